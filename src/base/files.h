@@ -1,0 +1,63 @@
+/* Paths, reading whole files, and writing files that appear whole or not at all.
+ * A file that cannot be read is an input error; one that cannot be written is a run error. */
+#ifndef PACKTRAIN_BASE_FILES_H
+#define PACKTRAIN_BASE_FILES_H
+
+#include <limits.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+typedef struct {
+    char text[PATH_MAX];
+} Path;
+
+/* Fails, rather than cutting it, when the path is too long. `path` may be among the arguments. */
+bool path_format(Path *path, Error *error, const char *format, ...) PRINTF_LIKE(3);
+
+bool path_is_file(const char *path);
+bool path_is_folder(const char *path);
+
+/* The part after the last slash. */
+const char *path_name(const char *path);
+
+/* $XDG_CACHE_HOME, or ~/.cache. */
+bool path_user_cache(Path *path, Error *error);
+
+/* Creates the folder and its missing parents. */
+bool folder_create(const char *path, mode_t mode, Error *error);
+
+/* Checks, without creating anything, that the folder could be created or written to. */
+bool folder_check_writable(const char *path, Error *error);
+
+/* Appends the file to `content`, refusing one of more than `limit` bytes. */
+bool file_read(const char *path, size_t limit, Bytes *content, Error *error);
+
+typedef struct {
+    const char *data; /* read-only; NULL for an empty file */
+    size_t size;
+} MappedFile;
+
+bool file_map(const char *path, MappedFile *file, Error *error);
+void file_unmap(MappedFile *file);
+
+/* Write to `stream` without checks, then commit or discard. */
+typedef struct {
+    FILE *stream;
+    Path temporary;
+    Path destination;
+} AtomicFile;
+
+bool atomic_file_open(AtomicFile *file, const char *path, Error *error);
+
+/* Reports any failed write, then syncs and renames. On failure nothing is left behind. */
+bool atomic_file_commit(AtomicFile *file, Error *error);
+void atomic_file_discard(AtomicFile *file);
+
+/* An atomic file in one call. */
+bool file_write(const char *path, const void *data, size_t size, Error *error);
+
+#endif

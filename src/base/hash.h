@@ -1,0 +1,25 @@
+/* Cryptographic digests as lower-case hex, on top of OpenSSL. */
+#ifndef PACKTRAIN_BASE_HASH_H
+#define PACKTRAIN_BASE_HASH_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+typedef enum { HASH_SHA256, HASH_SHA1 } HashKind;
+
+typedef struct {
+    char hex[65];
+} Digest;
+
+/* Remembers a failure until hash_finish, which also frees it. */
+typedef struct {
+    void *context;
+    bool failed;
+} Hash;
+
+Hash hash_start(HashKind kind);
+void hash_add(Hash *hash, const void *data, size_t size);
+bool hash_finish(Hash *hash, Digest *digest, Error *error);
+
+#endif

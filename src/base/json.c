@@ -1,0 +1,50 @@
+#include "base/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/strings.h"
+
+enum { FILE_LIMIT = 256 * 1024 * 1024 };
+
+static json_t *parse_object(const char *path, const Bytes *content, Error *error) {
+    const char *text = bytes_text(content);
+    size_t mark = string_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+    json_error_t problem;
+    json_t *value = json_loadb(text + mark, content->size - mark, JSON_ALLOW_NUL, &problem);
+    if (!value) {
+        error_set(error, ERROR_INPUT, "%s:%d: not valid JSON: %s", path, problem.line,
+                  problem.text);
+    } else if (!json_is_object(value)) {
+        error_set(error, ERROR_INPUT, "%s:1: expected a JSON object", path);
+        json_decref(value);
+        value = NULL;
+    }
+    return value;
+}
+
+json_t *json_read_object(const char *path, Error *error) {
+    Bytes content = {0};
+    json_t *value =
+        file_read(path, FILE_LIMIT, &content, error) ? parse_object(path, &content, error) : NULL;
+    bytes_free(&content);
+    return value;
+}
+
+bool json_write(const char *path, const json_t *value, size_t flags, Error *error) {
+    char *text = json_dumps(value, flags | JSON_SHORT_REALS);
+    if (!text) {
+        return FAIL_MEMORY(error);
+    }
+    size_t size = strlen(text);
+    text[size] = '\n';
+    bool ok = file_write(path, text, size + 1, error);
+    free(text);
+    return ok;
+}
+
+json_t *json_real_or_null(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}

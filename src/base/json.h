@@ -1,0 +1,21 @@
+/* JSON files, on top of jansson. */
+#ifndef PACKTRAIN_BASE_JSON_H
+#define PACKTRAIN_BASE_JSON_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+/* Reads a file that holds one object; a byte-order mark is allowed. Returns a new reference. */
+json_t *json_read_object(const char *path, Error *error);
+
+/* Writes atomically. `flags` are jansson's, such as JSON_INDENT(2). */
+bool json_write(const char *path, const json_t *value, size_t flags, Error *error);
+
+/* Reals print with 15 digits, so that 0.1 stays 0.1. */
+#define JSON_SHORT_REALS JSON_REAL_PRECISION(15)
+
+/* JSON has no NaN or infinity; those become null. */
+json_t *json_real_or_null(double value);
+
+#endif

@@ -1,0 +1,59 @@
+#include "base/strings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool string_equal(const char *a, const char *b) {
+    return a && b && strcmp(a, b) == 0;
+}
+
+bool string_starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool string_ends_with(const char *text, const char *suffix) {
+    size_t length = strlen(text);
+    size_t suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+/* The size of the printable UTF-8 character at `at`, or 0 if there is none. */
+static size_t printable_size(const unsigned char *at) {
+    if (at[0] < 0x80) {
+        return at[0] >= 0x20 && at[0] != 0x7f;
+    }
+    bool is_c1_control = at[0] == 0xc2 && at[1] < 0xa0;
+    if (at[0] < 0xc2 || at[0] > 0xf4 || is_c1_control) {
+        return 0;
+    }
+    size_t size = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+    for (size_t i = 1; i < size; i++) {
+        if ((at[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+    }
+    return size;
+}
+
+void string_printable(char *out, size_t capacity, const char *text) {
+    enum { LONGEST_PIECE = 4 };
+    const unsigned char *at = (const unsigned char *)text;
+    size_t used = 0;
+    while (*at && used + LONGEST_PIECE < capacity) {
+        size_t size = printable_size(at);
+        if (size) {
+            memcpy(out + used, at, size);
+            used += size;
+            at += size;
+        } else {
+            used += (size_t)snprintf(out + used, capacity - used, "\\x%02X", *at++);
+        }
+    }
+    out[used] = '\0';
+}
+
+const char *string_from_environment(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}

@@ -1,0 +1,40 @@
+/* Data files as a stream of records, whatever their format. */
+#ifndef PACKTRAIN_DATA_READER_H
+#define PACKTRAIN_DATA_READER_H
+
+#include <jansson.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/event.h"
+
+/* Borrowed from the reader until its next record. */
+typedef struct {
+    const char *path;
+    size_t line; /* the record's first line, from 1 */
+    /* An object, in the file's column order; strings are valid UTF-8 without NUL. A CoNLL sentence
+     * has the string list "tokens" and, unless it has a single column, the last column as
+     * "ner_tags". Four columns also give "pos_tags" and "chunk_tags". */
+    json_t *fields;
+    /* The line of each item of those lists, or NULL when they have no lines of their own. */
+    const size_t *item_lines;
+} Record;
+
+typedef struct Reader Reader;
+
+/* Tells the format from the name and the content. The listener hears of whatever is skipped. */
+Reader *reader_open(const char *path, Listener listener, Error *error);
+void reader_close(Reader *reader);
+
+typedef enum { READ_RECORD, READ_END, READ_FAILED } ReadResult;
+
+ReadResult reader_next(Reader *reader, Record *record, Error *error);
+
+/* The field called `name`; failing that, the only one that differs from it just in letter case
+ * and surrounding spaces; failing that, NULL. */
+json_t *record_field(const Record *record, const char *name);
+
+/* The line on which item `index` of the record's lists stands. */
+size_t record_item_line(const Record *record, size_t index);
+
+#endif

@@ -1,0 +1,45 @@
+/* Text to token ids, equal to those of a model's Hugging Face tokenizer. */
+#ifndef PACKTRAIN_TEXT_TOKENIZER_H
+#define PACKTRAIN_TEXT_TOKENIZER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+/* Read-only once loaded, so threads may share it. */
+typedef struct Tokenizer Tokenizer;
+
+/* The files that tokenizer_load may read, ended by NULL. Any of them can be absent. */
+extern const char *const TOKENIZER_FILES[];
+
+/* Reads tokenizer.json or, without it, vocab.txt, and the settings stored beside them. */
+Tokenizer *tokenizer_load(const char *folder, Error *error);
+void tokenizer_free(Tokenizer *tokenizer);
+
+/* Writes into an existing folder what AutoTokenizer and tokenizer_load need to give these ids. */
+bool tokenizer_save(const Tokenizer *tokenizer, const char *folder, Error *error);
+
+/* Appends the int32_t ids of UTF-8 `text`, without special tokens around them. A text may give
+ * none. Encoding each word alone equals the peer's is_split_into_words. */
+bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
+                      Error *error);
+
+/* The special tokens around one text, such as [CLS] and [SEP]. The tokenizer owns the arrays. */
+typedef struct {
+    const int32_t *before;
+    size_t before_count;
+    const int32_t *after;
+    size_t after_count;
+} TokenFrame;
+
+TokenFrame tokenizer_frame(const Tokenizer *tokenizer);
+
+/* One more than the largest id. */
+int32_t tokenizer_size(const Tokenizer *tokenizer);
+
+/* model_max_length, or 0 when the files set no usable limit. */
+int32_t tokenizer_max_length(const Tokenizer *tokenizer);
+
+#endif

@@ -1,0 +1,27 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(test_support STATIC support/support.c)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC base PkgConfig::cmocka)
+
+# FOLDER/test_NAME.c becomes the test FOLDER_NAME. It is linked with the given libraries and with
+# the folder's other sources, which are its tests' shared helpers.
+function(add_test_folder folder)
+  file(GLOB tests CONFIGURE_DEPENDS "${folder}/test_*.c")
+  file(GLOB helpers CONFIGURE_DEPENDS "${folder}/*.c")
+  list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+  foreach(source IN LISTS tests)
+    get_filename_component(stem "${source}" NAME_WE)
+    string(REGEX REPLACE "^test_" "${folder}_" name "${stem}")
+    add_executable(${name} "${source}" ${helpers})
+    target_link_libraries(${name} PRIVATE ${ARGN} test_support)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS ${folder} TIMEOUT 600
+                         ENVIRONMENT TPU_SKIP_MDS_QUERY=1)
+  endforeach()
+endfunction()
+
+foreach(module base data metric net options report store text)
+  add_test_folder(${module} ${module})
+endforeach()
