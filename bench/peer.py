@@ -1,0 +1,153 @@
+"""The peer: Transformers' Trainer behind packtrain's command line.
+
+    python bench/peer.py ner --model_name_or_path M --train_file F --do_train --output_dir D
+    python bench/peer.py ner --model_name_or_path M --validation_file F --do_eval --output_dir D
+
+Takes every flag of TrainingArguments and prints its results as JSON. Training also leaves the
+model and run_stats.json in D. The stored references and the parity tests import this module.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import conll
+import numpy as np
+import torch
+import transformers
+from seqeval.metrics import accuracy_score, f1_score, precision_score, recall_score
+
+UNSCORED = -100
+
+Example = dict[str, list[int]]
+
+
+@dataclass
+class Inputs:
+    model_name_or_path: str
+    train_file: Path | None = None
+    validation_file: Path | None = None
+
+
+def align(tokenizer: Any, sentence: conll.Sentence, label_ids: dict[str, int]) -> Example:
+    """Scores the first piece of each word. An untagged word gets label 0, to mark its place."""
+    encoding = tokenizer(sentence.words, is_split_into_words=True, truncation=True)
+    labels = [label_ids[tag] for tag in sentence.tags] or [0] * len(sentence.words)
+    words = encoding.word_ids()
+    return {
+        **encoding,
+        "labels": [
+            UNSCORED if word in (None, previous) else labels[word]
+            for previous, word in zip([None, *words], words, strict=False)
+        ],
+    }
+
+
+def decode_tags(ids: Any, labels: Any, names: dict[int, str]) -> list[list[str]]:
+    """The names of `ids` at the scored positions; both arrays are [sentences, length]."""
+    return [
+        [names[index] for index in row[scored]]
+        for row, scored in zip(ids, labels != UNSCORED, strict=True)
+    ]
+
+
+def entity_scores(output: Any, names: dict[int, str]) -> dict[str, float]:
+    gold = decode_tags(output.label_ids, output.label_ids, names)
+    found = decode_tags(np.argmax(output.predictions, axis=-1), output.label_ids, names)
+    return {
+        "precision": precision_score(gold, found, zero_division=0),
+        "recall": recall_score(gold, found, zero_division=0),
+        "f1": f1_score(gold, found, zero_division=0),
+        "accuracy": accuracy_score(gold, found),
+    }
+
+
+def ner_trainer(inputs: Inputs, arguments: Any) -> Any:
+    """Like run_ner, keeps the checkpoint's label order if it names the training tags."""
+    train = conll.read(inputs.train_file) if inputs.train_file else []
+    validation = conll.read(inputs.validation_file) if inputs.validation_file else []
+    config = transformers.AutoConfig.from_pretrained(inputs.model_name_or_path)
+    tags = sorted({tag for sentence in train for tag in sentence.tags})
+    if tags and tags != sorted(config.id2label.values()):
+        config.id2label = dict(enumerate(tags))
+    config.label2id = {tag: index for index, tag in config.id2label.items()}
+    tokenizer = transformers.AutoTokenizer.from_pretrained(inputs.model_name_or_path)
+    return transformers.Trainer(
+        model=transformers.AutoModelForTokenClassification.from_pretrained(
+            inputs.model_name_or_path, config=config, dtype=torch.float32
+        ),
+        args=arguments,
+        train_dataset=[align(tokenizer, sentence, config.label2id) for sentence in train],
+        eval_dataset=[align(tokenizer, sentence, config.label2id) for sentence in validation],
+        processing_class=tokenizer,
+        data_collator=transformers.DataCollatorForTokenClassification(tokenizer),
+        compute_metrics=lambda output: entity_scores(output, config.id2label),
+    )
+
+
+def predict_tags(trainer: Any, sentences: Sequence[conll.Sentence]) -> list[list[str]]:
+    config = trainer.model.config
+    examples = [align(trainer.processing_class, each, config.label2id) for each in sentences]
+    output = trainer.predict(examples)
+    return decode_tags(np.argmax(output.predictions, axis=-1), output.label_ids, config.id2label)
+
+
+TASKS: dict[str, Callable[[Inputs, Any], Any]] = {"ner": ner_trainer}
+
+
+def build_trainer(task: str, flags: Sequence[object]) -> Any:
+    """The Trainer for `packtrain TASK FLAGS`, on the CPU."""
+    argument_types: Any = (Inputs, transformers.TrainingArguments)
+    parser = transformers.HfArgumentParser(argument_types)
+    inputs, arguments = parser.parse_args_into_dataclasses([*map(str, flags), "--use_cpu"])
+    transformers.set_seed(arguments.seed)
+    return TASKS[task](inputs, arguments)
+
+
+class StepClock(transformers.TrainerCallback):
+    """Times forward, backward and update alone: no loading, collating, evaluating or saving."""
+
+    seconds = 0.0
+    started = 0.0
+
+    def on_step_begin(self, *_args: Any, **_kwargs: Any) -> None:
+        self.started = time.perf_counter()
+
+    def on_step_end(self, *_args: Any, **_kwargs: Any) -> None:
+        self.seconds += time.perf_counter() - self.started
+
+
+def train(trainer: Any) -> dict[str, Any]:
+    """Trains and saves. The statistics have the names that packtrain gives them."""
+    clock = StepClock()
+    trainer.add_callback(clock)
+    trainer.args.include_num_input_tokens_seen = "non_padding"
+    metrics = trainer.train().metrics
+    trainer.save_model()
+    stats = {
+        "real_tokens": trainer.state.num_input_tokens_seen,
+        "tokens_per_second": trainer.state.num_input_tokens_seen / clock.seconds,
+        "threads": torch.get_num_threads(),
+        "optimizer": trainer.args.optim.value,
+        "attention": trainer.model.config._attn_implementation,
+    }
+    Path(trainer.args.output_dir, "run_stats.json").write_text(json.dumps(stats, indent=4) + "\n")
+    return {**metrics, **stats}
+
+
+def main() -> None:
+    if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
+        sys.exit(__doc__)
+    trainer = build_trainer(sys.argv[1], sys.argv[2:])
+    results = train(trainer) if trainer.args.do_train else {}
+    if trainer.args.do_eval:
+        results |= trainer.evaluate()
+    print(json.dumps(results, indent=4, sort_keys=True))
+
+
+if __name__ == "__main__":
+    main()
