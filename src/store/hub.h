@@ -32,4 +32,10 @@ const char *repo_folder(const Repo *repo);
  * no error: `found` is then false. With `found` NULL it is one. */
 bool repo_fetch(Repo *repo, const char *file, Path *path, bool *found, Error *error);
 
+/* Whether the model has `file`, without downloading it. */
+bool repo_has(Repo *repo, const char *file, bool *found, Error *error);
+
+/* Yields false, with the error for a needed `file` that was not found. */
+bool repo_fail_missing(const Repo *repo, const char *file, Error *error);
+
 #endif

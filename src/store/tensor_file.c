@@ -1,0 +1,89 @@
+#include "store/tensor_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool tensor_file_open(const char *path, TensorFile *file, Error *error) {
+    struct stat status;
+    int descriptor = stat(path, &status) == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0) {
+        return FAIL_INPUT(error, "%s: cannot read the file: %s", path, strerror(errno));
+    }
+    *file = (TensorFile){path, descriptor, (uint64_t)status.st_size};
+    return true;
+}
+
+bool tensor_file_read(TensorFile file, uint64_t offset, void *data, size_t size, Error *error) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got =
+            pread(file.descriptor, (char *)data + done, size - done, (off_t)(offset + done));
+        if (got > 0) {
+            done += (size_t)got;
+        } else if (got == 0 || errno != EINTR) {
+            return FAIL_INPUT(error, "%s: cannot read the file: %s", file.path,
+                              got ? strerror(errno) : "it became shorter while in use");
+        }
+    }
+    return true;
+}
+
+size_t first_non_finite(const float *values, size_t count) {
+    size_t at = 0;
+    while (at < count && isfinite(values[at])) {
+        at++;
+    }
+    return at;
+}
+
+static float float_from_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static float float_from_f16(uint32_t bits) {
+    uint32_t exponent = bits >> 10 & 0x1f;
+    uint32_t fraction = bits & 0x3ff;
+    uint32_t wide_exponent = exponent == 0x1f ? 0xff : exponent + (127 - 15);
+    float magnitude = exponent ? float_from_bits(wide_exponent << 23 | fraction << 13)
+                               : (float)fraction * 0x1p-24f;
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+/* The 16-bit values lie at the front of `values`; going backwards overwrites none too soon. */
+static void widen_in_place(DType dtype, float *values, size_t count) {
+    for (size_t i = count; i-- > 0;) {
+        uint16_t bits;
+        memcpy(&bits, (char *)values + i * sizeof bits, sizeof bits);
+        values[i] =
+            dtype == DTYPE_F16 ? float_from_f16(bits) : float_from_bits((uint32_t)bits << 16);
+    }
+}
+
+bool tensor_entry_read(const TensorEntry *entry, float *values, Error *error) {
+    const StoredTensor *tensor = &entry->stored;
+    if (!entry->is_readable) {
+        return FAIL_INPUT(error,
+                          "%s: tensor '%s' is stored as %s; use a copy of the model in float32, "
+                          "float16 or bfloat16",
+                          tensor->path, tensor->name, entry->type_name);
+    }
+    TensorFile file = {.path = tensor->path, .descriptor = entry->descriptor};
+    if (!tensor_file_read(file, entry->begin, values, entry->end - entry->begin, error)) {
+        return false;
+    }
+    size_t count = dims_product(tensor->dims);
+    if (entry->dtype != DTYPE_F32) {
+        widen_in_place(entry->dtype, values, count);
+    }
+    size_t bad = first_non_finite(values, count);
+    return bad == count ||
+           FAIL_INPUT(error,
+                      "%s: tensor '%s' holds a value that is not finite, at element %zu; the "
+                      "file is damaged or its training diverged, so use another checkpoint",
+                      tensor->path, tensor->name, bad);
+}

@@ -1,0 +1,264 @@
+#include "support/support.h"
+
+#include <glob.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/random.h"
+#include "store/weights.h"
+
+#define INDEX "model.safetensors.index.json"
+#define TENSOR(name, dtype, shape, offsets)                                                        \
+    "\"" name "\":{\"dtype\":\"" dtype "\",\"shape\":" shape ",\"data_offsets\":" offsets "}"
+#define ONLY(dtype, shape, offsets) "{" TENSOR("a", dtype, shape, offsets) "}"
+
+static Error error;
+
+static Weights *open_folder(const char *folder) {
+    Repo *repo = repo_open((RepoRequest){.name = folder}, &error);
+    assert_ok(repo, error);
+    Weights *weights = weights_open(repo, &error);
+    repo_close(repo);
+    return weights;
+}
+
+static void assert_refused(const char *folder, const char *file, const char *reason) {
+    assert_null(open_folder(scratch_path(folder)));
+    assert_int_equal(error.kind, ERROR_INPUT);
+    assert_contains(error.message, file);
+    assert_contains(error.message, reason);
+}
+
+static void write_raw(const char *name, const char *header, const void *data, size_t data_size) {
+    Bytes content = {0};
+    BYTES_PUSH(&content, uint64_t, strlen(header));
+    bytes_printf(&content, "%s", header);
+    bytes_append(&content, data, data_size);
+    scratch_write(name, content.data, content.size);
+    bytes_free(&content);
+}
+
+static void check_tensor(const Weights *weights, const char *name, const json_t *expected) {
+    const StoredTensor *tensor = weights_find(weights, name);
+    require(tensor);
+    const json_t *shape = json_object_get(expected, "shape");
+    assert_int_equal(tensor->dims.rank, json_array_size(shape));
+    for (size_t i = 0; i < json_array_size(shape); i++) {
+        assert_int_equal(tensor->dims.at[i], json_integer_value(json_array_get(shape, i)));
+    }
+    float values[16];
+    const json_t *stored = json_object_get(expected, "values");
+    assert_int_equal(weights_read(weights, tensor, values, &error), json_is_array(stored));
+    if (json_is_null(stored)) {
+        assert_contains(error.message, "'position_ids' is stored as I64");
+    }
+    for (size_t i = 0; i < json_array_size(stored); i++) {
+        float value = (float)json_real_value(json_array_get(stored, i));
+        assert_memory_equal(&values[i], &value, sizeof value);
+    }
+}
+
+static void reads_what_python_wrote(void **state) {
+    (void)state;
+    json_t *expected = json_read_object(fixture_path("store/tensors.json"), &error);
+    const char *folders[] = {"store/single", "store/sharded"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        Weights *weights = open_folder(fixture_path(folders[i]));
+        assert_ok(weights, error);
+        assert_int_equal(weights_count(weights), json_object_size(expected));
+        for (size_t k = 0; k < weights_count(weights); k++) {
+            const char *name = weights_at(weights, k)->name;
+            check_tensor(weights, name, json_object_get(expected, name));
+        }
+        assert_null(weights_find(weights, "absent"));
+        weights_close(weights);
+    }
+    json_decref(expected);
+}
+
+static void refuses_damaged_headers(void **state) {
+    (void)state;
+    static const struct {
+        const char *header, *reason;
+    } cases[] = {
+        {"", "not a JSON object"},
+        {"[]", "not a JSON object"},
+        {"{\"a\":1,\"a\":2}", "duplicate"},
+        {"{\"a\":1}", "needs a dtype"},
+        {ONLY("F32", "[2]", "[0,8,8]"), "two offsets"},
+        {ONLY("F32", "2", "[0,8]"), "impossible shape"},
+        {ONLY("F32", "[-2]", "[0,8]"), "impossible shape"},
+        {ONLY("F32", "[2.0]", "[0,8]"), "impossible shape"},
+        {ONLY("F32", "[4611686018427387906]", "[0,8]"), "impossible shape"},
+        {ONLY("I8", "[0,4294967296,4294967296]", "[0,8]"), "impossible shape"},
+        {ONLY("F32", "[1,1,1,1,1,1,2]", "[0,8]"), "7 dimensions"},
+        {ONLY("F32", "[2]", "[8,0]"), "impossible offsets"},
+        {ONLY("F32", "[2]", "[-8,0]"), "impossible offsets"},
+        {ONLY("F16", "[2]", "[0,8]"), "has 8 bytes, but F16 [2] takes 4"},
+        {ONLY("F32", "[1]", "[4,8]"), "follows a gap"},
+        {ONLY("F32", "[1]", "[0,4]"), "too long"},
+        {ONLY("F32", "[3]", "[0,12]"), "cut short"},
+        {ONLY("I8", "[8]", "[0,9223372036854775807]"), "cut short"},
+        {"{" TENSOR("a", "F32", "[2]", "[0,8]") "," TENSOR("b", "F32", "[1]", "[4,8]") "}",
+         "'b' overlaps"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        write_raw("damaged/model.safetensors", cases[i].header, (char[8]){0}, 8);
+        assert_refused("damaged", "damaged/model.safetensors: ", cases[i].reason);
+    }
+    scratch_write_text("damaged/model.safetensors", "<!DOCTYPE html>");
+    assert_refused("damaged", "model.safetensors: ", "over the limit");
+    scratch_write_text("damaged/model.safetensors", "version https://git-lfs.github.com/spec/v1\n");
+    assert_refused("damaged", "model.safetensors: ", "git lfs pull");
+}
+
+static void survives_cuts_and_changed_bytes(void **state) {
+    (void)state;
+    Bytes content = {0};
+    const char *original = fixture_path("store/single/model.safetensors");
+    assert_ok(file_read(original, SIZE_MAX, &content, &error), error);
+    for (size_t size = 0; size < content.size; size += 7) {
+        scratch_write("cut/model.safetensors", content.data, size);
+        assert_refused("cut", "model.safetensors: ", size < 8 ? "only" : "cut short");
+    }
+    for (uint64_t round = 0; round < 300; round++) {
+        char *byte = content.data + random_bits(1, round) % content.size;
+        char before = *byte;
+        *byte = "0123456789-,[]\"\xff"[random_bits(2, round) % 16];
+        scratch_write("cut/model.safetensors", content.data, content.size);
+        *byte = before;
+        Weights *weights = open_folder(scratch_path("cut"));
+        bool ok = weights;
+        for (size_t i = 0; ok && i < weights_count(weights); i++) {
+            ok = weights_read(weights, weights_at(weights, i), (float[16]){0}, &error);
+        }
+        assert_true(ok || error.kind == ERROR_INPUT);
+        weights_close(weights);
+    }
+    bytes_free(&content);
+}
+
+static void refuses_values_that_are_not_finite(void **state) {
+    (void)state;
+    const char *headers[] = {ONLY("F16", "[4]", "[0,8]"), ONLY("BF16", "[4]", "[0,8]"),
+                             ONLY("F32", "[2]", "[0,8]")};
+    const uint16_t data[][4] = {{0, 0x7c00}, {0, 0xffc0}, {0, 0, 0, 0x7f80}};
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        write_raw("nan/model.safetensors", headers[i], data[i], sizeof data[i]);
+        Weights *weights = open_folder(scratch_path("nan"));
+        assert_ok(weights, error);
+        assert_false(weights_read(weights, weights_at(weights, 0), (float[4]){0}, &error));
+        assert_contains(error.message, "not finite, at element 1");
+        weights_close(weights);
+    }
+}
+
+static void refuses_bad_indexes(void **state) {
+    (void)state;
+    write_raw("shards/one", ONLY("F32", "[0]", "[0,0]"), NULL, 0);
+    write_raw("shards/two", ONLY("F32", "[0]", "[0,0]"), NULL, 0);
+    static const struct {
+        const char *map, *file, *reason;
+    } cases[] = {
+        {"[]", INDEX, "no weight_map"},
+        {"{\"a\":7}", INDEX, "own folder"},
+        {"{\"a\":\"../shards/one\"}", INDEX, "own folder"},
+        {"{\"a\":\"/one\"}", INDEX, "own folder"},
+        {"{\"a\":\"one\\u0000x\"}", INDEX, "own folder"},
+        {"{\"a\":\"three\"}", "three", "has no"},
+        {"{\"a\":\"one\",\"b\":\"one\"}", INDEX, "one lacks tensor 'b'"},
+        {"{\"a\":\"one\",\"b\":\"two\"}", INDEX, "two holds tensor 'a'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char index[100];
+        snprintf(index, sizeof index, "{\"weight_map\":%s}", cases[i].map);
+        scratch_write_text("shards/" INDEX, index);
+        assert_refused("shards", cases[i].file, cases[i].reason);
+    }
+}
+
+static void names_formats_that_it_cannot_read(void **state) {
+    (void)state;
+    scratch_write_text("other/config.json", "{}");
+    assert_refused("other", "model.safetensors", "has no");
+    scratch_write_text("other/tf_model.h5", "");
+    assert_refused("other", "tf_model.h5", "from_tf=True");
+    scratch_write_text("other/pytorch_model.bin", "");
+    assert_refused("other", "pytorch_model.bin", "save_pretrained");
+}
+
+static const Dims written_dims[] = {{2, {2, 3}}, {0}};
+
+static bool fill_from(void *first, size_t index, float *values, Error *failure) {
+    (void)failure;
+    for (size_t i = 0; i < dims_product(written_dims[index]); i++) {
+        values[i] = *(float *)first + (float)(10 * index + i);
+    }
+    return true;
+}
+
+static bool write_from(const char *folder, float first) {
+    const char *names[] = {"z \"quoted\"", "a"};
+    return weights_write(scratch_path(folder),
+                         (TensorSource){2, names, written_dims, fill_from, &first}, &error);
+}
+
+static size_t count_files(const char *pattern) {
+    glob_t matches = {0};
+    glob(scratch_path(pattern), 0, NULL, &matches);
+    size_t count = matches.gl_pathc;
+    globfree(&matches);
+    return count;
+}
+
+static void a_failed_write_keeps_the_earlier_file(void **state) {
+    (void)state;
+    assert_ok(write_from("written", 1), error);
+    assert_false(write_from("written", NAN));
+    assert_int_equal(error.kind, ERROR_RUN);
+    assert_int_equal(count_files("written/*"), 1);
+
+    Bytes content = {0};
+    assert_ok(file_read(scratch_path("written/model.safetensors"), 999, &content, &error), error);
+    assert_int_equal(content.data[0] % 8, 0);
+    assert_contains(content.data + 8, "\"__metadata__\":{\"format\":\"pt\"}");
+    bytes_free(&content);
+
+    Weights *weights = open_folder(scratch_path("written"));
+    assert_ok(weights && write_from("written", 5), error); /* leaves open weights as they were */
+    float values[7];
+    assert_ok(weights_read(weights, weights_find(weights, "z \"quoted\""), values, &error), error);
+    assert_ok(weights_read(weights, weights_find(weights, "a"), values + 6, &error), error);
+    assert_memory_equal(values, ((float[]){1, 2, 3, 4, 5, 6, 11}), sizeof values);
+    weights_close(weights);
+}
+
+static void writing_removes_stale_shards_and_nothing_else(void **state) {
+    (void)state;
+    const char *outside = scratch_write_text("outside.safetensors", "");
+    const char *notes = scratch_write_text("stale/notes.txt", "");
+    scratch_write_text("stale/old.safetensors", "");
+    scratch_write_text("stale/" INDEX,
+                       "{\"weight_map\":{\"a\":\"old.safetensors\",\"b\":\"old.safetensors\","
+                       "\"c\":\"../outside.safetensors\",\"d\":\"notes.txt\","
+                       "\"e\":\"model.safetensors\"}}");
+    assert_ok(write_from("stale", 1), error);
+    assert_true(path_is_file(outside) && path_is_file(notes));
+    assert_true(path_is_file(scratch_path("stale/model.safetensors")));
+    assert_int_equal(count_files("stale/*"), 2);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_what_python_wrote),
+        cmocka_unit_test(refuses_damaged_headers),
+        cmocka_unit_test(survives_cuts_and_changed_bytes),
+        cmocka_unit_test(refuses_values_that_are_not_finite),
+        cmocka_unit_test(refuses_bad_indexes),
+        cmocka_unit_test(names_formats_that_it_cannot_read),
+        cmocka_unit_test(a_failed_write_keeps_the_earlier_file),
+        cmocka_unit_test(writing_removes_stale_shards_and_nothing_else),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
