@@ -1,0 +1,73 @@
+/* Every setting of a run, as a plain struct with a field for each row of table.def.
+ * Fill it with options_set or options_parse, call options_check, then read the fields.
+ * Running out of memory aside, every failure is an input error. */
+#ifndef PACKTRAIN_OPTIONS_OPTIONS_H
+#define PACKTRAIN_OPTIONS_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/event.h"
+
+/* The field for each type of the table. */
+#define OPTION_FIELD_BOOL bool
+#define OPTION_FIELD_INTEGER int64_t     /* -1 when unset */
+#define OPTION_FIELD_REAL double         /* NAN when unset */
+#define OPTION_FIELD_TEXT const char *   /* NULL when unset and never empty, like all below */
+#define OPTION_FIELD_PATH const char *   /* with a leading ~ expanded */
+#define OPTION_FIELD_CHOICE const char * /* the canonical spelling, in lower case */
+#define OPTION_FIELD_LIST const char *   /* items joined by commas */
+#define OPTION_FIELD_OBJECT const char * /* the text of a valid JSON object */
+
+enum {
+#define OPTION(type, name, ...) OPTION_ROW_##name,
+#include "options/table.def"
+#undef OPTION
+    OPTION_COUNT
+};
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields follow the table's order
+typedef struct Options {
+#define OPTION(type, name, ...) OPTION_FIELD_##type name;
+#include "options/table.def"
+#undef OPTION
+
+    /* Private. */
+    bool given[OPTION_COUNT];
+    Arena strings;
+} Options;
+
+/* All defaults; NULL when memory runs out. Strings last until options_free, which takes NULL. */
+Options *options_new(void);
+void options_free(Options *options);
+
+/* `name` is a whole name or an old spelling, without the leading dashes. `value` is spelled as on
+ * a command line; NULL restores the default. A failure changes nothing. */
+bool options_set(Options *options, const char *name, const char *value, Error *error);
+
+/* Reads flags as Transformers' HfArgumentParser does. `argv` starts at the first flag, after the
+ * program and the command; --help is the caller's. The first argument may be a .json file of
+ * flags, which the rest override. */
+bool options_parse(Options *options, int argc, const char *const *argv, Error *error);
+
+/* Whether the user set the option, even if to its default. */
+bool options_given(const Options *options, const char *name);
+
+/* Refuses unsupported flags and contradictions, then tells the listener about flags that have no
+ * effect. It also completes the fields that follow from others:
+ * - device, from --use_cpu and --tpu;
+ * - eval_steps, from --logging_steps;
+ * - do_eval, from --eval_strategy, unless no --do_* flag is on: that case is left to the caller.
+ * Each action must have its file. Whether a model is needed is the caller's to check. */
+bool options_check(Options *options, const char *task, Listener listener, Error *error);
+
+/* Appends the flags of a task, or of all tasks for NULL, as --help shows them below the usage. */
+void options_help(const char *task, Bytes *text);
+
+/* Appends the whole of docs/flags.md. */
+void options_markdown(Bytes *text);
+
+#endif
