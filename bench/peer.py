@@ -3,8 +3,9 @@
     python bench/peer.py ner --model_name_or_path M --train_file F --do_train --output_dir D
     python bench/peer.py ner --model_name_or_path M --validation_file F --do_eval --output_dir D
 
-Takes every flag of TrainingArguments and prints its results as JSON. Training also leaves the
-model and run_stats.json in D. The stored references and the parity tests import this module.
+Takes every flag of TrainingArguments and prints its results as JSON. D gets all_results.json and,
+after training, the model and run_stats.json. The stored references and the parity tests import
+this module.
 """
 
 import json
@@ -31,12 +32,21 @@ class Inputs:
     model_name_or_path: str
     train_file: Path | None = None
     validation_file: Path | None = None
+    max_seq_length: int | None = None
+
+
+def load_tokenizer(model: str, config: Any, max_seq_length: int | None) -> Any:
+    """Some tokenizers name no limit, so the model's positions bound it too."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model)
+    limits = (tokenizer.model_max_length, config.max_position_embeddings, max_seq_length)
+    tokenizer.model_max_length = min(filter(None, limits))
+    return tokenizer
 
 
 def align(tokenizer: Any, sentence: conll.Sentence, label_ids: dict[str, int]) -> Example:
-    """Scores the first piece of each word. An untagged word gets label 0, to mark its place."""
+    """Scores the first piece of each word."""
     encoding = tokenizer(sentence.words, is_split_into_words=True, truncation=True)
-    labels = [label_ids[tag] for tag in sentence.tags] or [0] * len(sentence.words)
+    labels = [label_ids[tag] for tag in sentence.tags]
     words = encoding.word_ids()
     return {
         **encoding,
@@ -55,15 +65,20 @@ def decode_tags(ids: Any, labels: Any, names: dict[int, str]) -> list[list[str]]
     ]
 
 
-def entity_scores(output: Any, names: dict[int, str]) -> dict[str, float]:
-    gold = decode_tags(output.label_ids, output.label_ids, names)
-    found = decode_tags(np.argmax(output.predictions, axis=-1), output.label_ids, names)
+def entity_scores(gold: list[list[str]], found: list[list[str]]) -> dict[str, float]:
     return {
         "precision": precision_score(gold, found, zero_division=0),
         "recall": recall_score(gold, found, zero_division=0),
         "f1": f1_score(gold, found, zero_division=0),
         "accuracy": accuracy_score(gold, found),
     }
+
+
+def ner_metrics(output: Any, names: dict[int, str]) -> dict[str, float]:
+    """Like run_ner, leaves out the words that have no scored piece."""
+    gold = decode_tags(output.label_ids, output.label_ids, names)
+    found = decode_tags(np.argmax(output.predictions, axis=-1), output.label_ids, names)
+    return entity_scores(gold, found)
 
 
 def ner_trainer(inputs: Inputs, arguments: Any) -> Any:
@@ -75,7 +90,7 @@ def ner_trainer(inputs: Inputs, arguments: Any) -> Any:
     if tags and tags != sorted(config.id2label.values()):
         config.id2label = dict(enumerate(tags))
     config.label2id = {tag: index for index, tag in config.id2label.items()}
-    tokenizer = transformers.AutoTokenizer.from_pretrained(inputs.model_name_or_path)
+    tokenizer = load_tokenizer(inputs.model_name_or_path, config, inputs.max_seq_length)
     return transformers.Trainer(
         model=transformers.AutoModelForTokenClassification.from_pretrained(
             inputs.model_name_or_path, config=config, dtype=torch.float32
@@ -85,15 +100,8 @@ def ner_trainer(inputs: Inputs, arguments: Any) -> Any:
         eval_dataset=[align(tokenizer, sentence, config.label2id) for sentence in validation],
         processing_class=tokenizer,
         data_collator=transformers.DataCollatorForTokenClassification(tokenizer),
-        compute_metrics=lambda output: entity_scores(output, config.id2label),
+        compute_metrics=lambda output: ner_metrics(output, config.id2label),
     )
-
-
-def predict_tags(trainer: Any, sentences: Sequence[conll.Sentence]) -> list[list[str]]:
-    config = trainer.model.config
-    examples = [align(trainer.processing_class, each, config.label2id) for each in sentences]
-    output = trainer.predict(examples)
-    return decode_tags(np.argmax(output.predictions, axis=-1), output.label_ids, config.id2label)
 
 
 TASKS: dict[str, Callable[[Inputs, Any], Any]] = {"ner": ner_trainer}
@@ -146,6 +154,7 @@ def main() -> None:
     results = train(trainer) if trainer.args.do_train else {}
     if trainer.args.do_eval:
         results |= trainer.evaluate()
+    trainer.save_metrics("all", results, combined=False)
     print(json.dumps(results, indent=4, sort_keys=True))
 
 

@@ -1,0 +1,224 @@
+"""Runs packtrain ($PACKTRAIN) and Transformers' Trainer in turn, on the CPU, and prints ratios.
+
+Both get the same files and flags, each in a process of its own, after an unmeasured step that
+fetches the model and warms the file cache. Tokens a second are real tokens, without padding, over
+the time of all training steps, without loading, compiling, evaluating or saving. Peak memory and
+wall time cover the whole process.
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jobs import JOBS, SEED, Job
+
+BENCH = Path(__file__).resolve().parent
+PACKTRAIN = Path(os.environ.get("PACKTRAIN") or BENCH.parent / "build/packtrain").resolve()
+PEER = (sys.executable, str(BENCH / "peer.py"))
+MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
+
+Result = dict[str, Any]
+
+
+class Side(NamedTuple):
+    name: str
+    program: tuple[str, ...]
+    flags: tuple[str, ...] = ()
+
+
+OURS = Side("packtrain", (str(PACKTRAIN),), ("--device=cpu",))
+DEFAULT_PEER = Side("Trainer", PEER)
+TUNED_PEER = Side("Trainer, tuned", PEER, ("--train_sampling_strategy=group_by_length",))
+
+
+class Row(NamedTuple):
+    title: str
+    key: str
+    decimals: int
+    is_score: bool = False  # compared by difference, not by ratio
+
+
+ROWS = (
+    Row("Real tokens/s", "tokens_per_second", 0),
+    Row("Peak memory, MiB", "peak_mib", 0),
+    Row("Wall time, s", "wall_seconds", 1),
+)
+
+
+def measure(side: Side, task: str, flags: list[str]) -> Result:
+    """A child's peak memory starts at its parent's, so this module never imports PyTorch."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as log:
+        output = Path(scratch, "out")
+        command = [*side.program, task, *flags, *side.flags, f"--output_dir={output}"]
+        started = time.perf_counter()
+        with subprocess.Popen(command, stdout=log, stderr=log) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        seconds = time.perf_counter() - started
+        if process.returncode != 0:
+            log.seek(0)
+            ending = "\n".join(log.read().decode(errors="replace").splitlines()[-20:])
+            sys.exit(f"{shlex.join(command)}\nfailed with status {process.returncode}:\n{ending}")
+        return {
+            **json.loads((output / "all_results.json").read_bytes()),
+            **json.loads((output / "run_stats.json").read_bytes()),
+            "peak_mib": usage.ru_maxrss / MAXRSS_PER_MIB,
+            "wall_seconds": seconds,
+        }
+
+
+def recipe_flags(job: Job, model: str) -> list[str]:
+    return [
+        f"--model_name_or_path={model}",
+        f"--per_device_train_batch_size={job.batch}",
+        *job.recipe,
+        f"--seed={SEED}",
+        "--save_strategy=no",
+        "--do_train",
+    ]
+
+
+def sample_flags(job: Job, data: Path, steps: int, scratch: Path) -> list[str]:
+    """One pass over a sample: cut short on the whole file, each side would see other examples."""
+    sample = scratch / f"{steps}-{Path(job.train_file).name}"
+    job.write_sample(data / job.train_file, sample, steps * job.batch)
+    return [f"--train_file={sample}", "--num_train_epochs=1"]
+
+
+def full_flags(job: Job, data: Path) -> list[str]:
+    return [
+        f"--train_file={data / job.train_file}",
+        f"--validation_file={data / job.validation_file}",
+        f"--num_train_epochs={job.epochs}",
+        "--do_eval",
+    ]
+
+
+def run_sides(
+    sides: list[Side], task: str, flags: list[str], repeats: int
+) -> dict[Side, list[Result]]:
+    """Alternates the sides, so that a slow spell of the machine falls on all of them."""
+    runs: dict[Side, list[Result]] = {side: [] for side in sides}
+    for repeat in range(1, repeats + 1):
+        for side in sides:
+            print(f"{task}: {side.name}, run {repeat} of {repeats}", file=sys.stderr)
+            result = measure(side, task, flags)
+            runs[side].append(result)
+            tokens, expected = result["real_tokens"], runs[OURS][0]["real_tokens"]
+            if tokens != expected:
+                sys.exit(f"Unequal work: {side.name} saw {tokens} tokens, packtrain {expected}")
+    return runs
+
+
+def table_row(row: Row, runs: dict[Side, list[Result]]) -> list[str]:
+    ours, *peers = (statistics.median(run[row.key] for run in side) for side in runs.values())
+    cells = [row.title, f"{ours:,.{row.decimals}f}"]
+    for peer in peers:
+        comparison = f"{ours - peer:+.{row.decimals}f}" if row.is_score else f"{ours / peer:.2f}x"
+        cells += [f"{peer:,.{row.decimals}f}", comparison]
+    return cells
+
+
+def format_table(task: str, rows: list[Row], runs: dict[Side, list[Result]]) -> str:
+    """Markdown, aligned so that it also reads well on a terminal."""
+    header = [task, OURS.name]
+    for side in list(runs)[1:]:
+        header += [side.name, "Ours against it"]
+    body = [table_row(row, runs) for row in rows]
+    widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    return "\n".join(
+        "| " + " | ".join([title.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) + " |"
+        for title, *cells in (header, rule, *body)
+    )
+
+
+def benchmark(task: str, options: argparse.Namespace, scratch: Path) -> str:
+    job = JOBS[task]
+    model = options.model or job.model
+    recipe = recipe_flags(job, model)
+    print(f"{task}: warming up", file=sys.stderr)
+    for side in (OURS, DEFAULT_PEER):
+        measure(side, task, recipe + sample_flags(job, options.data, 1, scratch))
+
+    rows = list(ROWS)
+    if options.full:
+        flags = full_flags(job, options.data)
+        rows.append(Row(job.metric, job.metric, 3, is_score=True))
+    else:
+        flags = sample_flags(job, options.data, options.max_steps or job.steps, scratch)
+    sides = [OURS, DEFAULT_PEER, *([TUNED_PEER] if options.tuned else [])]
+    runs = run_sides(sides, task, recipe + flags, options.repeats)
+
+    compiling = statistics.median(run["compile_seconds"] for run in runs[OURS])
+    peer = runs[DEFAULT_PEER][0]
+    return (
+        f"{format_table(task, rows, runs)}\n\n"
+        f"{model}, {peer['real_tokens']:,} real tokens, median of {options.repeats}. "
+        f"Our wall time includes {compiling:.1f} s of compiling.\n"
+        f"Trainer: {peer['threads']} threads, {peer['optimizer']}, {peer['attention']} attention.\n"
+    )
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")
+    return int(text)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--jobs", nargs="+", choices=JOBS, default=list(JOBS), help="default: all")
+    add(
+        "--data",
+        type=Path,
+        default=os.environ.get("PACKTRAIN_DATA") or None,
+        help="the folder of data sets (default: $PACKTRAIN_DATA)",
+    )
+    add("--model", help="a folder or hub name, in place of the job's model")
+    add("--repeats", type=positive, default=1, help="runs of each side; the table holds medians")
+    add("--tuned", action="store_true", help="also run Trainer with batches grouped by length")
+    length = parser.add_mutually_exclusive_group().add_argument
+    length("--max_steps", type=positive, help="batches in the seeded sample (default: the job's)")
+    length("--full", action="store_true", help="train on the whole file, then evaluate")
+    return parser.parse_args()
+
+
+def missing_parts(options: argparse.Namespace) -> list[str]:
+    missing = []
+    for job in (JOBS[task] for task in options.jobs):
+        names = [job.train_file, *([job.validation_file] if options.full else [])]
+        missing += [
+            f"{name} under {options.data or '--data or $PACKTRAIN_DATA'}: get it from {job.source}"
+            for name in names
+            if not (options.data and (options.data / name).is_file())
+        ]
+    if not PACKTRAIN.is_file():
+        missing.append(f"{PACKTRAIN}: run `make`, or set PACKTRAIN")
+    if not importlib.util.find_spec("transformers"):
+        missing.append("Transformers: pip install -r requirements/peer.txt")
+    return missing
+
+
+def main() -> None:
+    options = parse_options()
+    if missing := missing_parts(options):
+        print("The benchmark needs:", *missing, sep="\n  ", file=sys.stderr)
+        sys.exit(2)
+    with tempfile.TemporaryDirectory() as scratch:
+        for task in options.jobs:
+            print(benchmark(task, options, Path(scratch)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
