@@ -1,0 +1,189 @@
+/* Reverse-mode gradients, as more nodes of the same graph.
+ * Throughout, `g` is the gradient of the loss with respect to a node's result. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "graph/node.h"
+
+static Tensor only_where(Tensor condition, Tensor g) {
+    return tensor_select(condition, g, tensor_scalar(g, 0));
+}
+
+static Tensor through_broadcast(Tensor node, Tensor g) {
+    Dims from = node->operands[0]->shape.dims;
+    Dims repeated = NO_DIMS;
+    for (int axis = 0, source = 0; axis < node->shape.dims.rank; axis++) {
+        bool is_new = !axes_contain(node->axes, axis);
+        if (is_new || from.at[source] != node->shape.dims.at[axis]) {
+            repeated.at[repeated.rank++] = axis;
+        }
+        source += !is_new;
+    }
+    return tensor_reshape(tensor_sum(g, repeated), from);
+}
+
+static Tensor through_transpose(Tensor node, Tensor g) {
+    Dims inverse = node->axes;
+    for (int axis = 0; axis < inverse.rank; axis++) {
+        inverse.at[node->axes.at[axis]] = axis;
+    }
+    return tensor_transpose(g, inverse);
+}
+
+/* Repeats `value` along the axes that the reduction dropped. */
+static Tensor unreduce(Tensor reduction, Tensor value) {
+    Dims dims = reduction->operands[0]->shape.dims;
+    Dims kept = NO_DIMS;
+    for (int axis = 0; axis < dims.rank; axis++) {
+        if (!axes_contain(reduction->axes, axis)) {
+            kept.at[kept.rank++] = axis;
+        }
+    }
+    return tensor_broadcast(value, dims, kept);
+}
+
+/* Equal maxima share the gradient. */
+static Tensor through_max(Tensor node, Tensor g) {
+    Tensor is_max = tensor_compare(node->operands[0], EQUAL, unreduce(node, node));
+    Tensor ties = tensor_sum(tensor_convert(is_max, g->shape.dtype), node->axes);
+    return only_where(is_max, unreduce(node, tensor_divide(g, ties)));
+}
+
+static Tensor through_dot(Tensor node, int operand, Tensor g) {
+    DotLetters of = node->letters;
+    return operand == 0 ? node_product(g, of.result, node->operands[1], of.b, of.a)
+                        : node_product(g, of.result, node->operands[0], of.a, of.b);
+}
+
+static Tensor erf_slope(Tensor x) {
+    return tensor_times(tensor_exp(tensor_negate(tensor_multiply(x, x))), M_2_SQRTPI);
+}
+
+/* What the node `y` adds to the gradient of one of its float operands. */
+static Tensor through(Tensor y, int operand, Tensor g) {
+    Tensor x = y->operands[0];
+    Tensor second = y->operands[1];
+    switch (y->op) {
+    case OP_NEGATE:
+        return tensor_negate(g);
+    case OP_EXP:
+        return tensor_multiply(g, y);
+    case OP_EXPM1:
+        return tensor_multiply(g, tensor_plus(y, 1));
+    case OP_LOG:
+        return tensor_divide(g, x);
+    case OP_TANH:
+        return tensor_multiply(g, tensor_plus(tensor_negate(tensor_multiply(y, y)), 1));
+    case OP_ERF:
+        return tensor_multiply(g, erf_slope(x));
+    case OP_SQRT:
+        return tensor_divide(tensor_times(g, 0.5), y);
+    case OP_RSQRT:
+        return tensor_multiply(g, tensor_times(tensor_divide(y, x), -0.5));
+    case OP_CONVERT:
+        return tensor_convert(g, x->shape.dtype);
+    case OP_ADD:
+        return g;
+    case OP_SUBTRACT:
+        return operand == 0 ? g : tensor_negate(g);
+    case OP_MULTIPLY:
+        return tensor_multiply(g, y->operands[1 - operand]);
+    case OP_DIVIDE:
+        return tensor_divide(operand == 0 ? g : tensor_negate(tensor_multiply(g, y)), second);
+    case OP_MAXIMUM: /* a tie goes to the second, so that max(x, 0) has PyTorch's ReLU gradient */
+        return only_where(operand == 0 ? tensor_compare(x, GREATER, second)
+                                       : tensor_compare(second, AT_LEAST, x),
+                          g);
+    case OP_SELECT:
+        return operand == 1 ? only_where(x, g) : tensor_select(x, tensor_scalar(g, 0), g);
+    case OP_BROADCAST:
+        return through_broadcast(y, g);
+    case OP_RESHAPE:
+        return tensor_reshape(g, x->shape.dims);
+    case OP_TRANSPOSE:
+        return through_transpose(y, g);
+    case OP_SLICE:
+        return tensor_pad(g, y->margins.axis, y->margins.before, y->margins.after);
+    case OP_PAD:
+        return tensor_slice(g, y->margins.axis, y->margins.before,
+                            tensor_size(g, y->margins.axis) - y->margins.after);
+    case OP_SUM:
+        return unreduce(y, g);
+    case OP_MAX:
+        return through_max(y, g);
+    case OP_TAKE_ROWS:
+        return tensor_add_rows(graph_zeros(y->graph, x->shape), second, g);
+    case OP_ADD_ROWS:
+        return operand == 0 ? g : tensor_take_rows(g, second);
+    case OP_DOT:
+        return through_dot(y, operand, g);
+    case OP_SUM_REPLICAS:
+        return tensor_sum_replicas(g);
+    case OP_PLACEHOLDER:
+    case OP_INPUT:
+    case OP_CONSTANT:
+    case OP_IOTA:
+    case OP_IS_FINITE:
+    case OP_STOP_GRADIENT:
+    case OP_XOR:
+    case OP_SHIFT_RIGHT:
+    case OP_COMPARE:
+        break;
+    }
+    return graph_fail(y->graph, "a gradient reached an operation that has none");
+}
+
+typedef struct {
+    bool varies;     /* with one of the sources, smoothly */
+    Tensor gradient; /* the sum so far, or NULL */
+} Flow;
+
+static void mark_varying(const Graph *graph, Flow *flows, size_t count) {
+    for (size_t id = 0; id < count; id++) {
+        Tensor node = graph_node(graph, id);
+        if (dtype_is_float(node->shape.dtype) && node->op != OP_STOP_GRADIENT) {
+            for (int i = 0; i < MAX_OPERANDS && node->operands[i]; i++) {
+                flows[id].varies |= flows[node->operands[i]->id].varies;
+            }
+        }
+    }
+}
+
+static void propagate(Tensor loss, Flow *flows) {
+    flows[loss->id].gradient = flows[loss->id].varies ? tensor_scalar(loss, 1) : NULL;
+    for (size_t id = loss->id + 1; id-- > 0;) {
+        Tensor node = graph_node(loss->graph, id);
+        for (int i = 0; flows[id].gradient && i < MAX_OPERANDS && node->operands[i]; i++) {
+            Flow *flow = &flows[node->operands[i]->id];
+            if (flow->varies) {
+                Tensor part = through(node, i, flows[id].gradient);
+                flow->gradient = flow->gradient ? tensor_add(flow->gradient, part) : part;
+            }
+        }
+    }
+}
+
+void tensor_gradients(Tensor loss, const Tensor *sources, size_t count, Tensor *gradients) {
+    Graph *graph = loss->graph;
+    if (loss->shape.dims.rank != 0 || !dtype_is_float(loss->shape.dtype)) {
+        graph_fail(graph, "a loss must be a float scalar");
+    }
+    size_t node_count = graph_node_count(graph);
+    Flow *flows = graph->error.kind == ERROR_NONE ? calloc(node_count, sizeof *flows) : NULL;
+    if (!flows) {
+        for (size_t i = 0; i < count; i++) {
+            gradients[i] = graph_fail(graph, "out of memory");
+        }
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        flows[sources[i]->id].varies = true;
+    }
+    mark_varying(graph, flows, node_count);
+    propagate(loss, flows);
+    for (size_t i = 0; i < count; i++) {
+        Tensor gradient = flows[sources[i]->id].gradient;
+        gradients[i] = gradient ? gradient : graph_zeros(graph, sources[i]->shape);
+    }
+    free(flows);
+}

@@ -1,0 +1,106 @@
+/* A program as a graph of tensor operations with static shapes.
+ *
+ * A graph keeps its first error, and later operations yield a placeholder. So builders read as
+ * formulas, with one graph_check at the end. */
+#ifndef PACKTRAIN_GRAPH_GRAPH_H
+#define PACKTRAIN_GRAPH_GRAPH_H
+
+#include "base/error.h"
+#include "base/shape.h"
+
+typedef struct Graph Graph;
+
+/* Belongs to its graph. Never NULL. */
+typedef const struct Node *Tensor;
+
+/* The program runs once on each of `replicas` devices. */
+Graph *graph_new(int replicas, Error *error);
+void graph_free(Graph *graph);
+
+bool graph_check(const Graph *graph, Error *error);
+
+/* Records an error, unless there is one, and returns the placeholder. */
+Tensor graph_fail(Graph *graph, const char *format, ...) PRINTF_LIKE(2);
+
+/* An array of `count` placeholders that lasts as long as the graph. NULL fails the graph. */
+Tensor *graph_tensors(Graph *graph, size_t count);
+
+/* Arguments and results are numbered in the order of these calls. */
+Tensor graph_input(Graph *graph, Shape shape);
+void graph_output(Tensor value);
+
+/* A result that takes over the memory of the argument `donor`, which a run then consumes. */
+void graph_output_in_place(Tensor value, Tensor donor);
+
+size_t graph_input_count(const Graph *graph);
+size_t graph_output_count(const Graph *graph);
+int graph_replicas(const Graph *graph);
+
+Tensor graph_constant(Graph *graph, DType dtype, double value); /* a scalar */
+Tensor graph_zeros(Graph *graph, Shape shape);
+Tensor graph_iota(Graph *graph, DType dtype, int64_t count); /* 0, 1, ... count - 1 */
+
+Graph *tensor_graph(Tensor x);
+Shape tensor_shape(Tensor x);
+int64_t tensor_size(Tensor x, int axis); /* a negative axis counts from the end */
+
+/* Element by element. */
+Tensor tensor_negate(Tensor x);
+Tensor tensor_exp(Tensor x);
+Tensor tensor_expm1(Tensor x);
+Tensor tensor_log(Tensor x);
+Tensor tensor_tanh(Tensor x);
+Tensor tensor_erf(Tensor x);
+Tensor tensor_sqrt(Tensor x);
+Tensor tensor_rsqrt(Tensor x);
+Tensor tensor_is_finite(Tensor x);
+Tensor tensor_convert(Tensor x, DType dtype);
+Tensor tensor_stop_gradient(Tensor x);
+
+/* Operands have one element type, and broadcast against each other as in NumPy. */
+Tensor tensor_add(Tensor a, Tensor b);
+Tensor tensor_subtract(Tensor a, Tensor b);
+Tensor tensor_multiply(Tensor a, Tensor b);
+Tensor tensor_divide(Tensor a, Tensor b);
+Tensor tensor_maximum(Tensor a, Tensor b);
+Tensor tensor_xor(Tensor a, Tensor b);
+Tensor tensor_shift_right(Tensor a, Tensor bits);
+
+typedef enum { EQUAL, NOT_EQUAL, LESS, GREATER, AT_LEAST } Comparison;
+
+Tensor tensor_compare(Tensor a, Comparison comparison, Tensor b);
+Tensor tensor_select(Tensor condition, Tensor if_true, Tensor if_false);
+
+/* With a number of x's element type. */
+Tensor tensor_scalar(Tensor x, double value);
+Tensor tensor_plus(Tensor x, double value);
+Tensor tensor_times(Tensor x, double value);
+
+/* Axis i of x becomes axis axes[i] of the result, where it has the same size or had size 1. */
+Tensor tensor_broadcast(Tensor x, Dims dims, Dims axes);
+Tensor tensor_reshape(Tensor x, Dims dims);
+Tensor tensor_transpose(Tensor x, Dims order); /* result axis i is axis order[i] of x */
+Tensor tensor_slice(Tensor x, int axis, int64_t start, int64_t end);
+Tensor tensor_pad(Tensor x, int axis, int64_t before, int64_t after); /* with zeros */
+
+/* The axes, in rising order, are dropped from the result. */
+Tensor tensor_sum(Tensor x, Dims axes);
+Tensor tensor_max(Tensor x, Dims axes);
+Tensor tensor_sum_all(Tensor x);
+
+/* table [n, d], rows [k] -> [k, d]. Check the rows on the host: XLA clamps bad ones silently. */
+Tensor tensor_take_rows(Tensor table, Tensor rows);
+
+/* `table` with values[i] added to its row rows[i]. */
+Tensor tensor_add_rows(Tensor table, Tensor rows, Tensor values);
+
+/* A product such as "ti,oi->to". Each letter stands once in at least two of the three parts. */
+Tensor tensor_einsum(const char *formula, Tensor a, Tensor b);
+
+/* The sum of x over all replicas. */
+Tensor tensor_sum_replicas(Tensor x);
+
+/* Adds the nodes for gradients[i] = d loss / d sources[i]. The loss is a float scalar. */
+void tensor_gradients(Tensor loss, const Tensor *sources, size_t count, Tensor *gradients);
+
+#endif

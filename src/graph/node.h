@@ -1,0 +1,110 @@
+/* The inside of a graph, for the files of this folder only. */
+#ifndef PACKTRAIN_GRAPH_NODE_H
+#define PACKTRAIN_GRAPH_NODE_H
+
+#include "base/arena.h"
+#include "base/bytes.h"
+#include "graph/graph.h"
+
+/* A primitive has a builder with its shape rule, a case in gradient.c, a row in stablehlo.c and a
+ * row in the table of tests/graph/test_primitives.c. */
+typedef enum {
+    OP_PLACEHOLDER,
+    OP_INPUT,
+    OP_CONSTANT,
+    OP_IOTA,
+    OP_NEGATE,
+    OP_EXP,
+    OP_EXPM1,
+    OP_LOG,
+    OP_TANH,
+    OP_ERF,
+    OP_SQRT,
+    OP_RSQRT,
+    OP_IS_FINITE,
+    OP_CONVERT,
+    OP_STOP_GRADIENT,
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_MAXIMUM,
+    OP_XOR,
+    OP_SHIFT_RIGHT,
+    OP_COMPARE,
+    OP_SELECT,
+    OP_BROADCAST,
+    OP_RESHAPE,
+    OP_TRANSPOSE,
+    OP_SLICE,
+    OP_PAD,
+    OP_SUM,
+    OP_MAX,
+    OP_TAKE_ROWS,
+    OP_ADD_ROWS,
+    OP_DOT,
+    OP_SUM_REPLICAS,
+} Op;
+
+enum { MAX_OPERANDS = 3 };
+
+/* A letter for each axis of a tensor. */
+typedef struct {
+    char text[MAX_RANK + 1];
+} Letters;
+
+/* The result's axes are the batch ones, then the free ones of a, then those of b. */
+typedef struct {
+    Letters a, b, result;
+} DotLetters;
+
+/* What a slice takes off, or a pad adds to, the two ends of an axis. */
+typedef struct {
+    int axis;
+    int64_t before, after;
+} Margins;
+
+typedef struct Node {
+    Graph *graph;
+    size_t id; /* its index in the graph; operands have lower ones */
+    Op op;
+    Shape shape;
+    Tensor operands[MAX_OPERANDS]; /* NULL past the last */
+    union {
+        double value;          /* constant */
+        Comparison comparison; /* compare */
+        Dims axes;             /* broadcast, transpose, sum, max */
+        Margins margins;       /* slice, pad */
+        DotLetters letters;    /* dot */
+    };
+} Node;
+
+typedef struct {
+    Tensor value;
+    Tensor donor; /* or NULL */
+} Output;
+
+struct Graph {
+    Arena arena;
+    Bytes nodes;   /* Tensor */
+    Bytes outputs; /* Output */
+    size_t input_count;
+    int replicas;
+    Node placeholder;
+    Error error;
+};
+
+/* Adds a copy of `node` to the graph that it names, or else to that of its first operand. */
+Tensor node_add(Node node);
+
+size_t graph_node_count(const Graph *graph);
+Tensor graph_node(const Graph *graph, size_t id);
+
+/* tensor_einsum with its formula taken apart. */
+Tensor node_product(Tensor a, Letters of_a, Tensor b, Letters of_b, Letters of_result);
+
+/* first, first + 1, ... up to but without `end`. */
+Dims axes_range(int first, int end);
+bool axes_contain(Dims axes, int64_t axis);
+
+#endif
