@@ -1,0 +1,194 @@
+#include "data/decoder.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utf8proc.h>
+
+#include "data/signatures.h"
+
+enum { LONGEST_CHARACTER = 4, BYTE_ORDER_MARK = 0xfeff };
+
+typedef enum { UTF8, UTF16_LITTLE, UTF16_BIG } Encoding;
+
+struct Decoder {
+    const char *path;
+    FILE *stream;
+    Encoding encoding;
+    bool has_text;       /* a character other than a byte-order mark has come */
+    size_t line;         /* of the next character, once the held CRs are added */
+    size_t held_returns; /* CRs that an LF may still join */
+    size_t raw_size;
+    size_t clean_size;
+    uint8_t raw[DECODER_CHUNK_BYTES];
+    uint8_t clean[2 * DECODER_CHUNK_BYTES]; /* UTF-16 grows by half at most */
+};
+
+static bool fail_read(const char *path, Error *error) {
+    return FAIL_INPUT(error, "%s: cannot read the file: %s", path, strerror(errno));
+}
+
+static bool fill(Decoder *decoder, Error *error) {
+    decoder->raw_size += fread(decoder->raw + decoder->raw_size, 1,
+                               sizeof decoder->raw - decoder->raw_size, decoder->stream);
+    return !ferror(decoder->stream) || fail_read(decoder->path, error);
+}
+
+/* Without a mark, UTF-16 shows in its ASCII characters: many zero bytes, nearly all on one side. */
+static Encoding detect_encoding(const uint8_t *raw, size_t size) {
+    if (size >= 2 && memcmp(raw, "\xff\xfe", 2) == 0) {
+        return UTF16_LITTLE;
+    }
+    if (size >= 2 && memcmp(raw, "\xfe\xff", 2) == 0) {
+        return UTF16_BIG;
+    }
+    size_t zeros[2] = {0, 0};
+    for (size_t i = 0; i < size; i++) {
+        zeros[i % 2] += raw[i] == 0;
+    }
+    size_t side = zeros[1] > zeros[0];
+    if (zeros[side] < 4 || zeros[side] < size / 8 || zeros[!side] > zeros[side] / 8) {
+        return UTF8;
+    }
+    return side ? UTF16_LITTLE : UTF16_BIG;
+}
+
+Decoder *decoder_open(const char *path, Error *error) {
+    Decoder *decoder = calloc(1, sizeof *decoder);
+    if (!decoder) {
+        FAIL_MEMORY(error);
+        return NULL;
+    }
+    decoder->path = path;
+    decoder->line = 1;
+    decoder->stream = fopen(path, "rbe");
+    if (!(decoder->stream || fail_read(path, error)) || !fill(decoder, error) ||
+        !signatures_check(path, decoder->raw, decoder->raw_size, error)) {
+        decoder_close(decoder);
+        return NULL;
+    }
+    decoder->encoding = detect_encoding(decoder->raw, decoder->raw_size);
+    return decoder;
+}
+
+void decoder_close(Decoder *decoder) {
+    if (decoder && decoder->stream) {
+        fclose(decoder->stream);
+    }
+    free(decoder);
+}
+
+static int32_t utf16_unit(Encoding encoding, const uint8_t *at) {
+    return encoding == UTF16_BIG ? at[0] << 8 | at[1] : at[1] << 8 | at[0];
+}
+
+/* Returns the bytes that the character takes, or 0 if they are not valid. */
+static size_t decode(Encoding encoding, const uint8_t *at, size_t left, int32_t *character) {
+    if (encoding == UTF8 && at[0] < 0x80) {
+        *character = at[0];
+        return 1;
+    }
+    if (encoding == UTF8) {
+        utf8proc_ssize_t size = utf8proc_iterate(at, (utf8proc_ssize_t)left, character);
+        return size > 0 ? (size_t)size : 0;
+    }
+    if (left < 2) {
+        return 0;
+    }
+    *character = utf16_unit(encoding, at);
+    if (*character < 0xd800 || *character > 0xdfff) {
+        return 2;
+    }
+    int32_t low = left < 4 ? 0 : utf16_unit(encoding, at + 2);
+    if (*character > 0xdbff || low < 0xdc00 || low > 0xdfff) {
+        return 0;
+    }
+    *character = 0x10000 + ((*character - 0xd800) << 10) + (low - 0xdc00);
+    return 4;
+}
+
+static void end_line(Decoder *decoder) {
+    decoder->clean[decoder->clean_size++] = '\n';
+    decoder->line++;
+}
+
+static void release_returns(Decoder *decoder, size_t kept) {
+    for (; decoder->held_returns > kept; decoder->held_returns--) {
+        end_line(decoder);
+    }
+}
+
+/* CR CR LF is one line end too: it is CR LF written through a Windows text stream. */
+static void emit(Decoder *decoder, int32_t character) {
+    if (character == BYTE_ORDER_MARK && !decoder->has_text) {
+        return;
+    }
+    decoder->has_text = true;
+    if (character == '\r') {
+        release_returns(decoder, 1);
+        decoder->held_returns++;
+        return;
+    }
+    if (character == '\n') {
+        decoder->held_returns = 0;
+        end_line(decoder);
+        return;
+    }
+    release_returns(decoder, 0);
+    uint8_t *out = decoder->clean + decoder->clean_size;
+    decoder->clean_size += (size_t)utf8proc_encode_char(character, out);
+}
+
+static bool fail_character(const Decoder *decoder, bool is_nul, uint8_t byte, Error *error) {
+    size_t line = decoder->line + decoder->held_returns;
+    if (is_nul) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: the line holds a NUL character, so the file is damaged or not "
+                          "text; save it as UTF-8 text",
+                          decoder->path, line);
+    }
+    if (decoder->encoding != UTF8) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: not valid UTF-16: half of a character is missing; repair the "
+                          "line and save the file as UTF-8",
+                          decoder->path, line);
+    }
+    return FAIL_INPUT(error,
+                      "%s:%zu: not valid UTF-8 (byte 0x%02X); if the file has another encoding, "
+                      "convert it, as with 'iconv -f WINDOWS-1252 -t UTF-8'",
+                      decoder->path, line, byte);
+}
+
+bool decoder_read(Decoder *decoder, Bytes *text, Error *error) {
+    if (!fill(decoder, error)) {
+        return false;
+    }
+    /* The last bytes of a chunk wait for the next, which may complete their character. */
+    bool is_last = feof(decoder->stream);
+    size_t end = is_last ? decoder->raw_size : decoder->raw_size - LONGEST_CHARACTER;
+    size_t at = 0;
+    decoder->clean_size = 0;
+    while (at < end) {
+        int32_t character = 0;
+        size_t size =
+            decode(decoder->encoding, decoder->raw + at, decoder->raw_size - at, &character);
+        if (!size || !character) {
+            return fail_character(decoder, size != 0, decoder->raw[at], error);
+        }
+        emit(decoder, character);
+        at += size;
+    }
+    if (is_last) {
+        release_returns(decoder, 0);
+    }
+    decoder->raw_size -= at;
+    memmove(decoder->raw, decoder->raw + at, decoder->raw_size);
+    bytes_append(text, decoder->clean, decoder->clean_size);
+    return !text->failed || FAIL_MEMORY(error);
+}
+
+bool decoder_at_end(const Decoder *decoder) {
+    return feof(decoder->stream) && decoder->raw_size == 0;
+}

@@ -1,0 +1,38 @@
+/* What a file format provides. A new one is a file that defines a Format, and a row in reader.c. */
+#ifndef PACKTRAIN_DATA_FORMAT_H
+#define PACKTRAIN_DATA_FORMAT_H
+
+#include "data/lines.h"
+#include "data/reader.h"
+
+/* Formats are told apart, and CoNLL's columns found, by this much of a file's start. */
+enum { SAMPLE_BYTES = 256 * 1024 };
+
+typedef struct {
+    const char *extension; /* with its dot, in any letter case; "" when there is none */
+    Window start;
+} Sample;
+
+/* The format that fits best reads the file. Content counts for more than the name. */
+typedef enum { FIT_NONE, FIT_POSSIBLE, FIT_NAME, FIT_CONTENT } Fit;
+
+typedef struct {
+    Lines lines;
+    Listener listener;
+} Input;
+
+typedef struct {
+    Fit (*fit)(const Sample *sample);
+    size_t state_size; /* the state starts zeroed */
+    /* The sample is the start of the input's unread text, and lasts until the input is used. */
+    bool (*start)(void *state, Input *input, const Sample *sample, Error *error);
+    /* The record comes with its path and an empty object to fill or replace. It ends the file by
+     * leaving `line` at 0, and is not called again after that or a failure. */
+    bool (*next)(void *state, Input *input, Record *record, Error *error);
+    void (*finish)(void *state); /* may be NULL */
+} Format;
+
+extern const Format CONLL_FORMAT;
+extern const Format JSON_FORMAT;
+
+#endif
