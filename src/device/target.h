@@ -1,0 +1,29 @@
+/* A TPU that is not here, for which its real compiler can still build programs. */
+#ifndef PACKTRAIN_DEVICE_TARGET_H
+#define PACKTRAIN_DEVICE_TARGET_H
+
+#include <stdint.h>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+typedef struct Target Target;
+
+/* `name` is a slice, such as "v3-8". A NULL `plugin` is searched for. */
+Target *target_open(const char *name, const char *plugin, Error *error);
+void target_close(Target *target);
+
+int target_device_count(const Target *target);
+
+/* Bytes on each device, by the compiler's count. */
+typedef struct {
+    int64_t arguments;
+    int64_t donated; /* the part of the arguments that results take over */
+    int64_t results;
+    int64_t temporaries;
+} ProgramMemory;
+
+/* Compiles StableHLO text that has a replica for each device. The result cannot run. */
+bool target_compile(const Target *target, const Bytes *text, ProgramMemory *memory, Error *error);
+
+#endif
