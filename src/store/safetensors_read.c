@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/strings.h"
 
@@ -14,21 +13,12 @@ enum { HEADER_LIMIT = 16 * 1024 * 1024 };
                (file).path, __VA_ARGS__)
 
 static bool read_header_size(TensorFile file, uint64_t *size, Error *error) {
-    char start[32] = {0};
     if (file.size < sizeof *size) {
         return FAIL_DAMAGED(error, file, "it has only %" PRIu64 " bytes", file.size);
     }
-    size_t wanted = file.size < sizeof start ? file.size : sizeof start - 1;
-    if (!tensor_file_read(file, 0, start, wanted, error)) {
+    if (!tensor_file_read(file, 0, size, sizeof *size, error)) {
         return false;
     }
-    if (string_starts_with(start, "version https://git-lfs")) {
-        return FAIL_INPUT(error,
-                          "%s: this is a Git LFS pointer, not the weights; run 'git lfs pull' in "
-                          "its folder",
-                          file.path);
-    }
-    memcpy(size, start, sizeof *size);
     if (*size > HEADER_LIMIT) {
         return FAIL_DAMAGED(error, file, "its header of %" PRIu64 " bytes is over the limit of %d",
                             *size, HEADER_LIMIT);

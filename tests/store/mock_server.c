@@ -1,0 +1,1 @@
+../net/mock_server.c
