@@ -11,14 +11,16 @@
 /* Read-only once loaded, so threads may share it. */
 typedef struct Tokenizer Tokenizer;
 
-/* The files that tokenizer_load may read, ended by NULL. Any of them can be absent. */
+/* The files that tokenizer_load may read, ended by NULL. Any of them can be absent.
+ * The model's config.json is among them, as it can decide the tokenizer's class. */
 extern const char *const TOKENIZER_FILES[];
 
 /* Reads tokenizer.json or, without it, vocab.txt, and the settings stored beside them. */
 Tokenizer *tokenizer_load(const char *folder, Error *error);
 void tokenizer_free(Tokenizer *tokenizer);
 
-/* Writes into an existing folder what AutoTokenizer and tokenizer_load need to give these ids. */
+/* Writes into an existing folder what AutoTokenizer and tokenizer_load need to give these ids,
+ * and removes the files of an earlier tokenizer. */
 bool tokenizer_save(const Tokenizer *tokenizer, const char *folder, Error *error);
 
 /* Appends the int32_t ids of UTF-8 `text`, without special tokens around them. A text may give

@@ -1,0 +1,288 @@
+#include "text/added_list.h"
+
+#include <stdlib.h>
+
+#include "base/strings.h"
+#include "text/description.h"
+
+/* A token as one of the files gives it. */
+typedef struct {
+    json_t *token; /* borrowed; a string or an object */
+    TokenizerFile file;
+    bool special;    /* even if the token does not say so */
+    bool normalized; /* even if it is special; the token's own flag comes first */
+    json_int_t stated_id;
+    size_t order;
+} Entry;
+
+typedef struct {
+    const TokenizerSettings *settings;
+    json_t *ids;
+    int32_t size;
+    int32_t next_id;
+    json_t *list;
+    json_t *by_content; /* the items of the list */
+    json_t *names;      /* the contents of the named tokens, as keys */
+    Bytes stated;       /* Entry: the tokens that come with an id */
+} Builder;
+
+static bool refuse(const Builder *builder, TokenizerFile file, const char *message, Error *error) {
+    error_set(error, ERROR_INPUT, "%s" ADVICE_DAMAGED, message);
+    return tokenizer_folder_blame(builder->settings->folder, file, error);
+}
+
+static json_t *lookup(const json_t *object, const json_t *content) {
+    Text key = description_text(content);
+    return json_object_getn(object, key.data, key.size);
+}
+
+/* Ignores what is not a token. Returns jansson's status. */
+static int put_key(json_t *set, json_t *token) {
+    json_t *content = settings_token_content(token);
+    Text key = description_text(content);
+    return content ? json_object_setn(set, key.data, key.size, json_true()) : 0;
+}
+
+/* The ids in the files only give the order: a new token takes the next free id. */
+static json_t *create_item(Builder *builder, json_t *content, TokenizerFile file, Error *error) {
+    json_t *known = lookup(builder->ids, content);
+    if (!known && json_object_size(builder->ids) != (size_t)builder->size) {
+        error_set(error, ERROR_INPUT,
+                  "'%.80s' cannot be given an id, as the vocabulary repeats tokens or skips ids; "
+                  "put it in the vocabulary",
+                  json_string_value(content));
+        tokenizer_folder_blame(builder->settings->folder, file, error);
+        return NULL;
+    }
+    json_t *item =
+        json_pack("{s:I, s:O}", "id", known ? json_integer_value(known) : builder->next_id++,
+                  "content", content);
+    Text key = description_text(content);
+    if (json_array_append_new(builder->list, item) != 0 ||
+        json_object_setn(builder->by_content, key.data, key.size, item) != 0) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    return item;
+}
+
+/* A token that comes again keeps its id and takes the new flags, but stays special. */
+static bool add(Builder *builder, Entry entry, Error *error) {
+    json_t *content = settings_token_content(entry.token);
+    int single_word = 0, lstrip = 0, rstrip = 0, special = 0, normalized = -1;
+    if (!content || (json_is_object(entry.token) &&
+                     json_unpack(entry.token, "{s?b, s?b, s?b, s?b, s?b}", "single_word",
+                                 &single_word, "lstrip", &lstrip, "rstrip", &rstrip, "special",
+                                 &special, "normalized", &normalized) != 0)) {
+        return refuse(builder, entry.file,
+                      "an added token needs 'content', and flags that are true or false", error);
+    }
+    if (json_string_length(content) == 0) {
+        return true;
+    }
+    special = special || entry.special;
+    normalized = normalized >= 0 ? normalized : entry.normalized || !special;
+    json_t *item = lookup(builder->by_content, content);
+    if (!item && !(item = create_item(builder, content, entry.file, error))) {
+        return false;
+    }
+    json_t *flags = json_pack("{s:b, s:b, s:b, s:b, s:b}", "single_word", single_word, "lstrip",
+                              lstrip, "rstrip", rstrip, "normalized", normalized, "special",
+                              special || json_is_true(json_object_get(item, "special")));
+    return json_object_update_new(item, flags) == 0 || FAIL_MEMORY(error);
+}
+
+static void state(Builder *builder, Entry entry) {
+    entry.order = BYTES_COUNT(&builder->stated, Entry);
+    bytes_append(&builder->stated, &entry, sizeof entry);
+}
+
+static bool state_decoder(Builder *builder, Error *error) {
+    json_t *decoder = json_object_get(builder->settings->values, "added_tokens_decoder");
+    bool valid = json_is_object(decoder);
+    const char *key;
+    json_t *token;
+    json_object_foreach (decoder, key, token) {
+        char *end;
+        json_int_t id = strtoll(key, &end, 10);
+        valid = valid && end != key && *end == '\0' && json_is_object(token);
+        state(builder, (Entry){.token = token, .file = FILE_SETTINGS, .stated_id = id});
+    }
+    return valid ||
+           refuse(builder, FILE_SETTINGS, "'added_tokens_decoder' must map ids to tokens", error);
+}
+
+/* Takes tokenizer.json's tokens, either at once or among those that come with an id. */
+static bool take_stored(Builder *builder, bool at_once, Error *error) {
+    json_t *tokens =
+        json_object_get(builder->settings->folder->json[FILE_DESCRIPTION], "added_tokens");
+    if (tokens && !json_is_array(tokens)) {
+        return refuse(builder, FILE_DESCRIPTION, "'added_tokens' must be a list", error);
+    }
+    size_t index;
+    json_t *token;
+    json_array_foreach (tokens, index, token) {
+        json_t *id = json_object_get(token, "id");
+        Entry entry = {
+            .token = token, .file = FILE_DESCRIPTION, .stated_id = json_integer_value(id)};
+        if (!description_is_id(id)) {
+            return refuse(builder, FILE_DESCRIPTION, "an added token has no valid 'id'", error);
+        }
+        if (!at_once) {
+            state(builder, entry);
+        } else if (!add(builder, entry, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* added_tokens.json has no flags: a token is matched as it is written when it is `declared`
+ * special. `contents` keeps the new strings alive. */
+static bool state_added_file(Builder *builder, json_t *declared, json_t *contents, Error *error) {
+    const TokenizerSettings *settings = builder->settings;
+    json_t *ids = settings->folder->json[FILE_ADDED_TOKENS];
+    int32_t size;
+    if (ids && !description_check_ids(ids, &size, error)) {
+        return tokenizer_folder_blame(settings->folder, FILE_ADDED_TOKENS, error);
+    }
+    const char *key;
+    json_t *id;
+    json_object_foreach (ids, key, id) {
+        json_t *content = json_string(key);
+        if (json_array_append_new(contents, content) != 0) {
+            return FAIL_MEMORY(error);
+        }
+        bool special = lookup(declared, content);
+        state(builder, (Entry){content, FILE_ADDED_TOKENS, special, !special,
+                               .stated_id = json_integer_value(id)});
+    }
+    return true;
+}
+
+static int compare_entries(const void *left, const void *right) {
+    const Entry *a = left, *b = right;
+    return a->stated_id != b->stated_id ? (a->stated_id < b->stated_id ? -1 : 1)
+                                        : (a->order > b->order) - (a->order < b->order);
+}
+
+/* Whether the list has the token with just these flags. */
+static bool is_listed(const Builder *builder, json_t *token) {
+    json_t *item = lookup(builder->by_content, settings_token_content(token));
+    const char *key;
+    json_t *value;
+    json_object_foreach (item, key, value) {
+        if (!string_equal(key, "id") && !json_equal(value, json_object_get(token, key))) {
+            return false;
+        }
+    }
+    return item;
+}
+
+/* In the order of their ids; of several with one id, the last counts. */
+static bool add_stated(Builder *builder, Error *error) {
+    if (builder->stated.failed) {
+        return FAIL_MEMORY(error);
+    }
+    Entry *entries = BYTES_ITEMS(&builder->stated, Entry);
+    size_t count = BYTES_COUNT(&builder->stated, Entry);
+    if (count) {
+        qsort(entries, count, sizeof *entries, compare_entries);
+    }
+    for (size_t i = 0; i < count; i++) {
+        Entry entry = entries[i];
+        bool replaced = i + 1 < count && entries[i + 1].stated_id == entry.stated_id;
+        entry.special =
+            entry.special || lookup(builder->names, settings_token_content(entry.token));
+        if (!replaced && !is_listed(builder, entry.token) && !add(builder, entry, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_with_ids(Builder *builder, Error *error) {
+    if (!builder->settings->legacy) {
+        return state_decoder(builder, error) && add_stated(builder, error);
+    }
+    json_t *declared = json_object();
+    json_t *contents = json_array();
+    json_t *tokens = settings_declared_tokens(builder->settings);
+    bool ok = tokens;
+    for (size_t i = 0; ok && i < json_array_size(tokens); i++) {
+        ok = put_key(declared, json_array_get(tokens, i)) == 0;
+    }
+    ok = (ok || FAIL_MEMORY(error)) && state_added_file(builder, declared, contents, error) &&
+         take_stored(builder, false, error) && add_stated(builder, error);
+    json_decref(tokens);
+    json_decref(contents);
+    json_decref(declared);
+    return ok;
+}
+
+/* `earlier` holds the tokens that came with an id, whose flags stand. */
+static bool add_special(Builder *builder, json_t *token, json_t *earlier, Error *error) {
+    json_t *content = settings_token_content(token);
+    /* An object with "__type" is a whole stored token, which says itself whether it is special. */
+    bool special = lookup(builder->names, content) || !json_object_get(token, "__type");
+    bool in_map = builder->settings->legacy && special &&
+                  builder->settings->folder->json[FILE_SPECIAL_TOKENS];
+    Entry entry = {token, in_map ? FILE_SPECIAL_TOKENS : FILE_SETTINGS, .special = special};
+    return !content || lookup(earlier, content) || add(builder, entry, error);
+}
+
+static bool add_specials(Builder *builder, Error *error) {
+    json_t *earlier = json_copy(builder->by_content);
+    bool ok = earlier || FAIL_MEMORY(error);
+    const char *name;
+    size_t index;
+    json_t *token;
+    json_object_foreach (builder->settings->named, name, token) {
+        ok = ok && add_special(builder, token, earlier, error);
+    }
+    json_array_foreach (builder->settings->extra, index, token) {
+        ok = ok && add_special(builder, token, earlier, error);
+    }
+    json_decref(earlier);
+    return ok;
+}
+
+json_t *added_list_create(const TokenizerSettings *settings, json_t *ids, int32_t size,
+                          bool stored_first, Error *error) {
+    Builder builder = {
+        .settings = settings,
+        .ids = ids,
+        .size = size,
+        .next_id = size,
+        .list = json_array(),
+        .by_content = json_object(),
+        .names = json_object(),
+    };
+    bool ok = builder.list;
+    const char *name;
+    json_t *token;
+    json_object_foreach (settings->named, name, token) {
+        ok = ok && put_key(builder.names, token) == 0;
+    }
+    ok = (ok || FAIL_MEMORY(error)) && (!stored_first || take_stored(&builder, true, error)) &&
+         add_with_ids(&builder, error) && add_specials(&builder, error);
+    json_decref(builder.by_content);
+    json_decref(builder.names);
+    bytes_free(&builder.stated);
+    if (!ok) {
+        json_decref(builder.list);
+        return NULL;
+    }
+    return builder.list;
+}
+
+int32_t added_list_id(json_t *list, const json_t *content) {
+    size_t index;
+    json_t *item;
+    json_array_foreach (list, index, item) {
+        if (json_equal(json_object_get(item, "content"), content)) {
+            return (int32_t)json_integer_value(json_object_get(item, "id"));
+        }
+    }
+    return -1;
+}

@@ -1,0 +1,46 @@
+/* A scheme is one way to split text, such as WordPiece. Each is a file that defines a Scheme, and a
+ * row of the table in scheme.c. Files, added tokens and the frame are the same for all. */
+#ifndef PACKTRAIN_TEXT_SCHEME_H
+#define PACKTRAIN_TEXT_SCHEME_H
+
+#include "base/arena.h"
+#include "base/bytes.h"
+#include "text/settings.h"
+#include "text/unicode.h"
+
+/* A tokenizer class of Transformers, and the model type whose default it is. */
+typedef struct {
+    const char *name;
+    const char *model_type;
+} TokenizerClass;
+
+/* The steps of one loaded tokenizer. Texts are valid UTF-8. */
+typedef struct {
+    const void *state;
+    size_t room; /* bytes that `normalize` may use for each byte of text */
+    size_t (*normalize)(const void *state, Text text, char *out);
+    /* Appends the int32_t ids of a normalized text that holds no added token. */
+    void (*encode)(const void *state, Text text, Bytes *ids);
+} Steps;
+
+typedef struct {
+    const char *type;              /* of the "model" in a description */
+    const char *telltale;          /* a key of that model, for old files without a type */
+    const TokenizerClass *classes; /* ended by a zeroed one */
+
+    /* The new description that those classes build from the vocabulary and the settings. */
+    json_t *(*describe)(TokenizerSettings *settings, Error *error);
+
+    /* From any description with such a model. The arena owns the state. */
+    bool (*load)(json_t *description, Arena *arena, Steps *steps, Error *error);
+} Scheme;
+
+extern const Scheme WORDPIECE;
+
+/* The scheme of a description's model. */
+const Scheme *scheme_find(const json_t *description, Error *error);
+
+/* The new description of the tokenizer that AutoTokenizer builds, and the class to save it as. */
+json_t *scheme_describe(TokenizerSettings *settings, const char **class_name, Error *error);
+
+#endif

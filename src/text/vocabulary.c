@@ -1,0 +1,86 @@
+#include "text/vocabulary.h"
+
+#include <string.h>
+
+/* Bounds the work at each position of a text. */
+enum { TOKEN_BYTES_LIMIT = 1024 };
+
+typedef struct VocabularySlot {
+    const char *token; /* NULL in a free slot */
+    int32_t value;
+    uint16_t size;
+    uint16_t check; /* bits of the hash, which spare most comparisons */
+} VocabularySlot;
+
+/* FNV-1a. Its steps can be undone, so each shorter prefix of a text costs one more step. */
+static const uint32_t HASH_START = 2166136261U;
+static const uint32_t HASH_FACTOR = 16777619U;
+static const uint32_t HASH_FACTOR_INVERSE = 899433627U;
+
+static uint32_t hash_text(Text text) {
+    uint32_t hash = HASH_START;
+    for (size_t i = 0; i < text.size; i++) {
+        hash = (hash ^ (uint8_t)text.data[i]) * HASH_FACTOR;
+    }
+    return hash;
+}
+
+static uint32_t hash_without(uint32_t hash, char last) {
+    return (hash * HASH_FACTOR_INVERSE) ^ (uint8_t)last;
+}
+
+/* The token's slot, or the free one where it belongs. */
+static VocabularySlot *find_slot(const Vocabulary *vocabulary, Text token, uint32_t hash) {
+    for (size_t index = hash;; index++) {
+        VocabularySlot *slot = &vocabulary->slots[index & vocabulary->mask];
+        if (!slot->token || (slot->check == hash >> 16 && slot->size == token.size &&
+                             memcmp(slot->token, token.data, token.size) == 0)) {
+            return slot;
+        }
+    }
+}
+
+bool vocabulary_create(Vocabulary *vocabulary, size_t capacity, Arena *arena, Error *error) {
+    size_t count = 1;
+    while (count <= 2 * capacity) {
+        count *= 2;
+    }
+    *vocabulary = (Vocabulary){
+        .arena = arena,
+        .slots = arena_alloc(arena, count, sizeof(VocabularySlot)),
+        .mask = count - 1,
+    };
+    return vocabulary->slots || FAIL_MEMORY(error);
+}
+
+bool vocabulary_add(Vocabulary *vocabulary, Text token, int32_t value, Error *error) {
+    if (token.size > TOKEN_BYTES_LIMIT) {
+        return FAIL_INPUT(error, "the token that starts with '%.40s' is over the limit of %d bytes",
+                          token.data, TOKEN_BYTES_LIMIT);
+    }
+    uint32_t hash = hash_text(token);
+    VocabularySlot *slot = find_slot(vocabulary, token, hash);
+    if (slot->token || token.size == 0) {
+        return true;
+    }
+    *slot = (VocabularySlot){arena_copy(vocabulary->arena, token.data, token.size), value,
+                             (uint16_t)token.size, (uint16_t)(hash >> 16)};
+    uint16_t *longest = &vocabulary->longest[(uint8_t)token.data[0]];
+    *longest = slot->size > *longest ? slot->size : *longest;
+    return slot->token || FAIL_MEMORY(error);
+}
+
+size_t vocabulary_match(const Vocabulary *vocabulary, Text text, int32_t *value) {
+    size_t longest = text.size ? vocabulary->longest[(uint8_t)text.data[0]] : 0;
+    text.size = text.size < longest ? text.size : longest;
+    uint32_t hash = hash_text(text);
+    while (text.size > 0) {
+        const VocabularySlot *slot = find_slot(vocabulary, text, hash);
+        if (slot->token) {
+            *value = slot->value;
+            break;
+        }
+        hash = hash_without(hash, text.data[--text.size]);
+    }
+    return text.size;
+}

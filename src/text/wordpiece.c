@@ -1,0 +1,208 @@
+/* BERT's scheme: split at spaces and punctuation, then take each word's longest known pieces. */
+#include <string.h>
+
+#include "text/added_list.h"
+#include "text/bert_normalizer.h"
+#include "text/description.h"
+#include "text/scheme.h"
+#include "text/vocabulary.h"
+
+typedef struct {
+    BertNormalizer normalizer;
+    Vocabulary starts;        /* every token */
+    Vocabulary continuations; /* the tokens with the prefix, without it */
+    int32_t unknown;
+    size_t max_characters; /* a longer word is unknown */
+} WordPiece;
+
+static size_t normalize(const void *state, Text text, char *out) {
+    const WordPiece *model = state;
+    return bert_normalizer_apply(&model->normalizer, text, out);
+}
+
+/* A word is unknown as a whole when any part of it is. */
+static void encode_word(const WordPiece *model, Text word, size_t characters, Bytes *ids) {
+    size_t before = ids->size;
+    for (size_t offset = 0, size; offset < word.size; offset += size) {
+        int32_t id;
+        size = characters > model->max_characters
+                   ? 0
+                   : vocabulary_match(offset ? &model->continuations : &model->starts,
+                                      text_slice(word, offset, word.size), &id);
+        if (size == 0) {
+            bytes_truncate(ids, before);
+            BYTES_PUSH(ids, int32_t, model->unknown);
+            return;
+        }
+        BYTES_PUSH(ids, int32_t, id);
+    }
+}
+
+static void encode(const void *state, Text text, Bytes *ids) {
+    size_t start = 0;
+    size_t characters = 0;
+    for (size_t offset = 0; offset < text.size;) {
+        size_t at = offset;
+        unsigned classes = unicode_classes(text_next(text, &offset));
+        if (!(classes & (UNICODE_SPACE | UNICODE_PUNCTUATION))) {
+            characters++;
+            continue;
+        }
+        encode_word(state, text_slice(text, start, at), characters, ids);
+        if (classes & UNICODE_PUNCTUATION) {
+            encode_word(state, text_slice(text, at, offset), 1, ids);
+        }
+        start = offset;
+        characters = 0;
+    }
+    encode_word(state, text_slice(text, start, text.size), characters, ids);
+}
+
+static bool load_vocabulary(WordPiece *model, json_t *ids, Text prefix, Arena *arena,
+                            Error *error) {
+    if (!vocabulary_create(&model->starts, json_object_size(ids), arena, error) ||
+        !vocabulary_create(&model->continuations, json_object_size(ids), arena, error)) {
+        return false;
+    }
+    const char *key;
+    json_t *value;
+    json_object_foreach (ids, key, value) {
+        Text token = {key, strlen(key)};
+        int32_t id = (int32_t)json_integer_value(value);
+        bool continues = token.size >= prefix.size && memcmp(key, prefix.data, prefix.size) == 0;
+        if (!vocabulary_add(&model->starts, token, id, error) ||
+            (continues && !vocabulary_add(&model->continuations,
+                                          text_slice(token, prefix.size, token.size), id, error))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool load(json_t *description, Arena *arena, Steps *steps, Error *error) {
+    json_t *splitter = json_object_get(description, "pre_tokenizer");
+    if (!description_has_type(splitter, "BertPreTokenizer")) {
+        return description_refuse(splitter, "pre-tokenizer", "BertPreTokenizer", error);
+    }
+    json_t *ids;
+    Text unknown, prefix;
+    json_int_t max_characters;
+    if (json_unpack(json_object_get(description, "model"), "{s:o, s:s%, s:s%, s:I}", "vocab", &ids,
+                    "unk_token", &unknown.data, &unknown.size, "continuing_subword_prefix",
+                    &prefix.data, &prefix.size, "max_input_chars_per_word", &max_characters) != 0 ||
+        max_characters < 0) {
+        return FAIL_DAMAGED(error, "a setting of the WordPiece model is absent or wrong");
+    }
+    json_t *unknown_id = json_object_getn(ids, unknown.data, unknown.size);
+    if (!unknown_id) {
+        return FAIL_INPUT(error,
+                          "the vocabulary lacks '%.80s', the token for unknown words; check that "
+                          "the file is whole and has one entry for each token",
+                          unknown.data);
+    }
+    WordPiece *model = arena_alloc(arena, 1, sizeof *model);
+    if (!model) {
+        return FAIL_MEMORY(error);
+    }
+    model->unknown = (int32_t)json_integer_value(unknown_id);
+    model->max_characters = (size_t)max_characters;
+    *steps = (Steps){model, BERT_NORMALIZER_ROOM, normalize, encode};
+    return bert_normalizer_read(&model->normalizer, json_object_get(description, "normalizer"),
+                                error) &&
+           load_vocabulary(model, ids, prefix, arena, error);
+}
+
+/* What follows is BertTokenizer. Of tokenizer.json it takes only the vocabulary and added tokens.
+ */
+
+static json_t *named(const TokenizerSettings *settings, const char *name) {
+    return settings_token_content(json_object_get(settings->named, name));
+}
+
+static bool name_tokens(TokenizerSettings *settings, Error *error) {
+    static const struct {
+        const char *name, *content;
+        bool needed;
+    } defaults[] = {
+        {"unk_token", "[UNK]", true},    {"sep_token", "[SEP]", true},
+        {"cls_token", "[CLS]", true},    {"pad_token", "[PAD]", false},
+        {"mask_token", "[MASK]", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
+        if (!settings_default_token(settings, defaults[i].name, defaults[i].content, error)) {
+            return false;
+        }
+        if (defaults[i].needed && json_string_length(named(settings, defaults[i].name)) == 0) {
+            error_set(error, ERROR_INPUT, "'%s' is empty; set it to a token such as %s",
+                      defaults[i].name, defaults[i].content);
+            return settings_blame(settings, defaults[i].name, error);
+        }
+    }
+    return true;
+}
+
+static json_t *describe_frame(const TokenizerSettings *settings, json_t *added) {
+    json_t *first = named(settings, "cls_token");
+    json_t *last = named(settings, "sep_token");
+    return json_pack("{s:s, s:[O, i], s:[O, i]}", "type", "BertProcessing", "sep", last,
+                     added_list_id(added, last), "cls", first, added_list_id(added, first));
+}
+
+static json_t *describe_with(TokenizerSettings *settings, json_t *ids, Error *error) {
+    int32_t size;
+    if (!description_check_ids(ids, &size, error)) {
+        tokenizer_folder_blame(settings->folder, FILE_DESCRIPTION, error);
+        return NULL;
+    }
+    bool lower = true;
+    bool ideographs = true;
+    if (!settings_flag(settings, "do_lower_case", &lower, error) ||
+        !settings_flag(settings, "tokenize_chinese_chars", &ideographs, error)) {
+        return NULL;
+    }
+    bool strip = lower;
+    json_t *added =
+        settings_flag(settings, "strip_accents", &strip, error) && name_tokens(settings, error)
+            ? added_list_create(settings, ids, size, false, error)
+            : NULL;
+    if (!added) {
+        return NULL;
+    }
+    json_t *normalizer =
+        json_pack("{s:s, s:b, s:b, s:b, s:b}", "type", "BertNormalizer", "clean_text", true,
+                  "handle_chinese_chars", ideographs, "strip_accents", strip, "lowercase", lower);
+    json_t *decoder =
+        json_pack("{s:s, s:s, s:b}", "type", "WordPiece", "prefix", "##", "cleanup", true);
+    json_t *model = json_pack("{s:s, s:O, s:s, s:i, s:O}", "type", "WordPiece", "unk_token",
+                              named(settings, "unk_token"), "continuing_subword_prefix", "##",
+                              "max_input_chars_per_word", 100, "vocab", ids);
+    json_t *description =
+        json_pack("{s:s, s:n, s:n, s:o, s:o, s:{s:s}, s:o, s:o, s:o}", "version", "1.0",
+                  "truncation", "padding", "added_tokens", added, "normalizer", normalizer,
+                  "pre_tokenizer", "type", "BertPreTokenizer", "post_processor",
+                  describe_frame(settings, added), "decoder", decoder, "model", model);
+    if (!description) {
+        (void)FAIL_MEMORY(error);
+    }
+    return description;
+}
+
+static json_t *describe(TokenizerSettings *settings, Error *error) {
+    json_t *stored = settings->folder->json[FILE_DESCRIPTION];
+    if (stored) {
+        return describe_with(settings, json_object_get(json_object_get(stored, "model"), "vocab"),
+                             error);
+    }
+    json_t *ids = tokenizer_folder_vocabulary(settings->folder, error);
+    json_t *description = ids ? describe_with(settings, ids, error) : NULL;
+    json_decref(ids);
+    return description;
+}
+
+static const TokenizerClass CLASSES[] = {
+    {"BertTokenizer", "bert"},
+    {"DistilBertTokenizer", "distilbert"},
+    {0},
+};
+
+const Scheme WORDPIECE = {"WordPiece", "max_input_chars_per_word", CLASSES, describe, load};
