@@ -118,6 +118,7 @@ static void survives_cuts_and_changed_bytes(void **state) {
     Bytes content = {0};
     const char *original = fixture_path("store/single/model.safetensors");
     assert_ok(file_read(original, SIZE_MAX, &content, &error), error);
+    require(content.size);
     for (size_t size = 0; size < content.size; size += 7) {
         scratch_write("cut/model.safetensors", content.data, size);
         assert_refused("cut", "model.safetensors: ", size < 8 ? "only" : "cut short");
