@@ -1,0 +1,73 @@
+/* Private to src/options: the table as data, and access to a field through its row. */
+#ifndef PACKTRAIN_OPTIONS_ROW_H
+#define PACKTRAIN_OPTIONS_ROW_H
+
+#include <stddef.h>
+
+#include "options/options.h"
+
+typedef enum {
+    OPTION_BOOL,
+    OPTION_INTEGER,
+    OPTION_REAL,
+    OPTION_TEXT, /* this and the following are held as strings */
+    OPTION_PATH,
+    OPTION_CHOICE,
+    OPTION_LIST,
+    OPTION_OBJECT,
+} OptionType;
+
+typedef enum {
+    GROUP_MODEL,
+    GROUP_DATA,
+    GROUP_RUN,
+    GROUP_BATCHES,
+    GROUP_OPTIMIZER,
+    GROUP_REPORTS,
+    GROUP_DEVICES,
+    /* Flags that do not work here, and what a value other than a neutral one gets. */
+    GROUP_NEEDLESS, /* cannot matter: a note */
+    GROUP_LACKING,  /* an effect is missing, but the result is the same: a warning */
+    GROUP_REFUSED,  /* the result would differ: an error */
+} OptionGroup;
+
+/* Lists of words are separated by spaces. Fields from `old` on may be NULL. */
+typedef struct {
+    const char *name;
+    size_t offset; /* of its field in Options */
+    OptionType type;
+    OptionGroup group;
+    const char *fallback; /* the default, or NULL for unset */
+    const char *help;
+    const char *old;     /* other spellings of the name */
+    const char *tasks;   /* the tasks that take it; NULL for all */
+    const char *range;   /* an interval, as in "[0,1)"; "[1,)" has no upper end */
+    const char *choices; /* each "canonical" or "canonical=other=spellings" */
+    const char *lacking; /* choices of Transformers that are refused ... */
+    const char *advice;  /* ... and what to try instead */
+    const char *bare;    /* the value of the flag given alone; a BOOL's is always true */
+    const char *neutral; /* values that, like the default, ask for nothing */
+    bool secret;         /* the value never appears in a message */
+} OptionRow;
+
+extern const OptionRow OPTION_ROWS[OPTION_COUNT];
+
+bool option_works(const OptionRow *row);
+bool option_applies(const OptionRow *row, const char *task);
+
+/* Whether both are flags that do not work, for one reason. */
+bool option_same_reason(const OptionRow *a, const OptionRow *b);
+
+/* Parses `value` into the row's field and records it as given; NULL restores the default. */
+bool option_assign(Options *options, const OptionRow *row, const char *value, Error *error);
+
+/* The field of a row whose type is held as a string. */
+const char *option_text(const Options *options, const OptionRow *row);
+
+/* Whether the field holds its default or one of the row's neutral values. */
+bool option_is_neutral(const Options *options, const OptionRow *row);
+
+/* Appends what a CHOICE or a row with a range accepts: "no, steps or epoch", "at least 1". */
+void option_describe_values(const OptionRow *row, Bytes *text);
+
+#endif
