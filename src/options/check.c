@@ -124,6 +124,21 @@ static bool complete_actions(Options *options, Error *error) {
     return true;
 }
 
+static bool replace_needless_choices(Options *options, Listener listener, Error *error) {
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        const OptionRow *row = &OPTION_ROWS[i];
+        const char *choice = row->needless ? option_text(options, row) : NULL;
+        if (choice && words_find(row->needless, choice, NULL)) {
+            event_note(listener, "--%s %s is taken as %s: %s", row->name, choice, row->fallback,
+                       row->advice);
+            if (!option_assign(options, row, NULL, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 /* One line for each run of rows that share a reason. */
 static void report_without_effect(const Options *options, Listener listener) {
     Bytes names = {0};
@@ -173,5 +188,5 @@ bool options_check(Options *options, const char *task, Listener listener, Error 
     }
     report_overruled(options, listener);
     report_without_effect(options, listener);
-    return true;
+    return replace_needless_choices(options, listener, error);
 }

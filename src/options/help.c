@@ -138,6 +138,10 @@ static void markdown_row(Bytes *text, const OptionRow *row) {
     if (row->lacking) {
         bytes_printf(text, ". Transformers' other values are refused");
     }
+    if (row->needless) {
+        bytes_printf(text, ". Transformers' other values mean %s, as %s", row->fallback,
+                     row->advice);
+    }
     if (row->tasks) {
         bytes_printf(text, ". Only for `%s`", row->tasks);
     }

@@ -39,15 +39,16 @@ typedef struct {
     OptionGroup group;
     const char *fallback; /* the default, or NULL for unset */
     const char *help;
-    const char *old;     /* other spellings of the name */
-    const char *tasks;   /* the tasks that take it; NULL for all */
-    const char *range;   /* an interval, as in "[0,1)"; "[1,)" has no upper end */
-    const char *choices; /* each "canonical" or "canonical=other=spellings" */
-    const char *lacking; /* choices of Transformers that are refused ... */
-    const char *advice;  /* ... and what to try instead */
-    const char *bare;    /* the value of the flag given alone; a BOOL's is always true */
-    const char *neutral; /* values that, like the default, ask for nothing */
-    bool secret;         /* the value never appears in a message */
+    const char *old;      /* other spellings of the name */
+    const char *tasks;    /* the tasks that take it; NULL for all */
+    const char *range;    /* an interval, as in "[0,1)"; "[1,)" has no upper end */
+    const char *choices;  /* each "canonical" or "canonical=other=spellings" */
+    const char *lacking;  /* choices of Transformers that are refused */
+    const char *needless; /* choices of Transformers that become the default, with a note */
+    const char *advice;   /* what the user is told in either case */
+    const char *bare;     /* the value of the flag given alone; a BOOL's is always true */
+    const char *neutral;  /* values that, like the default, ask for nothing */
+    bool secret;          /* the value never appears in a message */
 } OptionRow;
 
 extern const OptionRow OPTION_ROWS[OPTION_COUNT];

@@ -157,7 +157,8 @@ static bool parse_string(const OptionRow *row, const char *text, Arena *strings,
     if (row->type == OPTION_CHOICE) {
         Token token = token_from(text);
         if (!words_find(row->choices, token.text, &kept) &&
-            !words_find(row->lacking, token.text, &kept)) {
+            !words_find(row->lacking, token.text, &kept) &&
+            !words_find(row->needless, token.text, &kept)) {
             return fail_outside(row, text, error);
         }
     } else if (!*text) {
