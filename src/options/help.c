@@ -43,8 +43,7 @@ static const char SYNTAX[] =
 static const char *const INTRODUCTIONS[] = {
     [GROUP_NEEDLESS] = "These flags of Transformers cannot matter here. A note says so.",
     [GROUP_LACKING] = "What these flags do is missing, but the trained model is the same.",
-    [GROUP_REFUSED] = "Ignoring these flags would change the result. They are errors, unless they "
-                      "are off or at\nTransformers' default.",
+    [GROUP_REFUSED] = "These would change the result, so only their neutral values are accepted.",
 };
 
 static void append_wrapped(Bytes *text, int indent, const char *words) {
