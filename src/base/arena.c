@@ -42,7 +42,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
 }
 
 char *arena_copy(Arena *arena, const char *bytes, size_t size) {
-    char *copy = take(arena, size + 1, 1);
+    char *copy = size < SIZE_MAX / 2 ? take(arena, size + 1, 1) : NULL;
     if (copy && size) {
         memcpy(copy, bytes, size);
     }

@@ -24,7 +24,9 @@ static size_t printable_size(const unsigned char *at) {
         return at[0] >= 0x20 && at[0] != 0x7f;
     }
     bool is_c1_control = at[0] == 0xc2 && at[1] < 0xa0;
-    if (at[0] < 0xc2 || at[0] > 0xf4 || is_c1_control) {
+    bool is_overlong = (at[0] == 0xe0 && at[1] < 0xa0) || (at[0] == 0xf0 && at[1] < 0x90);
+    bool is_no_character = (at[0] == 0xed && at[1] > 0x9f) || (at[0] == 0xf4 && at[1] > 0x8f);
+    if (at[0] < 0xc2 || at[0] > 0xf4 || is_c1_control || is_overlong || is_no_character) {
         return 0;
     }
     size_t size = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
@@ -37,11 +39,14 @@ static size_t printable_size(const unsigned char *at) {
 }
 
 void string_printable(char *out, size_t capacity, const char *text) {
-    enum { LONGEST_PIECE = 4 };
+    enum { ESCAPE_SIZE = 4 };
     const unsigned char *at = (const unsigned char *)text;
     size_t used = 0;
-    while (*at && used + LONGEST_PIECE < capacity) {
+    while (*at) {
         size_t size = printable_size(at);
+        if (used + (size ? size : ESCAPE_SIZE) >= capacity) {
+            break;
+        }
         if (size) {
             memcpy(out + used, at, size);
             used += size;
