@@ -23,8 +23,8 @@ static Fit conll_fit(const Sample *sample) {
     return conll_detect(sample).fit;
 }
 
-static bool has_tags(const Dialect *dialect) {
-    return dialect->tag_column != dialect->word_column;
+static bool has_usual_order(const Dialect *dialect) {
+    return dialect->word_column == 0 && dialect->tag_column + 1 == dialect->columns;
 }
 
 static bool name_is_taken(const Conll *conll, const char *name) {
@@ -41,7 +41,7 @@ static bool name_columns(Conll *conll, const Row *header, Error *error) {
     const Dialect *dialect = &conll->dialect;
     conll->names[dialect->tag_column] = dialect->is_universal ? "pos_tags" : "ner_tags";
     conll->names[dialect->word_column] = "tokens";
-    if (dialect->columns == 4 && !header && !dialect->is_numbered) {
+    if (dialect->columns == 4 && !header && has_usual_order(dialect)) {
         conll->names[1] = "pos_tags";
         conll->names[2] = "chunk_tags";
     }
@@ -91,8 +91,10 @@ static bool conll_start(void *state, Input *input, const Sample *sample, Error *
                           "others do; if it is a title or a header, remove it",
                           path, dialect->stray_line);
     }
-    bool is_usual = dialect->word_column == 0 && dialect->tag_column + 1 >= dialect->columns;
-    if (!is_usual && has_tags(dialect)) {
+    if (!has_usual_order(dialect) && dialect->tag_column == dialect->word_column) {
+        event_note(input->listener, "%s: took the words from column %zu", path,
+                   dialect->word_column + 1);
+    } else if (!has_usual_order(dialect)) {
         event_note(input->listener,
                    "%s: took the words from column %zu and the tags from column %zu", path,
                    dialect->word_column + 1, dialect->tag_column + 1);
@@ -106,8 +108,8 @@ static bool conll_start(void *state, Input *input, const Sample *sample, Error *
 
 /* Among tabs, spaces separate cells only on a line that is plainly a word and its tag. */
 static bool fits(const Dialect *dialect, const Row *row) {
-    return row->count == dialect->columns &&
-           (row->has_tabs || !dialect->has_tabs || cell_is_entity_tag(row_last(row)));
+    return row->count == dialect->columns && (row->has_tabs || !dialect->has_tabs ||
+                                              cell_is_entity_tag(row->cells[dialect->tag_column]));
 }
 
 /* For a line before a sentence's first word. "#" and "#hashtag" are words where they can be. */
@@ -119,7 +121,8 @@ static bool is_comment(const Dialect *dialect, const Row *row) {
     if (dialect->is_numbered) {
         return true;
     }
-    bool is_tagged = row->count > 1 && cell_is_entity_tag(row_last(row));
+    Cell tag = row->count == dialect->columns ? row->cells[dialect->tag_column] : row_last(row);
+    bool is_tagged = row->count > 1 && cell_is_entity_tag(tag);
     bool is_hashtag = strspn(line.text, "#") < cell_trim(row->cells[0]).size;
     bool is_setting = cell_has_any(line, "=");
     if (!fits(dialect, row)) { /* a word that lacks a column must reach its error */

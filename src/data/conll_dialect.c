@@ -6,7 +6,8 @@
 
 enum {
     TITLE_ROWS = 5,       /* the most that may stand above a header */
-    LONG_WORD_BYTES = 80, /* most words are shorter, most lines of prose longer */
+    LONG_WORD_BYTES = 48, /* most words are shorter, most lines of prose longer */
+    LONG_SENTENCE_WORDS = 200,
     UNIVERSAL_COLUMNS = 10,
     UNIVERSAL_TAG_COLUMN = 3,
 };
@@ -66,7 +67,7 @@ static void find_separator(const Sample *sample, Dialect *dialect) {
     dialect->has_tabs = most(with_tabs, with_columns);
 }
 
-/* Rows that end in an entity tag decide if there are any, so that an error names the odd row. */
+/* Rows that end in an entity tag decide unless they are few, so that an error names the odd row. */
 static void count_columns(const Sample *sample, Dialect *dialect) {
     size_t votes[2][CONLL_COLUMN_LIMIT + 1] = {{0}};
     size_t winners[2] = {0, 0};
@@ -77,13 +78,34 @@ static void count_columns(const Sample *sample, Dialect *dialect) {
             winners[is_tagged] = count;
         }
     }
-    size_t winner = winners[1] ? winners[1] : winners[0];
+    size_t winner = winners[4 * votes[1][winners[1]] >= votes[0][winners[0]]];
     dialect->columns = winner ? winner : 1;
     dialect->tag_column = dialect->columns - 1;
 }
 
+/* The tags are the last column, unless only another holds entity tags. False if none holds any. */
+static bool find_tags(const Sample *sample, Dialect *dialect) {
+    size_t entity_tags[CONLL_COLUMN_LIMIT] = {0};
+    size_t rows = 0;
+    for (Walk walk = walk_start(sample, dialect); walk_next(&walk);) {
+        bool fits = walk.row.count == dialect->columns;
+        rows += fits;
+        for (size_t i = 0; fits && i < dialect->columns; i++) {
+            entity_tags[i] += cell_is_entity_tag(walk.row.cells[i]);
+        }
+    }
+    for (size_t i = dialect->columns; dialect->columns > 1 && i--;) {
+        if (most(entity_tags[i], rows)) {
+            dialect->tag_column = i;
+            dialect->word_column = i == 0;
+            return true;
+        }
+    }
+    return entity_tags[dialect->tag_column] > 0;
+}
+
 /* A row above the header is a title only if it could not be data. */
-static void find_header(const Sample *sample, Dialect *dialect) {
+static void find_header(const Sample *sample, Dialect *dialect, bool has_entity_tags) {
     Walk walk = walk_start(sample, dialect);
     for (size_t i = 0; i <= TITLE_ROWS && walk_next(&walk); i++) {
         bool fits = walk.row.count == dialect->columns;
@@ -91,7 +113,8 @@ static void find_header(const Sample *sample, Dialect *dialect) {
             dialect->header_line = walk.line;
             return;
         }
-        if (fits || cell_is_entity_tag(row_last(&walk.row))) {
+        Cell tag = fits ? walk.row.cells[dialect->tag_column] : row_last(&walk.row);
+        if (cell_is_entity_tag(tag) || (fits && !has_entity_tags)) {
             return;
         }
     }
@@ -111,9 +134,19 @@ typedef struct {
     size_t delimited;  /* a word with a comma or the like in it */
     size_t numbers;    /* in the first column */
     size_t successors; /* of those, the ones that count on from the row before */
-    size_t repeats;    /* a first column equal to the row before */
+    size_t repeats;    /* the first column is as in the row before, the second is not */
     size_t first_line_if_untagged;
 } Evidence;
+
+static void weigh_first_column(Evidence *evidence, const Cell *cells, const Cell *above) {
+    Cell first = cell_unquote(cells[0]);
+    if (first.text[0] >= '0' && first.text[0] <= '9') {
+        evidence->numbers++;
+        evidence->successors +=
+            strtoul(first.text, NULL, 10) == strtoul(cell_unquote(above[0]).text, NULL, 10) + 1;
+    }
+    evidence->repeats += cell_equal(cells[0], above[0]) && !cell_equal(cells[1], above[1]);
+}
 
 static void weigh_cells(Evidence *evidence, Cell word, Cell tag) {
     bool has_tag = tag.text != word.text;
@@ -130,7 +163,7 @@ static void weigh_cells(Evidence *evidence, Cell word, Cell tag) {
 
 static Evidence gather_evidence(const Sample *sample, const Dialect *dialect) {
     Evidence evidence = {0};
-    Cell above = {"", 0};
+    Cell above[2] = {{"", 0}, {"", 0}};
     for (Walk walk = walk_start(sample, dialect); walk_next(&walk);) {
         evidence.breaks += evidence.rows && walk.follows_blank;
         evidence.rows++;
@@ -143,14 +176,10 @@ static Evidence gather_evidence(const Sample *sample, const Dialect *dialect) {
         if (evidence.rows == 1 && !evidence.entity_tags) {
             evidence.first_line_if_untagged = walk.line;
         }
-        Cell first = cell_unquote(walk.row.cells[0]);
-        if (first.text[0] >= '0' && first.text[0] <= '9') {
-            evidence.numbers++;
-            evidence.successors +=
-                strtoul(first.text, NULL, 10) == strtoul(above.text, NULL, 10) + 1;
+        if (dialect->columns > 1) {
+            weigh_first_column(&evidence, walk.row.cells, above);
+            memcpy(above, walk.row.cells, sizeof above);
         }
-        evidence.repeats += first.size == above.size && !memcmp(first.text, above.text, first.size);
-        above = first;
     }
     return evidence;
 }
@@ -163,10 +192,13 @@ static Fit judge(const Sample *sample, const Dialect *dialect, const Evidence *e
     if (!evidence->rows) {
         return FIT_POSSIBLE;
     }
-    /* With a sentence's number on each row in place of empty lines, it is a table. */
-    bool has_sentence_column = dialect->columns > 2 && !evidence->breaks &&
-                               (most(evidence->repeats, evidence->fitting) ||
-                                (evidence->rows > 200 && dialect->header_line));
+    /* A column of sentence ids must not pass for the words, nor its table for one sentence. */
+    bool has_ids = most(evidence->repeats, evidence->fitting);
+    bool has_sentence_column =
+        dialect->columns > 2 &&
+        (dialect->header_line
+             ? !evidence->breaks && (has_ids || evidence->rows > LONG_SENTENCE_WORDS)
+             : has_ids);
     if (has_sentence_column || (evidence->rows > 1 && most(evidence->delimited, evidence->rows))) {
         return FIT_NONE;
     }
@@ -187,9 +219,9 @@ Dialect conll_detect(const Sample *sample) {
     Dialect dialect = {0};
     find_separator(sample, &dialect);
     count_columns(sample, &dialect);
-    find_header(sample, &dialect);
+    find_header(sample, &dialect, find_tags(sample, &dialect));
     Evidence evidence = gather_evidence(sample, &dialect);
-    dialect.is_numbered = !dialect.header_line && dialect.columns > 1 && evidence.fitting > 1 &&
+    dialect.is_numbered = !dialect.header_line && evidence.fitting > 1 &&
                           evidence.numbers == evidence.fitting &&
                           most(evidence.successors + 1, evidence.numbers) &&
                           (dialect.columns > 2 || !evidence.entity_tags);

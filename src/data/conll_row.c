@@ -44,8 +44,12 @@ Cell cell_unquote(Cell cell) {
     return is_quoted ? (Cell){cell.text + 1, cell.size - 2} : cell;
 }
 
+bool cell_equal(Cell a, Cell b) {
+    return a.size == b.size && memcmp(a.text, b.text, a.size) == 0;
+}
+
 bool cell_is(Cell cell, const char *text) {
-    return cell.size == strlen(text) && cell_starts_with(cell, text);
+    return cell_equal(cell, (Cell){text, strlen(text)});
 }
 
 bool cell_starts_with(Cell cell, const char *prefix) {
@@ -91,7 +95,11 @@ Cell row_last(const Row *row) {
 }
 
 bool row_is_blank(const Row *row) {
-    return cell_trim(row->line).size == 0;
+    size_t empty = 0;
+    while (empty < row->count && empty < CONLL_COLUMN_LIMIT && cell_is(row->cells[empty], "\"\"")) {
+        empty++;
+    }
+    return (empty > 1 && empty == row->count) || cell_trim(row->line).size == 0;
 }
 
 bool row_is_document_marker(const Row *row) {

@@ -27,7 +27,7 @@ void row_split(Row *row, Cell line, bool keep_spaces);
 /* Of a row that is not blank. */
 Cell row_last(const Row *row);
 
-/* Nothing but white space, no-break and ideographic spaces included. */
+/* Nothing but white space, no-break and ideographic spaces included, or a row of "" cells. */
 bool row_is_blank(const Row *row);
 bool row_is_document_marker(const Row *row);
 
@@ -40,6 +40,7 @@ Cell cell_trim(Cell cell);
 /* Without the pair of double quotes around it, if it has one. */
 Cell cell_unquote(Cell cell);
 
+bool cell_equal(Cell a, Cell b);
 bool cell_is(Cell cell, const char *text);
 bool cell_starts_with(Cell cell, const char *prefix);
 bool cell_has_any(Cell cell, const char *characters);

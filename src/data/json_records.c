@@ -8,6 +8,7 @@
 typedef struct {
     size_t array_line;   /* where the open array of records starts; 0 outside one */
     size_t wrapper_line; /* likewise for the object around it */
+    bool is_oversized;   /* taken for a wrapper only because it is too large for a record */
     bool needs_comma;
     json_t *records_key; /* of the wrapper's field that holds the records, once it is found */
 } JsonRecords;
@@ -75,12 +76,12 @@ static bool is_followed_by_text(Lines *lines, size_t offset, bool *is_followed, 
 }
 
 /* Looks at the first object. One too large to be a record can only be a wrapper. */
-static bool find_wrapper(Lines *lines, bool *is_wrapper, Error *error) {
+static bool find_wrapper(JsonRecords *json, Lines *lines, bool *is_wrapper, Error *error) {
     PeekedValue first;
     if (!json_peek_value(lines, &first, error)) {
         return false;
     }
-    *is_wrapper = !first.value;
+    *is_wrapper = json->is_oversized = !first.value;
     bool is_followed = true;
     bool ok = !first.value || is_followed_by_text(lines, first.size, &is_followed, error);
     if (ok && !is_followed) {
@@ -102,7 +103,7 @@ static bool json_start(void *state, Input *input, const Sample *sample, Error *e
     char next;
     bool is_wrapper = false;
     if (!json_peek_character(&input->lines, &next, error) ||
-        (next == '{' && !find_wrapper(&input->lines, &is_wrapper, error))) {
+        (next == '{' && !find_wrapper(json, &input->lines, &is_wrapper, error))) {
         return false;
     }
     if (is_wrapper) {
@@ -171,11 +172,12 @@ static bool read_field(JsonRecords *json, Input *input, char next, Error *error)
 
 static bool read_record(JsonRecords *json, Lines *lines, char next, Record *record, Error *error) {
     if (next != '{') {
+        const char *advice = strchr("#/`", next) ? "; remove this comment or code fence" : "";
         return FAIL_INPUT(
             error,
             "%s:%zu: a record must be a JSON object, such as {\"tokens\": [\"Oslo\"], "
-            "\"ner_tags\": [\"B-LOC\"]}",
-            lines->path, lines->number);
+            "\"ner_tags\": [\"B-LOC\"]}%s",
+            lines->path, lines->number, advice);
     }
     json->needs_comma = json->array_line != 0;
     record->line = lines->number;
@@ -184,23 +186,39 @@ static bool read_record(JsonRecords *json, Lines *lines, char next, Record *reco
     return record->fields != NULL;
 }
 
+static bool close_bracket(JsonRecords *json, Lines *lines, Error *error) {
+    lines_skip(lines, 1);
+    json->needs_comma = json->array_line && json->wrapper_line;
+    if (json->array_line) {
+        json->array_line = 0;
+        return true;
+    }
+    char next;
+    if (!json_peek_character(lines, &next, error)) {
+        return false;
+    }
+    if (json->is_oversized && (next || !json->records_key)) {
+        return json_fail_oversized(lines->path, json->wrapper_line, error);
+    }
+    json->wrapper_line = 0;
+    return true;
+}
+
 /* Takes the record, field or punctuation that starts with `next`. */
 static bool step(JsonRecords *json, Input *input, char next, Record *record, Error *error) {
     Lines *lines = &input->lines;
-    size_t *open_line = json->array_line ? &json->array_line : &json->wrapper_line;
-    if (*open_line && !next) {
+    size_t open_line = json->array_line ? json->array_line : json->wrapper_line;
+    if (open_line && !next) {
         return FAIL_INPUT(error,
                           "%s:%zu: not valid JSON: the bracket that opens here is never closed; "
                           "the file may have been cut short",
-                          lines->path, *open_line);
+                          lines->path, open_line);
     }
     if (next == ',') { /* a spare comma between records can have no other meaning */
         json->needs_comma = false;
         lines_skip(lines, 1);
-    } else if (*open_line && next == (json->array_line ? ']' : '}')) {
-        *open_line = 0;
-        json->needs_comma = json->wrapper_line != 0;
-        lines_skip(lines, 1);
+    } else if (open_line && next == (json->array_line ? ']' : '}')) {
+        return close_bracket(json, lines, error);
     } else if (json->needs_comma) {
         return fail_expected(lines, json->array_line ? "',' or ']'" : "',' or '}'", error);
     } else if (json->wrapper_line && !json->array_line) {

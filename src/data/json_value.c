@@ -32,6 +32,9 @@ static const char *advice_for(const json_error_t *problem) {
     if (strstr(problem->text, "near '''")) {
         return "JSON needs double quotes, so write it with json.dumps rather than str";
     }
+    if (strstr(problem->text, "near '}'") || strstr(problem->text, "near ']'")) {
+        return "look for a spare comma or bracket";
+    }
     return "correct or remove the record";
 }
 
@@ -84,16 +87,20 @@ bool json_peek_value(Lines *lines, PeekedValue *peeked, Error *error) {
     return false;
 }
 
+bool json_fail_oversized(const char *path, size_t line, Error *error) {
+    return FAIL_INPUT(error,
+                      "%s:%zu: the JSON value that starts here is over the limit of %d MiB; split "
+                      "it into records, one a line",
+                      path, line, RECORD_LIMIT_MIB);
+}
+
 json_t *json_take_value(Lines *lines, Error *error) {
     PeekedValue peeked;
     if (!json_peek_value(lines, &peeked, error)) {
         return NULL;
     }
     if (!peeked.value) {
-        FAIL_INPUT(error,
-                   "%s:%zu: the JSON value that starts here is over the limit of %d MiB; write "
-                   "one record a line",
-                   lines->path, lines->number, RECORD_LIMIT_MIB);
+        json_fail_oversized(lines->path, lines->number, error);
         return NULL;
     }
     lines_skip(lines, peeked.size);

@@ -20,4 +20,6 @@ bool json_peek_value(Lines *lines, PeekedValue *peeked, Error *error);
 /* Returns the next value as a new reference, and refuses one over the limit. */
 json_t *json_take_value(Lines *lines, Error *error);
 
+bool json_fail_oversized(const char *path, size_t line, Error *error);
+
 #endif

@@ -14,7 +14,8 @@ typedef struct {
     size_t line; /* the record's first line, from 1 */
     /* An object, in the file's column order; strings are valid UTF-8 without NUL. A CoNLL sentence
      * has the string list "tokens" and, unless it has a single column, the last column as
-     * "ner_tags". Four columns also give "pos_tags" and "chunk_tags". */
+     * "ner_tags". Four columns also give "pos_tags" and "chunk_tags". docs/data.md has the rules
+     * for other columns, header rows and CoNLL-U. */
     json_t *fields;
     /* The line of each item of those lists, or NULL when they have no lines of their own. */
     const size_t *item_lines;
@@ -28,6 +29,7 @@ void reader_close(Reader *reader);
 
 typedef enum { READ_RECORD, READ_END, READ_FAILED } ReadResult;
 
+/* An end or a failure is final: later calls repeat it. */
 ReadResult reader_next(Reader *reader, Record *record, Error *error);
 
 /* The field called `name`; failing that, the only one that differs from it just in letter case
