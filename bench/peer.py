@@ -20,7 +20,7 @@ import conll
 import numpy as np
 import torch
 import transformers
-from seqeval.metrics import accuracy_score, f1_score, precision_score, recall_score
+from seqeval import metrics as seqeval  # type: ignore[import-untyped, unused-ignore]
 
 UNSCORED = -100
 
@@ -67,10 +67,10 @@ def decode_tags(ids: Any, labels: Any, names: dict[int, str]) -> list[list[str]]
 
 def entity_scores(gold: list[list[str]], found: list[list[str]]) -> dict[str, float]:
     return {
-        "precision": precision_score(gold, found, zero_division=0),
-        "recall": recall_score(gold, found, zero_division=0),
-        "f1": f1_score(gold, found, zero_division=0),
-        "accuracy": accuracy_score(gold, found),
+        "precision": seqeval.precision_score(gold, found, zero_division=0),
+        "recall": seqeval.recall_score(gold, found, zero_division=0),
+        "f1": seqeval.f1_score(gold, found, zero_division=0),
+        "accuracy": seqeval.accuracy_score(gold, found),
     }
 
 

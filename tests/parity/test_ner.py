@@ -18,15 +18,16 @@ NO_DROPOUT = {
     "bert-base-cased": {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0},
 }
 UPDATES = 10
+# Brisk enough that ten updates find entities.
 # No weight decay: at this rate its step is so near the rounding of a weight that rounding would
 # fill the tolerance. The stored references cover it.
 RECIPE = (
     f"--train_file={SAMPLE / 'train.conll'}",
     "--train_sampling_strategy=sequential",
-    "--per_device_train_batch_size=8",
+    "--per_device_train_batch_size=16",
     f"--max_steps={UPDATES}",
     "--learning_rate=2e-4",
-    "--warmup_steps=2",
+    "--lr_scheduler_type=constant",
     "--logging_steps=1",
     "--save_strategy=no",
     "--do_train",
