@@ -1,0 +1,169 @@
+#include "data/layout.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    SAMPLE_EXAMPLES = 16384, /* from each workload, but at least SAMPLE_UPDATES_AT_LEAST updates */
+    SAMPLE_UPDATES_AT_LEAST = 4,
+    LONG_ROW = 512,       /* rows are tried up to this length, or twice the longest example */
+    FINE_LENGTHS = 20,    /* tried before the distance between lengths grows */
+    TARGET_MULTIPLE = 16, /* so that other seeds tend to reuse the compiled programs */
+    UNLIMITED_ROWS = 1 << 30,
+};
+
+typedef struct {
+    Selection selection; /* owns its indexes */
+    double weight;       /* the updates that it stands for */
+    size_t rows;         /* that it needs at the length being tried */
+} Sample;
+
+typedef struct {
+    LayoutRequest request;
+    Bytes samples;
+    bool complete; /* every update is among the samples */
+    size_t longest;
+    size_t most_targets;
+    Packing packing;
+} Chooser;
+
+static size_t divide_up(size_t value, size_t by) {
+    return (value + by - 1) / by;
+}
+
+static size_t round_up(size_t value, size_t multiple) {
+    return divide_up(value, multiple) * multiple;
+}
+
+static size_t larger(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static bool take_samples(Chooser *chooser, Workload workload, Error *error) {
+    chooser->longest = larger(chooser->longest, workload.examples->longest);
+    chooser->most_targets = larger(chooser->most_targets, workload.examples->most_targets);
+    size_t batch = sampler_update(workload.sampler, 0).count;
+    size_t count = larger(SAMPLE_EXAMPLES / batch, SAMPLE_UPDATES_AT_LEAST);
+    count = count < workload.steps ? count : workload.steps;
+    chooser->complete &= count == workload.steps;
+    /* A sorted file, taken in order, must be sampled all along. */
+    size_t per_epoch = sampler_updates_per_epoch(workload.sampler);
+    size_t span = larger(count, per_epoch < workload.steps ? per_epoch : workload.steps);
+    for (size_t i = 0; i < count; i++) {
+        size_t stretch = i * SAMPLE_UPDATES_AT_LEAST / count; /* few, as each draws a window */
+        size_t step = i + stretch * (span - count) / (SAMPLE_UPDATES_AT_LEAST - 1);
+        Selection update = sampler_update(workload.sampler, step);
+        Bytes indexes = {0};
+        bytes_append(&indexes, update.indexes, update.count * sizeof(size_t));
+        update.indexes = BYTES_ITEMS(&indexes, size_t);
+        Sample sample = {update, (double)workload.steps / (double)count, 0};
+        BYTES_PUSH(&chooser->samples, Sample, sample);
+        if (chooser->samples.failed) {
+            bytes_free(&indexes);
+            return FAIL_MEMORY(error);
+        }
+        if (indexes.failed) {
+            return FAIL_MEMORY(error);
+        }
+    }
+    return true;
+}
+
+static double estimate_time(const Chooser *chooser, Layout layout) {
+    LayoutRequest request = chooser->request;
+    double slot_time = 1 + (double)layout.length / request.attention_length;
+    double step_time = (double)(layout.rows * layout.length) * slot_time + request.micro_step_time;
+    const Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
+    double time = 0;
+    bool splits = false;
+    for (size_t i = 0; i < BYTES_COUNT(&chooser->samples, Sample); i++) {
+        size_t steps = divide_up(samples[i].rows, layout.rows * layout.devices);
+        time += samples[i].weight * ((double)steps * step_time + (steps > 1) * request.split_time);
+        splits |= steps > 1;
+    }
+    return time + splits * request.program_time;
+}
+
+/* Rows are filled one after the other, so one packing tells the cost of every row count. */
+static bool try_length(Chooser *chooser, size_t length, size_t slot_limit, Layout *best,
+                       double *best_time, Error *error) {
+    Layout layout = {1, UNLIMITED_ROWS, length, SIZE_MAX, true};
+    Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
+    size_t most_rows = 0;
+    for (size_t i = 0; i < BYTES_COUNT(&chooser->samples, Sample); i++) {
+        if (!packing_make(&chooser->packing, samples[i].selection, layout, error)) {
+            return false;
+        }
+        samples[i].rows = chooser->packing.rows_used;
+        most_rows = larger(most_rows, samples[i].rows);
+    }
+    layout.devices = chooser->request.devices;
+    for (layout.rows = 1;
+         layout.rows <= divide_up(most_rows, layout.devices) && layout.rows * length <= slot_limit;
+         layout.rows++) {
+        double time = estimate_time(chooser, layout);
+        if (time < *best_time) {
+            *best = layout;
+            *best_time = time;
+        }
+    }
+    return true;
+}
+
+static bool choose_rows(Chooser *chooser, Layout *best, Error *error) {
+    LayoutRequest request = chooser->request;
+    size_t shortest = round_up(chooser->longest, request.length_multiple);
+    *best = (Layout){request.devices, request.batch, shortest, SIZE_MAX, request.packed};
+    if (!request.packed) {
+        return true;
+    }
+    size_t slot_limit = larger(request.batch * shortest, request.slots_allowed);
+    size_t longest = larger(LONG_ROW, 2 * shortest);
+    double best_time = INFINITY;
+    size_t stride = request.length_multiple;
+    for (size_t length = shortest, tried = 1; length <= longest && length <= slot_limit;
+         length += stride, tried++) {
+        if (!try_length(chooser, length, slot_limit, best, &best_time, error)) {
+            return false;
+        }
+        stride *= tried % FINE_LENGTHS == 0 ? 4 : 1; /* long rows seldom win */
+    }
+    return true;
+}
+
+static bool choose_targets(Chooser *chooser, LayoutChoice *choice, Error *error) {
+    const Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
+    size_t count = BYTES_COUNT(&chooser->samples, Sample);
+    size_t most = 1;
+    size_t singles = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!packing_make(&chooser->packing, samples[i].selection, choice->layout, error)) {
+            return false;
+        }
+        most = larger(most, chooser->packing.most_targets);
+        singles += chooser->packing.micro_steps == 1;
+    }
+    most += chooser->complete ? 0 : most / 16; /* for the updates that were not sampled */
+    most = round_up(larger(most, chooser->most_targets), TARGET_MULTIPLE);
+    size_t slots = choice->layout.rows * choice->layout.length;
+    choice->layout.targets = most < slots ? most : slots;
+    choice->single_share = (double)singles / (double)larger(count, 1);
+    return true;
+}
+
+bool layout_choose(const Workload *workloads, size_t count, LayoutRequest request,
+                   LayoutChoice *choice, Error *error) {
+    Chooser chooser = {.request = request, .complete = true};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = take_samples(&chooser, workloads[i], error);
+    }
+    ok = ok && choose_rows(&chooser, &choice->layout, error) &&
+         choose_targets(&chooser, choice, error);
+    for (size_t i = 0; i < BYTES_COUNT(&chooser.samples, Sample); i++) {
+        free((void *)BYTES_ITEMS(&chooser.samples, Sample)[i].selection.indexes);
+    }
+    bytes_free(&chooser.samples);
+    packing_free(&chooser.packing);
+    return ok;
+}

@@ -1,0 +1,82 @@
+#include "model/encoder.h"
+
+static Tensor flatten(Tensor x) {
+    return tensor_reshape(x, DIMS(tensor_size(x, 0) * tensor_size(x, 1)));
+}
+
+static Tensor as_column(Tensor x) {
+    return tensor_reshape(x, DIMS((int64_t)dims_product(tensor_shape(x).dims), 1));
+}
+
+static Tensor table(Scope scope, const char *name, int64_t rows, const EncoderConfig *config) {
+    return scope_parameter(scope_enter(scope, "%s", name), "weight", PARAMETER_MATRIX,
+                           DIMS(rows, config->hidden));
+}
+
+static States embed(Scope scope, const EncoderConfig *config, EncoderInputs inputs) {
+    Tensor words = table(scope, "word_embeddings", config->vocabulary, config);
+    Tensor x = tensor_take_rows(words, flatten(inputs.tokens));
+    /* As in PyTorch, the pad row learns nothing, even where a text spells out the pad token. */
+    Tensor tokens = as_column(inputs.tokens);
+    Tensor is_pad = tensor_compare(tokens, EQUAL, tensor_scalar(tokens, (double)config->pad_token));
+    x = tensor_select(is_pad, tensor_stop_gradient(x), x);
+
+    Tensor positions = table(scope, "position_embeddings", config->positions, config);
+    x = tensor_add(x, tensor_take_rows(positions, flatten(inputs.rows.positions)));
+    if (config->token_types > 0) {
+        Tensor types = table(scope, "token_type_embeddings", config->token_types, config);
+        x = tensor_add(x, tensor_slice(types, 0, 0, 1));
+    }
+    x = layer_norm(scope_enter(scope, "LayerNorm"), x, config->norm_epsilon);
+    Tensor keys = as_column(inputs.rows.keys);
+    return (States){tensor_convert(layer_dropout(scope, x, config->dropout, keys), scope.compute),
+                    keys};
+}
+
+static Tensor attend(Scope layer, const EncoderConfig *config, Tensor x, Rows rows) {
+    const ModuleNames *names = &config->family->modules;
+    Attention attention = {.heads = config->heads, .dropout = config->attention_dropout};
+    attention.query = layer_linear(scope_enter(layer, "%s", names->query), x, config->hidden);
+    attention.key = layer_linear(scope_enter(layer, "%s", names->key), x, config->hidden);
+    attention.value = layer_linear(scope_enter(layer, "%s", names->value), x, config->hidden);
+    return layer_attention(scope_enter(layer, "attention"), attention, rows);
+}
+
+/* The end of a sublayer: project `x`, add it to the states, and normalise. */
+static States merge(Scope projection, Scope norm, const EncoderConfig *config, States states,
+                    Tensor x, double dropout) {
+    x = layer_dropout(projection, layer_linear(projection, x, config->hidden), dropout,
+                      states.keys);
+    x = layer_norm(norm, tensor_add(x, tensor_convert(states.values, DTYPE_F32)),
+                   config->norm_epsilon);
+    return (States){tensor_convert(x, norm.compute), states.keys};
+}
+
+/* What a layer does after attention, which treats each token on its own. */
+static States transform(Scope layer, const EncoderConfig *config, States states, Tensor context) {
+    const ModuleNames *names = &config->family->modules;
+    states = merge(scope_enter(layer, "%s", names->attention_output),
+                   scope_enter(layer, "%s", names->attention_norm), config, states, context,
+                   config->family->drops_attention_output ? config->dropout : 0);
+    Tensor wide =
+        layer_linear(scope_enter(layer, "%s", names->expand), states.values, config->intermediate);
+    return merge(scope_enter(layer, "%s", names->contract),
+                 scope_enter(layer, "%s", names->output_norm), config, states,
+                 config->activation(wide), config->dropout);
+}
+
+States encoder_run(Scope scope, const EncoderConfig *config, EncoderInputs inputs) {
+    scope = scope_enter(scope, "%s", config->family->root);
+    States states = embed(scope_enter(scope, "embeddings"), config, inputs);
+    for (int index = 0; index < config->layers; index++) {
+        Scope layer = scope_enter(scope, "%s.%d", config->family->modules.layers, index);
+        Tensor context = attend(layer, config, states.values, inputs.rows);
+        if (index == config->layers - 1) { /* from here on, nothing reads the other tokens */
+            context = tensor_take_rows(context, inputs.targets);
+            states.values = tensor_take_rows(states.values, inputs.targets);
+            states.keys = tensor_take_rows(states.keys, inputs.targets);
+        }
+        states = transform(layer, config, states, context);
+    }
+    return states;
+}

@@ -1,0 +1,22 @@
+/* The body that BERT and its relatives share. */
+#ifndef PACKTRAIN_MODEL_ENCODER_H
+#define PACKTRAIN_MODEL_ENCODER_H
+
+#include "model/family.h"
+
+typedef struct {
+    Tensor tokens; /* [rows, length] */
+    Rows rows;
+    Tensor targets; /* the slots whose output is wanted */
+} EncoderInputs;
+
+/* Some tokens at some depth of the model. */
+typedef struct {
+    Tensor values; /* [tokens, hidden] */
+    Tensor keys;   /* [tokens, 1], for dropout */
+} States;
+
+/* The last layer's output at the targets. */
+States encoder_run(Scope scope, const EncoderConfig *config, EncoderInputs inputs);
+
+#endif

@@ -1,0 +1,146 @@
+#include "model/family.h"
+
+#include <inttypes.h>
+
+#include "base/strings.h"
+
+static const Family FAMILIES[] = {
+    {.model_type = "bert",
+     .class_prefix = "Bert",
+     .root = "bert",
+     .default_layers = 12,
+     .drops_attention_output = true,
+     .keys = {"hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size",
+              "type_vocab_size", "hidden_act", "layer_norm_eps", "hidden_dropout_prob",
+              "attention_probs_dropout_prob", "classifier_dropout"},
+     .modules = {"encoder.layer", "attention.self.query", "attention.self.key",
+                 "attention.self.value", "attention.output.dense", "attention.output.LayerNorm",
+                 "intermediate.dense", "output.dense", "output.LayerNorm"}},
+    {.model_type = "distilbert",
+     .class_prefix = "DistilBert",
+     .root = "distilbert",
+     .default_layers = 6,
+     .drops_attention_output = false,
+     .keys = {"dim", "n_layers", "n_heads", "hidden_dim", NULL, "activation", NULL, "dropout",
+              "attention_dropout", NULL},
+     .modules = {"transformer.layer", "attention.q_lin", "attention.k_lin", "attention.v_lin",
+                 "attention.out_lin", "sa_layer_norm", "ffn.lin1", "ffn.lin2",
+                 "output_layer_norm"}},
+};
+
+enum { MAX_LAYERS = 256, MAX_WIDTH = 1 << 17, MAX_ROWS = 1 << 24 };
+
+/* Keeps the first error, so that the reading below is a plain list. */
+typedef struct {
+    const json_t *json;
+    Error *error;
+    bool ok;
+} ConfigReader;
+
+static const json_t *lookup(const ConfigReader *reader, const char *key) {
+    const json_t *value = key && reader->ok ? json_object_get(reader->json, key) : NULL;
+    return json_is_null(value) ? NULL : value;
+}
+
+static int64_t read_count(ConfigReader *reader, const char *key, int64_t otherwise, int64_t least,
+                          int64_t most) {
+    const json_t *value = lookup(reader, key);
+    int64_t count = json_integer_value(value);
+    if (value && (!json_is_integer(value) || count < least || count > most)) {
+        reader->ok =
+            FAIL_INPUT(reader->error, "%s must be a whole number from %" PRId64 " to %" PRId64, key,
+                       least, most);
+    }
+    return value && reader->ok ? count : otherwise;
+}
+
+static double read_fraction(ConfigReader *reader, const char *key, double otherwise) {
+    const json_t *value = lookup(reader, key);
+    double number = json_number_value(value);
+    if (value && (!json_is_number(value) || number < 0 || number >= 1)) {
+        reader->ok = FAIL_INPUT(reader->error, "%s must be at least 0 and below 1", key);
+    }
+    return value ? number : otherwise;
+}
+
+static const char *read_name(ConfigReader *reader, const char *key, const char *otherwise) {
+    const json_t *value = lookup(reader, key);
+    if (value && !json_is_string(value)) {
+        reader->ok = FAIL_INPUT(reader->error, "%s must be a string", key);
+    }
+    return json_is_string(value) ? json_string_value(value) : otherwise;
+}
+
+static const Family *find_family(const json_t *json, Error *error) {
+    const char *type = json_string_value(json_object_get(json, "model_type"));
+    Bytes known = {0};
+    const Family *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
+        bytes_printf(&known, "%s%s", i ? ", " : "", FAMILIES[i].model_type);
+        found = type && string_equal(type, FAMILIES[i].model_type) ? &FAMILIES[i] : found;
+    }
+    if (!type) {
+        error_set(error, ERROR_INPUT, "there is no model_type; add one of: %s", bytes_text(&known));
+    } else if (!found) {
+        error_set(error, ERROR_INPUT, "models of type \"%s\" are not supported; use one of: %s",
+                  type, bytes_text(&known));
+    }
+    bytes_free(&known);
+    return found;
+}
+
+/* Settings under which Transformers computes something else than our formulas. */
+static bool check_variant(ConfigReader *reader) {
+    const char *positions = read_name(reader, "position_embedding_type", "absolute");
+    const char *unsupported = !string_equal(positions, "absolute") ? "position_embedding_type"
+                              : json_is_true(lookup(reader, "is_decoder")) ? "is_decoder"
+                              : json_object_size(lookup(reader, "pruned_heads")) > 0
+                                  ? "pruned_heads"
+                              : lookup(reader, "quantization_config") ? "quantization_config"
+                                                                      : NULL;
+    if (unsupported) {
+        return FAIL_INPUT(reader->error,
+                          "this setting of %s is not supported; use a standard model", unsupported);
+    }
+    return reader->ok;
+}
+
+bool family_read_config(const json_t *json, EncoderConfig *config, Error *error) {
+    const Family *family = find_family(json, error);
+    if (!family) {
+        return false;
+    }
+    ConfigReader reader = {json, error, true};
+    ConfigKeys keys = family->keys;
+    config->family = family;
+    config->vocabulary = read_count(&reader, "vocab_size", 30522, 1, MAX_ROWS);
+    config->positions = read_count(&reader, "max_position_embeddings", 512, 1, MAX_WIDTH);
+    config->token_types =
+        keys.token_types ? read_count(&reader, keys.token_types, 2, 1, MAX_WIDTH) : 0;
+    config->hidden = read_count(&reader, keys.hidden, 768, 1, MAX_WIDTH);
+    config->layers = read_count(&reader, keys.layers, family->default_layers, 1, MAX_LAYERS);
+    config->heads = read_count(&reader, keys.heads, 12, 1, MAX_WIDTH);
+    config->intermediate = read_count(&reader, keys.intermediate, 3072, 1, MAX_WIDTH);
+    config->pad_token = json_is_null(json_object_get(json, "pad_token_id"))
+                            ? -1
+                            : read_count(&reader, "pad_token_id", 0, -1, config->vocabulary - 1);
+    config->norm_epsilon = read_fraction(&reader, keys.norm_epsilon, 1e-12);
+    config->initial_deviation = read_fraction(&reader, "initializer_range", 0.02);
+    config->dropout = read_fraction(&reader, keys.dropout, 0.1);
+    config->attention_dropout = read_fraction(&reader, keys.attention_dropout, 0.1);
+    config->head_dropout = read_fraction(&reader, keys.head_dropout, config->dropout);
+    const char *activation = read_name(&reader, keys.activation, "gelu");
+    config->activation = activation_named(activation);
+    if (!check_variant(&reader)) {
+        return false;
+    }
+    if (!config->activation) {
+        return FAIL_INPUT(
+            error, "the activation \"%s\" is not supported; gelu, gelu_new, relu and silu are",
+            activation);
+    }
+    if (config->hidden % config->heads != 0) {
+        return FAIL_INPUT(error, "%s must be a multiple of %s", keys.hidden, keys.heads);
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* What turns a body's output into logits. */
+#ifndef PACKTRAIN_MODEL_HEADS_H
+#define PACKTRAIN_MODEL_HEADS_H
+
+#include "model/encoder.h"
+
+typedef struct {
+    const char *class_suffix; /* of Transformers' classes */
+    /* [targets, labels], in f32. */
+    Tensor (*logits)(Scope scope, const EncoderConfig *config, States states, int64_t labels);
+} Head;
+
+extern const Head TOKEN_HEAD;
+
+#endif

@@ -1,0 +1,200 @@
+#include "model/layers.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "base/strings.h"
+
+Scope scope_enter(Scope scope, const char *format, ...) {
+    size_t used = strlen(scope.path);
+    va_list arguments;
+    va_start(arguments, format);
+    used += (size_t)vsnprintf(scope.path + used, sizeof scope.path - used, format, arguments);
+    va_end(arguments);
+    if (used + 2 > sizeof scope.path) {
+        graph_fail(scope.graph, "the module name %s is too long", scope.path);
+    } else {
+        memcpy(scope.path + used, ".", 2);
+    }
+    return scope;
+}
+
+Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims dims) {
+    char full[2 * sizeof scope.path];
+    snprintf(full, sizeof full, "%s%s", scope.path, name);
+    const Parameters *known = scope.collected ? scope.collected : scope.parameters;
+    size_t index = parameters_find(known, full);
+    bool is_new = index == parameters_count(known);
+    if (!scope.collected) {
+        return is_new ? graph_fail(scope.graph, "there is no parameter %s", full)
+                      : scope.weights[index];
+    }
+    if (is_new && !parameters_add(scope.collected, (Parameter){full, dims, kind, scope.in_head})) {
+        return graph_fail(scope.graph, "out of memory");
+    }
+    return graph_input(scope.graph, (Shape){DTYPE_F32, dims});
+}
+
+Tensor layer_linear(Scope scope, Tensor x, int64_t outputs) {
+    Tensor weight =
+        scope_parameter(scope, "weight", PARAMETER_MATRIX, DIMS(outputs, tensor_size(x, 1)));
+    Tensor bias = scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(outputs));
+    Tensor product = tensor_einsum("ti,oi->to", tensor_convert(x, scope.compute),
+                                   tensor_convert(weight, scope.compute));
+    return tensor_add(tensor_convert(product, DTYPE_F32), bias);
+}
+
+/* The axis stays, with size 1. */
+static Tensor along_last(Tensor (*reduce)(Tensor, Dims), Tensor x) {
+    Dims kept = tensor_shape(x).dims;
+    if (kept.rank == 0) {
+        return graph_fail(tensor_graph(x), "a scalar has no last axis");
+    }
+    kept.at[kept.rank - 1] = 1;
+    return tensor_reshape(reduce(x, DIMS(kept.rank - 1)), kept);
+}
+
+static Tensor mean_of_last(Tensor x) {
+    return tensor_times(along_last(tensor_sum, x), 1.0 / (double)tensor_size(x, -1));
+}
+
+Tensor layer_norm(Scope scope, Tensor x, double epsilon) {
+    Tensor scale = scope_parameter(scope, "weight", PARAMETER_SCALE, DIMS(tensor_size(x, -1)));
+    Tensor bias = scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(tensor_size(x, -1)));
+    x = tensor_convert(x, DTYPE_F32);
+    Tensor centred = tensor_subtract(x, mean_of_last(x));
+    Tensor variance = mean_of_last(tensor_multiply(centred, centred));
+    Tensor normal = tensor_multiply(centred, tensor_rsqrt(tensor_plus(variance, epsilon)));
+    return tensor_add(tensor_multiply(normal, scale), bias);
+}
+
+/* Keeps exp from overflowing. The shift cancels out, so it needs no gradient. */
+static Tensor below_zero(Tensor x) {
+    return tensor_subtract(x, along_last(tensor_max, tensor_stop_gradient(x)));
+}
+
+Tensor layer_softmax(Tensor x) {
+    Tensor powers = tensor_exp(below_zero(x));
+    return tensor_multiply(powers,
+                           tensor_divide(tensor_scalar(x, 1), along_last(tensor_sum, powers)));
+}
+
+Tensor layer_log_softmax(Tensor x) {
+    Tensor shifted = below_zero(x);
+    return tensor_subtract(shifted, tensor_log(along_last(tensor_sum, tensor_exp(shifted))));
+}
+
+Tensor layer_argmax(Tensor x) {
+    double last = (double)tensor_size(x, -1) - 1;
+    Tensor from_end = tensor_plus(
+        tensor_negate(graph_iota(tensor_graph(x), DTYPE_F32, tensor_size(x, -1))), last);
+    Tensor is_max = tensor_compare(x, EQUAL, along_last(tensor_max, x));
+    Tensor marked = tensor_select(is_max, from_end, tensor_scalar(from_end, 0));
+    return tensor_plus(tensor_negate(tensor_max(marked, DIMS(tensor_shape(x).dims.rank - 1))),
+                       last);
+}
+
+/* x times a gate that runs from -1 to 1, moved to run from 0 to 1. */
+static Tensor gated(Tensor x, Tensor gate) {
+    return tensor_multiply(tensor_times(x, 0.5), tensor_plus(gate, 1));
+}
+
+static Tensor gelu(Tensor x) {
+    return gated(x, tensor_erf(tensor_times(x, M_SQRT1_2)));
+}
+
+static Tensor gelu_tanh(Tensor x) {
+    Tensor cubic =
+        tensor_multiply(x, tensor_plus(tensor_times(tensor_multiply(x, x), 0.044715), 1));
+    return gated(x, tensor_tanh(tensor_times(cubic, sqrt(M_2_PI))));
+}
+
+static Tensor silu(Tensor x) {
+    return gated(x, tensor_tanh(tensor_times(x, 0.5)));
+}
+
+static Tensor relu(Tensor x) {
+    return tensor_maximum(x, tensor_scalar(x, 0));
+}
+
+Activation activation_named(const char *name) {
+    static const struct {
+        const char *name;
+        Activation function;
+    } KNOWN[] = {{"gelu", gelu},
+                 {"gelu_python", gelu},
+                 {"gelu_new", gelu_tanh},
+                 {"gelu_fast", gelu_tanh},
+                 {"gelu_pytorch_tanh", gelu_tanh},
+                 {"relu", relu},
+                 {"silu", silu},
+                 {"swish", silu}};
+    for (size_t i = 0; i < COUNT_OF(KNOWN); i++) {
+        if (string_equal(name, KNOWN[i].name)) {
+            return KNOWN[i].function;
+        }
+    }
+    return NULL;
+}
+
+static Tensor fold(Tensor bits, int shift) {
+    return tensor_xor(bits, tensor_shift_right(bits, tensor_scalar(bits, shift)));
+}
+
+/* MurmurHash3's finaliser without its last fold, which changes only the low bits. */
+static Tensor scramble(Tensor bits) {
+    return tensor_times(fold(tensor_times(fold(bits, 16), 0x85EBCA6BU), 13), 0xC2B2AE35U);
+}
+
+Tensor layer_dropout_at(Scope scope, Tensor x, double rate, Tensor keys, Tensor features) {
+    if (!scope.training || rate == 0) {
+        return x;
+    }
+    Tensor site = tensor_scalar(keys, (double)(random_named(0, scope.path) >> 32));
+    Tensor start = scramble(tensor_xor(keys, site));
+    Tensor bits = scramble(tensor_add(start, tensor_times(features, 0x9E3779B9U)));
+    Tensor kept = tensor_compare(bits, AT_LEAST, tensor_scalar(bits, floor(rate * 0x1p32)));
+    return tensor_select(kept, tensor_times(x, 1 / (1 - rate)), tensor_scalar(x, 0));
+}
+
+Tensor layer_dropout(Scope scope, Tensor x, double rate, Tensor keys) {
+    return layer_dropout_at(scope, x, rate, keys,
+                            graph_iota(scope.graph, DTYPE_U32, tensor_size(x, -1)));
+}
+
+/* Scores are [rows, heads, queries, keys]; these two lay a [rows, length] tensor along them. */
+static Tensor of_query(Tensor x) {
+    return tensor_reshape(x, DIMS(tensor_size(x, 0), 1, tensor_size(x, 1), 1));
+}
+
+static Tensor of_key(Tensor x) {
+    return tensor_reshape(x, DIMS(tensor_size(x, 0), 1, 1, tensor_size(x, 1)));
+}
+
+Tensor layer_attention(Scope scope, Attention attention, Rows rows) {
+    Dims flat = tensor_shape(attention.query).dims;
+    int64_t head_size = tensor_size(attention.query, 1) / attention.heads;
+    Dims split = DIMS(tensor_size(rows.segments, 0), tensor_size(rows.segments, 1), attention.heads,
+                      head_size);
+    Tensor scaled = tensor_times(attention.query, 1 / sqrt((double)head_size));
+    Tensor query = tensor_reshape(tensor_convert(scaled, scope.compute), split);
+    Tensor key = tensor_reshape(tensor_convert(attention.key, scope.compute), split);
+    Tensor value = tensor_reshape(tensor_convert(attention.value, scope.compute), split);
+
+    Tensor scores = tensor_convert(tensor_einsum("rqhd,rkhd->rhqk", query, key), DTYPE_F32);
+    Tensor visible = tensor_compare(of_query(rows.segments), EQUAL, of_key(rows.segments));
+    Tensor weights = layer_softmax(tensor_select(visible, scores, tensor_scalar(scores, -1e30)));
+
+    Tensor head = tensor_reshape(graph_iota(scope.graph, DTYPE_U32, attention.heads),
+                                 DIMS(attention.heads, 1, 1));
+    Tensor attended = tensor_convert(of_key(rows.positions), DTYPE_U32);
+    Tensor features = tensor_add(tensor_times(attended, (double)attention.heads), head);
+    weights = layer_dropout_at(scope, weights, attention.dropout, of_query(rows.keys), features);
+
+    Tensor context =
+        tensor_einsum("rhqk,rkhd->rqhd", tensor_convert(weights, scope.compute), value);
+    return tensor_reshape(context, flat);
+}

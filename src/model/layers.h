@@ -1,0 +1,64 @@
+/* The building blocks of models. Activations are [tokens, features]. */
+#ifndef PACKTRAIN_MODEL_LAYERS_H
+#define PACKTRAIN_MODEL_LAYERS_H
+
+#include "graph/graph.h"
+#include "model/parameters.h"
+
+/* One run through a model's formulas, at some place in its tree of modules.
+ * Layers name their parameters where they use them. A first pass, without `weights`, collects the
+ * names, so there is no separate list to keep in step with the formulas. */
+typedef struct {
+    Graph *graph;
+    DType compute; /* of activations and products; norms and softmax are always f32 */
+    bool training; /* with dropout */
+    const Parameters *parameters;
+    const Tensor *weights; /* f32, one for each parameter */
+    Parameters *collected; /* instead of those two, in the first pass */
+    bool in_head;
+    char path[160]; /* such as "bert.encoder.layer.0." */
+} Scope;
+
+/* The scope of a module within this one. */
+Scope scope_enter(Scope scope, const char *format, ...) PRINTF_LIKE(2);
+
+Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims dims);
+
+/* Both give f32, for the sum or activation that follows. */
+Tensor layer_linear(Scope scope, Tensor x, int64_t outputs);
+Tensor layer_norm(Scope scope, Tensor x, double epsilon);
+
+/* Along the last axis. */
+Tensor layer_softmax(Tensor x);
+Tensor layer_log_softmax(Tensor x);
+Tensor layer_argmax(Tensor x); /* drops the axis; the first of equal maxima, as an f32 */
+
+typedef Tensor (*Activation)(Tensor x);
+
+/* By its name in config.json, or NULL. */
+Activation activation_named(const char *name);
+
+/* Dropout whose mask is a hash of the scope's path, a token's key and a feature number, and so
+ * does not depend on where a token lies in the batch. Both are u32 and broadcast against x. */
+Tensor layer_dropout_at(Scope scope, Tensor x, double rate, Tensor keys, Tensor features);
+
+/* For x [tokens, features] and keys [tokens, 1]. */
+Tensor layer_dropout(Scope scope, Tensor x, double rate, Tensor keys);
+
+/* Which tokens see which, in packed rows. Each is [rows, length]. */
+typedef struct {
+    Tensor segments;
+    Tensor positions;
+    Tensor keys;
+} Rows;
+
+typedef struct {
+    Tensor query, key, value; /* [rows x length, heads x head size] */
+    int64_t heads;
+    double dropout;
+} Attention;
+
+/* Each token attends to those of its own segment. */
+Tensor layer_attention(Scope scope, Attention attention, Rows rows);
+
+#endif

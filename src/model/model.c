@@ -1,0 +1,145 @@
+#include "model/model.h"
+
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/strings.h"
+
+/* Of the folder that a run leaves. Models from elsewhere have no such key. */
+static const char FORMAT_KEY[] = "packtrain_format_version";
+enum { FORMAT_VERSION = 1 };
+
+typedef struct {
+    char text[24];
+} Decimal;
+
+static Decimal decimal(size_t number) {
+    Decimal digits;
+    snprintf(digits.text, sizeof digits.text, "%zu", number);
+    return digits;
+}
+
+static bool read_labels(Model *model, Error *error) {
+    const json_t *names = json_object_get(model->json, "id2label");
+    model->stored_labels = json_array();
+    if (json_object_size(names) > MAX_LABELS) {
+        return FAIL_INPUT(error, "id2label has more than the limit of %d labels", MAX_LABELS);
+    }
+    for (size_t id = 0; id < json_object_size(names); id++) {
+        json_t *name = json_object_get(names, decimal(id).text);
+        if (!json_is_string(name) && !json_is_integer(name)) {
+            return FAIL_INPUT(error, "id2label has no name for label %zu", id);
+        }
+        name = json_is_string(name)
+                   ? json_incref(name)
+                   : json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(name));
+        if (json_array_append_new(model->stored_labels, name) != 0) {
+            return FAIL_MEMORY(error);
+        }
+    }
+    return model->stored_labels || FAIL_MEMORY(error);
+}
+
+static bool read_config(Model *model, Repo *repo, Error *error) {
+    Path path;
+    model->json = repo_fetch(repo, "config.json", &path, NULL, error)
+                      ? json_read_object(path.text, error)
+                      : NULL;
+    if (!model->json) {
+        return false;
+    }
+    bool ok =
+        json_integer_value(json_object_get(model->json, FORMAT_KEY)) > FORMAT_VERSION
+            ? FAIL_INPUT(error, "a newer packtrain saved this model; upgrade to open it")
+            : family_read_config(model->json, &model->config, error) && read_labels(model, error);
+    if (!ok) {
+        error_prefix(error, "%s/config.json: ", repo_name(repo));
+    }
+    return ok;
+}
+
+Model *model_open(Repo *repo, Error *error) {
+    Model *model = calloc(1, sizeof *model);
+    if (model ? read_config(model, repo, error) : FAIL_MEMORY(error)) {
+        return model;
+    }
+    model_close(model);
+    return NULL;
+}
+
+void model_close(Model *model) {
+    if (model) {
+        json_decref(model->json);
+        json_decref(model->stored_labels);
+        json_decref(model->labels);
+        parameters_free(&model->parameters);
+        free(model);
+    }
+}
+
+bool model_was_saved_with(const Model *model, const Head *head) {
+    const char *name =
+        json_string_value(json_array_get(json_object_get(model->json, "architectures"), 0));
+    return name && string_ends_with(name, head->class_suffix);
+}
+
+bool model_names_labels(const Model *model) {
+    const char *first = json_string_value(json_array_get(model->stored_labels, 0));
+    return first && !string_equal(first, "LABEL_0");
+}
+
+Tensor model_logits(const Model *model, Scope scope, EncoderInputs inputs) {
+    scope.parameters = &model->parameters;
+    States states = encoder_run(scope, &model->config, inputs);
+    scope.in_head = true;
+    return model->head->logits(scope, &model->config, states,
+                               (int64_t)json_array_size(model->labels));
+}
+
+bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *error) {
+    model->head = head;
+    model->labels = json_incref(labels);
+    Graph *graph = graph_new(1, error);
+    if (!graph) {
+        return false;
+    }
+    /* One token through the formulas names every parameter. */
+    Tensor token = graph_input(graph, (Shape){DTYPE_I32, DIMS(1, 1)});
+    EncoderInputs inputs = {
+        token, {token, token, tensor_convert(token, DTYPE_U32)}, tensor_reshape(token, DIMS(1))};
+    model_logits(model, (Scope){.graph = graph, .collected = &model->parameters}, inputs);
+    bool ok = graph_check(graph, error);
+    graph_free(graph);
+    return ok;
+}
+
+bool model_save_config(const Model *model, const char *folder, Error *error) {
+    static const char *const OUTDATED[] = {"_name_or_path", "_num_labels", "num_labels",
+                                           "problem_type", "auto_map"};
+    json_t *id2label = json_object();
+    json_t *label2id = json_object();
+    int failures = 0;
+    size_t id = 0;
+    json_t *name = NULL;
+    json_array_foreach (model->labels, id, name) {
+        failures += json_object_set(id2label, decimal(id).text, name) != 0;
+        failures += json_object_set_new(label2id, json_string_value(name),
+                                        json_integer((json_int_t)id)) != 0;
+    }
+    json_t *json = json_copy(model->json);
+    for (size_t i = 0; i < COUNT_OF(OUTDATED); i++) {
+        json_object_del(json, OUTDATED[i]);
+    }
+    /* Transformers 4 reads torch_dtype, and 5 reads dtype. */
+    json_t *changes = json_pack("{s:[s+], s:o, s:o, s:s, s:s, s:i}", "architectures",
+                                model->config.family->class_prefix, model->head->class_suffix,
+                                "id2label", id2label, "label2id", label2id, "dtype", "float32",
+                                "torch_dtype", "float32", FORMAT_KEY, FORMAT_VERSION);
+    failures += json_object_update_new(json, changes) != 0;
+    Path path;
+    bool ok = failures ? FAIL_MEMORY(error)
+                       : path_format(&path, error, "%s/config.json", folder) &&
+                             json_write(path.text, json, JSON_INDENT(2) | JSON_SHORT_REALS, error);
+    json_decref(json);
+    return ok;
+}

@@ -1,0 +1,41 @@
+/* A model's description: its config.json, its head and labels, and the formulas they imply.
+ * It holds no weights. */
+#ifndef PACKTRAIN_MODEL_MODEL_H
+#define PACKTRAIN_MODEL_MODEL_H
+
+#include <jansson.h>
+
+#include "model/heads.h"
+#include "store/hub.h"
+
+enum { MAX_LABELS = 100000 };
+
+typedef struct {
+    json_t *json; /* config.json as it was read */
+    EncoderConfig config;
+    json_t *stored_labels; /* the names in its id2label, in order; may be empty */
+    /* These three are set by model_attach_head. */
+    const Head *head;
+    json_t *labels;
+    Parameters parameters;
+} Model;
+
+Model *model_open(Repo *repo, Error *error);
+void model_close(Model *model);
+
+/* Whether config.json names a class with this head. */
+bool model_was_saved_with(const Model *model, const Head *head);
+
+/* Whether the stored labels are real names, and not LABEL_0, LABEL_1 and so on. */
+bool model_names_labels(const Model *model);
+
+/* Call it once. `labels` is an array of names, of which the model keeps a reference. */
+bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *error);
+
+/* [targets, labels]. The scope must have the weights. */
+Tensor model_logits(const Model *model, Scope scope, EncoderInputs inputs);
+
+/* Writes config.json, keeping the keys that we do not know. */
+bool model_save_config(const Model *model, const char *folder, Error *error);
+
+#endif

@@ -1,0 +1,23 @@
+/* Where each parameter's first values come from: a stored tensor, or the seed. */
+#ifndef PACKTRAIN_MODEL_PRETRAINED_H
+#define PACKTRAIN_MODEL_PRETRAINED_H
+
+#include "model/model.h"
+#include "store/weights.h"
+
+typedef struct {
+    bool may_start_head;  /* false when nothing would train a new one */
+    bool may_resize_body; /* start afresh those tensors whose stored shape differs */
+    uint64_t seed;
+    Listener listener; /* hears which weights are new */
+} PretrainedPolicy;
+
+typedef struct Pretrained Pretrained;
+
+/* Borrows the model, which must have its head. Checks names and shapes, and reads no values. */
+Pretrained *pretrained_open(const Model *model, Repo *repo, PretrainedPolicy policy, Error *error);
+void pretrained_close(Pretrained *pretrained);
+
+bool pretrained_read(const Pretrained *pretrained, size_t parameter, float *values, Error *error);
+
+#endif
