@@ -210,7 +210,9 @@ static bool add_with_ids(Builder *builder, Error *error) {
     json_t *tokens = settings_declared_tokens(builder->settings);
     bool ok = tokens;
     for (size_t i = 0; ok && i < json_array_size(tokens); i++) {
-        ok = put_key(declared, json_array_get(tokens, i)) == 0;
+        /* Transformers has not yet unpacked the objects with "__type", and so overlooks them. */
+        json_t *token = json_array_get(tokens, i);
+        ok = json_object_get(token, "__type") || put_key(declared, token) == 0;
     }
     ok = (ok || FAIL_MEMORY(error)) && state_added_file(builder, declared, contents, error) &&
          take_stored(builder, false, error) && add_stated(builder, error);

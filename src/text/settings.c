@@ -75,11 +75,16 @@ static int merge_config(json_t *values, json_t *config, json_t *own) {
                                                                  : 0);
 }
 
+/* Here Transformers takes each object as a special token, with "__type" or without. */
 static int merge_special_tokens(json_t *values, json_t *map, json_t *own) {
     int status = 0;
     const char *key;
     json_t *value;
     json_object_foreach (map, key, value) {
+        json_object_del(value, "__type");
+        for (size_t i = 0; string_equal(key, EXTRA) && i < json_array_size(value); i++) {
+            json_object_del(json_array_get(value, i), "__type");
+        }
         json_t *earlier = json_object_get(values, key);
         if (string_equal(key, EXTRA) && json_is_array(value) && json_is_array(earlier)) {
             status |= json_array_extend(earlier, value);
@@ -127,7 +132,7 @@ static bool check_tokens(TokenizerSettings *settings, Error *error) {
     return settings->extra || FAIL_MEMORY(error);
 }
 
-/* Settings that change Transformers' ids in ways that are not implemented. */
+/* Settings that cannot be followed, and that would change the ids if they were ignored. */
 static bool check_supported(const TokenizerSettings *settings, Error *error) {
     json_t *code = json_object_get(settings->values, "auto_map");
     if (json_is_array(code) || json_object_get(code, "AutoTokenizer")) {
@@ -140,6 +145,10 @@ static bool check_supported(const TokenizerSettings *settings, Error *error) {
         if (json_array_size(json_object_get(settings->values, lists[i])) > 0) {
             return refuse(settings, lists[i], "empty, as it is not supported", error);
         }
+    }
+    json_t *class = json_object_get(settings->values, "tokenizer_class");
+    if (description_is_set(class) && !json_is_string(class)) {
+        return refuse(settings, "tokenizer_class", "a name", error);
     }
     json_t *side = json_object_get(settings->values, "truncation_side");
     if (side) {

@@ -132,8 +132,9 @@ static bool name_tokens(TokenizerSettings *settings, Error *error) {
         if (!settings_default_token(settings, defaults[i].name, defaults[i].content, error)) {
             return false;
         }
-        if (defaults[i].needed && json_string_length(named(settings, defaults[i].name)) == 0) {
-            error_set(error, ERROR_INPUT, "'%s' is empty; set it to a token such as %s",
+        Text content = description_text(named(settings, defaults[i].name));
+        if (defaults[i].needed && (content.size == 0 || strchr(content.data, ' '))) {
+            error_set(error, ERROR_INPUT, "'%s' is empty or has a space; use a token such as %s",
                       defaults[i].name, defaults[i].content);
             return settings_blame(settings, defaults[i].name, error);
         }

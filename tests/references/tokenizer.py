@@ -4,15 +4,17 @@ Writes src/text/unicode_tables.h, the character classes and case mappings of the
 package, and tests/fixtures/text, small tokenizers with the ids that AutoTokenizer gives.
 """
 
+import hashlib
 import json
 import tempfile
 import textwrap
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import tokenizers
-from tokenizers import AddedToken, models, normalizers, pre_tokenizers
+from tokenizers import AddedToken, models, normalizers, pre_tokenizers, processors
 from transformers import AutoTokenizer
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -97,5 +99,202 @@ def write_tables() -> None:
     )
 
 
+VOCABULARY = [
+    *("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "<unk>", "<s>", "</s>"),
+    *("the", "The", "un", "##aff", "##able", "##a", "@@ble", "@@a", "riga", "Riga", "Rīga"),
+    *("rīga", "łodz", "Łódź", "hue", "Huế", "izmir", "İzmir", "i\u0307zmir", "οδοσ", "mask"),
+    *(
+        "中",
+        "文",
+        "##文",
+        "\u8c48",
+        "한",
+        "\u1112",
+        "##\u1161",
+        "##\u11ab",
+        "か",
+        "が",
+        "ａｂ",
+        "##①",
+    ),
+    *("a", "b", "x", "##b", "##x", "##\U0001d165", "##\U0001d16d", *"[]<>#.,'$—"),
+]
+IDS = {token: index for index, token in enumerate(VOCABULARY)}
+TEXTS = [
+    "",
+    " \u200b\ufffd\0 ",
+    "The unaffable, unable unaffz. a'b $a—b ##a",
+    "Rīga Łódź Huế İzmir ΟΔΟΣ",
+    unicodedata.normalize("NFD", "Rīga Łódź Huế İzmir"),
+    "a中文b \uf900 한 \u1112\u1161\u11ab が か\u3099 ＡＢ①",
+    "a\tb\r\na\x0bb a\x85b a\xa0b a\u2028b a\xadb a\ue000b a\0b",
+    # A mark and a punctuation sign that are newer than the package's tables.
+    "a\u1ac0 a\u2e4fb",
+    "a\U0001d16d\u0301\U0001d165 a\U0001d16d\u034f\U0001d165",
+    "a" * 100 + " " + "a" * 101,
+    "a[MASK]b [mask] [CLS][SEP] [MA\u200bSK] <s><unk> [PAD]",
+    "<x> <X> a<x>b <x>b <y> <Y> <x><y> <z>",
+    "Néw  York néw york NEW YORK xnew york",
+    "xx axx xxa xx_ xx. éxx a  <x>  b",
+]
+FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+
+
+def token(content: str, *flags: str, **more: object) -> dict[str, object]:
+    return {"content": content, **{flag: flag in flags for flag in FLAGS}, **more}
+
+
+def description(**changes: object) -> dict[str, Any]:
+    """A cased tokenizer.json."""
+    tokenizer = tokenizers.Tokenizer(models.WordPiece(IDS, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="<s> [CLS] $A </s>",
+        special_tokens=[(each, IDS[each]) for each in ("<s>", "[CLS]", "</s>")],
+    )
+    tokenizer.add_special_tokens(["[UNK]", "[CLS]", "<y>"])
+    return {**json.loads(tokenizer.to_str()), **changes}
+
+
+def folders() -> dict[str, dict[str, object]]:
+    """Each case's files. A string is a file's text, anything else its JSON."""
+    lines = "\n".join(VOCABULARY) + "\n"
+    bert = {"config.json": {"model_type": "bert"}}
+    old = {**bert, "vocab.txt": lines}
+    plain = {"tokenizer_class": "PreTrainedTokenizerFast"}
+    end = len(VOCABULARY)
+    decoder = {
+        end + 9: token("xx", "single_word"),
+        end: token("<x>", "lstrip", "rstrip"),
+        end + 1: token("<x>b"),
+        end + 2: token("new york", "normalized"),
+        end + 3: token(" b"),
+        4: token("[MASK]", "normalized", "special"),
+    }
+    legacy = {
+        "special_tokens_map.json": {
+            "cls_token": "<s>",
+            "sep_token": {"content": "</s>", "lstrip": True},
+            "unk_token": "<unk>",
+            "additional_special_tokens": ["<z>", "<y>"],
+        },
+        "added_tokens.json": {"<y>": end + 1, "<x>": end, "Néw York": end + 5},
+    }
+    model = description()["model"]
+    untyped = {key: value for key, value in model.items() if key != "type"}
+    unclean = {**description()["normalizer"], "clean_text": False, "strip_accents": True}
+
+    def configured(files: Mapping[str, object], **settings: object) -> dict[str, object]:
+        return {**files, "tokenizer_config.json": settings}
+
+    return {
+        "vocabulary alone": {**old},
+        "line ends and repeats": {**bert, "vocab.txt": lines.replace("\n", " \r\n") + "\r\na"},
+        "cased": configured(old, do_lower_case=False, max_len=48),
+        "cased without accents": configured(old, do_lower_case=False, strip_accents=True),
+        "uncased with accents": configured(
+            old, strip_accents=False, tokenize_chinese_chars=False, model_max_length=int(1e30)
+        ),
+        "older token files": {**old, **legacy},
+        "decoder over older files": configured({**old, **legacy}, added_tokens_decoder=decoder),
+        "split special tokens": configured(
+            old, added_tokens_decoder=decoder, split_special_tokens=True
+        ),
+        "named tokens": configured(
+            old,
+            mask_token=None,
+            image_token="<y>",
+            bos_token=token("<x>", "normalized", **{"__type": "AddedToken"}),
+            extra_special_tokens={"sound_token": "<z>"},
+        ),
+        "class over description": {
+            "config.json": {"model_type": "distilbert"},
+            "tokenizer.json": description(model=untyped),
+        },
+        "description alone": {"tokenizer.json": description()},
+        "plain class": configured(
+            {
+                **bert,
+                "tokenizer.json": description(
+                    normalizer=unclean,
+                    post_processor=None,
+                    model={
+                        **model,
+                        "continuing_subword_prefix": "@@",
+                        "max_input_chars_per_word": 6,
+                    },
+                ),
+            },
+            **plain,
+            mask_token="[MASK]",
+        ),
+        "no normalizer": configured({"tokenizer.json": description(normalizer=None)}, **plain),
+    }
+
+
+def load(files: Mapping[str, str]) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_bytes(text.encode())
+        return AutoTokenizer.from_pretrained(folder)
+
+
+def record(name: str, contents: Mapping[str, object]) -> dict[str, Any]:
+    files = {
+        file: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for file, value in contents.items()
+    }
+    peer = load(files)
+    return {
+        "name": name,
+        "files": files,
+        "size": max(peer.get_vocab().values()) + 1,
+        "max_length": peer.model_max_length if peer.model_max_length < 2**31 else 0,
+        "ids": peer(TEXTS)["input_ids"],
+    }
+
+
+def sweep(step: Callable[[str], bytes]) -> str:
+    """The digest of what a step makes of every character, among marks and among letters."""
+    digest = hashlib.sha256()
+    for each in CHARACTERS:
+        digest.update(step(f"a\U0001d16d{each}\U0001d165 a{each}a"))
+    return digest.hexdigest()
+
+
+def sweep_normalizer(**settings: bool) -> dict[str, object]:
+    normalizer = normalizers.BertNormalizer(**settings)
+    return {
+        "normalizer": {"type": "BertNormalizer", **settings},
+        "sha256": sweep(lambda text: normalizer.normalize_str(text).encode()),
+    }
+
+
+def write_fixtures() -> None:
+    cases = [record(name, files) for name, files in folders().items()]
+    backend = load(cases[-1]["files"]).backend_tokenizer
+
+    def encode(text: str) -> bytes:
+        return bytes(backend.encode(text, add_special_tokens=False).ids)
+
+    sweeps = {
+        "normalizers": [
+            sweep_normalizer(
+                clean_text=on, handle_chinese_chars=on, strip_accents=on, lowercase=True
+            )
+            for on in (True, False)
+        ],
+        "ids": {"files": cases[-1]["files"], "sha256": sweep(encode)},
+    }
+    rows = ",\n".join(json.dumps(case) for case in cases)
+    FIXTURES.mkdir(exist_ok=True)
+    (FIXTURES / "cases.json").write_text(
+        f'{{"texts": {json.dumps(TEXTS)}, "cases": [\n{rows}\n]}}\n'
+    )
+    (FIXTURES / "sweeps.json").write_text(json.dumps(sweeps, indent=1) + "\n")
+
+
 if __name__ == "__main__":
     write_tables()
+    write_fixtures()

@@ -1,0 +1,19 @@
+/* Stored tokenizers and what Transformers makes of them; see tests/references/tokenizer.py. */
+#ifndef PACKTRAIN_TESTS_TEXT_SAMPLES_H
+#define PACKTRAIN_TESTS_TEXT_SAMPLES_H
+
+#include <jansson.h>
+
+#include "support/support.h"
+#include "text/tokenizer.h"
+
+/* A new reference to a file of tests/fixtures/text. */
+json_t *sample_read(const char *name);
+
+/* Writes an object from names to texts into a new scratch folder, and returns its path. */
+const char *sample_folder(json_t *files);
+
+/* Fails the test when the folder does not load. */
+Tokenizer *sample_load(const char *folder);
+
+#endif

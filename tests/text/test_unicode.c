@@ -1,0 +1,84 @@
+/* Every code point against the tokenizers package, whichever utf8proc is installed. */
+#include "base/hash.h"
+#include "text/bert_normalizer.h"
+#include "text/samples.h"
+
+enum { PROBE_BYTES = 32 };
+
+typedef void Step(const void *subject, Text text, Hash *hash);
+
+static void check_sweep(Step *step, const void *subject, const json_t *reference) {
+    Hash hash = hash_start(HASH_SHA256);
+    for (int32_t code = 0; code < UNICODE_END; code = code == 0xd7ff ? 0xe000 : code + 1) {
+        const int32_t probe[] = {'a', 0x1d16d, code, 0x1d165, ' ', 'a', code, 'a'};
+        char text[PROBE_BYTES];
+        char *end = text;
+        for (size_t i = 0; i < COUNT_OF(probe); i++) {
+            end = text_put(end, probe[i]);
+        }
+        step(subject, (Text){text, (size_t)(end - text)}, &hash);
+    }
+    Error error;
+    Digest digest;
+    assert_ok(hash_finish(&hash, &digest, &error), error);
+    assert_string_equal(digest.hex, json_string_value(json_object_get(reference, "sha256")));
+}
+
+static void hash_normalized(const void *normalizer, Text text, Hash *hash) {
+    char out[PROBE_BYTES * BERT_NORMALIZER_ROOM];
+    hash_add(hash, out, bert_normalizer_apply(normalizer, text, out));
+}
+
+static void hash_ids(const void *tokenizer, Text text, Hash *hash) {
+    static Bytes ids;
+    Error error;
+    bytes_truncate(&ids, 0);
+    assert_ok(tokenizer_encode(tokenizer, text.data, text.size, &ids, &error), error);
+    for (size_t i = 0; i < BYTES_COUNT(&ids, int32_t); i++) {
+        hash_add(hash, &(uint8_t){(uint8_t)BYTES_ITEMS(&ids, int32_t)[i]}, 1);
+    }
+}
+
+static void every_character_is_normalized_and_split_alike(void **state) {
+    (void)state;
+    json_t *sweeps = sample_read("sweeps.json");
+    size_t index;
+    json_t *sweep;
+    json_array_foreach (json_object_get(sweeps, "normalizers"), index, sweep) {
+        Error error;
+        BertNormalizer normalizer;
+        assert_ok(bert_normalizer_read(&normalizer, json_object_get(sweep, "normalizer"), &error),
+                  error);
+        check_sweep(hash_normalized, &normalizer, sweep);
+    }
+    require(index > 0);
+    sweep = json_object_get(sweeps, "ids");
+    Tokenizer *tokenizer = sample_load(sample_folder(json_object_get(sweep, "files")));
+    check_sweep(hash_ids, tokenizer, sweep);
+    tokenizer_free(tokenizer);
+    json_decref(sweeps);
+}
+
+static void no_character_outgrows_its_room(void **state) {
+    (void)state;
+    for (int strip = 0; strip < 2; strip++) {
+        BertNormalizer normalizer = {
+            .space_ideographs = true, .strip_accents = strip, .lower = true};
+        for (int32_t code = 0; code < UNICODE_END; code++) {
+            char in[4];
+            char out[PROBE_BYTES * BERT_NORMALIZER_ROOM];
+            Text text = {in, (size_t)(text_put(in, code) - in)};
+            size_t size = bert_normalizer_apply(&normalizer, text, out);
+            require(2 * size <= BERT_NORMALIZER_ROOM * text.size);
+        }
+    }
+}
+
+int main(void) {
+    unicode_prepare();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_character_is_normalized_and_split_alike),
+        cmocka_unit_test(no_character_outgrows_its_room),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
