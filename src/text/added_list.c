@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/strings.h"
 #include "text/description.h"
 
 /* A token as one of the files gives it. */
@@ -66,30 +65,44 @@ static json_t *create_item(Builder *builder, json_t *content, TokenizerFile file
     return item;
 }
 
+/* A token's flags, as bits. */
+enum { SINGLE_WORD = 1, LSTRIP = 2, RSTRIP = 4, NORMALIZED = 8, SPECIAL = 16, MALFORMED = 32 };
+
+static unsigned read_flags(Entry entry) {
+    int single_word = 0, lstrip = 0, rstrip = 0, special = 0, normalized = -1;
+    if (json_is_object(entry.token) &&
+        json_unpack(entry.token, "{s?b, s?b, s?b, s?b, s?b}", "single_word", &single_word, "lstrip",
+                    &lstrip, "rstrip", &rstrip, "special", &special, "normalized",
+                    &normalized) != 0) {
+        return MALFORMED;
+    }
+    special = special || entry.special;
+    normalized = normalized >= 0 ? normalized : entry.normalized || !special;
+    return (single_word ? SINGLE_WORD : 0) | (lstrip ? LSTRIP : 0) | (rstrip ? RSTRIP : 0) |
+           (normalized ? NORMALIZED : 0) | (special ? SPECIAL : 0);
+}
+
 /* A token that comes again keeps its id and takes the new flags, but stays special. */
 static bool add(Builder *builder, Entry entry, Error *error) {
     json_t *content = settings_token_content(entry.token);
-    int single_word = 0, lstrip = 0, rstrip = 0, special = 0, normalized = -1;
-    if (!content || (json_is_object(entry.token) &&
-                     json_unpack(entry.token, "{s?b, s?b, s?b, s?b, s?b}", "single_word",
-                                 &single_word, "lstrip", &lstrip, "rstrip", &rstrip, "special",
-                                 &special, "normalized", &normalized) != 0)) {
+    unsigned flags = read_flags(entry);
+    if (!content || flags == MALFORMED) {
         return refuse(builder, entry.file,
                       "an added token needs 'content', and flags that are true or false", error);
     }
     if (json_string_length(content) == 0) {
         return true;
     }
-    special = special || entry.special;
-    normalized = normalized >= 0 ? normalized : entry.normalized || !special;
     json_t *item = lookup(builder->by_content, content);
-    if (!item && !(item = create_item(builder, content, entry.file, error))) {
+    item = item ? item : create_item(builder, content, entry.file, error);
+    if (!item) {
         return false;
     }
-    json_t *flags = json_pack("{s:b, s:b, s:b, s:b, s:b}", "single_word", single_word, "lstrip",
-                              lstrip, "rstrip", rstrip, "normalized", normalized, "special",
-                              special || json_is_true(json_object_get(item, "special")));
-    return json_object_update_new(item, flags) == 0 || FAIL_MEMORY(error);
+    bool special = flags & SPECIAL || json_is_true(json_object_get(item, "special"));
+    json_t *fields = json_pack("{s:b, s:b, s:b, s:b, s:b}", "single_word", flags & SINGLE_WORD,
+                               "lstrip", flags & LSTRIP, "rstrip", flags & RSTRIP, "normalized",
+                               flags & NORMALIZED, "special", special);
+    return json_object_update_new(item, fields) == 0 || FAIL_MEMORY(error);
 }
 
 static void state(Builder *builder, Entry entry) {
@@ -166,19 +179,6 @@ static int compare_entries(const void *left, const void *right) {
                                         : (a->order > b->order) - (a->order < b->order);
 }
 
-/* Whether the list has the token with just these flags. */
-static bool is_listed(const Builder *builder, json_t *token) {
-    json_t *item = lookup(builder->by_content, settings_token_content(token));
-    const char *key;
-    json_t *value;
-    json_object_foreach (item, key, value) {
-        if (!string_equal(key, "id") && !json_equal(value, json_object_get(token, key))) {
-            return false;
-        }
-    }
-    return item;
-}
-
 /* In the order of their ids; of several with one id, the last counts. */
 static bool add_stated(Builder *builder, Error *error) {
     if (builder->stated.failed) {
@@ -192,9 +192,15 @@ static bool add_stated(Builder *builder, Error *error) {
     for (size_t i = 0; i < count; i++) {
         Entry entry = entries[i];
         bool replaced = i + 1 < count && entries[i + 1].stated_id == entry.stated_id;
-        entry.special =
-            entry.special || lookup(builder->names, settings_token_content(entry.token));
-        if (!replaced && !is_listed(builder, entry.token) && !add(builder, entry, error)) {
+        json_t *content = settings_token_content(entry.token);
+        bool named = lookup(builder->names, content);
+        if (replaced && named &&
+            !json_equal(content, settings_token_content(entries[i + 1].token))) {
+            return refuse(builder, entry.file, "a special token shares its id with another token",
+                          error);
+        }
+        entry.special = entry.special || named;
+        if (!replaced && !add(builder, entry, error)) {
             return false;
         }
     }
@@ -222,30 +228,42 @@ static bool add_with_ids(Builder *builder, Error *error) {
     return ok;
 }
 
-/* `earlier` holds the tokens that came with an id, whose flags stand. */
-static bool add_special(Builder *builder, json_t *token, json_t *earlier, Error *error) {
+/* `seen` has, for each content, a bit for each form in which it came. A form that comes again is
+ * skipped, and so is every form of a token that came with an id, whose value is not a number. */
+static bool add_special(Builder *builder, json_t *token, json_t *seen, Error *error) {
     json_t *content = settings_token_content(token);
+    json_t *forms = lookup(seen, content);
+    if (!content || json_is_object(forms)) {
+        return true;
+    }
     /* An object with "__type" is a whole stored token, which says itself whether it is special. */
-    bool special = lookup(builder->names, content) || !json_object_get(token, "__type");
-    bool in_map = builder->settings->legacy && special &&
-                  builder->settings->folder->json[FILE_SPECIAL_TOKENS];
-    Entry entry = {token, in_map ? FILE_SPECIAL_TOKENS : FILE_SETTINGS, .special = special};
-    return !content || lookup(earlier, content) || add(builder, entry, error);
+    bool whole = json_object_get(token, "__type");
+    bool in_map = !whole && json_is_object(token) && builder->settings->legacy;
+    Entry entry = {token, in_map ? FILE_SPECIAL_TOKENS : FILE_SETTINGS, .special = !whole};
+    json_int_t form = 1LL << (json_is_string(token) ? MALFORMED + 1 : read_flags(entry));
+    if (json_integer_value(forms) & form) {
+        return true;
+    }
+    Text key = description_text(content);
+    json_t *more = json_integer(json_integer_value(forms) | form);
+    entry.special = entry.special || lookup(builder->names, content);
+    return (json_object_setn_new(seen, key.data, key.size, more) == 0 || FAIL_MEMORY(error)) &&
+           add(builder, entry, error);
 }
 
 static bool add_specials(Builder *builder, Error *error) {
-    json_t *earlier = json_copy(builder->by_content);
-    bool ok = earlier || FAIL_MEMORY(error);
+    json_t *seen = json_copy(builder->by_content);
+    bool ok = seen || FAIL_MEMORY(error);
     const char *name;
     size_t index;
     json_t *token;
     json_object_foreach (builder->settings->named, name, token) {
-        ok = ok && add_special(builder, token, earlier, error);
+        ok = ok && add_special(builder, token, seen, error);
     }
     json_array_foreach (builder->settings->extra, index, token) {
-        ok = ok && add_special(builder, token, earlier, error);
+        ok = ok && add_special(builder, token, seen, error);
     }
-    json_decref(earlier);
+    json_decref(seen);
     return ok;
 }
 

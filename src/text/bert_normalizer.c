@@ -31,15 +31,15 @@ bool bert_normalizer_read(BertNormalizer *normalizer, json_t *description, Error
 typedef struct {
     const BertNormalizer *normalizer;
     char *end;
-    char *marks; /* where the combining marks at the end start; NULL when there are none */
+    size_t marks_size; /* the bytes of combining marks before the end */
 } Output;
 
 /* Canonical order: a stable sort by combining class. Few marks outlive the stripping of accents,
  * and those have few classes, so there is a pass for each. */
 static void sort_marks(Output *output) {
-    size_t size = (size_t)(output->end - output->marks);
-    Text marks = {memcpy(output->end, output->marks, size), size};
-    char *out = output->marks;
+    size_t size = output->marks_size;
+    char *out = output->end - size;
+    Text marks = {memcpy(output->end, out, size), size};
     for (int current = 0, following; current != INT_MAX; current = following) {
         following = INT_MAX;
         for (size_t offset = 0; offset < size;) {
@@ -55,9 +55,9 @@ static void sort_marks(Output *output) {
 }
 
 static void end_marks(Output *output) {
-    if (output->marks) {
+    if (output->marks_size) {
         sort_marks(output);
-        output->marks = NULL;
+        output->marks_size = 0;
     }
 }
 
@@ -80,10 +80,9 @@ static void put_without_accents(Output *output, int32_t character) {
         if (unicode_classes(parts[i]) & UNICODE_ACCENT) {
             continue;
         }
-        if (combines && !output->marks) {
-            output->marks = output->end;
-        }
+        const char *start = output->end;
         put_cased(output, parts[i]);
+        output->marks_size += combines ? (size_t)(output->end - start) : 0;
     }
 }
 

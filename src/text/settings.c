@@ -232,6 +232,19 @@ bool settings_max_length(const TokenizerSettings *settings, int32_t *length, Err
     return true;
 }
 
+/* In the decoder, a name would make such a token special. Only the classes that read all of
+ * tokenizer.json have one. */
+static bool is_named_but_ordinary(const TokenizerSettings *settings, const json_t *added) {
+    const char *name;
+    json_t *token;
+    json_object_foreach (settings->named, name, token) {
+        if (json_equal(settings_token_content(token), json_object_get(added, "content"))) {
+            return json_is_false(json_object_get(added, "special"));
+        }
+    }
+    return false;
+}
+
 /* The tokens' flags are all in the decoder, so elsewhere their content is enough. */
 static int save_tokens(const TokenizerSettings *settings, json_t *saved, json_t *added_tokens) {
     json_t *decoder = json_object();
@@ -249,6 +262,9 @@ static int save_tokens(const TokenizerSettings *settings, json_t *saved, json_t 
         status |= json_array_append(extra, settings_token_content(token));
     }
     json_array_foreach (added_tokens, index, token) {
+        if (is_named_but_ordinary(settings, token)) {
+            continue;
+        }
         char id[24];
         snprintf(id, sizeof id, "%lld", json_integer_value(json_object_get(token, "id")));
         json_t *copy = json_deep_copy(token);

@@ -49,6 +49,7 @@ static const struct {
     {"tokenizer_config.json", "{'added_tokens_decoder': {'x': {}}}", "must map ids to tokens"},
     {"special_tokens_map.json", "{'sep_token': 3}", "special_tokens_map.json: 'sep_token' must"},
     {"special_tokens_map.json", "{'additional_special_tokens': [3]}", "a list of tokens"},
+    {"added_tokens.json", "{'[MASK]': 4, 'a': 4}", "shares its id"},
     {"added_tokens.json", "{'a': 'b'}", "added_tokens.json: the id of 'a'"},
     {"added_tokens.json", "{'\\u200b': 5}", "leaves nothing of the added token"},
 };
