@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,4 +48,25 @@ bool json_write(const char *path, const json_t *value, size_t flags, Error *erro
 
 json_t *json_real_or_null(double value) {
     return isfinite(value) ? json_real(value) : json_null();
+}
+
+bool json_write_line(FILE *stream, const json_t *value, Error *error) {
+    if (json_dumpf(value, stream, JSON_SHORT_REALS) != 0 || fputc('\n', stream) == EOF) {
+        return FAIL_RUN(error, "cannot write the output: %s", strerror(errno));
+    }
+    return true;
+}
+
+bool json_update_prefixed(json_t *object, const char *prefix, json_t *values) {
+    Bytes name = {0};
+    bool ok = values != NULL;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (values, key, value) {
+        bytes_truncate(&name, 0);
+        bytes_printf(&name, "%s%s%s", prefix ? prefix : "", prefix ? "_" : "", key);
+        ok = ok && !name.failed && json_object_set(object, name.data, value) == 0;
+    }
+    bytes_free(&name);
+    return ok;
 }

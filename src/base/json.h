@@ -12,6 +12,12 @@ json_t *json_read_object(const char *path, Error *error);
 /* Writes atomically. `flags` are jansson's, such as JSON_INDENT(2). */
 bool json_write(const char *path, const json_t *value, size_t flags, Error *error);
 
+/* Writes a line of JSON Lines. */
+bool json_write_line(FILE *stream, const json_t *value, Error *error);
+
+/* Copies each of `values` into `object` as "`prefix`_key", or as "key" for a NULL prefix. */
+bool json_update_prefixed(json_t *object, const char *prefix, json_t *values);
+
 /* Reals print with 15 digits, so that 0.1 stays 0.1. */
 #define JSON_SHORT_REALS JSON_REAL_PRECISION(15)
 

@@ -1,0 +1,79 @@
+/* packtrain's C interface. A job is one command: a task and its flags.
+ *
+ *     packtrain_job *job = packtrain_job_new();
+ *     packtrain_job_set_task(job, "ner");
+ *     packtrain_job_set(job, "model_name_or_path", "distilbert-base-uncased");
+ *     packtrain_job_set(job, "train_file", "train.conll");
+ *     if (packtrain_job_run(job) != PACKTRAIN_OK) {
+ *         fprintf(stderr, "%s\n", packtrain_job_error(job));
+ *     }
+ *     packtrain_job_free(job);
+ *
+ * The library writes only to the streams that it is given, and never exits. Use a job from one
+ * thread at a time. Strings passed in are copied; those returned belong to the job and last until
+ * the next call on it. */
+#ifndef PACKTRAIN_H
+#define PACKTRAIN_H
+
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PACKTRAIN_API __attribute__((visibility("default")))
+
+/* Also the command line's exit status. */
+typedef enum {
+    PACKTRAIN_OK = 0,
+    PACKTRAIN_FAILED = 1,   /* the machine, the network or a device failed */
+    PACKTRAIN_BAD_INPUT = 2 /* a flag or a file is wrong */
+} packtrain_status;
+
+typedef struct packtrain_job packtrain_job;
+
+/* Such as "0.1.0". */
+PACKTRAIN_API const char *packtrain_version(void);
+
+/* With every flag at its default. NULL when memory runs out. */
+PACKTRAIN_API packtrain_job *packtrain_job_new(void);
+
+/* Takes NULL. */
+PACKTRAIN_API void packtrain_job_free(packtrain_job *job);
+
+/* A task's name, such as "ner", or the path of the script that it replaces. A job without a task
+ * takes the one that its model was fine-tuned for. */
+PACKTRAIN_API packtrain_status packtrain_job_set_task(packtrain_job *job, const char *task);
+
+/* Sets one flag, named without its dashes, from its text. NULL restores the default. */
+PACKTRAIN_API packtrain_status packtrain_job_set(packtrain_job *job, const char *name,
+                                                 const char *value);
+
+/* Sets flags from command-line arguments, of which the first may be a .json file of flags. */
+PACKTRAIN_API packtrain_status packtrain_job_parse(packtrain_job *job, int count,
+                                                   const char *const *arguments);
+
+/* Where notes, warnings and progress go: a bar on a terminal, plain lines elsewhere. With NULL,
+ * which is the default, the job is silent. */
+PACKTRAIN_API void packtrain_job_report_to(packtrain_job *job, FILE *stream);
+
+/* Trains, evaluates and predicts as the flags say, and fills output_dir. */
+PACKTRAIN_API packtrain_status packtrain_job_run(packtrain_job *job);
+
+/* Writes a line of JSON for each example of the first data file that the flags name. */
+PACKTRAIN_API packtrain_status packtrain_job_inspect(packtrain_job *job, FILE *out);
+
+/* Writes the flags of the job's task, or of all tasks. */
+PACKTRAIN_API packtrain_status packtrain_job_help(packtrain_job *job, FILE *out);
+
+/* The last run's results as a JSON object, with the keys of all_results.json; "{}" before one. */
+PACKTRAIN_API const char *packtrain_job_results(const packtrain_job *job);
+
+/* Why the last call failed, or "". */
+PACKTRAIN_API const char *packtrain_job_error(const packtrain_job *job);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,28 @@
+#ifndef PACKTRAIN_CLI_COMMANDS_H
+#define PACKTRAIN_CLI_COMMANDS_H
+
+#include "packtrain.h"
+
+typedef struct {
+    const char *const *words;
+    int count;
+} Arguments;
+
+static inline Arguments arguments_after(Arguments arguments, int skipped) {
+    return (Arguments){arguments.words + skipped, arguments.count - skipped};
+}
+
+/* Each gets the arguments from its own name on. main prints the job's error. */
+packtrain_status command_task(packtrain_job *job, Arguments arguments);
+packtrain_status command_launcher(packtrain_job *job, Arguments arguments);
+packtrain_status command_predict(packtrain_job *job, Arguments arguments);
+packtrain_status command_inspect(packtrain_job *job, Arguments arguments);
+packtrain_status command_help(packtrain_job *job, Arguments arguments);
+
+/* Runs the job with these flags and prints its results. */
+packtrain_status run_with_flags(packtrain_job *job, Arguments flags);
+
+/* For a mistake that the library never sees. */
+packtrain_status usage_error(const char *message);
+
+#endif

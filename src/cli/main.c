@@ -1,0 +1,66 @@
+#include <stdbool.h>
+#include <string.h>
+
+#include "commands.h"
+
+packtrain_status usage_error(const char *message) {
+    fprintf(stderr, "error: %s\n", message);
+    return PACKTRAIN_BAD_INPUT;
+}
+
+static bool asks_for_help(Arguments arguments) {
+    for (int i = 0; i < arguments.count; i++) {
+        if (strcmp(arguments.words[i], "--help") == 0 || strcmp(arguments.words[i], "-h") == 0) {
+            return true;
+        }
+    }
+    return strcmp(arguments.words[0], "help") == 0;
+}
+
+static packtrain_status dispatch(packtrain_job *job, Arguments arguments) {
+    if (arguments.count > 0 && strcmp(arguments.words[0], "-u") == 0) { /* Python's "unbuffered" */
+        arguments = arguments_after(arguments, 1);
+    }
+    if (arguments.count == 0) {
+        return usage_error(
+            "name a command, as in `packtrain ner FLAGS`; `packtrain --help` lists them");
+    }
+    const char *name = arguments.words[0];
+    const char *slash = strrchr(name, '/');
+    if (asks_for_help(arguments)) {
+        return command_help(job, arguments);
+    }
+    if (strcmp(name, "--version") == 0) {
+        printf("packtrain %s\n", packtrain_version());
+        return PACKTRAIN_OK;
+    }
+    if (strcmp(name, "predict") == 0) {
+        return command_predict(job, arguments);
+    }
+    if (strcmp(name, "inspect") == 0) {
+        return command_inspect(job, arguments);
+    }
+    if (strcmp(slash ? slash + 1 : name, "xla_spawn.py") == 0) {
+        return command_launcher(job, arguments);
+    }
+    return command_task(job, arguments);
+}
+
+int main(int argc, char **argv) {
+    packtrain_job *job = packtrain_job_new();
+    if (!job) {
+        fputs("error: out of memory\n", stderr);
+        return PACKTRAIN_FAILED;
+    }
+    packtrain_job_report_to(job, stderr);
+    packtrain_status status = dispatch(job, (Arguments){(const char *const *)argv + 1, argc - 1});
+    if (status != PACKTRAIN_OK && packtrain_job_error(job)[0]) {
+        fprintf(stderr, "error: %s\n", packtrain_job_error(job));
+    }
+    packtrain_job_free(job);
+    if (status == PACKTRAIN_OK && fflush(stdout) != 0) {
+        perror("error: cannot write the output");
+        return PACKTRAIN_FAILED;
+    }
+    return (int)status;
+}

@@ -1,0 +1,30 @@
+/* The state of the token classification task, shared by ner.c and ner_results.c. */
+#ifndef PACKTRAIN_TASK_NER_H
+#define PACKTRAIN_TASK_NER_H
+
+#include "task/labels.h"
+
+typedef struct {
+    int32_t tag;          /* an index into `labels`, or NO_LABEL */
+    int32_t target_count; /* 0 for a word that was cut off or has no tokens */
+} Word;
+
+/* What turns a split's targets back into words. Training needs none. */
+typedef struct {
+    Bytes words;
+    Bytes word_counts; /* size_t, for each example */
+} Alignment;
+
+typedef struct {
+    Task task;
+    Labels labels;
+    Bytes continuations; /* int32_t: for each class, that of a word's later pieces */
+    Alignment alignments[SPLIT_COUNT];
+    json_t *ids; /* for each test example, an object with its id, if it has one */
+} Ner;
+
+bool ner_score(const Task *task, Split split, const float *outputs, json_t *scores, Error *error);
+bool ner_write_predictions(const Task *task, const float *outputs, const char *folder,
+                           Error *error);
+
+#endif

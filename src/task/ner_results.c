@@ -1,0 +1,151 @@
+/* From the class predicted at each target back to words: scores and prediction files.
+ * A word without a target is tagged O, so its entity counts as missed and no tag shifts. */
+#include "base/json.h"
+#include "metric/entities.h"
+#include "task/ner.h"
+
+/* Steps through a split, word by word. */
+typedef struct {
+    const Ner *ner;
+    const Word *word;
+    const float *output;
+} Cursor;
+
+static const char *class_name(const Ner *ner, size_t id) {
+    return json_string_value(json_array_get(ner->task.setup.model->labels, id));
+}
+
+static const char *predicted_tag(const Cursor *cursor, int32_t piece) {
+    return cursor->word->target_count > 0 ? class_name(cursor->ner, (size_t)cursor->output[piece])
+                                          : "O";
+}
+
+static const char *gold_tag(const Cursor *cursor, int32_t piece) {
+    const Ner *ner = cursor->ner;
+    const SeenLabel *label = labels_at(&ner->labels, (size_t)cursor->word->tag);
+    if (label->class_id == NO_LABEL) {
+        return label->name;
+    }
+    int32_t id =
+        piece > 0 ? BYTES_ITEMS(&ner->continuations, int32_t)[label->class_id] : label->class_id;
+    return class_name(ner, (size_t)id);
+}
+
+static void advance(Cursor *cursor) {
+    cursor->output += cursor->word->target_count;
+    cursor->word++;
+}
+
+/* With --label_all_tokens every piece is scored, as in Transformers' script. */
+static bool score_sentence(Cursor *cursor, size_t words, EntityScorer *scorer, size_t *scored,
+                           Error *error) {
+    Bytes gold = {0};
+    Bytes predicted = {0};
+    for (size_t i = 0; i < words; i++, advance(cursor)) {
+        int32_t pieces = cursor->word->target_count > 0 ? cursor->word->target_count : 1;
+        for (int32_t piece = 0; cursor->word->tag != NO_LABEL && piece < pieces; piece++) {
+            BYTES_PUSH(&gold, const char *, gold_tag(cursor, piece));
+            BYTES_PUSH(&predicted, const char *, predicted_tag(cursor, piece));
+        }
+    }
+    size_t count = BYTES_COUNT(&gold, const char *);
+    *scored += count;
+    bool ok = gold.failed || predicted.failed
+                  ? FAIL_MEMORY(error)
+                  : entities_add(scorer, BYTES_ITEMS(&gold, const char *),
+                                 BYTES_ITEMS(&predicted, const char *), count, error);
+    bytes_free(&gold);
+    bytes_free(&predicted);
+    return ok;
+}
+
+/* Under "`prefix`_precision" and so on; a type also gets its count. */
+static bool put_score(json_t *scores, const char *prefix, EntityScore score) {
+    json_t *values = json_pack("{s:f, s:f, s:f, s:o*}", "precision", score.precision, "recall",
+                               score.recall, "f1", score.f1, "number",
+                               score.type ? json_integer((json_int_t)score.support) : NULL);
+    bool ok = json_update_prefixed(scores, prefix, values);
+    json_decref(values);
+    return ok;
+}
+
+static bool put_scores(const EntityScorer *scorer, bool by_type, json_t *scores) {
+    bool ok = true;
+    for (size_t i = 0; by_type && i < entities_type_count(scorer); i++) {
+        EntityScore score = entities_of_type(scorer, i);
+        ok = ok && put_score(scores, score.type, score);
+    }
+    return ok && put_score(scores, by_type ? "overall" : NULL, entities_overall(scorer)) &&
+           json_object_set_new(scores, by_type ? "overall_accuracy" : "accuracy",
+                               json_real(entities_accuracy(scorer))) == 0;
+}
+
+bool ner_score(const Task *task, Split split, const float *outputs, json_t *scores, Error *error) {
+    const Ner *ner = (const Ner *)task;
+    const Alignment *alignment = &ner->alignments[split];
+    Cursor cursor = {ner, BYTES_ITEMS(&alignment->words, Word), outputs};
+    EntityScorer *scorer = entities_new(error);
+    bool ok = scorer != NULL;
+    size_t scored = 0;
+    for (size_t i = 0; ok && i < BYTES_COUNT(&alignment->word_counts, size_t); i++) {
+        ok = score_sentence(&cursor, BYTES_ITEMS(&alignment->word_counts, size_t)[i], scorer,
+                            &scored, error);
+    }
+    if (ok && scored > 0 &&
+        !put_scores(scorer, task->setup.options->return_entity_level_metrics, scores)) {
+        ok = FAIL_MEMORY(error);
+    }
+    entities_free(scorer);
+    return ok;
+}
+
+static bool write_sentence(Cursor *cursor, size_t words, json_t *id, FILE *text, FILE *lines,
+                           Error *error) {
+    json_t *tags = json_array();
+    for (size_t i = 0; i < words; i++, advance(cursor)) {
+        fprintf(text, "%s%s", i ? " " : "", predicted_tag(cursor, 0));
+        json_array_append_new(tags, json_string(predicted_tag(cursor, 0)));
+    }
+    fputc('\n', text);
+    json_t *row = json_copy(id);
+    bool whole = json_array_size(tags) == words;
+    bool ok = json_object_set_new(row, "tags", tags) == 0 && whole
+                  ? json_write_line(lines, row, error)
+                  : FAIL_MEMORY(error);
+    json_decref(row);
+    return ok;
+}
+
+static bool open_in(const char *folder, const char *name, AtomicFile *file, Error *error) {
+    Path path;
+    return path_format(&path, error, "%s/%s", folder, name) &&
+           atomic_file_open(file, path.text, error);
+}
+
+static bool finish(AtomicFile *file, bool ok, Error *error) {
+    if (!ok) {
+        atomic_file_discard(file);
+    }
+    return ok && atomic_file_commit(file, error);
+}
+
+bool ner_write_predictions(const Task *task, const float *outputs, const char *folder,
+                           Error *error) {
+    const Ner *ner = (const Ner *)task;
+    const Alignment *alignment = &ner->alignments[SPLIT_PREDICT];
+    AtomicFile text;
+    AtomicFile lines;
+    if (!open_in(folder, "predictions.txt", &text, error)) {
+        return false;
+    }
+    if (!open_in(folder, "predictions.jsonl", &lines, error)) {
+        return finish(&text, false, error);
+    }
+    Cursor cursor = {ner, BYTES_ITEMS(&alignment->words, Word), outputs};
+    bool ok = true;
+    for (size_t i = 0; ok && i < BYTES_COUNT(&alignment->word_counts, size_t); i++) {
+        ok = write_sentence(&cursor, BYTES_ITEMS(&alignment->word_counts, size_t)[i],
+                            json_array_get(ner->ids, i), text.stream, lines.stream, error);
+    }
+    return finish(&text, finish(&lines, ok, error), error);
+}

@@ -1,0 +1,200 @@
+#include "task/sentences.h"
+
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/strings.h"
+
+static const char *const WORD_COLUMNS[] = {"tokens", "words", "text", "sentence", NULL};
+static const char *const TAG_COLUMNS[] = {"tags", "labels", "label", "tag", NULL};
+static const char *const ID_COLUMNS[] = {"id", "idx", "index", NULL};
+
+typedef struct {
+    const TaskSetup *setup;
+    SentenceVisitor visitor;
+    Arena names;
+    const char *words; /* the columns, as the file spells them; the last two may be NULL */
+    const char *tags;
+    const char *id;
+} Reading;
+
+bool tag_is_ignored(const char *tag) {
+    return string_equal(tag, "-100");
+}
+
+static const char *key_of(const Record *record, const json_t *field) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (record->fields, key, value) {
+        if (value == field) {
+            return key;
+        }
+    }
+    return NULL;
+}
+
+static json_t *first_named(const Record *record, const char *const *names, bool list) {
+    for (; *names; names++) {
+        json_t *field = record_field(record, *names);
+        if (field && json_is_array(field) == list) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
+/* The first list column besides `taken`; `others` counts the further ones. */
+static json_t *other_list(const Record *record, const json_t *taken, size_t *others) {
+    json_t *found = NULL;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (record->fields, key, value) {
+        if (json_is_array(value) && value != taken) {
+            *others += found != NULL;
+            found = found ? found : value;
+        }
+    }
+    return found;
+}
+
+static bool fail_column(const Record *record, const char *what, const char *name, const char *flag,
+                        Error *error) {
+    Bytes columns = {0};
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (record->fields, key, value) {
+        bytes_printf(&columns, "%s%s", columns.size ? ", " : "", key);
+    }
+    error_set(error, ERROR_INPUT,
+              "%s:%zu: no column \"%s\" with %s, among: %s. Add it, or name another with --%s",
+              record->path, record->line, name, what, bytes_text(&columns), flag);
+    bytes_free(&columns);
+    return false;
+}
+
+/* Keeps the column's name, and tells the user when it is not the expected one. */
+static bool adopt(Reading *reading, const Record *record, const json_t *field, const char *expected,
+                  const char *role, const char **name) {
+    const char *key = key_of(record, field);
+    if (key && expected && record_field(record, expected) != field) {
+        event_note(reading->setup->listener, "%s: taking the %s from the column \"%s\"",
+                   record->path, role, key);
+    }
+    *name = key ? arena_copy(&reading->names, key, strlen(key)) : NULL;
+    return !key || *name;
+}
+
+static bool find_columns(Reading *reading, const Record *record, Error *error) {
+    const Options *options = reading->setup->options;
+    const char *word_name = options->text_column_name ? options->text_column_name : WORD_COLUMNS[0];
+    const char *tag_name = options->label_column_name
+                               ? options->label_column_name
+                               : arena_printf(&reading->names, "%s_tags", options->task_name);
+    if (!tag_name) {
+        return FAIL_MEMORY(error);
+    }
+    json_t *words = record_field(record, word_name);
+    json_t *tags = record_field(record, tag_name);
+    if (!tags && !options->label_column_name) {
+        const char *const task_column[] = {options->task_name, NULL};
+        tags = first_named(record, task_column, true);
+        tags = tags ? tags : first_named(record, TAG_COLUMNS, true);
+    }
+    size_t rivals = 0;
+    if (!words && !options->text_column_name) {
+        words = first_named(record, WORD_COLUMNS, true);
+        words = words ? words : other_list(record, tags, &rivals);
+    }
+    if (!tags && !options->label_column_name && reading->visitor.split != SPLIT_PREDICT) {
+        rivals = 0;
+        tags = other_list(record, words, &rivals);
+        tags = rivals == 0 ? tags : NULL;
+    }
+    json_t *id = options->id_column ? record_field(record, options->id_column)
+                                    : first_named(record, ID_COLUMNS, false);
+    if (!words) {
+        return fail_column(record, "a list of words", word_name, "text_column_name", error);
+    }
+    if (!tags && reading->visitor.needs_tags) {
+        return fail_column(record, "a tag for each word", tag_name, "label_column_name", error);
+    }
+    if (!id && options->id_column && reading->visitor.split == SPLIT_PREDICT) {
+        return fail_column(record, "ids", options->id_column, "id_column", error);
+    }
+    return (adopt(reading, record, words, word_name, "words", &reading->words) &&
+            adopt(reading, record, tags, tag_name, "tags", &reading->tags) &&
+            adopt(reading, record, id, NULL, "ids", &reading->id)) ||
+           FAIL_MEMORY(error);
+}
+
+/* Checks a list of strings, and spells out the whole numbers in it. */
+static bool as_strings(const Record *record, const char *column, json_t *list, bool may_be_blank,
+                       Error *error) {
+    if (!json_is_array(list)) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: \"%s\" must be a list with an item for each word, but is %s",
+                          record->path, record->line, column,
+                          list && !json_is_null(list) ? "a single value" : "missing");
+    }
+    size_t i = 0;
+    json_t *item = NULL;
+    json_array_foreach (list, i, item) {
+        if (json_is_integer(item)) {
+            json_t *digits = json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(item));
+            if (json_array_set_new(list, i, digits) != 0) {
+                return FAIL_MEMORY(error);
+            }
+        } else if (!json_is_string(item) || (!may_be_blank && json_string_length(item) == 0)) {
+            return FAIL_INPUT(error, "%s:%zu: item %zu of \"%s\" is %s", record->path,
+                              record_item_line(record, i), i + 1, column,
+                              json_is_string(item) ? "empty" : "not text");
+        }
+    }
+    return true;
+}
+
+static bool visit_record(Reading *reading, const Record *record, size_t index, Error *error) {
+    if (index == 0 && !find_columns(reading, record, error)) {
+        return false;
+    }
+    Sentence sentence = {record, index,       record_field(record, reading->words),
+                         NULL,   reading->id, NULL};
+    sentence.tags = reading->tags ? record_field(record, reading->tags) : NULL;
+    sentence.id = reading->id ? record_field(record, reading->id) : NULL;
+    if (!as_strings(record, reading->words, sentence.words, true, error)) {
+        return false;
+    }
+    if (!reading->visitor.needs_tags && (!sentence.tags || json_is_null(sentence.tags))) {
+        sentence.tags = NULL;
+    } else if (!as_strings(record, reading->tags, sentence.tags, false, error)) {
+        return false;
+    } else if (json_array_size(sentence.tags) != json_array_size(sentence.words)) {
+        return FAIL_INPUT(error, "%s:%zu: %zu words but %zu tags; each word needs one tag",
+                          record->path, record->line, json_array_size(sentence.words),
+                          json_array_size(sentence.tags));
+    }
+    return reading->visitor.visit(reading->visitor.context, sentence, error);
+}
+
+bool sentences_read(const TaskSetup *setup, SentenceVisitor visitor, Error *error) {
+    const char *path = split_info(setup->options, visitor.split).file;
+    Reader *reader = reader_open(path, setup->listener, error);
+    Reading reading = {.setup = setup, .visitor = visitor};
+    ReadResult result = reader ? READ_RECORD : READ_FAILED;
+    size_t count = 0;
+    while (result == READ_RECORD && count < visitor.limit) {
+        Record record;
+        result = reader_next(reader, &record, error);
+        if (result == READ_RECORD && !visit_record(&reading, &record, count++, error)) {
+            result = READ_FAILED;
+        }
+    }
+    if (reader) {
+        reader_close(reader);
+    }
+    arena_free(&reading.names);
+    if (result == READ_END && count == 0) {
+        return FAIL_INPUT(error, "%s: the file has no examples", path);
+    }
+    return result != READ_FAILED;
+}

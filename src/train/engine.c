@@ -1,0 +1,212 @@
+#include "train/engine.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "data/batch.h"
+
+static const Parameters *parameters_of(const Engine *engine) {
+    return &engine->blueprint.task->setup.model->parameters;
+}
+
+static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
+    engine->state[group] = calloc(state_count(&engine->blueprint, group), sizeof(Array *));
+    return engine->state[group] || FAIL_MEMORY(error);
+}
+
+bool engine_open(Engine *engine, const Devices *devices, Blueprint blueprint,
+                 const Pretrained *pretrained, Error *error) {
+    *engine = (Engine){.devices = devices, .blueprint = blueprint};
+    float *values = calloc(parameters_largest_size(parameters_of(engine)), sizeof *values);
+    bool ok = values ? allocate_group(engine, STATE_WEIGHTS, error) : FAIL_MEMORY(error);
+    for (size_t i = 0; ok && i < state_count(&blueprint, STATE_WEIGHTS); i++) {
+        Array **weight = &engine->state[STATE_WEIGHTS][i];
+        if (pretrained_read(pretrained, i, values, error)) {
+            *weight =
+                array_replicate(devices, state_shape(&blueprint, STATE_WEIGHTS, i), values, error);
+        }
+        ok = *weight != NULL;
+    }
+    free(values);
+    return ok;
+}
+
+void engine_release(Engine *engine, StateGroup group) {
+    if (engine->state[group]) {
+        arrays_free(engine->state[group], state_count(&engine->blueprint, group));
+        free(engine->state[group]);
+        engine->state[group] = NULL;
+    }
+}
+
+void engine_close(Engine *engine) {
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        engine_release(engine, group);
+    }
+    for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
+        program_free(engine->programs[kind]);
+        engine->programs[kind] = NULL;
+    }
+}
+
+static bool start_at_zero(Engine *engine, StateGroup group, Error *error) {
+    bool ok = allocate_group(engine, group, error);
+    for (size_t i = 0; ok && i < state_count(&engine->blueprint, group); i++) {
+        engine->state[group][i] =
+            array_zeros(engine->devices, state_shape(&engine->blueprint, group, i), error);
+        ok = engine->state[group][i] != NULL;
+    }
+    return ok;
+}
+
+static Program *obtain_program(Engine *engine, ProgramKind kind, const ProgramSource *source,
+                               Error *error) {
+    Listener listener = engine->blueprint.task->setup.listener;
+    double start = clock_seconds();
+    engine->stats.programs++;
+    Program *program = program_load_cached(engine->devices, source);
+    if (program) {
+        engine->stats.load_seconds += clock_seconds() - start;
+        event_note(listener, "Loaded the %s program from the cache", SIGNATURES[kind].name);
+        return program;
+    }
+    event_note(listener, "Compiling the %s program", SIGNATURES[kind].name);
+    program = program_compile(engine->devices, source, listener, error);
+    engine->stats.compiled++;
+    engine->stats.compile_seconds += clock_seconds() - start;
+    return program;
+}
+
+bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
+    if (!engine->programs[kind]) {
+        ProgramSource source;
+        if (programs_write(&engine->blueprint, kind, &source, error)) {
+            engine->programs[kind] = obtain_program(engine, kind, &source, error);
+        }
+        bytes_free(&source.text);
+    }
+    bool ok = engine->programs[kind] != NULL;
+    for (StateGroup group = 0; ok && group < STATE_GROUP_COUNT; group++) {
+        if (SIGNATURES[kind].access[group] != ACCESS_NONE && !engine->state[group]) {
+            ok = start_at_zero(engine, group, error);
+        }
+    }
+    return ok;
+}
+
+static Array *upload_batch(const Engine *engine, Feed feed, Error *error) {
+    Shape shape = batch_shape(feed.packing->layout);
+    int32_t *values = calloc(feed.packing->layout.devices, shape_bytes(shape));
+    if (!values) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    batch_fill(feed.packing, feed.micro_step, feed.epoch_key, values);
+    Array *batch = array_distribute(engine->devices, shape, values, error);
+    free(values);
+    return batch;
+}
+
+/* Moves the results into the state, and what is left of them into the answers. */
+static void take_results(Engine *engine, const Signature *signature, Array **results,
+                         Pending *pending) {
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        if (signature->access[group] == ACCESS_REPLACE) {
+            size_t count = state_count(&engine->blueprint, group);
+            arrays_free(engine->state[group], count);
+            memcpy(engine->state[group], results, count * sizeof *results);
+            results += count;
+        }
+    }
+    memcpy(pending->answers, results, signature->answer_count * sizeof *results);
+}
+
+static bool launch(Engine *engine, ProgramKind kind, Array *const *fed, size_t fed_count,
+                   Pending *pending, Error *error) {
+    const Signature *signature = &SIGNATURES[kind];
+    Bytes arguments = {0};
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        if (signature->access[group] != ACCESS_NONE) {
+            bytes_append(&arguments, engine->state[group],
+                         state_count(&engine->blueprint, group) * sizeof(Array *));
+        }
+    }
+    bytes_append(&arguments, fed, fed_count * sizeof *fed);
+    Array **results = calloc(BYTES_COUNT(&arguments, Array *) + MAX_ANSWERS, sizeof *results);
+    if (results && !arguments.failed) {
+        pending->launch =
+            program_start(engine->programs[kind], BYTES_ITEMS(&arguments, Array *), results, error);
+        if (pending->launch) {
+            take_results(engine, signature, results, pending);
+        }
+    } else {
+        (void)FAIL_MEMORY(error);
+    }
+    free(results);
+    bytes_free(&arguments);
+    return pending->launch != NULL;
+}
+
+bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending, Error *error) {
+    *pending = (Pending){0};
+    Array *fed[2] = {0};
+    size_t count = 0;
+    bool ok = engine_prepare(engine, kind, error);
+    if (ok && SIGNATURES[kind].takes_batch) {
+        fed[count] = upload_batch(engine, feed, error);
+        ok = fed[count++] != NULL;
+    }
+    if (ok && SIGNATURES[kind].takes_settings) {
+        fed[count] = array_replicate(engine->devices, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)},
+                                     feed.settings, error);
+        ok = fed[count++] != NULL;
+    }
+    ok = ok && launch(engine, kind, fed, count, pending, error);
+    arrays_free(fed, count);
+    return ok;
+}
+
+bool pending_wait(Pending *pending, Error *error) {
+    Launch *running = pending->launch;
+    pending->launch = NULL;
+    return launch_finish(running, error);
+}
+
+void pending_free(Pending *pending) {
+    pending_wait(pending, NULL);
+    arrays_free(pending->answers, MAX_ANSWERS);
+}
+
+static bool read_weight(void *context, size_t index, float *values, Error *error) {
+    const Engine *engine = context;
+    Shape shape = state_shape(&engine->blueprint, STATE_WEIGHTS, index);
+    if (!array_read(engine->state[STATE_WEIGHTS][index], 0, shape, values, error)) {
+        return false;
+    }
+    for (size_t i = 0, count = dims_product(shape.dims); i < count; i++) {
+        if (!isfinite(values[i])) {
+            return FAIL_RUN(
+                error, "%s is no longer finite, so the model is not saved; lower --learning_rate",
+                parameters_at(parameters_of(engine), index)->name);
+        }
+    }
+    return true;
+}
+
+bool engine_save(const Engine *engine, const char *folder, Error *error) {
+    size_t count = parameters_count(parameters_of(engine));
+    const char **names = calloc(count, sizeof *names);
+    Dims *dims = calloc(count, sizeof *dims);
+    bool ok = (names && dims) || FAIL_MEMORY(error);
+    for (size_t i = 0; ok && i < count; i++) {
+        names[i] = parameters_at(parameters_of(engine), i)->name;
+        dims[i] = parameters_at(parameters_of(engine), i)->dims;
+    }
+    ok = ok && weights_write(
+                   folder, (TensorSource){count, names, dims, read_weight, (void *)engine}, error);
+    free(names);
+    free(dims);
+    return ok;
+}

@@ -1,0 +1,57 @@
+/* A model on the devices: its weights, its optimizer's state and the programs that work on them. */
+#ifndef PACKTRAIN_TRAIN_ENGINE_H
+#define PACKTRAIN_TRAIN_ENGINE_H
+
+#include "model/pretrained.h"
+#include "train/programs.h"
+
+typedef struct {
+    size_t programs; /* compiled, or loaded from the cache */
+    size_t compiled;
+    double compile_seconds;
+    double load_seconds;
+} ProgramStats;
+
+typedef struct {
+    const Devices *devices;
+    Blueprint blueprint;
+    Array **state[STATE_GROUP_COUNT]; /* NULL until a program needs the group */
+    Program *programs[PROGRAM_COUNT];
+    ProgramStats stats;
+} Engine;
+
+/* Copies the weights to the devices, one tensor at a time. Close it even after a failure. */
+bool engine_open(Engine *engine, const Devices *devices, Blueprint blueprint,
+                 const Pretrained *pretrained, Error *error);
+void engine_close(Engine *engine);
+
+/* Gets a program and its state ready, unless they are. */
+bool engine_prepare(Engine *engine, ProgramKind kind, Error *error);
+
+/* Frees a group of state that is no longer needed. */
+void engine_release(Engine *engine, StateGroup group);
+
+/* A program that has been started. A zeroed Pending is none. */
+typedef struct {
+    Launch *launch;
+    Array *answers[MAX_ANSWERS];
+} Pending;
+
+typedef struct {
+    const Packing *packing; /* with the next two, for a program that takes a batch */
+    size_t micro_step;
+    uint64_t epoch_key;
+    const float *settings; /* for a program that takes them */
+} Feed;
+
+/* Returns while the devices work. The engine's state is then that after the program. */
+bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending, Error *error);
+
+/* Waits; the answers can then be read. */
+bool pending_wait(Pending *pending, Error *error);
+void pending_free(Pending *pending);
+
+/* Writes model.safetensors. Weights that are not finite are an error, and replace nothing. */
+bool engine_save(const Engine *engine, const char *folder, Error *error);
+
+#endif

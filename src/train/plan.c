@@ -1,0 +1,180 @@
+#include "train/plan.h"
+
+#include <math.h>
+
+#include "base/strings.h"
+#include "data/layout.h"
+
+enum { EVALUATION_RUN = 4096 };
+
+/* Rough costs for a model of BERT-base's width, in slots. They only rank layouts. */
+static const struct {
+    size_t length_multiple;
+    double weight_traffic; /* reading all weights and writing their gradients once */
+    double compile;
+} COSTS[PLATFORM_COUNT] = {
+    [PLATFORM_TPU] = {128, 800, 1e7},
+    [PLATFORM_CUDA] = {32, 800, 1e7},
+    [PLATFORM_CPU] = {8, 40, 4e3},
+};
+
+static LayoutRequest layout_request(const Task *task, Hardware hardware, int64_t batch) {
+    const Model *model = task->setup.model;
+    const EncoderConfig *config = &model->config;
+    /* A layer has 2 x hidden x span weights; attention multiplies as if it had 2 x hidden x length
+     * more, but in small products and with a softmax, at about a third of the speed. */
+    double span = (double)(2 * config->hidden + config->intermediate);
+    double layer_size = 2 * (double)config->hidden * span;
+    double all_per_layers =
+        (double)parameters_total_size(&model->parameters) / (layer_size * (double)config->layers);
+    double traffic = COSTS[hardware.platform].weight_traffic * all_per_layers;
+    return (LayoutRequest){.devices = hardware.count,
+                           .packed = task->setup.options->packing,
+                           .batch = (size_t)batch,
+                           .length_multiple = COSTS[hardware.platform].length_multiple,
+                           .attention_length = span / 3,
+                           .micro_step_time = traffic,
+                           .split_time = traffic,
+                           .program_time = COSTS[hardware.platform].compile * 7e6 / layer_size};
+}
+
+static bool count_steps(Plan *plan, const Task *task, Hardware hardware, Error *error) {
+    const Options *options = task->setup.options;
+    const char *strategy = options->train_sampling_strategy;
+    plan->replicas = options->tpu_num_cores > 0 ? (size_t)options->tpu_num_cores : hardware.count;
+    plan->global_batch =
+        (size_t)(options->per_device_train_batch_size * options->gradient_accumulation_steps) *
+        plan->replicas;
+    SamplerSettings settings = {
+        .order = string_equal(strategy, "sequential") ? ORDER_SEQUENTIAL
+                 : string_equal(strategy, "random")   ? ORDER_RANDOM
+                                                      : ORDER_BALANCED,
+        .seed = (uint64_t)(options->data_seed >= 0 ? options->data_seed : options->seed),
+        .batch = plan->global_batch,
+        .drop_last = options->dataloader_drop_last};
+    plan->sampler = sampler_new(&task->examples[SPLIT_TRAIN], settings, error);
+    if (!plan->sampler) {
+        return false;
+    }
+    size_t per_epoch = sampler_updates_per_epoch(plan->sampler);
+    if (per_epoch == 0) {
+        return FAIL_INPUT(error,
+                          "%s: --dataloader_drop_last leaves none of the %zu examples, as an "
+                          "update takes %zu; use a smaller batch",
+                          options->train_file, examples_count(&task->examples[SPLIT_TRAIN]),
+                          plan->global_batch);
+    }
+    plan->steps = options->max_steps > 0
+                      ? (size_t)options->max_steps
+                      : (size_t)ceil(options->num_train_epochs * (double)per_epoch);
+    return schedule_init(&plan->schedule, options, plan->steps, error);
+}
+
+static bool plan_training(Plan *plan, const Task *task, Hardware hardware, Error *error) {
+    if (!count_steps(plan, task, hardware, error)) {
+        return false;
+    }
+    Workload workload = {&task->examples[SPLIT_TRAIN], plan->sampler, plan->steps};
+    LayoutChoice choice;
+    if (!layout_choose(
+            &workload, 1,
+            layout_request(task, hardware, task->setup.options->per_device_train_batch_size),
+            &choice, error)) {
+        return false;
+    }
+    plan->blueprint.training = choice.layout;
+    plan->fuses = choice.single_share >= 0.5;
+    plan->splits = choice.single_share < 1;
+    return true;
+}
+
+Sampler *plan_evaluation_sampler(const Examples *examples, Error *error) {
+    return sampler_new(
+        examples, (SamplerSettings){.order = ORDER_SEQUENTIAL, .batch = EVALUATION_RUN}, error);
+}
+
+/* Validation and prediction share one layout, and so one program. */
+static bool plan_evaluation(Plan *plan, const Task *task, Hardware hardware, Error *error) {
+    Workload workloads[SPLIT_COUNT];
+    size_t count = 0;
+    bool ok = true;
+    for (Split split = SPLIT_EVAL; ok && split < SPLIT_COUNT; split++) {
+        if (task->setup.wanted[split]) {
+            Sampler *sampler = plan_evaluation_sampler(&task->examples[split], error);
+            ok = sampler != NULL;
+            workloads[count++] = (Workload){&task->examples[split], sampler,
+                                            ok ? sampler_updates_per_epoch(sampler) : 0};
+        }
+    }
+    LayoutRequest request =
+        layout_request(task, hardware, task->setup.options->per_device_eval_batch_size);
+    request.slots_allowed = plan->blueprint.training.rows * plan->blueprint.training.length;
+    request.split_time = 0;
+    request.program_time = 0;
+    LayoutChoice choice = {0};
+    ok = ok && (count == 0 || layout_choose(workloads, count, request, &choice, error));
+    plan->blueprint.evaluation = choice.layout;
+    for (size_t i = 0; i < count; i++) {
+        sampler_free(workloads[i].sampler);
+    }
+    return ok;
+}
+
+bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error) {
+    const Options *options = task->setup.options;
+    bool bf16 = options_given(options, "bf16") ? options->bf16 : hardware.has_bf16;
+    *plan = (Plan){.blueprint = {.task = task,
+                                 .optimizer = optimizer_named(options->optim),
+                                 .compute = bf16 ? DTYPE_BF16 : DTYPE_F32}};
+    if (!plan->blueprint.optimizer) {
+        return FAIL_INPUT(error, "there is no optimizer %s", options->optim);
+    }
+    return (!task->setup.wanted[SPLIT_TRAIN] || plan_training(plan, task, hardware, error)) &&
+           plan_evaluation(plan, task, hardware, error);
+}
+
+void plan_free(Plan *plan) {
+    sampler_free(plan->sampler);
+    plan->sampler = NULL;
+}
+
+static void describe_layout(Listener listener, const char *use, Layout layout) {
+    if (layout.rows > 0) {
+        event_note(listener,
+                   "%s shape on each device: %zu x %zu tokens, %s, with the head at %zu of them",
+                   use, layout.rows, layout.length, layout.packed ? "packed" : "one example a row",
+                   layout.targets);
+    }
+}
+
+static bool rate_is_always_zero(const Plan *plan) {
+    size_t step = 0;
+    while (step < plan->steps && schedule_rate(&plan->schedule, step) == 0) {
+        step++;
+    }
+    return step == plan->steps;
+}
+
+void plan_describe(const Plan *plan) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const Options *options = setup->options;
+    if (plan->steps > 0) {
+        size_t devices = plan->blueprint.training.devices;
+        event_note(
+            setup->listener,
+            "Global batch: %zu examples (%lld per device x %zu x %lld accumulated), %zu updates",
+            plan->global_batch, (long long)options->per_device_train_batch_size, plan->replicas,
+            (long long)options->gradient_accumulation_steps, plan->steps);
+        if (plan->replicas != devices) {
+            event_note(setup->listener,
+                       "The batch is that of the %zu cores asked for, though the run uses %zu",
+                       plan->replicas, devices);
+        }
+        if (plan->schedule.peak == 0 || rate_is_always_zero(plan)) {
+            event_warning(setup->listener, "the learning rate is zero at every update, so nothing "
+                                           "will be learnt; check --learning_rate and the warm-up");
+        }
+    }
+    describe_layout(setup->listener, "Training", plan->blueprint.training);
+    describe_layout(setup->listener, "Evaluation", plan->blueprint.evaluation);
+}

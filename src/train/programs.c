@@ -1,0 +1,209 @@
+#include "train/programs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "data/batch.h"
+#include "graph/stablehlo.h"
+
+const Signature SIGNATURES[PROGRAM_COUNT] = {
+    [PROGRAM_ACCUMULATE] =
+        {"accumulate", {ACCESS_READ, ACCESS_NONE, ACCESS_REPLACE}, true, true, 0},
+    [PROGRAM_UPDATE] = {"update", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_REPLACE}, false, true, 2},
+    [PROGRAM_STEP] = {"step", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_NONE}, true, true, 2},
+    [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ, ACCESS_NONE, ACCESS_NONE}, true, false, 2},
+};
+
+static const Parameters *parameters_of(const Blueprint *blueprint) {
+    return &blueprint->task->setup.model->parameters;
+}
+
+size_t state_count(const Blueprint *blueprint, StateGroup group) {
+    size_t per_parameter = group == STATE_OPTIMIZER ? blueprint->optimizer->moment_count : 1;
+    return parameters_count(parameters_of(blueprint)) * per_parameter + (group != STATE_WEIGHTS);
+}
+
+Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index) {
+    if (group != STATE_WEIGHTS && index + 1 == state_count(blueprint, group)) {
+        return (Shape){group == STATE_OPTIMIZER ? DTYPE_I32 : DTYPE_F32, NO_DIMS};
+    }
+    if (group != STATE_OPTIMIZER) {
+        return (Shape){DTYPE_F32, parameters_at(parameters_of(blueprint), index)->dims};
+    }
+    size_t moments = blueprint->optimizer->moment_count;
+    Dims weight = parameters_at(parameters_of(blueprint), index / moments)->dims;
+    return (Shape){DTYPE_F32, blueprint->optimizer->moment_dims(weight, index % moments)};
+}
+
+Shape batch_shape(Layout layout) {
+    return (Shape){DTYPE_I32, DIMS((int64_t)batch_offset(layout, BATCH_END))};
+}
+
+typedef struct {
+    const Blueprint *blueprint;
+    Graph *graph;
+    Layout layout;
+    size_t count; /* of parameters */
+    Tensor *given[STATE_GROUP_COUNT];
+    Tensor *replaced[STATE_GROUP_COUNT];
+    Tensor *sums; /* as in STATE_SUMS, but within this program */
+    Tensor batch;
+    Tensor settings[STEP_SETTING_COUNT];
+    Tensor answers[MAX_ANSWERS];
+} Builder;
+
+static bool declare_arguments(Builder *builder, const Signature *signature, Error *error) {
+    Graph *graph = builder->graph;
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        size_t count = state_count(builder->blueprint, group);
+        builder->given[group] = graph_tensors(graph, count);
+        builder->replaced[group] = graph_tensors(graph, count);
+        for (size_t i = 0;
+             builder->given[group] && signature->access[group] != ACCESS_NONE && i < count; i++) {
+            builder->given[group][i] =
+                graph_input(graph, state_shape(builder->blueprint, group, i));
+        }
+    }
+    builder->sums = graph_tensors(graph, builder->count + 1);
+    if (signature->takes_batch) {
+        builder->batch = graph_input(graph, batch_shape(builder->layout));
+    }
+    if (signature->takes_settings) {
+        Tensor all = graph_input(graph, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)});
+        for (int i = 0; i < STEP_SETTING_COUNT; i++) {
+            builder->settings[i] = tensor_reshape(tensor_slice(all, 0, i, i + 1), NO_DIMS);
+        }
+    }
+    return graph_check(graph, error);
+}
+
+static Tensor batch_part(const Builder *builder, BatchPart part) {
+    Layout layout = builder->layout;
+    Tensor values = tensor_slice(builder->batch, 0, (int64_t)batch_offset(layout, part),
+                                 (int64_t)batch_offset(layout, part + 1));
+    return part < BATCH_TARGET_SLOTS
+               ? tensor_reshape(values, DIMS((int64_t)layout.rows, (int64_t)layout.length))
+               : values;
+}
+
+static Objective forward(const Builder *builder, bool training) {
+    const Task *task = builder->blueprint->task;
+    EncoderInputs inputs;
+    inputs.tokens = batch_part(builder, BATCH_TOKENS);
+    inputs.rows.segments = batch_part(builder, BATCH_SEGMENTS);
+    inputs.rows.positions = batch_part(builder, BATCH_POSITIONS);
+    inputs.rows.keys = tensor_convert(batch_part(builder, BATCH_KEYS), DTYPE_U32);
+    inputs.targets = batch_part(builder, BATCH_TARGET_SLOTS);
+    Scope scope = {.graph = builder->graph,
+                   .compute = builder->blueprint->compute,
+                   .training = training,
+                   .weights = builder->given[STATE_WEIGHTS]};
+    Tensor logits = model_logits(task->setup.model, scope, inputs);
+    return task->kind->objective(task, logits, batch_part(builder, BATCH_LABELS));
+}
+
+/* This device's and micro-step's share of the update's mean loss, and its gradients. */
+static void differentiate(Builder *builder) {
+    Tensor loss = tensor_multiply(tensor_sum_all(forward(builder, true).losses),
+                                  builder->settings[SETTING_LOSS_SCALE]);
+    tensor_gradients(loss, builder->given[STATE_WEIGHTS], builder->count, builder->sums);
+    builder->sums[builder->count] = loss;
+}
+
+static void apply_sums(Builder *builder) {
+    const Optimizer *optimizer = builder->blueprint->optimizer;
+    size_t moments = optimizer->moment_count;
+    Trained *trained = calloc(builder->count, sizeof *trained);
+    if (!trained) {
+        graph_fail(builder->graph, "out of memory");
+        return;
+    }
+    for (size_t i = 0; i < builder->count; i++) {
+        builder->sums[i] = tensor_sum_replicas(builder->sums[i]);
+        trained[i].weight = builder->given[STATE_WEIGHTS][i];
+        trained[i].decays =
+            parameters_at(parameters_of(builder->blueprint), i)->kind == PARAMETER_MATRIX;
+        memcpy(trained[i].moments, builder->given[STATE_OPTIMIZER] + i * moments,
+               moments * sizeof(Tensor));
+    }
+    Tensor step_count = builder->given[STATE_OPTIMIZER][builder->count * moments];
+    builder->answers[ANSWER_LOSS] = tensor_sum_replicas(builder->sums[builder->count]);
+    builder->answers[ANSWER_NORM] = optimizer_apply(optimizer, trained, builder->sums,
+                                                    builder->count, builder->settings, &step_count);
+    for (size_t i = 0; i < builder->count; i++) {
+        builder->replaced[STATE_WEIGHTS][i] = trained[i].weight;
+        memcpy(builder->replaced[STATE_OPTIMIZER] + i * moments, trained[i].moments,
+               moments * sizeof(Tensor));
+    }
+    builder->replaced[STATE_OPTIMIZER][builder->count * moments] = step_count;
+    free(trained);
+}
+
+static void build_accumulate(Builder *builder) {
+    differentiate(builder);
+    for (size_t i = 0; i <= builder->count; i++) {
+        builder->replaced[STATE_SUMS][i] =
+            tensor_add(builder->given[STATE_SUMS][i], builder->sums[i]);
+    }
+}
+
+static void build_update(Builder *builder) {
+    for (size_t i = 0; i <= builder->count; i++) {
+        builder->sums[i] = builder->given[STATE_SUMS][i];
+        builder->replaced[STATE_SUMS][i] =
+            graph_zeros(builder->graph, tensor_shape(builder->sums[i]));
+    }
+    apply_sums(builder);
+}
+
+static void build_step(Builder *builder) {
+    differentiate(builder);
+    apply_sums(builder);
+}
+
+static void build_evaluate(Builder *builder) {
+    Objective objective = forward(builder, false);
+    builder->answers[ANSWER_LOSSES] = objective.losses;
+    builder->answers[ANSWER_OUTPUTS] = objective.outputs;
+}
+
+static bool declare_results(const Builder *builder, const Signature *signature, Error *error) {
+    if (!graph_check(builder->graph, error)) {
+        return false;
+    }
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        for (size_t i = 0; signature->access[group] == ACCESS_REPLACE &&
+                           i < state_count(builder->blueprint, group);
+             i++) {
+            graph_output_in_place(builder->replaced[group][i], builder->given[group][i]);
+        }
+    }
+    for (size_t i = 0; i < signature->answer_count; i++) {
+        graph_output(builder->answers[i]);
+    }
+    return true;
+}
+
+bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource *source,
+                    Error *error) {
+    static void (*const BUILD[PROGRAM_COUNT])(Builder *) = {[PROGRAM_ACCUMULATE] = build_accumulate,
+                                                            [PROGRAM_UPDATE] = build_update,
+                                                            [PROGRAM_STEP] = build_step,
+                                                            [PROGRAM_EVALUATE] = build_evaluate};
+    *source = (ProgramSource){0};
+    Builder builder = {.blueprint = blueprint,
+                       .layout =
+                           kind == PROGRAM_EVALUATE ? blueprint->evaluation : blueprint->training,
+                       .count = parameters_count(parameters_of(blueprint))};
+    builder.graph = graph_new((int)builder.layout.devices, error);
+    bool ok = builder.graph && declare_arguments(&builder, &SIGNATURES[kind], error);
+    if (ok) {
+        BUILD[kind](&builder);
+        ok = declare_results(&builder, &SIGNATURES[kind], error) &&
+             stablehlo_emit(builder.graph, &source->text, error);
+        source->argument_count = graph_input_count(builder.graph);
+        source->result_count = graph_output_count(builder.graph);
+    }
+    graph_free(builder.graph);
+    return ok;
+}

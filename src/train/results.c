@@ -1,0 +1,110 @@
+#include "train/results.h"
+
+#include <math.h>
+#include <sys/resource.h>
+
+#include "base/json.h"
+
+enum { RUN_STATS_VERSION = 1 };
+
+/* Takes over `value`, which is NULL if building it ran out of memory. */
+static bool write_file(const Task *task, const char *prefix, const char *name, json_t *value,
+                       Error *error) {
+    Path path;
+    bool ok =
+        (value || FAIL_MEMORY(error)) &&
+        path_format(&path, error, "%s/%s%s.json", task->setup.options->output_dir, prefix, name) &&
+        json_write(path.text, value, JSON_INDENT(4) | JSON_SORT_KEYS, error);
+    json_decref(value);
+    return ok;
+}
+
+/* Results of the model that a training run has replaced are dropped; others are kept. */
+static json_t *earlier_results(const Task *task) {
+    Error ignored;
+    Path path;
+    json_t *earlier =
+        !task->setup.wanted[SPLIT_TRAIN] &&
+                path_format(&path, &ignored, "%s/all_results.json", task->setup.options->output_dir)
+            ? json_read_object(path.text, &ignored)
+            : NULL;
+    return earlier ? earlier : json_object();
+}
+
+bool results_write(const Task *task, Split split, const Training *training, json_t *values,
+                   json_t *all, Error *error) {
+    const char *name = split_info(task->setup.options, split).name;
+    json_t *size =
+        json_pack("{s:I}", "samples", (json_int_t)examples_count(&task->examples[split]));
+    json_t *own = json_copy(values);
+    json_t *merged = earlier_results(task);
+    bool ok = json_update_prefixed(own, name, size) &&
+              (training->epoch == 0 ||
+               json_object_set_new(own, "epoch", json_real(training->epoch)) == 0) &&
+              json_object_update(all, own) == 0 && json_object_update(merged, all) == 0;
+    ok = (ok || FAIL_MEMORY(error)) &&
+         write_file(task, name, "_results", json_incref(own), error) &&
+         write_file(task, "all", "_results", json_incref(merged), error);
+    json_decref(size);
+    json_decref(own);
+    json_decref(merged);
+    return ok;
+}
+
+/* Only keys that Transformers' TrainerState has, as it refuses others. */
+bool results_write_trainer_state(const Plan *plan, const Training *training, Error *error) {
+    const Task *task = plan->blueprint.task;
+    const Options *options = task->setup.options;
+    json_t *state = json_pack(
+        "{s:n, s:n, s:f, s:I, s:I, s:b, s:b, s:b, s:O, s:I, s:I, s:I, s:I, s:{}, s:O, s:I, s:n, "
+        "s:n}",
+        "best_metric", "best_model_checkpoint", "epoch", training->epoch, "eval_steps",
+        (json_int_t)schedule_steps(options->eval_steps, plan->steps), "global_step",
+        (json_int_t)training->totals.steps, "is_hyper_param_search", false, "is_local_process_zero",
+        true, "is_world_process_zero", true, "log_history", training->history, "logging_steps",
+        (json_int_t)schedule_steps(options->logging_steps, plan->steps), "max_steps",
+        (json_int_t)plan->steps, "num_input_tokens_seen", (json_int_t)training->totals.real_tokens,
+        "num_train_epochs", (json_int_t)ceil(training->epoch), "stateful_callbacks", "total_flos",
+        json_object_get(training->results, "total_flos"), "train_batch_size",
+        (json_int_t)options->per_device_train_batch_size, "trial_name", "trial_params");
+    return write_file(task, "", "trainer_state", state, error);
+}
+
+static json_int_t peak_rss_bytes(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (json_int_t)usage.ru_maxrss * 1024;
+}
+
+static json_t *training_stats(const Plan *plan, const Training *training) {
+    Totals totals = training->totals;
+    double tokens = (double)totals.real_tokens;
+    Layout layout = plan->blueprint.training;
+    return json_pack("{s:I, s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "real_tokens",
+                     (json_int_t)totals.real_tokens, "occupancy",
+                     json_real_or_null(tokens / (double)totals.slots), "tokens_per_second",
+                     json_real_or_null(tokens / training->step_seconds), "global_batch",
+                     (json_int_t)plan->global_batch, "rows", (json_int_t)layout.rows, "row_length",
+                     (json_int_t)layout.length, "updates", (json_int_t)totals.steps, "micro_steps",
+                     (json_int_t)totals.micro_steps, "updates_without_labels",
+                     (json_int_t)totals.without_labels, "updates_not_finite",
+                     (json_int_t)totals.not_finite);
+}
+
+bool results_write_run_stats(const Engine *engine, const Plan *plan, const Training *training,
+                             Error *error) {
+    ProgramStats programs = engine->stats;
+    json_t *stats =
+        json_pack("{s:i, s:s, s:i, s:s, s:I, s:I, s:f, s:f, s:I}", "format_version",
+                  RUN_STATS_VERSION, "platform", platform_name(devices_platform(engine->devices)),
+                  "devices", devices_count(engine->devices), "compute",
+                  plan->blueprint.compute == DTYPE_BF16 ? "bf16" : "f32", "programs",
+                  (json_int_t)programs.programs, "programs_compiled", (json_int_t)programs.compiled,
+                  "compile_seconds", programs.compile_seconds, "load_seconds",
+                  programs.load_seconds, "peak_rss_bytes", peak_rss_bytes());
+    if (json_object_update_new(stats, training_stats(plan, training)) != 0) {
+        json_decref(stats);
+        stats = NULL;
+    }
+    return write_file(plan->blueprint.task, "", "run_stats", stats, error);
+}

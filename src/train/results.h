@@ -1,0 +1,16 @@
+/* The JSON files that a run leaves beside the model. */
+#ifndef PACKTRAIN_TRAIN_RESULTS_H
+#define PACKTRAIN_TRAIN_RESULTS_H
+
+#include "train/loop.h"
+
+/* Writes train_results.json or its like from `values`, the split's size and the epoch, and adds
+ * all of those to `all` and to all_results.json. */
+bool results_write(const Task *task, Split split, const Training *training, json_t *values,
+                   json_t *all, Error *error);
+
+bool results_write_trainer_state(const Plan *plan, const Training *training, Error *error);
+bool results_write_run_stats(const Engine *engine, const Plan *plan, const Training *training,
+                             Error *error);
+
+#endif

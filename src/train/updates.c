@@ -1,0 +1,103 @@
+#include "train/updates.h"
+
+#include <math.h>
+
+#include "data/batch.h"
+
+enum { FAILURES_TO_STOP = 10 };
+
+static bool record(Updater *updater, float loss, float norm, Error *error) {
+    Totals *totals = &updater->totals;
+    totals->norm = norm;
+    if (isfinite(norm)) {
+        totals->applied++;
+        totals->loss_sum += loss;
+        updater->failures_in_a_row = 0;
+        return true;
+    }
+    if (totals->not_finite++ == 0) {
+        event_warning(updater->engine->blueprint.task->setup.listener,
+                      "the gradient of update %zu is not finite; such updates are skipped",
+                      updater->running_step);
+    }
+    if (++updater->failures_in_a_row == FAILURES_TO_STOP) {
+        return FAIL_RUN(error,
+                        "the gradient was not finite %d times in a row, up to update %zu; lower "
+                        "--learning_rate",
+                        FAILURES_TO_STOP, updater->running_step);
+    }
+    return true;
+}
+
+bool updater_settle(Updater *updater, Error *error) {
+    bool ok = pending_wait(&updater->running, error);
+    if (ok && updater->running_step > 0) {
+        Shape scalar = {DTYPE_F32, NO_DIMS};
+        float loss = 0;
+        float norm = 0;
+        ok = array_read(updater->running.answers[ANSWER_LOSS], 0, scalar, &loss, error) &&
+             array_read(updater->running.answers[ANSWER_NORM], 0, scalar, &norm, error) &&
+             record(updater, loss, norm, error);
+    }
+    pending_free(&updater->running);
+    updater->running_step = 0;
+    return ok;
+}
+
+/* Queues a program behind the running one, then waits for that. */
+static bool queue(Updater *updater, ProgramKind kind, Feed feed, Error *error) {
+    /* A late compile is not counted as training time, so no training may hide behind it. */
+    if (!updater->engine->programs[kind] && !updater_settle(updater, error)) {
+        return false;
+    }
+    Pending queued;
+    bool ok =
+        engine_start(updater->engine, kind, feed, &queued, error) && updater_settle(updater, error);
+    pending_free(&updater->running);
+    updater->running = queued;
+    updater->running_step = ok && kind != PROGRAM_ACCUMULATE ? updater->totals.steps : 0;
+    return ok;
+}
+
+bool updater_advance(Updater *updater, Error *error) {
+    const Plan *plan = updater->plan;
+    const Options *options = plan->blueprint.task->setup.options;
+    Layout layout = plan->blueprint.training;
+    Totals *totals = &updater->totals;
+    size_t step = totals->steps++;
+    Selection update = sampler_update(plan->sampler, step);
+    size_t labels = selection_label_count(update);
+    totals->rate = schedule_rate(&plan->schedule, step);
+    if (labels == 0) {
+        totals->without_labels++;
+        return true;
+    }
+    if (!packing_make(&updater->packing, update, layout, error)) {
+        return false;
+    }
+    size_t micro_steps = updater->packing.micro_steps;
+    totals->examples += update.count;
+    totals->real_tokens += selection_token_count(update);
+    totals->micro_steps += micro_steps;
+    totals->slots += micro_steps * layout.devices * layout.rows * layout.length;
+
+    float settings[STEP_SETTING_COUNT];
+    optimizer_settings(options, totals->rate, settings);
+    settings[SETTING_LOSS_SCALE] = (float)(1 / (double)labels);
+    size_t epoch = step / sampler_updates_per_epoch(plan->sampler);
+    Feed feed = {&updater->packing, 0, batch_epoch_key((uint64_t)options->seed, epoch), settings};
+    if (micro_steps == 1 && plan->fuses) {
+        return queue(updater, PROGRAM_STEP, feed, error);
+    }
+    for (; feed.micro_step < micro_steps; feed.micro_step++) {
+        if (!queue(updater, PROGRAM_ACCUMULATE, feed, error)) {
+            return false;
+        }
+    }
+    return queue(updater, PROGRAM_UPDATE, feed, error);
+}
+
+void updater_free(Updater *updater) {
+    pending_free(&updater->running);
+    packing_free(&updater->packing);
+}
