@@ -1,5 +1,6 @@
 #include "device/program.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "device/cache.h"
@@ -119,6 +120,7 @@ Program *program_compile(const Devices *devices, const ProgramSource *source, Li
     if (program && !store(program, source, &failure)) {
         event_warning(listener, "the next run will compile again: %s", failure.message);
     }
+    malloc_trim(0); /* the compiler leaves hundreds of megabytes of freed memory behind */
     return program;
 }
 

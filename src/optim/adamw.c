@@ -17,21 +17,25 @@ static Tensor bias_correction(Tensor log_beta, Tensor step) {
     return tensor_negate(tensor_expm1(tensor_multiply(log_beta, step)));
 }
 
-static Trained update(Trained old, Tensor gradient, const Tensor *settings, Tensor step) {
-    Tensor mean = move_towards(old.moments[MEAN], gradient, settings[SETTING_ONE_MINUS_BETA1]);
-    Tensor mean_square = move_towards(old.moments[MEAN_SQUARE], tensor_multiply(gradient, gradient),
-                                      settings[SETTING_ONE_MINUS_BETA2]);
+static void update_moments(Trained *trained, Tensor gradient, const Tensor *settings) {
+    Tensor *moments = trained->moments;
+    moments[MEAN] = move_towards(moments[MEAN], gradient, settings[SETTING_ONE_MINUS_BETA1]);
+    moments[MEAN_SQUARE] = move_towards(moments[MEAN_SQUARE], tensor_multiply(gradient, gradient),
+                                        settings[SETTING_ONE_MINUS_BETA2]);
+}
 
+static Tensor next_weight(Trained trained, Tensor gradient, const Tensor *settings, Tensor step) {
+    (void)gradient;
     Tensor rate =
         tensor_divide(settings[SETTING_RATE], bias_correction(settings[SETTING_LOG_BETA1], step));
     Tensor unbias = tensor_rsqrt(bias_correction(settings[SETTING_LOG_BETA2], step));
-    Tensor spread =
-        tensor_add(tensor_multiply(tensor_sqrt(mean_square), unbias), settings[SETTING_EPSILON]);
-    Tensor change = tensor_divide(tensor_multiply(mean, rate), spread);
-    if (old.decays) {
-        change = tensor_add(change, tensor_multiply(old.weight, settings[SETTING_DECAY]));
+    Tensor spread = tensor_multiply(tensor_sqrt(trained.moments[MEAN_SQUARE]), unbias);
+    Tensor change = tensor_divide(tensor_multiply(trained.moments[MEAN], rate),
+                                  tensor_add(spread, settings[SETTING_EPSILON]));
+    if (trained.decays) {
+        change = tensor_add(change, tensor_multiply(trained.weight, settings[SETTING_DECAY]));
     }
-    return (Trained){tensor_subtract(old.weight, change), {mean, mean_square}, old.decays};
+    return tensor_subtract(trained.weight, change);
 }
 
-const Optimizer ADAMW = {"adamw", 2, moment_dims, update};
+const Optimizer ADAMW = {"adamw", 2, moment_dims, update_moments, next_weight};

@@ -28,10 +28,16 @@ void optimizer_settings(const Options *options, double rate, float settings[SETT
     settings[SETTING_LOG_BETA2] = (float)log(fmax(options->adam_beta2, DBL_MIN));
 }
 
+/* A matrix goes through a product, as XLA's CPU backend would store all its squares first. */
+static Tensor sum_of_squares(Tensor x) {
+    bool is_matrix = tensor_shape(x).dims.rank == 2;
+    return tensor_sum_all(is_matrix ? tensor_einsum("ij,ij->i", x, x) : tensor_multiply(x, x));
+}
+
 static Tensor joint_norm(Graph *graph, const Tensor *gradients, size_t count) {
     Tensor squares = graph_constant(graph, DTYPE_F32, 0);
     for (size_t i = 0; i < count; i++) {
-        squares = tensor_add(squares, tensor_sum_all(tensor_multiply(gradients[i], gradients[i])));
+        squares = tensor_add(squares, sum_of_squares(gradients[i]));
     }
     return tensor_sqrt(squares);
 }
@@ -46,14 +52,15 @@ Tensor optimizer_apply(const Optimizer *optimizer, Trained *trained, const Tenso
     Tensor next_count = tensor_plus(*step_count, 1);
     Tensor step = tensor_convert(next_count, DTYPE_F32);
     for (size_t i = 0; i < count; i++) {
-        Trained old = trained[i];
-        Trained next =
-            optimizer->update(old, tensor_multiply(gradients[i], shrink), settings, step);
-        trained[i].weight = tensor_select(finite, next.weight, old.weight);
+        Tensor gradient = tensor_multiply(gradients[i], shrink);
+        Trained next = trained[i];
+        optimizer->update_moments(&next, gradient, settings);
         for (size_t moment = 0; moment < optimizer->moment_count; moment++) {
             trained[i].moments[moment] =
-                tensor_select(finite, next.moments[moment], old.moments[moment]);
+                tensor_select(finite, next.moments[moment], trained[i].moments[moment]);
         }
+        Tensor weight = optimizer->next_weight(trained[i], gradient, settings, step);
+        trained[i].weight = tensor_select(finite, weight, trained[i].weight);
     }
     *step_count = tensor_select(finite, next_count, *step_count);
     return norm;

@@ -34,8 +34,10 @@ typedef struct {
     const char *name;
     size_t moment_count;
     Dims (*moment_dims)(Dims weight, size_t moment);
-    /* `settings` are scalars, and so is `step`, which is 1 in the first update. */
-    Trained (*update)(Trained old, Tensor gradient, const Tensor *settings, Tensor step);
+    /* Two stages, so that the weight depends only on the moments as they are stored. Otherwise
+     * the compiler copies the old ones. `settings` and `step`, which starts at 1, are scalars. */
+    void (*update_moments)(Trained *trained, Tensor gradient, const Tensor *settings);
+    Tensor (*next_weight)(Trained trained, Tensor gradient, const Tensor *settings, Tensor step);
 } Optimizer;
 
 extern const Optimizer ADAMW;
