@@ -25,3 +25,16 @@ endfunction()
 foreach(module base data metric net options report store text)
   add_test_folder(${module} ${module})
 endforeach()
+
+add_library(test_execute STATIC support/execute.c)
+target_link_libraries(test_execute PUBLIC test_support device graph)
+add_library(test_tiny_run STATIC support/tiny_run.c)
+target_link_libraries(test_tiny_run PUBLIC test_support train)
+
+foreach(module device graph model optim)
+  add_test_folder(${module} ${module} test_execute)
+endforeach()
+add_test_folder(train test_execute test_tiny_run)
+add_test_folder(api packtrain)
+# Needs libtpu, so `make test` leaves this label to `make test-targets`.
+add_test_folder(targets test_tiny_run)

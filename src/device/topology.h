@@ -1,19 +1,19 @@
 /* A TPU that is not here, for which its real compiler can still build programs. */
-#ifndef PACKTRAIN_DEVICE_TARGET_H
-#define PACKTRAIN_DEVICE_TARGET_H
+#ifndef PACKTRAIN_DEVICE_TOPOLOGY_H
+#define PACKTRAIN_DEVICE_TOPOLOGY_H
 
 #include <stdint.h>
 
 #include "base/bytes.h"
 #include "base/error.h"
 
-typedef struct Target Target;
+typedef struct Topology Topology;
 
 /* `name` is a slice, such as "v3-8". A NULL `plugin` is searched for. */
-Target *target_open(const char *name, const char *plugin, Error *error);
-void target_close(Target *target);
+Topology *topology_open(const char *name, const char *plugin, Error *error);
+void topology_close(Topology *topology);
 
-int target_device_count(const Target *target);
+int topology_device_count(const Topology *topology);
 
 /* Bytes on each device, by the compiler's count. */
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
 } ProgramMemory;
 
 /* Compiles StableHLO text that has a replica for each device. The result cannot run. */
-bool target_compile(const Target *target, const Bytes *text, ProgramMemory *memory, Error *error);
+bool topology_compile(const Topology *topology, const Bytes *text, ProgramMemory *memory,
+                      Error *error);
 
 #endif

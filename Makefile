@@ -1,0 +1,72 @@
+# The commands of the README. Each installs and fetches what it needs; CMake does the building.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+BENCH_FLAGS ?=
+
+export PACKTRAIN := $(abspath $(BUILD))/packtrain
+MAKEFLAGS += --no-print-directory
+C_FILES = $(shell find include src tests -name '*.[ch]' -type f)
+
+.PHONY: all demo test test-build test-targets test-sanitizers parity bench lint clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages.sh build
+	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target cli
+
+demo: all
+	$(BUILD)/packtrain ner --model_name_or_path google/bert_uncased_L-2_H-128_A-2 --device cpu \
+	  --train_file examples/ner/train.conll --validation_file examples/ner/validation.conll \
+	  --per_device_train_batch_size 16 --learning_rate 1e-3 --num_train_epochs 15 \
+	  --do_train --do_eval --output_dir $(BUILD)/demo --overwrite_output_dir
+	$(BUILD)/packtrain predict --model_name_or_path $(BUILD)/demo --device cpu \
+	  --test_file examples/ner/sentence.conll --output_dir $(BUILD)/demo/tagged --log_level warning >/dev/null
+	@echo; tr ' ' '\n' <$(BUILD)/demo/tagged/predictions.txt | paste examples/ner/sentence.conll - | expand -t 14
+
+test-build:
+	@scripts/install-packages.sh build test
+	@cmake -S . -B $(BUILD) --log-level=WARNING -DPACKTRAIN_TESTS=ON $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) --parallel $(JOBS)
+
+test: test-build $(BUILD)/venv-test/ready
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude targets
+	$(BUILD)/venv-test/bin/pytest -q tests/cli
+
+# There is no TPU to ask a cloud's metadata server about.
+test-targets: export TPU_SKIP_MDS_QUERY = 1
+test-targets: test-build $(BUILD)/plugins/libtpu.so
+	ctest --test-dir $(BUILD) --output-on-failure --label-regex targets
+
+test-sanitizers: all
+	@$(MAKE) test-build BUILD=$(BUILD)/sanitized \
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) -DPACKTRAIN_SANITIZE=ON -DPACKTRAIN_PLUGIN_DIR=$(abspath $(BUILD))/plugins"
+	ctest --test-dir $(BUILD)/sanitized --parallel $(JOBS) --output-on-failure --label-exclude targets
+
+parity: all $(BUILD)/venv-peer/ready
+	$(BUILD)/venv-peer/bin/pytest -q tests/parity
+
+bench: all $(BUILD)/venv-peer/ready
+	$(BUILD)/venv-peer/bin/python bench/run.py $(BENCH_FLAGS)
+
+lint: test-build $(BUILD)/venv-lint/ready
+	@scripts/install-packages.sh lint
+	@clang-format --dry-run --Werror $(C_FILES)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy --quiet -p $(BUILD)
+	$(BUILD)/venv-lint/bin/ruff check .
+	$(BUILD)/venv-lint/bin/ruff format --check .
+	$(BUILD)/venv-lint/bin/mypy
+
+$(BUILD)/plugins/libtpu.so: requirements/tpu-plugin.txt
+	scripts/fetch-plugin.sh tpu $(@D)
+	@touch $@
+
+$(BUILD)/venv-%/ready: requirements/%.txt
+	@scripts/install-packages.sh test
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+clean:
+	rm -rf $(BUILD)

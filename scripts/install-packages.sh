@@ -1,0 +1,51 @@
+#!/bin/sh
+# Usage: install-packages.sh build|test|lint...
+# Installs the Debian or Ubuntu packages that these uses lack. Does nothing if none is missing.
+set -eu
+missing=""
+
+# need PACKAGE CHECK...
+need() {
+    package=$1
+    shift
+    "$@" >/dev/null 2>&1 || missing="$missing $package"
+}
+
+for use in "$@"; do
+    case $use in
+    build)
+        need build-essential command -v "${CC:-cc}"
+        need cmake command -v cmake
+        need pkg-config command -v pkg-config
+        need python3-pip python3 -m pip --version
+        need libjansson-dev pkg-config --exists jansson
+        need libssl-dev pkg-config --exists libcrypto
+        need libcurl4-openssl-dev pkg-config --exists libcurl
+        need libutf8proc-dev pkg-config --exists libutf8proc
+        ;;
+    test)
+        need libcmocka-dev pkg-config --exists cmocka
+        need python3-venv python3 -c "import ensurepip"
+        ;;
+    lint)
+        need clang-format command -v clang-format
+        need clang-tidy command -v clang-tidy
+        ;;
+    *)
+        echo "usage: $0 build|test|lint..." >&2
+        exit 2
+        ;;
+    esac
+done
+
+[ -n "$missing" ] || exit 0
+if ! command -v apt-get >/dev/null; then
+    echo "Please install your system's equivalents of:$missing" >&2
+    exit 1
+fi
+echo "Installing:$missing"
+as_root=""
+[ "$(id -u)" -eq 0 ] || as_root=sudo
+$as_root apt-get -qq update
+# shellcheck disable=SC2086 # $missing is a list of words
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing >/dev/null

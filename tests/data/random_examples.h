@@ -1,0 +1,10 @@
+#ifndef PACKTRAIN_TESTS_DATA_RANDOM_EXAMPLES_H
+#define PACKTRAIN_TESTS_DATA_RANDOM_EXAMPLES_H
+
+#include "data/examples.h"
+
+/* Lengths from 1 to `longest`, mostly short, as in real text. Every token is its example's index
+ * plus 1, and about half the tokens are targets, labelled with their position. */
+Examples random_examples(uint64_t seed, size_t count, size_t longest);
+
+#endif

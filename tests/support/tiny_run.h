@@ -1,0 +1,20 @@
+/* A planned run of one of the tiny models in tests/fixtures on their training file. */
+#ifndef PACKTRAIN_TESTS_SUPPORT_TINY_RUN_H
+#define PACKTRAIN_TESTS_SUPPORT_TINY_RUN_H
+
+#include "train/plan.h"
+#include "train/sources.h"
+
+typedef struct {
+    Options *options;
+    Sources sources;
+    Task *task;
+    Plan plan;
+} TinyRun;
+
+/* `flags` ends with NULL. The model starts without dropout. The evaluation split is the training
+ * file too. */
+TinyRun tiny_run_open(const char *family, const char *const *flags, Hardware hardware);
+void tiny_run_close(TinyRun *run);
+
+#endif

@@ -1,0 +1,52 @@
+/* Every program, in bf16 with dropout on 8 replicas, through the real TPU compiler. */
+#include <string.h>
+
+#include "device/topology.h"
+#include "support/support.h"
+#include "support/tiny_run.h"
+
+static void check_programs(const char *slice, const char *family) {
+    Error error;
+    Topology *topology = topology_open(slice, NULL, &error);
+    assert_ok(topology, error);
+    assert_int_equal(topology_device_count(topology), 8);
+    TinyRun run = tiny_run_open(family, (const char *[]){NULL}, (Hardware){PLATFORM_TPU, 8, true});
+    EncoderConfig *config = &run.sources.model->config;
+    config->dropout = config->attention_dropout = config->head_dropout = 0.1;
+    int64_t weight_bytes = 4 * (int64_t)parameters_total_size(&run.sources.model->parameters);
+    for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
+        ProgramSource source;
+        ProgramMemory memory;
+        assert_ok(programs_write(&run.plan.blueprint, kind, &source, &error) &&
+                      topology_compile(topology, &source.text, &memory, &error),
+                  error);
+        bool updates = SIGNATURES[kind].access[STATE_WEIGHTS] == ACCESS_REPLACE;
+        assert_contains(source.text.data, "num_replicas = 8");
+        assert_int_equal(strstr(source.text.data, "xbf16>") != NULL, SIGNATURES[kind].takes_batch);
+        assert_int_equal(strstr(source.text.data, "all_reduce") != NULL, updates);
+        assert_true(memory.donated >= (updates ? 3 : kind == PROGRAM_ACCUMULATE) * weight_bytes);
+        bytes_free(&source.text);
+    }
+    tiny_run_close(&run);
+    topology_close(topology);
+}
+
+static void compiles_for_v3_8(void **state) {
+    (void)state;
+    check_programs("v3-8", "bert");
+    check_programs("v3-8", "distilbert");
+}
+
+static void compiles_for_v5e_8(void **state) {
+    (void)state;
+    check_programs("v5e-8", "bert");
+    check_programs("v5e-8", "distilbert");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(compiles_for_v3_8),
+        cmocka_unit_test(compiles_for_v5e_8),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
