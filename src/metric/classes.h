@@ -1,0 +1,42 @@
+/* Scores of predicted classes and values, as scikit-learn and SciPy give them.
+ * A score that is undefined for its input is NAN, unless those packages give 0. */
+#ifndef PACKTRAIN_METRIC_CLASSES_H
+#define PACKTRAIN_METRIC_CLASSES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef struct {
+    double precision, recall, f1;
+} Retrieval;
+
+typedef struct {
+    double accuracy;  /* with several labels an example, the share of wholly right examples */
+    double matthews;  /* NAN with several labels an example */
+    Retrieval binary; /* of class 1; NAN unless there are two classes and one label an example */
+    Retrieval micro, macro, weighted;
+} ClassScores;
+
+/* One class an example, each below `classes`. */
+bool classes_score(const int32_t *gold, const int32_t *predicted, size_t count, size_t classes,
+                   ClassScores *scores, Error *error);
+
+/* Several labels an example: both are [count, classes]. */
+bool classes_score_sets(const bool *gold, const bool *predicted, size_t count, size_t classes,
+                        ClassScores *scores, Error *error);
+
+/* The mean over classes of the area under each one's ROC curve; both are [count, classes].
+ * Classes that are always or never true are left out, and if all are, it is NAN. */
+bool classes_roc_auc(const bool *gold, const double *scores, size_t count, size_t classes,
+                     double *area, Error *error);
+
+typedef struct {
+    double mse, pearson, spearman;
+} ValueScores;
+
+bool values_score(const double *gold, const double *predicted, size_t count, ValueScores *scores,
+                  Error *error);
+
+#endif
