@@ -1,45 +1,146 @@
-"""The benchmark's jobs. A new one is a row here and a row in peer.TASKS."""
+"""The benchmark's jobs. A new one is a row here and, for a new task, a row in peer.TASKS."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import conll
+import tables
 
 SEED = 42
+TOXIC_TRAIN_ROWS = 1000  # of each language
+TOXIC_HELD_OUT_ROWS = 300
+
+Splits = tuple[list[Any], list[Any]]  # training and validation examples
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: str  # where to get the files
+    files: tuple[str, ...]  # relative to the data folder
+    split: Callable[[list[Path]], Splits]
+    write: Callable[[Path, Sequence[Any]], None]
+    suffix: str  # of the files that both sides are given
+
+    def read(self, data: Path) -> Splits:
+        return self.split([data / name for name in self.files])
 
 
 @dataclass(frozen=True)
 class Job:
+    task: str
     model: str
-    source: str  # where to get the files
-    train_file: str  # relative to the data folder
-    validation_file: str
-    write_sample: Callable[[Path, Path, int], None]  # from, to, at most this many examples
+    dataset: Dataset
     batch: int
     recipe: tuple[str, ...]
     steps: int  # of a short run
     epochs: int  # of a full run
     metric: str
+    train_rows: int | None = None  # a full run takes the first so many; by default all
+    validation_rows: int | None = None
 
 
-def sample_conll(source: Path, target: Path, count: int) -> None:
-    sentences = conll.read(source)
-    conll.write(target, random.Random(SEED).sample(sentences, min(count, len(sentences))))
+def two_files(read: Callable[[Path], list[Any]]) -> Callable[[list[Path]], Splits]:
+    return lambda files: (read(files[0]), read(files[1]))
 
+
+def split_toxic(files: list[Path]) -> Splits:
+    """As many rows of each language. By MLMA's own rule, all but exactly `normal` is toxic."""
+    generator = random.Random(SEED)
+    train, held_out = [], []
+    for file in files:
+        rows = [
+            {
+                "id": f"{file.name[:2]}-{row['HITId']}",
+                "comment_text": row["tweet"],
+                "toxic": int(row["sentiment"] != "normal"),
+            }
+            for row in generator.sample(tables.read(file), TOXIC_TRAIN_ROWS + TOXIC_HELD_OUT_ROWS)
+        ]
+        train += rows[:TOXIC_TRAIN_ROWS]
+        held_out += rows[TOXIC_TRAIN_ROWS:]
+    generator.shuffle(train)
+    return train, held_out
+
+
+WNUT17 = Dataset(
+    source="https://github.com/leondz/emerging_entities_17",
+    files=("wnut17/wnut17train.conll", "wnut17/emerging.test.annotated"),
+    split=two_files(conll.read),
+    write=conll.write,
+    suffix=".conll",
+)
+WIKITEXT2 = Dataset(
+    source="the raw form of WikiText-2",
+    files=("wikitext2/wiki.test.raw", "wikitext2/wiki.valid.raw"),
+    split=two_files(tables.read_lines),
+    write=tables.write_lines,
+    suffix=".txt",
+)
+SST2 = Dataset(
+    source="GLUE's form of SST-2",
+    files=("sst2/train.tsv", "sst2/dev.tsv"),
+    split=two_files(tables.read),
+    write=tables.write,
+    suffix=".tsv",
+)
+MLMA = Dataset(
+    source="https://github.com/HKUST-KnowComp/MLMA_hate_speech",
+    files=("mlma/ar_dataset.csv", "mlma/en_dataset_with_stop_words.csv", "mlma/fr_dataset.csv"),
+    split=split_toxic,
+    write=tables.write,
+    suffix=".csv",
+)
 
 JOBS = {
     "ner": Job(
+        task="ner",
         model="distilbert-base-uncased",
-        source="https://github.com/leondz/emerging_entities_17",
-        train_file="wnut17/wnut17train.conll",
-        validation_file="wnut17/emerging.test.annotated",
-        write_sample=sample_conll,
+        dataset=WNUT17,
         batch=16,
         recipe=("--learning_rate=2e-5",),
         steps=30,
         epochs=2,
         metric="eval_f1",
+    ),
+    "mlm": Job(
+        task="mlm",
+        model="bert-base-cased",
+        dataset=WIKITEXT2,
+        batch=8,
+        recipe=("--learning_rate=2e-5", "--line_by_line", "--max_seq_length=512"),
+        steps=20,
+        epochs=1,
+        metric="eval_loss",
+        train_rows=400,
+        validation_rows=400,
+    ),
+    "classify": Job(
+        task="classify",
+        model="distilbert-base-uncased",
+        dataset=SST2,
+        batch=32,
+        recipe=("--learning_rate=2e-5",),
+        steps=30,
+        epochs=1,
+        metric="eval_accuracy",
+        train_rows=3200,
+    ),
+    "toxic": Job(
+        task="classify",
+        model="xlm-roberta-base",
+        dataset=MLMA,
+        batch=32,
+        recipe=(
+            "--learning_rate=2e-5",
+            "--max_seq_length=128",
+            "--text_column_names=comment_text",
+            "--label_column_name=toxic",
+        ),
+        steps=10,
+        epochs=1,
+        metric="eval_roc_auc",
     ),
 }

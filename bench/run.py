@@ -10,6 +10,7 @@ import argparse
 import importlib.util
 import json
 import os
+import random
 import shlex
 import statistics
 import subprocess
@@ -19,7 +20,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jobs import JOBS, SEED, Job
+from jobs import JOBS, SEED, Job, Splits
 
 BENCH = Path(__file__).resolve().parent
 PACKTRAIN = Path(os.environ.get("PACKTRAIN") or BENCH.parent / "build/packtrain").resolve()
@@ -87,20 +88,29 @@ def recipe_flags(job: Job, model: str) -> list[str]:
     ]
 
 
+def file_flags(job: Job, splits: Splits, scratch: Path) -> list[str]:
+    flags = []
+    for name, examples in zip(("train", "validation"), splits, strict=True):
+        file = scratch / f"{name}{job.dataset.suffix}"
+        job.dataset.write(file, examples)
+        flags.append(f"--{name}_file={file}")
+    return flags
+
+
 def sample_flags(job: Job, data: Path, steps: int, scratch: Path) -> list[str]:
-    """One pass over a sample: cut short on the whole file, each side would see other examples."""
-    sample = scratch / f"{steps}-{Path(job.train_file).name}"
-    job.write_sample(data / job.train_file, sample, steps * job.batch)
-    return [f"--train_file={sample}", "--num_train_epochs=1"]
+    """One pass over a sample: cut short on the whole file, each side would see other examples.
+
+    The validation file is not scored. Without it, mlm would hold out a part of the sample.
+    """
+    train, validation = job.dataset.read(data)
+    sample = random.Random(SEED).sample(train, min(steps * job.batch, len(train)))
+    return [*file_flags(job, (sample, validation[:1]), scratch), "--num_train_epochs=1"]
 
 
-def full_flags(job: Job, data: Path) -> list[str]:
-    return [
-        f"--train_file={data / job.train_file}",
-        f"--validation_file={data / job.validation_file}",
-        f"--num_train_epochs={job.epochs}",
-        "--do_eval",
-    ]
+def full_flags(job: Job, data: Path, scratch: Path) -> list[str]:
+    train, validation = job.dataset.read(data)
+    splits = train[: job.train_rows], validation[: job.validation_rows]
+    return [*file_flags(job, splits, scratch), f"--num_train_epochs={job.epochs}", "--do_eval"]
 
 
 def run_sides(
@@ -128,9 +138,9 @@ def table_row(row: Row, runs: dict[Side, list[Result]]) -> list[str]:
     return cells
 
 
-def format_table(task: str, rows: list[Row], runs: dict[Side, list[Result]]) -> str:
+def format_table(job_name: str, rows: list[Row], runs: dict[Side, list[Result]]) -> str:
     """Markdown, aligned so that it also reads well on a terminal."""
-    header = [task, OURS.name]
+    header = [job_name, OURS.name]
     for side in list(runs)[1:]:
         header += [side.name, "Ours against it"]
     body = [table_row(row, runs) for row in rows]
@@ -142,27 +152,27 @@ def format_table(task: str, rows: list[Row], runs: dict[Side, list[Result]]) -> 
     )
 
 
-def benchmark(task: str, options: argparse.Namespace, scratch: Path) -> str:
-    job = JOBS[task]
+def benchmark(name: str, options: argparse.Namespace, scratch: Path) -> str:
+    job = JOBS[name]
     model = options.model or job.model
     recipe = recipe_flags(job, model)
-    print(f"{task}: warming up", file=sys.stderr)
+    print(f"{name}: warming up", file=sys.stderr)
     for side in (OURS, DEFAULT_PEER):
-        measure(side, task, recipe + sample_flags(job, options.data, 1, scratch))
+        measure(side, job.task, recipe + sample_flags(job, options.data, 1, scratch))
 
     rows = list(ROWS)
     if options.full:
-        flags = full_flags(job, options.data)
+        flags = full_flags(job, options.data, scratch)
         rows.append(Row(job.metric, job.metric, 3, is_score=True))
     else:
         flags = sample_flags(job, options.data, options.max_steps or job.steps, scratch)
     sides = [OURS, DEFAULT_PEER, *([TUNED_PEER] if options.tuned else [])]
-    runs = run_sides(sides, task, recipe + flags, options.repeats)
+    runs = run_sides(sides, job.task, recipe + flags, options.repeats)
 
     compiling = statistics.median(run["compile_seconds"] for run in runs[OURS])
     peer = runs[DEFAULT_PEER][0]
     return (
-        f"{format_table(task, rows, runs)}\n\n"
+        f"{format_table(name, rows, runs)}\n\n"
         f"{model}, {peer['real_tokens']:,} real tokens, median of {options.repeats}. "
         f"Our wall time includes {compiling:.1f} s of compiling.\n"
         f"Trainer: {peer['threads']} threads, {peer['optimizer']}, {peer['attention']} attention.\n"
@@ -190,18 +200,18 @@ def parse_options() -> argparse.Namespace:
     add("--tuned", action="store_true", help="also run Trainer with batches grouped by length")
     length = parser.add_mutually_exclusive_group().add_argument
     length("--max_steps", type=positive, help="batches in the seeded sample (default: the job's)")
-    length("--full", action="store_true", help="train on the whole file, then evaluate")
+    length("--full", action="store_true", help="train on all the job's rows, then evaluate")
     return parser.parse_args()
 
 
 def missing_parts(options: argparse.Namespace) -> list[str]:
     missing = []
-    for job in (JOBS[task] for task in options.jobs):
-        names = [job.train_file, *([job.validation_file] if options.full else [])]
+    folder = options.data or "--data or $PACKTRAIN_DATA"
+    for dataset in (JOBS[name].dataset for name in options.jobs):
         missing += [
-            f"{name} under {options.data or '--data or $PACKTRAIN_DATA'}: get it from {job.source}"
-            for name in names
-            if not (options.data and (options.data / name).is_file())
+            f"{file} under {folder}: get it from {dataset.source}"
+            for file in dataset.files
+            if not (options.data and (options.data / file).is_file())
         ]
     if not PACKTRAIN.is_file():
         missing.append(f"{PACKTRAIN}: run `make`, or set PACKTRAIN")
@@ -216,8 +226,8 @@ def main() -> None:
         print("The benchmark needs:", *missing, sep="\n  ", file=sys.stderr)
         sys.exit(2)
     with tempfile.TemporaryDirectory() as scratch:
-        for task in options.jobs:
-            print(benchmark(task, options, Path(scratch)), flush=True)
+        for name in options.jobs:
+            print(benchmark(name, options, Path(scratch)), flush=True)
 
 
 if __name__ == "__main__":

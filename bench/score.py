@@ -27,7 +27,7 @@ def predict(
 ) -> list[list[str]]:
     """A tag for each word. Sentences go through the model singly, so padding plays no part."""
     model = transformers.AutoModelForTokenClassification.from_pretrained(name, dtype=torch.float32)
-    tokenizer = peer.load_tokenizer(name, model.config, max_seq_length)
+    tokenizer = peer.load_word_tokenizer(name, model.config, max_seq_length)
     return [tag_words(model, tokenizer, sentence.words) for sentence in sentences]
 
 
