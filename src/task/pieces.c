@@ -4,8 +4,8 @@ static bool add_word(Pieces *pieces, const json_t *word, size_t limit, const Tok
                      Error *error) {
     Span span = {BYTES_COUNT(&pieces->tokens, int32_t), 0};
     if (!pieces->cut) {
-        if (!tokenizer_encode(tokenizer, json_string_value(word), json_string_length(word),
-                              &pieces->tokens, error)) {
+        if (!tokenizer_encode_word(tokenizer, json_string_value(word), json_string_length(word),
+                                   &pieces->tokens, error)) {
             return false;
         }
         pieces->cut = BYTES_COUNT(&pieces->tokens, int32_t) > limit;

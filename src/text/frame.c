@@ -8,7 +8,10 @@ enum { FRAME_LIMIT = 32 };
 typedef struct {
     int32_t *ids; /* FRAME_LIMIT */
     size_t count;
-    size_t text_at;
+    size_t text_at[2];
+    size_t texts; /* how many it is for */
+    int32_t second_type;
+    bool has_types;
     int32_t size;
 } Template;
 
@@ -23,57 +26,113 @@ static bool push(Template *template, const json_t *id, Error *error) {
     return true;
 }
 
-static bool read_template(Template *template, json_t *processor, Error *error) {
-    size_t texts = 0;
-    size_t index;
-    json_t *piece;
-    json_array_foreach (json_object_get(processor, "single"), index, piece) {
-        const char *name;
-        if (json_unpack(piece, "{s:{s:s}}", "Sequence", "id", &name) == 0 &&
-            string_equal(name, "A")) {
-            template->text_at = template->count;
-            texts++;
-            continue;
-        }
-        json_t *ids;
-        if (json_unpack(piece, "{s:{s:s}}", "SpecialToken", "id", &name) != 0 ||
-            json_unpack(processor, "{s:{s:{s:o}}}", "special_tokens", name, "ids", &ids) != 0 ||
-            !json_is_array(ids)) {
-            return FAIL_DAMAGED(error, "the post-processor's template has an undefined part");
-        }
-        for (size_t i = 0; i < json_array_size(ids); i++) {
-            if (!push(template, json_array_get(ids, i), error)) {
-                return false;
-            }
+/* Type 0 lasts until the second text, whose type lasts to the end. */
+static bool check_type(Template *template, const json_t *part, bool is_text, size_t texts,
+                       Error *error) {
+    json_t *type = json_object_get(part, "type_id");
+    if (!template->has_types) {
+        return true;
+    }
+    if (is_text && texts == 2 && description_is_id(type)) {
+        template->second_type = (int32_t)json_integer_value(type);
+    }
+    return (json_is_integer(type) && json_integer_value(type) == template->second_type) ||
+           FAIL_INPUT(error, "the post-processor's token types are not supported; use type 0 "
+                             "before the second text, and one type from there on");
+}
+
+static bool push_special(Template *template, json_t *processor, json_t *part, Error *error) {
+    const char *name = description_text(json_object_get(part, "id")).data;
+    json_t *ids;
+    if (json_unpack(processor, "{s:{s:{s:o}}}", "special_tokens", name, "ids", &ids) != 0 ||
+        !json_is_array(ids)) {
+        return FAIL_DAMAGED(error, "the post-processor's template has an undefined part");
+    }
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        if (!push(template, json_array_get(ids, i), error)) {
+            return false;
         }
     }
-    return texts == 1 ||
-           FAIL_DAMAGED(error, "the post-processor's template must hold the text once");
+    return true;
+}
+
+static bool read_template(Template *template, json_t *processor, Error *error) {
+    json_t *parts = json_object_get(processor, template->texts == 1 ? "single" : "pair");
+    size_t texts = 0;
+    bool in_order = true;
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        json_t *text = json_object_get(json_array_get(parts, i), "Sequence");
+        json_t *part = text ? text : json_object_get(json_array_get(parts, i), "SpecialToken");
+        if (text) {
+            const char *name = description_text(json_object_get(text, "id")).data;
+            in_order = texts < template->texts && string_equal(name, texts ? "B" : "A");
+            if (!in_order) {
+                break;
+            }
+            template->text_at[texts++] = template->count;
+        }
+        if (!(text || push_special(template, processor, part, error)) ||
+            !check_type(template, part, text, texts, error)) {
+            return false;
+        }
+    }
+    return (in_order && texts == template->texts) ||
+           FAIL_DAMAGED(error, "the post-processor's template must hold each text once, in order");
+}
+
+/* BERT's has one separator between two texts; RoBERTa's has two, and no token types. */
+static bool read_fixed(Template *template, json_t *processor, bool roberta, Error *error) {
+    json_t *first = json_array_get(json_object_get(processor, "cls"), 1);
+    json_t *separator = json_array_get(json_object_get(processor, "sep"), 1);
+    size_t between = template->texts == 1 ? 0 : roberta ? 2 : 1;
+    template->text_at[0] = 1;
+    template->text_at[1] = 1 + between;
+    template->second_type = template->has_types && !roberta;
+    bool ok = push(template, first, error);
+    for (size_t i = 0; ok && i <= between; i++) {
+        ok = push(template, separator, error);
+    }
+    return ok;
 }
 
 static bool read_processor(Template *template, json_t *processor, Error *error) {
     if (description_has_type(processor, "TemplateProcessing")) {
         return read_template(template, processor, error);
     }
-    if (description_has_type(processor, "BertProcessing")) {
-        template->text_at = 1;
-        return push(template, json_array_get(json_object_get(processor, "cls"), 1), error) &&
-               push(template, json_array_get(json_object_get(processor, "sep"), 1), error);
+    bool roberta = description_has_type(processor, "RobertaProcessing");
+    if (roberta || description_has_type(processor, "BertProcessing")) {
+        return read_fixed(template, processor, roberta, error);
     }
-    return !description_is_set(processor) ||
-           description_refuse(processor, "post-processor", "TemplateProcessing or BertProcessing",
-                              error);
+    /* ByteLevel only trims offsets. */
+    template->second_type = template->has_types;
+    return !description_is_set(processor) || description_has_type(processor, "ByteLevel") ||
+           description_refuse(processor, "post-processor",
+                              "TemplateProcessing, BertProcessing or RobertaProcessing", error);
 }
 
-bool frame_load(TokenFrame *frame, json_t *processor, int32_t size, Arena *arena, Error *error) {
-    Template template = {.ids = arena_alloc(arena, FRAME_LIMIT, sizeof(int32_t)), .size = size};
-    if (!template.ids) {
+bool frames_load(Frames *frames, json_t *processor, bool gives_types, int32_t size, Arena *arena,
+                 Error *error) {
+    int32_t *ids = arena_alloc(arena, FRAME_LIMIT, 2 * sizeof *ids);
+    if (!ids) {
         return FAIL_MEMORY(error);
     }
-    if (!read_processor(&template, processor, error)) {
+    Template one = {.ids = ids, .texts = 1, .has_types = gives_types, .size = size};
+    Template two = {.ids = ids + FRAME_LIMIT, .texts = 2, .has_types = gives_types, .size = size};
+    if (!read_processor(&one, processor, error) || !read_processor(&two, processor, error)) {
         return false;
     }
-    *frame = (TokenFrame){template.ids, template.text_at, template.ids + template.text_at,
-                          template.count - template.text_at};
+    size_t first = one.text_at[0];
+    frames->single = (TokenFrame){one.ids, first, one.ids + first, one.count - first};
+    first = two.text_at[0];
+    size_t second = two.text_at[1];
+    frames->pair = (PairFrame){
+        .before = two.ids,
+        .before_count = first,
+        .between = two.ids + first,
+        .between_count = second - first,
+        .after = two.ids + second,
+        .after_count = two.count - second,
+        .second_type = two.second_type,
+    };
     return true;
 }

@@ -9,7 +9,8 @@
 static const Scheme *const SCHEMES[] = {&WORDPIECE};
 
 /* These take tokenizer.json as it is. Every version of Transformers knows the first. */
-static const char *const PLAIN_CLASSES[] = {"PreTrainedTokenizerFast", "TokenizersBackend"};
+static const TokenizerClass PLAIN_CLASSES[] = {{.name = "PreTrainedTokenizerFast"},
+                                               {.name = "TokenizersBackend"}};
 
 const Scheme *scheme_find(const json_t *description, Error *error) {
     json_t *model = json_object_get(description, "model");
@@ -70,7 +71,7 @@ static const char *string_at(const json_t *object, const char *key) {
     return description_text(json_object_get(object, key)).data;
 }
 
-json_t *scheme_describe(TokenizerSettings *settings, const char **class_name, Error *error) {
+json_t *scheme_describe(TokenizerSettings *settings, const TokenizerClass **found, Error *error) {
     const TokenizerFolder *folder = settings->folder;
     json_t *stored = folder->json[FILE_DESCRIPTION];
     if (stored && !scheme_find(stored, error)) {
@@ -83,18 +84,18 @@ json_t *scheme_describe(TokenizerSettings *settings, const char **class_name, Er
     const char *name = string_at(folder->json[decides], "tokenizer_class");
     const char *model_type = string_at(folder->json[FILE_MODEL_CONFIG], "model_type");
     if (!*name && !*model_type) {
-        name = stored ? PLAIN_CLASSES[0] : WORDPIECE.classes[0].name;
+        name = stored ? PLAIN_CLASSES[0].name : WORDPIECE.classes[0].name;
     }
     for (size_t i = 0; i < COUNT_OF(PLAIN_CLASSES); i++) {
-        if (string_equal(name, PLAIN_CLASSES[i])) {
-            *class_name = PLAIN_CLASSES[0];
+        if (string_equal(name, PLAIN_CLASSES[i].name)) {
+            *found = &PLAIN_CLASSES[0];
             return describe_plain(settings, error);
         }
     }
     for (size_t i = 0; i < COUNT_OF(SCHEMES); i++) {
         for (const TokenizerClass *class = SCHEMES[i]->classes; class->name; class ++) {
             if (*name ? names_class(name, class) : string_equal(model_type, class->model_type)) {
-                *class_name = class->name;
+                *found = class;
                 return SCHEMES[i]->describe(settings, error);
             }
         }

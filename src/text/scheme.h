@@ -12,6 +12,7 @@
 typedef struct {
     const char *name;
     const char *model_type;
+    bool gives_types; /* token_type_ids is among its model_input_names */
 } TokenizerClass;
 
 /* The steps of one loaded tokenizer. Texts are valid UTF-8. */
@@ -21,6 +22,9 @@ typedef struct {
     size_t (*normalize)(const void *state, Text text, char *out);
     /* Appends the int32_t ids of a normalized text that holds no added token. */
     void (*encode)(const void *state, Text text, Bytes *ids);
+    /* The same within a word of a sentence that is already split. */
+    void (*encode_word)(const void *state, Text text, Bytes *ids);
+    bool *continues_word; /* for each id */
 } Steps;
 
 typedef struct {
@@ -31,8 +35,9 @@ typedef struct {
     /* The new description that those classes build from the vocabulary and the settings. */
     json_t *(*describe)(TokenizerSettings *settings, Error *error);
 
-    /* From any description with such a model. The arena owns the state. */
-    bool (*load)(json_t *description, Arena *arena, Steps *steps, Error *error);
+    /* From any description with such a model. The arena owns the state. `ids` is the checked
+     * vocabulary, and `steps` comes with `continues_word` allocated and all false. */
+    bool (*load)(json_t *description, json_t *ids, Arena *arena, Steps *steps, Error *error);
 } Scheme;
 
 extern const Scheme WORDPIECE;
@@ -41,6 +46,6 @@ extern const Scheme WORDPIECE;
 const Scheme *scheme_find(const json_t *description, Error *error);
 
 /* The new description of the tokenizer that AutoTokenizer builds, and the class to save it as. */
-json_t *scheme_describe(TokenizerSettings *settings, const char **class_name, Error *error);
+json_t *scheme_describe(TokenizerSettings *settings, const TokenizerClass **found, Error *error);
 
 #endif

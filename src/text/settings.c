@@ -220,6 +220,20 @@ json_t *settings_declared_tokens(const TokenizerSettings *settings) {
     return tokens;
 }
 
+json_t *settings_named(const TokenizerSettings *settings, const char *name) {
+    return settings_token_content(json_object_get(settings->named, name));
+}
+
+bool settings_gives_types(const TokenizerSettings *settings, bool by_default) {
+    json_t *names = json_object_get(settings->values, "model_input_names");
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        if (string_equal(description_text(json_array_get(names, i)).data, "token_type_ids")) {
+            return true;
+        }
+    }
+    return by_default && !json_is_array(names);
+}
+
 bool settings_max_length(const TokenizerSettings *settings, int32_t *length, Error *error) {
     const char *key =
         json_object_get(settings->values, "model_max_length") ? "model_max_length" : "max_len";

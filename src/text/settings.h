@@ -34,6 +34,12 @@ json_t *settings_token_content(json_t *token);
  * NULL without memory. */
 json_t *settings_declared_tokens(const TokenizerSettings *settings);
 
+/* The content of the token with this name, as a borrowed string; NULL when there is none. */
+json_t *settings_named(const TokenizerSettings *settings, const char *name);
+
+/* Whether "model_input_names" lists token_type_ids; `by_default` without that setting. */
+bool settings_gives_types(const TokenizerSettings *settings, bool by_default);
+
 /* 0 when there is no usable limit. */
 bool settings_max_length(const TokenizerSettings *settings, int32_t *length, Error *error);
 

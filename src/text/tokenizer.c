@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "text/added_list.h"
 #include "text/added_tokens.h"
 #include "text/description.h"
 #include "text/frame.h"
@@ -13,44 +14,64 @@
 /* Enough to normalize a sentence without allocating. */
 enum { STACK_BYTES = 16 * 1024 };
 
+/* Part of the digest. Raise it when the same files come to give other ids. */
+static const char REVISION[] = "1";
+
 struct Tokenizer {
     Arena arena;
     Steps steps;
     AddedTokens as_written;
     AddedTokens normalized;
-    TokenFrame frame;
+    Frames frames;
+    int32_t mask_id;
+    int32_t pad_id;
     int32_t size;
     int32_t max_length;
     TokenizerFolder saved;
 };
 
-static bool measure(Tokenizer *tokenizer, json_t *description, Error *error) {
-    json_t *ids = json_object_get(json_object_get(description, "model"), "vocab");
+static bool load_steps(Tokenizer *tokenizer, const Scheme *scheme, json_t *description, json_t *ids,
+                       Error *error) {
     if (!description_check_ids(ids, &tokenizer->size, error)) {
         return false;
     }
+    json_t *added = json_object_get(description, "added_tokens");
     size_t index;
     json_t *token;
-    json_array_foreach (json_object_get(description, "added_tokens"), index, token) {
+    json_array_foreach (added, index, token) {
         int32_t id = (int32_t)json_integer_value(json_object_get(token, "id"));
         tokenizer->size = id < tokenizer->size ? tokenizer->size : id + 1;
+    }
+    Steps *steps = &tokenizer->steps;
+    steps->continues_word = arena_alloc(&tokenizer->arena, (size_t)tokenizer->size, sizeof(bool));
+    if (!steps->continues_word) {
+        return FAIL_MEMORY(error);
+    }
+    if (!scheme->load(description, ids, &tokenizer->arena, steps, error)) {
+        return false;
+    }
+    json_array_foreach (added, index, token) {
+        steps->continues_word[json_integer_value(json_object_get(token, "id"))] = false;
     }
     return true;
 }
 
-static bool build(Tokenizer *tokenizer, json_t *description, bool split_special, Error *error) {
+static bool build(Tokenizer *tokenizer, const TokenizerSettings *settings, json_t *description,
+                  bool split_special, bool gives_types, Error *error) {
     const Scheme *scheme = scheme_find(description, error);
+    json_t *ids = json_object_get(json_object_get(description, "model"), "vocab");
     json_t *added = json_object_get(description, "added_tokens");
     Arena *arena = &tokenizer->arena;
     Steps *steps = &tokenizer->steps;
-    return scheme && measure(tokenizer, description, error) &&
-           scheme->load(description, arena, steps, error) &&
+    tokenizer->mask_id = added_list_id(added, settings_named(settings, "mask_token"));
+    tokenizer->pad_id = added_list_id(added, settings_named(settings, "pad_token"));
+    return scheme && load_steps(tokenizer, scheme, description, ids, error) &&
            added_tokens_load(&tokenizer->as_written, added, false, split_special, steps, arena,
                              error) &&
            added_tokens_load(&tokenizer->normalized, added, true, split_special, steps, arena,
                              error) &&
-           frame_load(&tokenizer->frame, json_object_get(description, "post_processor"),
-                      tokenizer->size, arena, error);
+           frames_load(&tokenizer->frames, json_object_get(description, "post_processor"),
+                       gives_types, tokenizer->size, arena, error);
 }
 
 static bool prepare_saving(Tokenizer *tokenizer, const TokenizerSettings *settings,
@@ -78,12 +99,13 @@ static bool load_from_settings(Tokenizer *tokenizer, TokenizerSettings *settings
         !settings_max_length(settings, &tokenizer->max_length, error)) {
         return false;
     }
-    const char *class_name;
-    json_t *description = scheme_describe(settings, &class_name, error);
+    const TokenizerClass *class;
+    json_t *description = scheme_describe(settings, &class, error);
     bool ok = description &&
-              (build(tokenizer, description, split_special, error) ||
+              (build(tokenizer, settings, description, split_special,
+                     settings_gives_types(settings, class->gives_types), error) ||
                tokenizer_folder_blame(folder, source, error)) &&
-              prepare_saving(tokenizer, settings, description, class_name, error);
+              prepare_saving(tokenizer, settings, description, class->name, error);
     json_decref(description);
     return ok;
 }
@@ -124,12 +146,13 @@ bool tokenizer_save(const Tokenizer *tokenizer, const char *folder, Error *error
     return tokenizer_folder_write(&tokenizer->saved, folder, error);
 }
 
-static void encode_normalized(const Tokenizer *tokenizer, Text text, Bytes *ids) {
+static void encode_normalized(const Tokenizer *tokenizer, Text text, bool word, Bytes *ids) {
     AddedSearch search = {.text = text};
     for (;;) {
         Text plain;
         int32_t id = added_tokens_next(&tokenizer->normalized, &search, &plain);
-        tokenizer->steps.encode(tokenizer->steps.state, plain, ids);
+        const Steps *steps = &tokenizer->steps;
+        (word ? steps->encode_word : steps->encode)(steps->state, plain, ids);
         if (id < 0) {
             return;
         }
@@ -137,13 +160,14 @@ static void encode_normalized(const Tokenizer *tokenizer, Text text, Bytes *ids)
     }
 }
 
-static void encode_as_written(const Tokenizer *tokenizer, Text text, char *scratch, Bytes *ids) {
+static void encode_as_written(const Tokenizer *tokenizer, Text text, bool word, char *scratch,
+                              Bytes *ids) {
     AddedSearch search = {.text = text};
     for (;;) {
         Text plain;
         int32_t id = added_tokens_next(&tokenizer->as_written, &search, &plain);
         size_t size = tokenizer->steps.normalize(tokenizer->steps.state, plain, scratch);
-        encode_normalized(tokenizer, (Text){scratch, size}, ids);
+        encode_normalized(tokenizer, (Text){scratch, size}, word, ids);
         if (id < 0) {
             return;
         }
@@ -151,8 +175,8 @@ static void encode_as_written(const Tokenizer *tokenizer, Text text, char *scrat
     }
 }
 
-bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
-                      Error *error) {
+static bool encode(const Tokenizer *tokenizer, const char *text, size_t size, bool word, Bytes *ids,
+                   Error *error) {
     if (size == 0) {
         return true;
     }
@@ -167,15 +191,51 @@ bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size,
     if (!scratch) {
         return FAIL_MEMORY(error);
     }
-    encode_as_written(tokenizer, (Text){text, size}, scratch, ids);
+    encode_as_written(tokenizer, (Text){text, size}, word, scratch, ids);
     if (scratch != stack) {
         free(scratch);
     }
     return !ids->failed || FAIL_MEMORY(error);
 }
 
+bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
+                      Error *error) {
+    return encode(tokenizer, text, size, false, ids, error);
+}
+
+bool tokenizer_encode_word(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
+                           Error *error) {
+    return encode(tokenizer, text, size, true, ids, error);
+}
+
 TokenFrame tokenizer_frame(const Tokenizer *tokenizer) {
-    return tokenizer->frame;
+    return tokenizer->frames.single;
+}
+
+PairFrame tokenizer_pair_frame(const Tokenizer *tokenizer) {
+    return tokenizer->frames.pair;
+}
+
+int32_t tokenizer_mask_id(const Tokenizer *tokenizer) {
+    return tokenizer->mask_id;
+}
+
+int32_t tokenizer_pad_id(const Tokenizer *tokenizer) {
+    return tokenizer->pad_id;
+}
+
+bool tokenizer_continues_word(const Tokenizer *tokenizer, int32_t id) {
+    return id >= 0 && id < tokenizer->size && tokenizer->steps.continues_word[id];
+}
+
+/* The two files that saving writes anew decide the ids alone. */
+bool tokenizer_digest(const Tokenizer *tokenizer, Digest *digest, Error *error) {
+    const Bytes *content = tokenizer->saved.content;
+    Hash hash = hash_start(HASH_SHA256);
+    hash_add(&hash, REVISION, sizeof REVISION);
+    hash_add(&hash, content[FILE_DESCRIPTION].data, content[FILE_DESCRIPTION].size);
+    hash_add(&hash, content[FILE_SETTINGS].data, content[FILE_SETTINGS].size);
+    return hash_finish(&hash, digest, error);
 }
 
 int32_t tokenizer_size(const Tokenizer *tokenizer) {

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/hash.h"
 
 /* Read-only once loaded, so threads may share it. */
 typedef struct Tokenizer Tokenizer;
@@ -24,9 +25,14 @@ void tokenizer_free(Tokenizer *tokenizer);
 bool tokenizer_save(const Tokenizer *tokenizer, const char *folder, Error *error);
 
 /* Appends the int32_t ids of UTF-8 `text`, without special tokens around them. A text may give
- * none. Encoding each word alone equals the peer's is_split_into_words. */
+ * none. */
 bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
                       Error *error);
+
+/* The same for one word of a sentence that is already split, as run_ner.py encodes it: with
+ * is_split_into_words and, for RoBERTa, add_prefix_space. */
+bool tokenizer_encode_word(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
+                           Error *error);
 
 /* The special tokens around one text, such as [CLS] and [SEP]. The tokenizer owns the arrays. */
 typedef struct {
@@ -37,6 +43,30 @@ typedef struct {
 } TokenFrame;
 
 TokenFrame tokenizer_frame(const Tokenizer *tokenizer);
+
+/* The special tokens around two texts. `before`, the first text and `between` have token type 0. */
+typedef struct {
+    const int32_t *before;
+    size_t before_count;
+    const int32_t *between;
+    size_t between_count;
+    const int32_t *after;
+    size_t after_count;
+    int32_t second_type; /* of the second text and `after`; 0 if the tokenizer gives no types */
+} PairFrame;
+
+PairFrame tokenizer_pair_frame(const Tokenizer *tokenizer);
+
+/* Each is -1 when there is no such token. */
+int32_t tokenizer_mask_id(const Tokenizer *tokenizer);
+int32_t tokenizer_pad_id(const Tokenizer *tokenizer);
+
+/* Whether the token joins the one before it in a word: it has WordPiece's "##", or lacks the space
+ * mark of BPE and Unigram. False for special and added tokens, and for any id out of range. */
+bool tokenizer_continues_word(const Tokenizer *tokenizer, int32_t id);
+
+/* Changes whenever the ids could. */
+bool tokenizer_digest(const Tokenizer *tokenizer, Digest *digest, Error *error);
 
 /* One more than the largest id. */
 int32_t tokenizer_size(const Tokenizer *tokenizer);

@@ -58,8 +58,8 @@ static void encode(const void *state, Text text, Bytes *ids) {
     encode_word(state, text_slice(text, start, text.size), characters, ids);
 }
 
-static bool load_vocabulary(WordPiece *model, json_t *ids, Text prefix, Arena *arena,
-                            Error *error) {
+static bool load_vocabulary(WordPiece *model, json_t *ids, Text prefix, bool *continues_word,
+                            Arena *arena, Error *error) {
     if (!vocabulary_create(&model->starts, json_object_size(ids), arena, error) ||
         !vocabulary_create(&model->continuations, json_object_size(ids), arena, error)) {
         return false;
@@ -70,6 +70,7 @@ static bool load_vocabulary(WordPiece *model, json_t *ids, Text prefix, Arena *a
         Text token = {key, strlen(key)};
         int32_t id = (int32_t)json_integer_value(value);
         bool continues = token.size >= prefix.size && memcmp(key, prefix.data, prefix.size) == 0;
+        continues_word[id] = continues && prefix.size > 0;
         if (!vocabulary_add(&model->starts, token, id, error) ||
             (continues && !vocabulary_add(&model->continuations,
                                           text_slice(token, prefix.size, token.size), id, error))) {
@@ -79,17 +80,16 @@ static bool load_vocabulary(WordPiece *model, json_t *ids, Text prefix, Arena *a
     return true;
 }
 
-static bool load(json_t *description, Arena *arena, Steps *steps, Error *error) {
+static bool load(json_t *description, json_t *ids, Arena *arena, Steps *steps, Error *error) {
     json_t *splitter = json_object_get(description, "pre_tokenizer");
     if (!description_has_type(splitter, "BertPreTokenizer")) {
         return description_refuse(splitter, "pre-tokenizer", "BertPreTokenizer", error);
     }
-    json_t *ids;
     Text unknown, prefix;
     json_int_t max_characters;
-    if (json_unpack(json_object_get(description, "model"), "{s:o, s:s%, s:s%, s:I}", "vocab", &ids,
-                    "unk_token", &unknown.data, &unknown.size, "continuing_subword_prefix",
-                    &prefix.data, &prefix.size, "max_input_chars_per_word", &max_characters) != 0 ||
+    if (json_unpack(json_object_get(description, "model"), "{s:s%, s:s%, s:I}", "unk_token",
+                    &unknown.data, &unknown.size, "continuing_subword_prefix", &prefix.data,
+                    &prefix.size, "max_input_chars_per_word", &max_characters) != 0 ||
         max_characters < 0) {
         return FAIL_DAMAGED(error, "a setting of the WordPiece model is absent or wrong");
     }
@@ -106,18 +106,14 @@ static bool load(json_t *description, Arena *arena, Steps *steps, Error *error) 
     }
     model->unknown = (int32_t)json_integer_value(unknown_id);
     model->max_characters = (size_t)max_characters;
-    *steps = (Steps){model, BERT_NORMALIZER_ROOM, normalize, encode};
+    *steps = (Steps){model, BERT_NORMALIZER_ROOM, normalize, encode, encode, steps->continues_word};
     return bert_normalizer_read(&model->normalizer, json_object_get(description, "normalizer"),
                                 error) &&
-           load_vocabulary(model, ids, prefix, arena, error);
+           load_vocabulary(model, ids, prefix, steps->continues_word, arena, error);
 }
 
 /* What follows is BertTokenizer. Of tokenizer.json it takes only the vocabulary and added tokens.
  */
-
-static json_t *named(const TokenizerSettings *settings, const char *name) {
-    return settings_token_content(json_object_get(settings->named, name));
-}
 
 static bool name_tokens(TokenizerSettings *settings, Error *error) {
     static const struct {
@@ -132,7 +128,7 @@ static bool name_tokens(TokenizerSettings *settings, Error *error) {
         if (!settings_default_token(settings, defaults[i].name, defaults[i].content, error)) {
             return false;
         }
-        Text content = description_text(named(settings, defaults[i].name));
+        Text content = description_text(settings_named(settings, defaults[i].name));
         if (defaults[i].needed && (content.size == 0 || strchr(content.data, ' '))) {
             error_set(error, ERROR_INPUT, "'%s' is empty or has a space; use a token such as %s",
                       defaults[i].name, defaults[i].content);
@@ -143,8 +139,8 @@ static bool name_tokens(TokenizerSettings *settings, Error *error) {
 }
 
 static json_t *describe_frame(const TokenizerSettings *settings, json_t *added) {
-    json_t *first = named(settings, "cls_token");
-    json_t *last = named(settings, "sep_token");
+    json_t *first = settings_named(settings, "cls_token");
+    json_t *last = settings_named(settings, "sep_token");
     return json_pack("{s:s, s:[O, i], s:[O, i]}", "type", "BertProcessing", "sep", last,
                      added_list_id(added, last), "cls", first, added_list_id(added, first));
 }
@@ -175,8 +171,8 @@ static json_t *describe_with(TokenizerSettings *settings, json_t *ids, Error *er
     json_t *decoder =
         json_pack("{s:s, s:s, s:b}", "type", "WordPiece", "prefix", "##", "cleanup", true);
     json_t *model = json_pack("{s:s, s:O, s:s, s:i, s:O}", "type", "WordPiece", "unk_token",
-                              named(settings, "unk_token"), "continuing_subword_prefix", "##",
-                              "max_input_chars_per_word", 100, "vocab", ids);
+                              settings_named(settings, "unk_token"), "continuing_subword_prefix",
+                              "##", "max_input_chars_per_word", 100, "vocab", ids);
     json_t *description =
         json_pack("{s:s, s:n, s:n, s:o, s:o, s:{s:s}, s:o, s:o, s:o}", "version", "1.0",
                   "truncation", "padding", "added_tokens", added, "normalizer", normalizer,
@@ -201,8 +197,8 @@ static json_t *describe(TokenizerSettings *settings, Error *error) {
 }
 
 static const TokenizerClass CLASSES[] = {
-    {"BertTokenizer", "bert"},
-    {"DistilBertTokenizer", "distilbert"},
+    {"BertTokenizer", "bert", true},
+    {"DistilBertTokenizer", "distilbert", false},
     {0},
 };
 
