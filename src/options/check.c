@@ -4,10 +4,8 @@
 
 #include "base/strings.h"
 #include "options/row.h"
+#include "options/task_rules.h"
 #include "options/words.h"
-
-#define ROW(name) (&OPTION_ROWS[OPTION_ROW_##name])
-#define GIVEN(options, name) ((options)->given[OPTION_ROW_##name])
 
 static bool check_task(const Options *options, const char *task, Error *error) {
     for (size_t i = 0; i < OPTION_COUNT; i++) {
@@ -103,15 +101,32 @@ static bool check_file(bool is_needed, const char *need, const char *file, const
     return !is_needed || file || FAIL_INPUT(error, "--%s needs --%s", need, flag);
 }
 
-static bool complete_actions(Options *options, Error *error) {
+static bool check_validation(const Options *options, const char *task, bool is_needed,
+                             const char *need, Error *error) {
+    if (!is_needed || options->validation_file) {
+        return true;
+    }
+    if (!task || !option_applies(ROW(validation_split_percentage), task)) {
+        return FAIL_INPUT(error, "--%s needs --validation_file", need);
+    }
+    if (options->validation_split_percentage == 0) {
+        return FAIL_INPUT(
+            error, "--%s needs --validation_file, or a --validation_split_percentage above 0",
+            need);
+    }
+    return options->train_file ||
+           FAIL_INPUT(error, "--%s needs --validation_file, or a --train_file to split", need);
+}
+
+static bool complete_actions(Options *options, const char *task, Error *error) {
     bool has_action = options->do_train || options->do_eval || options->do_predict;
     bool has_strategy = !string_equal(options->eval_strategy, "no");
-    const char *validation = options->validation_file;
     if (!check_file(options->do_train, "do_train", options->train_file, "train_file", error) ||
-        !check_file(options->do_eval, "do_eval", validation, "validation_file", error) ||
-        !check_file(has_strategy, "eval_strategy", validation, "validation_file", error) ||
-        !check_file(options->eval_on_start, "eval_on_start", validation, "validation_file",
-                    error) ||
+        !check_validation(options, task, options->do_eval, "do_eval", error) ||
+        !check_validation(options, task, has_strategy, "eval_strategy", error) ||
+        !check_validation(options, task, options->eval_on_start, "eval_on_start", error) ||
+        !check_file(options->sample_submission, "sample_submission", options->test_file,
+                    "test_file", error) ||
         !check_file(options->do_predict, "do_predict", options->test_file, "test_file", error)) {
         return false;
     }
@@ -183,10 +198,12 @@ static void report_overruled(const Options *options, Listener listener) {
 bool options_check(Options *options, const char *task, Listener listener, Error *error) {
     if (!check_task(options, task, error) || !check_supported(options, error) ||
         !check_accelerator_config(options, error) || !complete_device(options, error) ||
-        !complete_intervals(options, error) || !complete_actions(options, error)) {
+        !complete_intervals(options, error) || !task_rules_check(options, task, error) ||
+        !complete_actions(options, task, error)) {
         return false;
     }
     report_overruled(options, listener);
+    task_rules_report(options, task, listener);
     report_without_effect(options, listener);
     return replace_needless_choices(options, listener, error);
 }

@@ -37,6 +37,9 @@ static const char SYNTAX[] =
     "  enough when only one flag has it. Of repeated flags, the last wins.\n"
     "- A `[BOOL]` flag alone means true. It also takes true/false, yes/no, t/f, y/n or 1/0, and\n"
     "  `--no_NAME` turns it off.\n"
+    "- `PATH...` and `ITEM...` take several values, as in `--train_file a.txt b.txt`, or a list "
+    "in\n"
+    "  JSON. Items may also be joined by commas.\n"
     "- The first argument may be a `.json` file of up to 1 MiB that holds one object, such as\n"
     "  `{\"do_train\": true, \"seed\": 1}`. Its `null` means the default. Flags after it win.\n";
 
@@ -69,10 +72,18 @@ static void append_names(Bytes *text, const OptionRow *row, const char *quote) {
     }
 }
 
+static const char *placeholder(const OptionRow *row) {
+    return row->several ? "PATH..." : PLACEHOLDERS[row->type];
+}
+
+static const char *shown_default(const OptionRow *row) {
+    return !row->fallback ? "" : strcmp(row->fallback, " ") == 0 ? "a space" : row->fallback;
+}
+
 static void help_row(Bytes *text, const OptionRow *row) {
     bytes_printf(text, "  ");
     append_names(text, row, "");
-    bytes_printf(text, " %s\n", PLACEHOLDERS[row->type]);
+    bytes_printf(text, " %s\n", placeholder(row));
     Bytes about = {0};
     bytes_printf(&about, "%s.", row->help);
     if (row->choices) {
@@ -81,7 +92,7 @@ static void help_row(Bytes *text, const OptionRow *row) {
         bytes_printf(&about, ".");
     }
     if (row->fallback && strcmp(row->fallback, "false") != 0) {
-        bytes_printf(&about, " Default: %s.", row->fallback);
+        bytes_printf(&about, " Default: %s.", shown_default(row));
     }
     append_wrapped(text, 6, bytes_text(&about));
     text->failed |= about.failed;
@@ -117,10 +128,10 @@ static void markdown_row(Bytes *text, const OptionRow *row) {
     append_names(text, row, "`");
     bytes_printf(text, " | ");
     if (row->type != OPTION_CHOICE) {
-        bytes_printf(text, "`%s`%s", PLACEHOLDERS[row->type], row->range ? ", " : "");
+        bytes_printf(text, "`%s`%s", placeholder(row), row->range ? ", " : "");
     }
     option_describe_values(row, text);
-    bytes_printf(text, " | %s | ", row->fallback ? row->fallback : "");
+    bytes_printf(text, " | %s | ", shown_default(row));
     append_prose(text, row->help);
     const char *rest = row->choices;
     for (Word choice; words_next(&rest, &choice);) {
@@ -141,8 +152,10 @@ static void markdown_row(Bytes *text, const OptionRow *row) {
         bytes_printf(text, ". Transformers' other values mean %s, as %s", row->fallback,
                      row->advice);
     }
-    if (row->tasks) {
-        bytes_printf(text, ". Only for `%s`", row->tasks);
+    rest = row->tasks;
+    for (Word task; words_next(&rest, &task);) {
+        bytes_printf(text, "%s `%.*s`", task.text == row->tasks ? ". Only for" : " and", task.size,
+                     task.text);
     }
     bytes_printf(text, " |\n");
 }

@@ -25,15 +25,23 @@ static void spell(const json_t *value, Bytes *text) {
     }
 }
 
-static void spell_list(const json_t *list, Bytes *text) {
+static void spell_list(const json_t *list, const char *separator, Bytes *text) {
     for (size_t i = 0; i < json_array_size(list); i++) {
-        bytes_printf(text, "%s", i ? "," : "");
+        bytes_printf(text, "%s", i ? separator : "");
         spell(json_array_get(list, i), text);
     }
 }
 
 /* Other types check the spelled value themselves, but any spelling would pass for a text. */
 static bool check_kind(const OptionRow *row, const json_t *value, Error *error) {
+    if (row->several && json_is_array(value)) {
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            if (!json_is_string(json_array_get(value, i))) {
+                return FAIL_INPUT(error, "--%s must be a string or a list of strings", row->name);
+            }
+        }
+        return true;
+    }
     bool is_text = row->type == OPTION_TEXT || row->type == OPTION_PATH;
     bool fits =
         json_is_string(value) || json_is_number(value) || (json_is_boolean(value) && row->bare);
@@ -51,8 +59,8 @@ static bool set_member(Options *options, const char *name, const json_t *value, 
         return option_assign(options, row, NULL, error);
     }
     Bytes text = {0};
-    if (row->type == OPTION_LIST && json_is_array(value)) {
-        spell_list(value, &text);
+    if (option_separator(row) && json_is_array(value)) {
+        spell_list(value, option_separator(row), &text);
     } else {
         spell(value, &text);
     }

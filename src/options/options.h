@@ -16,8 +16,8 @@
 #define OPTION_FIELD_BOOL bool
 #define OPTION_FIELD_INTEGER int64_t     /* -1 when unset */
 #define OPTION_FIELD_REAL double         /* NAN when unset */
-#define OPTION_FIELD_TEXT const char *   /* NULL when unset and never empty, like all below */
-#define OPTION_FIELD_PATH const char *   /* with a leading ~ expanded */
+#define OPTION_FIELD_TEXT const char *   /* NULL when unset; only a delimiter can be empty */
+#define OPTION_FIELD_PATH const char *   /* a leading ~ expanded; newlines join data files */
 #define OPTION_FIELD_CHOICE const char * /* the canonical spelling, in lower case */
 #define OPTION_FIELD_LIST const char *   /* items joined by commas */
 #define OPTION_FIELD_OBJECT const char * /* the text of a valid JSON object */
@@ -60,8 +60,12 @@ bool options_given(const Options *options, const char *name);
  * effect. It also completes the fields that follow from others:
  * - device, from --use_cpu and --tpu;
  * - eval_steps, from --logging_steps;
- * - do_eval, from --eval_strategy, unless no --do_* flag is on: that case is left to the caller.
- * Each action must have its file. Whether a model is needed is the caller's to check. */
+ * - do_eval, from --eval_strategy, unless no --do_* flag is on: that case is left to the caller;
+ * - task_name: "ner" in ner if unset, and in lower case in classify;
+ * - text_column_names in classify, from --text_column_name;
+ * - model_type, which is unset when a model or a configuration is named.
+ * Each action must have its file, though mlm and classify can evaluate on a part of --train_file.
+ * Whether a model is needed is the caller's to check. */
 bool options_check(Options *options, const char *task, Listener listener, Error *error);
 
 /* Appends the flags of a task, or of all tasks for NULL, as --help shows them below the usage. */

@@ -26,32 +26,47 @@ static const char *take_value(Arguments *arguments) {
                                                                           : NULL;
 }
 
-/* Only the part before a space or "=" is quoted, as a secret could follow. */
-static bool fail_stray(const char *argument, const OptionRow *last, Error *error) {
+/* Advice on an argument that copying a command has damaged, or NULL. */
+static const char *pasting_advice(const char *argument) {
     static const char EN_DASH[] = "\xe2\x80\x93";
     static const char EM_DASH[] = "\xe2\x80\x94";
+    if (!argument[strspn(argument, "\\ \t\r\n")]) {
+        return "in a command of several lines, nothing may follow a line's final backslash";
+    }
+    if (string_starts_with(argument, EN_DASH) || string_starts_with(argument, EM_DASH)) {
+        return "it starts with a long dash, where a flag has two plain ones";
+    }
+    return NULL;
+}
+
+/* Only the part before a space or "=" is quoted, as a secret could follow. */
+static bool fail_stray(const char *argument, const OptionRow *last, Error *error) {
     if (last && last->secret) {
         return FAIL_INPUT(error, "--%s takes one value, but more follow it", last->name);
     }
-    const char *advice = "flags start with --, and a value with spaces needs quotes";
-    if (!argument[strspn(argument, "\\ \t\r\n")]) {
-        advice = "in a command of several lines, nothing may follow a line's final backslash";
-    } else if (string_starts_with(argument, EN_DASH) || string_starts_with(argument, EM_DASH)) {
-        advice = "it starts with a long dash, where a flag has two plain ones";
-    } else if (is_json_file(argument)) {
-        advice = "each flag takes one file, and a JSON file of flags must come first";
+    const char *advice = pasting_advice(argument);
+    if (!advice) {
+        advice = is_json_file(argument)
+                     ? "a JSON file of flags must come first"
+                     : "flags start with --, and a value with spaces needs quotes";
     }
     int shown = (int)strcspn(argument, "= ");
     return FAIL_INPUT(error, "unexpected argument \"%.*s\"%s%s; %s", shown < 200 ? shown : 200,
                       argument, last ? " after --" : "", last ? last->name : "", advice);
 }
 
-static bool assign_list(Options *options, const OptionRow *row, const char *first,
-                        Arguments *arguments, Error *error) {
+/* What looks like a damaged flag is not taken for one more value. */
+static bool has_further_value(const Arguments *arguments) {
+    return arguments->next < arguments->end && **arguments->next != '-' &&
+           !pasting_advice(*arguments->next);
+}
+
+static bool assign_several(Options *options, const OptionRow *row, const char *first,
+                           Arguments *arguments, Error *error) {
     Bytes items = {0};
     bytes_printf(&items, "%s", first);
-    for (const char *item; (item = take_value(arguments));) {
-        bytes_printf(&items, ",%s", item);
+    while (has_further_value(arguments)) {
+        bytes_printf(&items, "%s%s", option_separator(row), *arguments->next++);
     }
     bool ok =
         items.failed ? FAIL_MEMORY(error) : option_assign(options, row, bytes_text(&items), error);
@@ -86,8 +101,8 @@ static bool parse_flag(Options *options, Arguments *arguments, Error *error) {
     if (!value) {
         return FAIL_INPUT(error, "--%s needs a value", row->name);
     }
-    return row->type == OPTION_LIST ? assign_list(options, row, value, arguments, error)
-                                    : option_assign(options, row, value, error);
+    return option_separator(row) ? assign_several(options, row, value, arguments, error)
+                                 : option_assign(options, row, value, error);
 }
 
 bool options_parse(Options *options, int argc, const char *const *argv, Error *error) {

@@ -23,6 +23,10 @@ bool option_applies(const OptionRow *row, const char *task) {
     return !task || !row->tasks || words_find(row->tasks, task, NULL);
 }
 
+const char *option_separator(const OptionRow *row) {
+    return row->several ? "\n" : row->type == OPTION_LIST ? "," : NULL;
+}
+
 bool option_same_reason(const OptionRow *a, const OptionRow *b) {
     return !option_works(a) && a->group == b->group && string_equal(a->help, b->help);
 }

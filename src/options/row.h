@@ -48,13 +48,21 @@ typedef struct {
     const char *advice;   /* what the user is told in either case */
     const char *bare;     /* the value of the flag given alone; a BOOL's is always true */
     const char *neutral;  /* values that, like the default, ask for nothing */
+    bool several;         /* a PATH that takes several, which are joined by newlines */
+    bool may_be_empty;    /* a TEXT for which the empty string is a value */
     bool secret;          /* the value never appears in a message */
 } OptionRow;
 
 extern const OptionRow OPTION_ROWS[OPTION_COUNT];
 
+#define ROW(name) (&OPTION_ROWS[OPTION_ROW_##name])
+#define GIVEN(options, name) ((options)->given[OPTION_ROW_##name])
+
 bool option_works(const OptionRow *row);
 bool option_applies(const OptionRow *row, const char *task);
+
+/* What joins the row's values in its field, or NULL if it takes only one. */
+const char *option_separator(const OptionRow *row);
 
 /* Whether both are flags that do not work, for one reason. */
 bool option_same_reason(const OptionRow *a, const OptionRow *b);

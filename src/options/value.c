@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/strings.h"
 #include "options/row.h"
@@ -150,10 +151,29 @@ static bool check_object(const OptionRow *row, const char *text, Error *error) {
     return is_object || fail_expected(row, "a JSON object such as '{\"name\": 1}'", text, error);
 }
 
+/* No shell expands the ~ in --flag=~/path or in a JSON file. */
+static bool parse_paths(const OptionRow *row, const char *text, Arena *strings, const char **string,
+                        Error *error) {
+    const char *home = string_from_environment("HOME");
+    Bytes paths = {0};
+    bool has_gap = false;
+    for (bool more = true; more;) {
+        int size = (int)strcspn(text, row->several ? "\n" : "");
+        int tilde = home && text[0] == '~' && (size == 1 || text[1] == '/');
+        more = text[size] != '\0';
+        has_gap |= size == 0;
+        bytes_printf(&paths, "%s%.*s", tilde ? home : "", size - tilde + more, text + tilde);
+        text += size + more;
+    }
+    *string = paths.failed ? NULL : arena_copy(strings, paths.data, paths.size);
+    bytes_free(&paths);
+    return has_gap ? FAIL_INPUT(error, "one of the names in --%s is empty", row->name)
+                   : *string || FAIL_MEMORY(error);
+}
+
 static bool parse_string(const OptionRow *row, const char *text, Arena *strings,
                          const char **string, Error *error) {
     Word kept = {text, (int)strlen(text)};
-    const char *home = NULL;
     if (row->type == OPTION_CHOICE) {
         Token token = token_from(text);
         if (!words_find(row->choices, token.text, &kept) &&
@@ -161,19 +181,17 @@ static bool parse_string(const OptionRow *row, const char *text, Arena *strings,
             !words_find(row->needless, token.text, &kept)) {
             return fail_outside(row, text, error);
         }
-    } else if (!*text) {
+    } else if (!*text && !row->may_be_empty) {
         /* Scripts pass an empty string for "none", but it may also be a forgotten variable. */
         *string = NULL;
         return !row->fallback || !option_works(row) ||
                FAIL_INPUT(error, "--%s is empty; give it a value or leave it out", row->name);
     } else if (row->type == OPTION_OBJECT && !check_object(row, text, error)) {
         return false;
-    } else if (row->type == OPTION_PATH && text[0] == '~' && (!text[1] || text[1] == '/')) {
-        /* No shell expands it in --flag=~/path or in a JSON file. */
-        home = string_from_environment("HOME");
+    } else if (row->type == OPTION_PATH) {
+        return parse_paths(row, text, strings, string, error);
     }
-    *string = home ? arena_printf(strings, "%s%s", home, text + 1)
-                   : arena_copy(strings, kept.text, (size_t)kept.size);
+    *string = arena_copy(strings, kept.text, (size_t)kept.size);
     return *string || FAIL_MEMORY(error);
 }
 
@@ -228,7 +246,7 @@ const char *option_text(const Options *options, const OptionRow *row) {
 bool option_is_neutral(const Options *options, const OptionRow *row) {
     if (row->type >= OPTION_TEXT) {
         const char *text = option_text(options, row);
-        return !text || words_find(row->fallback, text, NULL) ||
+        return !text || (row->fallback && strcasecmp(row->fallback, text) == 0) ||
                words_find(row->neutral, text, NULL);
     }
     Value fallback;

@@ -26,7 +26,7 @@ const Outcome *command_run(const char *task, int argc, const char *const *argv) 
     return &last;
 }
 
-static const Outcome *run_words(const char *command) {
+static const Outcome *run_words(const char *task, const char *command) {
     char copy[2048];
     require(strlen(command) < sizeof copy);
     snprintf(copy, sizeof copy, "%s", command);
@@ -36,19 +36,27 @@ static const Outcome *run_words(const char *command) {
         require(argc < (int)COUNT_OF(argv));
         argv[argc++] = word;
     }
-    return command_run("ner", argc, argv);
+    return command_run(task, argc, argv);
 }
 
-const Outcome *accepted(const char *command) {
-    const Outcome *outcome = run_words(command);
+const Outcome *accepted_by(const char *task, const char *command) {
+    const Outcome *outcome = run_words(task, command);
     assert_ok(outcome->ok, outcome->error);
     return outcome;
 }
 
-const char *refusal(const char *command) {
-    const Outcome *outcome = run_words(command);
+const char *refusal_by(const char *task, const char *command) {
+    const Outcome *outcome = run_words(task, command);
     if (outcome->ok) {
         fail_test(__FILE__, __LINE__, "\"%s\" was accepted", command);
     }
     return outcome->error.message;
+}
+
+const Outcome *accepted(const char *command) {
+    return accepted_by("ner", command);
+}
+
+const char *refusal(const char *command) {
+    return refusal_by("ner", command);
 }

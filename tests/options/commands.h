@@ -18,6 +18,10 @@ typedef struct {
 const Outcome *command_run(const char *task, int argc, const char *const *argv);
 
 /* The same for arguments separated by spaces. These two fail the test on the other outcome. */
+const Outcome *accepted_by(const char *task, const char *command);
+const char *refusal_by(const char *task, const char *command);
+
+/* For ner. */
 const Outcome *accepted(const char *command);
 const char *refusal(const char *command);
 

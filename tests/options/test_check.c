@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "options/commands.h"
 #include "options/row.h"
@@ -98,6 +99,7 @@ static void the_device_follows_from_older_flags(void **state) {
     const Outcome *outcome = accepted("--tpu ADDRESS");
     assert_string_equal(outcome->options->device, "tpu");
     assert_contains(bytes_text(&outcome->notes), "attached to this machine");
+    assert_null(strstr(bytes_text(&outcome->notes), "ADDRESS"));
 }
 
 static void a_strategy_completes_evaluation(void **state) {

@@ -92,7 +92,10 @@ static void mistakes_are_explained(void **state) {
         {"--lr_scheduler_kwargs {'a':1}", "must be a JSON object"},
         {"--lr_scheduler_kwargs [1]", "must be a JSON object"},
         {"--no_packing false", "--no_packing takes no value"},
-        {"--train_file my file.txt", "\"file.txt\" after --train_file; flags start with --"},
+        {"--output_dir my folder", "\"folder\" after --output_dir; flags start with --"},
+        {"--train_file a -do_train", "\"-do_train\" after --train_file; flags start with --"},
+        {"--train_file a \\ --do_train", "final backslash"},
+        {"--train_file= b", "one of the names in --train_file is empty"},
         {"--seed 1 \\ --do_train", "final backslash"},
         {"\xe2\x80\x94"
          "do_train",
@@ -145,13 +148,27 @@ static void json_files_hold_flags(void **state) {
     assert_int_equal(outcome->notes.size + outcome->warnings.size, 0);
 }
 
+static void data_flags_take_several_files(void **state) {
+    (void)state;
+    setenv("HOME", "/home/ada", 1);
+    const Options *options = accepted("--train_file a,b.txt ~/c.json ~ --test_file=d e")->options;
+    assert_string_equal(options->train_file, "a,b.txt\n/home/ada/c.json\n/home/ada");
+    assert_string_equal(options->test_file, "d\ne");
+    const Outcome *outcome =
+        run_json("{\"validation_file\": [\"a b\", \"~/c\"], \"test_file\": []}");
+    assert_ok(outcome->ok, outcome->error);
+    assert_string_equal(outcome->options->validation_file, "a b\n/home/ada/c");
+    assert_null(outcome->options->test_file);
+}
+
 static void json_mistakes_name_their_line(void **state) {
     (void)state;
     static const char *const CASES[][2] = {
         {"{\"run_name\": \"{\\\"\",\n\"sead\": 1,\n\"fsdp_config\": {\"sead\": 1}}",
          "args.json:2: unknown flag --sead; did you mean --seed?"},
         {"{\n\n\"max_steps\": 2.5}", "args.json:3: --max_steps must be a whole number"},
-        {"{\"train_file\": [\"a\", \"b\"]}", "args.json:1: --train_file must be one string"},
+        {"{\"output_dir\": [\"a\", \"b\"]}", "args.json:1: --output_dir must be one string"},
+        {"{\"train_file\": [\"a\", [\"b\"]]}", "must be a string or a list of strings"},
         {"{\"output_dir\": true}", "must be one string"},
         {"{\"output_dir\": \"a\\u0000b\"}", "NUL character"},
         {"{\"token\": [\"SECRET\"]}", "must be one string"},
@@ -203,6 +220,7 @@ int main(void) {
         cmocka_unit_test(mistakes_are_explained),
         cmocka_unit_test(secrets_are_never_shown),
         cmocka_unit_test(json_files_hold_flags),
+        cmocka_unit_test(data_flags_take_several_files),
         cmocka_unit_test(json_mistakes_name_their_line),
         cmocka_unit_test(damaged_commands_fail_with_one_printable_line),
     };

@@ -1,0 +1,125 @@
+#include "options/task_rules.h"
+
+#include <string.h>
+
+#include "base/strings.h"
+#include "options/row.h"
+#include "options/words.h"
+
+static const char GLUE_TASKS[] = "cola sst2=sst-2 mrpc stsb=sts-b qqp mnli qnli rte wnli";
+
+static const struct {
+    const OptionRow *first;
+    const OptionRow *second;
+    const char *advice;
+} CLASHES[] = {
+    {ROW(config_overrides), ROW(model_name_or_path), "it is for a new model of --model_type"},
+    {ROW(config_overrides), ROW(config_name), "edit that configuration instead"},
+    {ROW(label_column_name), ROW(label_column_names), "leave one out"},
+    {ROW(soft_labels), ROW(do_regression), "a regression has no classes"},
+    {ROW(class_weights), ROW(do_regression), "a regression has no classes"},
+};
+
+static bool is_task(const char *task, const char *name) {
+    return task && string_equal(task, name);
+}
+
+static bool check_clashes(const Options *options, Error *error) {
+    for (size_t i = 0; i < COUNT_OF(CLASHES); i++) {
+        if (!option_is_neutral(options, CLASHES[i].first) &&
+            !option_is_neutral(options, CLASHES[i].second)) {
+            return FAIL_INPUT(error, "--%s cannot go with --%s: %s", CLASHES[i].first->name,
+                              CLASHES[i].second->name, CLASHES[i].advice);
+        }
+    }
+    return true;
+}
+
+static bool names_configuration(const Options *options) {
+    return options->model_name_or_path || options->config_name;
+}
+
+static bool check_from_scratch(const Options *options, Error *error) {
+    if (options->config_overrides && !options->model_type) {
+        return FAIL_INPUT(error, "--config_overrides needs --model_type");
+    }
+    return !options->model_type || names_configuration(options) || options->tokenizer_name ||
+           FAIL_INPUT(error, "--model_type needs --tokenizer_name, as no tokenizer is trained");
+}
+
+static bool check_replacements(const Options *options, Error *error) {
+    return options->mask_replace_prob + options->random_replace_prob <= 1 + 1e-12 ||
+           FAIL_INPUT(error,
+                      "--mask_replace_prob %.10g and --random_replace_prob %.10g add up to more "
+                      "than 1; lower one",
+                      options->mask_replace_prob, options->random_replace_prob);
+}
+
+static bool complete_glue_task(Options *options, Error *error) {
+    Word name;
+    if (!words_find(GLUE_TASKS, options->task_name, &name)) {
+        return FAIL_INPUT(error,
+                          "--task_name must be cola, sst2, mrpc, stsb, qqp, mnli, qnli, rte or "
+                          "wnli, not \"%.200s\"; your own data needs none",
+                          options->task_name);
+    }
+    const char *canonical = arena_copy(&options->strings, name.text, (size_t)name.size);
+    if (!canonical) {
+        return FAIL_MEMORY(error);
+    }
+    options->task_name = canonical;
+    return options->train_file || options->validation_file || options->test_file ||
+           FAIL_INPUT(error,
+                      "--task_name downloads no data: export each split in Python, as in "
+                      "datasets.load_dataset('nyu-mll/glue', '%s')['train'].to_json('train.json'), "
+                      "and pass --train_file and --validation_file",
+                      canonical);
+}
+
+static bool complete_text_columns(Options *options, Error *error) {
+    const char *one = options->text_column_name;
+    if (!options->text_column_names) {
+        options->text_column_names = one;
+    }
+    return !one || string_equal(one, options->text_column_names) ||
+           FAIL_INPUT(error,
+                      "--text_column_name cannot go with --text_column_names: leave one out");
+}
+
+bool task_rules_check(Options *options, const char *task, Error *error) {
+    if (is_task(task, "ner") && !options->task_name) {
+        options->task_name = "ner";
+    }
+    if (is_task(task, "classify") &&
+        (!complete_text_columns(options, error) ||
+         (options->task_name && !complete_glue_task(options, error)))) {
+        return false;
+    }
+    return check_clashes(options, error) && check_from_scratch(options, error) &&
+           check_replacements(options, error);
+}
+
+void task_rules_report(Options *options, const char *task, Listener listener) {
+    const char *columns = options->text_column_names;
+    bool joins = (columns && strchr(columns, ',')) || options->test_text_column_names;
+    const struct {
+        const OptionRow *row;
+        bool is_overruled;
+        const char *reason;
+    } CASES[] = {
+        {ROW(model_type), names_configuration(options), ": the configuration tells the family"},
+        {ROW(validation_split_percentage), options->validation_file, " beside --validation_file"},
+        {ROW(overwrite_cache), task && !is_task(task, "mlm"), ": only mlm caches its tokens"},
+        {ROW(text_column_delimiter), !joins, " without several --text_column_names"},
+        {ROW(test_text_column_names), !options->test_file, " without --test_file"},
+        {ROW(shuffle_seed), !options->shuffle_train_dataset, " without --shuffle_train_dataset"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        if (CASES[i].is_overruled && !option_is_neutral(options, CASES[i].row)) {
+            event_note(listener, "--%s has no effect%s", CASES[i].row->name, CASES[i].reason);
+        }
+    }
+    if (names_configuration(options)) {
+        options->model_type = NULL;
+    }
+}
