@@ -20,7 +20,7 @@ typedef struct {
 } Conll;
 
 static Fit conll_fit(const Sample *sample) {
-    return conll_detect(sample).fit;
+    return sample->content == CONTENT_SENTENCES ? conll_detect(sample).fit : FIT_NONE;
 }
 
 static bool has_usual_order(const Dialect *dialect) {
@@ -216,13 +216,6 @@ static bool add_word(Conll *conll, const Row *row, size_t line, Record *record, 
     return !conll->word_lines.failed || FAIL_MEMORY(error);
 }
 
-static void report_skipped(const Input *input, size_t count, const char *what) {
-    if (count) {
-        event_note(input->listener, "%s: skipped %zu %s line%s", input->lines.path, count, what,
-                   count == 1 ? "" : "s");
-    }
-}
-
 static bool conll_next(void *state, Input *input, Record *record, Error *error) {
     Conll *conll = state;
     const Dialect *dialect = &conll->dialect;
@@ -231,9 +224,9 @@ static bool conll_next(void *state, Input *input, Record *record, Error *error) 
     while (lines_next(&input->lines, &line, error)) {
         if (!line.text) {
             if (!record->line) {
-                report_skipped(input, conll->markers, "-DOCSTART-");
-                report_skipped(input, conll->comments, "comment or header");
-                report_skipped(input, conll->non_words, "multiword token or empty node");
+                input_report_skipped(input, conll->markers, "-DOCSTART-");
+                input_report_skipped(input, conll->comments, "comment or header");
+                input_report_skipped(input, conll->non_words, "multiword token or empty node");
             }
             return true;
         }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     TITLE_ROWS = 5,       /* the most that may stand above a header */
@@ -185,7 +184,7 @@ static Evidence gather_evidence(const Sample *sample, const Dialect *dialect) {
 }
 
 static bool has_table_name(const Sample *sample) {
-    return strcasecmp(sample->extension, ".csv") == 0 || strcasecmp(sample->extension, ".tsv") == 0;
+    return sample_is_named(sample, ".csv") || sample_is_named(sample, ".tsv");
 }
 
 static Fit judge(const Sample *sample, const Dialect *dialect, const Evidence *evidence) {

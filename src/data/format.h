@@ -9,17 +9,23 @@
 enum { SAMPLE_BYTES = 256 * 1024 };
 
 typedef struct {
-    const char *extension; /* with its dot, in any letter case; "" when there is none */
+    const char *extension; /* with its dot, in any letter case and without .gz; may be "" */
+    Content content;
     Window start;
 } Sample;
 
+bool sample_is_named(const Sample *sample, const char *extension);
+
 /* The format that fits best reads the file. Content counts for more than the name. */
-typedef enum { FIT_NONE, FIT_POSSIBLE, FIT_NAME, FIT_CONTENT } Fit;
+typedef enum { FIT_NONE, FIT_POSSIBLE, FIT_NAME, FIT_CONTENT, FIT_CERTAIN } Fit;
 
 typedef struct {
     Lines lines;
     Listener listener;
 } Input;
+
+/* Notes "skipped 3 `what` lines", unless there are none. */
+void input_report_skipped(const Input *input, size_t count, const char *what);
 
 typedef struct {
     Fit (*fit)(const Sample *sample);
@@ -34,5 +40,6 @@ typedef struct {
 
 extern const Format CONLL_FORMAT;
 extern const Format JSON_FORMAT;
+extern const Format TEXT_FORMAT;
 
 #endif

@@ -5,13 +5,16 @@
 #include <strings.h>
 
 #include "base/files.h"
+#include "data/file_list.h"
 #include "data/format.h"
 
 /* Of two formats that fit equally well, the earlier reads the file. */
-static const Format *const FORMATS[] = {&CONLL_FORMAT, &JSON_FORMAT};
+static const Format *const FORMATS[] = {&CONLL_FORMAT, &JSON_FORMAT, &TEXT_FORMAT};
 
 struct Reader {
-    Path path;
+    FileList files;
+    size_t opened; /* how many of them; the last is being read */
+    Content content;
     Input input;
     const Format *format;
     void *state;
@@ -22,18 +25,31 @@ struct Reader {
 
 static bool fail_unknown_format(const char *path, Error *error) {
     return FAIL_INPUT(error,
-                      "%s: the file looks like a CSV or TSV table or plain text, which cannot be "
-                      "read; give JSON Lines, or CoNLL: a word and its tag on each line, separated "
-                      "by a tab or a space, and an empty line after each sentence",
+                      "%s: the file looks like a CSV or TSV table or plain text, not like tagged "
+                      "sentences; give JSON Lines, or CoNLL: a word and its tag on each line, "
+                      "separated by a tab or a space, and an empty line after each sentence",
                       path);
 }
 
+/* The result points into `name`. */
+static const char *cut_extension(char *name) {
+    char *dot = strrchr(name, '.');
+    if (dot && strcasecmp(dot, ".gz") == 0) {
+        *dot = '\0';
+        dot = strrchr(name, '.');
+    }
+    return dot ? dot : "";
+}
+
 static bool start_format(Reader *reader, Error *error) {
-    const char *dot = strrchr(path_name(reader->path.text), '.');
-    Sample sample = {.extension = dot ? dot : ""};
-    if (!lines_peek(&reader->input.lines, SAMPLE_BYTES, &sample.start, error)) {
+    Lines *lines = &reader->input.lines;
+    Path name;
+    Sample sample = {.content = reader->content};
+    if (!path_format(&name, error, "%s", path_name(lines->path)) ||
+        !lines_peek(lines, SAMPLE_BYTES, &sample.start, error)) {
         return false;
     }
+    sample.extension = cut_extension(name.text);
     Fit best = FIT_NONE;
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
         Fit fit = FORMATS[i]->fit(&sample);
@@ -42,8 +58,8 @@ static bool start_format(Reader *reader, Error *error) {
             reader->format = FORMATS[i];
         }
     }
-    if (!reader->format) {
-        return fail_unknown_format(reader->path.text, error);
+    if (best == FIT_NONE) {
+        return fail_unknown_format(lines->path, error);
     }
     reader->state = calloc(1, reader->format->state_size);
     if (!reader->state) {
@@ -52,44 +68,67 @@ static bool start_format(Reader *reader, Error *error) {
     return reader->format->start(reader->state, &reader->input, &sample, error);
 }
 
-Reader *reader_open(const char *path, Listener listener, Error *error) {
+static void close_file(Reader *reader) {
+    if (reader->state && reader->format->finish) {
+        reader->format->finish(reader->state);
+    }
+    free(reader->state);
+    reader->state = NULL;
+    lines_close(&reader->input.lines);
+}
+
+static bool open_next_file(Reader *reader, Error *error) {
+    close_file(reader);
+    return lines_open(&reader->input.lines, reader->files.paths[reader->opened++], error) &&
+           start_format(reader, error);
+}
+
+Reader *reader_open_as(const char *files, Content content, Listener listener, Error *error) {
     Reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
         FAIL_MEMORY(error);
         return NULL;
     }
+    reader->content = content;
     reader->input.listener = listener;
     reader->result = READ_RECORD;
-    if (!path_format(&reader->path, error, "%s", path) ||
-        !lines_open(&reader->input.lines, reader->path.text, error) ||
-        !start_format(reader, error)) {
+    if (!file_list_expand(files, &reader->files, error) || !open_next_file(reader, error)) {
         reader_close(reader);
         return NULL;
     }
     return reader;
 }
 
+Reader *reader_open(const char *files, Listener listener, Error *error) {
+    return reader_open_as(files, CONTENT_SENTENCES, listener, error);
+}
+
 void reader_close(Reader *reader) {
     if (!reader) {
         return;
     }
-    if (reader->state && reader->format->finish) {
-        reader->format->finish(reader->state);
-    }
-    free(reader->state);
+    close_file(reader);
     json_decref(reader->fields);
-    lines_close(&reader->input.lines);
+    file_list_free(&reader->files);
     free(reader);
+}
+
+static ReadResult next_in_file(Reader *reader, Record *record) {
+    json_decref(reader->fields);
+    *record = (Record){.path = reader->input.lines.path, .fields = json_object()};
+    bool ok = (record->fields || FAIL_MEMORY(&reader->error)) &&
+              reader->format->next(reader->state, &reader->input, record, &reader->error);
+    reader->fields = record->fields;
+    return !ok ? READ_FAILED : record->line ? READ_RECORD : READ_END;
 }
 
 ReadResult reader_next(Reader *reader, Record *record, Error *error) {
     if (reader->result == READ_RECORD) {
-        json_decref(reader->fields);
-        *record = (Record){.path = reader->path.text, .fields = json_object()};
-        bool ok = (record->fields || FAIL_MEMORY(&reader->error)) &&
-                  reader->format->next(reader->state, &reader->input, record, &reader->error);
-        reader->fields = record->fields;
-        reader->result = !ok ? READ_FAILED : record->line ? READ_RECORD : READ_END;
+        reader->result = next_in_file(reader, record);
+    }
+    while (reader->result == READ_END && reader->opened < reader->files.count) {
+        reader->result =
+            open_next_file(reader, &reader->error) ? next_in_file(reader, record) : READ_FAILED;
     }
     if (reader->result == READ_FAILED) {
         *error = reader->error;

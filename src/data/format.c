@@ -1,0 +1,14 @@
+#include "data/format.h"
+
+#include <strings.h>
+
+bool sample_is_named(const Sample *sample, const char *extension) {
+    return strcasecmp(sample->extension, extension) == 0;
+}
+
+void input_report_skipped(const Input *input, size_t count, const char *what) {
+    if (count) {
+        event_note(input->listener, "%s: skipped %zu %s line%s", input->lines.path, count, what,
+                   count == 1 ? "" : "s");
+    }
+}
