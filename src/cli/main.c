@@ -34,6 +34,10 @@ static packtrain_status dispatch(packtrain_job *job, Arguments arguments) {
         printf("packtrain %s\n", packtrain_version());
         return PACKTRAIN_OK;
     }
+    if (name[0] == '-') {
+        return usage_error("the command comes before the flags, as in `packtrain ner FLAGS`; "
+                           "`packtrain --help` lists the commands");
+    }
     if (strcmp(name, "predict") == 0) {
         return command_predict(job, arguments);
     }

@@ -108,7 +108,8 @@ static size_t match_by_name(Labels *labels, const json_t *classes) {
 }
 
 /* Data sets are often exported with class numbers. They are taken as the model's own only if they
- * cannot be meant for a smaller set: training must use the last class. */
+ * cannot be meant for a smaller set: training must use the last class. A training file renames
+ * classes that are only called LABEL_0 and so on. */
 static bool match_by_number(Labels *labels, const TaskSetup *setup) {
     const json_t *classes = setup->model->stored_labels;
     long highest = -1;
@@ -120,14 +121,15 @@ static bool match_by_number(Labels *labels, const TaskSetup *setup) {
         highest = number > highest ? number : highest;
     }
     long last = (long)json_array_size(classes) - 1;
-    if (highest < 0 || !model_names_labels(setup->model) ||
+    if (highest < 0 || last < 0 ||
+        (training_count(labels) > 0 && !model_names_labels(setup->model)) ||
         is_number(json_string_value(json_array_get(classes, 0))) || highest > last ||
         (setup->wanted[SPLIT_TRAIN] && highest < last)) {
         return false;
     }
     for (size_t i = 0; i < labels_count(labels); i++) {
-        BYTES_ITEMS(&labels->seen, SeenLabel)
-        [i].class_id = (int32_t)strtol(labels_at(labels, i)->name, NULL, 10);
+        SeenLabel *label = &BYTES_ITEMS(&labels->seen, SeenLabel)[i];
+        label->class_id = (int32_t)strtol(label->name, NULL, 10);
     }
     event_warning(setup->listener,
                   "the labels are numbers; taking them as the ids in the model's id2label, where 0 "

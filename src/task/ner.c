@@ -15,6 +15,7 @@ typedef struct {
     size_t limit; /* sentences past it only contribute their tags */
     Pieces pieces;
     Bytes targets;
+    size_t tagged_words;
     size_t label_count;
     size_t cut_examples;
     size_t first_cut_line;
@@ -47,6 +48,7 @@ static void add_word(Loading *loading, Span span, int32_t tag) {
         Target target = {(int32_t)(span.first + piece), provisional_label(tag, piece > 0)};
         BYTES_PUSH(&loading->targets, Target, target);
     }
+    loading->tagged_words += tag != NO_LABEL;
     loading->label_count += tag == NO_LABEL ? 0 : count;
     if (!trains) {
         Word word = {tag, (int32_t)count};
@@ -130,9 +132,12 @@ static bool load_split(Ner *ner, Split split, Error *error) {
                                &loading};
     bool ok = sentences_read(setup, visitor, error);
     if (ok && wanted && split != SPLIT_PREDICT && loading.label_count == 0) {
-        ok = FAIL_INPUT(error, "%s: no word has a tag other than -100, so there is nothing to %s",
-                        info.file, split == SPLIT_TRAIN ? "learn from" : "score");
+        ok = FAIL_INPUT(error, "%s: %s, so there is nothing to %s", info.file,
+                        loading.tagged_words > 0 ? "every tagged word is cut off or gives no token"
+                                                 : "no word has a tag other than -100",
+                        split == SPLIT_TRAIN ? "learn from" : "score");
     }
+    ner->is_scored |= split != SPLIT_TRAIN && loading.tagged_words > 0;
     if (ok && wanted) {
         report(&loading, info.file);
     }
@@ -219,7 +224,7 @@ static Task *ner_open(TaskSetup setup, Error *error) {
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         assign_classes(ner, &ner->task.examples[split]);
     }
-    if (setup.wanted[SPLIT_EVAL]) {
+    if (ner->is_scored && !setup.options->prediction_loss_only) {
         warn_unless_entities(ner);
     }
     return &ner->task;

@@ -20,7 +20,8 @@ typedef struct {
     Labels labels;
     Bytes continuations; /* int32_t: for each class, that of a word's later pieces */
     Alignment alignments[SPLIT_COUNT];
-    json_t *ids; /* for each test example, an object with its id, if it has one */
+    json_t *ids;    /* for each test example, an object with its id, if it has one */
+    bool is_scored; /* the validation or test file has tags */
 } Ner;
 
 bool ner_score(const Task *task, Split split, const float *outputs, json_t *scores, Error *error);

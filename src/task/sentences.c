@@ -1,5 +1,6 @@
 #include "task/sentences.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -13,9 +14,8 @@ typedef struct {
     const TaskSetup *setup;
     SentenceVisitor visitor;
     Arena names;
-    const char *words; /* the columns, as the file spells them; the last two may be NULL */
+    const char *words; /* the columns; a record may lack the second */
     const char *tags;
-    const char *id;
 } Reading;
 
 bool tag_is_ignored(const char *tag) {
@@ -75,13 +75,18 @@ static bool fail_column(const Record *record, const char *what, const char *name
 /* Keeps the column's name, and tells the user when it is not the expected one. */
 static bool adopt(Reading *reading, const Record *record, const json_t *field, const char *expected,
                   const char *role, const char **name) {
-    const char *key = key_of(record, field);
-    if (key && expected && record_field(record, expected) != field) {
+    const char *key = record_field(record, expected) == field ? NULL : key_of(record, field);
+    if (key) {
         event_note(reading->setup->listener, "%s: taking the %s from the column \"%s\"",
                    record->path, role, key);
     }
-    *name = key ? arena_copy(&reading->names, key, strlen(key)) : NULL;
-    return !key || *name;
+    *name = key ? arena_copy(&reading->names, key, strlen(key)) : expected;
+    return *name != NULL;
+}
+
+static json_t *find_id(const Record *record, const Options *options) {
+    return options->id_column ? record_field(record, options->id_column)
+                              : first_named(record, ID_COLUMNS, false);
 }
 
 static bool find_columns(Reading *reading, const Record *record, Error *error) {
@@ -110,25 +115,66 @@ static bool find_columns(Reading *reading, const Record *record, Error *error) {
         tags = other_list(record, words, &rivals);
         tags = rivals == 0 ? tags : NULL;
     }
-    json_t *id = options->id_column ? record_field(record, options->id_column)
-                                    : first_named(record, ID_COLUMNS, false);
+    bool predicts = reading->visitor.split == SPLIT_PREDICT;
     if (!words) {
         return fail_column(record, "a list of words", word_name, "text_column_name", error);
     }
-    if (!tags && reading->visitor.needs_tags) {
+    if (!tags && (reading->visitor.needs_tags || (options->label_column_name && !predicts))) {
         return fail_column(record, "a tag for each word", tag_name, "label_column_name", error);
     }
-    if (!id && options->id_column && reading->visitor.split == SPLIT_PREDICT) {
+    if (words == tags && json_is_array(words)) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: the column \"%s\" cannot be both the words and the tags; check "
+                          "--text_column_name and --label_column_name",
+                          record->path, record->line, key_of(record, words));
+    }
+    if (predicts && options->id_column && !find_id(record, options)) {
         return fail_column(record, "ids", options->id_column, "id_column", error);
     }
+    if (!tags) {
+        event_note(reading->setup->listener,
+                   "%s:%zu: no tags in a column \"%s\"; examples without them are not scored",
+                   record->path, record->line, tag_name);
+    }
     return (adopt(reading, record, words, word_name, "words", &reading->words) &&
-            adopt(reading, record, tags, tag_name, "tags", &reading->tags) &&
-            adopt(reading, record, id, NULL, "ids", &reading->id)) ||
+            adopt(reading, record, tags, tag_name, "tags", &reading->tags)) ||
            FAIL_MEMORY(error);
 }
 
-/* Checks a list of strings, and spells out the whole numbers in it. */
-static bool as_strings(const Record *record, const char *column, json_t *list, bool may_be_blank,
+/* Numbers that have been through a table come as 1.0. */
+static bool is_whole(const json_t *item) {
+    double value = json_real_value(item);
+    return json_is_real(item) && value == floor(value) && fabs(value) < 1e9;
+}
+
+/* These two take a string or a number that stands for one, and give a new reference to a string. */
+static json_t *word_text(json_t *item) {
+    return json_is_integer(item) ? json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(item))
+                                 : json_incref(item);
+}
+
+static json_t *tag_text(json_t *item) {
+    static const char BLANKS[] = " \t\r\n";
+    if (!json_is_string(item)) {
+        return json_is_real(item) ? json_sprintf("%d", (int)json_real_value(item))
+                                  : word_text(item);
+    }
+    const char *start = json_string_value(item) + strspn(json_string_value(item), BLANKS);
+    size_t length = strlen(start);
+    while (length > 0 && strchr(BLANKS, start[length - 1])) {
+        length--;
+    }
+    return length == json_string_length(item) ? json_incref(item) : json_stringn(start, length);
+}
+
+static bool fail_item(const Record *record, const char *column, size_t index, const char *fault,
+                      Error *error) {
+    return FAIL_INPUT(error, "%s:%zu: item %zu of \"%s\" is %s", record->path,
+                      record_item_line(record, index), index + 1, column, fault);
+}
+
+/* Checks a list of words or tags, and makes each item a string. */
+static bool as_strings(const Record *record, const char *column, json_t *list, bool are_tags,
                        Error *error) {
     if (!json_is_array(list)) {
         return FAIL_INPUT(error,
@@ -139,15 +185,18 @@ static bool as_strings(const Record *record, const char *column, json_t *list, b
     size_t i = 0;
     json_t *item = NULL;
     json_array_foreach (list, i, item) {
-        if (json_is_integer(item)) {
-            json_t *digits = json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(item));
-            if (json_array_set_new(list, i, digits) != 0) {
-                return FAIL_MEMORY(error);
-            }
-        } else if (!json_is_string(item) || (!may_be_blank && json_string_length(item) == 0)) {
-            return FAIL_INPUT(error, "%s:%zu: item %zu of \"%s\" is %s", record->path,
-                              record_item_line(record, i), i + 1, column,
-                              json_is_string(item) ? "empty" : "not text");
+        if (!json_is_string(item) && !json_is_integer(item) && !(are_tags && is_whole(item))) {
+            return fail_item(record, column, i,
+                             json_is_null(item) ? "null; fill it in, in quotes"
+                                                : "not text; write it in quotes",
+                             error);
+        }
+        json_t *text = are_tags ? tag_text(item) : word_text(item);
+        if (json_array_set_new(list, i, text) != 0) {
+            return FAIL_MEMORY(error);
+        }
+        if (are_tags && json_string_length(text) == 0) {
+            return fail_item(record, column, i, "empty; write a tag, or -100 for none", error);
         }
     }
     return true;
@@ -157,16 +206,20 @@ static bool visit_record(Reading *reading, const Record *record, size_t index, E
     if (index == 0 && !find_columns(reading, record, error)) {
         return false;
     }
-    Sentence sentence = {record, index,       record_field(record, reading->words),
-                         NULL,   reading->id, NULL};
-    sentence.tags = reading->tags ? record_field(record, reading->tags) : NULL;
-    sentence.id = reading->id ? record_field(record, reading->id) : NULL;
-    if (!as_strings(record, reading->words, sentence.words, true, error)) {
+    json_t *id = find_id(record, reading->setup->options);
+    id = json_is_null(id) ? NULL : id; /* all nulls are one object, so its key cannot be told */
+    Sentence sentence = {.record = record,
+                         .index = index,
+                         .words = record_field(record, reading->words),
+                         .tags = record_field(record, reading->tags),
+                         .id_column = key_of(record, id),
+                         .id = id};
+    if (!as_strings(record, reading->words, sentence.words, false, error)) {
         return false;
     }
     if (!reading->visitor.needs_tags && (!sentence.tags || json_is_null(sentence.tags))) {
         sentence.tags = NULL;
-    } else if (!as_strings(record, reading->tags, sentence.tags, false, error)) {
+    } else if (!as_strings(record, reading->tags, sentence.tags, true, error)) {
         return false;
     } else if (json_array_size(sentence.tags) != json_array_size(sentence.words)) {
         return FAIL_INPUT(error, "%s:%zu: %zu words but %zu tags; each word needs one tag",

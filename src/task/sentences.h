@@ -10,7 +10,7 @@ typedef struct {
     const Record *record;
     size_t index;  /* in its file, from 0 */
     json_t *words; /* strings */
-    json_t *tags;  /* as many strings, or NULL; whole numbers have become text */
+    json_t *tags;  /* as many strings, or NULL; trimmed, and whole numbers have become text */
     const char *id_column;
     json_t *id; /* or NULL */
 } Sentence;

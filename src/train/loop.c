@@ -130,11 +130,16 @@ static bool take_step(Loop *loop, Error *error) {
 
 static bool check_outcome(const Loop *loop, Error *error) {
     Totals totals = loop->updater.totals;
+    if (totals.not_finite > totals.applied) {
+        return FAIL_RUN(error,
+                        "the gradient was not finite in %zu of %zu updates, so the model is not "
+                        "saved; %s",
+                        totals.not_finite, totals.steps, totals_advice(totals));
+    }
     if (totals.applied == 0) {
-        return FAIL_RUN(
-            error,
-            "no update was made: %zu had no labels, and %zu had gradients that were not finite",
-            totals.without_labels, totals.not_finite);
+        return FAIL_RUN(error,
+                        "none of the %zu updates had a label to learn from; train for longer",
+                        totals.steps);
     }
     if (totals.without_labels > 0) {
         event_warning(loop->listener, "%zu of %zu updates had no labels and were skipped",

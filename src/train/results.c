@@ -1,9 +1,11 @@
 #include "train/results.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "base/json.h"
+#include "base/strings.h"
 
 enum { RUN_STATS_VERSION = 1 };
 
@@ -19,8 +21,8 @@ static bool write_file(const Task *task, const char *prefix, const char *name, j
     return ok;
 }
 
-/* Results of the model that a training run has replaced are dropped; others are kept. */
-static json_t *earlier_results(const Task *task) {
+/* Without those of a model that training has replaced, or of the split that is being redone. */
+static json_t *earlier_results(const Task *task, const char *split) {
     Error ignored;
     Path path;
     json_t *earlier =
@@ -28,7 +30,16 @@ static json_t *earlier_results(const Task *task) {
                 path_format(&path, &ignored, "%s/all_results.json", task->setup.options->output_dir)
             ? json_read_object(path.text, &ignored)
             : NULL;
-    return earlier ? earlier : json_object();
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_t *kept = json_copy(earlier);
+    json_object_foreach (earlier, key, value) {
+        if (string_starts_with(key, split) && key[strlen(split)] == '_') {
+            json_object_del(kept, key);
+        }
+    }
+    json_decref(earlier);
+    return kept ? kept : json_object();
 }
 
 bool results_write(const Task *task, Split split, const Training *training, json_t *values,
@@ -37,7 +48,7 @@ bool results_write(const Task *task, Split split, const Training *training, json
     json_t *size =
         json_pack("{s:I}", "samples", (json_int_t)examples_count(&task->examples[split]));
     json_t *own = json_copy(values);
-    json_t *merged = earlier_results(task);
+    json_t *merged = earlier_results(task, name);
     bool ok = json_update_prefixed(own, name, size) &&
               (training->epoch == 0 ||
                json_object_set_new(own, "epoch", json_real(training->epoch)) == 0) &&
@@ -51,22 +62,24 @@ bool results_write(const Task *task, Split split, const Training *training, json
     return ok;
 }
 
-/* Only keys that Transformers' TrainerState has, as it refuses others. */
+/* Only keys that Transformers' TrainerState has, as it refuses others. No checkpoints are saved,
+ * so save_steps is 0. */
 bool results_write_trainer_state(const Plan *plan, const Training *training, Error *error) {
     const Task *task = plan->blueprint.task;
     const Options *options = task->setup.options;
     json_t *state = json_pack(
-        "{s:n, s:n, s:f, s:I, s:I, s:b, s:b, s:b, s:O, s:I, s:I, s:I, s:I, s:{}, s:O, s:I, s:n, "
-        "s:n}",
-        "best_metric", "best_model_checkpoint", "epoch", training->epoch, "eval_steps",
-        (json_int_t)schedule_steps(options->eval_steps, plan->steps), "global_step",
+        "{s:n, s:n, s:n, s:f, s:I, s:I, s:b, s:b, s:b, s:O, s:I, s:I, s:I, s:I, s:I, s:{}, s:O, "
+        "s:I, s:n, s:n}",
+        "best_global_step", "best_metric", "best_model_checkpoint", "epoch", training->epoch,
+        "eval_steps", (json_int_t)schedule_steps(options->eval_steps, plan->steps), "global_step",
         (json_int_t)training->totals.steps, "is_hyper_param_search", false, "is_local_process_zero",
         true, "is_world_process_zero", true, "log_history", training->history, "logging_steps",
         (json_int_t)schedule_steps(options->logging_steps, plan->steps), "max_steps",
         (json_int_t)plan->steps, "num_input_tokens_seen", (json_int_t)training->totals.real_tokens,
-        "num_train_epochs", (json_int_t)ceil(training->epoch), "stateful_callbacks", "total_flos",
-        json_object_get(training->results, "total_flos"), "train_batch_size",
-        (json_int_t)options->per_device_train_batch_size, "trial_name", "trial_params");
+        "num_train_epochs", (json_int_t)ceil(training->epoch), "save_steps", (json_int_t)0,
+        "stateful_callbacks", "total_flos", json_object_get(training->results, "total_flos"),
+        "train_batch_size", (json_int_t)options->per_device_train_batch_size, "trial_name",
+        "trial_params");
     return write_file(task, "", "trainer_state", state, error);
 }
 

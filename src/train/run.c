@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/strings.h"
 #include "train/evaluate.h"
 #include "train/results.h"
 #include "train/sources.h"
@@ -22,7 +23,8 @@ typedef struct {
 static bool choose_actions(TaskSetup *setup, Error *error) {
     static const char *const FLAGS[SPLIT_COUNT] = {"do_train", "do_eval", "do_predict"};
     const Options *options = setup->options;
-    const bool asked[SPLIT_COUNT] = {options->do_train, options->do_eval || options->eval_on_start,
+    bool loop_evaluates = options->eval_on_start || !string_equal(options->eval_strategy, "no");
+    const bool asked[SPLIT_COUNT] = {options->do_train, options->do_eval || loop_evaluates,
                                      options->do_predict};
     bool any_asked = options->do_train || options->do_eval || options->do_predict;
     Bytes assumed = {0};
@@ -32,9 +34,10 @@ static bool choose_actions(TaskSetup *setup, Error *error) {
         setup->wanted[split] = any_asked ? asked[split] : info.file && !refused;
         if (setup->wanted[split] && !any_asked) {
             bytes_printf(&assumed, " --%s", FLAGS[split]);
-        } else if (info.file && !setup->wanted[split] && split != SPLIT_TRAIN) {
-            event_note(setup->listener, "--%s has no effect without --%s", info.file_flag,
-                       FLAGS[split]);
+        } else if (info.file && !setup->wanted[split]) {
+            /* The training file may still supply the labels. */
+            event_note(setup->listener, "--%s %s without --%s", info.file_flag,
+                       split == SPLIT_TRAIN ? "is not trained on" : "has no effect", FLAGS[split]);
         }
     }
     bool ok =
@@ -184,6 +187,12 @@ bool run_inspection(const TaskKind *kind, const Options *options, Listener liste
     }
     if (split == SPLIT_COUNT) {
         return FAIL_INPUT(error, "there is nothing to inspect; give --train_file");
+    }
+    for (Split other = split + 1; other < SPLIT_COUNT; other++) {
+        if (split_info(options, other).file) {
+            event_note(listener, "--%s is not shown, as inspect takes one file at a time",
+                       split_info(options, other).file_flag);
+        }
     }
     TaskSetup setup = {.options = options, .listener = listener};
     Sources sources = {0};

@@ -6,6 +6,11 @@
 
 enum { FAILURES_TO_STOP = 10 };
 
+const char *totals_advice(Totals totals) {
+    return totals.applied > 0 ? "lower --learning_rate"
+                              : "no update was made, so check the weights of --model_name_or_path";
+}
+
 static bool record(Updater *updater, float loss, float norm, Error *error) {
     Totals *totals = &updater->totals;
     totals->norm = norm;
@@ -22,9 +27,8 @@ static bool record(Updater *updater, float loss, float norm, Error *error) {
     }
     if (++updater->failures_in_a_row == FAILURES_TO_STOP) {
         return FAIL_RUN(error,
-                        "the gradient was not finite %d times in a row, up to update %zu; lower "
-                        "--learning_rate",
-                        FAILURES_TO_STOP, updater->running_step);
+                        "the gradient was not finite %d times in a row, up to update %zu; %s",
+                        FAILURES_TO_STOP, updater->running_step, totals_advice(*totals));
     }
     return true;
 }

@@ -20,6 +20,9 @@ typedef struct {
     double rate;     /* of the last update */
 } Totals;
 
+/* What to try when gradients are not finite. */
+const char *totals_advice(Totals totals);
+
 /* Set the first two and zero the rest. */
 typedef struct {
     Engine *engine;
