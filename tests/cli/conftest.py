@@ -1,0 +1,44 @@
+"""Fixtures of the end-to-end tests. The binary is $PACKTRAIN, or build/packtrain."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import ROOT, Packtrain  # noqa: E402
+from samples import copy_model, lookup_weights, write_lines  # noqa: E402
+
+INHERITED = ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS")
+
+
+@pytest.fixture(scope="session")
+def packtrain(tmp_path_factory):
+    """Offline, with an empty home and a compile cache that all tests share."""
+    binary = Path(os.environ.get("PACKTRAIN") or ROOT / "build/packtrain").resolve()
+    if not binary.is_file():
+        pytest.exit(f"{binary} does not exist: run `make`, or set PACKTRAIN", returncode=1)
+    home = tmp_path_factory.mktemp("home")
+    # On a machine that has a TPU, this is loaded in place of the real plugin.
+    (home / "not-libtpu.so").touch()
+    environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | {
+        "HOME": str(home),
+        "XDG_CACHE_HOME": str(home / "cache"),
+        "HF_HUB_OFFLINE": "1",
+        "TPU_SKIP_MDS_QUERY": "1",
+        "TPU_LIBRARY_PATH": str(home / "not-libtpu.so"),
+    }
+    return Packtrain(binary, environment, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def lookup(tmp_path_factory):
+    """The folder of the model that `samples.lookup_weights` describes."""
+    return copy_model(tmp_path_factory.mktemp("lookup") / "model", weights=lookup_weights())
+
+
+@pytest.fixture
+def data(tmp_path):
+    """Writes records to a JSON Lines file and returns its path."""
+    return lambda *records, name="data.json": write_lines(tmp_path / name, records)

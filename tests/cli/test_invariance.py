@@ -1,0 +1,138 @@
+"""With dropout on, one global batch gives one result, however the work is spread."""
+
+import functools
+
+import numpy as np
+import pytest
+from harness import BERT, DEV, TRAIN, assert_same_change, change_errors, read_weights
+from samples import copy_model, read_conll
+
+START = read_weights(BERT)
+UPDATES = 10  # two epochs of 38 examples: 8, 8, 8, 8 and a short update of 6
+RECIPE = {
+    "train_file": TRAIN,
+    "validation_file": DEV,
+    "test_file": DEV,
+    "per_device_train_batch_size": 8,
+    "max_seq_length": 40,  # so that 8 examples only sometimes fit the slots of a batch of 4
+    "num_train_epochs": 2,
+    "train_sampling_strategy": "random",
+    "learning_rate": 1e-3,
+    "weight_decay": 0.1,
+    "logging_steps": 1,
+}
+VARIANTS = {
+    "plain": {},
+    "unpacked": {"packing": False},
+    "devices": {"num_devices": 8, "per_device_train_batch_size": 1},
+    "accumulated": {"per_device_train_batch_size": 2, "gradient_accumulation_steps": 4},
+    "mixed": {"per_device_train_batch_size": 4, "gradient_accumulation_steps": 2},
+    "devices and accumulated": {
+        "num_devices": 2,
+        "per_device_train_batch_size": 1,
+        "gradient_accumulation_steps": 4,
+        "packing": False,
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def train(packtrain, tmp_path_factory):
+    model = copy_model(
+        tmp_path_factory.mktemp("dropout") / "model",
+        hidden_dropout_prob=0.1,
+        attention_probs_dropout_prob=0.1,
+        classifier_dropout=0.1,
+    )
+
+    @functools.cache
+    def run(variant="plain", **changes):
+        settings = {"model_name_or_path": model} | RECIPE | VARIANTS[variant] | changes
+        return packtrain.ner(**settings)
+
+    return run
+
+
+def assert_same_training(run, expected):
+    assert_same_change(START, run.weights, expected.weights)
+    for key in ("loss", "grad_norm"):
+        np.testing.assert_allclose(run.logged(key), expected.logged(key), rtol=1e-4)
+    for key in ("global_batch", "updates", "real_tokens"):
+        assert run.stats[key] == expected.stats[key]
+
+
+def typical_difference(run, other):
+    return np.median(list(change_errors(START, run.weights, other.weights).values()))
+
+
+@pytest.mark.parametrize("variant", list(VARIANTS)[1:])
+def test_same_weights_scores_and_predictions(train, variant):
+    run, plain = train(variant), train()
+    assert_same_training(run, plain)
+    for key in ("eval_loss", "eval_f1", "eval_accuracy", "eval_samples"):
+        assert run.results[key] == pytest.approx(plain.results[key], rel=1e-5)
+    assert run.tags == plain.tags
+    assert list(map(len, run.tags)) == [len(record["tokens"]) for record in read_conll(DEV)]
+    assert run.stats["programs"] <= 4
+
+
+def test_the_variants_take_different_paths(train):
+    stats = {variant: train(variant).stats for variant in VARIANTS}
+    plain = stats["plain"]
+    assert (plain["updates"], plain["micro_steps"], plain["devices"]) == (UPDATES, UPDATES, 1)
+    assert stats["unpacked"]["rows"] == 8 > plain["rows"]
+    assert stats["unpacked"]["occupancy"] < 0.5 < plain["occupancy"]
+    assert stats["devices"]["devices"] == 8
+    assert stats["accumulated"]["micro_steps"] >= 2 * UPDATES
+    assert stats["devices and accumulated"]["devices"] == 2
+    assert stats["devices and accumulated"]["micro_steps"] == 2 * (4 + 4 + 4 + 4 + 3)
+    # Some updates take the fused program, and the others accumulate.
+    assert UPDATES < stats["mixed"]["micro_steps"] < 2 * UPDATES
+    assert stats["mixed"]["programs"] == 4
+
+
+def test_occupancy_is_real_tokens_over_slots(train):
+    for variant in VARIANTS:
+        stats = train(variant).stats
+        slots = stats["micro_steps"] * stats["devices"] * stats["rows"] * stats["row_length"]
+        assert stats["occupancy"] == pytest.approx(stats["real_tokens"] / slots)
+
+
+def test_the_balanced_order_is_the_default_and_as_invariant(train):
+    default = train("unpacked", train_sampling_strategy=None)
+    assert_same_training(
+        train("devices and accumulated", train_sampling_strategy="balanced"), default
+    )
+    assert typical_difference(default, train("unpacked")) > 0.05
+
+
+def test_the_seed_changes_the_order_and_the_dropout(train):
+    """The order and the dropout are all that is random here, and --data_seed fixes the order."""
+    first = train("unpacked")
+    assert typical_difference(train("unpacked", seed=1, data_seed=42), first) > 0.05
+    assert typical_difference(train("unpacked", seed=42, data_seed=1), first) > 0.05
+    both = train("unpacked", seed=1, data_seed=1)
+    assert typical_difference(train("unpacked", seed=1), both) == 0
+
+
+def test_dropout_is_redrawn_each_epoch_and_off_in_evaluation(train, packtrain):
+    still = train("unpacked", learning_rate=0, train_sampling_strategy="sequential")
+    losses = np.array(still.logged("loss"))
+    assert np.all(losses[:5] != losses[5:])
+    without_dropout = packtrain.ner(
+        validation_file=DEV, max_seq_length=RECIPE["max_seq_length"], packing=False
+    )
+    assert still.results["eval_loss"] == pytest.approx(without_dropout.results["eval_loss"], 1e-5)
+
+
+def test_without_dropout_the_seed_changes_nothing(packtrain):
+    assert typical_difference(packtrain.train(seed=1), packtrain.train(seed=2)) == 0
+
+
+def test_bf16_stays_near_f32(train):
+    run, plain = train(bf16=True), train()
+    assert (run.stats["compute"], plain.stats["compute"]) == ("bf16", "f32")
+    assert {value.dtype for value in run.weights.values()} == {np.dtype(np.float32)}
+    assert 1e-3 < typical_difference(run, plain) < 0.2
+    np.testing.assert_allclose(run.logged("loss"), plain.logged("loss"), rtol=0.01)
+    assert run.results["eval_loss"] == pytest.approx(plain.results["eval_loss"], rel=0.01)
