@@ -12,59 +12,23 @@ import json
 import sys
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import class_scores
 import conll
 import numpy as np
+import peer_classify
 import tables
 import torch
 import transformers
+from peer_inputs import UNSCORED, Example, Inputs, load_tokenizer, name_labels
 from seqeval import metrics as seqeval
-
-UNSCORED = -100
-CLASSIFY_LENGTH = 128
-
-Example = dict[str, Any]
-
-
-@dataclass
-class Inputs:
-    model_name_or_path: str
-    train_file: Path | None = None
-    validation_file: Path | None = None
-    max_seq_length: int | None = None
-    text_column_names: str = "sentence"
-    label_column_name: str = "label"
-    do_regression: bool = False
-    line_by_line: bool = False
-    mlm_probability: float = 0.15
-
-    def splits(self, read: Callable[[Path], list[Any]]) -> list[list[Any]]:
-        return [read(file) if file else [] for file in (self.train_file, self.validation_file)]
-
-
-def load_tokenizer(model: str, config: Any, max_seq_length: int | None, **settings: Any) -> Any:
-    """Some tokenizers name no limit, so the model's positions bound it too."""
-    tokenizer = transformers.AutoTokenizer.from_pretrained(model, **settings)
-    limits = (tokenizer.model_max_length, config.max_position_embeddings, max_seq_length)
-    tokenizer.model_max_length = min(filter(None, limits))
-    return tokenizer
 
 
 def load_word_tokenizer(model: str, config: Any, max_seq_length: int | None) -> Any:
     """Like run_ner, gives each of RoBERTa's words the space that it would have in a text."""
     settings = {"add_prefix_space": True} if config.model_type == "roberta" else {}
     return load_tokenizer(model, config, max_seq_length, **settings)
-
-
-def name_labels(config: Any, names: set[str]) -> None:
-    """Keeps the checkpoint's label order if it has these names, or if there are none."""
-    if names and names != set(config.id2label.values()):
-        config.id2label = dict(enumerate(sorted(names)))
-    config.label2id = {name: index for index, name in config.id2label.items()}
 
 
 def align(tokenizer: Any, sentence: conll.Sentence, label_ids: dict[str, int]) -> Example:
@@ -123,63 +87,6 @@ def ner_trainer(inputs: Inputs, arguments: Any) -> Any:
     )
 
 
-def row_texts(row: tables.Row, columns: str = "sentence") -> list[str]:
-    """A true pair as in run_glue, or the named columns joined as in run_classification."""
-    if "sentence2" in row:
-        return [row["sentence1"], row["sentence2"]]
-    return [" ".join(row[column] for column in columns.split(","))]
-
-
-def set_problem(config: Any, labels: list[Any], do_regression: bool) -> None:
-    """Without training labels, the checkpoint decides."""
-    if do_regression or (labels and isinstance(labels[0], float)):
-        config.problem_type, config.num_labels = class_scores.REGRESSION, 1
-    elif labels and isinstance(labels[0], list):
-        config.problem_type = class_scores.MULTI_LABEL
-        name_labels(config, {str(name) for names in labels for name in names})
-    elif labels or not config.problem_type:
-        config.problem_type = class_scores.SINGLE_LABEL
-        name_labels(config, set(map(str, labels)))
-
-
-def encode_label(config: Any, label: Any) -> Any:
-    if config.problem_type == class_scores.REGRESSION:
-        return float(label)
-    if config.problem_type == class_scores.MULTI_LABEL:
-        return [float(config.id2label[i] in map(str, label)) for i in range(config.num_labels)]
-    return config.label2id[str(label)]
-
-
-def classify_trainer(inputs: Inputs, arguments: Any) -> Any:
-    train, validation = inputs.splits(tables.read)
-    config = transformers.AutoConfig.from_pretrained(inputs.model_name_or_path)
-    set_problem(config, [row[inputs.label_column_name] for row in train], inputs.do_regression)
-    length = inputs.max_seq_length or CLASSIFY_LENGTH
-    tokenizer = load_tokenizer(inputs.model_name_or_path, config, length)
-
-    def encode(row: tables.Row) -> Example:
-        return {
-            **tokenizer(*row_texts(row, inputs.text_column_names), truncation=True),
-            "labels": encode_label(config, row[inputs.label_column_name]),
-        }
-
-    def score(output: Any) -> dict[str, float]:
-        predicted = class_scores.from_logits(config.problem_type, output.predictions)
-        return class_scores.compute(config.problem_type, output.label_ids, predicted)
-
-    return transformers.Trainer(
-        model=transformers.AutoModelForSequenceClassification.from_pretrained(
-            inputs.model_name_or_path, config=config, dtype=torch.float32
-        ),
-        args=arguments,
-        train_dataset=list(map(encode, train)),
-        eval_dataset=list(map(encode, validation)),
-        processing_class=tokenizer,
-        data_collator=transformers.DataCollatorWithPadding(tokenizer),
-        compute_metrics=score,
-    )
-
-
 def mlm_metrics(output: Any) -> dict[str, float]:
     return {
         "accuracy": (output.predictions == output.label_ids)[output.label_ids != UNSCORED].mean()
@@ -213,7 +120,7 @@ def mlm_trainer(inputs: Inputs, arguments: Any) -> Any:
 
 TASKS: dict[str, Callable[[Inputs, Any], Any]] = {
     "ner": ner_trainer,
-    "classify": classify_trainer,
+    "classify": peer_classify.build_trainer,
     "mlm": mlm_trainer,
 }
 

@@ -1,38 +1,55 @@
 """Writes the tiny random models in tests/fixtures, and what Transformers computes from them.
 
-For each case, tests/fixtures/training/CASE.safetensors holds these f32 tensors:
+    python tests/references/training.py [TASK...]
 
-    logits                        [scored items, labels] for the first batch, before training
-    loss, smoothed_loss           its mean loss, plain and with label smoothing 0.1
-    gradient/NAME                 the gradient of the plain loss, unclipped
-    step_losses, step_grad_norms  one for each update of RECIPE; norms are before clipping
+tests/fixtures/training/cases.json lists the cases, and stored_cases.py reads it. A case starts
+from its family's folder, with the case's `config` laid over config.json and, if the reference has
+initial/ tensors, with those in place of classifier.weight and classifier.bias. It then runs
+`packtrain TASK FLAGS` on its two files. Its reference holds these f32 tensors:
+
+    initial/NAME                  the head, with BERT's pooler; not for ner
+    logits                        [scored items, outputs] for the first batch, before training
+    loss                          its mean loss
+    smoothed_loss                 the same with label smoothing 0.1, for a plain cross-entropy
+    gradient/NAME                 the gradient of `loss`, unclipped
+    step_losses, step_grad_norms  one for each update; norms are before clipping
     final/NAME                    the weights after those updates
     eval_loss, eval_METRIC        on the validation file after them; the mean over scored items
+    masked_ids, labels            mlm: i32, all training examples end to end
+
+A tied decoder counts under the name of the word embeddings. With an untied one Transformers does
+not use cls.predictions.bias, which so has no gradient/ or final/ tensor.
+
+The masks of mlm are those that `$PACKTRAIN inspect mlm` prints, so its references must be written
+again when their drawing changes. They have no eval_ tensors.
 """
 
-import re
-import string
+import json
+import os
+import subprocess
 import sys
 import tempfile
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from safetensors.torch import save_file
+from torch.nn.functional import cross_entropy
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "bench"))
 
-import conll  # noqa: E402
+import class_scores  # noqa: E402
 import peer  # noqa: E402
+import tiny_models  # noqa: E402
+import training_data  # noqa: E402
+from peer_inputs import UNSCORED  # noqa: E402
+from stored_cases import FIXTURES, MANIFEST, Case  # noqa: E402
 
-FIXTURES = ROOT / "tests/fixtures"
+PACKTRAIN = os.environ.get("PACKTRAIN") or ROOT / "build/packtrain"
 BATCH = 4
-POSITIONS = 64
-COMMON_PIECES = 110
 RECIPE = (
     f"--per_device_train_batch_size={BATCH}",
     "--max_steps=10",
@@ -44,141 +61,95 @@ RECIPE = (
     "--lr_scheduler_type=linear",
 )
 QUIET = ("--logging_steps=1", "--save_strategy=no", "--disable_tqdm=true")
-# Pattern, mean and deviation; the first match counts.
-WEIGHTS = (
-    (r"layer\.1\.output.*norm\.weight", 0.4, 0.1),  # so that gradient norms straddle 1
-    (r"norm\.weight", 1.0, 0.1),
-    (r"bias|classifier", 0.0, 0.1),
-    (r"query|key|q_lin|k_lin", 0.0, 0.4),
-    (r"", 0.0, 0.25),
-)
+CUT = "--max_seq_length=32"
+MASKING = ("--line_by_line", "--mlm_probability=0.3", "--seed=42", CUT)
+PREFIXES = {
+    "bert": "Bert",
+    "distilbert": "DistilBert",
+    "roberta": "Roberta",
+    "xlm-roberta": "XLMRoberta",
+}
+HEADS = {"ner": "TokenClassification", "classify": "SequenceClassification", "mlm": "MaskedLM"}
+SUFFIXES = {"ner": "conll", "classify": "jsonl", "mlm": "txt"}
 
 Tensors = dict[str, torch.Tensor]
 
 
-@dataclass(frozen=True)
-class Family:
-    config: dict[str, Any]
-    tokenizer_class: Any
-    lower_case: bool
+def make_case(name: str, family: str, task: str, *flags: str, **config: Any) -> Case:
+    return Case(
+        name=name,
+        family=family,
+        task=task,
+        flags=[*RECIPE, *flags],
+        config={"architectures": [f"{PREFIXES[family]}For{HEADS[task]}"], **config},
+        train_file=f"training/train.{SUFFIXES[task]}",
+        validation_file=f"training/dev.{SUFFIXES[task]}",
+        reference=f"training/{name}.safetensors",
+    )
 
 
-@dataclass(frozen=True)
-class Head:
-    task: str
-    model_class: Any
-    labels: tuple[str, ...]  # not sorted, so that a trainer must take the checkpoint's order
-    train_file: Path
-    validation_file: Path
-    metric: str
+def classify_case(
+    family: str,
+    kind: str,
+    labels: tuple[str, ...],
+    *flags: str,
+    problem: str = class_scores.SINGLE_LABEL,
+) -> Case:
+    config = {"problem_type": problem, **tiny_models.label_config(labels)}
+    return make_case(f"{family}-{kind}", family, "classify", CUT, *flags, **config)
 
 
-@dataclass(frozen=True)
-class Case:
-    name: str
-    family: Family
-    head: Head
-    seed: int
-
-
-BERT = Family(
-    config={
-        "model_type": "bert",
-        "num_hidden_layers": 2,
-        "hidden_size": 16,
-        "num_attention_heads": 2,
-        "intermediate_size": 24,
-        "hidden_act": "gelu",
-        "hidden_dropout_prob": 0.0,
-        "attention_probs_dropout_prob": 0.0,
-        "classifier_dropout": 0.0,
-    },
-    tokenizer_class=transformers.BertTokenizer,
-    lower_case=False,
-)
-DISTILBERT = Family(
-    config={
-        "model_type": "distilbert",
-        "n_layers": 2,
-        "dim": 16,
-        "n_heads": 2,
-        "hidden_dim": 24,
-        "activation": "gelu",
-        "dropout": 0.0,
-        "attention_dropout": 0.0,
-        "qa_dropout": 0.0,
-        "seq_classif_dropout": 0.0,
-    },
-    tokenizer_class=transformers.DistilBertTokenizer,
-    lower_case=True,
-)
-NER = Head(
-    task="ner",
-    model_class=transformers.AutoModelForTokenClassification,
-    labels=("O", "B-PER", "I-PER", "B-LOC", "I-LOC"),
-    train_file=FIXTURES / "training/train.conll",
-    validation_file=FIXTURES / "training/dev.conll",
-    metric="f1",
-)
 CASES = (
-    Case("bert", BERT, NER, seed=7),
-    Case("distilbert", DISTILBERT, NER, seed=1),
+    *(make_case(family, family, "ner") for family in PREFIXES),
+    # Unsorted, so that a trainer must take the checkpoint's order.
+    *(classify_case(family, "classify", training_data.CLASSES[::-1]) for family in PREFIXES),
+    classify_case(
+        "bert",
+        "multi-label",
+        training_data.TOPICS,
+        "--label_column_name=topics",
+        problem=class_scores.MULTI_LABEL,
+    ),
+    classify_case(
+        "bert",
+        "regression",
+        ("LABEL_0",),
+        "--label_column_name=score",
+        problem=class_scores.REGRESSION,
+    ),
+    classify_case("bert", "soft-labels", ("0", "1"), "--label_column_name=share", "--soft_labels"),
+    classify_case(
+        "bert",
+        "class-weights",
+        training_data.CLASSES,
+        "--class_weights=longer=0.5,shorter=1,similar=3",
+    ),
+    *(make_case(f"{family}-mlm", family, "mlm", *MASKING) for family in PREFIXES),
+    make_case("bert-mlm-untied", "bert", "mlm", *MASKING, tie_word_embeddings=False),
 )
 
 
-def build_tokenizer(family: Family) -> Any:
-    """WordPiece from single characters and the commonest three-letter chunks of the sentences."""
-    text = " ".join(word for sentence in conll.read(NER.train_file) for word in sentence.words)
-    text = text.lower() if family.lower_case else text
-    chunks = Counter(
-        ("##" if start else "") + word[start : start + 3]
-        for word in filter(str.isalpha, text.split())
-        for start in range(0, len(word), 3)
-    )
-    pieces = [
-        *("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
-        *sorted(filter(str.isascii, set(text) - {" "})),
-        *("##" + character for character in string.ascii_lowercase + string.digits),
-        *(chunk for chunk, _ in chunks.most_common(COMMON_PIECES)),
+def use_our_masks(trainer: Any, case: Case, start: Path) -> None:
+    command = [PACKTRAIN, "inspect", "mlm", f"--model_name_or_path={start}"]
+    printed = subprocess.check_output([*command, *case.file_flags(), *case.flags])
+    rows = [json.loads(line) for line in printed.splitlines()]
+    assert [row["input_ids"] for row in rows] == [row["input_ids"] for row in trainer.train_dataset]
+    assert len(rows) >= BATCH * trainer.args.max_steps, "the masks are those of one epoch"
+    tokenizer = trainer.processing_class
+    assert tokenizer.pad_token_id in rows[0]["masked_ids"], "the pad is masked; try another seed"
+    trainer.train_dataset = [
+        {"input_ids": row["masked_ids"], "labels": row["labels"]} for row in rows
     ]
-    return family.tokenizer_class(
-        vocab={piece: index for index, piece in enumerate(dict.fromkeys(pieces))},
-        do_lower_case=family.lower_case,
-        model_max_length=POSITIONS,
-    )
+    trainer.data_collator = transformers.DataCollatorForTokenClassification(tokenizer)
 
 
-def randomize(model: Any, seed: int) -> None:
-    """Fresh models have even attention, zero biases and unit norms, which would hide mistakes."""
-    generator = torch.Generator().manual_seed(seed)
-    for name, parameter in model.named_parameters():
-        mean, deviation = next(rule[1:] for rule in WEIGHTS if re.search(rule[0], name.lower()))
-        parameter.data.normal_(mean, deviation, generator=generator)
-
-
-def write_model(case: Case) -> None:
-    tokenizer = build_tokenizer(case.family)
-    config = transformers.AutoConfig.for_model(
-        **case.family.config,
-        vocab_size=len(tokenizer),
-        max_position_embeddings=POSITIONS,
-        id2label=dict(enumerate(case.head.labels)),
-        label2id={label: index for index, label in enumerate(case.head.labels)},
-    )
-    model = case.head.model_class.from_config(config)
-    randomize(model, case.seed)
-    model.save_pretrained(FIXTURES / case.name)
-    tokenizer.save_pretrained(FIXTURES / case.name)
-
-
-def build_trainer(case: Case, output_dir: str, *flags: str) -> Any:
-    files = (
-        f"--model_name_or_path={FIXTURES / case.name}",
-        f"--train_file={case.head.train_file}",
-        f"--validation_file={case.head.validation_file}",
-        f"--output_dir={output_dir}",
-    )
-    return peer.build_trainer(case.head.task, [*files, *RECIPE, *QUIET, *flags])
+def build_trainer(case: Case, start: Path, *extra: str) -> Any:
+    folders = [f"--model_name_or_path={start}", f"--output_dir={start.parent / 'output'}"]
+    flags = [*folders, *case.file_flags(), *case.flags, *QUIET, *extra]
+    trainer = peer.build_trainer(case.task, flags)
+    if case.task == "mlm":
+        use_our_masks(trainer, case, start)
+    return trainer
 
 
 def first_batch(trainer: Any) -> Any:
@@ -186,64 +157,101 @@ def first_batch(trainer: Any) -> Any:
 
 
 def before_training(trainer: Any) -> Tensors:
-    batch = first_batch(trainer)
-    output = trainer.model(**batch)
+    loss, output = trainer.compute_loss(trainer.model, first_batch(trainer), return_outputs=True)
     names, parameters = zip(*trainer.model.named_parameters(), strict=True)
-    gradients = torch.autograd.grad(output.loss, parameters)
+    gradients = zip(names, torch.autograd.grad(loss, parameters, allow_unused=True), strict=True)
+    scored = first_batch(trainer)["labels"] != UNSCORED
     return {
-        "logits": output.logits[batch["labels"] != peer.UNSCORED],
-        "loss": output.loss,
-        **{f"gradient/{name}": value for name, value in zip(names, gradients, strict=True)},
+        "logits": output.logits[scored] if output.logits.dim() == 3 else output.logits,
+        "loss": loss,
+        **{f"gradient/{name}": value for name, value in gradients if value is not None},
     }
 
 
 def smoothed_loss(trainer: Any, logits: torch.Tensor) -> Tensors:
     batch = first_batch(trainer)
-    labels = batch["labels"][batch["labels"] != peer.UNSCORED]
+    labels = batch["labels"][batch["labels"] != UNSCORED]
     loss = trainer.compute_loss(trainer.model, batch)
     # Trainer shifts the labels of models that it takes for causal ones.
-    unshifted = torch.nn.functional.cross_entropy(
-        logits, labels, label_smoothing=trainer.args.label_smoothing_factor
-    )
+    unshifted = cross_entropy(logits, labels, label_smoothing=trainer.args.label_smoothing_factor)
     torch.testing.assert_close(loss, unshifted)
     return {"smoothed_loss": loss}
 
 
-def after_training(trainer: Any, metric: str) -> Tensors:
+def updates(trainer: Any, before: Tensors) -> Tensors:
     trainer.train()
     steps = [row for row in trainer.state.log_history if "grad_norm" in row]
-    norms = torch.tensor([row["grad_norm"] for row in steps])
-    assert norms.min() < trainer.args.max_grad_norm < norms.max(), "clip some updates, not all"
-    # In a single batch, Trainer's mean of batch means is the mean over scored items.
-    trainer.args.per_device_eval_batch_size = len(trainer.eval_dataset)
-    scores = trainer.evaluate()
-    assert 0 < scores[f"eval_{metric}"] < 1, "a trivial score proves nothing; try another seed"
+    weights = trainer.model.named_parameters()
     return {
         "step_losses": torch.tensor([row["loss"] for row in steps]),
-        "step_grad_norms": norms,
-        **{f"final/{name}": value for name, value in trainer.model.named_parameters()},
-        **{key: torch.tensor(scores[key]) for key in ("eval_loss", f"eval_{metric}")},
+        "step_grad_norms": torch.tensor([row["grad_norm"] for row in steps]),
+        **{f"final/{name}": value for name, value in weights if f"gradient/{name}" in before},
     }
+
+
+def scores(trainer: Any) -> Tensors:
+    # In a single batch, Trainer's mean of batch means is the mean over scored items.
+    trainer.args.per_device_eval_batch_size = len(trainer.eval_dataset)
+    return {
+        key: torch.tensor(value, dtype=torch.float32)
+        for key, value in trainer.evaluate().items()
+        if key.startswith("eval_") and not key.endswith(("runtime", "per_second"))
+    }
+
+
+def entity_scores(trainer: Any, norms: torch.Tensor) -> Tensors:
+    assert norms.min() < trainer.args.max_grad_norm < norms.max(), "clip some updates, not all"
+    found = scores(trainer)
+    assert 0 < found["eval_f1"] < 1, "a trivial score proves nothing; try another seed"
+    return {key: found[key] for key in ("eval_loss", "eval_f1")}
+
+
+def masks(trainer: Any) -> Tensors:
+    return {
+        name: torch.tensor(
+            [i for row in trainer.train_dataset for i in row[key]], dtype=torch.int32
+        )
+        for name, key in (("masked_ids", "input_ids"), ("labels", "labels"))
+    }
+
+
+def compute(case: Case, scratch: Path) -> Tensors:
+    head = {} if case.task == "ner" else tiny_models.random_head(case.family, case.config)
+    start = case.assemble(scratch / "start", head)
+    trainer = build_trainer(case, start)
+    tensors = {f"initial/{name}": torch.from_numpy(value) for name, value in head.items()}
+    tensors |= before_training(trainer)
+    if not trainer.compute_loss_func and not first_batch(trainer)["labels"].is_floating_point():
+        smoothing = build_trainer(case, start, "--label_smoothing_factor=0.1")
+        tensors |= smoothed_loss(smoothing, tensors["logits"])
+    tensors |= updates(trainer, tensors)
+    if case.task == "ner":
+        return tensors | entity_scores(trainer, tensors["step_grad_norms"])
+    return tensors | (masks(trainer) if case.task == "mlm" else scores(trainer))
 
 
 def write_reference(case: Case) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        trainer = build_trainer(case, scratch)
-        smoothing = build_trainer(case, scratch, "--label_smoothing_factor=0.1")
-        tensors = before_training(trainer)
-        tensors |= smoothed_loss(smoothing, tensors["logits"])
-        tensors |= after_training(trainer, case.head.metric)
+        tensors = compute(case, Path(scratch))
+    assert all(value.isfinite().all() for value in tensors.values())
     save_file(
         {name: torch.atleast_1d(value.detach()).contiguous() for name, value in tensors.items()},
-        FIXTURES / f"training/{case.name}.safetensors",
+        FIXTURES / case.reference,
     )
 
 
 def main() -> None:
+    tasks = sys.argv[1:] or list(HEADS)
+    if not set(tasks) <= set(HEADS):
+        sys.exit(__doc__)
     torch.set_num_threads(1)  # sums in one order, whatever the number of cores
+    training_data.write()
+    for family in tiny_models.FAMILIES:
+        tiny_models.write_model(family)
+    MANIFEST.write_text(json.dumps(list(map(asdict, CASES)), indent=1) + "\n")
     for case in CASES:
-        write_model(case)
-        write_reference(case)
+        if case.task in tasks:
+            write_reference(case)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,43 @@
+"""Derives the sentence pairs and the text lines of the stored references from their CoNLL files.
+
+Every label follows from a rule, and means nothing.
+"""
+
+import random
+
+import conll
+import tables
+from stored_cases import FIXTURES
+
+CLASSES = ("longer", "shorter", "similar")
+TOPICS = ("person", "place", "question")
+# A pad token in a text gets no gradient from the lookup, and RoBERTa gives it no position.
+# These lines come first, to be in the first batch.
+AWKWARD_LINES = (
+    "The <pad> sign said [PAD] and <pad> in Oslo .",
+    "Ｏslo's ﬁrst café  opened in the rain .",
+)
+
+
+def pair_row(first: conll.Sentence, second: conll.Sentence) -> tables.Row:
+    excess = len(first.words) - len(second.words)
+    tags = first.tags[:3] + second.tags[:3]
+    present = ("B-PER" in tags, "B-LOC" in tags, "?" in first.words + second.words)
+    return {
+        "sentence1": " ".join(first.words),
+        "sentence2": " ".join(second.words),
+        "label": "longer" if excess > 2 else "shorter" if excess < -2 else "similar",
+        "topics": [topic for topic, found in zip(TOPICS, present, strict=True) if found],
+        "score": excess / 8,
+        "share": round(len(first.words) / (len(first.words) + len(second.words) + 0.5), 2),
+    }
+
+
+def write() -> None:
+    folder = FIXTURES / "training"
+    for split in ("train", "dev"):
+        sentences = conll.read(folder / f"{split}.conll")
+        partners = random.Random(0).sample(sentences, len(sentences))
+        tables.write(folder / f"{split}.jsonl", list(map(pair_row, sentences, partners)))
+        lines = [" ".join(sentence.words) for sentence in sentences]
+        tables.write_lines(folder / f"{split}.txt", [*AWKWARD_LINES, *lines])
