@@ -40,7 +40,14 @@ def encode_label(config: Any, label: Any, soft: bool) -> Any:
         return float(label)
     if config.problem_type == class_scores.MULTI_LABEL:
         return [float(config.id2label[i] in map(str, label)) for i in range(config.num_labels)]
-    return config.label2id[str(label)]
+    # As in GLUE's files, a label that the checkpoint does not name is a class number.
+    return config.label2id[str(label)] if str(label) in config.label2id else int(label)
+
+
+def hard_labels(config: Any, labels: Any) -> Any:
+    """Soft labels are scored by their likeliest class."""
+    soft = config.problem_type == class_scores.SINGLE_LABEL and labels.ndim == 2
+    return labels.argmax(axis=1) if soft else labels
 
 
 def custom_loss(config: Any, inputs: Inputs) -> Any:
@@ -70,7 +77,7 @@ def build_trainer(inputs: Inputs, arguments: Any) -> Any:
 
     def score(output: Any) -> dict[str, float]:
         predicted = class_scores.from_logits(config.problem_type, output.predictions)
-        gold = output.label_ids.argmax(axis=1) if inputs.soft_labels else output.label_ids
+        gold = hard_labels(config, output.label_ids)
         return class_scores.compute(config.problem_type, gold, predicted)
 
     return transformers.Trainer(

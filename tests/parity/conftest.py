@@ -1,4 +1,4 @@
-"""Fixtures of the live comparisons with Transformers. The modules in bench/ are importable."""
+"""Fixtures of the live comparisons. The modules in bench/ and tests/references are importable."""
 
 import os
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "bench"))
+sys.path[:0] = [str(ROOT / "bench"), str(ROOT / "tests/references")]
 
 
 @pytest.fixture(scope="session")
