@@ -167,13 +167,8 @@ static json_t *cell_string(Conll *conll, Cell cell) {
     if (!conll->dialect.is_quoted || inner.size == cell.size) {
         return json_stringn_nocheck(cell.text, cell.size);
     }
-    Bytes *text = &conll->unquoted;
-    bytes_truncate(text, 0);
-    for (size_t i = 0; i < inner.size; i++) {
-        bytes_append(text, inner.text + i, 1);
-        i += inner.text[i] == '"' && inner.text[i + 1] == '"';
-    }
-    return text->failed ? NULL : json_stringn_nocheck(text->data, text->size);
+    inner = cell_undouble_quotes(inner, &conll->unquoted);
+    return conll->unquoted.failed ? NULL : json_stringn_nocheck(inner.text, inner.size);
 }
 
 static bool start_sentence(Conll *conll, Record *record, size_t line, Error *error) {

@@ -183,10 +183,6 @@ static Evidence gather_evidence(const Sample *sample, const Dialect *dialect) {
     return evidence;
 }
 
-static bool has_table_name(const Sample *sample) {
-    return sample_is_named(sample, ".csv") || sample_is_named(sample, ".tsv");
-}
-
 static Fit judge(const Sample *sample, const Dialect *dialect, const Evidence *evidence) {
     if (!evidence->rows) {
         return FIT_POSSIBLE;
@@ -211,7 +207,7 @@ static Fit judge(const Sample *sample, const Dialect *dialect, const Evidence *e
     }
     bool shows_nothing = !evidence->breaks && !evidence->entity_tags && !dialect->is_universal;
     bool may_be_prose = !dialect->has_tabs && dialect->columns > 2;
-    return shows_nothing && (has_table_name(sample) || may_be_prose) ? FIT_NONE : FIT_POSSIBLE;
+    return shows_nothing && (sample_is_table(sample) || may_be_prose) ? FIT_NONE : FIT_POSSIBLE;
 }
 
 Dialect conll_detect(const Sample *sample) {

@@ -44,6 +44,17 @@ Cell cell_unquote(Cell cell) {
     return is_quoted ? (Cell){cell.text + 1, cell.size - 2} : cell;
 }
 
+Cell cell_undouble_quotes(Cell cell, Bytes *memory) {
+    bytes_truncate(memory, 0);
+    for (size_t at = 0; at < cell.size;) {
+        const char *quote = memchr(cell.text + at, '"', cell.size - at);
+        size_t end = quote ? (size_t)(quote - cell.text) + 1 : cell.size;
+        bytes_append(memory, cell.text + at, end - at);
+        at = end + (end < cell.size && cell.text[end] == '"');
+    }
+    return (Cell){bytes_text(memory), memory->size};
+}
+
 bool cell_equal(Cell a, Cell b) {
     return a.size == b.size && memcmp(a.text, b.text, a.size) == 0;
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/bytes.h"
+
 enum { CONLL_COLUMN_LIMIT = 64 };
 
 /* A piece of a line; no NUL follows it. */
@@ -39,6 +41,9 @@ Cell cell_trim(Cell cell);
 
 /* Without the pair of double quotes around it, if it has one. */
 Cell cell_unquote(Cell cell);
+
+/* With each "" as one quote. The result points into `memory`; check its `failed`. */
+Cell cell_undouble_quotes(Cell cell, Bytes *memory);
 
 bool cell_equal(Cell a, Cell b);
 bool cell_is(Cell cell, const char *text);

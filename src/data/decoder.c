@@ -1,13 +1,12 @@
 #include "data/decoder.h"
 
-#include <errno.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
 #include "data/signatures.h"
+#include "data/source.h"
 
 enum { LONGEST_CHARACTER = 4, BYTE_ORDER_MARK = 0xfeff };
 
@@ -15,7 +14,8 @@ typedef enum { UTF8, UTF16_LITTLE, UTF16_BIG } Encoding;
 
 struct Decoder {
     const char *path;
-    FILE *stream;
+    Source *source;
+    bool is_drained; /* the source has no more */
     Encoding encoding;
     bool has_text;       /* a character other than a byte-order mark has come */
     size_t line;         /* of the next character, once the held CRs are added */
@@ -26,14 +26,14 @@ struct Decoder {
     uint8_t clean[2 * DECODER_CHUNK_BYTES]; /* UTF-16 grows by half at most */
 };
 
-static bool fail_read(const char *path, Error *error) {
-    return FAIL_INPUT(error, "%s: cannot read the file: %s", path, strerror(errno));
-}
-
 static bool fill(Decoder *decoder, Error *error) {
-    decoder->raw_size += fread(decoder->raw + decoder->raw_size, 1,
-                               sizeof decoder->raw - decoder->raw_size, decoder->stream);
-    return !ferror(decoder->stream) || fail_read(decoder->path, error);
+    size_t size = decoder->is_drained ? 0 : sizeof decoder->raw - decoder->raw_size;
+    if (!source_read(decoder->source, decoder->raw + decoder->raw_size, &size, error)) {
+        return false;
+    }
+    decoder->raw_size += size;
+    decoder->is_drained |= decoder->raw_size < sizeof decoder->raw;
+    return true;
 }
 
 /* Without a mark, UTF-16 shows in its ASCII characters: many zero bytes, nearly all on one side. */
@@ -63,8 +63,8 @@ Decoder *decoder_open(const char *path, Error *error) {
     }
     decoder->path = path;
     decoder->line = 1;
-    decoder->stream = fopen(path, "rbe");
-    if (!(decoder->stream || fail_read(path, error)) || !fill(decoder, error) ||
+    decoder->source = source_open(path, error);
+    if (!decoder->source || !fill(decoder, error) ||
         !signatures_check(path, decoder->raw, decoder->raw_size, error)) {
         decoder_close(decoder);
         return NULL;
@@ -74,8 +74,8 @@ Decoder *decoder_open(const char *path, Error *error) {
 }
 
 void decoder_close(Decoder *decoder) {
-    if (decoder && decoder->stream) {
-        fclose(decoder->stream);
+    if (decoder) {
+        source_close(decoder->source);
     }
     free(decoder);
 }
@@ -141,6 +141,37 @@ static void emit(Decoder *decoder, int32_t character) {
     decoder->clean_size += (size_t)utf8proc_encode_char(character, out);
 }
 
+/* Whether eight bytes are all ASCII, and none a control character up to CR. */
+static bool is_plain_word(const uint8_t *at) {
+    static const uint64_t each_byte = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return !((word | (word - ('\r' + 1) * each_byte)) & 0x80 * each_byte);
+}
+
+/* Copies the UTF-8 that needs no change, which is nearly all, and returns where it ends. */
+static size_t copy_clean_run(Decoder *decoder, size_t start, size_t end) {
+    if (decoder->encoding != UTF8 || !decoder->has_text || decoder->held_returns) {
+        return start;
+    }
+    const uint8_t *raw = decoder->raw;
+    size_t at = start;
+    while (at < end) {
+        int32_t character = 1;
+        size_t size = at + sizeof(uint64_t) <= end && is_plain_word(raw + at)
+                          ? sizeof(uint64_t)
+                          : decode(UTF8, raw + at, decoder->raw_size - at, &character);
+        if (!size || !character || character == '\r') {
+            break;
+        }
+        decoder->line += character == '\n';
+        at += size;
+    }
+    memcpy(decoder->clean + decoder->clean_size, raw + start, at - start);
+    decoder->clean_size += at - start;
+    return at;
+}
+
 static bool fail_character(const Decoder *decoder, bool is_nul, uint8_t byte, Error *error) {
     size_t line = decoder->line + decoder->held_returns;
     if (is_nul) {
@@ -166,7 +197,7 @@ bool decoder_read(Decoder *decoder, Bytes *text, Error *error) {
         return false;
     }
     /* The last bytes of a chunk wait for the next, which may complete their character. */
-    bool is_last = feof(decoder->stream);
+    bool is_last = decoder->is_drained;
     size_t end = is_last ? decoder->raw_size : decoder->raw_size - LONGEST_CHARACTER;
     size_t at = 0;
     decoder->clean_size = 0;
@@ -175,10 +206,12 @@ bool decoder_read(Decoder *decoder, Bytes *text, Error *error) {
         size_t size =
             decode(decoder->encoding, decoder->raw + at, decoder->raw_size - at, &character);
         if (!size || !character) {
-            return fail_character(decoder, size != 0, decoder->raw[at], error);
+            fail_character(decoder, size != 0, decoder->raw[at], error);
+            source_blame_damage(decoder->source, error);
+            return false;
         }
         emit(decoder, character);
-        at += size;
+        at = copy_clean_run(decoder, at + size, end);
     }
     if (is_last) {
         release_returns(decoder, 0);
@@ -190,5 +223,5 @@ bool decoder_read(Decoder *decoder, Bytes *text, Error *error) {
 }
 
 bool decoder_at_end(const Decoder *decoder) {
-    return feof(decoder->stream) && decoder->raw_size == 0;
+    return decoder->is_drained && decoder->raw_size == 0;
 }

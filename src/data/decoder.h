@@ -9,7 +9,8 @@ enum { DECODER_CHUNK_BYTES = 64 * 1024 };
 
 typedef struct Decoder Decoder;
 
-/* Borrows `path`. The file is read once, from start to end, so it may be a pipe. */
+/* Borrows `path`. The file is read once, from start to end, so it may be a pipe. It may be
+ * gzipped. */
 Decoder *decoder_open(const char *path, Error *error);
 void decoder_close(Decoder *decoder);
 

@@ -6,6 +6,10 @@ bool sample_is_named(const Sample *sample, const char *extension) {
     return strcasecmp(sample->extension, extension) == 0;
 }
 
+bool sample_is_table(const Sample *sample) {
+    return sample_is_named(sample, ".csv") || sample_is_named(sample, ".tsv");
+}
+
 void input_report_skipped(const Input *input, size_t count, const char *what) {
     if (count) {
         event_note(input->listener, "%s: skipped %zu %s line%s", input->lines.path, count, what,

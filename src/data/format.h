@@ -15,6 +15,7 @@ typedef struct {
 } Sample;
 
 bool sample_is_named(const Sample *sample, const char *extension);
+bool sample_is_table(const Sample *sample); /* by its name */
 
 /* The format that fits best reads the file. Content counts for more than the name. */
 typedef enum { FIT_NONE, FIT_POSSIBLE, FIT_NAME, FIT_CONTENT, FIT_CERTAIN } Fit;
@@ -40,6 +41,7 @@ typedef struct {
 
 extern const Format CONLL_FORMAT;
 extern const Format JSON_FORMAT;
+extern const Format TABLE_FORMAT;
 extern const Format TEXT_FORMAT;
 
 #endif

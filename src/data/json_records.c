@@ -1,6 +1,5 @@
 /* JSON records: objects one after another, in an array, or in an array that one object wraps. */
 #include <string.h>
-#include <strings.h>
 
 #include "data/format.h"
 #include "data/json_value.h"
@@ -10,6 +9,7 @@ typedef struct {
     size_t wrapper_line; /* likewise for the object around it */
     bool is_oversized;   /* taken for a wrapper only because it is too large for a record */
     bool needs_comma;
+    bool wants_sentences;
     json_t *records_key; /* of the wrapper's field that holds the records, once it is found */
 } JsonRecords;
 
@@ -17,16 +17,43 @@ static const char *skip_blank(const char *text) {
     return text + strspn(text, " \t\n");
 }
 
-/* A CoNLL file may start with a bracket as well, so the next character counts too. */
-static Fit json_fit(const Sample *sample) {
-    static const char *const extensions[] = {".json", ".jsonl", ".ndjson", ".jsonlines"};
+/* Past a string that ends on its line, and the white space after it. */
+static const char *skip_string(const char *quote) {
+    const char *at = quote + 1;
+    while (*at && *at != '\n' && *at != *quote) {
+        at += at[0] == '\\' && at[1] ? 2 : 1;
+    }
+    return *at == *quote ? skip_blank(at + 1) : at;
+}
+
+/* A CoNLL file may start with a bracket as well, so the next character counts too. Text may start
+ * with [[a link]] or ["a quotation"], so there it takes a key or a second item. */
+static bool starts_like_json(const Sample *sample) {
     const char *first = skip_blank(sample->start.text);
     const char *seconds = *first == '{' ? "\"'}" : *first == '[' ? "\"{[]" : NULL;
-    if (seconds && *skip_blank(first + 1) && strchr(seconds, *skip_blank(first + 1))) {
+    const char *second = seconds ? skip_blank(first + 1) : "";
+    if (!*second || !strchr(seconds, *second)) {
+        return false;
+    }
+    if (sample->content == CONTENT_SENTENCES) {
+        return true;
+    }
+    const char *item = second + strspn(second, "[{ \t\n");
+    if (*item != '"' && *item != '\'') {
+        return !item[strspn(item, "]} \t\n")];
+    }
+    const char *after = skip_string(item);
+    return *after == ':' || (*after == ',' && *skip_blank(after + 1) == '"') ||
+           (*after == ']' && !*skip_blank(after + 1));
+}
+
+static Fit json_fit(const Sample *sample) {
+    static const char *const extensions[] = {".json", ".jsonl", ".ndjson", ".jsonlines"};
+    if (starts_like_json(sample)) {
         return FIT_CONTENT;
     }
     for (size_t i = 0; i < COUNT_OF(extensions); i++) {
-        if (strcasecmp(sample->extension, extensions[i]) == 0) {
+        if (sample_is_named(sample, extensions[i])) {
             return FIT_NAME;
         }
     }
@@ -54,12 +81,13 @@ static bool wraps_records(const Record *only) {
 }
 
 /* What pandas writes by default or with orient="split", and a dict of columns. */
-static bool is_table(json_t *only) {
+static bool is_table(const JsonRecords *json, json_t *only) {
     size_t columns = 0;
     const char *key;
     json_t *value;
     json_object_foreach (only, key, value) {
-        if (json_object_get(value, "0") || json_is_array(json_array_get(value, 0))) {
+        if (json_object_get(value, "0") ||
+            json_is_array(json->wants_sentences ? json_array_get(value, 0) : value)) {
             columns++;
         }
     }
@@ -86,7 +114,7 @@ static bool find_wrapper(JsonRecords *json, Lines *lines, bool *is_wrapper, Erro
     bool ok = !first.value || is_followed_by_text(lines, first.size, &is_followed, error);
     if (ok && !is_followed) {
         *is_wrapper = wraps_records(&(Record){.fields = first.value});
-        if (!*is_wrapper && is_table(first.value)) {
+        if (!*is_wrapper && is_table(json, first.value)) {
             ok = FAIL_INPUT(error,
                             "%s:%zu: the JSON holds a table's columns rather than records; in "
                             "pandas, use to_json(orient='records', lines=True)",
@@ -98,8 +126,8 @@ static bool find_wrapper(JsonRecords *json, Lines *lines, bool *is_wrapper, Erro
 }
 
 static bool json_start(void *state, Input *input, const Sample *sample, Error *error) {
-    (void)sample;
     JsonRecords *json = state;
+    json->wants_sentences = sample->content == CONTENT_SENTENCES;
     char next;
     bool is_wrapper = false;
     if (!json_peek_character(&input->lines, &next, error) ||
@@ -171,19 +199,24 @@ static bool read_field(JsonRecords *json, Input *input, char next, Error *error)
 }
 
 static bool read_record(JsonRecords *json, Lines *lines, char next, Record *record, Error *error) {
-    if (next != '{') {
+    bool is_text = next == '"' && !json->wants_sentences;
+    if (next != '{' && !is_text) {
         const char *advice = strchr("#/`", next) ? "; remove this comment or code fence" : "";
-        return FAIL_INPUT(
-            error,
-            "%s:%zu: a record must be a JSON object, such as {\"tokens\": [\"Oslo\"], "
-            "\"ner_tags\": [\"B-LOC\"]}%s",
-            lines->path, lines->number, advice);
+        const char *example = json->wants_sentences
+                                  ? "{\"tokens\": [\"Oslo\"], \"ner_tags\": [\"B-LOC\"]}"
+                                  : "{\"text\": \"A fine film\"}";
+        return FAIL_INPUT(error, "%s:%zu: a record must be a JSON object, such as %s%s",
+                          lines->path, lines->number, example, advice);
     }
     json->needs_comma = json->array_line != 0;
     record->line = lines->number;
+    json_t *value = json_take_value(lines, error);
+    if (value && is_text) {
+        return !json_object_set_new(record->fields, "text", value) || FAIL_MEMORY(error);
+    }
     json_decref(record->fields);
-    record->fields = json_take_value(lines, error);
-    return record->fields != NULL;
+    record->fields = value;
+    return value != NULL;
 }
 
 static bool close_bracket(JsonRecords *json, Lines *lines, Error *error) {

@@ -32,8 +32,9 @@ bool lines_peek(Lines *lines, size_t wanted, Window *window, Error *error) {
 
 void lines_skip(Lines *lines, size_t size) {
     const char *text = bytes_text(&lines->buffer) + lines->used;
-    for (size_t i = 0; i < size; i++) {
-        lines->number += text[i] == '\n';
+    const char *end = text + size;
+    for (; (text = memchr(text, '\n', (size_t)(end - text))); text++) {
+        lines->number++;
     }
     lines->used += size;
 }

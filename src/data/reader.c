@@ -9,7 +9,7 @@
 #include "data/format.h"
 
 /* Of two formats that fit equally well, the earlier reads the file. */
-static const Format *const FORMATS[] = {&CONLL_FORMAT, &JSON_FORMAT, &TEXT_FORMAT};
+static const Format *const FORMATS[] = {&CONLL_FORMAT, &JSON_FORMAT, &TABLE_FORMAT, &TEXT_FORMAT};
 
 struct Reader {
     FileList files;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define EXPORT "export the records as JSON Lines or CoNLL"
+#define EXPORT "export the records as CSV, JSON Lines or CoNLL"
 #define UNPACK "unpack it first"
 #define RECODE "save it as UTF-8"
 #define AT(offset, literal) offset, literal, sizeof(literal) - 1
@@ -15,7 +15,7 @@ static const struct {
     const char *kind;
     const char *advice;
 } SIGNATURES[] = {
-    {AT(0, "\x1f\x8b"), "gzip-compressed", UNPACK},
+    {AT(0, "\x1f\x8b"), "gzip-compressed twice", UNPACK},
     {AT(4, "1AY&SY"), "bzip2-compressed", UNPACK},
     {AT(0, "\xfd\x37zXZ"), "xz-compressed", UNPACK},
     {AT(0, "\x28\xb5\x2f\xfd"), "zstd-compressed", UNPACK},
