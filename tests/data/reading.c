@@ -2,8 +2,14 @@
 
 #include <string.h>
 
-#include "data/reader.h"
+#include "base/random.h"
 #include "support/support.h"
+
+static Content expected_content = CONTENT_SENTENCES;
+
+void reading_expect(Content content) {
+    expected_content = content;
+}
 
 static void describe(const Record *record, Bytes *out) {
     bytes_printf(out, "%zu", record->line);
@@ -25,7 +31,8 @@ static void describe(const Record *record, Bytes *out) {
 
 Reading reading_of(const char *path) {
     Reading reading = {0};
-    Reader *reader = reader_open(path, recording_listener(&reading.notes), &reading.error);
+    Reader *reader =
+        reader_open_as(path, expected_content, recording_listener(&reading.notes), &reading.error);
     ReadResult result = READ_FAILED;
     Record record;
     while (reader && (result = reader_next(reader, &record, &reading.error)) == READ_RECORD) {
@@ -78,6 +85,27 @@ void check_refused(const char *path, const char *expected) {
 void check_refusals(const FileCase *cases, size_t count) {
     for (size_t i = 0; i < count; i++) {
         check_refused(scratch_write_text(cases[i].name, cases[i].content), cases[i].expected);
+    }
+}
+
+void check_damaged_copies(const char *name, const char *const *samples, size_t count) {
+    static const char replacements[] = "\t \n\r#\"{}[],;:\\O1\xff";
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        Bytes content = {0};
+        bytes_printf(&content, "%s", samples[seed % count]);
+        for (uint64_t i = 0; i <= seed % 3; i++) {
+            content.data[random_bits(seed, i) % content.size] =
+                replacements[random_bits(seed, 10 + i) % sizeof replacements];
+        }
+        bytes_truncate(&content, random_bits(seed, 20) % (4 * content.size));
+        const char *path = scratch_write(name, content.data, content.size);
+        Reading reading = reading_of(path);
+        if (reading.failed) {
+            assert_int_equal(reading.error.kind, ERROR_INPUT);
+            assert_contains(reading.error.message, path);
+        }
+        reading_free(&reading);
+        bytes_free(&content);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "data/reader.h"
 
 typedef struct {
     bool failed;
@@ -12,6 +13,9 @@ typedef struct {
     Bytes records; /* each as LINE:FIELD=ITEM|ITEM,FIELD=ITEM; */
     Bytes notes;
 } Reading;
+
+/* What the functions below expect of a file; CONTENT_SENTENCES at first. */
+void reading_expect(Content content);
 
 Reading reading_of(const char *path);
 void reading_free(Reading *reading);
@@ -31,6 +35,9 @@ void check_notes(const FileCase *cases, size_t count);
 /* Each file is refused as bad input, with a message that contains the expected text. */
 void check_refusals(const FileCase *cases, size_t count);
 void check_refused(const char *path, const char *expected);
+
+/* Copies of the samples with a few bytes replaced are read, or refused as bad input by name. */
+void check_damaged_copies(const char *name, const char *const *samples, size_t count);
 
 void append_repeated(Bytes *bytes, const char *text, size_t count);
 

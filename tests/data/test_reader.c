@@ -1,4 +1,3 @@
-#include "base/random.h"
 #include "data/reader.h"
 #include "data/reading.h"
 #include "support/support.h"
@@ -61,6 +60,27 @@ static void words_have_their_own_lines_and_a_failure_is_final(void **state) {
     reader_close(reader);
 }
 
+static void the_text_column_is_found_by_name_and_then_by_content(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"{\"title\": \"a b\", \"TEXT\": \"\"}", "TEXT"},
+        {"{\"id\": \"x y\", \"by\": \"me\", \"Comment Text\": \"7\"}", "Comment Text"},
+        {"{\"sentence1\": \"a\", \"sentence2\": \"b\"}", "sentence1"},
+        {"{\"HITId\": \"x\", \"n\": \"-1.5e3\", \"key\": \"9f3a\", \"label\": \"good\", "
+         "\"note\": \"\", \"valid\": \"so good\", \"more\": \"b c\"}",
+         "valid"},
+        {"{\"id\": \"a\", \"0\": \" \"}", "0"},
+        {"{\"row_id\": \"a\", \"n\": \"007\", \"text\": [\"a\"]}", "none"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Record record;
+        Reader *reader = open_at_first_record(cases[i][0], &record);
+        const char *key = record_text_column(&record);
+        assert_string_equal(key ? key : "none", cases[i][1]);
+        reader_close(reader);
+    }
+}
+
 static void damaged_files_are_read_or_refused_with_their_name(void **state) {
     (void)state;
     static const char *const samples[] = {
@@ -69,24 +89,7 @@ static void damaged_files_are_read_or_refused_with_their_name(void **state) {
         "{\"v\": 1, \"data\": [{\"t\": [\"a\"]},\n{\"t\": [\"\\u00e9\"]}]}",
         "[{\"t\": 1}, {}]\n{\"t\": [[]]}\n",
     };
-    static const char replacements[] = "\t \n\r#\"{}[],:\\O1\xff";
-    for (uint64_t seed = 0; seed < 1000; seed++) {
-        Bytes content = {0};
-        bytes_printf(&content, "%s", samples[seed % COUNT_OF(samples)]);
-        for (uint64_t i = 0; i <= seed % 3; i++) {
-            content.data[random_bits(seed, i) % content.size] =
-                replacements[random_bits(seed, 10 + i) % sizeof replacements];
-        }
-        bytes_truncate(&content, random_bits(seed, 20) % (4 * content.size));
-        const char *path = scratch_write("damaged", content.data, content.size);
-        Reading reading = reading_of(path);
-        if (reading.failed) {
-            assert_int_equal(reading.error.kind, ERROR_INPUT);
-            assert_contains(reading.error.message, path);
-        }
-        reading_free(&reading);
-        bytes_free(&content);
-    }
+    check_damaged_copies("damaged", samples, COUNT_OF(samples));
 }
 
 int main(void) {
@@ -95,6 +98,7 @@ int main(void) {
         cmocka_unit_test(a_missing_file_and_a_folder_are_input_errors),
         cmocka_unit_test(fields_are_found_by_a_near_name_only_when_it_is_the_only_one),
         cmocka_unit_test(words_have_their_own_lines_and_a_failure_is_final),
+        cmocka_unit_test(the_text_column_is_found_by_name_and_then_by_content),
         cmocka_unit_test(damaged_files_are_read_or_refused_with_their_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
