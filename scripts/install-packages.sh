@@ -22,6 +22,7 @@ for use in "$@"; do
         need libssl-dev pkg-config --exists libcrypto
         need libcurl4-openssl-dev pkg-config --exists libcurl
         need libutf8proc-dev pkg-config --exists libutf8proc
+        need libxxhash-dev pkg-config --exists libxxhash
         need zlib1g-dev pkg-config --exists zlib
         ;;
     test)
