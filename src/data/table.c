@@ -131,6 +131,12 @@ static bool read_header(Table *table, Input *input, Error *error) {
         ok = name_column(table, lines, i, taken, error);
     }
     json_decref(taken);
+    if (ok && table->dialect.has_header && !table->dialect.sign) {
+        event_note(input->listener,
+                   "%s:%zu: took this line for the name of the only column; if it is data, add a "
+                   "first line 'text'",
+                   lines->path, lines->number);
+    }
     if (ok && table->dialect.has_header) {
         bytes_append(&table->header, window.text, table->row.size - table->row.has_end);
         lines_skip(lines, table->row.size);

@@ -118,6 +118,7 @@ static void what_is_skipped_or_guessed_is_reported(void **state) {
     static const FileCase cases[] = {
         {"a.tsv", "gj04\t1\t\tThey ran.\ngj04\t0\t*\tRan \"they\".\n", headless},
         {"a.csv", "fine,good\ndull,bad\nfun,good\n", headless},
+        {"a.csv", "Wow\na fine film\n", ":1: took this line for the name of the only column"},
         {"a.csv", "a fine film\nrather dull\n", headless},
         {"a.csv", "My data\n\ntext,label\na,1\n", ":3: the table starts here"},
         {"a.csv", "text,label\n,\na,1\n\n", "skipped 2 empty lines"},
