@@ -15,15 +15,20 @@ HEADERS = [["text"], ["text", "label"], ["satz", "thema", "quelle"]]
 def main() -> None:
     rng = random.Random(0)
     lines = []
-    dialects = itertools.product(",;\t", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL], HEADERS)
-    for number, (delimiter, quoting, header) in enumerate(dialects):
+    dialects = itertools.product(",;\t", [False, True], HEADERS)
+    for number, (delimiter, quote_all, header) in enumerate(dialects):
         rows = [
             {name: "".join(rng.choices(PIECES, k=rng.randrange(5))) for name in header}
             for _ in range(6)
         ]
         rows = [row for row in rows if any(cell.strip() for cell in row.values())]
         text = io.StringIO()
-        writer = csv.DictWriter(text, header, delimiter=delimiter, quoting=quoting)
+        writer = csv.DictWriter(
+            text,
+            header,
+            delimiter=delimiter,
+            quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL,
+        )
         writer.writeheader()
         writer.writerows(rows)
         lines.append(f'"{number}.csv": {json.dumps([text.getvalue(), *rows], ensure_ascii=False)}')
