@@ -179,6 +179,12 @@ def write_model(name: str) -> None:
     tokenizer.save_pretrained(FIXTURES / name)
 
 
+def saved_weights(model: Any) -> dict[str, Any]:
+    """Each parameter under its name in a checkpoint. XLM-R lists a tied one as the decoder's."""
+    named = model.named_parameters(remove_duplicate=False)
+    return {name: value for name, value in named if name not in model.all_tied_weights_keys}
+
+
 def random_head(name: str, overrides: dict[str, Any]) -> dict[str, Any]:
     """What the architecture in `overrides` saves beyond the family's body, as NumPy arrays."""
     tagger = transformers.AutoModelForTokenClassification.from_pretrained(FIXTURES / name)
@@ -186,6 +192,5 @@ def random_head(name: str, overrides: dict[str, Any]) -> dict[str, Any]:
     config = type(tagger.config).from_dict(tagger.config.to_dict() | overrides)
     model = getattr(transformers, config.architectures[0])(config)
     randomize(model, HEAD_WEIGHTS, FAMILIES[name].seed)
-    return {
-        key: value.detach().numpy() for key, value in model.named_parameters() if key not in body
-    }
+    saved = saved_weights(model).items()
+    return {key: value.detach().numpy() for key, value in saved if key not in body}

@@ -158,7 +158,7 @@ def first_batch(trainer: Any) -> Any:
 
 def before_training(trainer: Any) -> Tensors:
     loss, output = trainer.compute_loss(trainer.model, first_batch(trainer), return_outputs=True)
-    names, parameters = zip(*trainer.model.named_parameters(), strict=True)
+    names, parameters = zip(*tiny_models.saved_weights(trainer.model).items(), strict=True)
     gradients = zip(names, torch.autograd.grad(loss, parameters, allow_unused=True), strict=True)
     scored = first_batch(trainer)["labels"] != UNSCORED
     return {
@@ -181,7 +181,7 @@ def smoothed_loss(trainer: Any, logits: torch.Tensor) -> Tensors:
 def updates(trainer: Any, before: Tensors) -> Tensors:
     trainer.train()
     steps = [row for row in trainer.state.log_history if "grad_norm" in row]
-    weights = trainer.model.named_parameters()
+    weights = tiny_models.saved_weights(trainer.model).items()
     return {
         "step_losses": torch.tensor([row["loss"] for row in steps]),
         "step_grad_norms": torch.tensor([row["grad_norm"] for row in steps]),
