@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import conll
-import tables
+import records
 
 SEED = 42
 TOXIC_TRAIN_ROWS = 1000  # of each language
@@ -57,7 +57,7 @@ def split_toxic(files: list[Path]) -> Splits:
                 "comment_text": row["tweet"],
                 "toxic": int(row["sentiment"] != "normal"),
             }
-            for row in generator.sample(tables.read(file), TOXIC_TRAIN_ROWS + TOXIC_HELD_OUT_ROWS)
+            for row in generator.sample(records.read(file), TOXIC_TRAIN_ROWS + TOXIC_HELD_OUT_ROWS)
         ]
         train += rows[:TOXIC_TRAIN_ROWS]
         held_out += rows[TOXIC_TRAIN_ROWS:]
@@ -75,22 +75,22 @@ WNUT17 = Dataset(
 WIKITEXT2 = Dataset(
     source="the raw form of WikiText-2",
     files=("wikitext2/wiki.test.raw", "wikitext2/wiki.valid.raw"),
-    split=two_files(tables.read_lines),
-    write=tables.write_lines,
+    split=two_files(records.read_lines),
+    write=records.write_lines,
     suffix=".txt",
 )
 SST2 = Dataset(
     source="GLUE's form of SST-2",
     files=("sst2/train.tsv", "sst2/dev.tsv"),
-    split=two_files(tables.read),
-    write=tables.write,
+    split=two_files(records.read),
+    write=records.write,
     suffix=".tsv",
 )
 MLMA = Dataset(
     source="https://github.com/HKUST-KnowComp/MLMA_hate_speech",
     files=("mlma/ar_dataset.csv", "mlma/en_dataset_with_stop_words.csv", "mlma/fr_dataset.csv"),
     split=split_toxic,
-    write=tables.write,
+    write=records.write,
     suffix=".csv",
 )
 

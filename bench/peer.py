@@ -18,7 +18,7 @@ from typing import Any
 import conll
 import numpy as np
 import peer_classify
-import tables
+import records
 import torch
 import transformers
 from peer_inputs import UNSCORED, Example, Inputs, load_tokenizer, name_labels
@@ -102,7 +102,7 @@ def mlm_trainer(inputs: Inputs, arguments: Any) -> Any:
     tokenizer = load_tokenizer(inputs.model_name_or_path, model.config, inputs.max_seq_length)
     train, validation = (
         [dict(tokenizer(line, truncation=True, return_special_tokens_mask=True)) for line in lines]
-        for lines in inputs.splits(tables.read_lines)
+        for lines in inputs.splits(records.read_lines)
     )
     return transformers.Trainer(
         model=model,

@@ -3,7 +3,7 @@
 from typing import Any
 
 import class_scores
-import tables
+import records
 import torch
 import transformers
 from peer_inputs import Example, Inputs, load_tokenizer, name_labels
@@ -11,7 +11,7 @@ from peer_inputs import Example, Inputs, load_tokenizer, name_labels
 DEFAULT_LENGTH = 128
 
 
-def row_texts(row: tables.Row, columns: str = "sentence") -> list[str]:
+def row_texts(row: records.Row, columns: str = "sentence") -> list[str]:
     """A true pair as in run_glue, or the named columns joined as in run_classification."""
     if "sentence2" in row:
         return [row["sentence1"], row["sentence2"]]
@@ -63,13 +63,13 @@ def custom_loss(config: Any, inputs: Inputs) -> Any:
 
 
 def build_trainer(inputs: Inputs, arguments: Any) -> Any:
-    train, validation = inputs.splits(tables.read)
+    train, validation = inputs.splits(records.read)
     config = transformers.AutoConfig.from_pretrained(inputs.model_name_or_path)
     set_problem(config, [row[inputs.label_column_name] for row in train], inputs)
     length = inputs.max_seq_length or DEFAULT_LENGTH
     tokenizer = load_tokenizer(inputs.model_name_or_path, config, length)
 
-    def encode(row: tables.Row) -> Example:
+    def encode(row: records.Row) -> Example:
         return {
             **tokenizer(*row_texts(row, inputs.text_column_names), truncation=True),
             "labels": encode_label(config, row[inputs.label_column_name], inputs.soft_labels),

@@ -3,8 +3,8 @@
 import json
 
 import pytest
+import records
 import stored_cases
-import tables
 
 # Trainer runs on one CPU device, and the global batch must be the same.
 DEVICE = "--device=cpu"
@@ -26,7 +26,7 @@ def train(packtrain, case, folder, *flags):
 def predict(packtrain, model, file, output, *flags):
     files = f"--model_name_or_path={model}", f"--test_file={file}", f"--output_dir={output}"
     packtrain("predict", *files, DEVICE, *flags)
-    return tables.read(output / "predictions.jsonl")
+    return records.read(output / "predictions.jsonl")
 
 
 def read_results(folder):

@@ -5,7 +5,7 @@ import numpy as np
 import peer
 import peer_classify
 import pytest
-import tables
+import records
 import transformers
 from outputs import cases_of, load_model, predict, read_results, train
 from stored_cases import FIXTURES
@@ -15,7 +15,7 @@ SST2_MODEL = "distilbert-base-uncased-finetuned-sst-2-english"
 
 def read_predicted(folder, config):
     """Our labels, and our probabilities or values in the form of class_scores.from_logits."""
-    rows = tables.read(folder / "predictions.jsonl")
+    rows = records.read(folder / "predictions.jsonl")
     labels = [row["label"] for row in rows]
     if config.problem_type == class_scores.REGRESSION:
         return labels, np.array(labels)

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 import pytest
-import tables
+import records
 import torch
 import transformers
 from outputs import DEVICE, cases_of, load_model, read_results, train
@@ -28,7 +28,7 @@ def check_scores(packtrain, name, model, output):
         DEVICE,
     )
     batch = transformers.AutoTokenizer.from_pretrained(name)(
-        tables.read_lines(SAMPLE),
+        records.read_lines(SAMPLE),
         max_length=MAX_LENGTH,
         truncation=True,
         padding=True,
@@ -50,7 +50,8 @@ def check_scores(packtrain, name, model, output):
 
 @pytest.mark.parametrize("case", cases_of("mlm"))
 def test_transformers_gets_our_scores_from_the_output(case, packtrain, tmp_path):
-    output = train(packtrain, case, tmp_path, "--learning_rate=2e-2")
+    """Trains the model to copy its input, which ten updates teach in part."""
+    output = train(packtrain, case, tmp_path, "--learning_rate=2e-2", *NO_CHANCE)
     model = load_model(transformers.AutoModelForMaskedLM, output)
     tied = model.get_output_embeddings().weight is model.get_input_embeddings().weight
     assert tied == case.config.get("tie_word_embeddings", True)

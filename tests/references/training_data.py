@@ -6,7 +6,7 @@ Every label follows from a rule, and means nothing.
 import random
 
 import conll
-import tables
+import records
 from stored_cases import FIXTURES
 
 CLASSES = ("longer", "shorter", "similar")
@@ -19,7 +19,7 @@ AWKWARD_LINES = (
 )
 
 
-def pair_row(first: conll.Sentence, second: conll.Sentence) -> tables.Row:
+def pair_row(first: conll.Sentence, second: conll.Sentence) -> records.Row:
     excess = len(first.words) - len(second.words)
     tags = first.tags[:3] + second.tags[:3]
     present = ("B-PER" in tags, "B-LOC" in tags, "?" in first.words + second.words)
@@ -38,6 +38,6 @@ def write() -> None:
     for split in ("train", "dev"):
         sentences = conll.read(folder / f"{split}.conll")
         partners = random.Random(0).sample(sentences, len(sentences))
-        tables.write(folder / f"{split}.jsonl", list(map(pair_row, sentences, partners)))
+        records.write(folder / f"{split}.jsonl", list(map(pair_row, sentences, partners)))
         lines = [" ".join(sentence.words) for sentence in sentences]
-        tables.write_lines(folder / f"{split}.txt", [*AWKWARD_LINES, *lines])
+        records.write_lines(folder / f"{split}.txt", [*AWKWARD_LINES, *lines])
