@@ -268,7 +268,7 @@ static bool add_specials(Builder *builder, Error *error) {
 }
 
 json_t *added_list_create(const TokenizerSettings *settings, json_t *ids, int32_t size,
-                          bool stored_first, Error *error) {
+                          AddedSources sources, Error *error) {
     Builder builder = {
         .settings = settings,
         .ids = ids,
@@ -284,8 +284,10 @@ json_t *added_list_create(const TokenizerSettings *settings, json_t *ids, int32_
     json_object_foreach (settings->named, name, token) {
         ok = ok && put_key(builder.names, token) == 0;
     }
-    ok = (ok || FAIL_MEMORY(error)) && (!stored_first || take_stored(&builder, true, error)) &&
-         add_with_ids(&builder, error) && add_specials(&builder, error);
+    ok = (ok || FAIL_MEMORY(error)) &&
+         (sources == ADDED_BY_SETTINGS || take_stored(&builder, true, error)) &&
+         (sources == ADDED_STORED_ALONE ||
+          (add_with_ids(&builder, error) && add_specials(&builder, error)));
     json_decref(builder.by_content);
     json_decref(builder.names);
     bytes_free(&builder.stated);

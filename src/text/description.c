@@ -1,6 +1,7 @@
 #include "text/description.h"
 
 #include "base/strings.h"
+#include "text/decimal.h"
 
 bool description_is_set(const json_t *value) {
     return value && !json_is_null(value);
@@ -43,4 +44,129 @@ bool description_check_ids(json_t *ids, int32_t *size, Error *error) {
         }
     }
     return true;
+}
+
+bool description_check_off(const json_t *model, const char *key, Error *error) {
+    json_t *value = json_object_get(model, key);
+    return !description_is_set(value) || json_is_false(value) ||
+           (json_is_number(value) && json_number_value(value) == 0) ||
+           (json_is_string(value) && json_string_length(value) == 0) ||
+           FAIL_INPUT(error, "the model's '%s' is not supported; use a tokenizer without it", key);
+}
+
+json_t *description_vocabulary(const json_t *description) {
+    return json_object_get(json_object_get(description, "model"), "vocab");
+}
+
+bool description_check_vocabulary(json_t *vocabulary, int32_t *size, Error *error) {
+    if (!json_is_array(vocabulary)) {
+        return description_check_ids(vocabulary, size, error);
+    }
+    if (json_array_size(vocabulary) > TOKEN_ID_LIMIT) {
+        return FAIL_INPUT(error, "the vocabulary is over the limit of %d tokens", TOKEN_ID_LIMIT);
+    }
+    size_t id;
+    json_t *row;
+    json_array_foreach (vocabulary, id, row) {
+        if (json_array_size(row) != 2 || !json_is_string(json_array_get(row, 0)) ||
+            !json_is_number(json_array_get(row, 1))) {
+            return FAIL_INPUT(
+                error, "id %zu of the vocabulary is not a piece and a score" ADVICE_DAMAGED, id);
+        }
+    }
+    *size = (int32_t)json_array_size(vocabulary);
+    return true;
+}
+
+json_t *description_ids(json_t *vocabulary, int32_t *size, Error *error) {
+    if (!description_check_vocabulary(vocabulary, size, error)) {
+        return NULL;
+    }
+    json_t *ids = json_is_object(vocabulary) ? json_incref(vocabulary) : json_object();
+    bool ok = ids;
+    for (size_t id = 0; ok && id < json_array_size(vocabulary); id++) {
+        Text piece = description_text(json_array_get(json_array_get(vocabulary, id), 0));
+        ok = json_object_setn_new_nocheck(ids, piece.data, piece.size,
+                                          json_integer((json_int_t)id)) == 0;
+    }
+    if (!ok) {
+        (void)FAIL_MEMORY(error);
+        json_decref(ids);
+        return NULL;
+    }
+    return ids;
+}
+
+int32_t description_find_id(const json_t *vocabulary, const json_t *token) {
+    for (size_t id = json_array_size(vocabulary); id-- > 0;) {
+        if (json_equal(json_array_get(json_array_get(vocabulary, id), 0), token)) {
+            return (int32_t)id;
+        }
+    }
+    Text key = description_text(token);
+    json_t *id = json_is_string(token) ? json_object_getn(vocabulary, key.data, key.size) : NULL;
+    return id ? (int32_t)json_integer_value(id) : -1;
+}
+
+json_t *description_next_step(const StepList *steps) {
+    json_t *list = json_object_get(steps->whole, steps->key);
+    if (description_has_type(steps->whole, "Sequence") && json_is_array(list)) {
+        return json_array_get(list, steps->taken);
+    }
+    return steps->taken == 0 && description_is_set(steps->whole) ? steps->whole : NULL;
+}
+
+json_t *description_take_step(StepList *steps, const char *type) {
+    json_t *step = description_next_step(steps);
+    if (!description_has_type(step, type)) {
+        return NULL;
+    }
+    steps->taken++;
+    return step;
+}
+
+static int append_json(const char *data, size_t size, void *text) {
+    bytes_append(text, data, size);
+    return 0;
+}
+
+static void write_scalar(Bytes *text, const json_t *value) {
+    if (json_is_real(value)) {
+        decimal_write(text, json_real_value(value));
+    } else if (json_dump_callback(value, append_json, text, JSON_ENCODE_ANY) != 0) {
+        text->failed = true;
+    }
+}
+
+/* An object has a member a line, and an array is one line. The parser has limited the depth. */
+static void write_value(Bytes *text, json_t *value, int indent) {
+    if (json_is_array(value)) {
+        bytes_append(text, "[", 1);
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            bytes_append(text, ", ", i ? 2 : 0);
+            write_value(text, json_array_get(value, i), indent);
+        }
+        bytes_append(text, "]", 1);
+    } else if (json_object_size(value) > 0) {
+        char separator = '{';
+        const char *key;
+        json_t *member;
+        json_object_foreach (value, key, member) {
+            json_t *name = json_string_nocheck(key);
+            bytes_printf(text, "%c\n%*s", separator, indent + 2, "");
+            write_scalar(text, name);
+            json_decref(name);
+            bytes_append(text, ": ", 2);
+            write_value(text, member, indent + 2);
+            separator = ',';
+        }
+        bytes_printf(text, "\n%*s}", indent, "");
+    } else {
+        write_scalar(text, value);
+    }
+}
+
+void description_write(Bytes *text, json_t *value) {
+    write_value(text, value, 0);
+    bytes_append(text, "\n", 1);
 }

@@ -4,10 +4,14 @@
 
 #include <jansson.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "text/unicode.h"
 
 enum { TOKEN_ID_LIMIT = 1 << 24 };
+
+/* What SentencePiece writes for a space. */
+#define SPACE_MARK "\u2581"
 
 #define ADVICE_DAMAGED "; download or save the tokenizer again"
 #define FAIL_DAMAGED(error, message) FAIL_INPUT(error, message ADVICE_DAMAGED)
@@ -27,5 +31,36 @@ bool description_refuse(const json_t *step, const char *role, const char *suppor
 
 /* Checks an object from tokens to ids, and gives one more than its largest id. */
 bool description_check_ids(json_t *ids, int32_t *size, Error *error);
+
+/* Fails unless a model's setting is absent, null, false, zero or empty. */
+bool description_check_off(const json_t *model, const char *key, Error *error);
+
+/* The model's vocabulary: such an object or, for Unigram, rows of piece and score. */
+json_t *description_vocabulary(const json_t *description);
+
+/* As description_check_ids, for a vocabulary of either form. */
+bool description_check_vocabulary(json_t *vocabulary, int32_t *size, Error *error);
+
+/* The same, and returns a new reference to it as an object from tokens to ids. */
+json_t *description_ids(json_t *vocabulary, int32_t *size, Error *error);
+
+/* The id of one token in a checked vocabulary of either form, or -1. */
+int32_t description_find_id(const json_t *vocabulary, const json_t *token);
+
+/* Steps that are absent, one step, or a "Sequence" with its list under `key`. */
+typedef struct {
+    json_t *whole;
+    const char *key;
+    size_t taken;
+} StepList;
+
+/* NULL after the last. */
+json_t *description_next_step(const StepList *steps);
+
+/* Moves past the next step and returns it if it has that type; else NULL. */
+json_t *description_take_step(StepList *steps, const char *type);
+
+/* Appends JSON, with real numbers as the tokenizers package writes them. */
+void description_write(Bytes *text, json_t *value);
 
 #endif

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/json.h"
 #include "base/strings.h"
 #include "text/description.h"
 #include "text/tokenizer.h"
@@ -19,6 +18,9 @@ const char *const TOKENIZER_FILES[] = {
     [FILE_SPECIAL_TOKENS] = "special_tokens_map.json",
     [FILE_ADDED_TOKENS] = "added_tokens.json",
     [FILE_VOCABULARY] = "vocab.txt",
+    [FILE_BPE_VOCABULARY] = "vocab.json",
+    [FILE_MERGES] = "merges.txt",
+    [FILE_SENTENCEPIECE] = "sentencepiece.bpe.model",
     [FILE_MODEL_CONFIG] = "config.json",
     [FILE_COUNT] = NULL,
 };
@@ -112,53 +114,41 @@ bool tokenizer_folder_blame(const TokenizerFolder *folder, TokenizerFile file, E
     return false;
 }
 
-/* As in the tokenizers package, every line takes an id, white space at its end is not part of the
- * token, and a repeated token keeps its last id. */
-static bool add_line(json_t *ids, Text line, size_t index, Error *error) {
+static bool check_line(Text line, size_t index, Error *error) {
     if (text_valid_size(line) < line.size || memchr(line.data, '\0', line.size)) {
         return FAIL_INPUT(error, "not UTF-8 text; save the file as UTF-8");
     }
-    if (index >= TOKEN_ID_LIMIT) {
-        return FAIL_INPUT(error, "the file is over the limit of %d tokens", TOKEN_ID_LIMIT);
-    }
-    size_t size = text_skip_spaces_back(line, line.size);
-    return json_object_setn_new_nocheck(ids, line.data, size, json_integer((json_int_t)index)) ==
-               0 ||
-           FAIL_MEMORY(error);
+    return index < TOKEN_ID_LIMIT ||
+           FAIL_INPUT(error, "the file is over the limit of %d lines", TOKEN_ID_LIMIT);
 }
 
-json_t *tokenizer_folder_vocabulary(const TokenizerFolder *folder, Error *error) {
-    Text text = without_byte_order_mark(&folder->content[FILE_VOCABULARY]);
-    json_t *ids = json_object();
+bool tokenizer_folder_lines(const TokenizerFolder *folder, TokenizerFile file, TakeLine *take,
+                            void *context, Error *error) {
+    Text text = without_byte_order_mark(&folder->content[file]);
     for (size_t start = 0, index = 0; start < text.size; index++) {
         const char *newline = memchr(text.data + start, '\n', text.size - start);
         size_t end = newline ? (size_t)(newline - text.data) : text.size;
-        if (!add_line(ids, text_slice(text, start, end), index, error)) {
-            error_prefix(error, "%s/%s:%zu: ", folder->path, TOKENIZER_FILES[FILE_VOCABULARY],
-                         index + 1);
-            json_decref(ids);
-            return NULL;
+        Text line = text_slice(text, start, end);
+        if (!check_line(line, index, error) || !take(context, line, index, error)) {
+            error_prefix(error, "%s/%s:%zu: ", folder->path, TOKENIZER_FILES[file], index + 1);
+            return false;
         }
         start = end + 1;
     }
-    if (!ids) {
-        (void)FAIL_MEMORY(error);
-    }
-    return ids;
+    return true;
 }
 
-static int append_json(const char *data, size_t size, void *content) {
-    bytes_append(content, data, size);
-    return 0;
-}
-
-bool tokenizer_folder_set(TokenizerFolder *folder, TokenizerFile file, const json_t *value,
+bool tokenizer_folder_set(TokenizerFolder *folder, TokenizerFile file, json_t *value,
                           Error *error) {
     Bytes *content = &folder->content[file];
+    /* Writing a large vocabulary would take as long as the rest of loading. */
+    if (file == FILE_DESCRIPTION && json_equal(value, folder->json[file]) &&
+        without_byte_order_mark(content).size == content->size) {
+        return true;
+    }
     bytes_truncate(content, 0);
-    int status = json_dump_callback(value, append_json, content, JSON_INDENT(2) | JSON_SHORT_REALS);
-    bytes_append(content, "\n", 1);
-    return (status == 0 && !content->failed) || FAIL_MEMORY(error);
+    description_write(content, value);
+    return !content->failed || FAIL_MEMORY(error);
 }
 
 bool tokenizer_folder_write(const TokenizerFolder *folder, const char *path, Error *error) {

@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "text/unicode.h"
 
 /* Indexes of TOKENIZER_FILES. */
 typedef enum {
@@ -14,6 +15,9 @@ typedef enum {
     FILE_SPECIAL_TOKENS,
     FILE_ADDED_TOKENS,
     FILE_VOCABULARY,
+    FILE_BPE_VOCABULARY,
+    FILE_MERGES,
+    FILE_SENTENCEPIECE,
     FILE_MODEL_CONFIG, /* read for the tokenizer's class; the model owns it, so it is not saved */
     FILE_COUNT,
 } TokenizerFile;
@@ -34,12 +38,14 @@ void tokenizer_folder_trim(TokenizerFolder *folder);
 /* Puts the file's path in front of the message, and yields false. */
 bool tokenizer_folder_blame(const TokenizerFolder *folder, TokenizerFile file, Error *error);
 
-/* vocab.txt as a new object from tokens to ids. */
-json_t *tokenizer_folder_vocabulary(const TokenizerFolder *folder, Error *error);
+/* Gives `take` each line of a text file, as valid UTF-8 without the newline, and its index. A
+ * failure gets the file and the line. */
+typedef bool TakeLine(void *context, Text line, size_t index, Error *error);
+bool tokenizer_folder_lines(const TokenizerFolder *folder, TokenizerFile file, TakeLine *take,
+                            void *context, Error *error);
 
-/* Replaces a file's content, in memory. */
-bool tokenizer_folder_set(TokenizerFolder *folder, TokenizerFile file, const json_t *value,
-                          Error *error);
+/* Replaces a file's content, in memory. An unchanged description keeps its bytes. */
+bool tokenizer_folder_set(TokenizerFolder *folder, TokenizerFile file, json_t *value, Error *error);
 
 /* Writes the present files and removes the absent ones, which would be another tokenizer's. */
 bool tokenizer_folder_write(const TokenizerFolder *folder, const char *path, Error *error);

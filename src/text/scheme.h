@@ -3,17 +3,11 @@
 #ifndef PACKTRAIN_TEXT_SCHEME_H
 #define PACKTRAIN_TEXT_SCHEME_H
 
+#include <jansson.h>
+
 #include "base/arena.h"
 #include "base/bytes.h"
-#include "text/settings.h"
 #include "text/unicode.h"
-
-/* A tokenizer class of Transformers, and the model type whose default it is. */
-typedef struct {
-    const char *name;
-    const char *model_type;
-    bool gives_types; /* token_type_ids is among its model_input_names */
-} TokenizerClass;
 
 /* The steps of one loaded tokenizer. Texts are valid UTF-8. */
 typedef struct {
@@ -28,24 +22,17 @@ typedef struct {
 } Steps;
 
 typedef struct {
-    const char *type;              /* of the "model" in a description */
-    const char *telltale;          /* a key of that model, for old files without a type */
-    const TokenizerClass *classes; /* ended by a zeroed one */
-
-    /* The new description that those classes build from the vocabulary and the settings. */
-    json_t *(*describe)(TokenizerSettings *settings, Error *error);
+    const char *type;     /* of the "model" in a description */
+    const char *telltale; /* a key of that model, for old files without a type */
 
     /* From any description with such a model. The arena owns the state. `ids` is the checked
      * vocabulary, and `steps` comes with `continues_word` allocated and all false. */
     bool (*load)(json_t *description, json_t *ids, Arena *arena, Steps *steps, Error *error);
 } Scheme;
 
-extern const Scheme WORDPIECE;
+extern const Scheme WORDPIECE, BYTE_BPE, UNIGRAM;
 
 /* The scheme of a description's model. */
 const Scheme *scheme_find(const json_t *description, Error *error);
-
-/* The new description of the tokenizer that AutoTokenizer builds, and the class to save it as. */
-json_t *scheme_describe(TokenizerSettings *settings, const TokenizerClass **found, Error *error);
 
 #endif

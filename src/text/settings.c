@@ -128,7 +128,7 @@ static bool check_tokens(TokenizerSettings *settings, Error *error) {
     if (!valid) {
         return refuse(settings, key, "a list of tokens", error);
     }
-    settings->extra = json_is_array(extra) ? json_incref(extra) : json_array();
+    settings->extra = json_is_array(extra) ? json_copy(extra) : json_array();
     return settings->extra || FAIL_MEMORY(error);
 }
 
@@ -295,7 +295,7 @@ json_t *settings_for_saving(const TokenizerSettings *settings, const char *class
     /* Written anew below, or paths on the machine that saved the source. */
     static const char *const dropped[] = {
         EXTRA,        OLD_EXTRA,      OWN_NAMES,        "model_max_length",        "max_len",
-        "vocab_file", "name_or_path", "tokenizer_file", "special_tokens_map_file",
+        "vocab_file", "name_or_path", "tokenizer_file", "special_tokens_map_file", "merges_file",
     };
     json_t *saved = json_copy(settings->values);
     for (size_t i = 0; i < COUNT_OF(dropped); i++) {

@@ -7,12 +7,11 @@
 #include "base/files.h"
 #include "text/added_list.h"
 #include "text/added_tokens.h"
+#include "text/classes.h"
 #include "text/description.h"
 #include "text/frame.h"
 #include "text/scheme.h"
-
-/* Enough to normalize a sentence without allocating. */
-enum { STACK_BYTES = 16 * 1024 };
+#include "text/workspace.h"
 
 /* Part of the digest. Raise it when the same files come to give other ids. */
 static const char REVISION[] = "1";
@@ -32,7 +31,7 @@ struct Tokenizer {
 
 static bool load_steps(Tokenizer *tokenizer, const Scheme *scheme, json_t *description, json_t *ids,
                        Error *error) {
-    if (!description_check_ids(ids, &tokenizer->size, error)) {
+    if (!description_check_vocabulary(ids, &tokenizer->size, error)) {
         return false;
     }
     json_t *added = json_object_get(description, "added_tokens");
@@ -56,15 +55,34 @@ static bool load_steps(Tokenizer *tokenizer, const Scheme *scheme, json_t *descr
     return true;
 }
 
-static bool build(Tokenizer *tokenizer, const TokenizerSettings *settings, json_t *description,
-                  bool split_special, bool gives_types, Error *error) {
+static int32_t named_id(const TokenizerSettings *settings, json_t *description, const char *name) {
+    json_t *token = settings_named(settings, name);
+    int32_t id = added_list_id(json_object_get(description, "added_tokens"), token);
+    return id >= 0 || !token ? id : description_find_id(description_vocabulary(description), token);
+}
+
+/* A named token is special even where tokenizer.json does not list it as added. */
+static void find_named(Tokenizer *tokenizer, const TokenizerSettings *settings,
+                       json_t *description) {
+    tokenizer->mask_id = named_id(settings, description, "mask_token");
+    tokenizer->pad_id = named_id(settings, description, "pad_token");
+    const char *name;
+    json_t *token;
+    json_object_foreach (settings->named, name, token) {
+        int32_t id = named_id(settings, description, name);
+        if (id >= 0) {
+            tokenizer->steps.continues_word[id] = false;
+        }
+    }
+}
+
+static bool build(Tokenizer *tokenizer, json_t *description, bool split_special, bool gives_types,
+                  Error *error) {
     const Scheme *scheme = scheme_find(description, error);
-    json_t *ids = json_object_get(json_object_get(description, "model"), "vocab");
+    json_t *ids = description_vocabulary(description);
     json_t *added = json_object_get(description, "added_tokens");
     Arena *arena = &tokenizer->arena;
     Steps *steps = &tokenizer->steps;
-    tokenizer->mask_id = added_list_id(added, settings_named(settings, "mask_token"));
-    tokenizer->pad_id = added_list_id(added, settings_named(settings, "pad_token"));
     return scheme && load_steps(tokenizer, scheme, description, ids, error) &&
            added_tokens_load(&tokenizer->as_written, added, false, split_special, steps, arena,
                              error) &&
@@ -87,25 +105,22 @@ static bool prepare_saving(Tokenizer *tokenizer, const TokenizerSettings *settin
 
 static bool load_from_settings(Tokenizer *tokenizer, TokenizerSettings *settings, Error *error) {
     const TokenizerFolder *folder = settings->folder;
-    TokenizerFile source = folder->json[FILE_DESCRIPTION] ? FILE_DESCRIPTION : FILE_VOCABULARY;
-    if (!folder->content[source].data) {
-        return FAIL_INPUT(error,
-                          "%s: there is no tokenizer.json or vocab.txt; copy the tokenizer's files "
-                          "there, or use a model that has them",
-                          folder->path);
-    }
+    const TokenizerClass *class = class_find(folder, error);
     bool split_special = false;
-    if (!settings_flag(settings, "split_special_tokens", &split_special, error) ||
+    if (!class || !settings_flag(settings, "split_special_tokens", &split_special, error) ||
         !settings_max_length(settings, &tokenizer->max_length, error)) {
         return false;
     }
-    const TokenizerClass *class;
-    json_t *description = scheme_describe(settings, &class, error);
+    TokenizerFile source = folder->json[FILE_DESCRIPTION] ? FILE_DESCRIPTION : class->vocabulary;
+    bool gives_types = settings_gives_types(settings, class->gives_types);
+    json_t *description = class->describe(settings, error);
     bool ok = description &&
-              (build(tokenizer, settings, description, split_special,
-                     settings_gives_types(settings, class->gives_types), error) ||
+              (build(tokenizer, description, split_special, gives_types, error) ||
                tokenizer_folder_blame(folder, source, error)) &&
               prepare_saving(tokenizer, settings, description, class->name, error);
+    if (ok) {
+        find_named(tokenizer, settings, description);
+    }
     json_decref(description);
     return ok;
 }
@@ -185,15 +200,11 @@ static bool encode(const Tokenizer *tokenizer, const char *text, size_t size, bo
         return FAIL_INPUT(error, "byte %zu of the text is not UTF-8; save the file as UTF-8",
                           valid + 1);
     }
-    char stack[STACK_BYTES];
-    size_t room = tokenizer->steps.room;
-    char *scratch = size * room <= sizeof stack ? stack : reallocarray(NULL, size, room);
-    if (!scratch) {
-        return FAIL_MEMORY(error);
-    }
-    encode_as_written(tokenizer, (Text){text, size}, word, scratch, ids);
-    if (scratch != stack) {
-        free(scratch);
+    Workspace workspace;
+    char *scratch = workspace_open(&workspace, size, tokenizer->steps.room, ids);
+    if (scratch) {
+        encode_as_written(tokenizer, (Text){text, size}, word, scratch, ids);
+        workspace_close(&workspace);
     }
     return !ids->failed || FAIL_MEMORY(error);
 }

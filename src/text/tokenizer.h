@@ -16,7 +16,7 @@ typedef struct Tokenizer Tokenizer;
  * The model's config.json is among them, as it can decide the tokenizer's class. */
 extern const char *const TOKENIZER_FILES[];
 
-/* Reads tokenizer.json or, without it, vocab.txt, and the settings stored beside them. */
+/* Reads tokenizer.json or, without it, the older vocabulary files, and the settings beside them. */
 Tokenizer *tokenizer_load(const char *folder, Error *error);
 void tokenizer_free(Tokenizer *tokenizer);
 

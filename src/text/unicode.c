@@ -1,7 +1,6 @@
 #include "text/unicode.h"
 
 #include <pthread.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "text/unicode_tables.h"
@@ -9,14 +8,14 @@
 enum { CASED_END = 0x20000 };
 
 /* Filled only where they are not zero, so most of their pages are never touched. */
-uint8_t unicode_class_table[UNICODE_END];
+uint16_t unicode_class_table[UNICODE_END];
 static int32_t lower_shifts[CASED_END];
 
 static void fill_tables(void) {
     for (size_t i = 0; i + 1 < COUNT_OF(CLASS_RUNS); i++) {
-        if (CLASS_RUNS[i].classes) {
-            memset(unicode_class_table + CLASS_RUNS[i].first, CLASS_RUNS[i].classes,
-                   (size_t)(CLASS_RUNS[i + 1].first - CLASS_RUNS[i].first));
+        uint16_t classes = CLASS_RUNS[i].classes;
+        for (int32_t at = CLASS_RUNS[i].first; classes && at < CLASS_RUNS[i + 1].first; at++) {
+            unicode_class_table[at] = classes;
         }
     }
     for (size_t i = 0; i < COUNT_OF(LOWER_RUNS); i++) {
@@ -70,10 +69,18 @@ size_t text_valid_size(Text text) {
     return offset;
 }
 
+uint32_t text_little_endian(const char *bytes) {
+    uint32_t number = 0;
+    for (size_t i = 0; i < sizeof number; i++) {
+        number |= (uint32_t)(uint8_t)bytes[i] << (8 * i);
+    }
+    return number;
+}
+
 int32_t text_previous(Text text, size_t *offset) {
     do {
         --*offset;
-    } while ((text.data[*offset] & 0xc0) == 0x80);
+    } while (text_is_inside_character(text.data[*offset]));
     size_t start = *offset;
     return text_next(text, &start);
 }
@@ -90,6 +97,36 @@ size_t text_skip_spaces_back(Text text, size_t offset) {
     size_t next = offset;
     while (next > 0 && unicode_classes(text_previous(text, &next)) & UNICODE_SPACE) {
         offset = next;
+    }
+    return offset;
+}
+
+/* The tables decide about single characters. utf8proc adds the sequences: Hangul syllables, flags,
+ * emoji and, from version 2.9, Indic conjuncts. */
+static bool joins(int32_t previous, int32_t character, int32_t *state) {
+    unsigned before = unicode_classes(previous), after = unicode_classes(character);
+    if ((before | after) & UNICODE_JOINS_NONE) {
+        return previous == '\r' && character == '\n';
+    }
+    bool in_sequence =
+        character >= 0x80 && !utf8proc_grapheme_break_stateful(previous, character, state);
+    if (before & UNICODE_JOINS_NEXT || after & UNICODE_JOINS_PREVIOUS) {
+        return true;
+    }
+    /* Not if utf8proc's version of Unicode joins one of the two to anything. */
+    return in_sequence && utf8proc_grapheme_break(previous, 'a') &&
+           utf8proc_grapheme_break('a', character);
+}
+
+size_t text_grapheme_end(Text text, size_t offset) {
+    int32_t state = 0;
+    int32_t previous = text_next(text, &offset);
+    for (size_t next = offset; offset < text.size; offset = next) {
+        int32_t character = text_next(text, &next);
+        if (!joins(previous, character, &state)) {
+            break;
+        }
+        previous = character;
     }
     return offset;
 }

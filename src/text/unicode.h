@@ -23,6 +23,12 @@ enum {
     UNICODE_IDEOGRAPH = 16,
     UNICODE_WORD = 32,       /* \w */
     UNICODE_NORMALIZES = 64, /* NFD splits or reorders it */
+    UNICODE_LETTER = 128,    /* \p{L} */
+    UNICODE_NUMBER = 256,    /* \p{N} */
+    /* What it does to a neighbour in a grapheme. */
+    UNICODE_JOINS_PREVIOUS = 512,
+    UNICODE_JOINS_NEXT = 1024,
+    UNICODE_JOINS_NONE = 2048,
 };
 
 enum { UNICODE_END = 0x110000, UNICODE_MAX_DECOMPOSED = 4 };
@@ -30,7 +36,7 @@ enum { UNICODE_END = 0x110000, UNICODE_MAX_DECOMPOSED = 4 };
 /* Call before any lookup; any thread may, any number of times. */
 void unicode_prepare(void);
 
-extern uint8_t unicode_class_table[UNICODE_END];
+extern uint16_t unicode_class_table[UNICODE_END];
 
 static inline unsigned unicode_classes(int32_t character) {
     return unicode_class_table[character];
@@ -45,6 +51,13 @@ int unicode_combining_class(int32_t character);
 
 /* How many leading bytes are valid UTF-8. */
 size_t text_valid_size(Text text);
+
+static inline bool text_is_inside_character(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
+/* Four bytes as a number. */
+uint32_t text_little_endian(const char *bytes);
 
 /* The functions below need valid UTF-8. */
 
@@ -73,6 +86,9 @@ int32_t text_previous(Text text, size_t *offset);
 /* The offset after, or before, the white space that touches `offset`. */
 size_t text_skip_spaces(Text text, size_t offset);
 size_t text_skip_spaces_back(Text text, size_t offset);
+
+/* The offset after the extended grapheme cluster that starts at `offset`. */
+size_t text_grapheme_end(Text text, size_t offset);
 
 /* Writes a character and returns the position after it. */
 static inline char *text_put(char *out, int32_t character) {

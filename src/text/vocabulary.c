@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* Bounds the work at each position of a text. */
-enum { TOKEN_BYTES_LIMIT = 1024 };
-
 typedef struct VocabularySlot {
     const char *token; /* NULL in a free slot */
     int32_t value;
@@ -17,10 +14,14 @@ static const uint32_t HASH_START = 2166136261U;
 static const uint32_t HASH_FACTOR = 16777619U;
 static const uint32_t HASH_FACTOR_INVERSE = 899433627U;
 
+static uint32_t hash_with(uint32_t hash, char last) {
+    return (hash ^ (uint8_t)last) * HASH_FACTOR;
+}
+
 static uint32_t hash_text(Text text) {
     uint32_t hash = HASH_START;
     for (size_t i = 0; i < text.size; i++) {
-        hash = (hash ^ (uint8_t)text.data[i]) * HASH_FACTOR;
+        hash = hash_with(hash, text.data[i]);
     }
     return hash;
 }
@@ -40,11 +41,16 @@ static VocabularySlot *find_slot(const Vocabulary *vocabulary, Text token, uint3
     }
 }
 
-bool vocabulary_create(Vocabulary *vocabulary, size_t capacity, Arena *arena, Error *error) {
+size_t vocabulary_slot_count(size_t capacity) {
     size_t count = 1;
     while (count <= 2 * capacity) {
         count *= 2;
     }
+    return count;
+}
+
+bool vocabulary_create(Vocabulary *vocabulary, size_t capacity, Arena *arena, Error *error) {
+    size_t count = vocabulary_slot_count(capacity);
     *vocabulary = (Vocabulary){
         .arena = arena,
         .slots = arena_alloc(arena, count, sizeof(VocabularySlot)),
@@ -83,4 +89,23 @@ size_t vocabulary_match(const Vocabulary *vocabulary, Text text, int32_t *value)
         hash = hash_without(hash, text.data[--text.size]);
     }
     return text.size;
+}
+
+bool vocabulary_next_prefix(const Vocabulary *vocabulary, PrefixSearch *search) {
+    Text text = search->text;
+    size_t longest = text.size ? vocabulary->longest[(uint8_t)text.data[0]] : 0;
+    search->hash = search->size ? search->hash : HASH_START;
+    while (search->size < text.size && search->size < longest) {
+        search->hash = hash_with(search->hash, text.data[search->size++]);
+        if (search->size < text.size && text_is_inside_character(text.data[search->size])) {
+            continue;
+        }
+        const VocabularySlot *slot =
+            find_slot(vocabulary, text_slice(text, 0, search->size), search->hash);
+        if (slot->token) {
+            search->value = slot->value;
+            return true;
+        }
+    }
+    return false;
 }

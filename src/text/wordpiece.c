@@ -1,7 +1,6 @@
 /* BERT's scheme: split at spaces and punctuation, then take each word's longest known pieces. */
 #include <string.h>
 
-#include "text/added_list.h"
 #include "text/bert_normalizer.h"
 #include "text/description.h"
 #include "text/scheme.h"
@@ -112,94 +111,4 @@ static bool load(json_t *description, json_t *ids, Arena *arena, Steps *steps, E
            load_vocabulary(model, ids, prefix, steps->continues_word, arena, error);
 }
 
-/* What follows is BertTokenizer. Of tokenizer.json it takes only the vocabulary and added tokens.
- */
-
-static bool name_tokens(TokenizerSettings *settings, Error *error) {
-    static const struct {
-        const char *name, *content;
-        bool needed;
-    } defaults[] = {
-        {"unk_token", "[UNK]", true},    {"sep_token", "[SEP]", true},
-        {"cls_token", "[CLS]", true},    {"pad_token", "[PAD]", false},
-        {"mask_token", "[MASK]", false},
-    };
-    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
-        if (!settings_default_token(settings, defaults[i].name, defaults[i].content, error)) {
-            return false;
-        }
-        Text content = description_text(settings_named(settings, defaults[i].name));
-        if (defaults[i].needed && (content.size == 0 || strchr(content.data, ' '))) {
-            error_set(error, ERROR_INPUT, "'%s' is empty or has a space; use a token such as %s",
-                      defaults[i].name, defaults[i].content);
-            return settings_blame(settings, defaults[i].name, error);
-        }
-    }
-    return true;
-}
-
-static json_t *describe_frame(const TokenizerSettings *settings, json_t *added) {
-    json_t *first = settings_named(settings, "cls_token");
-    json_t *last = settings_named(settings, "sep_token");
-    return json_pack("{s:s, s:[O, i], s:[O, i]}", "type", "BertProcessing", "sep", last,
-                     added_list_id(added, last), "cls", first, added_list_id(added, first));
-}
-
-static json_t *describe_with(TokenizerSettings *settings, json_t *ids, Error *error) {
-    int32_t size;
-    if (!description_check_ids(ids, &size, error)) {
-        tokenizer_folder_blame(settings->folder, FILE_DESCRIPTION, error);
-        return NULL;
-    }
-    bool lower = true;
-    bool ideographs = true;
-    if (!settings_flag(settings, "do_lower_case", &lower, error) ||
-        !settings_flag(settings, "tokenize_chinese_chars", &ideographs, error)) {
-        return NULL;
-    }
-    bool strip = lower;
-    json_t *added =
-        settings_flag(settings, "strip_accents", &strip, error) && name_tokens(settings, error)
-            ? added_list_create(settings, ids, size, false, error)
-            : NULL;
-    if (!added) {
-        return NULL;
-    }
-    json_t *normalizer =
-        json_pack("{s:s, s:b, s:b, s:b, s:b}", "type", "BertNormalizer", "clean_text", true,
-                  "handle_chinese_chars", ideographs, "strip_accents", strip, "lowercase", lower);
-    json_t *decoder =
-        json_pack("{s:s, s:s, s:b}", "type", "WordPiece", "prefix", "##", "cleanup", true);
-    json_t *model = json_pack("{s:s, s:O, s:s, s:i, s:O}", "type", "WordPiece", "unk_token",
-                              settings_named(settings, "unk_token"), "continuing_subword_prefix",
-                              "##", "max_input_chars_per_word", 100, "vocab", ids);
-    json_t *description =
-        json_pack("{s:s, s:n, s:n, s:o, s:o, s:{s:s}, s:o, s:o, s:o}", "version", "1.0",
-                  "truncation", "padding", "added_tokens", added, "normalizer", normalizer,
-                  "pre_tokenizer", "type", "BertPreTokenizer", "post_processor",
-                  describe_frame(settings, added), "decoder", decoder, "model", model);
-    if (!description) {
-        (void)FAIL_MEMORY(error);
-    }
-    return description;
-}
-
-static json_t *describe(TokenizerSettings *settings, Error *error) {
-    json_t *stored = settings->folder->json[FILE_DESCRIPTION];
-    if (stored) {
-        return describe_with(settings, json_object_get(json_object_get(stored, "model"), "vocab"),
-                             error);
-    }
-    json_t *ids = tokenizer_folder_vocabulary(settings->folder, error);
-    json_t *description = ids ? describe_with(settings, ids, error) : NULL;
-    json_decref(ids);
-    return description;
-}
-
-static const TokenizerClass CLASSES[] = {
-    {"BertTokenizer", "bert", true},
-    {"DistilBertTokenizer", "distilbert", false},
-    {0},
-};
-
-const Scheme WORDPIECE = {"WordPiece", "max_input_chars_per_word", CLASSES, describe, load};
+const Scheme WORDPIECE = {"WordPiece", "max_input_chars_per_word", load};

@@ -1,10 +1,15 @@
-"""Token ids against AutoTokenizer's, for hub models, on real text and on all of Unicode."""
+"""Token ids against AutoTokenizer's and the tokenizers package's, for hub models, on real text
+and on all of Unicode."""
 
 import json
+import random
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 MODELS = [
@@ -14,10 +19,20 @@ MODELS = [
     "dslim/bert-base-NER",
     "sentence-transformers/all-MiniLM-L6-v2",
     "google/bert_uncased_L-2_H-128_A-2",
+    "roberta-base",
+    "xlm-roberta-base",
 ]
+# The models that have a tokenizer.json, and the files that can stand in for it.
+OLDER_FILES = {
+    "bert-base-cased": ["vocab.txt"],
+    "bert-base-uncased": ["vocab.txt"],
+    "bert-base-multilingual-cased": ["vocab.txt"],
+    "roberta-base": ["vocab.json", "merges.txt"],
+    "xlm-roberta-base": ["sentencepiece.bpe.model"],
+}
 LIMIT = 512
-# A character gives at most three tokens, so an example of this many is not cut.
-EXAMPLE_CHARACTERS = 170
+# A character rarely gives over four tokens, so an example of this many is not cut.
+EXAMPLE_CHARACTERS = 120
 
 
 def grouped(words: Iterable[str]) -> Iterator[list[str]]:
@@ -35,7 +50,7 @@ def grouped(words: Iterable[str]) -> Iterator[list[str]]:
 @pytest.fixture(params=MODELS)
 def compare(request, packtrain, tmp_path):
     """Checks the ids of examples, each a list of words, for one model."""
-    peer = AutoTokenizer.from_pretrained(request.param)
+    peer = AutoTokenizer.from_pretrained(request.param, add_prefix_space=True)
 
     def check(examples: list[list[str]]) -> None:
         file = tmp_path / "examples.jsonl"
@@ -68,7 +83,63 @@ def test_words(compare, lines):
     compare(list(grouped(sorted({word for line in lines for word in line.split()}))))
 
 
-def test_every_code_point(compare):
+def characters() -> Iterator[str]:
     # Data files cannot hold NUL; tests/text covers it.
-    characters = (chr(code) for code in range(1, 0x110000) if not 0xD800 <= code < 0xE000)
-    compare(list(grouped(f"a{each}b {each}" for each in characters)))
+    return (chr(code) for code in range(1, 0x110000) if not 0xD800 <= code < 0xE000)
+
+
+def test_every_code_point(compare):
+    compare(list(grouped(f"a{each}b {each}" for each in characters())))
+
+
+def mixtures() -> Iterator[str]:
+    """Runs, whose splits can tie, and seeded mixes of what joins into graphemes or ends a word."""
+    parts = [
+        *"ae1.' \t\r\n\xa0\u3000\u0301\u0340\u200d\u200b\ufe0f\u0600©™Ａ½▁😀🇫",
+        *"\u1112\u1161\u11ab한ㅠか\u3099ｶﾞ\u0e33ﷺ",
+        *("'s", "'ll", "  ", "<s>", "<unk>"),
+    ]
+    yield from (each * count for each in "0.!-=*?ahwㅋ哈" for count in range(1, 40))
+    seeded = random.Random(0)
+    yield from ("".join(["x", *seeded.choices(parts, k=12)]) for _ in range(20000))
+
+
+@pytest.fixture(params=[False, True], ids=["tokenizer.json", "older files"])
+def folder(request, model, tmp_path) -> Path:
+    names = OLDER_FILES[model] if request.param else ["tokenizer.json"]
+    for name in ["config.json", "tokenizer_config.json", *names]:
+        shutil.copy(hf_hub_download(model, name), tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def compare_texts(model, folder, packtrain):
+    """Checks the ids of whole texts against both references."""
+    package = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+    package.enable_truncation(LIMIT)
+
+    def check(texts: list[str], *, auto: bool) -> None:
+        file = folder / "texts.jsonl"
+        file.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+        result = packtrain(
+            "inspect", "mlm", "--line_by_line", "--train_file", file, "--model_name_or_path", folder
+        )
+        rows = [json.loads(row)["input_ids"] for row in result.stdout.rstrip("\n").split("\n")]
+        for text, row in zip(texts, rows, strict=True):
+            assert row == package.encode(text).ids, ascii(text)
+        if auto:
+            peer = AutoTokenizer.from_pretrained(folder)
+            for text, row in zip(texts, rows, strict=True):
+                assert row == peer(text, truncation=True, max_length=LIMIT).input_ids, ascii(text)
+
+    return check
+
+
+@pytest.mark.parametrize("model", OLDER_FILES)
+def test_whole_lines(compare_texts, lines):
+    compare_texts(lines, auto=True)
+
+
+@pytest.mark.parametrize("model", OLDER_FILES)
+def test_mixtures(compare_texts):
+    compare_texts(list(mixtures()), auto=False)

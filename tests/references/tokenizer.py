@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import tokenizers
+from tokenizer_charsmap import charsmap
 from tokenizers import AddedToken, models, normalizers, pre_tokenizers, processors
 from transformers import AutoTokenizer
 
@@ -23,6 +24,7 @@ CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE0
 
 # As in src/text/unicode.h.
 CONTROL, SPACE, PUNCTUATION, ACCENT, IDEOGRAPH, WORD, NORMALIZES = (1 << bit for bit in range(7))
+LETTER, NUMBER, JOINS_PREVIOUS, JOINS_NEXT, JOINS_NONE = (1 << bit for bit in range(7, 12))
 
 
 def only(step: str) -> Any:
@@ -44,6 +46,9 @@ def class_runs() -> list[tuple[int, int]]:
     split = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
     decompose = normalizers.NFD().normalize_str
     words = word_characters()
+    split_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False).pre_tokenize_str
+    # A grapheme of under six bytes that starts with a rule's character is replaced as a whole.
+    replace = normalizers.Precompiled(charsmap({"a": "X", "\u0340": "Y"})).normalize_str
     runs: list[tuple[int, int]] = []
     for each in CHARACTERS:
         pieces = len(split(f"a{each}a"))
@@ -57,6 +62,11 @@ def class_runs() -> list[tuple[int, int]]:
             + IDEOGRAPH * (apart(each) != each)
             + WORD * (each in words)
             + NORMALIZES * (decompose(probe) != probe)
+            + LETTER * (len(split_bytes(f"a{each}")) == 1)
+            + NUMBER * (len(split_bytes(f"1{each}")) == 1)
+            + JOINS_PREVIOUS * (replace(f"a{each}") == "X")
+            + JOINS_NEXT * (not replace(f"{each}a\u0301\u0301").endswith("X"))
+            + JOINS_NONE * replace(f"{each}\u0340\u0301").endswith("Y")
         )
         if not runs or runs[-1][1] != classes:
             runs.append((ord(each), classes))
@@ -93,7 +103,7 @@ def write_tables() -> None:
         f"/* Written by tests/references/tokenizer.py from tokenizers {tokenizers.__version__}."
         " Only for unicode.c. */\n#include <stdint.h>\n\n// clang-format off\n\n"
         "/* A run lasts until the next one starts. */\n"
-        + c_table("int32_t first; uint8_t classes;", "CLASS_RUNS", classes)
+        + c_table("int32_t first; uint16_t classes;", "CLASS_RUNS", classes)
         + "\n/* Every step-th character from first to last is lowered by adding shift. */\n"
         + c_table("int32_t first, last, step, shift;", "LOWER_RUNS", lower)
     )
@@ -240,18 +250,48 @@ def load(files: Mapping[str, str]) -> Any:
         return AutoTokenizer.from_pretrained(folder)
 
 
+def facts(
+    name: str, files: Mapping[str, str], peer: Any, backend: Any, starts: set[int]
+) -> dict[str, Any]:
+    """What a case holds beside its ids. `starts` are the vocabulary's ids that start a word."""
+    vocabulary = backend.get_vocab()
+    pair = backend.encode("a", "the b")
+    # DistilBERT has no token types, and ignores those that AutoTokenizer gives it.
+    distilled = "distilbert" in files.get("config.json", "")
+    typed = "token_type_ids" in peer.model_input_names and not distilled
+    return {
+        "name": name,
+        "files": files,
+        "size": max(vocabulary.values()) + 1,
+        "max_length": peer.model_max_length if peer.model_max_length < 2**31 else 0,
+        "mask": vocabulary.get(peer.special_tokens_map.get("mask_token"), -1),
+        "pad": vocabulary.get(peer.special_tokens_map.get("pad_token"), -1),
+        "pair": pair.ids,
+        "types": [each * typed for each in pair.type_ids],
+        "continuing": sorted(
+            {*vocabulary.values()} - starts - {*backend.get_added_tokens_decoder()}
+        ),
+    }
+
+
+def write_cases(name: str, texts: list[str], cases: list[dict[str, Any]]) -> None:
+    rows = ",\n".join(json.dumps(case, separators=(",", ":")) for case in cases)
+    (FIXTURES / name).write_text(f'{{"texts": {json.dumps(texts)}, "cases": [\n{rows}\n]}}\n')
+
+
 def record(name: str, contents: Mapping[str, object]) -> dict[str, Any]:
     files = {
         file: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for file, value in contents.items()
     }
     peer = load(files)
+    backend = peer.backend_tokenizer
+    prefix = backend.model.continuing_subword_prefix
+    starts = {id for each, id in backend.get_vocab().items() if not each.startswith(prefix)}
     return {
-        "name": name,
-        "files": files,
-        "size": max(peer.get_vocab().values()) + 1,
-        "max_length": peer.model_max_length if peer.model_max_length < 2**31 else 0,
+        **facts(name, files, peer, backend, starts),
         "ids": peer(TEXTS)["input_ids"],
+        "word_ids": peer([[text] for text in TEXTS], is_split_into_words=True)["input_ids"],
     }
 
 
@@ -287,11 +327,7 @@ def write_fixtures() -> None:
         ],
         "ids": {"files": cases[-1]["files"], "sha256": sweep(encode)},
     }
-    rows = ",\n".join(json.dumps(case) for case in cases)
-    FIXTURES.mkdir(exist_ok=True)
-    (FIXTURES / "cases.json").write_text(
-        f'{{"texts": {json.dumps(TEXTS)}, "cases": [\n{rows}\n]}}\n'
-    )
+    write_cases("cases.json", TEXTS, cases)
     (FIXTURES / "sweeps.json").write_text(json.dumps(sweeps, indent=1) + "\n")
 
 

@@ -1,7 +1,11 @@
 #include "text/samples.h"
 
+#include <openssl/evp.h>
+#include <stdlib.h>
+
 #include "base/files.h"
 #include "base/json.h"
+#include "base/strings.h"
 
 json_t *sample_read(const char *name) {
     Error error;
@@ -10,6 +14,42 @@ json_t *sample_read(const char *name) {
     json_t *sample = json_read_object(path.text, &error);
     assert_ok(sample, error);
     return sample;
+}
+
+json_t *sample_cases(void) {
+    const char *names[] = {"cases.json", "subwords.json"};
+    json_t *cases = json_array();
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        json_t *sample = sample_read(names[i]);
+        size_t index;
+        json_t *each;
+        json_array_foreach (json_object_get(sample, "cases"), index, each) {
+            json_object_set(each, "texts", json_object_get(sample, "texts"));
+            json_array_append(cases, each);
+        }
+        require(index > 0);
+        json_decref(sample);
+    }
+    return cases;
+}
+
+json_t *sample_files(json_t *cases, const char *name) {
+    for (size_t i = 0;; i++) {
+        json_t *each = json_array_get(cases, i);
+        require(each);
+        if (string_equal(json_string_value(json_object_get(each, "name")), name)) {
+            return json_object_get(each, "files");
+        }
+    }
+}
+
+static void write_decoded(FILE *stream, const char *text, size_t size) {
+    unsigned char *bytes = malloc(size);
+    require(bytes);
+    int count = EVP_DecodeBlock(bytes, (const unsigned char *)text, (int)size);
+    require(count > 0);
+    fwrite(bytes, 1, (size_t)count - (text[size - 1] == '=') - (text[size - 2] == '='), stream);
+    free(bytes);
 }
 
 const char *sample_folder(json_t *files) {
@@ -25,7 +65,11 @@ const char *sample_folder(json_t *files) {
         assert_ok(path_format(&path, &error, "%s/%s", folder, name), error);
         FILE *stream = fopen(path.text, "wb");
         require(stream);
-        fwrite(json_string_value(text), 1, json_string_length(text), stream);
+        if (string_ends_with(name, ".model")) {
+            write_decoded(stream, json_string_value(text), json_string_length(text));
+        } else {
+            fwrite(json_string_value(text), 1, json_string_length(text), stream);
+        }
         require(fclose(stream) == 0);
     }
     return folder;

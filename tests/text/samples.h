@@ -10,7 +10,14 @@
 /* A new reference to a file of tests/fixtures/text. */
 json_t *sample_read(const char *name);
 
-/* Writes an object from names to texts into a new scratch folder, and returns its path. */
+/* A new array of the cases of all schemes, each with its "texts". */
+json_t *sample_cases(void);
+
+/* The borrowed files of the case with this name. */
+json_t *sample_files(json_t *cases, const char *name);
+
+/* Writes an object from names to texts into a new scratch folder, and returns its path. The text
+ * of a SentencePiece model is Base64. */
 const char *sample_folder(json_t *files);
 
 /* Fails the test when the folder does not load. */

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,6 +10,17 @@
     "'model': {'unk_token': '?', 'continuing_subword_prefix': '##', "                              \
     "'max_input_chars_per_word': 9, 'vocab': {'?': 0}}"
 #define STEPS MODEL ", 'pre_tokenizer': {'type': 'BertPreTokenizer'}"
+#define BPE(settings) "'model': {'type': 'BPE', 'vocab': {'a': 0, 'aa': 1}, " settings "}"
+#define BYTES ", 'pre_tokenizer': {'type': 'ByteLevel', 'add_prefix_space': false}"
+#define UNIGRAM "'model': {'unk_id': 0, 'vocab': [['?', 0]]}"
+#define MARKS(settings) ", 'pre_tokenizer': {'type': 'Metaspace', 'replacement': '▁'" settings "}"
+#define TABLE(base64)                                                                              \
+    "{" UNIGRAM MARKS(                                                                             \
+        "") ", 'normalizer': {'type': 'Precompiled', 'precompiled_charsmap': '" base64 "'}}"
+#define PART(id, type) "{'Sequence': {'id': '" id "', 'type_id': " type "}}"
+#define PAIR(parts)                                                                                \
+    "{" STEPS ", 'post_processor': {'type': 'TemplateProcessing', 'single': [" PART(               \
+        "A", "0") "], 'pair': [" parts "]}}"
 
 /* Each file stands beside a sound vocab.txt. Apostrophes in `text` stand for quotation marks. */
 static const struct {
@@ -36,9 +48,25 @@ static const struct {
      "not in the vocabulary"},
     {"tokenizer.json", "{" STEPS ", 'added_tokens': [{'id': 1}]}", "needs 'content'"},
     {"tokenizer.json", "{" STEPS ", 'truncation': {'direction': 'Left'}}", "on the left"},
+    {"tokenizer.json", PAIR(PART("B", "0") ", " PART("A", "0")), "once, in order"},
+    {"tokenizer.json", "{" BPE("'merges': []") "}", "ByteLevel before BPE"},
+    {"tokenizer.json", "{" BPE("'merges': ['a b']") BYTES "}", "needs 'b'"},
+    {"tokenizer.json", "{" BPE("'merges': [['a']]") BYTES "}", "two tokens"},
+    {"tokenizer.json", "{" BPE("'dropout': 0.1") BYTES "}", "'dropout' is not supported"},
+    {"tokenizer.json", "{" BPE("'unk_token': '?'") BYTES "}", "lacks the model's 'unk_token'"},
+    {"tokenizer.json", "{'model': {'unk_id': 1, 'vocab': [['?', 0]]}}", "'unk_id' among them"},
+    {"tokenizer.json", "{'model': {'unk_id': 0, 'vocab': [['?']]}}", "a piece and a score"},
+    {"tokenizer.json", "{" UNIGRAM MARKS(", 'prepend_scheme': 'first'") "}", "this Metaspace"},
+    {"tokenizer.json", "{" UNIGRAM MARKS("") ", 'normalizer': {'type': 'NFKC'}}", "'NFKC' is not"},
+    {"tokenizer.json", "{" UNIGRAM MARKS("") ", 'normalizer': {'type': 'Replace'}}",
+     "this Replace"},
+    {"tokenizer.json", TABLE("!"), "not Base64"},
+    {"tokenizer.json", TABLE("CAAAAAAAAAA="), "cut short"},
+    {"tokenizer.json", TABLE("BAAAAAAAAAA="), "table is damaged"},
+    {"tokenizer_config.json", "{'tokenizer_class': 'RobertaTokenizer'}", "or vocab.json"},
     {"tokenizer_config.json", "{'tokenizer_class': 'BertJapaneseTokenizer'}",
      "tokenizer_config.json: the tokenizer class 'BertJapaneseTokenizer' is not supported"},
-    {"tokenizer_config.json", "{'tokenizer_class': 'TokenizersBackend'}", "needs this file"},
+    {"tokenizer_config.json", "{'tokenizer_class': 'TokenizersBackend'}", "no tokenizer.json;"},
     {"tokenizer_config.json", "{'tokenizer_class': 7}", "'tokenizer_class' must be"},
     {"tokenizer_config.json", "{'auto_map': {'AutoTokenizer': ['a', null]}}", "Python code"},
     {"tokenizer_config.json", "{'do_lower_case': 'false'}", "'do_lower_case' must be true or"},
@@ -85,10 +113,45 @@ static void each_fault_is_named(void **state) {
     check_refused(folder_with("vocab.txt", long_token), "over the limit of 1024 bytes");
 }
 
+static void check_changed(const char *name, const char *file, const char *text,
+                          const char *message) {
+    json_t *cases = sample_cases();
+    json_t *files = sample_files(cases, name);
+    require((text ? json_object_set_new(files, file, json_string(text))
+                  : json_object_del(files, file)) == 0);
+    check_refused(sample_folder(files), message);
+    json_decref(cases);
+}
+
+static void faults_of_the_older_files_are_named(void **state) {
+    (void)state;
+    const char *bpe = "older BPE files";
+    check_changed(bpe, "merges.txt", NULL, "merges.txt: vocab.json needs this file");
+    check_changed(bpe, "merges.txt", "#version\na a\n\na a a\n", "merges.txt:4: a merge must be");
+    check_changed(bpe, "merges.txt", "b a\n", "merges.txt:1: a merge needs 'ba'");
+    check_changed(bpe, "vocab.json", "{\"a\": 0.5}", "vocab.json: the id of 'a'");
+    /* The algorithm BPE, and an empty normalizer. */
+    check_changed("empty table", "sentencepiece.bpe.model", "EgIYAhoA",
+                  "only SentencePiece's Unigram");
+}
+
+static void token_types_must_change_at_the_second_text(void **state) {
+    (void)state;
+    Error error;
+    Path path;
+    const char *folder = folder_with("tokenizer.json", PAIR(PART("A", "1") ", " PART("B", "0")));
+    tokenizer_free(sample_load(folder));
+    const char settings[] = "{\"model_input_names\": [\"input_ids\", \"token_type_ids\"]}";
+    assert_ok(path_format(&path, &error, "%s/tokenizer_config.json", folder) &&
+                  file_write(path.text, settings, strlen(settings), &error),
+              error);
+    check_refused(folder, "token types are not supported");
+}
+
 static void missing_files_are_named(void **state) {
     (void)state;
     check_refused(scratch_path("absent"), "no such folder");
-    check_refused(sample_folder(NULL), "no tokenizer.json or vocab.txt");
+    check_refused(sample_folder(NULL), "no tokenizer.json or vocab.txt, vocab.json");
 
     /* Taking lost settings for absent ones would lower the case for a cased model. */
     Error error;
@@ -133,10 +196,10 @@ static const char *damaged_folder(json_t *sound, uint64_t seed) {
     json_object_foreach (files, name, text) {
         json_t *parsed = json_loads(json_string_value(text), 0, NULL);
         if (parsed && random_named(seed, name) % 2) {
-            char content[8192];
             damage(parsed, random_bits(random_named(seed, name), 0));
-            size_t size = json_dumpb(parsed, content, sizeof content, 0);
-            require(size <= sizeof content && json_string_setn(text, content, size) == 0);
+            char *content = json_dumps(parsed, 0);
+            require(content && json_string_set(text, content) == 0);
+            free(content);
         }
         json_decref(parsed);
     }
@@ -145,35 +208,70 @@ static const char *damaged_folder(json_t *sound, uint64_t seed) {
     return folder;
 }
 
+static bool check_loads_or_is_refused(const char *folder) {
+    Error error;
+    Tokenizer *tokenizer = tokenizer_load(folder, &error);
+    if (!tokenizer) {
+        assert_int_equal(error.kind, ERROR_INPUT);
+        assert_contains(error.message, folder);
+        return false;
+    }
+    const char text[] = "The unaffable <x> [MASK] Néw York 中文 Ａ①™!\t\r e\u0301";
+    Bytes ids = {0};
+    assert_ok(tokenizer_encode(tokenizer, text, strlen(text), &ids, &error), error);
+    for (size_t i = 0; i < BYTES_COUNT(&ids, int32_t); i++) {
+        assert_in_range(BYTES_ITEMS(&ids, int32_t)[i], 0, tokenizer_size(tokenizer) - 1);
+    }
+    bytes_free(&ids);
+    tokenizer_free(tokenizer);
+    return true;
+}
+
 static void damaged_files_load_or_give_an_input_error(void **state) {
     (void)state;
-    json_t *references = sample_read("cases.json");
-    json_t *cases = json_object_get(references, "cases");
-    for (uint64_t seed = 0; seed < 1000; seed++) {
+    json_t *cases = sample_cases();
+    for (uint64_t seed = 0; seed < 1500; seed++) {
         json_t *sound = json_array_get(cases, seed % json_array_size(cases));
-        const char *folder = damaged_folder(json_object_get(sound, "files"), seed);
-        Error error;
-        Tokenizer *tokenizer = tokenizer_load(folder, &error);
-        if (!tokenizer) {
-            assert_int_equal(error.kind, ERROR_INPUT);
-            assert_contains(error.message, folder);
+        check_loads_or_is_refused(damaged_folder(json_object_get(sound, "files"), seed));
+    }
+    json_decref(cases);
+}
+
+/* Changes a bit of each byte in use, in the pieces and in the table, and cuts the file there. */
+static void a_damaged_model_loads_or_gives_an_input_error(void **state) {
+    (void)state;
+    json_t *cases = sample_cases();
+    const char *folder = sample_folder(sample_files(cases, "SentencePiece model"));
+    Error error;
+    Path path;
+    Bytes model = {0};
+    assert_ok(path_format(&path, &error, "%s/sentencepiece.bpe.model", folder) &&
+                  file_read(path.text, SIZE_MAX / 2, &model, &error),
+              error);
+    for (size_t at = 0; at < model.size; at++) {
+        char sound = model.data[at];
+        if (!sound) {
             continue;
         }
-        const char text[] = "The unaffable <x> [MASK] Néw York 中文";
-        Bytes ids = {0};
-        assert_ok(tokenizer_encode(tokenizer, text, strlen(text), &ids, &error), error);
-        for (size_t i = 0; i < BYTES_COUNT(&ids, int32_t); i++) {
-            assert_in_range(BYTES_ITEMS(&ids, int32_t)[i], 0, tokenizer_size(tokenizer) - 1);
-        }
-        bytes_free(&ids);
-        tokenizer_free(tokenizer);
+        model.data[at] = (char)(sound ^ 1 << random_bits(0, at) % 8);
+        FILE *stream = fopen(path.text, "wb");
+        require(stream && fwrite(model.data, 1, model.size, stream) == model.size &&
+                fclose(stream) == 0);
+        check_loads_or_is_refused(folder);
+        model.data[at] = sound;
+        require(truncate(path.text, (off_t)at) == 0);
+        assert_false(check_loads_or_is_refused(folder));
     }
-    json_decref(references);
+    bytes_free(&model);
+    json_decref(cases);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fault_is_named),
+        cmocka_unit_test(faults_of_the_older_files_are_named),
+        cmocka_unit_test(token_types_must_change_at_the_second_text),
+        cmocka_unit_test(a_damaged_model_loads_or_gives_an_input_error),
         cmocka_unit_test(missing_files_are_named),
         cmocka_unit_test(damaged_files_load_or_give_an_input_error),
     };

@@ -2,47 +2,112 @@
 
 #include "base/files.h"
 #include "base/random.h"
+#include "base/strings.h"
 #include "text/samples.h"
 
 static json_t *references;
 
 static json_t *case_at(size_t index) {
-    return json_array_get(json_object_get(references, "cases"), index);
+    return json_array_get(references, index);
 }
 
 static const char *write_case(size_t index) {
     return sample_folder(json_object_get(case_at(index), "files"));
 }
 
-static void check_folder(const char *folder, json_t *reference) {
-    Tokenizer *tokenizer = sample_load(folder);
-    assert_int_equal(tokenizer_size(tokenizer),
-                     json_integer_value(json_object_get(reference, "size")));
-    assert_int_equal(tokenizer_max_length(tokenizer),
-                     json_integer_value(json_object_get(reference, "max_length")));
+/* Frees `ids`. */
+static void check_ids(Bytes *ids, const json_t *expected, json_t *reference, const char *what,
+                      size_t index) {
+    bool same = BYTES_COUNT(ids, int32_t) == json_array_size(expected);
+    for (size_t i = 0; same && i < json_array_size(expected); i++) {
+        same = BYTES_ITEMS(ids, int32_t)[i] == json_integer_value(json_array_get(expected, i));
+    }
+    bytes_free(ids);
+    if (!same) {
+        fail_test(__FILE__, __LINE__, "'%s' differs in %s %zu",
+                  json_string_value(json_object_get(reference, "name")), what, index);
+    }
+}
+
+static void check_texts(const Tokenizer *tokenizer, json_t *reference, bool words) {
+    const char *key = words ? "word_ids" : "ids";
     TokenFrame frame = tokenizer_frame(tokenizer);
     size_t index;
     json_t *text;
-    json_array_foreach (json_object_get(references, "texts"), index, text) {
+    json_array_foreach (json_object_get(reference, "texts"), index, text) {
         Error error;
         Bytes ids = {0};
         bytes_append(&ids, frame.before, frame.before_count * sizeof(int32_t));
-        assert_ok(tokenizer_encode(tokenizer, json_string_value(text), json_string_length(text),
-                                   &ids, &error),
+        assert_ok((words ? tokenizer_encode_word : tokenizer_encode)(
+                      tokenizer, json_string_value(text), json_string_length(text), &ids, &error),
                   error);
         bytes_append(&ids, frame.after, frame.after_count * sizeof(int32_t));
-        json_t *ours = json_array();
-        for (size_t i = 0; i < BYTES_COUNT(&ids, int32_t); i++) {
-            json_array_append_new(ours, json_integer(BYTES_ITEMS(&ids, int32_t)[i]));
-        }
-        if (!json_equal(ours, json_array_get(json_object_get(reference, "ids"), index))) {
-            fail_test(__FILE__, __LINE__, "'%s' gives other ids for text %zu",
-                      json_string_value(json_object_get(reference, "name")), index);
-        }
-        json_decref(ours);
-        bytes_free(&ids);
+        check_ids(&ids, json_array_get(json_object_get(reference, key), index), reference, key,
+                  index);
     }
+}
+
+static void check_pair(const Tokenizer *tokenizer, json_t *reference) {
+    Error error;
+    Bytes ids = {0}, types = {0};
+    PairFrame frame = tokenizer_pair_frame(tokenizer);
+    bytes_append(&ids, frame.before, frame.before_count * sizeof(int32_t));
+    assert_ok(tokenizer_encode(tokenizer, "a", 1, &ids, &error), error);
+    bytes_append(&ids, frame.between, frame.between_count * sizeof(int32_t));
+    size_t second = ids.size;
+    assert_ok(tokenizer_encode(tokenizer, "the b", 5, &ids, &error), error);
+    bytes_append(&ids, frame.after, frame.after_count * sizeof(int32_t));
+    while (types.size < ids.size) {
+        BYTES_PUSH(&types, int32_t, types.size < second ? 0 : frame.second_type);
+    }
+    check_ids(&ids, json_object_get(reference, "pair"), reference, "pair", 0);
+    check_ids(&types, json_object_get(reference, "types"), reference, "types", 0);
+}
+
+static json_int_t number_at(const json_t *reference, const char *key) {
+    return json_integer_value(json_object_get(reference, key));
+}
+
+static void check_folder(const char *folder, json_t *reference) {
+    Tokenizer *tokenizer = sample_load(folder);
+    assert_int_equal(tokenizer_size(tokenizer), number_at(reference, "size"));
+    assert_int_equal(tokenizer_max_length(tokenizer), number_at(reference, "max_length"));
+    assert_int_equal(tokenizer_mask_id(tokenizer), number_at(reference, "mask"));
+    assert_int_equal(tokenizer_pad_id(tokenizer), number_at(reference, "pad"));
+    check_texts(tokenizer, reference, false);
+    check_texts(tokenizer, reference, true);
+    check_pair(tokenizer, reference);
+    Bytes continuing = {0};
+    for (int32_t id = -1; id <= tokenizer_size(tokenizer); id++) {
+        if (tokenizer_continues_word(tokenizer, id)) {
+            BYTES_PUSH(&continuing, int32_t, id);
+        }
+    }
+    check_ids(&continuing, json_object_get(reference, "continuing"), reference, "continuing", 0);
     tokenizer_free(tokenizer);
+}
+
+static Digest digest_of(const char *folder) {
+    Error error;
+    Digest digest;
+    Tokenizer *tokenizer = sample_load(folder);
+    assert_ok(tokenizer_digest(tokenizer, &digest, &error), error);
+    tokenizer_free(tokenizer);
+    return digest;
+}
+
+static void the_digest_follows_the_content_and_not_the_path(void **state) {
+    (void)state;
+    json_t *seen = json_object();
+    for (size_t i = 0; case_at(i); i++) {
+        Digest digest = digest_of(write_case(i)), again = digest_of(write_case(i));
+        assert_string_equal(digest.hex, again.hex);
+        json_t *ids = json_object_get(case_at(i), "ids");
+        json_t *earlier = json_object_get(seen, digest.hex);
+        require(!earlier || json_equal(earlier, ids));
+        json_object_set(seen, digest.hex, ids);
+    }
+    json_decref(seen);
 }
 
 static void copy_tokenizer(const char *from, const char *to) {
@@ -107,7 +172,9 @@ static void a_byte_order_mark_changes_nothing(void **state) {
         json_t *text;
         json_object_foreach (json_object_get(case_at(i), "files"), name, text) {
             json_object_set_new(files, name,
-                                json_sprintf("\xef\xbb\xbf%s", json_string_value(text)));
+                                json_sprintf("%s%s",
+                                             string_ends_with(name, ".model") ? "" : "\xef\xbb\xbf",
+                                             json_string_value(text)));
         }
         check_folder(sample_folder(files), case_at(i));
         json_decref(files);
@@ -161,9 +228,10 @@ static void a_text_equals_its_words_encoded_alone(void **state) {
 }
 
 int main(void) {
-    references = sample_read("cases.json");
+    references = sample_cases();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ids_equal_the_references),
+        cmocka_unit_test(the_digest_follows_the_content_and_not_the_path),
         cmocka_unit_test(saving_in_place_keeps_the_ids),
         cmocka_unit_test(saving_replaces_another_tokenizer),
         cmocka_unit_test(saving_into_a_missing_folder_fails),

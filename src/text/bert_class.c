@@ -1,0 +1,68 @@
+/* BertTokenizer. Of tokenizer.json it takes only the vocabulary and added tokens. */
+#include "text/added_list.h"
+#include "text/classes.h"
+#include "text/description.h"
+
+static const DefaultToken TOKENS[] = {
+    {"unk_token", "[UNK]", true},  {"sep_token", "[SEP]", true},    {"cls_token", "[CLS]", true},
+    {"pad_token", "[PAD]", false}, {"mask_token", "[MASK]", false},
+};
+
+static json_t *describe_with(TokenizerSettings *settings, json_t *ids, Error *error) {
+    int32_t size;
+    if (!description_check_ids(ids, &size, error)) {
+        tokenizer_folder_blame(settings->folder, FILE_DESCRIPTION, error);
+        return NULL;
+    }
+    bool lower = true;
+    bool ideographs = true;
+    if (!settings_flag(settings, "do_lower_case", &lower, error) ||
+        !settings_flag(settings, "tokenize_chinese_chars", &ideographs, error)) {
+        return NULL;
+    }
+    bool strip = lower;
+    json_t *added = settings_flag(settings, "strip_accents", &strip, error) &&
+                            class_name_tokens(settings, TOKENS, COUNT_OF(TOKENS), error)
+                        ? added_list_create(settings, ids, size, ADDED_BY_SETTINGS, error)
+                        : NULL;
+    if (!added) {
+        return NULL;
+    }
+    DescriptionParts parts = {
+        .added = added,
+        .normalizer = json_pack("{s:s, s:b, s:b, s:b, s:b}", "type", "BertNormalizer", "clean_text",
+                                true, "handle_chinese_chars", ideographs, "strip_accents", strip,
+                                "lowercase", lower),
+        .pre_tokenizer = json_pack("{s:s}", "type", "BertPreTokenizer"),
+        .post_processor =
+            class_describe_frame(settings, "BertProcessing", "cls_token", "sep_token", added),
+        .decoder =
+            json_pack("{s:s, s:s, s:b}", "type", "WordPiece", "prefix", "##", "cleanup", true),
+        .model = json_pack("{s:s, s:O, s:s, s:i, s:O}", "type", "WordPiece", "unk_token",
+                           settings_named(settings, "unk_token"), "continuing_subword_prefix", "##",
+                           "max_input_chars_per_word", 100, "vocab", ids),
+    };
+    return class_assemble(parts, error);
+}
+
+/* As in the tokenizers package, every line takes an id, white space at its end is not part of the
+ * token, and a repeated token keeps its last id. */
+static bool add_token(void *ids, Text line, size_t index, Error *error) {
+    size_t size = text_skip_spaces_back(line, line.size);
+    return json_object_setn_new_nocheck(ids, line.data, size, json_integer((json_int_t)index)) ==
+               0 ||
+           FAIL_MEMORY(error);
+}
+
+json_t *bert_describe(TokenizerSettings *settings, Error *error) {
+    json_t *stored = settings->folder->json[FILE_DESCRIPTION];
+    if (stored) {
+        return describe_with(settings, description_vocabulary(stored), error);
+    }
+    json_t *ids = json_object();
+    bool ok = (ids || FAIL_MEMORY(error)) &&
+              tokenizer_folder_lines(settings->folder, FILE_VOCABULARY, add_token, ids, error);
+    json_t *description = ok ? describe_with(settings, ids, error) : NULL;
+    json_decref(ids);
+    return description;
+}

@@ -1,0 +1,174 @@
+/* RoBERTa's scheme: split into runs of one kind of character, then merge the bytes of each. */
+#include <string.h>
+
+#include "base/strings.h"
+#include "text/description.h"
+#include "text/merges.h"
+#include "text/scheme.h"
+#include "text/workspace.h"
+
+typedef struct {
+    bool add_prefix_space;
+    int32_t byte_ids[256]; /* -1 for a byte that the vocabulary lacks */
+    int32_t unknown;       /* -1 if such a byte is dropped */
+    bool fuse_unknown;
+    Merges merges;
+} ByteBpe;
+
+static size_t normalize(const void *state, Text text, char *out) {
+    (void)state;
+    memcpy(out, text.data, text.size);
+    return text.size;
+}
+
+/* 0 for a character of none of the three kinds. */
+static unsigned next_kind(Text text, size_t *offset) {
+    return unicode_classes(text_next(text, offset)) &
+           (UNICODE_LETTER | UNICODE_NUMBER | UNICODE_SPACE);
+}
+
+static size_t contraction_size(Text text) {
+    static const char *const contractions[] = {"'s", "'t", "'re", "'ve", "'m", "'ll", "'d"};
+    for (size_t i = 0; text.data[0] == '\'' && i < COUNT_OF(contractions); i++) {
+        size_t size = strlen(contractions[i]);
+        if (size <= text.size && memcmp(text.data, contractions[i], size) == 0) {
+            return size;
+        }
+    }
+    return 0;
+}
+
+/* A word is a contraction, or a run of one kind that a single space may lead. White space before
+ * a word leaves its last character over. */
+static size_t first_word_size(Text text) {
+    size_t end = contraction_size(text);
+    if (end) {
+        return end;
+    }
+    end = text.data[0] == ' ' && text.size > 1;
+    size_t last = end;
+    unsigned kind = next_kind(text, &end);
+    for (size_t next = end; end < text.size && next_kind(text, &next) == kind; end = next) {
+        last = end;
+    }
+    return kind == UNICODE_SPACE && end < text.size && last > 0 ? last : end;
+}
+
+static void merge_word(const ByteBpe *model, Text word, Bytes *ids) {
+    size_t first = BYTES_COUNT(ids, int32_t);
+    bool fuses = false;
+    for (size_t i = 0; i < word.size; i++) {
+        int32_t id = model->byte_ids[(uint8_t)word.data[i]];
+        if (id >= 0 || (model->unknown >= 0 && !fuses)) {
+            BYTES_PUSH(ids, int32_t, id >= 0 ? id : model->unknown);
+        }
+        fuses = id < 0 && model->fuse_unknown;
+    }
+    merges_apply(&model->merges, ids, first);
+}
+
+static void merge_words(const ByteBpe *model, Text text, Bytes *ids) {
+    while (text.size > 0) {
+        size_t size = first_word_size(text);
+        merge_word(model, text_slice(text, 0, size), ids);
+        text = text_slice(text, size, text.size);
+    }
+}
+
+static void encode_after_space(const void *state, Text text, Bytes *ids) {
+    if (text.size == 0 || text.data[0] == ' ') {
+        merge_words(state, text, ids);
+        return;
+    }
+    Workspace workspace;
+    char *spaced = workspace_open(&workspace, text.size + 1, 1, ids);
+    if (spaced) {
+        spaced[0] = ' ';
+        memcpy(spaced + 1, text.data, text.size);
+        merge_words(state, (Text){spaced, text.size + 1}, ids);
+        workspace_close(&workspace);
+    }
+}
+
+static void encode(const void *state, Text text, Bytes *ids) {
+    const ByteBpe *model = state;
+    if (model->add_prefix_space) {
+        encode_after_space(model, text, ids);
+    } else {
+        merge_words(model, text, ids);
+    }
+}
+
+/* In tokens, a visible Latin-1 character stands for its own byte. The other bytes take the
+ * characters from U+0100 on, which makes the space U+0120. */
+static void read_vocabulary(ByteBpe *model, json_t *ids, bool *continues_word) {
+    for (int32_t byte = 0, spare = 0x100; byte < 256; byte++) {
+        bool visible = (byte > ' ' && byte <= '~') || (byte > 0xa0 && byte != 0xad);
+        char token[4];
+        char *end = text_put(token, visible ? byte : spare++);
+        json_t *id = json_object_getn(ids, token, (size_t)(end - token));
+        model->byte_ids[byte] = id ? (int32_t)json_integer_value(id) : -1;
+    }
+    const char *token;
+    json_t *id;
+    json_object_foreach (ids, token, id) {
+        continues_word[json_integer_value(id)] =
+            !string_starts_with(token, "\u0120") && json_integer_value(id) != model->unknown;
+    }
+}
+
+static bool read_settings(ByteBpe *model, json_t *settings, json_t *ids, Error *error) {
+    static const char *const unsupported[] = {"dropout", "continuing_subword_prefix",
+                                              "end_of_word_suffix", "byte_fallback",
+                                              "ignore_merges"};
+    for (size_t i = 0; i < COUNT_OF(unsupported); i++) {
+        if (!description_check_off(settings, unsupported[i], error)) {
+            return false;
+        }
+    }
+    json_t *unknown = json_object_get(settings, "unk_token");
+    model->unknown = description_find_id(ids, unknown);
+    model->fuse_unknown = json_is_true(json_object_get(settings, "fuse_unk"));
+    return model->unknown >= 0 || !description_is_set(unknown) ||
+           FAIL_DAMAGED(error, "the vocabulary lacks the model's 'unk_token'");
+}
+
+static bool read_steps(ByteBpe *model, json_t *description, Error *error) {
+    StepList normalizers = {json_object_get(description, "normalizer"), "normalizers", 0};
+    if (description_next_step(&normalizers)) {
+        return description_refuse(description_next_step(&normalizers), "normalizer",
+                                  "no normalizer before BPE", error);
+    }
+    json_t *splitter = json_object_get(description, "pre_tokenizer");
+    if (!description_has_type(splitter, "ByteLevel")) {
+        return description_refuse(splitter, "pre-tokenizer", "ByteLevel before BPE", error);
+    }
+    int prefix, splits = true;
+    if (json_unpack(splitter, "{s:b, s?b}", "add_prefix_space", &prefix, "use_regex", &splits) !=
+            0 ||
+        !splits) {
+        return FAIL_INPUT(error, "this ByteLevel is not supported; use a tokenizer that sets "
+                                 "'add_prefix_space' and leaves 'use_regex' true");
+    }
+    model->add_prefix_space = prefix;
+    return true;
+}
+
+static bool load(json_t *description, json_t *ids, Arena *arena, Steps *steps, Error *error) {
+    if (!json_is_object(ids)) {
+        return FAIL_DAMAGED(error, "BPE needs an object that maps tokens to ids");
+    }
+    ByteBpe *model = arena_alloc(arena, 1, sizeof *model);
+    if (!model) {
+        return FAIL_MEMORY(error);
+    }
+    json_t *settings = json_object_get(description, "model");
+    if (!read_steps(model, description, error) || !read_settings(model, settings, ids, error)) {
+        return false;
+    }
+    read_vocabulary(model, ids, steps->continues_word);
+    *steps = (Steps){model, 1, normalize, encode, encode_after_space, steps->continues_word};
+    return merges_load(&model->merges, json_object_get(settings, "merges"), ids, arena, error);
+}
+
+const Scheme BYTE_BPE = {"BPE", "merges", load};

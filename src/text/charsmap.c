@@ -1,0 +1,140 @@
+/* A table is the size of the trie in bytes, the trie's 32-bit units, and the replacements. */
+#include "text/charsmap.h"
+
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "text/description.h"
+
+enum { REPLACEMENT_LIMIT = 128, WHOLE_GRAPHEME_BYTES = 5, HAS_LEAF = 1 << 8, WIDE = 1 << 9 };
+
+/* Such a unit holds the offset of a replacement. Any other holds its byte, and leads to a block of
+ * 256 units with its children and its leaf. */
+static const uint32_t IS_LEAF = 1U << 31;
+
+static size_t block_of(const Charsmap *map, size_t node) {
+    uint32_t unit = map->units[node];
+    return node ^ ((size_t)(unit >> 10) << (unit & WIDE ? 8 : 0));
+}
+
+static bool is_sound(Charsmap *map, size_t count, size_t replacements_size) {
+    for (size_t node = 0; node < count; node++) {
+        if (node > 0 && map->units[node] & IS_LEAF) {
+            continue;
+        }
+        size_t block = block_of(map, node);
+        if ((block | 0xff) >= count) {
+            return false;
+        }
+        if (map->units[node] & HAS_LEAF) {
+            size_t at = map->units[block] & ~IS_LEAF;
+            if (at >= replacements_size || text_is_inside_character(map->replacements[at])) {
+                return false;
+            }
+            size_t size = strnlen(map->replacements + at, REPLACEMENT_LIMIT + 1);
+            map->growth = size > map->growth ? size : map->growth;
+        }
+    }
+    return true;
+}
+
+static bool read_table(Charsmap *map, Text table, Arena *arena, Error *error) {
+    size_t count = table.size >= 4 ? text_little_endian(table.data) / 4 : 0;
+    if (count == 0 || count >= table.size / 4) {
+        return FAIL_DAMAGED(error, "the normalization table is cut short");
+    }
+    uint32_t *units = arena_alloc(arena, count, sizeof *units);
+    if (!units) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        units[i] = text_little_endian(table.data + 4 * (i + 1));
+    }
+    Text replacements = text_slice(table, 4 * (count + 1), table.size);
+    map->units = units;
+    map->replacements = replacements.data;
+    if (text_valid_size(replacements) < replacements.size ||
+        !is_sound(map, count, replacements.size)) {
+        return FAIL_DAMAGED(error, "the normalization table is damaged");
+    }
+    return map->growth <= REPLACEMENT_LIMIT ||
+           FAIL_INPUT(error, "a rule of the normalization table is over the limit of %d bytes",
+                      REPLACEMENT_LIMIT);
+}
+
+bool charsmap_load(Charsmap *map, const json_t *step, Arena *arena, Error *error) {
+    *map = (Charsmap){.growth = 1};
+    json_t *value = json_object_get(step, "precompiled_charsmap");
+    Text encoded = description_text(value);
+    if (json_is_null(value) || (json_is_string(value) && encoded.size == 0)) {
+        return true;
+    }
+    /* Longer than the table, so that a NUL ends the last replacement. */
+    unsigned char *table = arena_alloc(arena, encoded.size + 1, 1);
+    if (!table) {
+        return FAIL_MEMORY(error);
+    }
+    int size = EVP_DecodeBlock(table, (const unsigned char *)encoded.data, (int)encoded.size);
+    if (size <= 0) {
+        return FAIL_DAMAGED(error, "the normalization table is not Base64");
+    }
+    size -= (encoded.data[encoded.size - 1] == '=') + (encoded.data[encoded.size - 2] == '=');
+    return read_table(map, (Text){(const char *)table, (size_t)size}, arena, error);
+}
+
+json_t *charsmap_describe(Text table) {
+    unsigned char *encoded = malloc(table.size / 3 * 4 + 5);
+    if (!encoded) {
+        return NULL;
+    }
+    EVP_EncodeBlock(encoded, (const unsigned char *)table.data, (int)table.size);
+    json_t *step = json_pack("{s:s, s:s}", "type", "Precompiled", "precompiled_charsmap", encoded);
+    free(encoded);
+    return step;
+}
+
+/* The replacement of the shortest rule that `text` starts with, or NULL. */
+static const char *find_rule(const Charsmap *map, Text text) {
+    size_t block = block_of(map, 0);
+    for (size_t i = 0; i < text.size && text.data[i]; i++) {
+        uint8_t byte = (uint8_t)text.data[i];
+        uint32_t unit = map->units[block ^ byte];
+        if ((unit & (IS_LEAF | 0xff)) != byte) {
+            break;
+        }
+        block = block_of(map, block ^ byte);
+        if (unit & HAS_LEAF) {
+            return map->replacements + (map->units[block] & ~IS_LEAF);
+        }
+    }
+    return NULL;
+}
+
+/* SentencePiece takes the longest rule at each position. The package replaces all of a short
+ * grapheme by the first rule that fits its start, and else goes character by character. */
+static char *put_grapheme(const Charsmap *map, Text grapheme, char *out) {
+    const char *rule = grapheme.size <= WHOLE_GRAPHEME_BYTES ? find_rule(map, grapheme) : NULL;
+    if (rule) {
+        return mempcpy(out, rule, strlen(rule));
+    }
+    for (size_t start = 0, end = 0; start < grapheme.size; start = end) {
+        int32_t character = text_next(grapheme, &end);
+        rule = find_rule(map, text_slice(grapheme, start, end));
+        out = rule ? mempcpy(out, rule, strlen(rule)) : text_put(out, character);
+    }
+    return out;
+}
+
+size_t charsmap_apply(const Charsmap *map, Text text, char *out) {
+    if (!map->units) {
+        memcpy(out, text.data, text.size);
+        return text.size;
+    }
+    char *next = out;
+    for (size_t start = 0, end; start < text.size; start = end) {
+        end = text_grapheme_end(text, start);
+        next = put_grapheme(map, text_slice(text, start, end), next);
+    }
+    return (size_t)(next - out);
+}

@@ -1,0 +1,185 @@
+/* RobertaTokenizer and XLMRobertaTokenizer. They take tokenizer.json as the tokenizers package
+ * does, and the older files as Transformers does. */
+#include <string.h>
+
+#include "text/added_list.h"
+#include "text/classes.h"
+#include "text/description.h"
+#include "text/merges.h"
+#include "text/sentencepiece.h"
+
+/* In the order of XLM-R's ids: the first four lead its vocabulary, and the fifth ends it. */
+static const DefaultToken TOKENS[] = {
+    {"bos_token", "<s>", true},   {"pad_token", "<pad>", true},   {"eos_token", "</s>", true},
+    {"unk_token", "<unk>", true}, {"mask_token", "<mask>", true}, {"cls_token", "<s>", true},
+    {"sep_token", "</s>", true},
+};
+enum { UNKNOWN_AT = 3, MASK_AT = 4, SENTENCEPIECE_SPECIALS = 3 };
+
+/* Without the settings for offsets, the tokenizers package would read it as BERT's. */
+static json_t *describe_frame(const TokenizerSettings *settings, const char *first_name,
+                              const char *last_name, json_t *added, bool prefix) {
+    json_t *frame =
+        class_describe_frame(settings, "RobertaProcessing", first_name, last_name, added);
+    json_t *offsets = json_pack("{s:b, s:b}", "trim_offsets", true, "add_prefix_space", prefix);
+    if (json_object_update_new(frame, offsets) != 0) {
+        json_decref(frame);
+        return NULL;
+    }
+    return frame;
+}
+
+typedef struct {
+    json_t *ids;
+    json_t *list;
+} MergeReader;
+
+static bool add_merge(void *context, Text line, size_t index, Error *error) {
+    (void)index;
+    static const char header[] = "#version";
+    line.size = text_skip_spaces_back(line, line.size);
+    if (line.size == 0 ||
+        (line.size >= strlen(header) && memcmp(line.data, header, strlen(header)) == 0)) {
+        return true;
+    }
+    MergeReader *reader = context;
+    json_t *merge = json_stringn_nocheck(line.data, line.size);
+    return (json_array_append_new(reader->list, merge) == 0 || FAIL_MEMORY(error)) &&
+           merges_check(merge, reader->ids, error);
+}
+
+static bool read_bpe_files(const TokenizerFolder *folder, MergeReader *reader, int32_t *size,
+                           Error *error) {
+    if (!description_check_ids(reader->ids, size, error)) {
+        return tokenizer_folder_blame(folder, FILE_BPE_VOCABULARY, error);
+    }
+    if (!tokenizer_folder_lines(folder, FILE_MERGES, add_merge, reader, error)) {
+        return false;
+    }
+    if (json_array_size(reader->list) == 0) {
+        error_set(error, ERROR_INPUT,
+                  "vocab.json needs this file, which is absent or has no merges" ADVICE_DAMAGED);
+        return tokenizer_folder_blame(folder, FILE_MERGES, error);
+    }
+    return true;
+}
+
+static json_t *describe_byte_level(bool prefix) {
+    return json_pack("{s:s, s:b, s:b}", "type", "ByteLevel", "add_prefix_space", prefix,
+                     "trim_offsets", true);
+}
+
+static json_t *describe_bpe_files(TokenizerSettings *settings, Error *error) {
+    MergeReader reader = {settings->folder->json[FILE_BPE_VOCABULARY], json_array()};
+    int32_t size;
+    bool prefix = false;
+    json_t *added = settings_flag(settings, "add_prefix_space", &prefix, error) &&
+                            read_bpe_files(settings->folder, &reader, &size, error)
+                        ? added_list_create(settings, reader.ids, size, ADDED_BY_SETTINGS, error)
+                        : NULL;
+    if (!added) {
+        json_decref(reader.list);
+        return NULL;
+    }
+    DescriptionParts parts = {
+        .added = added,
+        .normalizer = json_null(),
+        .pre_tokenizer = describe_byte_level(prefix),
+        .post_processor = describe_frame(settings, "cls_token", "sep_token", added, prefix),
+        .decoder = describe_byte_level(true),
+        .model =
+            json_pack("{s:s, s:O, s:o}", "type", "BPE", "vocab", reader.ids, "merges", reader.list),
+    };
+    return class_assemble(parts, error);
+}
+
+json_t *roberta_describe(TokenizerSettings *settings, Error *error) {
+    json_t *stored = settings->folder->json[FILE_DESCRIPTION];
+    if (!class_name_tokens(settings, TOKENS, COUNT_OF(TOKENS), error)) {
+        return NULL;
+    }
+    if (!stored) {
+        return describe_bpe_files(settings, error);
+    }
+    /* Transformers follows the setting, so the saved one must say what applies here. */
+    json_t *prefix = json_object_get(json_object_get(stored, "pre_tokenizer"), "add_prefix_space");
+    if (prefix && json_object_set(settings->values, "add_prefix_space", prefix) != 0) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    return class_describe_stored(settings, true, error);
+}
+
+/* Four special tokens replace SentencePiece's three, which raises every other id by one. */
+static json_t *shift_pieces(const TokenizerSettings *settings, json_t *pieces) {
+    json_t *shifted = json_array();
+    int status = 0;
+    for (size_t i = 0; i <= MASK_AT; i++) {
+        for (size_t id = SENTENCEPIECE_SPECIALS; i == MASK_AT && id < json_array_size(pieces);
+             id++) {
+            status |= json_array_append(shifted, json_array_get(pieces, id));
+        }
+        status |= json_array_append_new(
+            shifted, json_pack("[O, f]", settings_named(settings, TOKENS[i].name), 0.0));
+    }
+    if (status != 0) {
+        json_decref(shifted);
+        return NULL;
+    }
+    return shifted;
+}
+
+static json_t *describe_metaspace(bool prefix) {
+    return json_pack("{s:s, s:s, s:b, s:s}", "type", "Metaspace", "replacement", SPACE_MARK,
+                     "add_prefix_space", prefix, "prepend_scheme", prefix ? "always" : "never");
+}
+
+static json_t *describe_pieces(TokenizerSettings *settings, json_t *pieces, json_t *normalizer,
+                               Error *error) {
+    int32_t size;
+    json_t *ids = description_ids(pieces, &size, error);
+    if (!ids) {
+        tokenizer_folder_blame(settings->folder, FILE_SENTENCEPIECE, error);
+        return NULL;
+    }
+    bool prefix = true;
+    json_t *added = settings_flag(settings, "add_prefix_space", &prefix, error)
+                        ? added_list_create(settings, ids, size, ADDED_BY_SETTINGS, error)
+                        : NULL;
+    json_decref(ids);
+    if (!added) {
+        return NULL;
+    }
+    DescriptionParts parts = {
+        .added = added,
+        .normalizer = json_incref(normalizer),
+        .pre_tokenizer = json_pack("{s:s, s:[{s:s}, o]}", "type", "Sequence", "pretokenizers",
+                                   "type", "WhitespaceSplit", describe_metaspace(prefix)),
+        .post_processor = describe_frame(settings, "bos_token", "eos_token", added, prefix),
+        .decoder = describe_metaspace(prefix),
+        .model =
+            json_pack("{s:s, s:i, s:O}", "type", "Unigram", "unk_id", UNKNOWN_AT, "vocab", pieces),
+    };
+    return class_assemble(parts, error);
+}
+
+json_t *xlm_roberta_describe(TokenizerSettings *settings, Error *error) {
+    const TokenizerFolder *folder = settings->folder;
+    if (!class_name_tokens(settings, TOKENS, COUNT_OF(TOKENS), error)) {
+        return NULL;
+    }
+    if (folder->json[FILE_DESCRIPTION]) {
+        return class_describe_stored(settings, true, error);
+    }
+    const Bytes *file = &folder->content[FILE_SENTENCEPIECE];
+    SentencePiece model;
+    bool ok = sentencepiece_read(&model, (Text){file->data, file->size}, error) ||
+              tokenizer_folder_blame(folder, FILE_SENTENCEPIECE, error);
+    json_t *pieces = ok ? shift_pieces(settings, model.pieces) : NULL;
+    ok = ok && ((pieces && json_array_extend(settings->extra, model.controls) == 0) ||
+                FAIL_MEMORY(error));
+    json_t *description = ok ? describe_pieces(settings, pieces, model.normalizer, error) : NULL;
+    json_decref(pieces);
+    sentencepiece_free(&model);
+    return description;
+}

@@ -1,0 +1,20 @@
+/* Reads a SentencePiece model file, which is a Protocol Buffers message. */
+#ifndef PACKTRAIN_TEXT_SENTENCEPIECE_H
+#define PACKTRAIN_TEXT_SENTENCEPIECE_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "text/unicode.h"
+
+typedef struct {
+    json_t *pieces;     /* rows of piece and score, in the order of SentencePiece's ids */
+    json_t *controls;   /* the pieces that are special tokens */
+    json_t *normalizer; /* as in a description; JSON's null for an empty table */
+} SentencePiece;
+
+/* Takes only a Unigram model. Free it after a failure too. */
+bool sentencepiece_read(SentencePiece *model, Text file, Error *error);
+void sentencepiece_free(SentencePiece *model);
+
+#endif
