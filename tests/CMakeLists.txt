@@ -22,9 +22,13 @@ function(add_test_folder folder)
   endforeach()
 endfunction()
 
-foreach(module base data metric net options report store text)
+foreach(module base data metric net options report text)
   add_test_folder(${module} ${module})
 endforeach()
+
+add_library(test_mock_server STATIC net/mock_server.c)
+target_link_libraries(test_mock_server PUBLIC test_support)
+add_test_folder(store store test_mock_server)
 
 add_library(test_execute STATIC support/execute.c)
 target_link_libraries(test_execute PUBLIC test_support device graph)

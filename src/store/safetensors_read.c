@@ -6,8 +6,6 @@
 
 #include "base/strings.h"
 
-enum { HEADER_LIMIT = 16 * 1024 * 1024 };
-
 #define FAIL_DAMAGED(error, file, format, ...)                                                     \
     FAIL_INPUT(error, "%s: not a valid safetensors file: " format "; get a fresh copy of it",      \
                (file).path, __VA_ARGS__)

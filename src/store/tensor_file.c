@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -64,6 +65,52 @@ static void widen_in_place(DType dtype, float *values, size_t count) {
     }
 }
 
+static bool is_row_major(const TensorEntry *entry) {
+    int64_t stride = 1;
+    for (int axis = entry->strides.rank; axis-- > 0;) {
+        if (entry->stored.dims.at[axis] != 1 && entry->strides.at[axis] != stride) {
+            return false;
+        }
+        stride *= entry->stored.dims.at[axis];
+    }
+    return true;
+}
+
+/* Copies a view's elements from `span` to `out` in row-major order. */
+static void gather(const TensorEntry *entry, const char *span, char *out) {
+    const Dims *dims = &entry->stored.dims;
+    size_t size = dtype_size(entry->dtype);
+    int64_t index[MAX_RANK] = {0};
+    int64_t from = 0;
+    for (size_t left = dims_product(*dims); left > 0; left--, out += size) {
+        memcpy(out, span + (size_t)from * size, size);
+        int axis = dims->rank - 1;
+        for (; axis >= 0 && index[axis] + 1 == dims->at[axis]; axis--) {
+            from -= index[axis] * entry->strides.at[axis];
+            index[axis] = 0;
+        }
+        if (axis >= 0) {
+            from += entry->strides.at[axis];
+            index[axis]++;
+        }
+    }
+}
+
+static bool read_elements(const TensorEntry *entry, void *out, Error *error) {
+    TensorFile file = {.path = entry->stored.path, .descriptor = entry->descriptor};
+    size_t size = entry->end - entry->begin;
+    if (!size || is_row_major(entry)) {
+        return tensor_file_read(file, entry->begin, out, size, error);
+    }
+    char *span = malloc(size);
+    bool ok = span ? tensor_file_read(file, entry->begin, span, size, error) : FAIL_MEMORY(error);
+    if (ok) {
+        gather(entry, span, out);
+    }
+    free(span);
+    return ok;
+}
+
 bool tensor_entry_read(const TensorEntry *entry, float *values, Error *error) {
     const StoredTensor *tensor = &entry->stored;
     if (!entry->is_readable) {
@@ -72,8 +119,7 @@ bool tensor_entry_read(const TensorEntry *entry, float *values, Error *error) {
                           "float16 or bfloat16",
                           tensor->path, tensor->name, entry->type_name);
     }
-    TensorFile file = {.path = tensor->path, .descriptor = entry->descriptor};
-    if (!tensor_file_read(file, entry->begin, values, entry->end - entry->begin, error)) {
+    if (!read_elements(entry, values, error)) {
         return false;
     }
     size_t count = dims_product(tensor->dims);

@@ -7,6 +7,9 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weight files are little-endian");
 
+/* The most bytes that may describe a file's tensors. */
+enum { HEADER_LIMIT = 16 * 1024 * 1024 };
+
 typedef struct {
     const char *path;
     int descriptor;
@@ -17,7 +20,8 @@ typedef struct {
     StoredTensor stored; /* first, so that its address is the entry's */
     int descriptor;
     uint64_t begin, end;   /* from the start of the file */
-    const char *type_name; /* as the file spells it */
+    Dims strides;          /* in elements; may be left empty for row-major order */
+    const char *type_name; /* for messages */
     bool is_readable;
     DType dtype; /* of a readable tensor */
 } TensorEntry;

@@ -8,13 +8,11 @@
 #include "base/json.h"
 #include "base/strings.h"
 #include "store/safetensors.h"
+#include "store/torch_file.h"
 
 #define SAFETENSORS_FILE "model.safetensors"
 #define SAFETENSORS_INDEX "model.safetensors.index.json"
 
-#define CONVERT_PYTORCH                                                                            \
-    "load it once in Transformers with from_pretrained, and write it to a folder with "            \
-    "save_pretrained"
 #define CONVERT_WITH(flag)                                                                         \
     "load it once in Transformers 4 with from_pretrained(..., " flag "=True), and write it to a "  \
     "folder with save_pretrained"
@@ -30,8 +28,8 @@ typedef struct {
 static const Format formats[] = {
     {SAFETENSORS_FILE, false, safetensors_list, NULL},
     {SAFETENSORS_INDEX, true, safetensors_list, NULL},
-    {"pytorch_model.bin", false, NULL, CONVERT_PYTORCH},
-    {"pytorch_model.bin.index.json", true, NULL, CONVERT_PYTORCH},
+    {"pytorch_model.bin", false, torch_file_list, NULL},
+    {"pytorch_model.bin.index.json", true, torch_file_list, NULL},
     {"tf_model.h5", false, NULL, CONVERT_WITH("from_tf")},
     {"flax_model.msgpack", false, NULL, CONVERT_WITH("from_flax")},
 };
@@ -147,7 +145,7 @@ static bool add_all(Weights *weights, Repo *repo, Error *error) {
             return false;
         }
         if (found && !format->list) {
-            return FAIL_INPUT(error, "%s: the weights are in %s, but only safetensors are read; %s",
+            return FAIL_INPUT(error, "%s: the weights are in %s, which is not read; %s",
                               repo_name(repo), format->file, format->way_out);
         }
         if (found) {

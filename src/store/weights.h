@@ -1,4 +1,4 @@
-/* A model's stored tensors: model.safetensors, or the shards that its index names. */
+/* A model's stored tensors: model.safetensors or pytorch_model.bin, whole or in shards. */
 #ifndef PACKTRAIN_STORE_WEIGHTS_H
 #define PACKTRAIN_STORE_WEIGHTS_H
 

@@ -17,8 +17,10 @@ static const char *answer_file(const MockHub *hub, const char *commit, const cha
     bool is_large = string_equal(file, "pytorch_model.bin");
     const char *etag = is_large ? MOCK_LARGE_ETAG : MOCK_SMALL_ETAG;
     const char *body = "Redirecting you";
-    if (!is_large && !string_equal(file, "config.json") &&
-        !string_equal(file, "notes/read%20me.txt")) {
+    bool is_small = string_equal(file, "config.json") ||
+                    string_equal(file, "notes/read%20me.txt") ||
+                    (hub->has_safetensors && string_equal(file, "model.safetensors"));
+    if (!is_large && !is_small) {
         bytes_printf(reply, "404 Not Found");
         if (hub->is_mirror) {
             return "";

@@ -16,10 +16,11 @@
 
 typedef struct {
     MockServer server;
-    MockServer storage; /* another origin, for large files */
-    const char *head;   /* the commit of its branches */
-    bool is_mirror;     /* answers without redirects or error codes */
-    const char *forced; /* or NULL; the status and headers of every answer */
+    MockServer storage;   /* another origin, for large files */
+    const char *head;     /* the commit of its branches */
+    bool is_mirror;       /* answers without redirects or error codes */
+    bool has_safetensors; /* also holds model.safetensors, as a small file */
+    const char *forced;   /* or NULL; the status and headers of every answer */
 } MockHub;
 
 void mock_hub_start(MockHub *hub);

@@ -212,11 +212,17 @@ static void stays_offline_when_told(void **state) {
     assert_int_equal(hub.server.count, 0);
 }
 
-static void refuses_pickled_weights_without_fetching_them(void **state) {
+static void fetches_pickled_weights_only_without_safetensors(void **state) {
     (void)state;
+    hub.has_safetensors = true;
     assert_ok(reopen(MODEL, NULL), error);
-    assert_failed(weights_open(repo, &error), ERROR_INPUT, "save_pretrained");
-    assert_int_equal(hub.storage.count, 0);
+    assert_failed(weights_open(repo, &error), ERROR_INPUT, "not a valid safetensors file");
+    assert_null(strstr(hub.server.requests.data, LARGE));
+    hub.has_safetensors = false;
+    hub.head = MOCK_LATER_COMMIT;
+    assert_ok(reopen(MODEL, NULL), error);
+    assert_failed(weights_open(repo, &error), ERROR_INPUT, LARGE ": it does not start like");
+    assert_int_equal(hub.storage.count, 1);
 }
 
 static void mends_a_damaged_cache(void **state) {
@@ -261,7 +267,7 @@ int main(void) {
         TEST(distrusts_the_names_that_a_server_gives),
         TEST(falls_back_on_the_cache),
         TEST(stays_offline_when_told),
-        TEST(refuses_pickled_weights_without_fetching_them),
+        TEST(fetches_pickled_weights_only_without_safetensors),
         TEST(mends_a_damaged_cache),
         TEST(waits_for_another_downloader),
     };

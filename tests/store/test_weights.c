@@ -4,31 +4,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/random.h"
-#include "store/weights.h"
+#include "store/weight_checks.h"
 
 #define INDEX "model.safetensors.index.json"
 #define TENSOR(name, dtype, shape, offsets)                                                        \
     "\"" name "\":{\"dtype\":\"" dtype "\",\"shape\":" shape ",\"data_offsets\":" offsets "}"
 #define ONLY(dtype, shape, offsets) "{" TENSOR("a", dtype, shape, offsets) "}"
-
-static Error error;
-
-static Weights *open_folder(const char *folder) {
-    Repo *repo = repo_open((RepoRequest){.name = folder}, &error);
-    assert_ok(repo, error);
-    Weights *weights = weights_open(repo, &error);
-    repo_close(repo);
-    return weights;
-}
-
-static void assert_refused(const char *folder, const char *file, const char *reason) {
-    assert_null(open_folder(scratch_path(folder)));
-    assert_int_equal(error.kind, ERROR_INPUT);
-    assert_contains(error.message, file);
-    assert_contains(error.message, reason);
-}
 
 static void write_raw(const char *name, const char *header, const void *data, size_t data_size) {
     Bytes content = {0};
@@ -39,42 +21,10 @@ static void write_raw(const char *name, const char *header, const void *data, si
     bytes_free(&content);
 }
 
-static void check_tensor(const Weights *weights, const char *name, const json_t *expected) {
-    const StoredTensor *tensor = weights_find(weights, name);
-    require(tensor);
-    const json_t *shape = json_object_get(expected, "shape");
-    assert_int_equal(tensor->dims.rank, json_array_size(shape));
-    for (size_t i = 0; i < json_array_size(shape); i++) {
-        assert_int_equal(tensor->dims.at[i], json_integer_value(json_array_get(shape, i)));
-    }
-    float values[16];
-    const json_t *stored = json_object_get(expected, "values");
-    assert_int_equal(weights_read(weights, tensor, values, &error), json_is_array(stored));
-    if (json_is_null(stored)) {
-        assert_contains(error.message, "'position_ids' is stored as I64");
-    }
-    for (size_t i = 0; i < json_array_size(stored); i++) {
-        float value = (float)json_real_value(json_array_get(stored, i));
-        assert_memory_equal(&values[i], &value, sizeof value);
-    }
-}
-
 static void reads_what_python_wrote(void **state) {
     (void)state;
-    json_t *expected = json_read_object(fixture_path("store/tensors.json"), &error);
-    const char *folders[] = {"store/single", "store/sharded"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        Weights *weights = open_folder(fixture_path(folders[i]));
-        assert_ok(weights, error);
-        assert_int_equal(weights_count(weights), json_object_size(expected));
-        for (size_t k = 0; k < weights_count(weights); k++) {
-            const char *name = weights_at(weights, k)->name;
-            check_tensor(weights, name, json_object_get(expected, name));
-        }
-        assert_null(weights_find(weights, "absent"));
-        weights_close(weights);
-    }
-    json_decref(expected);
+    assert_reads("store/single", "store/tensors.json", "I64");
+    assert_reads("store/sharded", "store/tensors.json", "I64");
 }
 
 static void refuses_damaged_headers(void **state) {
@@ -117,7 +67,7 @@ static void survives_cuts_and_changed_bytes(void **state) {
     (void)state;
     Bytes content = {0};
     const char *original = fixture_path("store/single/model.safetensors");
-    assert_ok(file_read(original, SIZE_MAX, &content, &error), error);
+    assert_ok(file_read(original, SIZE_MAX, &content, &weights_error), weights_error);
     require(content.size);
     for (size_t size = 0; size < content.size; size += 7) {
         scratch_write("cut/model.safetensors", content.data, size);
@@ -129,13 +79,7 @@ static void survives_cuts_and_changed_bytes(void **state) {
         *byte = "0123456789-,[]\"\xff"[random_bits(2, round) % 16];
         scratch_write("cut/model.safetensors", content.data, content.size);
         *byte = before;
-        Weights *weights = open_folder(scratch_path("cut"));
-        bool ok = weights;
-        for (size_t i = 0; ok && i < weights_count(weights); i++) {
-            ok = weights_read(weights, weights_at(weights, i), (float[16]){0}, &error);
-        }
-        assert_true(ok || error.kind == ERROR_INPUT);
-        weights_close(weights);
+        reads_or_refuses("cut");
     }
     bytes_free(&content);
 }
@@ -148,9 +92,9 @@ static void refuses_values_that_are_not_finite(void **state) {
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         write_raw("nan/model.safetensors", headers[i], data[i], sizeof data[i]);
         Weights *weights = open_folder(scratch_path("nan"));
-        assert_ok(weights, error);
-        assert_false(weights_read(weights, weights_at(weights, 0), (float[4]){0}, &error));
-        assert_contains(error.message, "not finite, at element 1");
+        assert_ok(weights, weights_error);
+        assert_false(weights_read(weights, weights_at(weights, 0), (float[4]){0}, &weights_error));
+        assert_contains(weights_error.message, "not finite, at element 1");
         weights_close(weights);
     }
 }
@@ -185,8 +129,6 @@ static void names_formats_that_it_cannot_read(void **state) {
     assert_refused("other", "model.safetensors", "has no");
     scratch_write_text("other/tf_model.h5", "");
     assert_refused("other", "tf_model.h5", "from_tf=True");
-    scratch_write_text("other/pytorch_model.bin", "");
-    assert_refused("other", "pytorch_model.bin", "save_pretrained");
 }
 
 static const Dims written_dims[] = {{2, {2, 3}}, {0}};
@@ -202,7 +144,7 @@ static bool fill_from(void *first, size_t index, float *values, Error *failure) 
 static bool write_from(const char *folder, float first) {
     const char *names[] = {"z \"quoted\"", "a"};
     return weights_write(scratch_path(folder),
-                         (TensorSource){2, names, written_dims, fill_from, &first}, &error);
+                         (TensorSource){2, names, written_dims, fill_from, &first}, &weights_error);
 }
 
 static size_t count_files(const char *pattern) {
@@ -215,22 +157,26 @@ static size_t count_files(const char *pattern) {
 
 static void a_failed_write_keeps_the_earlier_file(void **state) {
     (void)state;
-    assert_ok(write_from("written", 1), error);
+    assert_ok(write_from("written", 1), weights_error);
     assert_false(write_from("written", NAN));
-    assert_int_equal(error.kind, ERROR_RUN);
+    assert_int_equal(weights_error.kind, ERROR_RUN);
     assert_int_equal(count_files("written/*"), 1);
 
     Bytes content = {0};
-    assert_ok(file_read(scratch_path("written/model.safetensors"), 999, &content, &error), error);
+    assert_ok(file_read(scratch_path("written/model.safetensors"), 999, &content, &weights_error),
+              weights_error);
     assert_int_equal(content.data[0] % 8, 0);
     assert_contains(content.data + 8, "\"__metadata__\":{\"format\":\"pt\"}");
     bytes_free(&content);
 
     Weights *weights = open_folder(scratch_path("written"));
-    assert_ok(weights && write_from("written", 5), error); /* leaves open weights as they were */
+    assert_ok(weights && write_from("written", 5),
+              weights_error); /* leaves open weights as they were */
     float values[7];
-    assert_ok(weights_read(weights, weights_find(weights, "z \"quoted\""), values, &error), error);
-    assert_ok(weights_read(weights, weights_find(weights, "a"), values + 6, &error), error);
+    assert_ok(weights_read(weights, weights_find(weights, "z \"quoted\""), values, &weights_error),
+              weights_error);
+    assert_ok(weights_read(weights, weights_find(weights, "a"), values + 6, &weights_error),
+              weights_error);
     assert_memory_equal(values, ((float[]){1, 2, 3, 4, 5, 6, 11}), sizeof values);
     weights_close(weights);
 }
@@ -244,7 +190,7 @@ static void writing_removes_stale_shards_and_nothing_else(void **state) {
                        "{\"weight_map\":{\"a\":\"old.safetensors\",\"b\":\"old.safetensors\","
                        "\"c\":\"../outside.safetensors\",\"d\":\"notes.txt\","
                        "\"e\":\"model.safetensors\"}}");
-    assert_ok(write_from("stale", 1), error);
+    assert_ok(write_from("stale", 1), weights_error);
     assert_true(path_is_file(outside) && path_is_file(notes));
     assert_true(path_is_file(scratch_path("stale/model.safetensors")));
     assert_int_equal(count_files("stale/*"), 2);

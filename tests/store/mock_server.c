@@ -1,1 +1,0 @@
-../net/mock_server.c
