@@ -1,13 +1,15 @@
-/* A micro-step's input: for each device one array of int32, so that it takes one transfer. */
+/* A micro-step's input: for each device an array of int32 and one of floats, so that it takes
+ * only two transfers. */
 #ifndef PACKTRAIN_DATA_BATCH_H
 #define PACKTRAIN_DATA_BATCH_H
 
 #include "data/packer.h"
 
-/* The array's parts, in order. Unused slots are zero; unused targets have NO_LABEL. */
+/* The parts of the integers, in order. Whatever is unused is zero. */
 typedef enum {
     /* A value for each slot. */
     BATCH_TOKENS,
+    BATCH_TYPES,
     BATCH_POSITIONS, /* in the example */
     BATCH_SEGMENTS,  /* equal within an example, and different between examples */
     BATCH_KEYS,      /* 31 random bits that depend on the example and position, not on the slot */
@@ -17,13 +19,21 @@ typedef enum {
     BATCH_END,
 } BatchPart;
 
-/* Where a part starts; for BATCH_END, the size of a device's array. */
+/* Where a part starts; for BATCH_END, the number of a device's integers. */
 size_t batch_offset(Layout layout, BatchPart part);
 
-/* The key from which the tokens of an epoch get theirs. */
-uint64_t batch_epoch_key(uint64_t seed, size_t epoch);
+/* A device's floats are each target's weight, and then each target's values. */
+size_t batch_float_count(Layout layout);
 
-/* Writes every device's array, one after the other. */
-void batch_fill(const Packing *packing, size_t micro_step, uint64_t epoch_key, int32_t *values);
+typedef struct {
+    const Packing *packing;
+    size_t micro_step;
+    uint64_t epoch_key;
+    int32_t
+        uncounted_token; /* takes position -1 and moves no other, as RoBERTa's pad does; or -1 */
+} BatchRequest;
+
+/* Writes every device's arrays, one after the other, into zeroed memory. */
+void batch_fill(BatchRequest request, int32_t *integers, float *floats);
 
 #endif

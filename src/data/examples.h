@@ -1,4 +1,4 @@
-/* A split's examples as tokens, stored end to end. A zeroed Examples is empty. */
+/* Examples as tokens, stored end to end. A zeroed Examples is empty. */
 #ifndef PACKTRAIN_DATA_EXAMPLES_H
 #define PACKTRAIN_DATA_EXAMPLES_H
 
@@ -11,43 +11,42 @@ enum { NO_LABEL = -1 };
 /* A token at which the model's head runs. */
 typedef struct {
     int32_t position; /* in its example */
-    int32_t label;    /* NO_LABEL: predicted, but left out of the loss */
+    int32_t label;
+    float weight; /* in the mean loss; 0 for a target that is only predicted */
 } Target;
 
 /* A view; valid until the next examples_add. */
 typedef struct {
+    size_t id; /* its index in its dataset, from which its random numbers follow */
     const int32_t *tokens;
-    size_t length; /* at least 1 */
+    size_t length;
+    size_t second_start; /* where token type 1 begins; 0 if it never does */
     Target *targets;
     size_t target_count; /* at most `length` */
+    const float *values; /* [target_count, value_width]: what one label cannot express */
     size_t first_target; /* how many the earlier examples have */
 } Example;
 
 typedef struct {
+    size_t value_width; /* set it before adding */
     Bytes tokens;
     Bytes targets;
-    Bytes ends;
+    Bytes values;
+    Bytes entries;
     size_t longest;
     size_t most_targets;
 } Examples;
 
 bool examples_add(Examples *examples, Example example, Error *error);
+
+/* Keeps the memory. */
+void examples_clear(Examples *examples);
 void examples_free(Examples *examples);
 
 size_t examples_count(const Examples *examples);
 size_t examples_token_count(const Examples *examples);
 size_t examples_target_count(const Examples *examples);
+double examples_weight(const Examples *examples); /* of all targets */
 Example examples_at(const Examples *examples, size_t index);
-
-/* Some of the examples, such as those of one update. */
-typedef struct {
-    const Examples *examples;
-    const size_t *indexes;
-    size_t count;
-} Selection;
-
-/* The targets that have a label. */
-size_t selection_label_count(Selection selection);
-size_t selection_token_count(Selection selection);
 
 #endif

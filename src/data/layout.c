@@ -1,10 +1,9 @@
 #include "data/layout.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
-    SAMPLE_EXAMPLES = 16384, /* from each workload, but at least SAMPLE_UPDATES_AT_LEAST updates */
+    SAMPLE_TOKENS = 1 << 19, /* from each workload, but at least SAMPLE_UPDATES_AT_LEAST updates */
     SAMPLE_UPDATES_AT_LEAST = 4,
     LONG_ROW = 512,       /* rows are tried up to this length, or twice the longest example */
     FINE_LENGTHS = 20,    /* tried before the distance between lengths grows */
@@ -13,9 +12,9 @@ enum {
 };
 
 typedef struct {
-    Selection selection; /* owns its indexes */
-    double weight;       /* the updates that it stands for */
-    size_t rows;         /* that it needs at the length being tried */
+    Examples examples;
+    double weight; /* the updates that it stands for */
+    size_t rows;   /* that it needs at the length being tried */
 } Sample;
 
 typedef struct {
@@ -40,10 +39,10 @@ static size_t larger(size_t a, size_t b) {
 }
 
 static bool take_samples(Chooser *chooser, Workload workload, Error *error) {
-    chooser->longest = larger(chooser->longest, workload.examples->longest);
-    chooser->most_targets = larger(chooser->most_targets, workload.examples->most_targets);
-    size_t batch = sampler_update(workload.sampler, 0).count;
-    size_t count = larger(SAMPLE_EXAMPLES / batch, SAMPLE_UPDATES_AT_LEAST);
+    chooser->longest = larger(chooser->longest, workload.dataset->longest);
+    chooser->most_targets = larger(chooser->most_targets, workload.dataset->most_targets);
+    size_t tokens = dataset_token_count(workload.dataset, sampler_update(workload.sampler, 0));
+    size_t count = larger(SAMPLE_TOKENS / larger(tokens, 1), SAMPLE_UPDATES_AT_LEAST);
     count = count < workload.steps ? count : workload.steps;
     chooser->complete &= count == workload.steps;
     /* A sorted file, taken in order, must be sampled all along. */
@@ -52,18 +51,17 @@ static bool take_samples(Chooser *chooser, Workload workload, Error *error) {
     for (size_t i = 0; i < count; i++) {
         size_t stretch = i * SAMPLE_UPDATES_AT_LEAST / count; /* few, as each draws a window */
         size_t step = i + stretch * (span - count) / (SAMPLE_UPDATES_AT_LEAST - 1);
-        Selection update = sampler_update(workload.sampler, step);
-        Bytes indexes = {0};
-        bytes_append(&indexes, update.indexes, update.count * sizeof(size_t));
-        update.indexes = BYTES_ITEMS(&indexes, size_t);
-        Sample sample = {update, (double)workload.steps / (double)count, 0};
-        BYTES_PUSH(&chooser->samples, Sample, sample);
-        if (chooser->samples.failed) {
-            bytes_free(&indexes);
-            return FAIL_MEMORY(error);
+        Sample sample = {.weight = (double)workload.steps / (double)count};
+        bool ok = dataset_draw(workload.dataset, sampler_update(workload.sampler, step),
+                               dataset_epoch_key(workload.seed, step / per_epoch), &sample.examples,
+                               error);
+        if (ok) {
+            BYTES_PUSH(&chooser->samples, Sample, sample);
+            ok = !chooser->samples.failed || FAIL_MEMORY(error);
         }
-        if (indexes.failed) {
-            return FAIL_MEMORY(error);
+        if (!ok) {
+            examples_free(&sample.examples);
+            return false;
         }
     }
     return true;
@@ -87,11 +85,11 @@ static double estimate_time(const Chooser *chooser, Layout layout) {
 /* Rows are filled one after the other, so one packing tells the cost of every row count. */
 static bool try_length(Chooser *chooser, size_t length, size_t slot_limit, Layout *best,
                        double *best_time, Error *error) {
-    Layout layout = {1, UNLIMITED_ROWS, length, SIZE_MAX, true};
+    Layout layout = {1, UNLIMITED_ROWS, length, SIZE_MAX, true, 0};
     Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
     size_t most_rows = 0;
     for (size_t i = 0; i < BYTES_COUNT(&chooser->samples, Sample); i++) {
-        if (!packing_make(&chooser->packing, samples[i].selection, layout, error)) {
+        if (!packing_make(&chooser->packing, &samples[i].examples, layout, error)) {
             return false;
         }
         samples[i].rows = chooser->packing.rows_used;
@@ -113,7 +111,7 @@ static bool try_length(Chooser *chooser, size_t length, size_t slot_limit, Layou
 static bool choose_rows(Chooser *chooser, Layout *best, Error *error) {
     LayoutRequest request = chooser->request;
     size_t shortest = round_up(chooser->longest, request.length_multiple);
-    *best = (Layout){request.devices, request.batch, shortest, SIZE_MAX, request.packed};
+    *best = (Layout){request.devices, request.batch, shortest, SIZE_MAX, request.packed, 0};
     if (!request.packed) {
         return true;
     }
@@ -137,7 +135,7 @@ static bool choose_targets(Chooser *chooser, LayoutChoice *choice, Error *error)
     size_t most = 1;
     size_t singles = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!packing_make(&chooser->packing, samples[i].selection, choice->layout, error)) {
+        if (!packing_make(&chooser->packing, &samples[i].examples, choice->layout, error)) {
             return false;
         }
         most = larger(most, chooser->packing.most_targets);
@@ -160,8 +158,9 @@ bool layout_choose(const Workload *workloads, size_t count, LayoutRequest reques
     }
     ok = ok && choose_rows(&chooser, &choice->layout, error) &&
          choose_targets(&chooser, choice, error);
+    choice->layout.value_width = workloads[0].dataset->value_width;
     for (size_t i = 0; i < BYTES_COUNT(&chooser.samples, Sample); i++) {
-        free((void *)BYTES_ITEMS(&chooser.samples, Sample)[i].selection.indexes);
+        examples_free(&BYTES_ITEMS(&chooser.samples, Sample)[i].examples);
     }
     bytes_free(&chooser.samples);
     packing_free(&chooser.packing);

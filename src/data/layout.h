@@ -20,9 +20,10 @@ typedef struct {
 
 /* The updates that the layout will have to hold. */
 typedef struct {
-    const Examples *examples;
+    const Dataset *dataset;
     Sampler *sampler;
     size_t steps;
+    uint64_t seed; /* of its masks */
 } Workload;
 
 typedef struct {

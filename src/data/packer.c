@@ -103,19 +103,19 @@ static void fill_row(Packer *packer, size_t row, size_t device) {
     packing->most_targets = *targets > packing->most_targets ? *targets : packing->most_targets;
 }
 
-static bool line_up(Packer *packer, Selection selection, Error *error) {
+static bool line_up(Packer *packer, Error *error) {
+    const Examples *examples = packer->packing->examples;
     Layout layout = packer->packing->layout;
-    for (size_t i = 0; i < selection.count; i++) {
-        Example example = examples_at(selection.examples, selection.indexes[i]);
+    for (size_t i = 0; i < examples_count(examples); i++) {
+        Example example = examples_at(examples, i);
         if (example.length > layout.length || example.target_count > layout.targets) {
             return FAIL_RUN(error, "an example of %zu tokens and %zu targets does not fit its row",
                             example.length, example.target_count);
         }
-        packer->waiting[i] =
-            (Waiting){selection.indexes[i], example.length, example.target_count, false};
+        packer->waiting[i] = (Waiting){i, example.length, example.target_count, false};
     }
-    packer->waiting_count = selection.count;
-    qsort(packer->waiting, selection.count, sizeof(Waiting), longer_first);
+    packer->waiting_count = examples_count(examples);
+    qsort(packer->waiting, examples_count(examples), sizeof(Waiting), longer_first);
     return true;
 }
 
@@ -131,18 +131,18 @@ static void fill_micro_step(Packer *packer) {
     packer->packing->micro_steps++;
 }
 
-bool packing_make(Packing *packing, Selection selection, Layout layout, Error *error) {
+bool packing_make(Packing *packing, const Examples *examples, Layout layout, Error *error) {
     packing_free(packing);
-    *packing = (Packing){.examples = selection.examples, .layout = layout};
-    packing->placements = calloc(selection.count + 1, sizeof(Placement));
+    *packing = (Packing){.examples = examples, .layout = layout};
+    packing->placements = calloc(examples_count(examples) + 1, sizeof(Placement));
     Packer packer = {.packing = packing,
-                     .waiting = calloc(selection.count + 1, sizeof(Waiting)),
+                     .waiting = calloc(examples_count(examples) + 1, sizeof(Waiting)),
                      .reachable = calloc(layout.length / 64 + 1, sizeof(uint64_t)),
                      .last_added = calloc(layout.length + 1, sizeof(size_t)),
                      .targets_used = calloc(layout.devices, sizeof(size_t))};
     bool ok = packing->placements && packer.waiting && packer.reachable && packer.last_added &&
                       packer.targets_used
-                  ? line_up(&packer, selection, error)
+                  ? line_up(&packer, error)
                   : FAIL_MEMORY(error);
     while (ok && packer.waiting_count > 0) {
         fill_micro_step(&packer);

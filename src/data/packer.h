@@ -11,10 +11,11 @@ typedef struct {
     size_t length;  /* no example may be longer */
     size_t targets; /* no example may have more */
     bool packed;    /* false: one example a row */
+    size_t value_width;
 } Layout;
 
 typedef struct {
-    size_t example;
+    size_t example; /* its index among those packed */
     size_t micro_step;
     size_t device;
     size_t slot;   /* of its first token, among the device's rows x length */
@@ -32,8 +33,8 @@ typedef struct {
     size_t most_targets; /* on one device in one micro-step */
 } Packing;
 
-/* Places every example once; what does not fit takes more micro-steps. */
-bool packing_make(Packing *packing, Selection selection, Layout layout, Error *error);
+/* Places every example once; what does not fit takes more micro-steps. Borrows them. */
+bool packing_make(Packing *packing, const Examples *examples, Layout layout, Error *error);
 void packing_free(Packing *packing);
 
 #endif

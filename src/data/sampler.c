@@ -14,7 +14,7 @@ typedef struct {
 } Load;
 
 struct Sampler {
-    const Examples *examples;
+    const Dataset *dataset;
     SamplerSettings settings;
     size_t updates_per_epoch;
     size_t window_updates;
@@ -27,8 +27,8 @@ static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-Sampler *sampler_new(const Examples *examples, SamplerSettings settings, Error *error) {
-    size_t count = examples_count(examples);
+Sampler *sampler_new(const Dataset *dataset, SamplerSettings settings, Error *error) {
+    size_t count = dataset->count;
     size_t updates = (count + (settings.drop_last ? 0 : settings.batch - 1)) / settings.batch;
     size_t least = WINDOW_EXAMPLES / settings.batch;
     least = least < WINDOW_UPDATES_AT_LEAST ? WINDOW_UPDATES_AT_LEAST : least;
@@ -38,7 +38,7 @@ Sampler *sampler_new(const Examples *examples, SamplerSettings settings, Error *
 
     Sampler *sampler = calloc(1, sizeof *sampler);
     if (sampler) {
-        *sampler = (Sampler){examples, settings, updates, window_updates, SIZE_MAX, NULL, NULL};
+        *sampler = (Sampler){dataset, settings, updates, window_updates, SIZE_MAX, NULL, NULL};
         sampler->indexes =
             calloc(smaller(window_updates * settings.batch, count) + 1, sizeof(size_t));
         sampler->loads = calloc(window_updates + 1, sizeof(Load));
@@ -74,12 +74,12 @@ static int heavier_first(const void *left, const void *right) {
 }
 
 /* Swaps each pair of examples, at this offset, that brings the two totals closer. */
-static void trade(const Examples *examples, Load *heavy, Load *light, size_t offset) {
+static void trade(const Dataset *dataset, Load *heavy, Load *light, size_t offset) {
     for (size_t i = 0; i < heavy->count && heavy->tokens > light->tokens + 1; i++) {
         size_t *give = &heavy->indexes[i];
         size_t *take = &light->indexes[(i + offset) % light->count];
-        size_t given = examples_at(examples, *give).length;
-        size_t taken = examples_at(examples, *take).length;
+        size_t given = dataset->length(dataset->source, *give);
+        size_t taken = dataset->length(dataset->source, *take);
         if (given > taken && given - taken < heavy->tokens - light->tokens) {
             size_t index = *give;
             *give = *take;
@@ -95,10 +95,9 @@ static void balance(Sampler *sampler, size_t example_count, uint64_t key) {
     size_t batch = sampler->settings.batch;
     size_t count = 0;
     for (size_t first = 0; first < example_count; first += batch) {
-        Selection update = {sampler->examples, sampler->indexes + first,
-                            smaller(batch, example_count - first)};
-        sampler->loads[count++] =
-            (Load){sampler->indexes + first, update.count, selection_token_count(update)};
+        Selection update = {sampler->indexes + first, smaller(batch, example_count - first)};
+        sampler->loads[count++] = (Load){sampler->indexes + first, update.count,
+                                         dataset_token_count(sampler->dataset, update)};
     }
     for (uint64_t round = 0; round < BALANCING_ROUNDS; round++) {
         qsort(sampler->loads, count, sizeof(Load), heavier_first);
@@ -108,8 +107,8 @@ static void balance(Sampler *sampler, size_t example_count, uint64_t key) {
         for (size_t i = 0; i < end / 2; i++) {
             Load *light = &sampler->loads[end - 1 - random_permute(round_key, i, end / 2)];
             if (light->count == batch) {
-                trade(sampler->examples, &sampler->loads[i], light,
-                      random_bits(round_key, i) % batch);
+                trade(sampler->dataset, &sampler->loads[i], light,
+                      (uint32_t)random_bits(round_key, i));
             }
         }
     }
@@ -117,7 +116,7 @@ static void balance(Sampler *sampler, size_t example_count, uint64_t key) {
 
 static void draw_window(Sampler *sampler, size_t epoch, size_t first_update) {
     SamplerSettings settings = sampler->settings;
-    size_t total = examples_count(sampler->examples);
+    size_t total = sampler->dataset->count;
     size_t updates = smaller(sampler->window_updates, sampler->updates_per_epoch - first_update);
     size_t first = first_update * settings.batch;
     size_t count = smaller(updates * settings.batch, total - first);
@@ -139,6 +138,6 @@ Selection sampler_update(Sampler *sampler, size_t step) {
         draw_window(sampler, step / sampler->updates_per_epoch, update - in_window);
     }
     size_t batch = sampler->settings.batch;
-    return (Selection){sampler->examples, sampler->indexes + in_window * batch,
-                       smaller(batch, examples_count(sampler->examples) - update * batch)};
+    return (Selection){sampler->indexes + in_window * batch,
+                       smaller(batch, sampler->dataset->count - update * batch)};
 }

@@ -3,7 +3,7 @@
 #ifndef PACKTRAIN_DATA_SAMPLER_H
 #define PACKTRAIN_DATA_SAMPLER_H
 
-#include "data/examples.h"
+#include "data/dataset.h"
 
 typedef enum {
     ORDER_BALANCED, /* shuffled, then traded between nearby updates to even out their tokens */
@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct Sampler Sampler;
 
-/* Borrows the examples. */
-Sampler *sampler_new(const Examples *examples, SamplerSettings settings, Error *error);
+/* Borrows the dataset. */
+Sampler *sampler_new(const Dataset *dataset, SamplerSettings settings, Error *error);
 void sampler_free(Sampler *sampler);
 
 size_t sampler_updates_per_epoch(const Sampler *sampler);

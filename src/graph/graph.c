@@ -56,7 +56,7 @@ Tensor *graph_tensors(Graph *graph, size_t count) {
 }
 
 Tensor node_add(Node node) {
-    Graph *graph = node.graph ? node.graph : node.operands[0]->graph;
+    Graph *graph = node.operands[0] ? node.operands[0]->graph : node.graph;
     for (int i = 0; i < MAX_OPERANDS && node.operands[i]; i++) {
         if (node.operands[i]->graph != graph) {
             return graph_fail(graph, "an operand belongs to another graph");

@@ -94,7 +94,7 @@ struct Graph {
     Error error;
 };
 
-/* Adds a copy of `node` to the graph that it names, or else to that of its first operand. */
+/* Adds a copy of `node` to the graph of its operands or, without any, to the one that it names. */
 Tensor node_add(Node node);
 
 size_t graph_node_count(const Graph *graph);

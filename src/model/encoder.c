@@ -13,19 +13,42 @@ static Tensor table(Scope scope, const char *name, int64_t rows, const EncoderCo
                            DIMS(rows, config->hidden));
 }
 
-static States embed(Scope scope, const EncoderConfig *config, EncoderInputs inputs) {
-    Tensor words = table(scope, "word_embeddings", config->vocabulary, config);
-    Tensor x = tensor_take_rows(words, flatten(inputs.tokens));
-    /* As in PyTorch, the pad row learns nothing, even where a text spells out the pad token. */
-    Tensor tokens = as_column(inputs.tokens);
-    Tensor is_pad = tensor_compare(tokens, EQUAL, tensor_scalar(tokens, (double)config->pad_token));
-    x = tensor_select(is_pad, tensor_stop_gradient(x), x);
+static Scope embeddings(Scope model, const EncoderConfig *config) {
+    return scope_enter(model, "%s.embeddings", config->family->root);
+}
 
+Tensor encoder_word_table(Scope scope, const EncoderConfig *config) {
+    return table(embeddings(scope, config), "word_embeddings", config->vocabulary, config);
+}
+
+/* As in PyTorch, a pad row learns nothing from being looked up, as it is where a text spells out
+ * the pad token. `pad_row` may be -1. */
+static Tensor look_up(Tensor rows_of, Tensor rows, int64_t pad_row) {
+    Tensor x = tensor_take_rows(rows_of, flatten(rows));
+    Tensor is_pad = tensor_compare(as_column(rows), EQUAL, tensor_scalar(rows, (double)pad_row));
+    return tensor_select(is_pad, tensor_stop_gradient(x), x);
+}
+
+/* At most the first two types occur, and choosing between them is cheaper than a lookup. */
+static Tensor embed_types(Tensor rows_of, Tensor types) {
+    Tensor first = tensor_slice(rows_of, 0, 0, 1);
+    if (tensor_size(rows_of, 0) == 1) {
+        return first;
+    }
+    return tensor_select(tensor_compare(as_column(types), EQUAL, tensor_scalar(types, 0)), first,
+                         tensor_slice(rows_of, 0, 1, 2));
+}
+
+static States embed(Scope model, const EncoderConfig *config, EncoderInputs inputs) {
+    Scope scope = embeddings(model, config);
+    Tensor x = look_up(encoder_word_table(model, config), inputs.tokens, config->pad_token);
+    int64_t first = config_first_position(config);
     Tensor positions = table(scope, "position_embeddings", config->positions, config);
-    x = tensor_add(x, tensor_take_rows(positions, flatten(inputs.rows.positions)));
+    x = tensor_add(
+        x, look_up(positions, tensor_plus(inputs.rows.positions, (double)first), first - 1));
     if (config->token_types > 0) {
         Tensor types = table(scope, "token_type_embeddings", config->token_types, config);
-        x = tensor_add(x, tensor_slice(types, 0, 0, 1));
+        x = tensor_add(x, embed_types(types, inputs.types));
     }
     x = layer_norm(scope_enter(scope, "LayerNorm"), x, config->norm_epsilon);
     Tensor keys = as_column(inputs.rows.keys);
@@ -34,7 +57,7 @@ static States embed(Scope scope, const EncoderConfig *config, EncoderInputs inpu
 }
 
 static Tensor attend(Scope layer, const EncoderConfig *config, Tensor x, Rows rows) {
-    const ModuleNames *names = &config->family->modules;
+    const ModuleNames *names = config->family->modules;
     Attention attention = {.heads = config->heads, .dropout = config->attention_dropout};
     attention.query = layer_linear(scope_enter(layer, "%s", names->query), x, config->hidden);
     attention.key = layer_linear(scope_enter(layer, "%s", names->key), x, config->hidden);
@@ -54,7 +77,7 @@ static States merge(Scope projection, Scope norm, const EncoderConfig *config, S
 
 /* What a layer does after attention, which treats each token on its own. */
 static States transform(Scope layer, const EncoderConfig *config, States states, Tensor context) {
-    const ModuleNames *names = &config->family->modules;
+    const ModuleNames *names = config->family->modules;
     states = merge(scope_enter(layer, "%s", names->attention_output),
                    scope_enter(layer, "%s", names->attention_norm), config, states, context,
                    config->family->drops_attention_output ? config->dropout : 0);
@@ -66,10 +89,10 @@ static States transform(Scope layer, const EncoderConfig *config, States states,
 }
 
 States encoder_run(Scope scope, const EncoderConfig *config, EncoderInputs inputs) {
+    States states = embed(scope, config, inputs);
     scope = scope_enter(scope, "%s", config->family->root);
-    States states = embed(scope_enter(scope, "embeddings"), config, inputs);
     for (int index = 0; index < config->layers; index++) {
-        Scope layer = scope_enter(scope, "%s.%d", config->family->modules.layers, index);
+        Scope layer = scope_enter(scope, "%s.%d", config->family->modules->layers, index);
         Tensor context = attend(layer, config, states.values, inputs.rows);
         if (index == config->layers - 1) { /* from here on, nothing reads the other tokens */
             context = tensor_take_rows(context, inputs.targets);

@@ -5,7 +5,8 @@
 #include "model/family.h"
 
 typedef struct {
-    Tensor tokens; /* [rows, length] */
+    Tensor tokens; /* [rows, length], like the types */
+    Tensor types;
     Rows rows;
     Tensor targets; /* the slots whose output is wanted */
 } EncoderInputs;
@@ -15,6 +16,9 @@ typedef struct {
     Tensor values; /* [tokens, hidden] */
     Tensor keys;   /* [tokens, 1], for dropout */
 } States;
+
+/* The word embeddings. `scope` is that of the whole model, as below. */
+Tensor encoder_word_table(Scope scope, const EncoderConfig *config);
 
 /* The last layer's output at the targets. */
 States encoder_run(Scope scope, const EncoderConfig *config, EncoderInputs inputs);

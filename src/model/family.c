@@ -4,28 +4,48 @@
 
 #include "base/strings.h"
 
+static const ConfigKeys BERT_KEYS = {
+    "hidden_size",        "num_hidden_layers",   "num_attention_heads",
+    "intermediate_size",  "type_vocab_size",     "hidden_act",
+    "layer_norm_eps",     "hidden_dropout_prob", "attention_probs_dropout_prob",
+    "classifier_dropout", "classifier_dropout"};
+static const ModuleNames BERT_MODULES = {
+    "encoder.layer",        "attention.self.query",   "attention.self.key",
+    "attention.self.value", "attention.output.dense", "attention.output.LayerNorm",
+    "intermediate.dense",   "output.dense",           "output.LayerNorm"};
+static const MaskedHeadNames BERT_MASKED = {"cls.predictions.transform.dense",
+                                            "cls.predictions.transform.LayerNorm",
+                                            "cls.predictions.decoder", "cls.predictions", NULL};
+static const SequenceHeadNames BERT_SEQUENCE = {"bert.pooler.dense", "tanh", "classifier", false,
+                                                -1};
+
+static const ConfigKeys DISTILBERT_KEYS = {
+    "dim",     "n_layers",          "n_heads", "hidden_dim",         NULL, "activation", NULL,
+    "dropout", "attention_dropout", NULL,      "seq_classif_dropout"};
+static const ModuleNames DISTILBERT_MODULES = {
+    "transformer.layer", "attention.q_lin",   "attention.k_lin",
+    "attention.v_lin",   "attention.out_lin", "sa_layer_norm",
+    "ffn.lin1",          "ffn.lin2",          "output_layer_norm"};
+static const MaskedHeadNames DISTILBERT_MASKED = {"vocab_transform", "vocab_layer_norm",
+                                                  "vocab_projector", "vocab_projector", NULL};
+static const SequenceHeadNames DISTILBERT_SEQUENCE = {"pre_classifier", "relu", "classifier", false,
+                                                      0.2};
+
+static const MaskedHeadNames ROBERTA_MASKED = {"lm_head.dense", "lm_head.layer_norm",
+                                               "lm_head.decoder", "lm_head", "gelu"};
+static const SequenceHeadNames ROBERTA_SEQUENCE = {"classifier.dense", "tanh",
+                                                   "classifier.out_proj", true, -1};
+
 static const Family FAMILIES[] = {
-    {.model_type = "bert",
-     .class_prefix = "Bert",
-     .root = "bert",
-     .default_layers = 12,
-     .drops_attention_output = true,
-     .keys = {"hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size",
-              "type_vocab_size", "hidden_act", "layer_norm_eps", "hidden_dropout_prob",
-              "attention_probs_dropout_prob", "classifier_dropout"},
-     .modules = {"encoder.layer", "attention.self.query", "attention.self.key",
-                 "attention.self.value", "attention.output.dense", "attention.output.LayerNorm",
-                 "intermediate.dense", "output.dense", "output.LayerNorm"}},
-    {.model_type = "distilbert",
-     .class_prefix = "DistilBert",
-     .root = "distilbert",
-     .default_layers = 6,
-     .drops_attention_output = false,
-     .keys = {"dim", "n_layers", "n_heads", "hidden_dim", NULL, "activation", NULL, "dropout",
-              "attention_dropout", NULL},
-     .modules = {"transformer.layer", "attention.q_lin", "attention.k_lin", "attention.v_lin",
-                 "attention.out_lin", "sa_layer_norm", "ffn.lin1", "ffn.lin2",
-                 "output_layer_norm"}},
+    {"bert", "Bert", "bert", 12, 30522, .drops_attention_output = true, .counts_from_pad = false,
+     &BERT_KEYS, &BERT_MODULES, &BERT_MASKED, &BERT_SEQUENCE},
+    {"distilbert", "DistilBert", "distilbert", 6, 30522, .drops_attention_output = false,
+     .counts_from_pad = false, &DISTILBERT_KEYS, &DISTILBERT_MODULES, &DISTILBERT_MASKED,
+     &DISTILBERT_SEQUENCE},
+    {"roberta", "Roberta", "roberta", 12, 50265, .drops_attention_output = true,
+     .counts_from_pad = true, &BERT_KEYS, &BERT_MODULES, &ROBERTA_MASKED, &ROBERTA_SEQUENCE},
+    {"xlm-roberta", "XLMRoberta", "roberta", 12, 30522, .drops_attention_output = true,
+     .counts_from_pad = true, &BERT_KEYS, &BERT_MODULES, &ROBERTA_MASKED, &ROBERTA_SEQUENCE},
 };
 
 enum { MAX_LAYERS = 256, MAX_WIDTH = 1 << 17, MAX_ROWS = 1 << 24 };
@@ -105,15 +125,19 @@ static bool check_variant(ConfigReader *reader) {
     return reader->ok;
 }
 
+int64_t config_first_position(const EncoderConfig *config) {
+    return config->family->counts_from_pad ? config->pad_token + 1 : 0;
+}
+
 bool family_read_config(const json_t *json, EncoderConfig *config, Error *error) {
     const Family *family = find_family(json, error);
     if (!family) {
         return false;
     }
     ConfigReader reader = {json, error, true};
-    ConfigKeys keys = family->keys;
+    ConfigKeys keys = *family->keys;
     config->family = family;
-    config->vocabulary = read_count(&reader, "vocab_size", 30522, 1, MAX_ROWS);
+    config->vocabulary = read_count(&reader, "vocab_size", family->default_vocabulary, 1, MAX_ROWS);
     config->positions = read_count(&reader, "max_position_embeddings", 512, 1, MAX_WIDTH);
     config->token_types =
         keys.token_types ? read_count(&reader, keys.token_types, 2, 1, MAX_WIDTH) : 0;
@@ -123,12 +147,17 @@ bool family_read_config(const json_t *json, EncoderConfig *config, Error *error)
     config->intermediate = read_count(&reader, keys.intermediate, 3072, 1, MAX_WIDTH);
     config->pad_token = json_is_null(json_object_get(json, "pad_token_id"))
                             ? -1
-                            : read_count(&reader, "pad_token_id", 0, -1, config->vocabulary - 1);
+                            : read_count(&reader, "pad_token_id", family->counts_from_pad, -1,
+                                         config->vocabulary - 1);
     config->norm_epsilon = read_fraction(&reader, keys.norm_epsilon, 1e-12);
     config->initial_deviation = read_fraction(&reader, "initializer_range", 0.02);
     config->dropout = read_fraction(&reader, keys.dropout, 0.1);
     config->attention_dropout = read_fraction(&reader, keys.attention_dropout, 0.1);
-    config->head_dropout = read_fraction(&reader, keys.head_dropout, config->dropout);
+    config->token_dropout = read_fraction(&reader, keys.token_dropout, config->dropout);
+    double sequence_dropout = family->sequence_head->default_dropout;
+    config->sequence_dropout = read_fraction(
+        &reader, keys.sequence_dropout, sequence_dropout < 0 ? config->dropout : sequence_dropout);
+    config->ties_decoder = !json_is_false(json_object_get(json, "tie_word_embeddings"));
     const char *activation = read_name(&reader, keys.activation, "gelu");
     config->activation = activation_named(activation);
     if (!check_variant(&reader)) {
@@ -139,8 +168,53 @@ bool family_read_config(const json_t *json, EncoderConfig *config, Error *error)
             error, "the activation \"%s\" is not supported; gelu, gelu_new, relu and silu are",
             activation);
     }
+    if (family->counts_from_pad &&
+        (config->pad_token < 0 || config_first_position(config) >= config->positions)) {
+        return FAIL_INPUT(error, "positions start after pad_token_id, so it must be set, and well "
+                                 "below max_position_embeddings");
+    }
     if (config->hidden % config->heads != 0) {
         return FAIL_INPUT(error, "%s must be a multiple of %s", keys.hidden, keys.heads);
     }
     return true;
+}
+
+json_t *family_default_config(const char *model_type, Error *error) {
+    json_t *json = json_pack("{s:s}", "model_type", model_type);
+    EncoderConfig config;
+    if (!family_read_config(json, &config, error)) {
+        error_prefix(error, "--model_type: ");
+        json_decref(json);
+        return NULL;
+    }
+    const ConfigKeys *keys = config.family->keys;
+    bool own_dropout = config.family->sequence_head->default_dropout >= 0;
+    const struct {
+        const char *key;
+        json_t *value;
+    } settings[] = {
+        {"max_position_embeddings", json_integer(config.positions)},
+        {"initializer_range", json_real(config.initial_deviation)},
+        {"tie_word_embeddings", json_true()},
+        {keys->hidden, json_integer(config.hidden)},
+        {keys->layers, json_integer(config.layers)},
+        {keys->heads, json_integer(config.heads)},
+        {keys->intermediate, json_integer(config.intermediate)},
+        {keys->token_types, json_integer(config.token_types)},
+        {keys->activation, json_string("gelu")},
+        {keys->norm_epsilon, json_real(config.norm_epsilon)},
+        {keys->dropout, json_real(config.dropout)},
+        {keys->attention_dropout, json_real(config.attention_dropout)},
+        {keys->sequence_dropout, own_dropout ? json_real(config.sequence_dropout) : json_null()},
+    };
+    bool ok = true;
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        ok &= !settings[i].key || json_object_set(json, settings[i].key, settings[i].value) == 0;
+        json_decref(settings[i].value);
+    }
+    if (!ok) {
+        (void)FAIL_MEMORY(error);
+        json_decref(json);
+    }
+    return ok ? json : NULL;
 }

@@ -10,7 +10,7 @@
 typedef struct {
     const char *hidden, *layers, *heads, *intermediate, *token_types;
     const char *activation, *norm_epsilon;
-    const char *dropout, *attention_dropout, *head_dropout;
+    const char *dropout, *attention_dropout, *token_dropout, *sequence_dropout;
 } ConfigKeys;
 
 /* Module names; all but the first are within a layer. */
@@ -20,14 +20,31 @@ typedef struct {
     const char *expand, *contract, *output_norm;
 } ModuleNames;
 
+/* The masked language model's head. */
+typedef struct {
+    const char *transform, *norm, *decoder;
+    const char *tied_bias;  /* the module that has the decoder's bias when its weight is tied */
+    const char *activation; /* NULL: that of the layers */
+} MaskedHeadNames;
+
+/* The head for whole texts: a dense layer on the first token, then the classifier. */
+typedef struct {
+    const char *pooler, *activation, *classifier;
+    bool drops_input;
+    double default_dropout; /* negative: that of the layers */
+} SequenceHeadNames;
+
 typedef struct {
     const char *model_type;
     const char *class_prefix; /* of Transformers' classes */
     const char *root;         /* the body's module */
-    int64_t default_layers;
+    int64_t default_layers, default_vocabulary;
     bool drops_attention_output;
-    ConfigKeys keys;
-    ModuleNames modules;
+    bool counts_from_pad; /* positions follow the pad token's id, 1 by default, and skip pads */
+    const ConfigKeys *keys;
+    const ModuleNames *modules;
+    const MaskedHeadNames *masked_head;
+    const SequenceHeadNames *sequence_head;
 } Family;
 
 typedef struct {
@@ -37,8 +54,15 @@ typedef struct {
     int64_t pad_token; /* negative when there is none */
     Activation activation;
     double norm_epsilon, initial_deviation;
-    double dropout, attention_dropout, head_dropout;
+    double dropout, attention_dropout, token_dropout, sequence_dropout;
+    bool ties_decoder;
 } EncoderConfig;
+
+/* The row of the position table that an example's first token takes. */
+int64_t config_first_position(const EncoderConfig *config);
+
+/* A new config.json that spells out every setting we read. */
+json_t *family_default_config(const char *model_type, Error *error);
 
 /* Absent keys get Transformers' defaults. The caller adds the file's name to an error. */
 bool family_read_config(const json_t *json, EncoderConfig *config, Error *error);

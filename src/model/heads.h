@@ -11,5 +11,7 @@ typedef struct {
 } Head;
 
 extern const Head TOKEN_HEAD;
+extern const Head SEQUENCE_HEAD; /* for a target at each example's first token */
+extern const Head MASKED_HEAD;   /* its labels are the vocabulary */
 
 #endif

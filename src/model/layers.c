@@ -41,7 +41,11 @@ Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims d
 Tensor layer_linear(Scope scope, Tensor x, int64_t outputs) {
     Tensor weight =
         scope_parameter(scope, "weight", PARAMETER_MATRIX, DIMS(outputs, tensor_size(x, 1)));
-    Tensor bias = scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(outputs));
+    return layer_affine(scope, x, weight,
+                        scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(outputs)));
+}
+
+Tensor layer_affine(Scope scope, Tensor x, Tensor weight, Tensor bias) {
     Tensor product = tensor_einsum("ti,oi->to", tensor_convert(x, scope.compute),
                                    tensor_convert(weight, scope.compute));
     return tensor_add(tensor_convert(product, DTYPE_F32), bias);
@@ -131,7 +135,8 @@ Activation activation_named(const char *name) {
                  {"gelu_pytorch_tanh", gelu_tanh},
                  {"relu", relu},
                  {"silu", silu},
-                 {"swish", silu}};
+                 {"swish", silu},
+                 {"tanh", tensor_tanh}};
     for (size_t i = 0; i < COUNT_OF(KNOWN); i++) {
         if (string_equal(name, KNOWN[i].name)) {
             return KNOWN[i].function;

@@ -24,8 +24,9 @@ Scope scope_enter(Scope scope, const char *format, ...) PRINTF_LIKE(2);
 
 Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims dims);
 
-/* Both give f32, for the sum or activation that follows. */
+/* These give f32, for the sum or activation that follows. */
 Tensor layer_linear(Scope scope, Tensor x, int64_t outputs);
+Tensor layer_affine(Scope scope, Tensor x, Tensor weight, Tensor bias); /* weight [out, in] */
 Tensor layer_norm(Scope scope, Tensor x, double epsilon);
 
 /* Along the last axis. */

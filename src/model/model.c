@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/strings.h"
+#include "model/overrides.h"
 
 /* Of the folder that a run leaves. Models from elsewhere have no such key. */
 static const char FORMAT_KEY[] = "packtrain_format_version";
@@ -37,34 +38,73 @@ static bool read_labels(Model *model, Error *error) {
             return FAIL_MEMORY(error);
         }
     }
+    /* Transformers leaves out id2label when it is the default one. */
+    bool classifies =
+        model_was_saved_with(model, &TOKEN_HEAD) || model_was_saved_with(model, &SEQUENCE_HEAD);
+    if (classifies && json_array_size(model->stored_labels) == 0) {
+        json_decref(model->stored_labels);
+        model->stored_labels = json_pack("[s, s]", "LABEL_0", "LABEL_1");
+    }
     return model->stored_labels || FAIL_MEMORY(error);
 }
 
-static bool read_config(Model *model, Repo *repo, Error *error) {
-    Path path;
-    model->json = repo_fetch(repo, "config.json", &path, NULL, error)
-                      ? json_read_object(path.text, error)
-                      : NULL;
-    if (!model->json) {
-        return false;
+/* Takes over the JSON, which may be NULL after an error. */
+static Model *model_of(json_t *json, Error *error) {
+    Model *model = json ? calloc(1, sizeof *model) : NULL;
+    if (!model) {
+        (void)(json && FAIL_MEMORY(error));
+        json_decref(json);
+        return NULL;
     }
-    bool ok =
-        json_integer_value(json_object_get(model->json, FORMAT_KEY)) > FORMAT_VERSION
-            ? FAIL_INPUT(error, "a newer packtrain saved this model; upgrade to open it")
-            : family_read_config(model->json, &model->config, error) && read_labels(model, error);
+    model->json = json;
+    bool ok = json_integer_value(json_object_get(json, FORMAT_KEY)) > FORMAT_VERSION
+                  ? FAIL_INPUT(error, "a newer packtrain saved this model; upgrade to open it")
+                  : family_read_config(json, &model->config, error) && read_labels(model, error);
     if (!ok) {
-        error_prefix(error, "%s/config.json: ", repo_name(repo));
+        model_close(model);
+        return NULL;
     }
-    return ok;
+    model->stored_vocabulary = model->config.vocabulary;
+    return model;
 }
 
 Model *model_open(Repo *repo, Error *error) {
-    Model *model = calloc(1, sizeof *model);
-    if (model ? read_config(model, repo, error) : FAIL_MEMORY(error)) {
-        return model;
+    Path path;
+    json_t *json = repo_fetch(repo, "config.json", &path, NULL, error)
+                       ? json_read_object(path.text, error)
+                       : NULL;
+    Model *model = model_of(json, error);
+    if (json && !model) {
+        error_prefix(error, "%s/config.json: ", repo_name(repo));
     }
-    model_close(model);
-    return NULL;
+    return model;
+}
+
+Model *model_from_scratch(const char *type, const char *overrides, int64_t vocabulary,
+                          int64_t pad_token, Error *error) {
+    json_t *json = family_default_config(type, error);
+    json_t *fitted = json_pack("{s:I, s:I}", "vocab_size", (json_int_t)vocabulary, "pad_token_id",
+                               (json_int_t)pad_token);
+    bool ok = json && (json_object_update(json, fitted) == 0 || FAIL_MEMORY(error)) &&
+              (!overrides || overrides_apply(json, overrides, error));
+    json_decref(fitted);
+    if (!ok) {
+        json_decref(json);
+        return NULL;
+    }
+    Model *model = model_of(json, error);
+    if (!model) {
+        error_prefix(error, "--config_overrides: ");
+    }
+    return model;
+}
+
+size_t model_max_length(const Model *model) {
+    return (size_t)(model->config.positions - config_first_position(&model->config));
+}
+
+void model_grow_vocabulary(Model *model, int64_t size) {
+    model->config.vocabulary = size > model->config.vocabulary ? size : model->config.vocabulary;
 }
 
 void model_close(Model *model) {
@@ -105,41 +145,52 @@ bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *er
     }
     /* One token through the formulas names every parameter. */
     Tensor token = graph_input(graph, (Shape){DTYPE_I32, DIMS(1, 1)});
-    EncoderInputs inputs = {
-        token, {token, token, tensor_convert(token, DTYPE_U32)}, tensor_reshape(token, DIMS(1))};
+    EncoderInputs inputs = {token,
+                            token,
+                            {token, token, tensor_convert(token, DTYPE_U32)},
+                            tensor_reshape(token, DIMS(1))};
     model_logits(model, (Scope){.graph = graph, .collected = &model->parameters}, inputs);
     bool ok = graph_check(graph, error);
     graph_free(graph);
     return ok;
 }
 
-bool model_save_config(const Model *model, const char *folder, Error *error) {
-    static const char *const OUTDATED[] = {"_name_or_path", "_num_labels", "num_labels",
-                                           "problem_type", "auto_map"};
+static bool put_labels(json_t *json, json_t *labels) {
     json_t *id2label = json_object();
     json_t *label2id = json_object();
     int failures = 0;
     size_t id = 0;
     json_t *name = NULL;
-    json_array_foreach (model->labels, id, name) {
+    json_array_foreach (labels, id, name) {
         failures += json_object_set(id2label, decimal(id).text, name) != 0;
         failures += json_object_set_new(label2id, json_string_value(name),
                                         json_integer((json_int_t)id)) != 0;
     }
+    return json_object_update_new(
+               json, json_pack("{s:o, s:o}", "id2label", id2label, "label2id", label2id)) == 0 &&
+           failures == 0;
+}
+
+bool model_save_config(const Model *model, const char *folder, Error *error) {
+    static const char *const OUTDATED[] = {"_name_or_path", "_num_labels", "num_labels",
+                                           "id2label",      "label2id",    "problem_type",
+                                           "auto_map"};
     json_t *json = json_copy(model->json);
     for (size_t i = 0; i < COUNT_OF(OUTDATED); i++) {
         json_object_del(json, OUTDATED[i]);
     }
     /* Transformers 4 reads torch_dtype, and 5 reads dtype. */
-    json_t *changes = json_pack("{s:[s+], s:o, s:o, s:s, s:s, s:i}", "architectures",
-                                model->config.family->class_prefix, model->head->class_suffix,
-                                "id2label", id2label, "label2id", label2id, "dtype", "float32",
-                                "torch_dtype", "float32", FORMAT_KEY, FORMAT_VERSION);
-    failures += json_object_update_new(json, changes) != 0;
+    json_t *changes =
+        json_pack("{s:[s+], s:I, s:s*, s:s, s:s, s:i}", "architectures",
+                  model->config.family->class_prefix, model->head->class_suffix, "vocab_size",
+                  (json_int_t)model->config.vocabulary, "problem_type", model->problem_type,
+                  "dtype", "float32", "torch_dtype", "float32", FORMAT_KEY, FORMAT_VERSION);
+    bool failed = json_object_update_new(json, changes) != 0 ||
+                  (model->labels && !put_labels(json, model->labels));
     Path path;
-    bool ok = failures ? FAIL_MEMORY(error)
-                       : path_format(&path, error, "%s/config.json", folder) &&
-                             json_write(path.text, json, JSON_INDENT(2) | JSON_SHORT_REALS, error);
+    bool ok = failed ? FAIL_MEMORY(error)
+                     : path_format(&path, error, "%s/config.json", folder) &&
+                           json_write(path.text, json, JSON_INDENT(2) | JSON_SHORT_REALS, error);
     json_decref(json);
     return ok;
 }

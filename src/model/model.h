@@ -13,15 +13,27 @@ enum { MAX_LABELS = 100000 };
 typedef struct {
     json_t *json; /* config.json as it was read */
     EncoderConfig config;
-    json_t *stored_labels; /* the names in its id2label, in order; may be empty */
-    /* These three are set by model_attach_head. */
+    json_t *stored_labels;     /* the names in its id2label, in order; may be empty */
+    int64_t stored_vocabulary; /* less than the config's after model_grow_vocabulary */
+    const char *problem_type;  /* to be saved; NULL for none */
+                               /* These three are set by model_attach_head. */
     const Head *head;
     json_t *labels;
     Parameters parameters;
 } Model;
 
 Model *model_open(Repo *repo, Error *error);
+
+/* A model with its family's default settings but for `overrides`, a list like "a=1,b=0.2". */
+Model *model_from_scratch(const char *type, const char *overrides, int64_t vocabulary,
+                          int64_t pad_token, Error *error);
 void model_close(Model *model);
+
+/* The most tokens that an example can have. */
+size_t model_max_length(const Model *model);
+
+/* Before the head is attached. */
+void model_grow_vocabulary(Model *model, int64_t size);
 
 /* Whether config.json names a class with this head. */
 bool model_was_saved_with(const Model *model, const Head *head);
@@ -29,7 +41,8 @@ bool model_was_saved_with(const Model *model, const Head *head);
 /* Whether the stored labels are real names, and not LABEL_0, LABEL_1 and so on. */
 bool model_names_labels(const Model *model);
 
-/* Call it once. `labels` is an array of names, of which the model keeps a reference. */
+/* Call it once. `labels` is an array of names, of which the model keeps a reference;
+ * it is NULL for MASKED_HEAD. */
 bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *error);
 
 /* [targets, labels]. The scope must have the weights. */

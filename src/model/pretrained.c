@@ -5,6 +5,8 @@
 
 #include "base/strings.h"
 
+static const char WORD_TABLE[] = ".word_embeddings.weight";
+
 struct Pretrained {
     const Model *model;
     uint64_t seed;
@@ -28,11 +30,44 @@ static const StoredTensor *find_spelled(const Weights *weights, const char *name
     return found;
 }
 
-/* A body that was saved on its own lacks the root module in its names. */
-static const StoredTensor *find_stored(const Weights *weights, const Parameter *parameter) {
-    const StoredTensor *found = find_spelled(weights, parameter->name);
-    return found || parameter->in_head ? found
-                                       : find_spelled(weights, strchr(parameter->name, '.') + 1);
+/* A tied tensor may be stored under the name of either use. Returns false if it has no other. */
+static bool other_name(const EncoderConfig *config, const char *name, Path *other) {
+    const MaskedHeadNames *head = config->family->masked_head;
+    Error ignored;
+    Path biases[2];
+    if (config->ties_decoder && string_ends_with(name, WORD_TABLE)) {
+        return path_format(other, &ignored, "%s.weight", head->decoder);
+    }
+    if (!path_format(&biases[0], &ignored, "%s.bias", head->decoder) ||
+        !path_format(&biases[1], &ignored, "%s.bias", head->tied_bias)) {
+        return false;
+    }
+    bool is_first = string_equal(name, biases[0].text);
+    *other = biases[is_first];
+    return is_first || string_equal(name, biases[1].text);
+}
+
+static const StoredTensor *find_stored(const Pretrained *pretrained, const char *name) {
+    const EncoderConfig *config = &pretrained->model->config;
+    const StoredTensor *found = find_spelled(pretrained->weights, name);
+    size_t root_size = strlen(config->family->root);
+    /* A body that was saved on its own lacks the root module in its names. */
+    if (!found && string_starts_with(name, config->family->root) && name[root_size] == '.') {
+        found = find_spelled(pretrained->weights, name + root_size + 1);
+    }
+    Path other;
+    return !found && other_name(config, name, &other)
+               ? weights_find(pretrained->weights, other.text)
+               : found;
+}
+
+/* The same shape, or the same but for rows that a grown vocabulary added. */
+static bool can_start_from(const Model *model, Dims wanted, Dims stored) {
+    if (stored.rank > 0 && stored.at[0] == model->stored_vocabulary &&
+        wanted.at[0] == model->config.vocabulary) {
+        stored.at[0] = wanted.at[0];
+    }
+    return dims_equal(stored, wanted);
 }
 
 /* Whether a parameter may start afresh, given what is stored under its name. */
@@ -55,7 +90,7 @@ static bool allow_new(const Parameter *parameter, const StoredTensor *stored, co
 static void warn_of_unused_layers(const Pretrained *pretrained, Listener listener) {
     const EncoderConfig *config = &pretrained->model->config;
     char next[128];
-    snprintf(next, sizeof next, "%s.%d.", config->family->modules.layers, (int)config->layers);
+    snprintf(next, sizeof next, "%s.%d.", config->family->modules->layers, (int)config->layers);
     for (size_t i = 0; i < weights_count(pretrained->weights); i++) {
         if (strstr(weights_at(pretrained->weights, i)->name, next)) {
             event_warning(
@@ -69,13 +104,12 @@ static void warn_of_unused_layers(const Pretrained *pretrained, Listener listene
 
 static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy policy, Error *error) {
     const Parameters *parameters = &pretrained->model->parameters;
-    pretrained->sources = calloc(parameters_count(parameters), sizeof *pretrained->sources);
-    bool ok = pretrained->sources || FAIL_MEMORY(error);
+    bool ok = true;
     Bytes fresh = {0};
     for (size_t i = 0; ok && i < parameters_count(parameters); i++) {
         const Parameter *parameter = parameters_at(parameters, i);
-        const StoredTensor *stored = find_stored(pretrained->weights, parameter);
-        if (stored && dims_equal(stored->dims, parameter->dims)) {
+        const StoredTensor *stored = find_stored(pretrained, parameter->name);
+        if (stored && can_start_from(pretrained->model, parameter->dims, stored->dims)) {
             pretrained->sources[i] = stored;
             continue;
         }
@@ -101,8 +135,18 @@ Pretrained *pretrained_open(const Model *model, Repo *repo, PretrainedPolicy pol
         (void)FAIL_MEMORY(error);
         return NULL;
     }
-    *pretrained = (Pretrained){model, policy.seed, weights_open(repo, error), NULL};
-    if (!pretrained->weights || !match(pretrained, repo_name(repo), policy, error)) {
+    *pretrained =
+        (Pretrained){model, policy.seed, NULL,
+                     calloc(parameters_count(&model->parameters), sizeof *pretrained->sources)};
+    bool ok = pretrained->sources || FAIL_MEMORY(error);
+    if (ok && repo) {
+        pretrained->weights = weights_open(repo, error);
+        ok = pretrained->weights && match(pretrained, repo_name(repo), policy, error);
+    } else if (ok) {
+        event_note(policy.listener,
+                   "Newly initialised weights: all, as there is no --model_name_or_path");
+    }
+    if (!ok) {
         pretrained_close(pretrained);
         return NULL;
     }
@@ -111,17 +155,48 @@ Pretrained *pretrained_open(const Model *model, Repo *repo, PretrainedPolicy pol
 
 void pretrained_close(Pretrained *pretrained) {
     if (pretrained) {
-        weights_close(pretrained->weights);
+        if (pretrained->weights) {
+            weights_close(pretrained->weights);
+        }
         free(pretrained->sources);
         free(pretrained);
     }
 }
 
-bool pretrained_read(const Pretrained *pretrained, size_t parameter, float *values, Error *error) {
-    if (pretrained->sources[parameter]) {
-        return weights_read(pretrained->weights, pretrained->sources[parameter], values, error);
+/* New tokens start as the mean of the old ones, which leaves the model's predictions as they were.
+ */
+static void fill_added_rows(Dims wanted, Dims stored, float *values) {
+    size_t old_rows = (size_t)stored.at[0];
+    size_t width = dims_product(stored) / old_rows;
+    for (size_t column = 0; wanted.at[0] > stored.at[0] && column < width; column++) {
+        double sum = 0;
+        for (size_t row = 0; row < old_rows; row++) {
+            sum += values[row * width + column];
+        }
+        for (size_t row = old_rows; row < (size_t)wanted.at[0]; row++) {
+            values[row * width + column] = (float)(sum / (double)old_rows);
+        }
     }
-    parameter_initialise(parameters_at(&pretrained->model->parameters, parameter), pretrained->seed,
-                         pretrained->model->config.initial_deviation, values);
+}
+
+bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, Error *error) {
+    const EncoderConfig *config = &pretrained->model->config;
+    const Parameter *parameter = parameters_at(&pretrained->model->parameters, index);
+    const StoredTensor *stored = pretrained->sources[index];
+    if (stored) {
+        bool ok = weights_read(pretrained->weights, stored, values, error);
+        if (ok) {
+            fill_added_rows(parameter->dims, stored->dims, values);
+        }
+        return ok;
+    }
+    parameter_initialise(parameter, pretrained->seed, config->initial_deviation, values);
+    bool has_pad_row = string_ends_with(parameter->name, WORD_TABLE) ||
+                       (config->family->counts_from_pad &&
+                        string_ends_with(parameter->name, ".position_embeddings.weight"));
+    if (has_pad_row && config->pad_token >= 0) {
+        memset(values + config->pad_token * config->hidden, 0,
+               (size_t)config->hidden * sizeof *values);
+    }
     return true;
 }

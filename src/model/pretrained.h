@@ -14,10 +14,11 @@ typedef struct {
 
 typedef struct Pretrained Pretrained;
 
-/* Borrows the model, which must have its head. Checks names and shapes, and reads no values. */
+/* Borrows the model, which must have its head. Checks names and shapes, and reads no values.
+ * Without a repo every parameter is new. */
 Pretrained *pretrained_open(const Model *model, Repo *repo, PretrainedPolicy policy, Error *error);
 void pretrained_close(Pretrained *pretrained);
 
-bool pretrained_read(const Pretrained *pretrained, size_t parameter, float *values, Error *error);
+bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, Error *error);
 
 #endif

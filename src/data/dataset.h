@@ -1,0 +1,38 @@
+/* A split as the loop sees it: examples of known lengths, which are made when they are needed.
+ * So a corpus can stay on disk, and get new masks in every epoch. */
+#ifndef PACKTRAIN_DATA_DATASET_H
+#define PACKTRAIN_DATA_DATASET_H
+
+#include "data/examples.h"
+
+typedef struct {
+    size_t count;
+    size_t longest;
+    size_t most_targets; /* that an example can ever have */
+    size_t value_width;
+    const void *source;
+    size_t (*length)(const void *source, size_t index);
+    /* Adds the example, with `index` as its id. */
+    bool (*draw)(const void *source, size_t index, uint64_t epoch_key, Examples *into,
+                 Error *error);
+} Dataset;
+
+/* Borrows finished examples, which are the same in every epoch. */
+Dataset dataset_of(const Examples *examples);
+
+/* Some of a dataset's examples, such as those of one update. */
+typedef struct {
+    const size_t *indexes;
+    size_t count;
+} Selection;
+
+/* The key from which an epoch's masks and dropout follow. */
+uint64_t dataset_epoch_key(uint64_t seed, size_t epoch);
+
+/* Replaces the content of `into`. */
+bool dataset_draw(const Dataset *dataset, Selection selection, uint64_t epoch_key, Examples *into,
+                  Error *error);
+
+size_t dataset_token_count(const Dataset *dataset, Selection selection);
+
+#endif
