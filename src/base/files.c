@@ -184,6 +184,19 @@ void atomic_file_discard(AtomicFile *file) {
     }
 }
 
+bool atomic_file_open_in(AtomicFile *file, const char *folder, const char *name, Error *error) {
+    Path path;
+    return path_format(&path, error, "%s/%s", folder, name) &&
+           atomic_file_open(file, path.text, error);
+}
+
+bool atomic_file_finish(AtomicFile *file, bool ok, Error *error) {
+    if (!ok) {
+        atomic_file_discard(file);
+    }
+    return ok && atomic_file_commit(file, error);
+}
+
 bool file_write(const char *path, const void *data, size_t size, Error *error) {
     AtomicFile file;
     if (!atomic_file_open(&file, path, error)) {

@@ -53,9 +53,14 @@ typedef struct {
 
 bool atomic_file_open(AtomicFile *file, const char *path, Error *error);
 
+bool atomic_file_open_in(AtomicFile *file, const char *folder, const char *name, Error *error);
+
 /* Reports any failed write, then syncs and renames. On failure nothing is left behind. */
 bool atomic_file_commit(AtomicFile *file, Error *error);
 void atomic_file_discard(AtomicFile *file);
+
+/* Commits if `ok`, and otherwise discards. */
+bool atomic_file_finish(AtomicFile *file, bool ok, Error *error);
 
 /* An atomic file in one call. */
 bool file_write(const char *path, const void *data, size_t size, Error *error);

@@ -62,3 +62,13 @@ const char *string_from_environment(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
 }
+
+const char *string_trim(const char *text, size_t *size) {
+    static const char BLANKS[] = " \t\r\n";
+    text += strspn(text, BLANKS);
+    *size = strlen(text);
+    while (*size > 0 && strchr(BLANKS, text[*size - 1])) {
+        --*size;
+    }
+    return text;
+}

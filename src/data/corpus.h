@@ -35,4 +35,7 @@ typedef struct {
 
 CorpusRows corpus_rows(const Corpus *corpus);
 
+/* Whether UTF-8 text is all white space, as Python's str.isspace has it, or empty. */
+bool corpus_is_blank(const char *text, size_t size);
+
 #endif

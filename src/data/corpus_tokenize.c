@@ -59,8 +59,7 @@ typedef struct {
     double started;
 } Ring;
 
-/* As Python's str.isspace has it. */
-static bool is_blank(const char *text, size_t size) {
+bool corpus_is_blank(const char *text, size_t size) {
     for (size_t at = 0; at < size;) {
         utf8proc_int32_t character;
         utf8proc_ssize_t width =
@@ -92,7 +91,7 @@ static void tokenize_batch(const Tokenizer *tokenizer, RowBatch *batch) {
             return;
         }
         batch->shapes[i] =
-            (RowShape){BYTES_COUNT(&batch->tokens, int32_t) - before, !is_blank(text, size)};
+            (RowShape){BYTES_COUNT(&batch->tokens, int32_t) - before, !corpus_is_blank(text, size)};
         start = origin->end;
     }
 }

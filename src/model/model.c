@@ -9,6 +9,7 @@
 /* Of the folder that a run leaves. Models from elsewhere have no such key. */
 static const char FORMAT_KEY[] = "packtrain_format_version";
 enum { FORMAT_VERSION = 1 };
+static const char LENGTH_KEY[] = "packtrain_max_seq_length";
 
 typedef struct {
     char text[24];
@@ -65,6 +66,7 @@ static Model *model_of(json_t *json, Error *error) {
         return NULL;
     }
     model->stored_vocabulary = model->config.vocabulary;
+    model->trained_length = json_integer_value(json_object_get(json, LENGTH_KEY));
     return model;
 }
 
@@ -181,10 +183,11 @@ bool model_save_config(const Model *model, const char *folder, Error *error) {
     }
     /* Transformers 4 reads torch_dtype, and 5 reads dtype. */
     json_t *changes =
-        json_pack("{s:[s+], s:I, s:s*, s:s, s:s, s:i}", "architectures",
+        json_pack("{s:[s+], s:I, s:s*, s:s, s:s, s:I, s:i}", "architectures",
                   model->config.family->class_prefix, model->head->class_suffix, "vocab_size",
                   (json_int_t)model->config.vocabulary, "problem_type", model->problem_type,
-                  "dtype", "float32", "torch_dtype", "float32", FORMAT_KEY, FORMAT_VERSION);
+                  "dtype", "float32", "torch_dtype", "float32", LENGTH_KEY,
+                  (json_int_t)model->trained_length, FORMAT_KEY, FORMAT_VERSION);
     bool failed = json_object_update_new(json, changes) != 0 ||
                   (model->labels && !put_labels(json, model->labels));
     Path path;

@@ -15,6 +15,7 @@ typedef struct {
     EncoderConfig config;
     json_t *stored_labels;     /* the names in its id2label, in order; may be empty */
     int64_t stored_vocabulary; /* less than the config's after model_grow_vocabulary */
+    int64_t trained_length;    /* the --max_seq_length that it was saved with, or 0 */
     const char *problem_type;  /* to be saved; NULL for none */
                                /* These three are set by model_attach_head. */
     const Head *head;

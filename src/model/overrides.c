@@ -5,12 +5,12 @@
 #include <strings.h>
 
 #include "base/bytes.h"
+#include "base/strings.h"
 
 static char *trim(char *text) {
-    text += strspn(text, " ");
-    for (size_t size = strlen(text); size > 0 && text[size - 1] == ' '; size--) {
-        text[size - 1] = '\0';
-    }
+    size_t size = 0;
+    text += string_trim(text, &size) - text;
+    text[size] = '\0';
     return text;
 }
 

@@ -142,6 +142,9 @@ Pretrained *pretrained_open(const Model *model, Repo *repo, PretrainedPolicy pol
     if (ok && repo) {
         pretrained->weights = weights_open(repo, error);
         ok = pretrained->weights && match(pretrained, repo_name(repo), policy, error);
+    } else if (ok && !policy.may_start_head) {
+        ok = FAIL_INPUT(
+            error, "without --model_name_or_path all weights are random; add it, or --do_train");
     } else if (ok) {
         event_note(policy.listener,
                    "Newly initialised weights: all, as there is no --model_name_or_path");

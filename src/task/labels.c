@@ -6,7 +6,7 @@
 
 #include "base/strings.h"
 
-bool labels_see(Labels *labels, const char *name, Split split, size_t line, int32_t *index,
+bool labels_see(Labels *labels, const char *name, Split split, Place place, int32_t *index,
                 Error *error) {
     const json_t *known = json_object_get(labels->numbers, name);
     *index = (int32_t)(known ? (size_t)json_integer_value(known) : labels_count(labels));
@@ -14,14 +14,15 @@ bool labels_see(Labels *labels, const char *name, Split split, size_t line, int3
         return true;
     }
     if (*index == MAX_LABELS) {
-        return FAIL_INPUT(error,
-                          "more than the limit of %d different labels; is this the right column?",
-                          MAX_LABELS);
+        return FAIL_INPUT(
+            error, "%s:%zu: more than the limit of %d different labels; is this the right column?",
+            place.path, place.line, MAX_LABELS);
     }
     labels->numbers = labels->numbers ? labels->numbers : json_object();
-    SeenLabel label = {arena_copy(&labels->names, name, strlen(name)), split, line, NO_LABEL};
+    place.path = arena_copy(&labels->names, place.path, strlen(place.path));
+    SeenLabel label = {arena_copy(&labels->names, name, strlen(name)), split, place, NO_LABEL};
     BYTES_PUSH(&labels->seen, SeenLabel, label);
-    if (!label.name || labels->seen.failed ||
+    if (!label.name || !place.path || labels->seen.failed ||
         json_object_set_new(labels->numbers, name, json_integer(*index)) != 0) {
         return FAIL_MEMORY(error);
     }
@@ -40,6 +41,11 @@ size_t labels_count(const Labels *labels) {
 
 const SeenLabel *labels_at(const Labels *labels, size_t index) {
     return &BYTES_ITEMS(&labels->seen, SeenLabel)[index];
+}
+
+const SeenLabel *labels_find(const Labels *labels, const char *name) {
+    const json_t *index = json_object_get(labels->numbers, name);
+    return index ? labels_at(labels, (size_t)json_integer_value(index)) : NULL;
 }
 
 bool labels_need_training_file(const TaskSetup *setup) {
@@ -75,7 +81,7 @@ static json_t *sorted_training_labels(const Labels *labels) {
     for (size_t i = 0; names && i < count; i++) {
         names[i] = labels_at(labels, i)->name;
     }
-    if (names) {
+    if (names && !labels->keeps_order) {
         qsort(names, count, sizeof *names, by_name);
     }
     for (size_t i = 0; classes && i < count; i++) {
@@ -171,7 +177,7 @@ static const char *same_but_for_case(const json_t *classes, const char *name) {
 static bool check_label(const SeenLabel *label, const json_t *classes, const char *source,
                         const TaskSetup *setup, Error *error) {
     enum { MOST_TO_COMPARE = 1000 };
-    const char *path = split_info(setup->options, label->split).file;
+    const char *path = label->place.path;
     const char *twin = json_array_size(classes) <= MOST_TO_COMPARE
                            ? same_but_for_case(classes, label->name)
                            : NULL;
@@ -180,24 +186,24 @@ static bool check_label(const SeenLabel *label, const json_t *classes, const cha
             event_warning(
                 setup->listener,
                 "%s:%zu: the labels \"%s\" and \"%s\" differ only in letter case, and count as two",
-                path, label->line, label->name, twin);
+                path, label->place.line, label->name, twin);
         }
         return true;
     }
     if (label->split == SPLIT_PREDICT) {
         event_warning(setup->listener,
                       "%s:%zu: the label \"%s\" is not in %s, so it is scored as missed", path,
-                      label->line, label->name, source);
+                      label->place.line, label->name, source);
         return true;
     }
     if (twin) {
         return FAIL_INPUT(error, "%s:%zu: the label \"%s\" is \"%s\" in %s; use one letter case",
-                          path, label->line, label->name, twin, source);
+                          path, label->place.line, label->name, twin, source);
     }
     return FAIL_INPUT(error,
                       "%s:%zu: the label \"%s\" is not in %s, so it could never be predicted; "
                       "correct it, or train on examples of it",
-                      path, label->line, label->name, source);
+                      path, label->place.line, label->name, source);
 }
 
 bool labels_settle(Labels *labels, const TaskSetup *setup, const Head *head, Error *error) {

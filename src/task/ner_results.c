@@ -80,10 +80,10 @@ static bool put_scores(const EntityScorer *scorer, bool by_type, json_t *scores)
                                json_real(entities_accuracy(scorer))) == 0;
 }
 
-bool ner_score(const Task *task, Split split, const float *outputs, json_t *scores, Error *error) {
+bool ner_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error) {
     const Ner *ner = (const Ner *)task;
     const Alignment *alignment = &ner->alignments[split];
-    Cursor cursor = {ner, BYTES_ITEMS(&alignment->words, Word), outputs};
+    Cursor cursor = {ner, BYTES_ITEMS(&alignment->words, Word), outputs.values};
     EntityScorer *scorer = entities_new(error);
     bool ok = scorer != NULL;
     size_t scored = 0;
@@ -116,30 +116,17 @@ static bool write_sentence(Cursor *cursor, size_t words, json_t *id, FILE *text,
     return ok;
 }
 
-static bool open_in(const char *folder, const char *name, AtomicFile *file, Error *error) {
-    Path path;
-    return path_format(&path, error, "%s/%s", folder, name) &&
-           atomic_file_open(file, path.text, error);
-}
-
-static bool finish(AtomicFile *file, bool ok, Error *error) {
-    if (!ok) {
-        atomic_file_discard(file);
-    }
-    return ok && atomic_file_commit(file, error);
-}
-
 bool ner_write_predictions(const Task *task, const float *outputs, const char *folder,
                            Error *error) {
     const Ner *ner = (const Ner *)task;
     const Alignment *alignment = &ner->alignments[SPLIT_PREDICT];
     AtomicFile text;
     AtomicFile lines;
-    if (!open_in(folder, "predictions.txt", &text, error)) {
+    if (!atomic_file_open_in(&text, folder, "predictions.txt", error)) {
         return false;
     }
-    if (!open_in(folder, "predictions.jsonl", &lines, error)) {
-        return finish(&text, false, error);
+    if (!atomic_file_open_in(&lines, folder, "predictions.jsonl", error)) {
+        return atomic_file_finish(&text, false, error);
     }
     Cursor cursor = {ner, BYTES_ITEMS(&alignment->words, Word), outputs};
     bool ok = true;
@@ -147,5 +134,5 @@ bool ner_write_predictions(const Task *task, const float *outputs, const char *f
         ok = write_sentence(&cursor, BYTES_ITEMS(&alignment->word_counts, size_t)[i],
                             json_array_get(ner->ids, i), text.stream, lines.stream, error);
     }
-    return finish(&text, finish(&lines, ok, error), error);
+    return atomic_file_finish(&text, atomic_file_finish(&lines, ok, error), error);
 }

@@ -1,8 +1,11 @@
 #include "task/task.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/strings.h"
 
-static const TaskKind *const TASKS[] = {&NER_TASK};
+static const TaskKind *const TASKS[] = {&NER_TASK, &MLM_TASK, &CLASSIFY_TASK, &GLUE_TASK};
 
 SplitInfo split_info(const Options *options, Split split) {
     /* An unset limit is -1, which becomes the largest size. */
@@ -19,7 +22,8 @@ const TaskKind *task_named(const char *name, Error *error) {
     const TaskKind *found = NULL;
     for (size_t i = 0; i < COUNT_OF(TASKS); i++) {
         bytes_printf(&known, "%s%s (%s)", i ? ", " : "", TASKS[i]->name, TASKS[i]->script);
-        if (string_equal(name, TASKS[i]->name) || string_equal(path_name(name), TASKS[i]->script)) {
+        if (!found && (string_equal(name, TASKS[i]->name) ||
+                       string_equal(path_name(name), TASKS[i]->script))) {
             found = TASKS[i];
         }
     }
@@ -40,7 +44,47 @@ const TaskKind *task_of_model(const Model *model, const char *name, Error *error
     error_set(
         error, ERROR_INPUT,
         "%s is not fine-tuned for a task that packtrain has, going by \"architectures\" in its "
-        "config.json; train it first, as with `packtrain ner`",
+        "config.json; train it first, as with `packtrain classify`",
         name);
     return NULL;
+}
+
+Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error) {
+    Task *task = calloc(1, kind->size);
+    if (!task) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    task->kind = kind;
+    task->setup = setup;
+    return task;
+}
+
+void task_free(Task *task) {
+    if (task) {
+        task->kind->close(task);
+        free(task);
+    }
+}
+
+void task_report_split(const Task *task, Split split, size_t tokens, size_t cut_examples) {
+    const char *files = split_info(task->setup.options, split).file;
+    const char *second = files ? strchr(files, '\n') : NULL;
+    files = files ? files : "Held out";
+    event_note(task->setup.listener, "%.*s%s: %zu examples, %zu tokens, longest %zu, %zu cut",
+               (int)strcspn(files, "\n"), files, second ? " and more" : "",
+               task->datasets[split].count, tokens, task->datasets[split].longest, cut_examples);
+}
+
+bool task_skip_evaluation(TaskSetup *setup, Error *error) {
+    const Options *options = setup->options;
+    if (!setup->assumed || options->eval_on_start || !string_equal(options->eval_strategy, "no")) {
+        return FAIL_INPUT(error,
+                          "%s: the part that is held out has no examples; raise "
+                          "--validation_split_percentage, or give --validation_file",
+                          options->train_file);
+    }
+    event_note(setup->listener, "Nothing is evaluated, as no example is held out");
+    setup->wanted[SPLIT_EVAL] = false;
+    return true;
 }

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "data/examples.h"
+#include "data/dataset.h"
 #include "model/model.h"
 #include "options/options.h"
 #include "text/tokenizer.h"
@@ -25,6 +25,7 @@ typedef struct {
     const Options *options;
     Listener listener;
     bool wanted[SPLIT_COUNT];
+    bool assumed; /* from the files, as no --do_* flag is on */
     Model *model; /* NULL only for inspect, like the tokenizer */
     const Tokenizer *tokenizer;
     size_t max_length;
@@ -36,12 +37,27 @@ typedef struct TaskKind TaskKind;
 typedef struct {
     const TaskKind *kind;
     TaskSetup setup;
-    Examples examples[SPLIT_COUNT];
+    /* The rest is set by `load`. */
+    Dataset datasets[SPLIT_COUNT];
+    size_t samples[SPLIT_COUNT]; /* as the user counts them; a long sentence is several examples */
+    size_t output_width;
 } Task;
+
+/* What the logits are compared with. */
+typedef struct {
+    Tensor labels; /* [targets] */
+    Tensor values; /* [targets, value_width], or NULL */
+} Truth;
+
+/* A row for each target of a split, in input order. */
+typedef struct {
+    const float *values;
+    size_t count;
+} Outputs;
 
 /* What the graph makes of the logits. */
 typedef struct {
-    Tensor losses;  /* [targets]; 0 where there is no label */
+    Tensor losses;  /* [targets], before their weights */
     Tensor outputs; /* [targets, output_width], f32: all that scores and predictions need */
 } Objective;
 
@@ -49,25 +65,38 @@ struct TaskKind {
     const char *name;
     const char *script; /* that it replaces */
     const Head *head;
-    size_t output_width;
+    size_t size;           /* of its state */
+    size_t default_length; /* 0: the model's limit */
+    bool can_hold_out;     /* a part of the training file, to evaluate on */
+    bool reports_perplexity;
 
     /* Reads the wanted splits, settles the labels and attaches the head to the model. */
-    Task *(*open)(TaskSetup setup, Error *error);
-    void (*close)(Task *task);
+    bool (*load)(Task *task, Error *error);
+    void (*close)(Task *task); /* frees what the state holds, which may be nothing */
 
-    Objective (*objective)(const Task *task, Tensor logits, Tensor labels);
+    Objective (*objective)(const Task *task, Tensor logits, Truth truth);
 
-    /* `outputs` has a row for each target of the split, in input order. */
-    bool (*score)(const Task *task, Split split, const float *outputs, json_t *scores,
-                  Error *error);
+    bool (*score)(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
     bool (*write_predictions)(const Task *task, const float *outputs, const char *folder,
                               Error *error);
 
-    /* Writes a JSON object for each example, as read. */
-    bool (*inspect)(TaskSetup setup, Split split, FILE *out, Error *error);
+    /* Writes a JSON object for each example, as read, instead of loading. */
+    bool (*inspect)(Task *task, Split split, FILE *out, Error *error);
 };
 
-extern const TaskKind NER_TASK;
+extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK;
+extern const TaskKind GLUE_TASK; /* classify, with the column rule and file name of run_glue.py */
+
+/* Not yet loaded. */
+Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error);
+void task_free(Task *task);
+
+/* Tells the listener what a loaded split holds. */
+void task_report_split(const Task *task, Split split, size_t tokens, size_t cut_examples);
+
+/* For a training file that is too small to hold anything out. That is an error if the user asked
+ * for an evaluation. */
+bool task_skip_evaluation(TaskSetup *setup, Error *error);
 
 /* By a task's name, or by the path of the script that it replaces. */
 const TaskKind *task_named(const char *name, Error *error);

@@ -256,3 +256,7 @@ int32_t tokenizer_size(const Tokenizer *tokenizer) {
 int32_t tokenizer_max_length(const Tokenizer *tokenizer) {
     return tokenizer->max_length;
 }
+
+const char *tokenizer_description(const Tokenizer *tokenizer) {
+    return bytes_text(&tokenizer->saved.content[FILE_DESCRIPTION]);
+}

@@ -71,6 +71,9 @@ bool tokenizer_digest(const Tokenizer *tokenizer, Digest *digest, Error *error);
 /* One more than the largest id. */
 int32_t tokenizer_size(const Tokenizer *tokenizer);
 
+/* The text of the tokenizer.json that tokenizer_save writes. */
+const char *tokenizer_description(const Tokenizer *tokenizer);
+
 /* model_max_length, or 0 when the files set no usable limit. */
 int32_t tokenizer_max_length(const Tokenizer *tokenizer);
 

@@ -96,17 +96,23 @@ bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
     return ok;
 }
 
-static Array *upload_batch(const Engine *engine, Feed feed, Error *error) {
-    Shape shape = batch_shape(feed.packing->layout);
-    int32_t *values = calloc(feed.packing->layout.devices, shape_bytes(shape));
-    if (!values) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
+static bool upload_batch(const Engine *engine, Feed feed, Array *arrays[2], Error *error) {
+    Layout layout = feed.packing->layout;
+    const EncoderConfig *config = &engine->blueprint.task->setup.model->config;
+    int32_t *integers = calloc(layout.devices, shape_bytes(batch_integer_shape(layout)));
+    float *floats = calloc(layout.devices, shape_bytes(batch_float_shape(layout)));
+    if ((integers && floats) || FAIL_MEMORY(error)) {
+        int32_t uncounted = config->family->counts_from_pad ? (int32_t)config->pad_token : -1;
+        batch_fill((BatchRequest){feed.packing, feed.micro_step, feed.epoch_key, uncounted},
+                   integers, floats);
+        arrays[0] = array_distribute(engine->devices, batch_integer_shape(layout), integers, error);
+        arrays[1] =
+            arrays[0] ? array_distribute(engine->devices, batch_float_shape(layout), floats, error)
+                      : NULL;
     }
-    batch_fill(feed.packing, feed.micro_step, feed.epoch_key, values);
-    Array *batch = array_distribute(engine->devices, shape, values, error);
-    free(values);
-    return batch;
+    free(integers);
+    free(floats);
+    return arrays[1] != NULL;
 }
 
 /* Moves the results into the state, and what is left of them into the answers. */
@@ -151,12 +157,12 @@ static bool launch(Engine *engine, ProgramKind kind, Array *const *fed, size_t f
 
 bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending, Error *error) {
     *pending = (Pending){0};
-    Array *fed[2] = {0};
+    Array *fed[3] = {0};
     size_t count = 0;
     bool ok = engine_prepare(engine, kind, error);
     if (ok && SIGNATURES[kind].takes_batch) {
-        fed[count] = upload_batch(engine, feed, error);
-        ok = fed[count++] != NULL;
+        ok = upload_batch(engine, feed, fed, error);
+        count = 2;
     }
     if (ok && SIGNATURES[kind].takes_settings) {
         fed[count] = array_replicate(engine->devices, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)},

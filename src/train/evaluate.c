@@ -11,12 +11,14 @@
 typedef struct {
     Engine *engine;
     const Task *task;
+    Examples run; /* those that are being evaluated */
     Packing packing;
-    float *outputs;       /* of the whole split, in input order */
+    float *run_outputs;
+    Bytes outputs;        /* of the split so far, in input order */
     float *device_losses; /* of one device and micro-step, like the next */
     float *device_outputs;
     double loss_sum;
-    size_t label_count;
+    double weight;
     size_t micro_steps;
     Progress progress;
     double start;
@@ -25,7 +27,7 @@ typedef struct {
 static bool collect_device(Evaluation *evaluation, const Pending *pending, size_t micro_step,
                            size_t device, Error *error) {
     const Packing *packing = &evaluation->packing;
-    size_t width = evaluation->task->kind->output_width;
+    size_t width = evaluation->task->output_width;
     int64_t targets = (int64_t)packing->layout.targets;
     if (!array_read(pending->answers[ANSWER_LOSSES], (int)device, (Shape){DTYPE_F32, DIMS(targets)},
                     evaluation->device_losses, error) ||
@@ -38,7 +40,7 @@ static bool collect_device(Evaluation *evaluation, const Pending *pending, size_
         Placement place = packing->placements[i];
         if (place.micro_step == micro_step && place.device == device) {
             Example example = examples_at(packing->examples, place.example);
-            memcpy(evaluation->outputs + example.first_target * width,
+            memcpy(evaluation->run_outputs + example.first_target * width,
                    evaluation->device_outputs + place.target * width,
                    example.target_count * width * sizeof(float));
             for (size_t target = 0; target < example.target_count; target++) {
@@ -62,10 +64,15 @@ static bool collect(Evaluation *evaluation, Pending *pending, size_t micro_step,
 }
 
 /* Each micro-step is collected while the next one runs. */
-static bool evaluate_selection(Evaluation *evaluation, Selection selection, Error *error) {
-    evaluation->label_count += selection_label_count(selection);
-    bool ok = packing_make(&evaluation->packing, selection,
-                           evaluation->engine->blueprint.evaluation, error);
+static bool evaluate_run(Evaluation *evaluation, Error *error) {
+    evaluation->weight += examples_weight(&evaluation->run);
+    size_t size =
+        examples_target_count(&evaluation->run) * evaluation->task->output_width * sizeof(float);
+    evaluation->run_outputs = calloc(1, size + 1);
+    bool ok = evaluation->run_outputs
+                  ? packing_make(&evaluation->packing, &evaluation->run,
+                                 evaluation->engine->blueprint.evaluation, error)
+                  : FAIL_MEMORY(error);
     Pending earlier = {0};
     for (size_t step = 0; ok && step <= evaluation->packing.micro_steps; step++) {
         Pending later = {0};
@@ -77,24 +84,27 @@ static bool evaluate_selection(Evaluation *evaluation, Selection selection, Erro
         earlier = later;
     }
     pending_free(&earlier);
-    return ok;
+    bytes_append(&evaluation->outputs, evaluation->run_outputs, ok ? size : 0);
+    free(evaluation->run_outputs);
+    return ok && (!evaluation->outputs.failed || FAIL_MEMORY(error));
 }
 
-static bool evaluate_all(Evaluation *evaluation, const Examples *examples, Error *error) {
-    size_t width = evaluation->task->kind->output_width;
+static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *error) {
+    size_t width = evaluation->task->output_width;
     size_t targets = evaluation->engine->blueprint.evaluation.targets;
-    evaluation->outputs = calloc(examples_target_count(examples) + 1, width * sizeof(float));
+
     evaluation->device_losses = calloc(targets, sizeof(float));
     evaluation->device_outputs = calloc(targets, width * sizeof(float));
-    if (!evaluation->outputs || !evaluation->device_losses || !evaluation->device_outputs) {
+    if (!evaluation->device_losses || !evaluation->device_outputs) {
         return FAIL_MEMORY(error);
     }
-    Sampler *sampler = plan_evaluation_sampler(examples, error);
+    Sampler *sampler = plan_evaluation_sampler(dataset, error);
     bool ok = sampler && engine_prepare(evaluation->engine, PROGRAM_EVALUATE, error);
     evaluation->start = clock_seconds();
     event_progress(evaluation->task->setup.listener, evaluation->progress);
     for (size_t i = 0; ok && i < sampler_updates_per_epoch(sampler); i++) {
-        ok = evaluate_selection(evaluation, sampler_update(sampler, i), error);
+        ok = dataset_draw(dataset, sampler_update(sampler, i), 0, &evaluation->run, error) &&
+             evaluate_run(evaluation, error);
     }
     sampler_free(sampler);
     if (ok && !isfinite(evaluation->loss_sum)) {
@@ -106,15 +116,18 @@ static bool evaluate_all(Evaluation *evaluation, const Examples *examples, Error
 
 static json_t *summarise(const Evaluation *evaluation, Split split, Error *error) {
     const Task *task = evaluation->task;
-    json_t *loss = evaluation->label_count > 0
-                       ? json_real(evaluation->loss_sum / (double)evaluation->label_count)
-                       : NULL;
-    json_t *values = json_pack("{s:o*}", "loss", loss);
-    json_t *results = json_object();
-    bool ok = values && results
-                  ? task->setup.options->prediction_loss_only ||
-                        task->kind->score(task, split, evaluation->outputs, values, error)
-                  : FAIL_MEMORY(error);
+    double loss = evaluation->loss_sum / evaluation->weight;
+    json_t *values = json_pack("{s:o*}", "loss", evaluation->weight > 0 ? json_real(loss) : NULL);
+    /* Without a prefix, as in run_mlm.py. */
+    json_t *results = json_pack("{s:o*}", "perplexity",
+                                task->kind->reports_perplexity && evaluation->weight > 0
+                                    ? json_real_or_null(exp(loss))
+                                    : NULL);
+    Outputs outputs = {BYTES_ITEMS(&evaluation->outputs, float),
+                       BYTES_COUNT(&evaluation->outputs, float) / task->output_width};
+    bool ok = values && results ? task->setup.options->prediction_loss_only ||
+                                      task->kind->score(task, split, outputs, values, error)
+                                : FAIL_MEMORY(error);
     double seconds = fmax(clock_seconds() - evaluation->start, 1e-9);
     json_t *speed = json_pack("{s:f, s:f, s:f}", "runtime", seconds, "samples_per_second",
                               (double)evaluation->progress.done / seconds, "steps_per_second",
@@ -136,13 +149,15 @@ json_t *evaluate_split(Engine *engine, Split split, const char *folder, Error *e
     Evaluation evaluation = {.engine = engine, .task = task};
     evaluation.progress = (Progress){.activity = split == SPLIT_EVAL ? "Evaluating" : "Predicting",
                                      .unit = PROGRESS_EXAMPLES,
-                                     .total = examples_count(&task->examples[split]),
+                                     .total = task->datasets[split].count,
                                      .loss = NAN};
-    bool ok = evaluate_all(&evaluation, &task->examples[split], error) &&
-              (!folder || task->kind->write_predictions(task, evaluation.outputs, folder, error));
+    bool ok = evaluate_all(&evaluation, &task->datasets[split], error) &&
+              (!folder || task->kind->write_predictions(
+                              task, BYTES_ITEMS(&evaluation.outputs, float), folder, error));
     json_t *results = ok ? summarise(&evaluation, split, error) : NULL;
     packing_free(&evaluation.packing);
-    free(evaluation.outputs);
+    examples_free(&evaluation.run);
+    bytes_free(&evaluation.outputs);
     free(evaluation.device_losses);
     free(evaluation.device_outputs);
     return results;

@@ -5,7 +5,7 @@
 #include "base/strings.h"
 #include "data/layout.h"
 
-enum { EVALUATION_RUN = 4096 };
+enum { EVALUATION_RUN = 4096 }; /* examples */
 
 /* Rough costs for a model of BERT-base's width, in slots. They only rank layouts. */
 static const struct {
@@ -52,7 +52,7 @@ static bool count_steps(Plan *plan, const Task *task, Hardware hardware, Error *
         .seed = (uint64_t)(options->data_seed >= 0 ? options->data_seed : options->seed),
         .batch = plan->global_batch,
         .drop_last = options->dataloader_drop_last};
-    plan->sampler = sampler_new(&task->examples[SPLIT_TRAIN], settings, error);
+    plan->sampler = sampler_new(&task->datasets[SPLIT_TRAIN], settings, error);
     if (!plan->sampler) {
         return false;
     }
@@ -61,7 +61,7 @@ static bool count_steps(Plan *plan, const Task *task, Hardware hardware, Error *
         return FAIL_INPUT(error,
                           "%s: --dataloader_drop_last leaves none of the %zu examples, as an "
                           "update takes %zu; use a smaller batch",
-                          options->train_file, examples_count(&task->examples[SPLIT_TRAIN]),
+                          options->train_file, task->datasets[SPLIT_TRAIN].count,
                           plan->global_batch);
     }
     plan->steps = options->max_steps > 0
@@ -74,7 +74,8 @@ static bool plan_training(Plan *plan, const Task *task, Hardware hardware, Error
     if (!count_steps(plan, task, hardware, error)) {
         return false;
     }
-    Workload workload = {&task->examples[SPLIT_TRAIN], plan->sampler, plan->steps};
+    Workload workload = {&task->datasets[SPLIT_TRAIN], plan->sampler, plan->steps,
+                         (uint64_t)task->setup.options->seed};
     LayoutChoice choice;
     if (!layout_choose(
             &workload, 1,
@@ -88,9 +89,9 @@ static bool plan_training(Plan *plan, const Task *task, Hardware hardware, Error
     return true;
 }
 
-Sampler *plan_evaluation_sampler(const Examples *examples, Error *error) {
+Sampler *plan_evaluation_sampler(const Dataset *dataset, Error *error) {
     return sampler_new(
-        examples, (SamplerSettings){.order = ORDER_SEQUENTIAL, .batch = EVALUATION_RUN}, error);
+        dataset, (SamplerSettings){.order = ORDER_SEQUENTIAL, .batch = EVALUATION_RUN}, error);
 }
 
 /* Validation and prediction share one layout, and so one program. */
@@ -100,10 +101,10 @@ static bool plan_evaluation(Plan *plan, const Task *task, Hardware hardware, Err
     bool ok = true;
     for (Split split = SPLIT_EVAL; ok && split < SPLIT_COUNT; split++) {
         if (task->setup.wanted[split]) {
-            Sampler *sampler = plan_evaluation_sampler(&task->examples[split], error);
+            Sampler *sampler = plan_evaluation_sampler(&task->datasets[split], error);
             ok = sampler != NULL;
-            workloads[count++] = (Workload){&task->examples[split], sampler,
-                                            ok ? sampler_updates_per_epoch(sampler) : 0};
+            workloads[count++] = (Workload){&task->datasets[split], sampler,
+                                            ok ? sampler_updates_per_epoch(sampler) : 0, 0};
         }
     }
     LayoutRequest request =

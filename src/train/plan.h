@@ -32,6 +32,6 @@ void plan_free(Plan *plan);
 void plan_describe(const Plan *plan);
 
 /* Evaluation has no batch meaning to keep, so it packs long runs of examples, in input order. */
-Sampler *plan_evaluation_sampler(const Examples *examples, Error *error);
+Sampler *plan_evaluation_sampler(const Dataset *dataset, Error *error);
 
 #endif

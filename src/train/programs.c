@@ -35,7 +35,11 @@ Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index) {
     return (Shape){DTYPE_F32, blueprint->optimizer->moment_dims(weight, index % moments)};
 }
 
-Shape batch_shape(Layout layout) {
+Shape batch_float_shape(Layout layout) {
+    return (Shape){DTYPE_F32, DIMS((int64_t)batch_float_count(layout))};
+}
+
+Shape batch_integer_shape(Layout layout) {
     return (Shape){DTYPE_I32, DIMS((int64_t)batch_offset(layout, BATCH_END))};
 }
 
@@ -46,8 +50,8 @@ typedef struct {
     size_t count; /* of parameters */
     Tensor *given[STATE_GROUP_COUNT];
     Tensor *replaced[STATE_GROUP_COUNT];
-    Tensor *sums; /* as in STATE_SUMS, but within this program */
-    Tensor batch;
+    Tensor *sums;            /* as in STATE_SUMS, but within this program */
+    Tensor integers, floats; /* the batch */
     Tensor settings[STEP_SETTING_COUNT];
     Tensor answers[MAX_ANSWERS];
 } Builder;
@@ -66,7 +70,8 @@ static bool declare_arguments(Builder *builder, const Signature *signature, Erro
     }
     builder->sums = graph_tensors(graph, builder->count + 1);
     if (signature->takes_batch) {
-        builder->batch = graph_input(graph, batch_shape(builder->layout));
+        builder->integers = graph_input(graph, batch_integer_shape(builder->layout));
+        builder->floats = graph_input(graph, batch_float_shape(builder->layout));
     }
     if (signature->takes_settings) {
         Tensor all = graph_input(graph, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)});
@@ -79,7 +84,7 @@ static bool declare_arguments(Builder *builder, const Signature *signature, Erro
 
 static Tensor batch_part(const Builder *builder, BatchPart part) {
     Layout layout = builder->layout;
-    Tensor values = tensor_slice(builder->batch, 0, (int64_t)batch_offset(layout, part),
+    Tensor values = tensor_slice(builder->integers, 0, (int64_t)batch_offset(layout, part),
                                  (int64_t)batch_offset(layout, part + 1));
     return part < BATCH_TARGET_SLOTS
                ? tensor_reshape(values, DIMS((int64_t)layout.rows, (int64_t)layout.length))
@@ -90,6 +95,7 @@ static Objective forward(const Builder *builder, bool training) {
     const Task *task = builder->blueprint->task;
     EncoderInputs inputs;
     inputs.tokens = batch_part(builder, BATCH_TOKENS);
+    inputs.types = batch_part(builder, BATCH_TYPES);
     inputs.rows.segments = batch_part(builder, BATCH_SEGMENTS);
     inputs.rows.positions = batch_part(builder, BATCH_POSITIONS);
     inputs.rows.keys = tensor_convert(batch_part(builder, BATCH_KEYS), DTYPE_U32);
@@ -99,7 +105,17 @@ static Objective forward(const Builder *builder, bool training) {
                    .training = training,
                    .weights = builder->given[STATE_WEIGHTS]};
     Tensor logits = model_logits(task->setup.model, scope, inputs);
-    return task->kind->objective(task, logits, batch_part(builder, BATCH_LABELS));
+    int64_t targets = (int64_t)builder->layout.targets;
+    int64_t width = (int64_t)builder->layout.value_width;
+    Truth truth = {batch_part(builder, BATCH_LABELS), NULL};
+    if (width > 0) {
+        truth.values = tensor_reshape(
+            tensor_slice(builder->floats, 0, targets, targets * (1 + width)), DIMS(targets, width));
+    }
+    Objective objective = task->kind->objective(task, logits, truth);
+    objective.losses =
+        tensor_multiply(objective.losses, tensor_slice(builder->floats, 0, 0, targets));
+    return objective;
 }
 
 /* This device's and micro-step's share of the update's mean loss, and its gradients. */

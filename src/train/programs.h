@@ -37,10 +37,10 @@ typedef struct {
 
 extern const Signature SIGNATURES[PROGRAM_COUNT];
 
-/* The settings are the optimizer's, and then one over the update's count of labels. */
+/* The settings are the optimizer's, and then one over the weight of the update's targets. */
 enum { SETTING_LOSS_SCALE = SETTING_COUNT, STEP_SETTING_COUNT };
 
-/* An update's answers are scalars, and an evaluation's are the two tensors of an Objective. */
+/* An update's answers are scalars, and an evaluation's are the weighted losses and the outputs. */
 enum { ANSWER_LOSS, ANSWER_NORM };
 enum { ANSWER_LOSSES, ANSWER_OUTPUTS, MAX_ANSWERS };
 
@@ -56,7 +56,9 @@ typedef struct {
 size_t state_count(const Blueprint *blueprint, StateGroup group);
 Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index);
 
-Shape batch_shape(Layout layout);
+/* A batch is two arguments. */
+Shape batch_integer_shape(Layout layout);
+Shape batch_float_shape(Layout layout);
 
 /* The caller frees the source's text, even after a failure. */
 bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource *source,

@@ -45,8 +45,7 @@ static json_t *earlier_results(const Task *task, const char *split) {
 bool results_write(const Task *task, Split split, const Training *training, json_t *values,
                    json_t *all, Error *error) {
     const char *name = split_info(task->setup.options, split).name;
-    json_t *size =
-        json_pack("{s:I}", "samples", (json_int_t)examples_count(&task->examples[split]));
+    json_t *size = json_pack("{s:I}", "samples", (json_int_t)task->samples[split]);
     json_t *own = json_copy(values);
     json_t *merged = earlier_results(task, name);
     bool ok = json_update_prefixed(own, name, size) &&

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/strings.h"
+#include "data/file_list.h"
 #include "train/evaluate.h"
 #include "train/results.h"
 #include "train/sources.h"
@@ -20,18 +20,21 @@ typedef struct {
     json_t *results;
 } Run;
 
-static bool choose_actions(TaskSetup *setup, Error *error) {
+static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error) {
     static const char *const FLAGS[SPLIT_COUNT] = {"do_train", "do_eval", "do_predict"};
     const Options *options = setup->options;
     bool loop_evaluates = options->eval_on_start || !string_equal(options->eval_strategy, "no");
     const bool asked[SPLIT_COUNT] = {options->do_train, options->do_eval || loop_evaluates,
                                      options->do_predict};
     bool any_asked = options->do_train || options->do_eval || options->do_predict;
+    setup->assumed = !any_asked;
     Bytes assumed = {0};
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         SplitInfo info = split_info(options, split);
         bool refused = options_given(options, FLAGS[split]) && !asked[split];
-        setup->wanted[split] = any_asked ? asked[split] : info.file && !refused;
+        bool can_hold_out = split == SPLIT_EVAL && kind->can_hold_out &&
+                            setup->wanted[SPLIT_TRAIN] && options->validation_split_percentage != 0;
+        setup->wanted[split] = any_asked ? asked[split] : (info.file || can_hold_out) && !refused;
         if (setup->wanted[split] && !any_asked) {
             bytes_printf(&assumed, " --%s", FLAGS[split]);
         } else if (info.file && !setup->wanted[split]) {
@@ -56,10 +59,13 @@ static bool choose_actions(TaskSetup *setup, Error *error) {
 static bool check_paths(const TaskSetup *setup, Error *error) {
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         SplitInfo info = split_info(setup->options, split);
-        if (setup->wanted[split] && access(info.file, R_OK) != 0) {
-            return FAIL_INPUT(error, "%s: %s; check --%s", info.file, strerror(errno),
-                              info.file_flag);
+        FileList files = {0};
+        if (setup->wanted[split] && info.file && !file_list_expand(info.file, &files, error)) {
+            Error cause = *error;
+            error_set(error, cause.kind, "%s; check --%s", cause.message, info.file_flag);
+            return false;
         }
+        file_list_free(&files);
     }
     return folder_check_writable(setup->options->output_dir, error);
 }
@@ -85,9 +91,9 @@ static void describe(const Run *run) {
                platform == PLATFORM_CPU ? "CPU" : devices_kind(run->devices),
                by_default ? " (this machine has no TPU or GPU)" : "",
                run->plan.blueprint.compute == DTYPE_BF16 ? "bf16" : "f32");
-    event_note(run->setup.listener, "Model: %s%s, %zu parameters, %zu labels",
+    event_note(run->setup.listener, "Model: %s%s, %zu parameters",
                model->config.family->class_prefix, model->head->class_suffix,
-               parameters_total_size(&model->parameters), json_array_size(model->labels));
+               parameters_total_size(&model->parameters));
     plan_describe(&run->plan);
 }
 
@@ -106,15 +112,15 @@ static bool load_weights(Run *run, Error *error) {
 }
 
 static bool prepare(Run *run, const TaskKind *kind, Error *error) {
-    if (!choose_actions(&run->setup, error) || !check_paths(&run->setup, error) ||
-        !open_devices(run, error) || !sources_open(&run->sources, &run->setup, error)) {
+    if (!choose_actions(kind, &run->setup, error) || !check_paths(&run->setup, error) ||
+        !open_devices(run, error) || !sources_open(&run->sources, kind, &run->setup, error)) {
         return false;
     }
-    run->task = kind->open(run->setup, error);
+    run->task = task_new(kind, run->setup, error);
     Hardware hardware = {devices_platform(run->devices), (size_t)devices_count(run->devices),
                          devices_have_bf16(run->devices)};
-    if (!run->task || !plan_make(&run->plan, run->task, hardware, error) ||
-        !load_weights(run, error)) {
+    if (!run->task || !kind->load(run->task, error) ||
+        !plan_make(&run->plan, run->task, hardware, error) || !load_weights(run, error)) {
         return false;
     }
     describe(run);
@@ -132,6 +138,7 @@ static bool train(Run *run, Error *error) {
                       "%s holds a model, which this run replaces when it has finished training",
                       folder);
     }
+    run->sources.model->trained_length = (int64_t)run->setup.max_length;
     if (!loop_train(&run->training, &run->engine, &run->plan, error) ||
         !engine_save(&run->engine, folder, error) ||
         !model_save_config(run->sources.model, folder, error) ||
@@ -163,7 +170,7 @@ bool run_task(const TaskKind *kind, const Options *options, Listener listener, j
     Run run = {.setup = {.options = options, .listener = listener}, .results = results};
     bool ok = prepare(&run, kind, error);
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        if (run.setup.wanted[split]) {
+        if (run.task->setup.wanted[split]) {
             ok = split == SPLIT_TRAIN ? train(&run, error) : evaluate(&run, split, error);
         }
     }
@@ -171,9 +178,7 @@ bool run_task(const TaskKind *kind, const Options *options, Listener listener, j
     training_free(&run.training);
     engine_close(&run.engine);
     plan_free(&run.plan);
-    if (run.task) {
-        kind->close(run.task);
-    }
+    task_free(run.task);
     sources_close(&run.sources);
     devices_close(run.devices);
     return ok;
@@ -196,9 +201,14 @@ bool run_inspection(const TaskKind *kind, const Options *options, Listener liste
     }
     TaskSetup setup = {.options = options, .listener = listener};
     Sources sources = {0};
-    bool ok = (!options->model_name_or_path || sources_open(&sources, &setup, error)) &&
-              kind->inspect(setup, split, out, error) &&
+    bool has_model = options->model_name_or_path || options->tokenizer_name;
+    setup.wanted[split] = true;
+    Task *task = !has_model || sources_open(&sources, kind, &setup, error)
+                     ? task_new(kind, setup, error)
+                     : NULL;
+    bool ok = task && kind->inspect(task, split, out, error) &&
               (fflush(out) == 0 || FAIL_RUN(error, "cannot write the output: %s", strerror(errno)));
+    task_free(task);
     sources_close(&sources);
     return ok;
 }

@@ -11,14 +11,18 @@ static Repo *open_repo(const char *name, const Options *options, Listener listen
 }
 
 bool sources_open_model(Sources *sources, const Options *options, Listener listener, Error *error) {
-    if (!options->model_name_or_path) {
+    if (!options->model_name_or_path && !(options->config_name && options->tokenizer_name)) {
         return FAIL_INPUT(error, "--model_name_or_path is needed: a folder, or a hub name such as "
                                  "distilbert-base-uncased");
     }
-    sources->repo = open_repo(options->model_name_or_path, options, listener, error);
-    Repo *repo = sources->repo && options->config_name
-                     ? open_repo(options->config_name, options, listener, error)
-                     : sources->repo;
+    if (options->model_name_or_path) {
+        sources->repo = open_repo(options->model_name_or_path, options, listener, error);
+        if (!sources->repo) {
+            return false;
+        }
+    }
+    Repo *repo = options->config_name ? open_repo(options->config_name, options, listener, error)
+                                      : sources->repo;
     sources->model = repo ? model_open(repo, error) : NULL;
     if (repo && repo != sources->repo) {
         repo_close(repo);
@@ -42,10 +46,21 @@ static bool open_tokenizer(Sources *sources, const TaskSetup *setup, Error *erro
     return sources->tokenizer != NULL;
 }
 
-static bool limit_length(TaskSetup *setup, Error *error) {
-    int64_t positions = setup->model->config.positions;
+/* A model that is not trained further is used at the length that it was trained at. */
+static int64_t default_length(const TaskKind *kind, const TaskSetup *setup) {
+    int64_t own = tokenizer_max_length(setup->tokenizer);
+    int64_t usual = (int64_t)kind->default_length;
+    if (usual > 0 && !setup->wanted[SPLIT_TRAIN] && setup->model->trained_length > 0 &&
+        model_was_saved_with(setup->model, kind->head)) {
+        return setup->model->trained_length;
+    }
+    return usual > 0 && (own == 0 || usual < own) ? usual : own;
+}
+
+static bool limit_length(const TaskKind *kind, TaskSetup *setup, Error *error) {
+    int64_t positions = (int64_t)model_max_length(setup->model);
     int64_t asked = setup->options->max_seq_length;
-    int64_t limit = asked > 0 ? asked : tokenizer_max_length(setup->tokenizer);
+    int64_t limit = asked > 0 ? asked : default_length(kind, setup);
     if (asked > positions) {
         event_warning(setup->listener,
                       "--max_seq_length %lld is more than the model has positions; using %lld",
@@ -62,14 +77,26 @@ static bool limit_length(TaskSetup *setup, Error *error) {
     return true;
 }
 
-bool sources_open(Sources *sources, TaskSetup *setup, Error *error) {
-    if (!sources_open_model(sources, setup->options, setup->listener, error) ||
-        !open_tokenizer(sources, setup, error)) {
+static bool start_from_scratch(Sources *sources, const TaskSetup *setup, Error *error) {
+    if (open_tokenizer(sources, setup, error)) {
+        sources->model = model_from_scratch(
+            setup->options->model_type, setup->options->config_overrides,
+            tokenizer_size(sources->tokenizer), tokenizer_pad_id(sources->tokenizer), error);
+    }
+    return sources->model != NULL;
+}
+
+bool sources_open(Sources *sources, const TaskKind *kind, TaskSetup *setup, Error *error) {
+    const Options *options = setup->options;
+    bool ok = options->model_type ? start_from_scratch(sources, setup, error)
+                                  : sources_open_model(sources, options, setup->listener, error) &&
+                                        open_tokenizer(sources, setup, error);
+    if (!ok) {
         return false;
     }
     setup->model = sources->model;
     setup->tokenizer = sources->tokenizer;
-    return limit_length(setup, error);
+    return limit_length(kind, setup, error);
 }
 
 void sources_close(Sources *sources) {

@@ -6,7 +6,7 @@
 
 /* A zeroed Sources is empty. */
 typedef struct {
-    Repo *repo; /* of the weights */
+    Repo *repo; /* of the weights; NULL when they all start afresh */
     Model *model;
     Tokenizer *tokenizer;
 } Sources;
@@ -15,7 +15,7 @@ typedef struct {
 bool sources_open_model(Sources *sources, const Options *options, Listener listener, Error *error);
 
 /* Also loads the tokenizer, and fills in the setup's model, tokenizer and length limit. */
-bool sources_open(Sources *sources, TaskSetup *setup, Error *error);
+bool sources_open(Sources *sources, const TaskKind *kind, TaskSetup *setup, Error *error);
 
 void sources_close(Sources *sources);
 

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "data/batch.h"
-
 enum { FAILURES_TO_STOP = 10 };
 
 const char *totals_advice(Totals totals) {
@@ -69,10 +67,16 @@ bool updater_advance(Updater *updater, Error *error) {
     Layout layout = plan->blueprint.training;
     Totals *totals = &updater->totals;
     size_t step = totals->steps++;
-    Selection update = sampler_update(plan->sampler, step);
-    size_t labels = selection_label_count(update);
+    uint64_t key =
+        dataset_epoch_key((uint64_t)options->seed, step / sampler_updates_per_epoch(plan->sampler));
+    Examples *update = &updater->update;
+    if (!dataset_draw(&plan->blueprint.task->datasets[SPLIT_TRAIN],
+                      sampler_update(plan->sampler, step), key, update, error)) {
+        return false;
+    }
+    double weight = examples_weight(update);
     totals->rate = schedule_rate(&plan->schedule, step);
-    if (labels == 0) {
+    if (weight == 0) {
         totals->without_labels++;
         return true;
     }
@@ -80,16 +84,15 @@ bool updater_advance(Updater *updater, Error *error) {
         return false;
     }
     size_t micro_steps = updater->packing.micro_steps;
-    totals->examples += update.count;
-    totals->real_tokens += selection_token_count(update);
+    totals->examples += examples_count(update);
+    totals->real_tokens += examples_token_count(update);
     totals->micro_steps += micro_steps;
     totals->slots += micro_steps * layout.devices * layout.rows * layout.length;
 
     float settings[STEP_SETTING_COUNT];
     optimizer_settings(options, totals->rate, settings);
-    settings[SETTING_LOSS_SCALE] = (float)(1 / (double)labels);
-    size_t epoch = step / sampler_updates_per_epoch(plan->sampler);
-    Feed feed = {&updater->packing, 0, batch_epoch_key((uint64_t)options->seed, epoch), settings};
+    settings[SETTING_LOSS_SCALE] = (float)(1 / weight);
+    Feed feed = {&updater->packing, 0, key, settings};
     if (micro_steps == 1 && plan->fuses) {
         return queue(updater, PROGRAM_STEP, feed, error);
     }
@@ -104,4 +107,5 @@ bool updater_advance(Updater *updater, Error *error) {
 void updater_free(Updater *updater) {
     pending_free(&updater->running);
     packing_free(&updater->packing);
+    examples_free(&updater->update);
 }

@@ -28,6 +28,7 @@ typedef struct {
     Engine *engine;
     const Plan *plan;
     Totals totals;
+    Examples update;
     Packing packing;
     Pending running;
     size_t running_step; /* from 1, if `running` ends an update; else 0 */

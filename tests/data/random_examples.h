@@ -4,7 +4,8 @@
 #include "data/examples.h"
 
 /* Lengths from 1 to `longest`, mostly short, as in real text. Every token is its example's index
- * plus 1, and about half the tokens are targets, labelled with their position. */
+ * plus 1, and about half the tokens are targets, with their position as label and value. The
+ * second half has token type 1. */
 Examples random_examples(uint64_t seed, size_t count, size_t longest);
 
 #endif

@@ -13,10 +13,11 @@ enum { MAX_EXAMPLES = 100 };
 typedef struct {
     size_t tokens[MAX_EXAMPLES];
     size_t targets[MAX_EXAMPLES];
+    size_t second_tokens[MAX_EXAMPLES];
     uint64_t key_sum[MAX_EXAMPLES];
 } Found;
 
-static void scan_device(const int32_t *values, Layout layout, Found *found) {
+static void scan_device(const int32_t *values, const float *floats, Layout layout, Found *found) {
     const int32_t *tokens = values + batch_offset(layout, BATCH_TOKENS);
     const int32_t *positions = values + batch_offset(layout, BATCH_POSITIONS);
     const int32_t *segments = values + batch_offset(layout, BATCH_SEGMENTS);
@@ -30,6 +31,8 @@ static void scan_device(const int32_t *values, Layout layout, Found *found) {
             require((size_t)positions[slot] == found->tokens[example]++);
             require((size_t)positions[slot] <= slot - row_start);
             require(layout.packed || (size_t)positions[slot] == slot - row_start);
+            found->second_tokens[example] +=
+                (size_t)values[batch_offset(layout, BATCH_TYPES) + slot];
             found->key_sum[example] += (uint64_t)values[batch_offset(layout, BATCH_KEYS) + slot];
         }
     }
@@ -37,34 +40,33 @@ static void scan_device(const int32_t *values, Layout layout, Found *found) {
         int32_t slot = values[batch_offset(layout, BATCH_TARGET_SLOTS) + target];
         int32_t label = values[batch_offset(layout, BATCH_LABELS) + target];
         require(slot >= 0 && (size_t)slot < layout.rows * layout.length);
-        if (label != NO_LABEL) {
-            require(positions[slot] == label);
+        if (floats[target] > 0) {
+            require(positions[slot] == label && floats[layout.targets + target] == (float)label);
             found->targets[tokens[slot] - 1]++;
         }
     }
 }
 
 static Found pack_all(const Examples *examples, Layout layout, size_t epoch) {
-    size_t indexes[MAX_EXAMPLES];
-    for (size_t i = 0; i < MAX_EXAMPLES; i++) {
-        indexes[i] = i;
-    }
+    layout.value_width = 1;
     Error error;
     Packing packing = {0};
-    assert_ok(packing_make(&packing, (Selection){examples, indexes, examples_count(examples)},
-                           layout, &error),
-              error);
+    assert_ok(packing_make(&packing, examples, layout, &error), error);
     size_t size = batch_offset(layout, BATCH_END);
-    int32_t *values = calloc(layout.devices * size, sizeof *values);
-    require(values);
     Found found = {0};
     for (size_t step = 0; step < packing.micro_steps; step++) {
-        batch_fill(&packing, step, batch_epoch_key(42, epoch), values);
+        int32_t *values = calloc(layout.devices * size, sizeof *values);
+        float *floats = calloc(layout.devices * batch_float_count(layout), sizeof *floats);
+        require(values && floats);
+        batch_fill((BatchRequest){&packing, step, dataset_epoch_key(42, epoch), -1}, values,
+                   floats);
         for (size_t device = 0; device < layout.devices; device++) {
-            scan_device(values + device * size, layout, &found);
+            scan_device(values + device * size, floats + device * batch_float_count(layout), layout,
+                        &found);
         }
+        free(values);
+        free(floats);
     }
-    free(values);
     packing_free(&packing);
     return found;
 }
@@ -79,13 +81,15 @@ static void every_token_arrives_once_with_its_own_key(void **state) {
                          .length = examples.longest + random_bits(seed, 2) % 70,
                          .targets = examples.most_targets + 1 + random_bits(seed, 3) % 90,
                          .packed = seed % 5 != 0};
-        Layout plain = {1, 1, examples.longest, examples.longest, false};
+        Layout plain = {1, 1, examples.longest, examples.longest, false, 1};
         Found found = pack_all(&examples, layout, 0);
         Found unpacked = pack_all(&examples, plain, 0);
         Found next_epoch = pack_all(&examples, layout, 1);
         for (size_t i = 0; i < examples_count(&examples); i++) {
             assert_int_equal(found.tokens[i], examples_at(&examples, i).length);
             assert_int_equal(found.targets[i], examples_at(&examples, i).target_count);
+            size_t length = examples_at(&examples, i).length;
+            assert_int_equal(found.second_tokens[i], length > 1 ? length - length / 2 : 0);
             assert_int_equal(found.key_sum[i], unpacked.key_sum[i]);
             assert_int_not_equal(found.key_sum[i], next_epoch.key_sum[i]);
         }
@@ -98,8 +102,8 @@ static void an_example_that_cannot_fit_is_an_error(void **state) {
     Examples examples = random_examples(3, 1, 200);
     Error error;
     Packing packing = {0};
-    Layout layout = {1, 4, examples.longest - 1, 500, true};
-    assert_false(packing_make(&packing, (Selection){&examples, &(size_t){0}, 1}, layout, &error));
+    Layout layout = {1, 4, examples.longest - 1, 500, true, 1};
+    assert_false(packing_make(&packing, &examples, layout, &error));
     assert_contains(error.message, "does not fit");
     packing_free(&packing);
     examples_free(&examples);
@@ -109,19 +113,24 @@ static void an_example_that_cannot_fit_is_an_error(void **state) {
 static double occupancy(const Examples *examples, size_t global_batch, LayoutRequest request,
                         LayoutChoice *choice) {
     Error error;
+    Dataset dataset = dataset_of(examples);
+    Examples update = {0};
     Sampler *sampler =
-        sampler_new(examples, (SamplerSettings){ORDER_BALANCED, 1, global_batch, false}, &error);
+        sampler_new(&dataset, (SamplerSettings){ORDER_BALANCED, 1, global_batch, false}, &error);
     assert_ok(sampler, error);
-    Workload workload = {examples, sampler, sampler_updates_per_epoch(sampler)};
+    Workload workload = {&dataset, sampler, sampler_updates_per_epoch(sampler), 0};
     assert_ok(layout_choose(&workload, 1, request, choice, &error), error);
     Layout layout = choice->layout;
     Packing packing = {0};
     size_t slots = 0;
     for (size_t step = 0; step < workload.steps; step++) {
-        assert_ok(packing_make(&packing, sampler_update(sampler, step), layout, &error), error);
+        assert_ok(dataset_draw(&dataset, sampler_update(sampler, step), 0, &update, &error) &&
+                      packing_make(&packing, &update, layout, &error),
+                  error);
         slots += packing.micro_steps * layout.devices * layout.rows * layout.length;
     }
     packing_free(&packing);
+    examples_free(&update);
     sampler_free(sampler);
     return (double)examples_token_count(examples) / (double)slots;
 }

@@ -6,7 +6,7 @@
 #include "data/sampler.h"
 #include "support/support.h"
 
-static Sampler *sampler_of(const Examples *examples, SamplerSettings settings) {
+static Sampler *sampler_of(const Dataset *examples, SamplerSettings settings) {
     Error error;
     Sampler *sampler = sampler_new(examples, settings, &error);
     assert_ok(sampler, error);
@@ -15,7 +15,8 @@ static Sampler *sampler_of(const Examples *examples, SamplerSettings settings) {
 
 static void check_epoch(const Examples *examples, SamplerSettings settings, size_t epoch) {
     size_t count = examples_count(examples);
-    Sampler *sampler = sampler_of(examples, settings);
+    Dataset dataset = dataset_of(examples);
+    Sampler *sampler = sampler_of(&dataset, settings);
     size_t updates = sampler_updates_per_epoch(sampler);
     bool *seen = calloc(count, sizeof *seen);
     require(seen);
@@ -48,10 +49,11 @@ static void each_example_comes_once_an_epoch(void **state) {
 }
 
 static double fullest_over_mean(const Examples *examples, Order order, size_t batch) {
-    Sampler *sampler = sampler_of(examples, (SamplerSettings){order, 42, batch, false});
+    Dataset dataset = dataset_of(examples);
+    Sampler *sampler = sampler_of(&dataset, (SamplerSettings){order, 42, batch, false});
     size_t fullest = 0;
     for (size_t step = 0; step < 2 * sampler_updates_per_epoch(sampler); step++) {
-        size_t tokens = selection_token_count(sampler_update(sampler, step));
+        size_t tokens = dataset_token_count(&dataset, sampler_update(sampler, step));
         fullest = tokens > fullest ? tokens : fullest;
     }
     sampler_free(sampler);
@@ -83,10 +85,11 @@ static void an_update_depends_on_seed_and_step_alone(void **state) {
     (void)state;
     Examples examples = random_examples(2, 20000, 60);
     SamplerSettings settings = {ORDER_BALANCED, 7, 16, false};
-    Sampler *walking = sampler_of(&examples, settings);
-    Sampler *seeking = sampler_of(&examples, settings);
+    Dataset dataset = dataset_of(&examples);
+    Sampler *walking = sampler_of(&dataset, settings);
+    Sampler *seeking = sampler_of(&dataset, settings);
     settings.seed++;
-    Sampler *reseeded = sampler_of(&examples, settings);
+    Sampler *reseeded = sampler_of(&dataset, settings);
     size_t step = sampler_updates_per_epoch(walking) + 900;
     for (size_t i = 0; i < step; i++) {
         sampler_update(walking, i);

@@ -1,4 +1,4 @@
-/* A planned run of one of the tiny models in tests/fixtures on their training file. */
+/* A planned run of one of the tiny models in tests/fixtures on the sample for its task. */
 #ifndef PACKTRAIN_TESTS_SUPPORT_TINY_RUN_H
 #define PACKTRAIN_TESTS_SUPPORT_TINY_RUN_H
 
@@ -14,7 +14,8 @@ typedef struct {
 
 /* `flags` ends with NULL. The model starts without dropout. The evaluation split is the training
  * file too. */
-TinyRun tiny_run_open(const char *family, const char *const *flags, Hardware hardware);
+TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *const *flags,
+                      Hardware hardware);
 void tiny_run_close(TinyRun *run);
 
 #endif

@@ -5,14 +5,16 @@
 #include "support/support.h"
 #include "support/tiny_run.h"
 
-static void check_programs(const char *slice, const char *family) {
+static void check_programs(const char *slice, const TaskKind *task, const char *family) {
     Error error;
     Topology *topology = topology_open(slice, NULL, &error);
     assert_ok(topology, error);
     assert_int_equal(topology_device_count(topology), 8);
-    TinyRun run = tiny_run_open(family, (const char *[]){NULL}, (Hardware){PLATFORM_TPU, 8, true});
+    TinyRun run =
+        tiny_run_open(task, family, (const char *[]){NULL}, (Hardware){PLATFORM_TPU, 8, true});
     EncoderConfig *config = &run.sources.model->config;
-    config->dropout = config->attention_dropout = config->head_dropout = 0.1;
+    config->dropout = config->attention_dropout = config->token_dropout = config->sequence_dropout =
+        0.1;
     int64_t weight_bytes = 4 * (int64_t)parameters_total_size(&run.sources.model->parameters);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
         ProgramSource source;
@@ -33,14 +35,16 @@ static void check_programs(const char *slice, const char *family) {
 
 static void compiles_for_v3_8(void **state) {
     (void)state;
-    check_programs("v3-8", "bert");
-    check_programs("v3-8", "distilbert");
+    check_programs("v3-8", &NER_TASK, "distilbert");
+    check_programs("v3-8", &MLM_TASK, "bert");
+    check_programs("v3-8", &CLASSIFY_TASK, "xlm-roberta");
 }
 
 static void compiles_for_v5e_8(void **state) {
     (void)state;
-    check_programs("v5e-8", "bert");
-    check_programs("v5e-8", "distilbert");
+    check_programs("v5e-8", &NER_TASK, "bert");
+    check_programs("v5e-8", &MLM_TASK, "roberta");
+    check_programs("v5e-8", &CLASSIFY_TASK, "distilbert");
 }
 
 int main(void) {

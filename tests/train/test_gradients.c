@@ -1,73 +1,62 @@
-/* The packed programs against what Transformers gave for the first batch, padded. */
+/* The packed programs against what Transformers gave for the first batch, padded: every family
+ * with every head. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/strings.h"
 #include "support/execute.h"
 #include "support/support.h"
-#include "support/tiny_run.h"
 #include "train/engine.h"
+#include "train/stored_case.h"
 
-enum { LABELS = 5, MAX_VALUES = 8192 };
+enum { MAX_VALUES = 1 << 16 };
 
 typedef struct {
-    TinyRun run;
+    const char *name;
+    StoredCase stored;
     Devices *devices;
     Engine engine;
-    Weights *reference;
+    Examples batch;
     Packing packing;
 } Comparing;
 
-static Weights *open_reference(const char *family) {
+static void start(Comparing *comparing, const json_t *row, const char *flag) {
     Error error;
-    Path path;
-    Bytes content = {0};
-    assert_ok(path_format(&path, &error, "%s/%s.safetensors", fixture_path("training"), family) &&
-                  file_read(path.text, SIZE_MAX - 1, &content, &error),
-              error);
-    scratch_write("reference/model.safetensors", content.data, content.size);
-    bytes_free(&content);
-    Repo *repo = repo_open((RepoRequest){.name = scratch_path("reference")}, &error);
-    Weights *weights = repo ? weights_open(repo, &error) : NULL;
-    assert_ok(weights, error);
-    repo_close(repo);
-    return weights;
-}
-
-static void start(Comparing *comparing, const char *family, const char *flag) {
-    Error error;
-    const char *const flags[] = {"--max_train_samples=4", "--max_eval_samples=4", flag, NULL};
-    *comparing =
-        (Comparing){.run = tiny_run_open(family, flags, (Hardware){PLATFORM_CPU, 1, false}),
-                    .devices = open_cpu(1),
-                    .reference = open_reference(family)};
-    const Sources *sources = &comparing->run.sources;
+    *comparing = (Comparing){.name = json_string_value(json_object_get(row, "name")),
+                             .stored = stored_case_open(row, flag),
+                             .devices = open_cpu(1)};
+    TinyRun *run = &comparing->stored.run;
     Pretrained *pretrained =
-        pretrained_open(sources->model, sources->repo, (PretrainedPolicy){0}, &error);
-    assert_ok(pretrained && engine_open(&comparing->engine, comparing->devices,
-                                        comparing->run.plan.blueprint, pretrained, &error),
+        pretrained_open(run->sources.model, run->sources.repo, (PretrainedPolicy){0}, &error);
+    Blueprint blueprint = run->plan.blueprint;
+    /* One row for all, so that every example has neighbours. */
+    blueprint.training = blueprint.evaluation =
+        (Layout){1, 1, 128, 96, true, blueprint.training.value_width};
+    assert_ok(pretrained && engine_open(&comparing->engine, comparing->devices, blueprint,
+                                        pretrained, &error),
               error);
     pretrained_close(pretrained);
+    assert_ok(dataset_draw(&run->task->datasets[SPLIT_TRAIN], sampler_update(run->plan.sampler, 0),
+                           dataset_epoch_key((uint64_t)run->options->seed, 0), &comparing->batch,
+                           &error) &&
+                  packing_make(&comparing->packing, &comparing->batch, blueprint.training, &error),
+              error);
+    assert_int_equal(comparing->packing.micro_steps, 1);
 }
 
 static void finish(Comparing *comparing) {
     packing_free(&comparing->packing);
-    weights_close(comparing->reference);
+    examples_free(&comparing->batch);
     engine_close(&comparing->engine);
     devices_close(comparing->devices);
-    tiny_run_close(&comparing->run);
+    stored_case_close(&comparing->stored);
 }
 
-static Pending run_program(Comparing *comparing, ProgramKind kind, Layout layout) {
-    static const size_t FIRST[] = {0, 1, 2, 3};
-    Selection batch = {&comparing->run.task->examples[SPLIT_TRAIN], FIRST, COUNT_OF(FIRST)};
+static Pending run_program(Comparing *comparing, ProgramKind kind) {
     float settings[STEP_SETTING_COUNT] = {[SETTING_LOSS_SCALE] =
-                                              1.0F / (float)selection_label_count(batch)};
+                                              (float)(1 / examples_weight(&comparing->batch))};
     Error error;
     Pending pending;
-    assert_ok(packing_make(&comparing->packing, batch, layout, &error), error);
-    assert_int_equal(comparing->packing.micro_steps, 1);
-    assert_true(comparing->packing.rows_used < COUNT_OF(FIRST));
     assert_ok(engine_start(&comparing->engine, kind, (Feed){&comparing->packing, 0, 0, settings},
                            &pending, &error) &&
                   pending_wait(&pending, &error),
@@ -79,9 +68,9 @@ static void check_agrees(const Comparing *comparing, const char *name, const flo
                          double tolerance) {
     Error error;
     static float expected[MAX_VALUES];
-    const StoredTensor *stored = weights_find(comparing->reference, name);
+    const StoredTensor *stored = weights_find(comparing->stored.reference, name);
     require(stored && dims_product(stored->dims) <= MAX_VALUES);
-    assert_ok(weights_read(comparing->reference, stored, expected, &error), error);
+    assert_ok(weights_read(comparing->stored.reference, stored, expected, &error), error);
     double difference = 0;
     double size = 0;
     for (size_t i = 0; i < dims_product(stored->dims); i++) {
@@ -89,95 +78,114 @@ static void check_agrees(const Comparing *comparing, const char *name, const flo
         size += pow(expected[i], 2);
     }
     if (!(sqrt(difference / size) <= tolerance)) {
-        fail_msg("%s is off by %g", name, sqrt(difference / size));
+        fail_msg("%s: %s is off by %g", comparing->name, name, sqrt(difference / size));
     }
 }
 
-static void check_gradients(const char *family, const char *flag, const char *loss,
-                            double tolerance) {
-    Comparing comparing;
-    start(&comparing, family, flag);
-    const Blueprint *blueprint = &comparing.engine.blueprint;
-    Pending pending = run_program(&comparing, PROGRAM_ACCUMULATE, blueprint->training);
-    const Parameters *parameters = &comparing.run.sources.model->parameters;
-    for (size_t i = 0; i <= parameters_count(parameters); i++) {
-        Error error;
-        static float values[MAX_VALUES];
-        assert_ok(array_read(comparing.engine.state[STATE_SUMS][i], 0,
-                             state_shape(blueprint, STATE_SUMS, i), values, &error),
-                  error);
-        if (i == parameters_count(parameters)) {
-            check_agrees(&comparing, loss, values, tolerance);
-            continue;
-        }
-        char name[256];
-        snprintf(name, sizeof name, "gradient/%s", parameters_at(parameters, i)->name);
-        bool truly_zero = strstr(name, "key.bias") || strstr(name, "k_lin.bias");
-        if (strcmp(loss, "loss") == 0 && !truly_zero) {
-            check_agrees(&comparing, name, values, tolerance);
-        }
-    }
-    pending_free(&pending);
-    finish(&comparing);
-}
-
-static Objective keep_logits(const Task *task, Tensor logits, Tensor labels) {
-    return (Objective){NER_TASK.objective(task, logits, labels).losses, logits};
-}
-
-static void check_logits(const char *family) {
-    Comparing comparing;
-    start(&comparing, family, NULL);
-    TaskKind revealing = NER_TASK;
-    revealing.objective = keep_logits;
-    comparing.run.task->kind = &revealing;
-    Layout layout = comparing.engine.blueprint.evaluation;
-    Pending pending = run_program(&comparing, PROGRAM_EVALUATE, layout);
+static const float *read_sum(const Comparing *comparing, size_t index) {
     Error error;
-    static float packed[MAX_VALUES / LABELS][LABELS];
-    static float ordered[MAX_VALUES / LABELS][LABELS];
-    assert_ok(array_read(pending.answers[ANSWER_OUTPUTS], 0,
-                         (Shape){DTYPE_F32, DIMS((int64_t)layout.targets, LABELS)}, packed, &error),
+    static float values[MAX_VALUES];
+    assert_ok(array_read(comparing->engine.state[STATE_SUMS][index], 0,
+                         state_shape(&comparing->engine.blueprint, STATE_SUMS, index), values,
+                         &error),
               error);
-    for (size_t i = 0; i < comparing.packing.count; i++) {
-        Placement place = comparing.packing.placements[i];
-        Example example = examples_at(comparing.packing.examples, place.example);
-        memcpy(ordered[example.first_target], packed[place.target],
-               example.target_count * sizeof packed[0]);
-    }
-    check_agrees(&comparing, "logits", ordered[0], 1e-4);
+    return values;
+}
+
+static void check_loss(Comparing *comparing, const char *name, double tolerance) {
+    Pending pending = run_program(comparing, PROGRAM_ACCUMULATE);
+    check_agrees(comparing, name,
+                 read_sum(comparing, state_count(&comparing->engine.blueprint, STATE_SUMS) - 1),
+                 tolerance);
     pending_free(&pending);
-    finish(&comparing);
 }
 
-static void bert_agrees(void **state) {
-    (void)state;
-    check_logits("bert");
-    check_gradients("bert", NULL, "loss", 1e-4);
+static void check_gradients(Comparing *comparing, double tolerance) {
+    check_loss(comparing, "loss", tolerance);
+    const Model *model = comparing->stored.run.sources.model;
+    for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
+        char name[256];
+        snprintf(name, sizeof name, "gradient/%s", parameters_at(&model->parameters, i)->name);
+        bool is_unused = !model->config.ties_decoder && string_ends_with(name, "predictions.bias");
+        if (!is_unused && !string_ends_with(name, "key.bias") &&
+            !string_ends_with(name, "k_lin.bias")) { /* truly zero */
+            check_agrees(comparing, name, read_sum(comparing, i), tolerance);
+        }
+    }
 }
 
-static void distilbert_agrees(void **state) {
-    (void)state;
-    check_logits("distilbert");
-    check_gradients("distilbert", NULL, "loss", 1e-4);
+static Objective keep_logits(const Task *task, Tensor logits, Truth truth) {
+    (void)task;
+    (void)truth;
+    return (Objective){tensor_sum(logits, DIMS(1)), logits};
+}
+
+static void check_logits(Comparing *comparing) {
+    Task *task = comparing->stored.run.task;
+    const TaskKind *kind = task->kind;
+    TaskKind revealing = {.objective = keep_logits};
+    task->kind = &revealing;
+    Pending pending = run_program(comparing, PROGRAM_EVALUATE);
+    task->kind = kind;
+    const StoredTensor *stored = weights_find(comparing->stored.reference, "logits");
+    require(stored && (size_t)stored->dims.at[0] == examples_target_count(&comparing->batch));
+    size_t width = (size_t)stored->dims.at[1];
+    Shape shape = {DTYPE_F32, DIMS((int64_t)comparing->packing.layout.targets, (int64_t)width)};
+    Error error;
+    static float packed[MAX_VALUES];
+    static float ordered[MAX_VALUES];
+    require(shape_bytes(shape) <= sizeof packed);
+    assert_ok(array_read(pending.answers[ANSWER_OUTPUTS], 0, shape, packed, &error), error);
+    for (size_t i = 0; i < comparing->packing.count; i++) {
+        Placement place = comparing->packing.placements[i];
+        Example example = examples_at(&comparing->batch, place.example);
+        memcpy(ordered + example.first_target * width, packed + place.target * width,
+               example.target_count * width * sizeof(float));
+    }
+    check_agrees(comparing, "logits", ordered, 1e-4);
+    pending_free(&pending);
+}
+
+static void logits_and_gradients_agree(void **state) {
+    require(json_array_size(*state) >= 12);
+    for (size_t i = 0; i < json_array_size(*state); i++) {
+        Comparing comparing;
+        start(&comparing, json_array_get(*state, i), NULL);
+        check_logits(&comparing);
+        check_gradients(&comparing, 1e-4);
+        finish(&comparing);
+    }
 }
 
 static void label_smoothing_agrees(void **state) {
-    (void)state;
-    check_gradients("distilbert", "--label_smoothing_factor=0.1", "smoothed_loss", 1e-6);
+    Comparing comparing;
+    start(&comparing, json_array_get(*state, 1), "--label_smoothing_factor=0.1");
+    check_loss(&comparing, "smoothed_loss", 1e-6);
+    finish(&comparing);
 }
 
 static void bf16_is_near(void **state) {
-    (void)state;
-    check_gradients("distilbert", "--bf16", "loss", 5e-2);
+    Comparing comparing;
+    start(&comparing, json_array_get(*state, 1), "--bf16");
+    check_gradients(&comparing, 5e-2);
+    finish(&comparing);
+}
+
+static int read_cases(void **state) {
+    *state = json_load_file(fixture_path("training/cases.json"), 0, NULL);
+    return *state == NULL;
+}
+
+static int free_cases(void **state) {
+    json_decref(*state);
+    return 0;
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(bert_agrees),
-        cmocka_unit_test(distilbert_agrees),
+        cmocka_unit_test(logits_and_gradients_agree),
         cmocka_unit_test(label_smoothing_agrees),
         cmocka_unit_test(bf16_is_near),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, read_cases, free_cases);
 }

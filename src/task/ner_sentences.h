@@ -1,18 +1,16 @@
 /* A data file as sentences: lists of words, with a tag for each. */
-#ifndef PACKTRAIN_TASK_SENTENCES_H
-#define PACKTRAIN_TASK_SENTENCES_H
+#ifndef PACKTRAIN_TASK_NER_SENTENCES_H
+#define PACKTRAIN_TASK_NER_SENTENCES_H
 
-#include "data/reader.h"
-#include "task/task.h"
+#include "task/records.h"
 
 /* Borrowed for the time of the call. */
 typedef struct {
     const Record *record;
-    size_t index;  /* in its file, from 0 */
+    size_t index;  /* in its split, from 0 */
     json_t *words; /* strings */
     json_t *tags;  /* as many strings, or NULL; trimmed, and whole numbers have become text */
-    const char *id_column;
-    json_t *id; /* or NULL */
+
 } Sentence;
 
 typedef struct {
@@ -23,7 +21,7 @@ typedef struct {
     void *context;
 } SentenceVisitor;
 
-/* Finds the columns in the first record. A file without any sentence is an error. */
+/* Finds the columns in each file's first record. A file without any sentence is an error. */
 bool sentences_read(const TaskSetup *setup, SentenceVisitor visitor, Error *error);
 
 /* The tag that marks a word as not to be scored. */

@@ -1,4 +1,4 @@
-#include "task/sentences.h"
+#include "task/ner_sentences.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,7 +8,6 @@
 
 static const char *const WORD_COLUMNS[] = {"tokens", "words", "text", "sentence", NULL};
 static const char *const TAG_COLUMNS[] = {"tags", "labels", "label", "tag", NULL};
-static const char *const ID_COLUMNS[] = {"id", "idx", "index", NULL};
 
 typedef struct {
     const TaskSetup *setup;
@@ -33,10 +32,10 @@ static const char *key_of(const Record *record, const json_t *field) {
     return NULL;
 }
 
-static json_t *first_named(const Record *record, const char *const *names, bool list) {
+static json_t *first_list(const Record *record, const char *const *names) {
     for (; *names; names++) {
         json_t *field = record_field(record, *names);
-        if (field && json_is_array(field) == list) {
+        if (json_is_array(field)) {
             return field;
         }
     }
@@ -57,21 +56,6 @@ static json_t *other_list(const Record *record, const json_t *taken, size_t *oth
     return found;
 }
 
-static bool fail_column(const Record *record, const char *what, const char *name, const char *flag,
-                        Error *error) {
-    Bytes columns = {0};
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (record->fields, key, value) {
-        bytes_printf(&columns, "%s%s", columns.size ? ", " : "", key);
-    }
-    error_set(error, ERROR_INPUT,
-              "%s:%zu: no column \"%s\" with %s, among: %s. Add it, or name another with --%s",
-              record->path, record->line, name, what, bytes_text(&columns), flag);
-    bytes_free(&columns);
-    return false;
-}
-
 /* Keeps the column's name, and tells the user when it is not the expected one. */
 static bool adopt(Reading *reading, const Record *record, const json_t *field, const char *expected,
                   const char *role, const char **name) {
@@ -82,11 +66,6 @@ static bool adopt(Reading *reading, const Record *record, const json_t *field, c
     }
     *name = key ? arena_copy(&reading->names, key, strlen(key)) : expected;
     return *name != NULL;
-}
-
-static json_t *find_id(const Record *record, const Options *options) {
-    return options->id_column ? record_field(record, options->id_column)
-                              : first_named(record, ID_COLUMNS, false);
 }
 
 static bool find_columns(Reading *reading, const Record *record, Error *error) {
@@ -102,12 +81,12 @@ static bool find_columns(Reading *reading, const Record *record, Error *error) {
     json_t *tags = record_field(record, tag_name);
     if (!tags && !options->label_column_name) {
         const char *const task_column[] = {options->task_name, NULL};
-        tags = first_named(record, task_column, true);
-        tags = tags ? tags : first_named(record, TAG_COLUMNS, true);
+        tags = first_list(record, task_column);
+        tags = tags ? tags : first_list(record, TAG_COLUMNS);
     }
     size_t rivals = 0;
     if (!words && !options->text_column_name) {
-        words = first_named(record, WORD_COLUMNS, true);
+        words = first_list(record, WORD_COLUMNS);
         words = words ? words : other_list(record, tags, &rivals);
     }
     if (!tags && !options->label_column_name && reading->visitor.split != SPLIT_PREDICT) {
@@ -117,10 +96,10 @@ static bool find_columns(Reading *reading, const Record *record, Error *error) {
     }
     bool predicts = reading->visitor.split == SPLIT_PREDICT;
     if (!words) {
-        return fail_column(record, "a list of words", word_name, "text_column_name", error);
+        return column_fail(record, "a list of words", word_name, "text_column_name", error);
     }
     if (!tags && (reading->visitor.needs_tags || (options->label_column_name && !predicts))) {
-        return fail_column(record, "a tag for each word", tag_name, "label_column_name", error);
+        return column_fail(record, "a tag for each word", tag_name, "label_column_name", error);
     }
     if (words == tags && json_is_array(words)) {
         return FAIL_INPUT(error,
@@ -128,9 +107,7 @@ static bool find_columns(Reading *reading, const Record *record, Error *error) {
                           "--text_column_name and --label_column_name",
                           record->path, record->line, key_of(record, words));
     }
-    if (predicts && options->id_column && !find_id(record, options)) {
-        return fail_column(record, "ids", options->id_column, "id_column", error);
-    }
+
     if (!tags) {
         event_note(reading->setup->listener,
                    "%s:%zu: no tags in a column \"%s\"; examples without them are not scored",
@@ -154,16 +131,13 @@ static json_t *word_text(json_t *item) {
 }
 
 static json_t *tag_text(json_t *item) {
-    static const char BLANKS[] = " \t\r\n";
+
     if (!json_is_string(item)) {
         return json_is_real(item) ? json_sprintf("%d", (int)json_real_value(item))
                                   : word_text(item);
     }
-    const char *start = json_string_value(item) + strspn(json_string_value(item), BLANKS);
-    size_t length = strlen(start);
-    while (length > 0 && strchr(BLANKS, start[length - 1])) {
-        length--;
-    }
+    size_t length = 0;
+    const char *start = string_trim(json_string_value(item), &length);
     return length == json_string_length(item) ? json_incref(item) : json_stringn(start, length);
 }
 
@@ -202,18 +176,14 @@ static bool as_strings(const Record *record, const char *column, json_t *list, b
     return true;
 }
 
-static bool visit_record(Reading *reading, const Record *record, size_t index, Error *error) {
-    if (index == 0 && !find_columns(reading, record, error)) {
+static bool visit_record(void *context, Visit visit, Error *error) {
+    Reading *reading = context;
+    const Record *record = visit.record;
+    if (visit.starts_file && !find_columns(reading, record, error)) {
         return false;
     }
-    json_t *id = find_id(record, reading->setup->options);
-    id = json_is_null(id) ? NULL : id; /* all nulls are one object, so its key cannot be told */
-    Sentence sentence = {.record = record,
-                         .index = index,
-                         .words = record_field(record, reading->words),
-                         .tags = record_field(record, reading->tags),
-                         .id_column = key_of(record, id),
-                         .id = id};
+    Sentence sentence = {record, visit.index, record_field(record, reading->words),
+                         record_field(record, reading->tags)};
     if (!as_strings(record, reading->words, sentence.words, false, error)) {
         return false;
     }
@@ -230,24 +200,11 @@ static bool visit_record(Reading *reading, const Record *record, size_t index, E
 }
 
 bool sentences_read(const TaskSetup *setup, SentenceVisitor visitor, Error *error) {
-    const char *path = split_info(setup->options, visitor.split).file;
-    Reader *reader = reader_open(path, setup->listener, error);
     Reading reading = {.setup = setup, .visitor = visitor};
-    ReadResult result = reader ? READ_RECORD : READ_FAILED;
-    size_t count = 0;
-    while (result == READ_RECORD && count < visitor.limit) {
-        Record record;
-        result = reader_next(reader, &record, error);
-        if (result == READ_RECORD && !visit_record(&reading, &record, count++, error)) {
-            result = READ_FAILED;
-        }
-    }
-    if (reader) {
-        reader_close(reader);
-    }
+    bool ok = records_visit(
+        setup,
+        (RecordVisitor){visitor.split, CONTENT_SENTENCES, visitor.limit, visit_record, &reading},
+        error);
     arena_free(&reading.names);
-    if (result == READ_END && count == 0) {
-        return FAIL_INPUT(error, "%s: the file has no examples", path);
-    }
-    return result != READ_FAILED;
+    return ok;
 }

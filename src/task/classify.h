@@ -1,0 +1,101 @@
+/* The state of text classification, shared by the classify*.c files. */
+#ifndef PACKTRAIN_TASK_CLASSIFY_H
+#define PACKTRAIN_TASK_CLASSIFY_H
+
+#include "task/labels.h"
+#include "task/records.h"
+
+/* What is predicted, and with it the form of a row's label. */
+typedef enum {
+    PROBLEM_SINGLE,     /* a string */
+    PROBLEM_SOFT,       /* an object of probabilities that add up to 1 */
+    PROBLEM_MULTI,      /* an object of independent probabilities; absent classes have 0 */
+    PROBLEM_REGRESSION, /* a real */
+} Problem;
+
+/* Owns its JSON. */
+typedef struct {
+    Place place;
+    json_t *text;
+    json_t *pair;  /* or NULL */
+    json_t *label; /* or NULL; as the file has it until classify_read_labels */
+    json_t *id;    /* only in the test file */
+} TextRow;
+
+/* Lists of column names. */
+typedef struct {
+    json_t *text;
+    json_t *pair;
+    json_t *label;
+} Columns;
+
+typedef struct Submission Submission;
+
+typedef struct {
+    Task task;
+    Arena paths;
+    Columns columns;          /* of the last file, and the first guess for the next */
+    Bytes files[SPLIT_COUNT]; /* TextRow: all that were read */
+    Bytes taken[SPLIT_COUNT]; /* const TextRow *: those that are used, in order */
+    bool has_class_columns;
+    Problem problem;
+    Labels labels;
+    float *class_weights; /* or NULL */
+    Examples examples[SPLIT_COUNT];
+    Submission *submission; /* or NULL */
+} Classify;
+
+static inline size_t classify_count(const Classify *classify, Split split) {
+    return BYTES_COUNT(&classify->taken[split], const TextRow *);
+}
+
+static inline const TextRow *classify_row(const Classify *classify, Split split, size_t index) {
+    return BYTES_ITEMS(&classify->taken[split], const TextRow *)[index];
+}
+
+static inline const char *classify_class_name(const Classify *classify, size_t id) {
+    return json_string_value(json_array_get(classify->task.setup.model->labels, id));
+}
+
+/* classify_columns.c: replaces the columns by those of the file that this record starts. */
+bool classify_find_columns(Classify *classify, Split split, const Record *record, bool needs_labels,
+                           Error *error);
+
+/* classify_rows.c */
+bool classify_read_rows(Classify *classify, Split split, bool needs_labels, Error *error);
+void classify_free_rows(Classify *classify);
+
+/* classify_labels.c: decides the problem and gives every label its form. */
+bool classify_read_labels(Classify *classify, Error *error);
+bool classify_number(const json_t *value, double *number);
+
+/* classify_split.c: fills `taken`. */
+bool classify_take_rows(Classify *classify, Error *error);
+
+/* classify_targets.c */
+bool classify_settle_classes(Classify *classify, Error *error);
+bool classify_make_examples(Classify *classify, Split split, Error *error);
+
+/* A value for each output, and then one for all the classes that the model lacks. */
+void classify_spread_label(const Classify *classify, const json_t *label, float *values);
+
+/* classify_scores.c */
+bool classify_check_metric(const Classify *classify, Error *error);
+bool classify_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
+
+/* One row's probabilities, or its value in a regression. Returns the most likely class. */
+size_t classify_interpret(const Classify *classify, const float *logits, double *values);
+
+/* classify_predictions.c */
+bool classify_write_predictions(const Task *task, const float *outputs, const char *folder,
+                                Error *error);
+
+/* classify_submission.c. `predictions` are the rows of predictions.jsonl. */
+const char *submission_id_column(const Submission *submission);
+Submission *submission_read(const TaskSetup *setup, Error *error);
+bool submission_match(Submission *submission, const Classify *classify, Error *error);
+bool submission_write(const Submission *submission, const Classify *classify,
+                      const json_t *predictions, const char *folder, Error *error);
+void submission_free(Submission *submission);
+
+#endif

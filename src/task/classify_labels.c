@@ -1,0 +1,240 @@
+/* What kind of problem the labels pose, and each label in the form that this kind has. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/strings.h"
+#include "task/classify.h"
+
+bool classify_number(const json_t *value, double *number) {
+    const char *text = json_string_value(value);
+    if (!text) {
+        *number = json_is_true(value) ? 1 : json_number_value(value);
+        return json_is_number(value) || json_is_boolean(value);
+    }
+    if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0) {
+        *number = strcasecmp(text, "true") == 0;
+        return true;
+    }
+    char *end = NULL;
+    *number = strtod(text, &end);
+    return text[0] && !*end && !text[strspn(text, "0123456789+-.eE")] && isfinite(*number);
+}
+
+/* What a split's labels look like. */
+typedef struct {
+    size_t count;
+    size_t collections; /* lists, or columns */
+    size_t numbers;
+    size_t fractions;
+    size_t minus_ones;
+    bool are_vectors; /* lists of one length, of numbers from 0 to 1: a value for each class */
+} Survey;
+
+static bool is_vector(const json_t *list, size_t size) {
+    bool fits = json_array_size(list) == size && size > 1;
+    for (size_t i = 0; fits && i < size; i++) {
+        double value = json_number_value(json_array_get(list, i));
+        fits = json_is_number(json_array_get(list, i)) && value >= 0 && value <= 1;
+    }
+    return fits;
+}
+
+static Survey survey(const Bytes *rows) {
+    Survey found = {.are_vectors = true};
+    size_t vector_size = 0;
+    for (size_t i = 0; i < BYTES_COUNT(rows, TextRow); i++) {
+        const json_t *label = BYTES_ITEMS(rows, TextRow)[i].label;
+        double number = 0;
+        if (label) {
+            bool is_number = classify_number(label, &number);
+            vector_size = found.count++ == 0 ? json_array_size(label) : vector_size;
+            found.collections += json_is_array(label) || json_is_object(label);
+            found.numbers += is_number;
+            found.fractions += is_number && number != floor(number);
+            found.minus_ones += is_number && number == -1;
+            found.are_vectors &= is_vector(label, vector_size);
+        }
+    }
+    return found;
+}
+
+static Problem decide(const Classify *classify) {
+    const TaskSetup *setup = &classify->task.setup;
+    const Options *options = setup->options;
+    Survey found = {0};
+    for (Split split = 0; split < SPLIT_COUNT && found.count == 0; split++) {
+        found = survey(&classify->files[split]);
+    }
+    if (options->soft_labels || options->do_regression) {
+        return options->soft_labels ? PROBLEM_SOFT : PROBLEM_REGRESSION;
+    }
+    bool is_trained = setup->model && !setup->wanted[SPLIT_TRAIN] &&
+                      model_was_saved_with(setup->model, &SEQUENCE_HEAD);
+    if (is_trained) {
+        const char *type = json_string_value(json_object_get(setup->model->json, "problem_type"));
+        bool is_multi =
+            type ? string_equal(type, "multi_label_classification") : found.collections > 0;
+        return is_multi                                            ? PROBLEM_MULTI
+               : json_array_size(setup->model->stored_labels) == 1 ? PROBLEM_REGRESSION
+                                                                   : PROBLEM_SINGLE;
+    }
+    if (found.collections > 0) {
+        return PROBLEM_MULTI;
+    }
+    bool is_similarity = options->task_name && string_equal(options->task_name, "stsb");
+    /* A few words among fractions are mistakes to point out, not a reason to make classes. */
+    bool are_values = found.numbers * 2 > found.count && (found.fractions > 0 || is_similarity);
+    return are_values && !options_given(options, "do_regression") ? PROBLEM_REGRESSION
+                                                                  : PROBLEM_SINGLE;
+}
+
+/* Numbers that have been through a table come as 1.0, which is the class 1. */
+static json_t *class_name(json_t *value) {
+    const char *text = json_string_value(value);
+    if (text) {
+        size_t whole = (text[0] == '-') + strspn(text + (text[0] == '-'), "0123456789");
+        bool has_zeros = whole > 0 && text[whole] == '.' && text[whole + 1] &&
+                         !text[whole + 1 + strspn(text + whole + 1, "0")];
+        return has_zeros ? json_stringn(text, whole) : text[0] ? json_incref(value) : NULL;
+    }
+    if (json_is_integer(value)) {
+        return json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    }
+    return json_is_real(value)      ? json_sprintf("%.15g", json_real_value(value))
+           : json_is_boolean(value) ? json_string(json_is_true(value) ? "True" : "False")
+                                    : NULL;
+}
+
+static bool put_probability(json_t *object, const char *name, const json_t *value, Error *error) {
+    double number = 0;
+    if (!classify_number(value, &number) || number < 0 || number > 1) {
+        return FAIL_INPUT(error,
+                          "\"%s\" must be a number from 0 to 1; if it is no label, name those with "
+                          "--label_column_names",
+                          name);
+    }
+    return json_object_set_new(object, name, json_real(number)) == 0 || FAIL_MEMORY(error);
+}
+
+static bool put_member(json_t *object, json_t *item, Error *error) {
+    json_t *name = class_name(item);
+    bool ok = name ? put_probability(object, json_string_value(name), json_true(), error)
+                   : FAIL_INPUT(error, "a label must be a name or a number");
+    json_decref(name);
+    return ok;
+}
+
+static bool fill_probabilities(json_t *object, json_t *label, bool is_soft, bool are_vectors,
+                               Error *error) {
+    bool ok = true;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (label, key, value) {
+        ok = ok && put_probability(object, key, value, error);
+    }
+    for (size_t i = 0; ok && i < json_array_size(label); i++) {
+        char name[24];
+        snprintf(name, sizeof name, "%zu", i);
+        value = json_array_get(label, i);
+        ok = is_soft || are_vectors ? put_probability(object, name, value, error)
+                                    : put_member(object, value, error);
+    }
+    if (!ok || json_is_object(label) || json_is_array(label)) {
+        return ok;
+    }
+    if (!is_soft) {
+        return put_member(object, label, error);
+    }
+    double yes = 0; /* one column: the probability of class 1 of two */
+    if (!classify_number(label, &yes) || yes < 0 || yes > 1) {
+        return FAIL_INPUT(error, "with --soft_labels, a label must be a number from 0 to 1");
+    }
+    return json_object_update_new(object, json_pack("{s:f, s:f}", "0", 1 - yes, "1", yes)) == 0 ||
+           FAIL_MEMORY(error);
+}
+
+static bool check_sum(json_t *probabilities, Error *error) {
+    double sum = 0;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (probabilities, key, value) {
+        sum += json_real_value(value);
+    }
+    return fabs(sum - 1) <= 0.02 || FAIL_INPUT(error,
+                                               "the probabilities add up to %g, not 1; for "
+                                               "independent labels, leave out --soft_labels",
+                                               sum);
+}
+
+/* A new reference, or NULL after an error. */
+static json_t *convert(Problem problem, json_t *label, bool are_vectors, Error *error) {
+    double number = 0;
+    if (problem == PROBLEM_REGRESSION) {
+        json_t *real =
+            classify_number(label, &number) && fabs(number) < 1e18 ? json_real(number) : NULL;
+        (void)(real || FAIL_INPUT(error, "the label must be a number, as this is a regression; for "
+                                         "classes, add --do_regression false"));
+        return real;
+    }
+    if (problem == PROBLEM_SINGLE) {
+        json_t *name = class_name(label);
+        (void)(name ||
+               FAIL_INPUT(error,
+                          "the label must be one name or number, as each example has one class"));
+        return name;
+    }
+    json_t *object = json_object();
+    if (fill_probabilities(object, label, problem == PROBLEM_SOFT, are_vectors, error) &&
+        (problem != PROBLEM_SOFT || check_sum(object, error))) {
+        return object;
+    }
+    json_decref(object);
+    return NULL;
+}
+
+static bool has_class_minus_one(const Classify *classify) {
+    const Model *model = classify->task.setup.model;
+    bool found = survey(&classify->files[SPLIT_TRAIN]).minus_ones > 0;
+    for (size_t i = 0; model && i < json_array_size(model->stored_labels); i++) {
+        found |= string_equal(json_string_value(json_array_get(model->stored_labels, i)), "-1");
+    }
+    return found;
+}
+
+/* Published test sets mark their hidden labels with -1. */
+static bool convert_split(Classify *classify, Split split, bool minus_one_is_class, Error *error) {
+    Survey found = survey(&classify->files[split]);
+    bool hides = !minus_one_is_class &&
+                 (classify->problem == PROBLEM_SINGLE || found.minus_ones == found.count);
+    for (size_t i = 0; i < BYTES_COUNT(&classify->files[split], TextRow); i++) {
+        TextRow *row = &BYTES_ITEMS(&classify->files[split], TextRow)[i];
+        json_t *raw = row->label;
+        double number = 0;
+        bool is_hidden = !raw || (hides && classify_number(raw, &number) && number == -1);
+        row->label = is_hidden ? NULL : convert(classify->problem, raw, found.are_vectors, error);
+        json_decref(raw);
+        if (!is_hidden && !row->label) {
+            error_prefix(error, "%s:%zu: ", row->place.path, row->place.line);
+            return false;
+        }
+    }
+    if (split == SPLIT_TRAIN && found.minus_ones > 0 && classify->problem == PROBLEM_SINGLE) {
+        event_note(classify->task.setup.listener,
+                   "-1 counts as a class, in %zu training rows; if it means \"no label\", empty "
+                   "those cells",
+                   found.minus_ones);
+    }
+    return true;
+}
+
+bool classify_read_labels(Classify *classify, Error *error) {
+    classify->problem = decide(classify);
+    bool minus_one_is_class = has_class_minus_one(classify);
+    bool ok = true;
+    for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
+        ok = convert_split(classify, split, minus_one_is_class, error);
+    }
+    return ok;
+}

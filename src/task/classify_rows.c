@@ -1,0 +1,185 @@
+/* Reads a split's rows, with their labels still as the file has them. */
+#include <string.h>
+
+#include "base/strings.h"
+#include "task/classify.h"
+
+typedef struct {
+    Classify *classify;
+    Split split;
+    bool needs_labels;
+    const char *path; /* a lasting copy of the record's */
+    size_t empty_count;
+    Place first_empty;
+} Reading;
+
+/* Null is the empty text, a whole number its digits, and a list its strings between spaces. */
+static bool append_text(const json_t *cell, Bytes *text) {
+    if (json_is_integer(cell)) {
+        bytes_printf(text, "%" JSON_INTEGER_FORMAT, json_integer_value(cell));
+    }
+    size_t count =
+        json_is_array(cell) ? json_array_size(cell) : !json_is_null(cell) && !json_is_integer(cell);
+    for (size_t i = 0; i < count; i++) {
+        const json_t *item = json_is_array(cell) ? json_array_get(cell, i) : cell;
+        if (!json_is_string(item)) {
+            return false;
+        }
+        bytes_printf(text, "%s%s", i > 0 ? " " : "", json_string_value(item));
+    }
+    return true;
+}
+
+static json_t *joined_text(const Record *record, const json_t *columns, const char *delimiter,
+                           Error *error) {
+    Bytes text = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(columns); i++) {
+        bytes_printf(&text, "%s", i > 0 ? delimiter : "");
+        const char *name = json_string_value(json_array_get(columns, i));
+        const json_t *cell = record_field(record, name);
+        ok = cell ? append_text(cell, &text) ||
+                        FAIL_INPUT(error, "%s:%zu: \"%s\" must be text; write it in quotes",
+                                   record->path, record->line, name)
+                  : column_fail(record, "text", name, "text_column_names", error);
+    }
+    json_t *string = ok && !text.failed ? json_stringn(bytes_text(&text), text.size) : NULL;
+    (void)(string || !ok || FAIL_MEMORY(error));
+    bytes_free(&text);
+    return string;
+}
+
+/* A table holds a list as its JSON, or as Python prints it. NULL if the text is neither. */
+static json_t *parse_list(const char *text, size_t size) {
+    json_t *list = json_loadb(text, size, 0, NULL);
+    Bytes quoted = {0};
+    char open_quote = 0;
+    for (size_t i = 0; !list && i < size; i++) {
+        bool is_quote = open_quote ? text[i] == open_quote : text[i] == '\'' || text[i] == '"';
+        if (is_quote) {
+            open_quote = (char)(open_quote ? 0 : text[i]);
+        }
+        bytes_printf(&quoted, is_quote ? "\"" : text[i] == '"' ? "\\\"" : "%c", text[i]);
+    }
+    list = list ? list : json_loads(bytes_text(&quoted), 0, NULL);
+    bytes_free(&quoted);
+    return list;
+}
+
+/* A new reference, or NULL for an empty cell. */
+static json_t *read_cell(json_t *cell) {
+    if (!json_is_string(cell)) {
+        return json_is_null(cell) ? NULL : json_incref(cell);
+    }
+    size_t size = 0;
+    const char *text = string_trim(json_string_value(cell), &size);
+    json_t *list =
+        size > 1 && text[0] == '[' && text[size - 1] == ']' ? parse_list(text, size) : NULL;
+    return list || size == 0 ? list : json_stringn(text, size);
+}
+
+/* Several columns give an object, unless all their cells are empty. */
+static json_t *read_label(const Record *record, const json_t *columns, bool as_object) {
+    json_t *label = NULL;
+    bool any = false;
+    for (size_t i = 0; i < json_array_size(columns); i++) {
+        const char *name = json_string_value(json_array_get(columns, i));
+        json_t *cell = read_cell(record_field(record, name));
+        if (!as_object) {
+            return cell;
+        }
+        any |= cell != NULL;
+        label = label ? label : json_object();
+        json_object_set_new(label, name, cell ? cell : json_string(""));
+    }
+    if (!any) {
+        json_decref(label);
+    }
+    return any ? label : NULL;
+}
+
+static void free_row(TextRow row) {
+    json_decref(row.text);
+    json_decref(row.pair);
+    json_decref(row.label);
+    json_decref(row.id);
+}
+
+static bool read_id(const Classify *classify, const Record *record, TextRow *row, Error *error) {
+    Options options = *classify->task.setup.options;
+    const char *submitted =
+        classify->submission ? submission_id_column(classify->submission) : NULL;
+    if (!options.id_column && submitted && record_field(record, submitted)) {
+        options.id_column = submitted;
+    }
+    row->id = record_id(record, &options, error);
+    return row->id != NULL;
+}
+
+static bool read_row(void *context, Visit visit, Error *error) {
+    Reading *reading = context;
+    Classify *classify = reading->classify;
+    const Options *options = classify->task.setup.options;
+    const Record *record = visit.record;
+    if (visit.starts_file) {
+        reading->path = arena_copy(&classify->paths, record->path, strlen(record->path));
+        if (reading->path ? !classify_find_columns(classify, reading->split, record,
+                                                   reading->needs_labels, error)
+                          : !FAIL_MEMORY(error)) {
+            return false;
+        }
+    }
+    Columns columns = classify->columns;
+    TextRow row = {.place = {reading->path, record->line},
+                   .text =
+                       joined_text(record, columns.text, options->text_column_delimiter, error)};
+    row.pair = row.text && columns.pair ? joined_text(record, columns.pair, "", error) : NULL;
+    bool by_class = json_array_size(columns.label) > 1 || options->label_column_names;
+    classify->has_class_columns |= by_class;
+    row.label = read_label(record, columns.label, by_class);
+    bool ok = row.text && (row.pair || !columns.pair) &&
+              (reading->split != SPLIT_PREDICT || read_id(classify, record, &row, error));
+    if (ok && json_string_length(row.text) == 0 && reading->empty_count++ == 0) {
+        reading->first_empty = row.place;
+    }
+    if (ok) {
+        BYTES_PUSH(&classify->files[reading->split], TextRow, row);
+        ok = !classify->files[reading->split].failed || FAIL_MEMORY(error);
+    }
+    if (!ok) {
+        free_row(row);
+    }
+    return ok;
+}
+
+bool classify_read_rows(Classify *classify, Split split, bool needs_labels, Error *error) {
+    const TaskSetup *setup = &classify->task.setup;
+    Reading reading = {.classify = classify, .split = split, .needs_labels = needs_labels};
+    /* All of the training file names the classes, and may be shuffled or split. */
+    size_t limit = split == SPLIT_TRAIN ? SIZE_MAX : split_info(setup->options, split).limit;
+    if (!records_visit(setup, (RecordVisitor){split, CONTENT_TABLE, limit, read_row, &reading},
+                       error)) {
+        return false;
+    }
+    if (reading.empty_count > 0) {
+        event_warning(
+            setup->listener,
+            "%s:%zu: the text is empty, as in %zu rows in all; they are kept, as empty texts",
+            reading.first_empty.path, reading.first_empty.line, reading.empty_count);
+    }
+    return true;
+}
+
+void classify_free_rows(Classify *classify) {
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        for (size_t i = 0; i < BYTES_COUNT(&classify->files[split], TextRow); i++) {
+            free_row(BYTES_ITEMS(&classify->files[split], TextRow)[i]);
+        }
+        bytes_free(&classify->files[split]);
+        bytes_free(&classify->taken[split]);
+    }
+    json_decref(classify->columns.text);
+    json_decref(classify->columns.pair);
+    json_decref(classify->columns.label);
+    arena_free(&classify->paths);
+}

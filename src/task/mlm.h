@@ -1,0 +1,35 @@
+/* The state of masked language modelling, shared by the mlm*.c files. */
+#ifndef PACKTRAIN_TASK_MLM_H
+#define PACKTRAIN_TASK_MLM_H
+
+#include "task/mlm_text.h"
+#include "task/records.h"
+
+/* An Objective's outputs. */
+enum { MLM_IS_RIGHT, MLM_BEST_TOKEN, MLM_BEST_PROBABILITY, MLM_OUTPUT_WIDTH };
+
+typedef struct {
+    Task task;
+    Corpus *corpora[SPLIT_PREDICT];
+    MlmText texts[SPLIT_PREDICT];
+    Examples questions; /* the test rows, with a target at each mask token */
+    json_t *asked;      /* for each of those, its id and "text" */
+} Mlm;
+
+/* The corpus of a split's own files. */
+Corpus *mlm_open_corpus(const TaskSetup *setup, Split split, Error *error);
+bool mlm_check_tokenizer(const TaskSetup *setup, Error *error);
+
+/* Calls `visit` with each of the first `limit` rows of a split's files, as the corpus reads them.
+ */
+typedef bool RowVisit(void *context, const Record *record, size_t index, json_t *text,
+                      Error *error);
+bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit *visit,
+                    void *context, Error *error);
+
+bool mlm_load_questions(Mlm *mlm, Error *error);
+bool mlm_write_predictions(const Task *task, const float *outputs, const char *folder,
+                           Error *error);
+bool mlm_inspect(Task *task, Split split, FILE *out, Error *error);
+
+#endif

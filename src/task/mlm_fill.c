@@ -1,0 +1,156 @@
+/* Prediction with a masked language model: filling in the masks that the user wrote. */
+#include <string.h>
+
+#include "base/json.h"
+#include "data/corpus_source.h"
+#include "task/mlm.h"
+#include "task/tokens.h"
+#include "text/spelling.h"
+
+bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit *visit,
+                    void *context, Error *error) {
+    const char *files = split_info(setup->options, split).file;
+    CorpusSource source;
+    ReadResult result =
+        corpus_source_open(&source, files, setup->options->text_column_name, setup->listener, error)
+            ? READ_RECORD
+            : READ_FAILED;
+    Bytes text = {0};
+    size_t count = 0;
+    while (result == READ_RECORD && count < limit) {
+        bytes_truncate(&text, 0);
+        result = corpus_source_next(&source, &text, error);
+        json_t *string = json_stringn(bytes_text(&text), text.size);
+        if (result == READ_RECORD &&
+            !(string ? visit(context, &source.record, count++, string, error)
+                     : FAIL_MEMORY(error))) {
+            result = READ_FAILED;
+        }
+        json_decref(string);
+    }
+    bytes_free(&text);
+    corpus_source_close(&source);
+    return result == READ_END && count == 0
+               ? FAIL_INPUT(error, "%s: the file has no examples", files)
+               : result != READ_FAILED;
+}
+
+typedef struct {
+    Mlm *mlm;
+
+    Framed framed;
+    size_t cut_count;
+} Asking;
+
+static bool add_question(Asking *asking, const Record *record, const json_t *text, Error *error) {
+    const TaskSetup *setup = &asking->mlm->task.setup;
+    if (!framed_from_text(&asking->framed, text, NULL, setup, error)) {
+        error_prefix(error, "%s:%zu: ", record->path, record->line);
+        return false;
+    }
+    asking->cut_count += asking->framed.cut;
+    Example example = framed_example(&asking->framed);
+    Bytes targets = {0};
+    for (size_t i = 0; i < example.length; i++) {
+        if (example.tokens[i] == tokenizer_mask_id(setup->tokenizer)) {
+            Target target = {(int32_t)i, NO_LABEL, 0};
+            BYTES_PUSH(&targets, Target, target);
+        }
+    }
+    example.targets = BYTES_ITEMS(&targets, Target);
+    example.target_count = BYTES_COUNT(&targets, Target);
+    bool ok =
+        targets.failed ? FAIL_MEMORY(error) : examples_add(&asking->mlm->questions, example, error);
+    bytes_free(&targets);
+    return ok;
+}
+
+static bool ask(void *context, const Record *record, size_t index, json_t *text, Error *error) {
+    (void)index;
+    Asking *asking = context;
+    json_t *row = record_id(record, asking->mlm->task.setup.options, error);
+    bool ok = row && add_question(asking, record, text, error) &&
+              ((json_object_set(row, "text", text) == 0 &&
+                json_array_append(asking->mlm->asked, row) == 0) ||
+               FAIL_MEMORY(error));
+    json_decref(row);
+    return ok;
+}
+
+bool mlm_load_questions(Mlm *mlm, Error *error) {
+    const TaskSetup *setup = &mlm->task.setup;
+    SplitInfo info = split_info(setup->options, SPLIT_PREDICT);
+    Asking asking = {.mlm = mlm};
+    mlm->asked = json_array();
+    bool ok = mlm_visit_rows(setup, SPLIT_PREDICT, info.limit, ask, &asking, error);
+
+    bytes_free(&asking.framed.tokens);
+    if (!ok) {
+        return false;
+    }
+    mlm->task.datasets[SPLIT_PREDICT] = dataset_of(&mlm->questions);
+    mlm->task.samples[SPLIT_PREDICT] = examples_count(&mlm->questions);
+    task_report_split(&mlm->task, SPLIT_PREDICT, examples_token_count(&mlm->questions),
+                      asking.cut_count);
+    if (examples_target_count(&mlm->questions) == 0) {
+        event_warning(setup->listener,
+                      "%s: no text holds the mask token, so there is nothing to fill in; to score "
+                      "text, give it as --validation_file",
+                      info.file);
+    }
+    return true;
+}
+
+/* Replaces the masks in the row's text, and adds "tokens" and "scores" with an item for each. */
+static bool fill_in(const json_t *spellings, int32_t mask_id, const float *outputs, size_t count,
+                    json_t *row) {
+    const char *mask = json_string_value(json_array_get(spellings, (size_t)mask_id));
+    Bytes text = {0};
+    json_t *tokens = json_array();
+    json_t *scores = json_array();
+    const char *rest = json_string_value(json_object_get(row, "text"));
+    for (size_t i = 0; i < count; i++, outputs += MLM_OUTPUT_WIDTH) {
+        /* A model may have more rows than the tokenizer has tokens. */
+        const char *piece =
+            json_string_value(json_array_get(spellings, (size_t)outputs[MLM_BEST_TOKEN]));
+        piece = piece ? piece : "";
+        json_array_append_new(tokens, json_string(piece));
+        json_array_append_new(scores, json_real(outputs[MLM_BEST_PROBABILITY]));
+        const char *found = strstr(rest, mask);
+        if (found) {
+            bytes_printf(&text, "%.*s%s", (int)(found - rest), rest, piece);
+            rest = found + strlen(mask);
+        }
+    }
+    bytes_printf(&text, "%s", rest);
+    bool ok = !text.failed && json_array_size(tokens) == count && json_array_size(scores) == count;
+    ok &= json_object_update_new(row, json_pack("{s:s, s:o, s:o}", "text", bytes_text(&text),
+                                                "tokens", tokens, "scores", scores)) == 0;
+
+    bytes_free(&text);
+
+    return ok;
+}
+
+bool mlm_write_predictions(const Task *task, const float *outputs, const char *folder,
+                           Error *error) {
+    const Mlm *mlm = (const Mlm *)task;
+    AtomicFile file;
+    if (!atomic_file_open_in(&file, folder, "predictions.jsonl", error)) {
+        return false;
+    }
+    json_t *spellings = tokenizer_spellings(task->setup.tokenizer, error);
+    bool ok = spellings != NULL;
+    for (size_t i = 0; ok && i < examples_count(&mlm->questions); i++) {
+        Example example = examples_at(&mlm->questions, i);
+        json_t *row = json_copy(json_array_get(mlm->asked, i));
+        ok = row && fill_in(spellings, tokenizer_mask_id(task->setup.tokenizer),
+                            outputs + example.first_target * MLM_OUTPUT_WIDTH, example.target_count,
+                            row)
+                 ? json_write_line(file.stream, row, error)
+                 : FAIL_MEMORY(error);
+        json_decref(row);
+    }
+    json_decref(spellings);
+    return atomic_file_finish(&file, ok, error);
+}

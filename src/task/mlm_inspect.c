@@ -1,0 +1,99 @@
+/* Shows a file's rows and, with a model, the examples that the first epoch would make of them if
+ * none were held out. */
+#include "base/json.h"
+#include "task/mlm.h"
+#include "task/tokens.h"
+
+enum { UNSCORED = -100 };
+
+typedef struct {
+    const TaskSetup *setup;
+    FILE *out;
+
+    MlmText text;
+    Dataset dataset; /* with a model */
+    Examples drawn;
+    size_t shown;
+} Inspection;
+
+static bool add_ids(Inspection *inspection, json_t *row, Error *error) {
+    uint64_t key = dataset_epoch_key((uint64_t)inspection->setup->options->seed, 0);
+    if (!dataset_draw(&inspection->dataset, (Selection){&inspection->shown, 1}, key,
+                      &inspection->drawn, error)) {
+        return false;
+    }
+    Example example = examples_at(&inspection->drawn, 0);
+    json_t *plain = tokens_as_json(example.tokens, example.length);
+    json_t *labels = json_array();
+    int failures = 0;
+    for (size_t i = 0; i < example.length; i++) {
+        failures += json_array_append_new(labels, json_integer(UNSCORED)) != 0;
+    }
+    for (size_t i = 0; i < example.target_count; i++) {
+        Target target = example.targets[i];
+        failures +=
+            json_array_set_new(plain, (size_t)target.position, json_integer(target.label)) != 0;
+        failures +=
+            json_array_set_new(labels, (size_t)target.position, json_integer(target.label)) != 0;
+    }
+    json_t *ids = json_pack("{s:o, s:o, s:o}", "input_ids", plain, "masked_ids",
+                            tokens_as_json(example.tokens, example.length), "labels", labels);
+    return (json_object_update_new(row, ids) == 0 && failures == 0) || FAIL_MEMORY(error);
+}
+
+/* A block is shown with the line on which it begins. */
+static bool starts_next_example(const Inspection *inspection, size_t row) {
+    return inspection->shown < inspection->dataset.count &&
+           mlm_text_first_row(&inspection->text, inspection->shown) == row;
+}
+
+static bool show(Inspection *inspection, const Record *record, json_t *text, Error *error) {
+    json_t *row = json_pack("{s:I, s:O}", "line", (json_int_t)record->line, "text", text);
+    bool ok = (row || FAIL_MEMORY(error)) &&
+              (!inspection->setup->tokenizer || add_ids(inspection, row, error)) &&
+              json_write_line(inspection->out, row, error);
+    json_decref(row);
+    inspection->shown++;
+    return ok;
+}
+
+static bool inspect_row(void *context, const Record *record, size_t index, json_t *text,
+                        Error *error) {
+    Inspection *inspection = context;
+    const TaskSetup *setup = inspection->setup;
+    bool ok = true;
+    while (ok && setup->tokenizer && starts_next_example(inspection, index)) {
+        ok = show(inspection, record, text, error);
+    }
+    if (ok && !setup->tokenizer && inspection->shown < inspection->dataset.count &&
+        !corpus_is_blank(json_string_value(text), json_string_length(text))) {
+        ok = show(inspection, record, text, error);
+    }
+
+    return ok;
+}
+
+bool mlm_inspect(Task *task, Split split, FILE *out, Error *error) {
+    TaskSetup setup = task->setup;
+    size_t limit = split_info(setup.options, split).limit;
+    Inspection inspection = {.setup = &setup, .out = out, .dataset.count = limit};
+    Corpus *corpus = NULL;
+    if (setup.tokenizer) {
+        corpus = mlm_check_tokenizer(&setup, error) ? mlm_open_corpus(&setup, split, error) : NULL;
+        if (!corpus) {
+            return false;
+        }
+        CorpusRows rows = corpus_rows(corpus);
+        inspection.text = (MlmText){.setup = &setup,
+                                    .rows = rows,
+                                    .end_row = rows.row_count,
+                                    .redraws = split == SPLIT_TRAIN};
+        inspection.dataset = mlm_text_dataset(&inspection.text, limit);
+        setup.listener = (Listener){0}; /* the corpus has told what there is to tell */
+    }
+    bool ok = mlm_visit_rows(&setup, split, SIZE_MAX, inspect_row, &inspection, error);
+    corpus_close(corpus);
+
+    examples_free(&inspection.drawn);
+    return ok;
+}

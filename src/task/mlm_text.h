@@ -1,0 +1,27 @@
+/* A corpus as examples for masked language modelling, with masks drawn on demand. */
+#ifndef PACKTRAIN_TASK_MLM_TEXT_H
+#define PACKTRAIN_TASK_MLM_TEXT_H
+
+#include "data/corpus.h"
+#include "task/task.h"
+
+/* A run of a corpus's rows. By line, each that is not blank is an example. Otherwise all are laid
+ * end to end, each within its own special tokens, and cut into blocks. */
+typedef struct {
+    const TaskSetup *setup;
+    CorpusRows rows;
+    size_t first_row, end_row;
+    bool redraws; /* new masks in every epoch; otherwise the same in every run */
+    /* Set by mlm_text_dataset. */
+    size_t first_filled;
+    size_t token_count;
+    size_t cut_count;
+} MlmText;
+
+/* The first `limit` examples. Borrows the text. */
+Dataset mlm_text_dataset(MlmText *text, size_t limit);
+
+/* The row in which an example begins. */
+size_t mlm_text_first_row(const MlmText *text, size_t index);
+
+#endif

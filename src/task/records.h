@@ -1,0 +1,38 @@
+/* What the tasks share in going through a data file and finding its columns. */
+#ifndef PACKTRAIN_TASK_RECORDS_H
+#define PACKTRAIN_TASK_RECORDS_H
+
+#include "data/reader.h"
+#include "task/task.h"
+
+typedef struct {
+    const Record *record;
+    size_t index;     /* in its split, from 0 */
+    bool starts_file; /* each file may have other columns */
+} Visit;
+
+typedef struct {
+    Split split;
+    Content content;
+    size_t limit;
+    bool (*visit)(void *context, Visit visit, Error *error);
+    void *context;
+} RecordVisitor;
+
+/* A split without any record is an error. */
+bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error);
+
+/* The key of what record_field finds, or NULL. */
+const char *column_named(const Record *record, const char *name);
+
+/* The first of `names`, which end with NULL, that the record has. */
+const char *column_among(const Record *record, const char *const *names);
+
+/* Yields false, with a message that lists the record's columns. */
+bool column_fail(const Record *record, const char *what, const char *name, const char *flag,
+                 Error *error);
+
+/* A new object that holds the record's id under its own key, or nothing. NULL on an error. */
+json_t *record_id(const Record *record, const Options *options, Error *error);
+
+#endif

@@ -1,0 +1,30 @@
+/* Texts as a model's input: between the special tokens, and within the length limit. */
+#ifndef PACKTRAIN_TASK_TOKENS_H
+#define PACKTRAIN_TASK_TOKENS_H
+
+#include "task/task.h"
+
+/* A zeroed Framed is empty. Framing again reuses its memory. */
+typedef struct {
+    Bytes tokens;        /* int32_t */
+    size_t second_start; /* as in Example */
+    bool cut;
+} Framed;
+
+/* `ids` are cut on the right. */
+void framed_from_ids(Framed *framed, const int32_t *ids, size_t count, const TaskSetup *setup);
+
+/* Both are strings, and `pair` may be NULL. The longer of two is cut first. */
+bool framed_from_text(Framed *framed, const json_t *text, const json_t *pair,
+                      const TaskSetup *setup, Error *error);
+
+/* Without targets. */
+Example framed_example(const Framed *framed);
+
+/* The device would silently use the last row for an id past the model's table. */
+bool tokens_check(const int32_t *ids, size_t count, const Model *model, Error *error);
+
+/* A new array, or NULL when memory runs out. */
+json_t *tokens_as_json(const int32_t *ids, size_t count);
+
+#endif
