@@ -1,4 +1,4 @@
-"""Writes tests/fixtures/store: weight files made by safetensors and torch.save, and their values."""
+"""Writes tests/fixtures/store: weight files from safetensors and torch.save, and their values."""
 
 import json
 import zipfile
