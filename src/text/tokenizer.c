@@ -3,6 +3,7 @@
 #include "text/tokenizer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "text/added_list.h"
@@ -239,11 +240,12 @@ bool tokenizer_continues_word(const Tokenizer *tokenizer, int32_t id) {
     return id >= 0 && id < tokenizer->size && tokenizer->steps.continues_word[id];
 }
 
-/* The two files that saving writes anew decide the ids alone. */
+/* The two files that saving writes anew decide the ids, with utf8proc's graphemes. */
 bool tokenizer_digest(const Tokenizer *tokenizer, Digest *digest, Error *error) {
     const Bytes *content = tokenizer->saved.content;
     Hash hash = hash_start(HASH_SHA256);
     hash_add(&hash, REVISION, sizeof REVISION);
+    hash_add(&hash, utf8proc_version(), strlen(utf8proc_version()));
     hash_add(&hash, content[FILE_DESCRIPTION].data, content[FILE_DESCRIPTION].size);
     hash_add(&hash, content[FILE_SETTINGS].data, content[FILE_SETTINGS].size);
     return hash_finish(&hash, digest, error);

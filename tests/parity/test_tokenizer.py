@@ -99,7 +99,7 @@ def mixtures() -> Iterator[str]:
         *"\u1112\u1161\u11ab한ㅠか\u3099ｶﾞ\u0e33ﷺ",
         *("'s", "'ll", "  ", "<s>", "<unk>"),
     ]
-    yield from (each * count for each in "0.!-=*?ahwㅋ哈" for count in range(1, 40))
+    yield from (each * count for each in "0.!-=*?ahwㅋ哈つ" for count in range(1, 40))
     seeded = random.Random(0)
     yield from ("".join(["x", *seeded.choices(parts, k=12)]) for _ in range(20000))
 

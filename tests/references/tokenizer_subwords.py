@@ -53,7 +53,7 @@ def bpe_ids(without: str = "") -> dict[str, int]:
 
 
 def bpe(prefix: bool = False, without: str = "", **settings: Any) -> dict[str, Any]:
-    merges = [tuple(merge.split()) for merge in MERGES]
+    merges = [(left, right) for left, right in map(str.split, MERGES)]
     tokenizer = Tokenizer(models.BPE(bpe_ids(without), merges, **settings))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=prefix)
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
@@ -71,9 +71,10 @@ def sentencepiece(table: bytes) -> Any:
     model = sentencepiece_model_pb2.ModelProto()
     for piece, kind in (("<unk>", 2), ("<s>", 3), ("</s>", 3), ("<y>", 3)):
         model.pieces.add(piece=piece, type=kind)
-    scores = random.Random(1)
+    # With this seed, the last bit of a score decides how one of the runs in TEXTS is split.
+    scores = random.Random(299)
     for piece in PIECES:
-        model.pieces.add(piece=piece, score=scores.uniform(-9, -3))
+        model.pieces.add(piece=piece, score=scores.uniform(-15, -9))
     model.trainer_spec.model_type = 1
     model.normalizer_spec.precompiled_charsmap = table
     return model

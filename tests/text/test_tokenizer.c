@@ -20,6 +20,7 @@ static void check_ids(Bytes *ids, const json_t *expected, json_t *reference, con
                       size_t index) {
     bool same = BYTES_COUNT(ids, int32_t) == json_array_size(expected);
     for (size_t i = 0; same && i < json_array_size(expected); i++) {
+        require(ids->data);
         same = BYTES_ITEMS(ids, int32_t)[i] == json_integer_value(json_array_get(expected, i));
     }
     bytes_free(ids);
