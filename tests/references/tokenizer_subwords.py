@@ -29,6 +29,7 @@ SEEDED = random.Random(0)
 TEXTS = [
     *("", " ", "the theme  of\t\tthe  ", "a <mask> b<mask>", "it's 1000 o'clock", "a" * 701),
     *("ＡＢ① \u1112\u1161\u11ab か\u3099 e\u0301 e\u0301\u0301\u0301 \xa0\u0301", "0" * 7),
+    "zzz zzzzz",
     *("".join(SEEDED.choices(PARTS, k=10)) for _ in range(40)),
 ]
 MERGES = [
@@ -43,6 +44,7 @@ RULES = {
 PIECES = [
     *("▁", "▁a", "▁the", "the", "The", "a", "aa", "aaa", "b", "ab", "t", "h", "e", "é", "0", "00"),
     *("000", "▁0", "A", "1", "TM", "하", "が", "\u1112", "\u0301", "中", "'", "s", "▁▁", "a▁", "."),
+    *("z", "zz"),
 ]
 
 
@@ -71,8 +73,8 @@ def sentencepiece(table: bytes) -> Any:
     model = sentencepiece_model_pb2.ModelProto()
     for piece, kind in (("<unk>", 2), ("<s>", 3), ("</s>", 3), ("<y>", 3)):
         model.pieces.add(piece=piece, type=kind)
-    # With this seed, the last bit of a score decides how one of the runs in TEXTS is split.
-    scores = random.Random(299)
+    # With this seed, the last bit of a score decides how a run of "z" is split.
+    scores = random.Random(32)
     for piece in PIECES:
         model.pieces.add(piece=piece, score=scores.uniform(-15, -9))
     model.trainer_spec.model_type = 1
