@@ -62,7 +62,7 @@ RECIPE = (
 )
 QUIET = ("--logging_steps=1", "--save_strategy=no", "--disable_tqdm=true")
 CUT = "--max_seq_length=32"
-MASKING = ("--line_by_line", "--mlm_probability=0.3", "--seed=42", CUT)
+MASKING = ("--line_by_line", "--mlm_probability=0.3", "--seed=3", CUT)
 PREFIXES = {
     "bert": "Bert",
     "distilbert": "DistilBert",
