@@ -17,9 +17,9 @@ all:
 	@cmake --build $(BUILD) --parallel $(JOBS) --target cli
 
 demo: all
-	$(BUILD)/packtrain ner --model_name_or_path google/bert_uncased_L-2_H-128_A-2 --device cpu \
+	$(BUILD)/packtrain ner --model_name_or_path sentence-transformers/all-MiniLM-L6-v2 --device cpu \
 	  --train_file examples/ner/train.conll --validation_file examples/ner/validation.conll \
-	  --per_device_train_batch_size 16 --learning_rate 1e-3 --num_train_epochs 15 \
+	  --per_device_train_batch_size 16 --learning_rate 3e-4 --num_train_epochs 4 \
 	  --do_train --do_eval --output_dir $(BUILD)/demo --overwrite_output_dir
 	$(BUILD)/packtrain predict --model_name_or_path $(BUILD)/demo --device cpu \
 	  --test_file examples/ner/sentence.conll --output_dir $(BUILD)/demo/tagged --log_level warning >/dev/null

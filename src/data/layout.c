@@ -23,6 +23,7 @@ typedef struct {
     bool complete; /* every update is among the samples */
     size_t longest;
     size_t most_targets;
+    double tokens; /* of all workloads */
     Packing packing;
 } Chooser;
 
@@ -63,14 +64,20 @@ static bool take_samples(Chooser *chooser, Workload workload, Error *error) {
             examples_free(&sample.examples);
             return false;
         }
+        chooser->tokens += sample.weight * (double)examples_token_count(&sample.examples);
     }
     return true;
 }
 
+static double slot_time(LayoutRequest request, size_t length) {
+    return 1 + (double)length / request.attention_length;
+}
+
 static double estimate_time(const Chooser *chooser, Layout layout) {
     LayoutRequest request = chooser->request;
-    double slot_time = 1 + (double)layout.length / request.attention_length;
-    double step_time = (double)(layout.rows * layout.length) * slot_time + request.micro_step_time;
+
+    double step_time = (double)(layout.rows * layout.length) * slot_time(request, layout.length) +
+                       request.micro_step_time;
     const Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
     double time = 0;
     bool splits = false;
@@ -121,6 +128,9 @@ static bool choose_rows(Chooser *chooser, Layout *best, Error *error) {
     size_t stride = request.length_multiple;
     for (size_t length = shortest, tried = 1; length <= longest && length <= slot_limit;
          length += stride, tried++) {
+        if (chooser->tokens / (double)request.devices * slot_time(request, length) > best_time) {
+            break; /* even without any padding, rows this long would lose */
+        }
         if (!try_length(chooser, length, slot_limit, best, &best_time, error)) {
             return false;
         }

@@ -1,6 +1,7 @@
 #include "train/results.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -82,10 +83,22 @@ bool results_write_trainer_state(const Plan *plan, const Training *training, Err
     return write_file(task, "", "trainer_state", state, error);
 }
 
+/* getrusage would count the memory of the process that started this one, such as a notebook. */
 static json_int_t peak_rss_bytes(void) {
+    static const char KEY[] = "VmHWM:";
+    json_int_t kibibytes = 0;
+    char line[256];
+    FILE *status = fopen("/proc/self/status", "re");
+    while (status && fgets(line, sizeof line, status)) {
+        kibibytes =
+            string_starts_with(line, KEY) ? strtoll(line + strlen(KEY), NULL, 10) : kibibytes;
+    }
+    if (status) {
+        fclose(status);
+    }
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
-    return (json_int_t)usage.ru_maxrss * 1024;
+    return 1024 * (kibibytes > 0 ? kibibytes : usage.ru_maxrss);
 }
 
 static json_t *training_stats(const Plan *plan, const Training *training) {

@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "data/file_list.h"
+#include "text/prefix_space.h"
 #include "train/evaluate.h"
 #include "train/results.h"
 #include "train/sources.h"
@@ -142,7 +143,8 @@ static bool train(Run *run, Error *error) {
     if (!loop_train(&run->training, &run->engine, &run->plan, error) ||
         !engine_save(&run->engine, folder, error) ||
         !model_save_config(run->sources.model, folder, error) ||
-        !tokenizer_save(run->sources.tokenizer, folder, error)) {
+        !tokenizer_save(run->sources.tokenizer, folder, error) ||
+        (run->task->kind->head == &TOKEN_HEAD && !prefix_space_turn_on(folder, error))) {
         return false;
     }
     event_note(run->setup.listener, "Saved the model in %s", folder);
