@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("harness")
 from harness import ROOT, Packtrain  # noqa: E402
 from samples import copy_model, lookup_weights, write_lines  # noqa: E402
 
-INHERITED = ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS")
+INHERITED = ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +23,7 @@ def packtrain(tmp_path_factory):
     # On a machine that has a TPU, this is loaded in place of the real plugin.
     (home / "not-libtpu.so").touch()
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | {
+        "LSAN_OPTIONS": f"suppressions='{ROOT}/tests/cli/leaks.supp':print_suppressions=0",
         "HOME": str(home),
         "XDG_CACHE_HOME": str(home / "cache"),
         "HF_HUB_OFFLINE": "1",
