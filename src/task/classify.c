@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "task/classify_submission.h"
 #include "task/losses.h"
 #include "task/tokens.h"
 
@@ -46,13 +47,23 @@ static bool read_files(Classify *classify, Error *error) {
         if (!classify->submission) {
             return false;
         }
+    } else if (options->sample_submission) {
+        event_note(setup->listener, "--sample_submission has no effect, as nothing is predicted");
     }
-    return (!(setup->wanted[SPLIT_TRAIN] || holds_out || labels_need_training_file(setup)) ||
-            classify_read_rows(classify, SPLIT_TRAIN, true, error)) &&
-           (!setup->wanted[SPLIT_EVAL] || holds_out ||
-            classify_read_rows(classify, SPLIT_EVAL, true, error)) &&
-           (!setup->wanted[SPLIT_PREDICT] ||
-            classify_read_rows(classify, SPLIT_PREDICT, false, error));
+    if ((setup->wanted[SPLIT_TRAIN] || holds_out || labels_need_training_file(setup)) &&
+        !classify_read_rows(classify, SPLIT_TRAIN, true, error)) {
+        return false;
+    }
+    if (setup->wanted[SPLIT_TRAIN] &&
+        !columns_store(&classify->columns, options->soft_labels, setup->model, error)) {
+        return false;
+    }
+    if (setup->wanted[SPLIT_EVAL] && !holds_out &&
+        !classify_read_rows(classify, SPLIT_EVAL, true, error)) {
+        return false;
+    }
+    return !setup->wanted[SPLIT_PREDICT] ||
+           classify_read_rows(classify, SPLIT_PREDICT, false, error);
 }
 
 static bool classify_load(Task *task, Error *error) {

@@ -2,8 +2,8 @@
 #ifndef PACKTRAIN_TASK_CLASSIFY_H
 #define PACKTRAIN_TASK_CLASSIFY_H
 
+#include "task/classify_columns.h"
 #include "task/labels.h"
-#include "task/records.h"
 
 /* What is predicted, and with it the form of a row's label. */
 typedef enum {
@@ -21,13 +21,6 @@ typedef struct {
     json_t *label; /* or NULL; as the file has it until classify_read_labels */
     json_t *id;    /* only in the test file */
 } TextRow;
-
-/* Lists of column names. */
-typedef struct {
-    json_t *text;
-    json_t *pair;
-    json_t *label;
-} Columns;
 
 typedef struct Submission Submission;
 
@@ -57,9 +50,12 @@ static inline const char *classify_class_name(const Classify *classify, size_t i
     return json_string_value(json_array_get(classify->task.setup.model->labels, id));
 }
 
-/* classify_columns.c: replaces the columns by those of the file that this record starts. */
-bool classify_find_columns(Classify *classify, Split split, const Record *record, bool needs_labels,
-                           Error *error);
+/* Whether the model is only used, as it was trained, rather than trained further. */
+static inline bool classify_keeps_head(const Classify *classify) {
+    const TaskSetup *setup = &classify->task.setup;
+    return setup->model && !setup->wanted[SPLIT_TRAIN] &&
+           model_was_saved_with(setup->model, &SEQUENCE_HEAD);
+}
 
 /* classify_rows.c */
 bool classify_read_rows(Classify *classify, Split split, bool needs_labels, Error *error);
@@ -67,6 +63,8 @@ void classify_free_rows(Classify *classify);
 
 /* classify_labels.c: decides the problem and gives every label its form. */
 bool classify_read_labels(Classify *classify, Error *error);
+
+/* From a number, a truth value, or a string that spells one of those. */
 bool classify_number(const json_t *value, double *number);
 
 /* classify_split.c: fills `taken`. */
@@ -89,13 +87,5 @@ size_t classify_interpret(const Classify *classify, const float *logits, double 
 /* classify_predictions.c */
 bool classify_write_predictions(const Task *task, const float *outputs, const char *folder,
                                 Error *error);
-
-/* classify_submission.c. `predictions` are the rows of predictions.jsonl. */
-const char *submission_id_column(const Submission *submission);
-Submission *submission_read(const TaskSetup *setup, Error *error);
-bool submission_match(Submission *submission, const Classify *classify, Error *error);
-bool submission_write(const Submission *submission, const Classify *classify,
-                      const json_t *predictions, const char *folder, Error *error);
-void submission_free(Submission *submission);
 
 #endif

@@ -1,20 +1,23 @@
-/* Which columns hold the text and the labels: those that the flags name, else those of the file
- * before, else the evident ones. */
+#include "task/classify_columns.h"
+
 #include <string.h>
-#include <strings.h>
 
 #include "base/strings.h"
-#include "data/columns.h"
-#include "task/classify.h"
 
-static const char *const PAIRS[][2] = {{"sentence1", "sentence2"}, {"premise", "hypothesis"},
-                                       {"question1", "question2"}, {"question", "sentence"},
-                                       {"text", "text_pair"},      {"text1", "text2"},
-                                       {"text_a", "text_b"},       {"#1 String", "#2 String"}};
+static const char STORED[] = "packtrain_columns";
 static const char *const LABEL_NAMES[] = {"label", "labels", "gold_label", NULL};
-static const char *const LIKELY_LABEL_NAMES[] = {
-    "target",  "class", "category", "sentiment", "is_duplicate",
-    "quality", "score", "rating",   "y",         NULL};
+
+typedef struct {
+    const Task *task;
+    const Options *options;
+    Split split;
+    const Record *record;
+    Record rest; /* its columns that have no role yet */
+    Columns before;
+    Columns found;
+    bool is_news; /* neither the flags nor the file before said so */
+    const char *rival_label;
+} Search;
 
 /* A new array of the names in a flag's value, or NULL for none. */
 static json_t *split_names(const char *list) {
@@ -32,10 +35,14 @@ static json_t *just(const char *name) {
     return name ? json_pack("[s]", name) : NULL;
 }
 
+static const char *name_at(const json_t *names, size_t index) {
+    return json_string_value(json_array_get(names, index));
+}
+
 static const char *first_missing(const Record *record, const json_t *names) {
     for (size_t i = 0; i < json_array_size(names); i++) {
-        if (!record_field(record, json_string_value(json_array_get(names, i)))) {
-            return json_string_value(json_array_get(names, i));
+        if (!record_field(record, name_at(names, i))) {
+            return name_at(names, i);
         }
     }
     return NULL;
@@ -45,216 +52,243 @@ static bool has_all(const Record *record, const json_t *names) {
     return json_array_size(names) > 0 && !first_missing(record, names);
 }
 
-static void remove_columns(Record *record, const json_t *names) {
+static void set_aside(Search *search, const json_t *names) {
     for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *key = column_named(record, json_string_value(json_array_get(names, i)));
+        const char *key = column_named(search->record, name_at(names, i));
         if (key) {
-            json_object_del(record->fields, key);
+            json_object_del(search->rest.fields, key);
         }
     }
 }
 
-/* A first column without a name is a data frame's index, unless no column has a name. */
-static bool is_id(const Record *record, const char *key) {
-    return column_role((Cell){key, strlen(key)}) == COLUMN_ID ||
-           (string_equal(key, "column_1") && !record_field(record, "column_2"));
-}
-
-static bool is_flag_value(const json_t *value, bool soft) {
-    double number = 0;
-    return classify_number(value, &number) &&
-           (number == 0 || number == 1 || (soft && number > 0 && number < 1));
-}
-
-/* A new array of the columns that are no ids and, if asked, hold 0 or 1. */
-static json_t *candidates(const Record *record, const Options *options, bool flags_only) {
-    json_t *names = json_array();
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (record->fields, key, value) {
-        bool is_named_id = options->id_column && strcasecmp(key, options->id_column) == 0;
-        if (!is_id(record, key) && !is_named_id &&
-            (!flags_only || is_flag_value(value, options->soft_labels))) {
-            json_array_append_new(names, json_string(key));
-        }
-    }
-    return names;
-}
-
-static void guess_text(const Classify *classify, const Record *rest, Columns *columns) {
-    for (size_t i = 0; i < COUNT_OF(PAIRS); i++) {
-        if (record_field(rest, PAIRS[i][0]) && record_field(rest, PAIRS[i][1])) {
-            columns->text = just(column_named(rest, PAIRS[i][0]));
-            columns->pair = just(column_named(rest, PAIRS[i][1]));
-            return;
-        }
-    }
-    const char *usual = column_named(rest, "sentence");
-    columns->text = just(usual ? usual : record_text_column(rest));
-    /* run_glue.py takes any second text as a pair. */
-    if (columns->text && (classify->task.kind == &GLUE_TASK || classify->columns.pair)) {
-        Record others = {.fields = json_copy(rest->fields)};
-        remove_columns(&others, columns->text);
-        columns->pair = others.fields ? just(record_text_column(&others)) : NULL;
-        json_decref(others.fields);
-    }
-}
-
-/* The flags' columns. The two of a well-known pair stay a pair unless a delimiter is given. */
-static Columns named_text(const Classify *classify, Split split) {
-    const Options *options = classify->task.setup.options;
-    bool for_test = split == SPLIT_PREDICT && options->test_text_column_names;
-    Columns named = {
-        split_names(for_test ? options->test_text_column_names : options->text_column_names),
-        for_test ? NULL : just(options->text_pair_column_name), NULL};
+/* The flags' columns. sentence1 and sentence2 stay a pair unless a delimiter is given. */
+static Columns named_text(const Search *search) {
+    const Options *options = search->options;
+    bool for_test = search->split == SPLIT_PREDICT && options->test_text_column_names;
+    Columns named = {.text = split_names(for_test ? options->test_text_column_names
+                                                  : options->text_column_names),
+                     .pair = for_test ? NULL : just(options->text_pair_column_name)};
     if (json_array_size(named.text) == 2 && !named.pair) {
-        bool is_pair =
-            string_equal(json_string_value(json_array_get(named.text, 0)), PAIRS[0][0]) &&
-            string_equal(json_string_value(json_array_get(named.text, 1)), PAIRS[0][1]) &&
-            !options_given(options, "text_column_delimiter");
-        if (is_pair || (for_test && (classify->columns.pair || options->text_pair_column_name))) {
-            named.pair = json_pack("[O]", json_array_get(named.text, 1));
+        bool is_pair = string_equal(name_at(named.text, 0), "sentence1") &&
+                       string_equal(name_at(named.text, 1), "sentence2") &&
+                       !options_given(options, "text_column_delimiter");
+        if (is_pair || (for_test && (search->before.pair || options->text_pair_column_name))) {
+            named.pair = just(name_at(named.text, 1));
             json_array_remove(named.text, 1);
         }
     }
     return named;
 }
 
-static void free_columns(Columns columns) {
-    json_decref(columns.text);
-    json_decref(columns.pair);
-    json_decref(columns.label);
+static const char *text_flag(const Search *search) {
+    return search->split == SPLIT_PREDICT ? "test_text_column_names" : "text_column_names";
 }
 
-/* `rest` lacks the label columns that are known by name. Sets `guessed` if it had to. */
-static bool find_text(const Classify *classify, Split split, const Record *record, Record *rest,
-                      Columns *columns, bool *guessed, Error *error) {
-    Columns named = named_text(classify, split);
-    const char *missing = first_missing(record, named.text) ? first_missing(record, named.text)
-                                                            : first_missing(record, named.pair);
-    bool may_differ =
-        split == SPLIT_PREDICT && !classify->task.setup.options->test_text_column_names;
-    const char *flag = split == SPLIT_PREDICT ? "test_text_column_names" : "text_column_names";
-    bool ok = !missing || may_differ || column_fail(record, "text", missing, flag, error);
-    Columns before = classify->columns;
-    if (ok && !missing && named.text) {
-        columns->text = json_incref(named.text);
-        columns->pair = json_incref(named.pair);
-    } else if (ok && has_all(record, before.text) && !first_missing(record, before.pair)) {
-        columns->text = json_incref(before.text);
-        columns->pair = json_incref(before.pair);
-    } else if (ok) {
-        remove_columns(rest, missing ? NULL : named.pair);
-        guess_text(classify, rest, columns);
-        if (named.pair && !missing) {
-            json_decref(columns->pair);
-            columns->pair = json_incref(named.pair);
-        }
-        *guessed = true;
-        ok = columns->text || column_fail(record, "text", "sentence", flag, error);
+static bool choose_text(Search *search, Columns named, Error *error) {
+    const Options *options = search->options;
+    const Record *record = search->record;
+    Columns *found = &search->found;
+    const char *missing = first_missing(record, named.text);
+    const char *flag = text_flag(search);
+    if (!missing && first_missing(record, named.pair)) {
+        missing = name_at(named.pair, 0);
+        flag = search->split == SPLIT_PREDICT ? flag : "text_pair_column_name";
     }
-    free_columns(named);
-    if (ok && before.text && (before.pair != NULL) != (columns->pair != NULL)) {
-        return FAIL_INPUT(
-            error, "%s:%zu: this file has %s, unlike the one before; name its columns with --%s",
-            record->path, record->line, columns->pair ? "two texts a row" : "one text a row", flag);
+    /* The flags may be meant for the other files. No guess can replace joined columns. */
+    bool may_differ = search->split == SPLIT_PREDICT && !options->test_text_column_names &&
+                      (options->train_file || options->validation_file) &&
+                      json_array_size(named.text) < 2;
+    if (missing && !may_differ) {
+        return column_fail(record, "text", missing, flag, error);
     }
-    return ok;
+    if (!missing && named.text) {
+        found->text = json_incref(named.text);
+        found->pair = json_incref(named.pair);
+        return true;
+    }
+    json_t *pair = missing ? NULL : named.pair;
+    set_aside(search, pair);
+    if (has_all(&search->rest, search->before.text) &&
+        !first_missing(record, search->before.pair)) {
+        found->text = json_incref(search->before.text);
+        found->pair = json_incref(search->before.pair);
+        found->delimiter = search->before.delimiter;
+        search->is_news |= search->before.are_recalled;
+    } else {
+        columns_guess_text(found, &search->rest,
+                           !pair && (search->task->kind == &GLUE_TASK || search->before.pair));
+        search->is_news = true;
+    }
+    if (pair) {
+        json_decref(found->pair);
+        found->pair = json_incref(pair);
+    }
+    return found->text || column_fail(record, "text", "sentence", flag, error);
 }
 
-/* What the flags, the file before, the model or the usual names say. May be missing columns. */
-static json_t *expected_labels(const Classify *classify, const Record *record) {
-    const TaskSetup *setup = &classify->task.setup;
-    if (setup->options->label_column_name || setup->options->label_column_names) {
-        return setup->options->label_column_name ? just(setup->options->label_column_name)
-                                                 : split_names(setup->options->label_column_names);
+static bool find_text(Search *search, Error *error) {
+    Columns named = named_text(search);
+    bool ok = choose_text(search, named, error);
+    columns_free(&named);
+    set_aside(search, search->found.text);
+    set_aside(search, search->found.pair);
+    if (!ok || !search->before.text || !search->before.pair == !search->found.pair) {
+        return ok;
     }
-    if (json_array_size(classify->columns.label) > 1 || has_all(record, classify->columns.label)) {
-        return json_incref(classify->columns.label);
+    const char *has = search->found.pair ? "two texts a row" : "one text a row";
+    if (search->before.are_recalled) {
+        event_warning(search->task->setup.listener,
+                      "%s: this file has %s, unlike the model's training file",
+                      search->record->path, has);
+        return true;
     }
-    const char *usual = column_among(record, LABEL_NAMES);
-    bool has_models = setup->model && !setup->wanted[SPLIT_TRAIN] &&
-                      json_array_size(setup->model->stored_labels) > 1 &&
-                      has_all(record, setup->model->stored_labels);
-    return usual ? just(usual) : has_models ? json_incref(setup->model->stored_labels) : NULL;
+    return FAIL_INPUT(error,
+                      "%s:%zu: this file has %s, unlike the one before; name its columns with --%s",
+                      search->record->path, search->record->line, has, text_flag(search));
 }
 
-/* `rest` lacks the text columns. */
-static json_t *guess_labels(const Record *rest, const Options *options) {
-    const char *likely = column_among(rest, LIKELY_LABEL_NAMES);
-    json_t *names = likely ? just(likely) : candidates(rest, options, true);
-    if (!likely && json_array_size(names) < 2) {
-        json_decref(names);
-        names = candidates(rest, options, false);
-        if (json_array_size(names) != 1) {
-            json_decref(names);
-            return NULL;
-        }
+/* What the flags, the file before, the usual names or the model say. The file may lack them. */
+static void expect_labels(Search *search) {
+    const TaskSetup *setup = &search->task->setup;
+    const Options *options = search->options;
+    Columns *found = &search->found;
+    const char *usual = column_among(&search->rest, LABEL_NAMES);
+    json_t *classes =
+        setup->model && !setup->wanted[SPLIT_TRAIN] ? setup->model->stored_labels : NULL;
+    if (options->label_column_name || options->label_column_names) {
+        found->by_class = !options->label_column_name;
+        found->label = found->by_class ? split_names(options->label_column_names)
+                                       : just(options->label_column_name);
+    } else if (has_all(&search->rest, search->before.label) ||
+               (search->before.by_class && !search->before.are_recalled)) {
+        found->label = json_incref(search->before.label);
+        found->by_class = search->before.by_class;
+        search->is_news |= search->before.are_recalled;
+    } else if (usual) {
+        found->label = just(usual);
+        search->is_news |= !string_equal(usual, LABEL_NAMES[0]);
+    } else if (json_array_size(classes) > 1 && has_all(&search->rest, classes)) {
+        found->label = json_incref(classes);
+        found->by_class = true;
+        search->is_news = true;
     }
-    return names;
+    set_aside(search, found->label);
+}
+
+/* A test file's other columns are seldom labels, so there is no guessing in it. */
+static bool find_labels(Search *search, bool needs_labels, Error *error) {
+    Columns *found = &search->found;
+    const char *missing = first_missing(search->record, found->label);
+    if (missing && search->split != SPLIT_PREDICT) {
+        return column_fail(search->record, "labels", missing,
+                           found->by_class ? "label_column_names" : "label_column_name", error);
+    }
+    if (missing || !found->label) {
+        json_decref(found->label);
+        found->label = search->split == SPLIT_PREDICT
+                           ? NULL
+                           : columns_guess_labels(search->record, &search->rest, search->options,
+                                                  &search->rival_label);
+        found->by_class = json_array_size(found->label) > 1;
+        search->is_news = true;
+    }
+    return found->label || !needs_labels ||
+           column_fail(search->record, "labels", "label", "label_column_name", error);
 }
 
 static void append_names(Bytes *line, const char *role, const json_t *names) {
     for (size_t i = 0; i < json_array_size(names); i++) {
-        bytes_printf(line, "%s\"%s\"", i == 0 ? role : ", ",
-                     json_string_value(json_array_get(names, i)));
+        bytes_printf(line, "%s\"%s\"", i == 0 ? role : ", ", name_at(names, i));
     }
 }
 
-static void tell(const Classify *classify, const Record *record) {
+static void tell(const Search *search) {
+    Listener listener = search->task->setup.listener;
     Bytes line = {0};
-    append_names(&line, "the text from ", classify->columns.text);
-    append_names(&line, ", its pair from ", classify->columns.pair);
-    append_names(&line, ", the labels from ", classify->columns.label);
-    event_note(classify->task.setup.listener, "%s: taking %s%s", record->path, bytes_text(&line),
-               classify->columns.label ? "" : "; it has no labels");
+    append_names(&line, "the text from ", search->found.text);
+    append_names(&line, ", its pair from ", search->found.pair);
+    append_names(&line, ", the labels from ", search->found.label);
+    event_note(listener, "%s: taking %s%s", search->record->path, bytes_text(&line),
+               search->found.label ? "" : ", and no labels");
     bytes_free(&line);
+    if (search->rival_label) {
+        event_warning(listener,
+                      "%s: \"%s\" could hold the labels as well; choose with --label_column_name",
+                      search->record->path, search->rival_label);
+    }
 }
 
-static bool find_all(const Classify *classify, Split split, const Record *record, Record *rest,
-                     Columns *columns, bool *guessed, Error *error) {
-    const Options *options = classify->task.setup.options;
-    columns->label = expected_labels(classify, rest);
-    remove_columns(rest, columns->label);
-    if (!find_text(classify, split, record, rest, columns, guessed, error)) {
-        return false;
-    }
-    remove_columns(rest, columns->text);
-    remove_columns(rest, columns->pair);
-    const char *missing = first_missing(record, columns->label);
-    if (missing && split != SPLIT_PREDICT) {
-        return column_fail(record, "labels", missing,
-                           json_array_size(columns->label) > 1 ? "label_column_names"
-                                                               : "label_column_name",
-                           error);
-    }
-    if (missing || !columns->label) {
-        json_decref(columns->label);
-        columns->label = split == SPLIT_PREDICT ? NULL : guess_labels(rest, options);
-        *guessed = true;
-    }
-    return true;
-}
-
-bool classify_find_columns(Classify *classify, Split split, const Record *record, bool needs_labels,
-                           Error *error) {
-    Record rest = {.fields = json_copy(record->fields)};
-    json_t *removed = split_names(classify->task.setup.options->remove_columns);
-    Columns columns = {0};
-    bool guessed = false;
-    if (rest.fields) {
-        remove_columns(&rest, removed);
-    }
-    bool ok = (rest.fields || FAIL_MEMORY(error)) &&
-              find_all(classify, split, record, &rest, &columns, &guessed, error) &&
-              (columns.label || !needs_labels ||
-               column_fail(record, "labels", "label", "label_column_name", error));
-    json_decref(removed);
-    json_decref(rest.fields);
-    free_columns(classify->columns);
-    classify->columns = columns;
-    if (ok && guessed) {
-        tell(classify, record);
-    }
+/* Later files, such as the test file, may well lack a column. */
+static bool remove_unwanted(Search *search, Error *error) {
+    json_t *unwanted = split_names(search->options->remove_columns);
+    const char *missing = first_missing(search->record, unwanted);
+    bool ok = !missing || search->before.text || search->split != SPLIT_TRAIN ||
+              column_fail(search->record, "data to ignore", missing, "remove_columns", error);
+    set_aside(search, unwanted);
+    json_decref(unwanted);
     return ok;
+}
+
+bool columns_find(Columns *columns, const Task *task, Split split, const Record *record,
+                  bool needs_labels, Error *error) {
+    Search search = {.task = task,
+                     .options = task->setup.options,
+                     .split = split,
+                     .record = record,
+                     .rest = {.fields = json_copy(record->fields)},
+                     .before = *columns,
+                     .found = {.delimiter = task->setup.options->text_column_delimiter}};
+    bool ok = (search.rest.fields || FAIL_MEMORY(error)) && remove_unwanted(&search, error);
+    if (ok) {
+        expect_labels(&search);
+        ok = find_text(&search, error) && find_labels(&search, needs_labels, error);
+    }
+    if (ok && search.is_news) {
+        tell(&search);
+    }
+    json_decref(search.rest.fields);
+    columns_free(columns);
+    *columns = search.found;
+    return ok;
+}
+
+void columns_free(Columns *columns) {
+    json_decref(columns->text);
+    json_decref(columns->pair);
+    json_decref(columns->label);
+    *columns = (Columns){0};
+}
+
+bool columns_store(const Columns *columns, bool are_soft, Model *model, Error *error) {
+    json_t *stored = json_pack("{s:O, s:O*, s:s, s:O, s:b, s:b}", "text", columns->text,
+                               "text_pair", columns->pair, "delimiter", columns->delimiter, "label",
+                               columns->label, "by_class", columns->by_class, "soft", are_soft);
+    return json_object_set_new(model->json, STORED, stored) == 0 || FAIL_MEMORY(error);
+}
+
+/* A new reference, or NULL unless the value is a list of names. */
+static json_t *stored_names(const json_t *stored, const char *key) {
+    json_t *names = json_object_get(stored, key);
+    size_t count = 0;
+    while (name_at(names, count)) {
+        count++;
+    }
+    return count > 0 && count == json_array_size(names) ? json_incref(names) : NULL;
+}
+
+void columns_recall(Columns *columns, const Model *model) {
+    const json_t *stored = json_object_get(model->json, STORED);
+    const char *delimiter = json_string_value(json_object_get(stored, "delimiter"));
+    if (delimiter) {
+        *columns = (Columns){.text = stored_names(stored, "text"),
+                             .pair = stored_names(stored, "text_pair"),
+                             .label = stored_names(stored, "label"),
+                             .delimiter = delimiter,
+                             .by_class = json_is_true(json_object_get(stored, "by_class")),
+                             .are_recalled = true};
+    }
+}
+
+bool columns_were_soft(const Model *model) {
+    return json_is_true(json_object_get(json_object_get(model->json, STORED), "soft"));
 }

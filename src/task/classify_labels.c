@@ -22,6 +22,23 @@ bool classify_number(const json_t *value, double *number) {
     return text[0] && !*end && !text[strspn(text, "0123456789+-.eE")] && isfinite(*number);
 }
 
+/* Such as 3,5: a number with a decimal comma, or else two classes. */
+static bool comma_number(const json_t *value, double *number) {
+    char text[32] = "";
+    if (json_is_string(value) && json_string_length(value) < sizeof text) {
+        memcpy(text, json_string_value(value), json_string_length(value));
+    }
+    char *comma = strchr(text, ',');
+    if (!comma) {
+        return false;
+    }
+    *comma = '.';
+    json_t *dotted = json_string(text);
+    bool is_number = dotted && classify_number(dotted, number);
+    json_decref(dotted);
+    return is_number;
+}
+
 /* What a split's labels look like. */
 typedef struct {
     size_t count;
@@ -29,7 +46,9 @@ typedef struct {
     size_t numbers;
     size_t fractions;
     size_t minus_ones;
-    bool are_vectors; /* lists of one length, of numbers from 0 to 1: a value for each class */
+    size_t commas;
+    const TextRow *first_comma;
+    size_t vector_size; /* if all are lists of this many numbers from 0 to 1, or else 0 */
 } Survey;
 
 static bool is_vector(const json_t *list, size_t size) {
@@ -42,52 +61,73 @@ static bool is_vector(const json_t *list, size_t size) {
 }
 
 static Survey survey(const Bytes *rows) {
-    Survey found = {.are_vectors = true};
-    size_t vector_size = 0;
+    Survey found = {0};
     for (size_t i = 0; i < BYTES_COUNT(rows, TextRow); i++) {
-        const json_t *label = BYTES_ITEMS(rows, TextRow)[i].label;
-        double number = 0;
-        if (label) {
-            bool is_number = classify_number(label, &number);
-            vector_size = found.count++ == 0 ? json_array_size(label) : vector_size;
-            found.collections += json_is_array(label) || json_is_object(label);
-            found.numbers += is_number;
-            found.fractions += is_number && number != floor(number);
-            found.minus_ones += is_number && number == -1;
-            found.are_vectors &= is_vector(label, vector_size);
+        const TextRow *row = &BYTES_ITEMS(rows, TextRow)[i];
+        if (!row->label) {
+            continue;
         }
+        double number = 0;
+        bool is_number = classify_number(row->label, &number);
+        found.collections += json_is_array(row->label) || json_is_object(row->label);
+        found.numbers += is_number;
+        found.fractions += is_number && number != floor(number);
+        found.minus_ones += is_number && number == -1;
+        if (comma_number(row->label, &number) && found.commas++ == 0) {
+            found.first_comma = row;
+        }
+        size_t size = found.count++ == 0 ? json_array_size(row->label) : found.vector_size;
+        found.vector_size = is_vector(row->label, size) ? size : 0;
     }
     return found;
 }
 
-static Problem decide(const Classify *classify) {
+static bool recall_problem(Classify *classify, Survey found, Error *error) {
     const TaskSetup *setup = &classify->task.setup;
-    const Options *options = setup->options;
-    Survey found = {0};
-    for (Split split = 0; split < SPLIT_COUNT && found.count == 0; split++) {
-        found = survey(&classify->files[split]);
+    const char *type = json_string_value(json_object_get(setup->model->json, "problem_type"));
+    size_t outputs = json_array_size(setup->model->stored_labels);
+    if (type ? string_equal(type, "multi_label_classification") : found.collections > 0) {
+        classify->problem = PROBLEM_MULTI;
+    } else if (outputs == 1) {
+        classify->problem = PROBLEM_REGRESSION;
+    } else if (type && string_equal(type, "regression") && outputs > 1) {
+        return FAIL_INPUT(error,
+                          "%s predicts %zu numbers a row, but a regression here has one; add "
+                          "--train_file and --do_train for a new head",
+                          setup->options->model_name_or_path, outputs);
+    } else {
+        bool is_soft = columns_were_soft(setup->model) && found.collections + found.fractions > 0;
+        classify->problem = is_soft ? PROBLEM_SOFT : PROBLEM_SINGLE;
     }
+    return true;
+}
+
+static bool decide_problem(Classify *classify, Survey found, Error *error) {
+    const Options *options = classify->task.setup.options;
     if (options->soft_labels || options->do_regression) {
-        return options->soft_labels ? PROBLEM_SOFT : PROBLEM_REGRESSION;
+        classify->problem = options->soft_labels ? PROBLEM_SOFT : PROBLEM_REGRESSION;
+        return true;
     }
-    bool is_trained = setup->model && !setup->wanted[SPLIT_TRAIN] &&
-                      model_was_saved_with(setup->model, &SEQUENCE_HEAD);
-    if (is_trained) {
-        const char *type = json_string_value(json_object_get(setup->model->json, "problem_type"));
-        bool is_multi =
-            type ? string_equal(type, "multi_label_classification") : found.collections > 0;
-        return is_multi                                            ? PROBLEM_MULTI
-               : json_array_size(setup->model->stored_labels) == 1 ? PROBLEM_REGRESSION
-                                                                   : PROBLEM_SINGLE;
+    if (classify_keeps_head(classify)) {
+        return recall_problem(classify, found, error);
     }
-    if (found.collections > 0) {
-        return PROBLEM_MULTI;
-    }
-    bool is_similarity = options->task_name && string_equal(options->task_name, "stsb");
     /* A few words among fractions are mistakes to point out, not a reason to make classes. */
-    bool are_values = found.numbers * 2 > found.count && (found.fractions > 0 || is_similarity);
-    return are_values && !options_given(options, "do_regression") ? PROBLEM_REGRESSION
-                                                                  : PROBLEM_SINGLE;
+    bool may_be_values = (found.numbers + found.commas) * 2 > found.count &&
+                         !options_given(options, "do_regression");
+    bool is_similarity = options->task_name && string_equal(options->task_name, "stsb");
+    if (found.collections > 0) {
+        classify->problem = PROBLEM_MULTI;
+    } else if (may_be_values && found.first_comma && !is_similarity) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: the label \"%s\" may be a number or a list; add --do_regression "
+                          "for a decimal comma, or put lists in brackets",
+                          found.first_comma->place.path, found.first_comma->place.line,
+                          json_string_value(found.first_comma->label));
+    } else {
+        bool are_values = may_be_values && (found.fractions > 0 || is_similarity);
+        classify->problem = are_values ? PROBLEM_REGRESSION : PROBLEM_SINGLE;
+    }
+    return true;
 }
 
 /* Numbers that have been through a table come as 1.0, which is the class 1. */
@@ -172,8 +212,8 @@ static bool check_sum(json_t *probabilities, Error *error) {
 static json_t *convert(Problem problem, json_t *label, bool are_vectors, Error *error) {
     double number = 0;
     if (problem == PROBLEM_REGRESSION) {
-        json_t *real =
-            classify_number(label, &number) && fabs(number) < 1e18 ? json_real(number) : NULL;
+        bool is_number = classify_number(label, &number) || comma_number(label, &number);
+        json_t *real = is_number && fabs(number) < 1e18 ? json_real(number) : NULL;
         (void)(real || FAIL_INPUT(error, "the label must be a number, as this is a regression; for "
                                          "classes, add --do_regression false"));
         return real;
@@ -204,7 +244,8 @@ static bool has_class_minus_one(const Classify *classify) {
 }
 
 /* Published test sets mark their hidden labels with -1. */
-static bool convert_split(Classify *classify, Split split, bool minus_one_is_class, Error *error) {
+static bool convert_split(Classify *classify, Split split, bool minus_one_is_class,
+                          bool are_vectors, Error *error) {
     Survey found = survey(&classify->files[split]);
     bool hides = !minus_one_is_class &&
                  (classify->problem == PROBLEM_SINGLE || found.minus_ones == found.count);
@@ -213,7 +254,7 @@ static bool convert_split(Classify *classify, Split split, bool minus_one_is_cla
         json_t *raw = row->label;
         double number = 0;
         bool is_hidden = !raw || (hides && classify_number(raw, &number) && number == -1);
-        row->label = is_hidden ? NULL : convert(classify->problem, raw, found.are_vectors, error);
+        row->label = is_hidden ? NULL : convert(classify->problem, raw, are_vectors, error);
         json_decref(raw);
         if (!is_hidden && !row->label) {
             error_prefix(error, "%s:%zu: ", row->place.path, row->place.line);
@@ -221,20 +262,30 @@ static bool convert_split(Classify *classify, Split split, bool minus_one_is_cla
         }
     }
     if (split == SPLIT_TRAIN && found.minus_ones > 0 && classify->problem == PROBLEM_SINGLE) {
-        event_note(classify->task.setup.listener,
-                   "-1 counts as a class, in %zu training rows; if it means \"no label\", empty "
-                   "those cells",
-                   found.minus_ones);
+        event_warning(
+            classify->task.setup.listener,
+            "-1 counts as a class, in %zu of %zu training rows; if it means \"no label\", empty "
+            "those cells",
+            found.minus_ones, found.count);
     }
     return true;
 }
 
 bool classify_read_labels(Classify *classify, Error *error) {
-    classify->problem = decide(classify);
+    /* The first split that has labels decides for all, as a small one can look like anything. */
+    Survey found = {0};
+    for (Split split = 0; split < SPLIT_COUNT && found.count == 0; split++) {
+        found = survey(&classify->files[split]);
+    }
+    /* [0, 1] is a value for each class, unless the model has more: then it lists two of them. */
+    bool are_vectors =
+        found.vector_size > 0 &&
+        (!classify_keeps_head(classify) ||
+         found.vector_size == json_array_size(classify->task.setup.model->stored_labels));
     bool minus_one_is_class = has_class_minus_one(classify);
-    bool ok = true;
+    bool ok = decide_problem(classify, found, error);
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        ok = convert_split(classify, split, minus_one_is_class, error);
+        ok = convert_split(classify, split, minus_one_is_class, are_vectors, error);
     }
     return ok;
 }

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "data/table_writer.h"
-#include "task/classify.h"
+#include "task/classify_submission.h"
 
 /* The row's id, its "label" and, unless that is a number, its "scores". */
 static json_t *predict_row(const Classify *classify, size_t index, const float *logits,

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "task/classify.h"
+#include "task/classify_submission.h"
 
 typedef struct {
     Classify *classify;
@@ -49,20 +49,37 @@ static json_t *joined_text(const Record *record, const json_t *columns, const ch
     return string;
 }
 
-/* A table holds a list as its JSON, or as Python prints it. NULL if the text is neither. */
+/* A new reference to the quoted text or the number that `text` starts with, or NULL. */
+static json_t *parse_item(const char *text, const char **end) {
+    if (*text == '\'' || *text == '"') {
+        const char *close = strchr(text + 1, *text);
+        *end = close ? close + 1 : text;
+        return close ? json_stringn(text + 1, (size_t)(close - text - 1)) : NULL;
+    }
+    *end = text + strcspn(text, ", \n]");
+    json_t *word = json_stringn(text, (size_t)(*end - text));
+    double number = 0;
+    bool is_number = word && classify_number(word, &number);
+    json_decref(word);
+    return is_number ? json_real(number) : NULL;
+}
+
+/* A table holds a list as its JSON, or as Python prints it, or NumPy, which has no commas.
+ * `text` has brackets at both ends. NULL if it is none of these. */
 static json_t *parse_list(const char *text, size_t size) {
     json_t *list = json_loadb(text, size, 0, NULL);
-    Bytes quoted = {0};
-    char open_quote = 0;
-    for (size_t i = 0; !list && i < size; i++) {
-        bool is_quote = open_quote ? text[i] == open_quote : text[i] == '\'' || text[i] == '"';
-        if (is_quote) {
-            open_quote = (char)(open_quote ? 0 : text[i]);
-        }
-        bytes_printf(&quoted, is_quote ? "\"" : text[i] == '"' ? "\\\"" : "%c", text[i]);
+    if (list) {
+        return list;
     }
-    list = list ? list : json_loads(bytes_text(&quoted), 0, NULL);
-    bytes_free(&quoted);
+    list = json_array();
+    const char *next = text + 1 + strspn(text + 1, " ");
+    while (next != text + size - 1) {
+        if (json_array_append_new(list, parse_item(next, &next)) != 0) {
+            json_decref(list);
+            return NULL;
+        }
+        next += strspn(next, ", \n");
+    }
     return list;
 }
 
@@ -78,24 +95,33 @@ static json_t *read_cell(json_t *cell) {
     return list || size == 0 ? list : json_stringn(text, size);
 }
 
-/* Several columns give an object, unless all their cells are empty. */
-static json_t *read_label(const Record *record, const json_t *columns, bool as_object) {
-    json_t *label = NULL;
-    bool any = false;
-    for (size_t i = 0; i < json_array_size(columns); i++) {
-        const char *name = json_string_value(json_array_get(columns, i));
+/* A column for each class gives an object, unless its cells are all empty or, as for the rows
+ * that a competition does not score, all -1. */
+static json_t *read_label(const Record *record, const Columns *columns) {
+    json_t *label = columns->by_class ? json_object() : NULL;
+    bool is_hidden = true;
+    for (size_t i = 0; i < json_array_size(columns->label); i++) {
+        const char *name = json_string_value(json_array_get(columns->label, i));
         json_t *cell = read_cell(record_field(record, name));
-        if (!as_object) {
+        if (!columns->by_class) {
             return cell;
         }
-        any |= cell != NULL;
-        label = label ? label : json_object();
+        double number = 0;
+        is_hidden &= !cell || (classify_number(cell, &number) && number == -1);
         json_object_set_new(label, name, cell ? cell : json_string(""));
     }
-    if (!any) {
+    if (is_hidden) {
         json_decref(label);
     }
-    return any ? label : NULL;
+    return is_hidden ? NULL : label;
+}
+
+static bool is_blank(const json_t *text) {
+    size_t size = 1;
+    if (text) {
+        string_trim(json_string_value(text), &size);
+    }
+    return size == 0;
 }
 
 static void free_row(TextRow row) {
@@ -119,27 +145,26 @@ static bool read_id(const Classify *classify, const Record *record, TextRow *row
 static bool read_row(void *context, Visit visit, Error *error) {
     Reading *reading = context;
     Classify *classify = reading->classify;
-    const Options *options = classify->task.setup.options;
     const Record *record = visit.record;
+    Columns *columns = &classify->columns;
     if (visit.starts_file) {
         reading->path = arena_copy(&classify->paths, record->path, strlen(record->path));
-        if (reading->path ? !classify_find_columns(classify, reading->split, record,
-                                                   reading->needs_labels, error)
-                          : !FAIL_MEMORY(error)) {
+        if (!reading->path) {
+            return FAIL_MEMORY(error);
+        }
+        if (!columns_find(columns, &classify->task, reading->split, record, reading->needs_labels,
+                          error)) {
             return false;
         }
+        classify->has_class_columns |= columns->by_class;
     }
-    Columns columns = classify->columns;
     TextRow row = {.place = {reading->path, record->line},
-                   .text =
-                       joined_text(record, columns.text, options->text_column_delimiter, error)};
-    row.pair = row.text && columns.pair ? joined_text(record, columns.pair, "", error) : NULL;
-    bool by_class = json_array_size(columns.label) > 1 || options->label_column_names;
-    classify->has_class_columns |= by_class;
-    row.label = read_label(record, columns.label, by_class);
-    bool ok = row.text && (row.pair || !columns.pair) &&
+                   .text = joined_text(record, columns->text, columns->delimiter, error),
+                   .label = read_label(record, columns)};
+    row.pair = row.text && columns->pair ? joined_text(record, columns->pair, "", error) : NULL;
+    bool ok = row.text && (row.pair || !columns->pair) &&
               (reading->split != SPLIT_PREDICT || read_id(classify, record, &row, error));
-    if (ok && json_string_length(row.text) == 0 && reading->empty_count++ == 0) {
+    if (ok && (is_blank(row.text) || is_blank(row.pair)) && reading->empty_count++ == 0) {
         reading->first_empty = row.place;
     }
     if (ok) {
@@ -155,6 +180,9 @@ static bool read_row(void *context, Visit visit, Error *error) {
 bool classify_read_rows(Classify *classify, Split split, bool needs_labels, Error *error) {
     const TaskSetup *setup = &classify->task.setup;
     Reading reading = {.classify = classify, .split = split, .needs_labels = needs_labels};
+    if (!classify->columns.text && classify_keeps_head(classify)) {
+        columns_recall(&classify->columns, setup->model);
+    }
     /* All of the training file names the classes, and may be shuffled or split. */
     size_t limit = split == SPLIT_TRAIN ? SIZE_MAX : split_info(setup->options, split).limit;
     if (!records_visit(setup, (RecordVisitor){split, CONTENT_TABLE, limit, read_row, &reading},
@@ -162,10 +190,8 @@ bool classify_read_rows(Classify *classify, Split split, bool needs_labels, Erro
         return false;
     }
     if (reading.empty_count > 0) {
-        event_warning(
-            setup->listener,
-            "%s:%zu: the text is empty, as in %zu rows in all; they are kept, as empty texts",
-            reading.first_empty.path, reading.first_empty.line, reading.empty_count);
+        event_warning(setup->listener, "%s:%zu: a text is empty; such rows are kept (%zu in all)",
+                      reading.first_empty.path, reading.first_empty.line, reading.empty_count);
     }
     return true;
 }
@@ -178,8 +204,6 @@ void classify_free_rows(Classify *classify) {
         bytes_free(&classify->files[split]);
         bytes_free(&classify->taken[split]);
     }
-    json_decref(classify->columns.text);
-    json_decref(classify->columns.pair);
-    json_decref(classify->columns.label);
+    columns_free(&classify->columns);
     arena_free(&classify->paths);
 }

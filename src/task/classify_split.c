@@ -108,11 +108,27 @@ static bool take_usable(Classify *classify, Split split, Error *error) {
     }
     if (first_left_out) {
         event_warning(classify->task.setup.listener,
-                      "%s:%zu: there is no label; %zu such rows are left out",
+                      "%s:%zu: there is no label; such rows are left out (%zu in all)",
                       first_left_out->place.path, first_left_out->place.line,
                       count - classify_count(classify, split));
     }
     return true;
+}
+
+/* The start of a file that is sorted by label. */
+static void warn_of_one_class(const Classify *classify, Split split) {
+    size_t count = classify_count(classify, split);
+    bool are_equal = split == SPLIT_TRAIN && count > 1;
+    for (size_t i = 1; are_equal && i < count; i++) {
+        are_equal = json_equal(classify_row(classify, split, i)->label,
+                               classify_row(classify, split, 0)->label);
+    }
+    if (are_equal) {
+        event_warning(classify->task.setup.listener,
+                      "the %zu rows that --max_train_samples takes all have the same label; add "
+                      "--shuffle_train_dataset",
+                      count);
+    }
 }
 
 bool classify_take_rows(Classify *classify, Error *error) {
@@ -135,6 +151,7 @@ bool classify_take_rows(Classify *classify, Error *error) {
         size_t limit = split_info(options, split).limit;
         if (classify_count(classify, split) > limit) {
             bytes_truncate(&classify->taken[split], limit * sizeof(const TextRow *));
+            warn_of_one_class(classify, split);
         }
         ok = !classify->taken[split].failed || FAIL_MEMORY(error);
     }

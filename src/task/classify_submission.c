@@ -1,17 +1,17 @@
-/* submission.csv: the predictions in the columns and row order of a competition's sample. */
-#include <math.h>
+#include "task/classify_submission.h"
+
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/strings.h"
 #include "data/table_writer.h"
-#include "task/classify.h"
 
 /* What a column after the id gets. */
 typedef struct {
     const char *probability_of; /* a class, or NULL for the predicted label */
     bool as_number;             /* the label's id rather than its name */
-} Cell;
+} Answer;
 
 struct Submission {
     const char *path;
@@ -21,7 +21,7 @@ struct Submission {
     bool has_fractions; /* among the first answer column's samples */
     bool has_words;
     size_t *order; /* for each of its rows, the test row */
-    Cell *cells;
+    Answer *answers;
 };
 
 static bool read_sample_row(Submission *submission, const Record *record) {
@@ -78,7 +78,7 @@ void submission_free(Submission *submission) {
         json_decref(submission->header);
         json_decref(submission->ids);
         free(submission->order);
-        free(submission->cells);
+        free(submission->answers);
         free(submission);
     }
 }
@@ -93,8 +93,13 @@ const char *submission_id_column(const Submission *submission) {
 
 static void spell_id(const json_t *id, Bytes *text) {
     bytes_truncate(text, 0);
-    json_is_string(id) ? bytes_printf(text, "%s", json_string_value(id))
-                       : bytes_printf(text, "%.17g", json_number_value(id));
+    if (json_is_string(id)) {
+        bytes_printf(text, "%s", json_string_value(id));
+    } else if (json_is_integer(id)) {
+        bytes_printf(text, "%" JSON_INTEGER_FORMAT, json_integer_value(id));
+    } else {
+        bytes_printf(text, "%.17g", json_number_value(id));
+    }
 }
 
 /* Maps each test id to its row. Leaves the index empty if the rows have no ids. */
@@ -104,83 +109,108 @@ static bool index_test_rows(const Classify *classify, json_t *index, Error *erro
     for (size_t i = 0; ok && i < classify_count(classify, SPLIT_PREDICT); i++) {
         const TextRow *row = classify_row(classify, SPLIT_PREDICT, i);
         const json_t *value = json_object_iter_value(json_object_iter(row->id));
-        if (value) {
-            spell_id(value, &id);
-            ok = json_object_get(index, bytes_text(&id))
-                     ? FAIL_INPUT(error,
-                                  "%s:%zu: the id \"%s\" comes twice, so --sample_submission "
-                                  "cannot be matched",
-                                  row->place.path, row->place.line, bytes_text(&id))
-                     : json_object_set_new(index, bytes_text(&id), json_integer((json_int_t)i)) ==
-                               0 ||
-                           FAIL_MEMORY(error);
+        if (!value) {
+            continue;
+        }
+        spell_id(value, &id);
+        if (json_object_get(index, bytes_text(&id))) {
+            ok = FAIL_INPUT(
+                error,
+                "%s:%zu: the id \"%s\" comes twice, so --sample_submission cannot be matched",
+                row->place.path, row->place.line, bytes_text(&id));
+        } else if (json_object_set_new(index, bytes_text(&id), json_integer((json_int_t)i)) != 0) {
+            ok = FAIL_MEMORY(error);
         }
     }
     bytes_free(&id);
     return ok;
+}
+
+/* Strikes each id off the index, which then shows one that comes again. */
+static bool match_by_id(Submission *submission, json_t *index, Error *error) {
+    Bytes id = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(submission->ids); i++) {
+        spell_id(json_array_get(submission->ids, i), &id);
+        json_t *row = json_object_get(index, bytes_text(&id));
+        ok = json_is_integer(row) ||
+             FAIL_INPUT(error, "%s: the id \"%s\" of row %zu %s", submission->path, bytes_text(&id),
+                        i + 1,
+                        row ? "comes twice; the first column must hold the ids"
+                            : "is not among the predicted rows; check --test_file, --id_column "
+                              "and --max_predict_samples");
+        submission->order[i] = (size_t)json_integer_value(row);
+        json_object_set_new(index, bytes_text(&id), json_null());
+    }
+    bytes_free(&id);
+    return ok;
+}
+
+static bool match_by_place(Submission *submission, size_t test_rows, Error *error) {
+    size_t count = json_array_size(submission->ids);
+    for (size_t i = 0; i < count; i++) {
+        submission->order[i] = i;
+    }
+    return count == test_rows ||
+           FAIL_INPUT(error,
+                      "%s has %zu rows and the test file %zu, with no ids to match them by; name "
+                      "those with --id_column",
+                      submission->path, count, test_rows);
 }
 
 static bool match_rows(Submission *submission, const Classify *classify, Error *error) {
-    size_t count = json_array_size(submission->ids);
+    size_t test_rows = classify_count(classify, SPLIT_PREDICT);
     json_t *index = json_object();
-    bool ok = !submission->has_ids || index_test_rows(classify, index, error);
-    if (ok && json_object_size(index) == 0 && count != classify_count(classify, SPLIT_PREDICT)) {
-        ok = FAIL_INPUT(error,
-                        "%s has %zu rows and the test file %zu, with no ids to match them by; name "
-                        "those with --id_column",
-                        submission->path, count, classify_count(classify, SPLIT_PREDICT));
-    }
-    Bytes id = {0};
-    for (size_t i = 0; ok && i < count; i++) {
-        spell_id(json_array_get(submission->ids, i), &id);
-        const json_t *row = json_object_get(index, bytes_text(&id));
-        submission->order[i] = row ? (size_t)json_integer_value(row) : i;
-        ok = row || json_object_size(index) == 0 ||
-             FAIL_INPUT(error,
-                        "%s: the id \"%s\" of row %zu is not among the predicted rows; check "
-                        "--test_file, --id_column and --max_predict_samples",
-                        submission->path, bytes_text(&id), i + 1);
-    }
-    bytes_free(&id);
+    bool ok = (!submission->has_ids || index_test_rows(classify, index, error)) &&
+              (json_object_size(index) > 0 ? match_by_id(submission, index, error)
+                                           : match_by_place(submission, test_rows, error));
     json_decref(index);
+    if (ok && json_array_size(submission->ids) < test_rows) {
+        event_warning(classify->task.setup.listener,
+                      "%s has only %zu of the %zu test rows, and so will submission.csv",
+                      submission->path, json_array_size(submission->ids), test_rows);
+    }
     return ok;
 }
 
+/* An exact name wins over one in another letter case. */
 static const char *class_called(const Classify *classify, const char *name) {
-    for (size_t id = 0; classify->problem != PROBLEM_REGRESSION && id < classify->task.output_width;
-         id++) {
-        if (string_equal(name, classify_class_name(classify, id))) {
-            return classify_class_name(classify, id);
+    const char *found = NULL;
+    size_t classes = classify->problem == PROBLEM_REGRESSION ? 0 : classify->task.output_width;
+    for (size_t id = 0; id < classes; id++) {
+        const char *other = classify_class_name(classify, id);
+        if (string_equal(name, other) || (!found && strcasecmp(name, other) == 0)) {
+            found = other;
         }
     }
-    return NULL;
+    return found;
 }
 
 /* One answer column that names no class. Its samples tell what it wants: 0.5 is a probability. */
-static Cell sole_answer(const Submission *submission, const Classify *classify) {
+static Answer sole_answer(const Submission *submission, const Classify *classify) {
     const TaskSetup *setup = &classify->task.setup;
     bool has_one_class = classify->problem == PROBLEM_SINGLE || classify->problem == PROBLEM_SOFT;
     bool ranks =
         submission->has_fractions ||
         (setup->options->metric_name && string_equal(setup->options->metric_name, "roc_auc"));
     if (has_one_class && classify->task.output_width == 2 && ranks) {
-        return (Cell){classify_class_name(classify, 1), false};
+        return (Answer){classify_class_name(classify, 1), false};
     }
     double number = 0;
-    return (Cell){NULL, has_one_class && !submission->has_words &&
-                            !classify_number(json_array_get(setup->model->labels, 0), &number)};
+    return (Answer){NULL, has_one_class && !submission->has_words &&
+                              !classify_number(json_array_get(setup->model->labels, 0), &number)};
 }
 
 bool submission_match(Submission *submission, const Classify *classify, Error *error) {
     size_t columns = json_array_size(submission->header);
     submission->order = calloc(json_array_size(submission->ids), sizeof(size_t));
-    submission->cells = calloc(columns, sizeof(Cell));
-    if (!submission->order || !submission->cells) {
+    submission->answers = calloc(columns, sizeof(Answer));
+    if (!submission->order || !submission->answers) {
         return FAIL_MEMORY(error);
     }
     for (size_t column = submission->has_ids; column < columns; column++) {
         const char *name = column_name(submission, column);
-        Cell *cell = &submission->cells[column];
+        Answer *cell = &submission->answers[column];
         cell->probability_of = class_called(classify, name);
         if (!cell->probability_of && columns > 2) {
             return FAIL_INPUT(error,
@@ -201,7 +231,7 @@ bool submission_match(Submission *submission, const Classify *classify, Error *e
     return match_rows(submission, classify, error);
 }
 
-static void spell_answer(const Classify *classify, Cell cell, const json_t *prediction,
+static void spell_answer(const Classify *classify, Answer cell, const json_t *prediction,
                          Bytes *text) {
     const json_t *answer =
         cell.probability_of
@@ -237,7 +267,7 @@ static bool write_rows(const Submission *submission, const Classify *classify,
             if (column == 0 && submission->has_ids) {
                 spell_id(json_array_get(submission->ids, row), &texts[0]);
             } else {
-                spell_answer(classify, submission->cells[column],
+                spell_answer(classify, submission->answers[column],
                              json_array_get(predictions, submission->order[row]), &texts[column]);
             }
             cells[column] = bytes_text(&texts[column]);

@@ -1,5 +1,6 @@
 #include "task/labels.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -65,13 +66,17 @@ static bool is_number(const char *name) {
     return name[0] && strlen(name) < 9 && strspn(name, "0123456789") == strlen(name);
 }
 
-/* As strings, like Transformers' scripts, but numbers by their value. */
+static bool is_signed_number(const char *name) {
+    return is_number(name + (name[0] == '-'));
+}
+
+/* As strings, like Transformers' scripts, but numbers first and by their value. */
 static int by_name(const void *left, const void *right) {
     const char *a = *(const char *const *)left;
     const char *b = *(const char *const *)right;
-    size_t a_digits = is_number(a) ? strlen(a) : SIZE_MAX;
-    size_t b_digits = is_number(b) ? strlen(b) : SIZE_MAX;
-    return a_digits == b_digits ? strcmp(a, b) : a_digits < b_digits ? -1 : 1;
+    long a_value = is_signed_number(a) ? strtol(a, NULL, 10) : LONG_MAX;
+    long b_value = is_signed_number(b) ? strtol(b, NULL, 10) : LONG_MAX;
+    return a_value == b_value ? strcmp(a, b) : a_value < b_value ? -1 : 1;
 }
 
 static json_t *sorted_training_labels(const Labels *labels) {
@@ -129,7 +134,7 @@ static bool match_by_number(Labels *labels, const TaskSetup *setup) {
     long last = (long)json_array_size(classes) - 1;
     if (highest < 0 || last < 0 ||
         (training_count(labels) > 0 && !model_names_labels(setup->model)) ||
-        is_number(json_string_value(json_array_get(classes, 0))) || highest > last ||
+        is_signed_number(json_string_value(json_array_get(classes, 0))) || highest > last ||
         (setup->wanted[SPLIT_TRAIN] && highest < last)) {
         return false;
     }
@@ -146,11 +151,14 @@ static bool match_by_number(Labels *labels, const TaskSetup *setup) {
 }
 
 /* Returns a new reference. */
-static json_t *choose_classes(Labels *labels, const TaskSetup *setup) {
+static json_t *choose_classes(Labels *labels, const TaskSetup *setup, const Head *head) {
     json_t *stored = setup->model->stored_labels;
     size_t count = training_count(labels);
     bool same_set = match_by_name(labels, stored) == count && count == json_array_size(stored);
-    if (match_by_number(labels, setup) || same_set || count == 0) {
+    /* The numbers of a text's classes are never those of a tagger's tags, nor the reverse. */
+    bool is_of_other_task =
+        model_was_saved_with(setup->model, head == &TOKEN_HEAD ? &SEQUENCE_HEAD : &TOKEN_HEAD);
+    if ((!is_of_other_task && match_by_number(labels, setup)) || same_set || count == 0) {
         return json_incref(stored);
     }
     if (model_names_labels(setup->model) && count == json_array_size(stored)) {
@@ -207,7 +215,8 @@ static bool check_label(const SeenLabel *label, const json_t *classes, const cha
 }
 
 bool labels_settle(Labels *labels, const TaskSetup *setup, const Head *head, Error *error) {
-    json_t *classes = choose_classes(labels, setup);
+    enum { MOST_TO_NAME = 5 };
+    json_t *classes = choose_classes(labels, setup, head);
     bool ok = classes || FAIL_MEMORY(error);
     if (ok && json_array_size(classes) == 0) {
         ok = FAIL_INPUT(error,
@@ -217,8 +226,17 @@ bool labels_settle(Labels *labels, const TaskSetup *setup, const Head *head, Err
     }
     const char *source =
         training_count(labels) > 0 ? "the training file" : "the model's config.json";
+    size_t missed = 0;
     for (size_t i = 0; ok && i < labels_count(labels); i++) {
-        ok = check_label(labels_at(labels, i), classes, source, setup, error);
+        const SeenLabel *label = labels_at(labels, i);
+        bool is_missed = label->class_id == NO_LABEL && label->split == SPLIT_PREDICT;
+        missed += is_missed;
+        ok = (is_missed && missed > MOST_TO_NAME) ||
+             check_label(label, classes, source, setup, error);
+    }
+    if (ok && missed > MOST_TO_NAME) {
+        event_warning(setup->listener, "%zu labels of the test file in all are not in %s", missed,
+                      source);
     }
     ok = ok && model_attach_head(setup->model, head, classes, error);
     json_decref(classes);

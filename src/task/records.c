@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/strings.h"
+
 bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error) {
     const char *files = split_info(setup->options, visitor.split).file;
     Reader *reader = reader_open_as(files, visitor.content, setup->listener, error);
@@ -30,10 +32,14 @@ bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error) 
 /* All nulls, like all trues, are one object, so the value alone cannot tell the key. */
 const char *column_named(const Record *record, const char *name) {
     const json_t *field = record_field(record, name);
+    size_t size = 0;
+    const char *bare = string_trim(name, &size);
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (record->fields, key, value) {
-        if (value == field && strncasecmp(key + strspn(key, " \t"), name, strlen(name)) == 0) {
+        size_t key_size = 0;
+        const char *bare_key = string_trim(key, &key_size);
+        if (value == field && key_size == size && strncasecmp(bare_key, bare, size) == 0) {
             return key;
         }
     }
