@@ -85,8 +85,8 @@ Model *model_open(Repo *repo, Error *error) {
 Model *model_from_scratch(const char *type, const char *overrides, int64_t vocabulary,
                           int64_t pad_token, Error *error) {
     json_t *json = family_default_config(type, error);
-    json_t *fitted = json_pack("{s:I, s:I}", "vocab_size", (json_int_t)vocabulary, "pad_token_id",
-                               (json_int_t)pad_token);
+    json_t *fitted = json_pack("{s:I, s:o}", "vocab_size", (json_int_t)vocabulary, "pad_token_id",
+                               pad_token < 0 ? json_null() : json_integer(pad_token));
     bool ok = json && (json_object_update(json, fitted) == 0 || FAIL_MEMORY(error)) &&
               (!overrides || overrides_apply(json, overrides, error));
     json_decref(fitted);
@@ -96,7 +96,7 @@ Model *model_from_scratch(const char *type, const char *overrides, int64_t vocab
     }
     Model *model = model_of(json, error);
     if (!model) {
-        error_prefix(error, "--config_overrides: ");
+        error_prefix(error, "%s: ", overrides ? "--config_overrides" : "--model_type");
     }
     return model;
 }

@@ -166,8 +166,7 @@ void pretrained_close(Pretrained *pretrained) {
     }
 }
 
-/* New tokens start as the mean of the old ones, which leaves the model's predictions as they were.
- */
+/* New tokens start as the mean of the old ones, which hardly moves the model's predictions. */
 static void fill_added_rows(Dims wanted, Dims stored, float *values) {
     size_t old_rows = (size_t)stored.at[0];
     size_t width = dims_product(stored) / old_rows;

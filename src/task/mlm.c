@@ -76,7 +76,13 @@ static bool take_examples(Mlm *mlm, Split split, Error *error) {
     if (dataset.count == 0 && !info.file) {
         return task_skip_evaluation(setup, error);
     }
-    if (dataset.count == 0 || text->rows.filled_count == 0) {
+    if (dataset.count == 0 && text->rows.filled_count > 0) {
+        return FAIL_INPUT(error,
+                          "%s: all the text is in the rows that are held out; lower "
+                          "--validation_split_percentage, or give --validation_file",
+                          info.file);
+    }
+    if (dataset.count == 0) {
         return FAIL_INPUT(error, "%s: there is no text to %s", info.file,
                           split == SPLIT_TRAIN ? "train on" : "evaluate on");
     }
@@ -114,6 +120,7 @@ static void mlm_close(Task *task) {
     }
     examples_free(&mlm->questions);
     json_decref(mlm->asked);
+    json_decref(mlm->spellings);
 }
 
 static Tensor in_column(Tensor x, int column) {

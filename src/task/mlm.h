@@ -14,14 +14,14 @@ typedef struct {
     MlmText texts[SPLIT_PREDICT];
     Examples questions; /* the test rows, with a target at each mask token */
     json_t *asked;      /* for each of those, its id and "text" */
+    json_t *spellings;  /* of each token; only with test rows */
 } Mlm;
 
 /* The corpus of a split's own files. */
 Corpus *mlm_open_corpus(const TaskSetup *setup, Split split, Error *error);
 bool mlm_check_tokenizer(const TaskSetup *setup, Error *error);
 
-/* Calls `visit` with each of the first `limit` rows of a split's files, as the corpus reads them.
- */
+/* Calls `visit` with the first `limit` rows of a split's files, as the corpus reads them. */
 typedef bool RowVisit(void *context, const Record *record, size_t index, json_t *text,
                       Error *error);
 bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit *visit,

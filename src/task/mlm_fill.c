@@ -37,10 +37,36 @@ bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit 
 
 typedef struct {
     Mlm *mlm;
-
     Framed framed;
     size_t cut_count;
+    bool has_lost_mask;
 } Asking;
+
+static const char *mask_spelling(const Mlm *mlm) {
+    size_t id = (size_t)tokenizer_mask_id(mlm->task.setup.tokenizer);
+    return json_string_value(json_array_get(mlm->spellings, id));
+}
+
+static const char *find_mask(const char *text, const char *mask) {
+    return mask[0] ? strstr(text, mask) : NULL;
+}
+
+static void warn_of_lost_masks(Asking *asking, const Record *record, const char *text,
+                               size_t kept) {
+    const char *mask = mask_spelling(asking->mlm);
+    size_t written = 0;
+    for (text = find_mask(text, mask); text; text = find_mask(text + strlen(mask), mask)) {
+        written++;
+    }
+    if (written > kept && !asking->has_lost_mask) {
+        const TaskSetup *setup = &asking->mlm->task.setup;
+        event_warning(setup->listener,
+                      "%s:%zu: the first of the texts with a mask past the cut at %zu tokens, "
+                      "which is not filled in; shorten them, or raise --max_seq_length",
+                      record->path, record->line, setup->max_length);
+        asking->has_lost_mask = true;
+    }
+}
 
 static bool add_question(Asking *asking, const Record *record, const json_t *text, Error *error) {
     const TaskSetup *setup = &asking->mlm->task.setup;
@@ -59,6 +85,9 @@ static bool add_question(Asking *asking, const Record *record, const json_t *tex
     }
     example.targets = BYTES_ITEMS(&targets, Target);
     example.target_count = BYTES_COUNT(&targets, Target);
+    if (asking->framed.cut) {
+        warn_of_lost_masks(asking, record, json_string_value(text), example.target_count);
+    }
     bool ok =
         targets.failed ? FAIL_MEMORY(error) : examples_add(&asking->mlm->questions, example, error);
     bytes_free(&targets);
@@ -82,8 +111,9 @@ bool mlm_load_questions(Mlm *mlm, Error *error) {
     SplitInfo info = split_info(setup->options, SPLIT_PREDICT);
     Asking asking = {.mlm = mlm};
     mlm->asked = json_array();
-    bool ok = mlm_visit_rows(setup, SPLIT_PREDICT, info.limit, ask, &asking, error);
-
+    mlm->spellings = tokenizer_spellings(setup->tokenizer, error);
+    bool ok =
+        mlm->spellings && mlm_visit_rows(setup, SPLIT_PREDICT, info.limit, ask, &asking, error);
     bytes_free(&asking.framed.tokens);
     if (!ok) {
         return false;
@@ -92,19 +122,16 @@ bool mlm_load_questions(Mlm *mlm, Error *error) {
     mlm->task.samples[SPLIT_PREDICT] = examples_count(&mlm->questions);
     task_report_split(&mlm->task, SPLIT_PREDICT, examples_token_count(&mlm->questions),
                       asking.cut_count);
-    if (examples_target_count(&mlm->questions) == 0) {
-        event_warning(setup->listener,
-                      "%s: no text holds the mask token, so there is nothing to fill in; to score "
-                      "text, give it as --validation_file",
-                      info.file);
-    }
-    return true;
+    return examples_target_count(&mlm->questions) > 0 ||
+           FAIL_INPUT(error,
+                      "%s: no text holds %s%s, so there is nothing to fill in; to score text, "
+                      "give it to `packtrain mlm` as --validation_file",
+                      info.file, mask_spelling(mlm), asking.has_lost_mask ? " before the cut" : "");
 }
 
 /* Replaces the masks in the row's text, and adds "tokens" and "scores" with an item for each. */
-static bool fill_in(const json_t *spellings, int32_t mask_id, const float *outputs, size_t count,
-                    json_t *row) {
-    const char *mask = json_string_value(json_array_get(spellings, (size_t)mask_id));
+static bool fill_in(const Mlm *mlm, const float *outputs, size_t count, json_t *row) {
+    const char *mask = mask_spelling(mlm);
     Bytes text = {0};
     json_t *tokens = json_array();
     json_t *scores = json_array();
@@ -112,11 +139,11 @@ static bool fill_in(const json_t *spellings, int32_t mask_id, const float *outpu
     for (size_t i = 0; i < count; i++, outputs += MLM_OUTPUT_WIDTH) {
         /* A model may have more rows than the tokenizer has tokens. */
         const char *piece =
-            json_string_value(json_array_get(spellings, (size_t)outputs[MLM_BEST_TOKEN]));
+            json_string_value(json_array_get(mlm->spellings, (size_t)outputs[MLM_BEST_TOKEN]));
         piece = piece ? piece : "";
         json_array_append_new(tokens, json_string(piece));
         json_array_append_new(scores, json_real(outputs[MLM_BEST_PROBABILITY]));
-        const char *found = strstr(rest, mask);
+        const char *found = find_mask(rest, mask);
         if (found) {
             bytes_printf(&text, "%.*s%s", (int)(found - rest), rest, piece);
             rest = found + strlen(mask);
@@ -126,9 +153,7 @@ static bool fill_in(const json_t *spellings, int32_t mask_id, const float *outpu
     bool ok = !text.failed && json_array_size(tokens) == count && json_array_size(scores) == count;
     ok &= json_object_update_new(row, json_pack("{s:s, s:o, s:o}", "text", bytes_text(&text),
                                                 "tokens", tokens, "scores", scores)) == 0;
-
     bytes_free(&text);
-
     return ok;
 }
 
@@ -139,18 +164,15 @@ bool mlm_write_predictions(const Task *task, const float *outputs, const char *f
     if (!atomic_file_open_in(&file, folder, "predictions.jsonl", error)) {
         return false;
     }
-    json_t *spellings = tokenizer_spellings(task->setup.tokenizer, error);
-    bool ok = spellings != NULL;
+    bool ok = true;
     for (size_t i = 0; ok && i < examples_count(&mlm->questions); i++) {
         Example example = examples_at(&mlm->questions, i);
         json_t *row = json_copy(json_array_get(mlm->asked, i));
-        ok = row && fill_in(spellings, tokenizer_mask_id(task->setup.tokenizer),
-                            outputs + example.first_target * MLM_OUTPUT_WIDTH, example.target_count,
-                            row)
+        ok = row && fill_in(mlm, outputs + example.first_target * MLM_OUTPUT_WIDTH,
+                            example.target_count, row)
                  ? json_write_line(file.stream, row, error)
                  : FAIL_MEMORY(error);
         json_decref(row);
     }
-    json_decref(spellings);
     return atomic_file_finish(&file, ok, error);
 }

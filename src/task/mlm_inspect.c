@@ -9,7 +9,6 @@ enum { UNSCORED = -100 };
 typedef struct {
     const TaskSetup *setup;
     FILE *out;
-
     MlmText text;
     Dataset dataset; /* with a model */
     Examples drawn;
@@ -69,7 +68,6 @@ static bool inspect_row(void *context, const Record *record, size_t index, json_
         !corpus_is_blank(json_string_value(text), json_string_length(text))) {
         ok = show(inspection, record, text, error);
     }
-
     return ok;
 }
 
@@ -78,6 +76,7 @@ bool mlm_inspect(Task *task, Split split, FILE *out, Error *error) {
     size_t limit = split_info(setup.options, split).limit;
     Inspection inspection = {.setup = &setup, .out = out, .dataset.count = limit};
     Corpus *corpus = NULL;
+    size_t row_limit = SIZE_MAX;
     if (setup.tokenizer) {
         corpus = mlm_check_tokenizer(&setup, error) ? mlm_open_corpus(&setup, split, error) : NULL;
         if (!corpus) {
@@ -89,11 +88,13 @@ bool mlm_inspect(Task *task, Split split, FILE *out, Error *error) {
                                     .end_row = rows.row_count,
                                     .redraws = split == SPLIT_TRAIN};
         inspection.dataset = mlm_text_dataset(&inspection.text, limit);
+        if (inspection.dataset.count > 0) {
+            row_limit = mlm_text_first_row(&inspection.text, inspection.dataset.count - 1) + 1;
+        }
         setup.listener = (Listener){0}; /* the corpus has told what there is to tell */
     }
-    bool ok = mlm_visit_rows(&setup, split, SIZE_MAX, inspect_row, &inspection, error);
+    bool ok = mlm_visit_rows(&setup, split, row_limit, inspect_row, &inspection, error);
     corpus_close(corpus);
-
     examples_free(&inspection.drawn);
     return ok;
 }

@@ -121,8 +121,9 @@ Dataset mlm_text_dataset(MlmText *text, size_t limit) {
     size_t size = text->setup->max_length;
     bool by_line = text->setup->options->line_by_line;
     text->first_filled = filled_before(text, text->first_row);
-    size_t count = by_line ? filled_before(text, text->end_row) - text->first_filled
-                           : (stream_offset(text, text->end_row) + size - 1) / size;
+    size_t filled = filled_before(text, text->end_row) - text->first_filled;
+    size_t count =
+        by_line || filled == 0 ? filled : (stream_offset(text, text->end_row) + size - 1) / size;
     Dataset dataset = {.count = smaller(count, limit),
                        .source = text,
                        .length = by_line ? line_length : block_length,

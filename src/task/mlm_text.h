@@ -18,7 +18,7 @@ typedef struct {
     size_t cut_count;
 } MlmText;
 
-/* The first `limit` examples. Borrows the text. */
+/* The first `limit` examples; none if every row is blank. Borrows the text. */
 Dataset mlm_text_dataset(MlmText *text, size_t limit);
 
 /* The row in which an example begins. */

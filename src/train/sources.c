@@ -11,7 +11,11 @@ static Repo *open_repo(const char *name, const Options *options, Listener listen
 }
 
 bool sources_open_model(Sources *sources, const Options *options, Listener listener, Error *error) {
-    if (!options->model_name_or_path && !(options->config_name && options->tokenizer_name)) {
+    if (!options->model_name_or_path && options->config_name && !options->tokenizer_name) {
+        return FAIL_INPUT(error, "--config_name needs --tokenizer_name to train from scratch, or "
+                                 "--model_name_or_path to start from its weights");
+    }
+    if (!options->model_name_or_path && !options->config_name) {
         return FAIL_INPUT(error, "--model_name_or_path is needed: a folder, or a hub name such as "
                                  "distilbert-base-uncased");
     }
