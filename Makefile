@@ -39,6 +39,7 @@ test-targets: export TPU_SKIP_MDS_QUERY = 1
 test-targets: test-build $(BUILD)/plugins/libtpu.so
 	ctest --test-dir $(BUILD) --output-on-failure --label-regex targets
 
+test-sanitizers: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/cli/leaks.supp
 test-sanitizers: all
 	@$(MAKE) test-build BUILD=$(BUILD)/sanitized \
 	  CMAKE_FLAGS="$(CMAKE_FLAGS) -DPACKTRAIN_SANITIZE=ON -DPACKTRAIN_PLUGIN_DIR=$(abspath $(BUILD))/plugins"

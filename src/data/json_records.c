@@ -47,10 +47,17 @@ static bool starts_like_json(const Sample *sample) {
            (*after == ']' && !*skip_blank(after + 1));
 }
 
+/* Texts such as "Type O blood" can put what looks like a tag in one column of every line. */
+static bool starts_with_key(const Sample *sample) {
+    const char *key = sample->start.text + strspn(sample->start.text, "[{ \t\n");
+    return *key == '"' && *skip_string(key) == ':';
+}
+
 static Fit json_fit(const Sample *sample) {
     static const char *const extensions[] = {".json", ".jsonl", ".ndjson", ".jsonlines"};
     if (starts_like_json(sample)) {
-        return FIT_CONTENT;
+        return sample->content == CONTENT_SENTENCES && starts_with_key(sample) ? FIT_CERTAIN
+                                                                               : FIT_CONTENT;
     }
     for (size_t i = 0; i < COUNT_OF(extensions); i++) {
         if (sample_is_named(sample, extensions[i])) {

@@ -47,6 +47,16 @@ static void fields_are_found_by_a_near_name_only_when_it_is_the_only_one(void **
     reader_close(reader);
 }
 
+static void json_whose_texts_look_like_tags_is_still_json(void **state) {
+    (void)state;
+    Record record;
+    Reader *reader = open_at_first_record("{\"text\": \"Type O blood\", \"tokens\": [\"a\"]}\n"
+                                          "{\"text\": \"Big O notation\", \"tokens\": [\"b\"]}\n",
+                                          &record);
+    assert_string_equal(json_string_value(record_field(&record, "text")), "Type O blood");
+    reader_close(reader);
+}
+
 static void words_have_their_own_lines_and_a_failure_is_final(void **state) {
     (void)state;
     Record record;
@@ -97,6 +107,7 @@ int main(void) {
         cmocka_unit_test(tables_and_prose_are_refused_rather_than_misread),
         cmocka_unit_test(a_missing_file_and_a_folder_are_input_errors),
         cmocka_unit_test(fields_are_found_by_a_near_name_only_when_it_is_the_only_one),
+        cmocka_unit_test(json_whose_texts_look_like_tags_is_still_json),
         cmocka_unit_test(words_have_their_own_lines_and_a_failure_is_final),
         cmocka_unit_test(the_text_column_is_found_by_name_and_then_by_content),
         cmocka_unit_test(damaged_files_are_read_or_refused_with_their_name),
