@@ -211,7 +211,13 @@ static void tell(const Search *search) {
     event_note(listener, "%s: taking %s%s", search->record->path, bytes_text(&line),
                search->found.label ? "" : ", and no labels");
     bytes_free(&line);
-    if (search->rival_label) {
+    if (search->rival_label && search->found.by_class) {
+        event_warning(
+            listener,
+            "%s:%zu: \"%s\" is not 0 or 1, so that column is no class; if it is one, name "
+            "them all with --label_column_names",
+            search->record->path, search->record->line, search->rival_label);
+    } else if (search->rival_label) {
         event_warning(listener,
                       "%s: \"%s\" could hold the labels as well; choose with --label_column_name",
                       search->record->path, search->rival_label);

@@ -31,7 +31,7 @@ bool columns_were_soft(const Model *model);
 /* Sets the text, if any column has one. Two well-known names are a pair even if none is wanted. */
 void columns_guess_text(Columns *columns, const Record *rest, bool wants_pair);
 
-/* A new array, or NULL if none is evident. `rival` is another column that is as likely, or NULL. */
+/* A new array, or NULL if none is evident. `rival` is a column that was passed over, or NULL. */
 json_t *columns_guess_labels(const Record *record, const Record *rest, const Options *options,
                              const char **rival);
 

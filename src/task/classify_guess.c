@@ -91,21 +91,6 @@ static bool is_flag_value(const json_t *value, bool soft) {
            (number == 0 || number == 1 || (soft && number > 0 && number < 1));
 }
 
-/* A new array of the columns that are no ids and, if asked, hold 0 or 1. */
-static json_t *candidates(const Record *record, const Record *rest, const Options *options,
-                          bool flags_only) {
-    json_t *names = json_array();
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (rest->fields, key, value) {
-        if (!is_id(key, options, record_field(record, "column_2") != NULL) &&
-            (!flags_only || is_flag_value(value, options->soft_labels))) {
-            json_array_append_new(names, json_string(key));
-        }
-    }
-    return names;
-}
-
 json_t *columns_guess_labels(const Record *record, const Record *rest, const Options *options,
                              const char **rival) {
     const char *likely = NULL;
@@ -116,15 +101,26 @@ json_t *columns_guess_labels(const Record *record, const Record *rest, const Opt
     if (likely) {
         return json_pack("[s]", likely);
     }
-    json_t *names = candidates(record, rest, options, true);
-    if (json_array_size(names) > 1) {
-        return names;
+    json_t *flags = json_array();
+    const char *other = NULL;
+    size_t count = 0;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (rest->fields, key, value) {
+        if (is_id(key, options, record_field(record, "column_2") != NULL)) {
+            continue;
+        }
+        count++;
+        if (is_flag_value(value, options->soft_labels)) {
+            json_array_append_new(flags, json_string(key));
+        } else {
+            other = other ? other : key;
+        }
     }
-    json_decref(names);
-    names = candidates(record, rest, options, false);
-    if (json_array_size(names) == 1) {
-        return names;
+    if (json_array_size(flags) > 1 || (count == 1 && !other)) {
+        *rival = other;
+        return flags;
     }
-    json_decref(names);
-    return NULL;
+    json_decref(flags);
+    return count == 1 ? json_pack("[s]", other) : NULL;
 }

@@ -64,6 +64,7 @@ PAIR = ONE | {"text_pair": "in Oslo"}
             ONE | {"label": ["threat"]},
             "taking",
         ),
+        ("text,a,b,c\nWe met,,1,0", {}, ONE | {"label": ["b"]}, ':2: "a" is not 0 or 1'),
         ("index\tsentence\n0\tWe met", {}, {"text": "We met"}, "and no labels"),
         (
             '{"label_text": null, "label": null, "text": "We met"}',
