@@ -1,11 +1,13 @@
 """Fixtures of the end-to-end tests. The binary is $PACKTRAIN, or build/packtrain."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
+sys.path.append(str(Path(__file__).resolve().parents[1] / "references"))  # for stored_cases
 
 from harness import ROOT, Packtrain  # noqa: E402
 from samples import copy_model, lookup_weights, write_lines  # noqa: E402
@@ -43,3 +45,15 @@ def lookup(tmp_path_factory):
 def data(tmp_path):
     """Writes records to a JSON Lines file and returns its path."""
     return lambda *records, name="data.json": write_lines(tmp_path / name, records)
+
+
+@pytest.fixture
+def text(tmp_path):
+    """Writes lines to a file and returns its path."""
+
+    def write(*lines, name="text.txt"):
+        path = tmp_path / name
+        path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        return path
+
+    return write

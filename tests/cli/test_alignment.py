@@ -1,8 +1,7 @@
 """Every word gets one tag, whatever the tokenizer makes of it."""
 
 import pytest
-from harness import BERT, parse_lines
-from samples import VOCABULARY, lookup_loss
+from samples import lookup_loss
 
 VANISHING = ["\u200b", "\u00ad", "\ufffd", ""]
 
@@ -35,29 +34,6 @@ def test_an_entity_that_starts_without_tokens_is_missed(predict, word):
     assert run.results["predict_loss"] == pytest.approx(lookup_loss(1, 1), rel=1e-4)
 
 
-def test_entities_past_the_cut_count_in_recall(predict):
-    # The cut falls inside "Pia", whose first piece still carries its tag.
-    run = predict("a", "L/B-LOC a a Pia/B-PER Lima/B-LOC a", max_seq_length=6)
-    assert run.tags[1] == ["B-LOC", "O", "O", "B-PER", "O", "O"]
-    assert scores(run) == pytest.approx([1, 2 / 3, 6 / 7])
-    assert "data.json:2: the first of the examples cut at 6 tokens" in run.warnings
-
-
-@pytest.mark.parametrize(("asked", "used"), [(None, 64), (63, 63), (64, 64), (65, 64), (514, 64)])
-def test_no_position_is_past_the_table(packtrain, data, asked, used):
-    path = data(" ".join(["L/B-LOC"] * 600))
-    run = packtrain.inspect(path, model_name_or_path=BERT, max_seq_length=asked)
-    pieces = ["[CLS]", *["L"] * (used - 2), "[SEP]"]
-    assert parse_lines(run.stdout)[0]["input_ids"] == [VOCABULARY[piece] for piece in pieces]
-    assert ("using 64" in run.warnings) == (asked is not None and asked > used)
-
-
-def test_a_row_of_600_words(predict):
-    run = predict(" ".join(["L/B-LOC"] * 600), max_seq_length=514)
-    assert run.tags == [["B-LOC"] * 62 + ["O"] * 538]
-    assert run.results["predict_recall"] == pytest.approx(62 / 600)
-
-
 def test_special_tokens_in_the_text_are_words(predict):
     assert predict("[PAD] [SEP] L/B-LOC [CLS]").tags == [["O", "O", "B-LOC", "O"]]
 
@@ -85,18 +61,16 @@ def test_label_all_tokens_scores_every_piece(predict):
 @pytest.mark.parametrize(("all_tokens", "right", "wrong"), [(False, 2, 0), (True, 3, 1)])
 def test_training_sees_the_same_labels(packtrain, lookup, data, all_tokens, right, wrong):
     """The last row is there for its tags, so that the model keeps its classes."""
-    path = data("Lq/B-LOC \u200b/B-LOC a/-100 Pq/B-PER L/B-PER", "a a/I-PER a/I-LOC")
+    path = data("Lq/B-LOC \u200b/B-LOC a/-100 Pq/B-PER", "a a/I-PER a/I-LOC")
     run = packtrain.train(
         model_name_or_path=lookup,
         train_file=path,
         max_train_samples=1,
         max_steps=1,
-        max_seq_length=7,
         label_all_tokens=all_tokens,
     )
     assert run.results["train_loss"] == pytest.approx(lookup_loss(right, wrong), rel=1e-4)
     assert "words that give no token are not trained on: 1" in run.stderr
-    assert "the words past the cut are not trained on" in run.warnings
 
 
 @pytest.mark.parametrize("ignored", [-100, "-100"])

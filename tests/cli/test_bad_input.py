@@ -21,7 +21,7 @@ def second(**fields):
 BAD_FILES = {
     "empty": (b"", None, "no examples"),
     "blank": (b"\n \n", None, "no examples"),
-    "gzip": (gzip.compress(CONLL, mtime=0), None, "gzip"),
+    "cut gzip": (gzip.compress(CONLL, mtime=0)[:-6], None, "gzip"),
     "csv": (b"text,label\nso good,1\nbad,0\n", None, "CSV"),
     "missing tag": (CONLL + b"d\n", 5, "1 column"),
     "spare column": (CONLL + b"d\te\tO\n", 5, "3 columns"),
@@ -66,7 +66,7 @@ def test_bad_data(packtrain, tmp_path, flag, case):
 
 @pytest.mark.parametrize("flag", ["train_file", "validation_file", "test_file"])
 def test_missing_data(packtrain, tmp_path, flag):
-    packtrain.refuses("absent.conll: No such file", f"--{flag}", **{flag: "absent.conll"})
+    packtrain.refuses("absent.conll: ", "No such file", f"--{flag}", **{flag: "absent.conll"})
     packtrain.refuses(f"{tmp_path}: ", "Is a directory", **{flag: tmp_path})
 
 

@@ -8,7 +8,7 @@ from harness import BERT, DEV, TRAIN, assert_same_change, change_errors, read_we
 from samples import copy_model, read_conll
 
 START = read_weights(BERT)
-UPDATES = 10  # two epochs of 38 examples: 8, 8, 8, 8 and a short update of 6
+UPDATES = 10  # two epochs of 39 examples, as one sentence takes two windows: 8, 8, 8, 8 and 7
 RECIPE = {
     "train_file": TRAIN,
     "validation_file": DEV,
@@ -85,7 +85,7 @@ def test_the_variants_take_different_paths(train):
     assert stats["devices"]["devices"] == 8
     assert stats["accumulated"]["micro_steps"] >= 2 * UPDATES
     assert stats["devices and accumulated"]["devices"] == 2
-    assert stats["devices and accumulated"]["micro_steps"] == 2 * (4 + 4 + 4 + 4 + 3)
+    assert stats["devices and accumulated"]["micro_steps"] == 4 * UPDATES
     # Some updates take the fused program, and the others accumulate.
     assert UPDATES < stats["mixed"]["micro_steps"] < 2 * UPDATES
     assert stats["mixed"]["programs"] == 4

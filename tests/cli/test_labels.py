@@ -52,7 +52,7 @@ def test_a_new_head_takes_the_sorted_training_tags(packtrain, bare):
 
 
 def test_a_new_head_learns_its_examples(packtrain, bare):
-    run = packtrain.train(model_name_or_path=bare, learning_rate=0.02, max_steps=500)
+    run = packtrain.train(model_name_or_path=bare, learning_rate=0.005, max_steps=500)
     scored = packtrain.ner(model_name_or_path=run.folder, validation_file=TRAIN)
     assert scored.results["eval_f1"] > 0.9
 

@@ -52,7 +52,7 @@ def test_a_file_without_labels_is_refused(packtrain, data, flag, purpose):
     path = data(*retag(RECORDS, lambda _: -100))
     packtrain.refuses(f"{path}: no word has a tag", f"nothing to {purpose}", **{flag: path})
     path = data("\u200b/B-LOC")
-    packtrain.refuses(f"{path}: every tagged word is cut off or gives no token", **{flag: path})
+    packtrain.refuses(f"{path}: no tagged word gives a token", **{flag: path})
 
 
 @pytest.mark.parametrize(
