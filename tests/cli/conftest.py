@@ -15,6 +15,14 @@ from samples import copy_model, lookup_weights, write_lines  # noqa: E402
 INHERITED = ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
 
 
+# These tests compile over a hundred programs and run each for milliseconds. The C tests and the
+# demo cover the compiler's default settings.
+QUICK_COMPILES = (
+    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "
+    "--xla_cpu_use_fusion_emitters=false"
+)
+
+
 @pytest.fixture(scope="session")
 def packtrain(tmp_path_factory):
     """Offline, with an empty home and a compile cache that all tests share."""
@@ -30,6 +38,7 @@ def packtrain(tmp_path_factory):
         "XDG_CACHE_HOME": str(home / "cache"),
         "HF_HUB_OFFLINE": "1",
         "TPU_SKIP_MDS_QUERY": "1",
+        "XLA_FLAGS": QUICK_COMPILES,
         "TPU_LIBRARY_PATH": str(home / "not-libtpu.so"),
     }
     return Packtrain(binary, environment, tmp_path_factory)
