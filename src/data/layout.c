@@ -23,7 +23,8 @@ typedef struct {
     bool complete; /* every update is among the samples */
     size_t longest;
     size_t most_targets;
-    double tokens; /* of all workloads */
+    double tokens;        /* of all workloads */
+    size_t most_examples; /* in one update */
     Packing packing;
 } Chooser;
 
@@ -64,6 +65,7 @@ static bool take_samples(Chooser *chooser, Workload workload, Error *error) {
             examples_free(&sample.examples);
             return false;
         }
+        chooser->most_examples = larger(chooser->most_examples, examples_count(&sample.examples));
         chooser->tokens += sample.weight * (double)examples_token_count(&sample.examples);
     }
     return true;
@@ -120,6 +122,8 @@ static bool choose_rows(Chooser *chooser, Layout *best, Error *error) {
     size_t shortest = round_up(chooser->longest, request.length_multiple);
     *best = (Layout){request.devices, request.batch, shortest, SIZE_MAX, request.packed, 0};
     if (!request.packed) {
+        size_t needed = divide_up(chooser->most_examples, request.devices);
+        best->rows = needed < request.batch ? needed : request.batch;
         return true;
     }
     size_t slot_limit = larger(request.batch * shortest, request.slots_allowed);
@@ -155,6 +159,7 @@ static bool choose_targets(Chooser *chooser, LayoutChoice *choice, Error *error)
     most = round_up(larger(most, chooser->most_targets), TARGET_MULTIPLE);
     size_t slots = choice->layout.rows * choice->layout.length;
     choice->layout.targets = most < slots ? most : slots;
+    choice->saw_all = chooser->complete;
     choice->single_share = (double)singles / (double)larger(count, 1);
     return true;
 }

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     Layout layout;
     double single_share; /* of the sampled updates, those that took one micro-step */
+    bool saw_all;        /* the sample was every update */
 } LayoutChoice;
 
 /* The layout of least estimated time among those no larger than the user's batch would be if it

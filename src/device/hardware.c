@@ -18,7 +18,7 @@ static const struct {
 } PLATFORMS[PLATFORM_COUNT] = {
     [PLATFORM_TPU] = {"tpu", "TPU", "libtpu.so", "libtpu", "run `pip install libtpu`"},
     [PLATFORM_CUDA] = {"cuda", "GPU", "xla_cuda_plugin.so", "jax_plugins/xla_cuda1[0-9]",
-                       "run `pip install jax-cuda12-pjrt`"},
+                       "run `pip install 'jax-cuda12-plugin[with-cuda]'`"},
     [PLATFORM_CPU] = {"cpu", "CPU", "xla_cpu_pjrt.so", "xla_plugins/xla_cpu_pjrt",
                       "run `make`, which fetches it"},
 };

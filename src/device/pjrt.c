@@ -19,7 +19,13 @@ bool pjrt_succeeded(const PJRT_Api *api, PJRT_Error *failure, Error *error) {
         /* The cause is on the first line; pages of program text can follow. */
         const char *end = memchr(text->message, '\n', text->message_size);
         size_t size = end ? (size_t)(end - text->message) : text->message_size;
-        error_set(error, ERROR_RUN, "%.*s", (int)(size < 1000 ? size : 1000), text->message);
+        PJRT_ARGS(Error_GetCode, code, .error = failure);
+        bool is_full = PJRT_CALL(api, Error_GetCode, code, NULL) &&
+                       code->code == PJRT_Error_Code_RESOURCE_EXHAUSTED;
+        error_set(error, ERROR_RUN, "%.*s%s", (int)(size < 1000 ? size : 1000), text->message,
+                  is_full ? "; lower the per-device batch sizes, and raise "
+                            "--gradient_accumulation_steps to keep the global batch"
+                          : "");
     }
     PJRT_ARGS(Error_Destroy, destroy, .error = failure);
     api->PJRT_Error_Destroy(destroy);

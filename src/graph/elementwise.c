@@ -56,6 +56,10 @@ Tensor tensor_stop_gradient(Tensor x) {
     return unary(OP_STOP_GRADIENT, x, x->shape.dtype);
 }
 
+Tensor tensor_barrier(Tensor x) {
+    return unary(OP_BARRIER, x, x->shape.dtype);
+}
+
 Tensor tensor_sum_replicas(Tensor x) {
     return x->graph->replicas == 1 ? x : unary(OP_SUM_REPLICAS, x, x->shape.dtype);
 }

@@ -82,6 +82,7 @@ static Tensor through(Tensor y, int operand, Tensor g) {
         return tensor_multiply(g, tensor_times(tensor_divide(y, x), -0.5));
     case OP_CONVERT:
         return tensor_convert(g, x->shape.dtype);
+    case OP_BARRIER:
     case OP_ADD:
         return g;
     case OP_SUBTRACT:

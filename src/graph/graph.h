@@ -57,6 +57,9 @@ Tensor tensor_is_finite(Tensor x);
 Tensor tensor_convert(Tensor x, DType dtype);
 Tensor tensor_stop_gradient(Tensor x);
 
+/* x, computed once. Otherwise the compiler may compute it for each use, and round differently. */
+Tensor tensor_barrier(Tensor x);
+
 /* Operands have one element type, and broadcast against each other as in NumPy. */
 Tensor tensor_add(Tensor a, Tensor b);
 Tensor tensor_subtract(Tensor a, Tensor b);

@@ -24,6 +24,7 @@ typedef enum {
     OP_IS_FINITE,
     OP_CONVERT,
     OP_STOP_GRADIENT,
+    OP_BARRIER,
     OP_ADD,
     OP_SUBTRACT,
     OP_MULTIPLY,

@@ -169,6 +169,7 @@ static const Spelling SPELLINGS[] = {
     [OP_IS_FINITE] = {.name = "stablehlo.is_finite"},
     [OP_CONVERT] = {.name = "stablehlo.convert"},
     [OP_STOP_GRADIENT] = {.name = "stablehlo.convert"}, /* to its own type */
+    [OP_BARRIER] = {.name = "stablehlo.optimization_barrier"},
     [OP_ADD] = {.name = "stablehlo.add"},
     [OP_SUBTRACT] = {.name = "stablehlo.subtract"},
     [OP_MULTIPLY] = {.name = "stablehlo.multiply"},

@@ -92,6 +92,7 @@ Tensor layer_log_softmax(Tensor x) {
 }
 
 Tensor layer_argmax(Tensor x) {
+    x = tensor_barrier(x); /* the maximum must equal one of the values */
     double last = (double)tensor_size(x, -1) - 1;
     Tensor from_end = tensor_plus(
         tensor_negate(graph_iota(tensor_graph(x), DTYPE_F32, tensor_size(x, -1))), last);

@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "text/sized_keys.h"
 #include "text/unicode.h"
 
 enum { TOKEN_ID_LIMIT = 1 << 24 };

@@ -177,7 +177,7 @@ static bool conclude(Loop *loop, double runtime, Error *error) {
     return log_row(loop, training->results, false, error);
 }
 
-/* All that is known to be needed, so that nothing fails to compile after hours of training. */
+/* Up front, so that a program that does not compile or fit fails the run at once. */
 static bool prepare(Engine *engine, const Plan *plan, Error *error) {
     const bool needed[PROGRAM_COUNT] = {[PROGRAM_ACCUMULATE] = plan->splits,
                                         [PROGRAM_UPDATE] = plan->splits,

@@ -85,7 +85,9 @@ static bool plan_training(Plan *plan, const Task *task, Hardware hardware, Error
     }
     plan->blueprint.training = choice.layout;
     plan->fuses = choice.single_share >= 0.5;
-    plan->splits = choice.single_share < 1;
+    /* On an accelerator, a late overflow must not be the first to ask for the sums' memory. */
+    plan->splits =
+        choice.single_share < 1 || (!choice.saw_all && hardware.platform != PLATFORM_CPU);
     return true;
 }
 
@@ -109,7 +111,9 @@ static bool plan_evaluation(Plan *plan, const Task *task, Hardware hardware, Err
     }
     LayoutRequest request =
         layout_request(task, hardware, task->setup.options->per_device_eval_batch_size);
-    request.slots_allowed = plan->blueprint.training.rows * plan->blueprint.training.length;
+    if (!options_given(task->setup.options, "per_device_eval_batch_size")) {
+        request.slots_allowed = plan->blueprint.training.rows * plan->blueprint.training.length;
+    }
     request.split_time = 0;
     request.program_time = 0;
     LayoutChoice choice = {0};

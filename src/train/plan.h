@@ -22,7 +22,7 @@ typedef struct {
     Sampler *sampler;
     Schedule schedule;
     bool fuses;  /* updates of one micro-step use PROGRAM_STEP */
-    bool splits; /* PROGRAM_ACCUMULATE and PROGRAM_UPDATE are known to be needed */
+    bool splits; /* PROGRAM_ACCUMULATE and PROGRAM_UPDATE are prepared before step 1 */
 } Plan;
 
 /* Free it even after a failure. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/json.h"
 #include "base/strings.h"
@@ -60,6 +61,18 @@ bool results_write(const Task *task, Split split, const Training *training, json
     json_decref(own);
     json_decref(merged);
     return ok;
+}
+
+void results_forget_scores(const Task *task) {
+    const Options *options = task->setup.options;
+    for (Split split = SPLIT_EVAL; split < SPLIT_COUNT; split++) {
+        Error ignored;
+        Path path;
+        if (path_format(&path, &ignored, "%s/%s_results.json", options->output_dir,
+                        split_info(options, split).name)) {
+            unlink(path.text);
+        }
+    }
 }
 
 /* Only keys that Transformers' TrainerState has, as it refuses others. No checkpoints are saved,

@@ -9,6 +9,9 @@
 bool results_write(const Task *task, Split split, const Training *training, json_t *values,
                    json_t *all, Error *error);
 
+/* Removes the scores of a model that training has just replaced. */
+void results_forget_scores(const Task *task);
+
 bool results_write_trainer_state(const Plan *plan, const Training *training, Error *error);
 bool results_write_run_stats(const Engine *engine, const Plan *plan, const Training *training,
                              Error *error);

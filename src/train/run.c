@@ -147,6 +147,7 @@ static bool train(Run *run, Error *error) {
         (run->task->kind->head == &TOKEN_HEAD && !prefix_space_turn_on(folder, error))) {
         return false;
     }
+    results_forget_scores(run->task);
     event_note(run->setup.listener, "Saved the model in %s", folder);
     return results_write(run->task, SPLIT_TRAIN, &run->training, run->training.results,
                          run->results, error) &&

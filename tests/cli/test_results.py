@@ -98,6 +98,7 @@ def test_all_results_never_mixes_old_and_new(packtrain, data, tmp_path):
     assert "predict_f1" not in all_results()
     assert "holds a model, which this run replaces" in packtrain.train(**here).warnings
     assert "eval_f1" not in all_results()
+    assert not (tmp_path / "out/eval_results.json").exists()
     assert packtrain.train(overwrite_output_dir=True, **here).warnings == ""
 
 

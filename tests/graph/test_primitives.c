@@ -63,6 +63,7 @@ static Tensor where(Tensor a, Comparison comparison, Tensor b) {
     X(erf, tensor_erf(a), erf(a[i])) \
     X(sqrt, tensor_sqrt(a), sqrt(a[i])) \
     X(rsqrt, tensor_rsqrt(a), 1 / sqrt(a[i])) \
+    X(barrier, tensor_barrier(a), a[i]) \
     X(add, tensor_add(a, b), a[i] + b[i]) \
     X(subtract, tensor_subtract(a, b), a[i] - b[i]) \
     X(multiply, tensor_multiply(a, b), a[i] * b[i]) \
