@@ -5,6 +5,7 @@ import zipfile
 from collections import OrderedDict
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import torch
@@ -37,7 +38,7 @@ def describe(tensor: torch.Tensor) -> dict[str, list[int] | list[float] | None]:
 def make_state() -> dict[str, torch.Tensor]:
     """A module's state dict, which has _metadata, with each kind of view added."""
     torch.manual_seed(1)
-    state = torch.nn.Sequential(torch.nn.Linear(2, 3)).state_dict()
+    state: dict[str, Any] = torch.nn.Sequential(torch.nn.Linear(2, 3)).state_dict()
     block = torch.randn(24)
     state.update(make_tensors())
     state["tied"] = state["0.weight"]
@@ -52,10 +53,10 @@ def make_state() -> dict[str, torch.Tensor]:
     return state
 
 
-class ListedDict(OrderedDict):
+class ListedDict(OrderedDict[str, Any]):
     """Pickles as an OrderedDict did in Python 2, with its content as a list of pairs."""
 
-    def __reduce__(self):
+    def __reduce__(self) -> tuple[Any, ...]:
         return OrderedDict, ([list(pair) for pair in self.items()],), {"_metadata": {}}
 
 
