@@ -15,7 +15,8 @@ MAX_LENGTH = 48
 NO_CHANCE = ("--mlm_probability=1", "--mask_replace_prob=0", "--random_replace_prob=0")
 
 
-def check_scores(packtrain, name, model, output):
+def check_scores(packtrain, name, model, output, hides=False):
+    """With `hides`, every token is masked: a published model would just copy visible ones."""
     packtrain(
         "mlm",
         f"--model_name_or_path={name}",
@@ -25,9 +26,11 @@ def check_scores(packtrain, name, model, output):
         "--line_by_line",
         "--do_eval",
         *NO_CHANCE,
+        f"--mask_replace_prob={int(hides)}",
         DEVICE,
     )
-    batch = transformers.AutoTokenizer.from_pretrained(name)(
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    batch = tokenizer(
         records.read_lines(SAMPLE),
         max_length=MAX_LENGTH,
         truncation=True,
@@ -36,8 +39,11 @@ def check_scores(packtrain, name, model, output):
         return_tensors="pt",
     )
     scored = batch.pop("special_tokens_mask") == 0
+    labels = batch["input_ids"][scored]
+    if hides:
+        batch["input_ids"][scored] = tokenizer.mask_token_id
     with torch.inference_mode():
-        logits, labels = model(**batch).logits[scored], batch["input_ids"][scored]
+        logits = model(**batch).logits[scored]
     loss = torch.nn.functional.cross_entropy(logits, labels).item()
     accuracy = (logits.argmax(dim=-1) == labels).double().mean().item()
     assert 0 < accuracy < 1, "a trivial score proves nothing"
@@ -61,4 +67,4 @@ def test_transformers_gets_our_scores_from_the_output(case, packtrain, tmp_path)
 @pytest.mark.parametrize("name", ["bert-base-cased", "distilbert-base-uncased", "roberta-base"])
 def test_a_published_model_scores_the_same(name, packtrain, tmp_path):
     model = transformers.AutoModelForMaskedLM.from_pretrained(name, dtype=torch.float32)
-    check_scores(packtrain, name, model, tmp_path / "scored")
+    check_scores(packtrain, name, model, tmp_path / "scored", hides=True)
