@@ -1,6 +1,7 @@
 """Prints the seqeval scores that Transformers gets from a saved model on a CoNLL file.
 
-Every word counts, as in packtrain: one that is cut off or has no tokens is predicted as O.
+Every word counts: one without tokens is predicted as O, as in packtrain. So is one past the
+length limit, which packtrain would tag in a further window.
 """
 
 import argparse

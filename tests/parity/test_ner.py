@@ -37,13 +37,13 @@ DEVICE = "--device=cpu"
 TOLERANCE = 1e-3
 # Their true gradient is zero, and Adam turns its noise into full steps.
 KEY_BIASES = ("attention.self.key.bias", "attention.k_lin.bias")
-MAX_LENGTH = 48
+MAX_LENGTH = 512  # no sentence is longer; tests/cli covers the windows of those that are
 AWKWARD_SENTENCES = [
     # Words without tokens: before an entity, at its start, and as the whole sentence.
     conll.Sentence(["In", "\u200b", "Lima", "."], ["O", "O", "B-LOC", "O"]),
     conll.Sentence(["Ask", "\u00ad", "Maria", "Silva"], ["O", "B-PER", "I-PER", "I-PER"]),
     conll.Sentence(["\u200b"], ["B-ORG"]),
-    # Entities past MAX_LENGTH.
+    # Far longer than the rest.
     conll.Sentence(["from", "Oslo", "to", "Ouagadougou"] * 15, ["O", "B-LOC"] * 30),
 ]
 WNUT_TYPES = {"person": "PER", "location": "LOC", "corporation": "ORG", "group": "ORG"}
