@@ -118,6 +118,39 @@ static void the_cache_gives_back_only_whole_matching_programs(void **state) {
     devices_close(devices);
 }
 
+/* Large enough for the plugin's fastest product, which could keep a copy of the first weights. */
+static void a_product_sees_weights_that_changed_in_place(void **state) {
+    (void)state;
+    Error error;
+    const Shape square = {DTYPE_F32, DIMS(768, 768)};
+    const Shape wide = {DTYPE_F32, DIMS(216, 768)};
+    Devices *devices = open_cpu(1);
+    Graph *graph = graph_new(1, &error);
+    Tensor weights = graph_input(graph, square);
+    Tensor x = tensor_plus(graph_input(graph, wide), 1);
+    Tensor largest = tensor_max(tensor_einsum("to,oi->ti", x, weights), DIMS(0, 1));
+    graph_output_in_place(tensor_add(weights, tensor_plus(tensor_times(largest, 0), 1)), weights);
+    graph_output(largest);
+    Program *program = compile_graph(devices, graph);
+    Array *arguments[] = {array_zeros(devices, square, &error), array_zeros(devices, wide, &error)};
+    for (int step = 0; step < 3; step++) {
+        Array *results[2];
+        float value = -1;
+        Launch *launch = program_start(program, arguments, results, &error);
+        assert_ok(launch && launch_finish(launch, &error) &&
+                      array_read(results[1], 0, tensor_shape(largest), &value, &error),
+                  error);
+        assert_near(value, 768.0 * step, 0);
+        array_free(arguments[0]);
+        array_free(results[1]);
+        arguments[0] = results[0];
+    }
+    arrays_free(arguments, 2);
+    program_free(program);
+    graph_free(graph);
+    devices_close(devices);
+}
+
 static void failures_carry_the_plugins_reason(void **state) {
     (void)state;
     Error error;
@@ -155,6 +188,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(replicas_sum_their_parts),
         cmocka_unit_test(the_cache_gives_back_only_whole_matching_programs),
+        cmocka_unit_test(a_product_sees_weights_that_changed_in_place),
         cmocka_unit_test(failures_carry_the_plugins_reason),
         cmocka_unit_test(a_plugin_of_another_platform_is_refused),
         cmocka_unit_test(the_metadata_query_is_turned_off_without_a_tpu),
