@@ -75,6 +75,14 @@ static bool complete_device(Options *options, Error *error) {
     return true;
 }
 
+static bool complete_optimizer(Options *options, Error *error) {
+    if (options->adafactor && GIVEN(options, optim) && !string_equal(options->optim, "adafactor")) {
+        return FAIL_INPUT(error, "--adafactor contradicts --optim %s; leave one out",
+                          options->optim);
+    }
+    return !options->adafactor || option_assign(options, ROW(optim), "adafactor", error);
+}
+
 static bool check_interval(const char *kind, const char *strategy, double steps, Error *error) {
     if (!string_equal(strategy, "steps")) {
         return true;
@@ -198,8 +206,8 @@ static void report_overruled(const Options *options, Listener listener) {
 bool options_check(Options *options, const char *task, Listener listener, Error *error) {
     if (!check_task(options, task, error) || !check_supported(options, error) ||
         !check_accelerator_config(options, error) || !complete_device(options, error) ||
-        !complete_intervals(options, error) || !task_rules_check(options, task, error) ||
-        !complete_actions(options, task, error)) {
+        !complete_optimizer(options, error) || !complete_intervals(options, error) ||
+        !task_rules_check(options, task, error) || !complete_actions(options, task, error)) {
         return false;
     }
     report_overruled(options, listener);

@@ -9,6 +9,7 @@ enum { HELP_WIDTH = 80 };
 static const char *const TITLES[] = {
     [GROUP_MODEL] = "Model",
     [GROUP_DATA] = "Data",
+    [GROUP_GENERATION] = "Generation",
     [GROUP_RUN] = "Run",
     [GROUP_BATCHES] = "Batches",
     [GROUP_OPTIMIZER] = "Optimizer and schedule",

@@ -59,6 +59,7 @@ bool options_given(const Options *options, const char *name);
 /* Refuses unsupported flags and contradictions, then tells the listener about flags that have no
  * effect. It also completes the fields that follow from others:
  * - device, from --use_cpu and --tpu;
+ * - optim, from --adafactor;
  * - eval_steps, from --logging_steps;
  * - do_eval, from --eval_strategy, unless no --do_* flag is on: that case is left to the caller;
  * - task_name: "ner" in ner if unset, and in lower case in classify;

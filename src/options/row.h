@@ -20,6 +20,7 @@ typedef enum {
 typedef enum {
     GROUP_MODEL,
     GROUP_DATA,
+    GROUP_GENERATION,
     GROUP_RUN,
     GROUP_BATCHES,
     GROUP_OPTIMIZER,
