@@ -38,11 +38,12 @@ static json_t *describe_plain(TokenizerSettings *settings, Error *error) {
 
 /* When the files name no class and no model type, the first whose vocabulary is there applies. */
 static const TokenizerClass CLASSES[] = {
-    {"PreTrainedTokenizerFast", "", FILE_DESCRIPTION, false, describe_plain},
-    {"BertTokenizer", "bert", FILE_VOCABULARY, true, bert_describe},
-    {"DistilBertTokenizer", "distilbert", FILE_VOCABULARY, false, bert_describe},
-    {"RobertaTokenizer", "roberta", FILE_BPE_VOCABULARY, false, roberta_describe},
-    {"XLMRobertaTokenizer", "xlm-roberta", FILE_SENTENCEPIECE, false, xlm_roberta_describe},
+    {"PreTrainedTokenizerFast", "", FILE_DESCRIPTION, false, false, describe_plain},
+    {"BertTokenizer", "bert", FILE_VOCABULARY, true, false, bert_describe},
+    {"DistilBertTokenizer", "distilbert", FILE_VOCABULARY, false, false, bert_describe},
+    {"RobertaTokenizer", "roberta", FILE_BPE_VOCABULARY, false, false, roberta_describe},
+    {"XLMRobertaTokenizer", "xlm-roberta", FILE_SENTENCEPIECE, false, false, xlm_roberta_describe},
+    {"T5Tokenizer", "t5", FILE_T5_SENTENCEPIECE, false, true, t5_describe},
 };
 
 static bool names_class(const char *name, const TokenizerClass *class) {
@@ -92,7 +93,8 @@ const TokenizerClass *class_find(const TokenizerFolder *folder, Error *error) {
         }
     }
     if (!*name && !*model_type) {
-        return refuse_absent(folder, "vocab.txt, vocab.json or sentencepiece.bpe.model", error);
+        return refuse_absent(
+            folder, "vocab.txt, vocab.json, sentencepiece.bpe.model or spiece.model", error);
     }
     error_set(error, ERROR_INPUT,
               "the tokenizer %s '%.80s' is not supported; docs/tokenizers.md lists those that are",
@@ -135,4 +137,37 @@ json_t *class_assemble(DescriptionParts parts, Error *error) {
         (void)FAIL_MEMORY(error);
     }
     return description;
+}
+
+json_t *class_add_to_pieces(const TokenizerSettings *settings, TokenizerFile source, json_t *pieces,
+                            Error *error) {
+    int32_t size;
+    json_t *ids = description_ids(pieces, &size, error);
+    if (!ids) {
+        tokenizer_folder_blame(settings->folder, source, error);
+        return NULL;
+    }
+    json_t *added = added_list_create(settings, ids, size, ADDED_BY_SETTINGS, error);
+    json_decref(ids);
+    return added;
+}
+
+static json_t *describe_metaspace(bool prefix) {
+    return json_pack("{s:s, s:s, s:b, s:s}", "type", "Metaspace", "replacement", SPACE_MARK,
+                     "add_prefix_space", prefix, "prepend_scheme", prefix ? "always" : "never");
+}
+
+json_t *class_assemble_unigram(json_t *pieces, int unknown_id, json_t *normalizer, bool prefix,
+                               json_t *added, json_t *post_processor, Error *error) {
+    DescriptionParts parts = {
+        .added = added,
+        .normalizer = json_incref(normalizer),
+        .pre_tokenizer = json_pack("{s:s, s:[{s:s}, o]}", "type", "Sequence", "pretokenizers",
+                                   "type", "WhitespaceSplit", describe_metaspace(prefix)),
+        .post_processor = post_processor,
+        .decoder = describe_metaspace(prefix),
+        .model =
+            json_pack("{s:s, s:i, s:O}", "type", "Unigram", "unk_id", unknown_id, "vocab", pieces),
+    };
+    return class_assemble(parts, error);
 }

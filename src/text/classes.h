@@ -12,6 +12,7 @@ typedef struct {
     const char *model_type;   /* whose default it is */
     TokenizerFile vocabulary; /* what it reads when there is no tokenizer.json */
     bool gives_types;         /* token_type_ids is among its model_input_names */
+    bool exact_scores;        /* see Steps */
     Describe *describe;
 } TokenizerClass;
 
@@ -42,6 +43,15 @@ typedef struct {
 
 json_t *class_assemble(DescriptionParts parts, Error *error);
 
-Describe bert_describe, roberta_describe, xlm_roberta_describe;
+/* The new "added_tokens" that the settings give beside unchecked `pieces` from `source`. */
+json_t *class_add_to_pieces(const TokenizerSettings *settings, TokenizerFile source, json_t *pieces,
+                            Error *error);
+
+/* A new description with the steps that Transformers gives a SentencePiece model. It takes over
+ * the references to `added` and `post_processor`. */
+json_t *class_assemble_unigram(json_t *pieces, int unknown_id, json_t *normalizer, bool prefix,
+                               json_t *added, json_t *post_processor, Error *error);
+
+Describe bert_describe, roberta_describe, xlm_roberta_describe, t5_describe;
 
 #endif

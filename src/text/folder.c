@@ -21,6 +21,7 @@ const char *const TOKENIZER_FILES[] = {
     [FILE_BPE_VOCABULARY] = "vocab.json",
     [FILE_MERGES] = "merges.txt",
     [FILE_SENTENCEPIECE] = "sentencepiece.bpe.model",
+    [FILE_T5_SENTENCEPIECE] = "spiece.model",
     [FILE_MODEL_CONFIG] = "config.json",
     [FILE_COUNT] = NULL,
 };

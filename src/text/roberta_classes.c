@@ -129,38 +129,17 @@ static json_t *shift_pieces(const TokenizerSettings *settings, json_t *pieces) {
     return shifted;
 }
 
-static json_t *describe_metaspace(bool prefix) {
-    return json_pack("{s:s, s:s, s:b, s:s}", "type", "Metaspace", "replacement", SPACE_MARK,
-                     "add_prefix_space", prefix, "prepend_scheme", prefix ? "always" : "never");
-}
-
 static json_t *describe_pieces(TokenizerSettings *settings, json_t *pieces, json_t *normalizer,
                                Error *error) {
-    int32_t size;
-    json_t *ids = description_ids(pieces, &size, error);
-    if (!ids) {
-        tokenizer_folder_blame(settings->folder, FILE_SENTENCEPIECE, error);
-        return NULL;
-    }
     bool prefix = true;
     json_t *added = settings_flag(settings, "add_prefix_space", &prefix, error)
-                        ? added_list_create(settings, ids, size, ADDED_BY_SETTINGS, error)
+                        ? class_add_to_pieces(settings, FILE_SENTENCEPIECE, pieces, error)
                         : NULL;
-    json_decref(ids);
     if (!added) {
         return NULL;
     }
-    DescriptionParts parts = {
-        .added = added,
-        .normalizer = json_incref(normalizer),
-        .pre_tokenizer = json_pack("{s:s, s:[{s:s}, o]}", "type", "Sequence", "pretokenizers",
-                                   "type", "WhitespaceSplit", describe_metaspace(prefix)),
-        .post_processor = describe_frame(settings, "bos_token", "eos_token", added, prefix),
-        .decoder = describe_metaspace(prefix),
-        .model =
-            json_pack("{s:s, s:i, s:O}", "type", "Unigram", "unk_id", UNKNOWN_AT, "vocab", pieces),
-    };
-    return class_assemble(parts, error);
+    json_t *frame = describe_frame(settings, "bos_token", "eos_token", added, prefix);
+    return class_assemble_unigram(pieces, UNKNOWN_AT, normalizer, prefix, added, frame, error);
 }
 
 json_t *xlm_roberta_describe(TokenizerSettings *settings, Error *error) {

@@ -19,6 +19,8 @@ typedef struct {
     /* The same within a word of a sentence that is already split. */
     void (*encode_word)(const void *state, Text text, Bytes *ids);
     bool *continues_word; /* for each id */
+    /* Scores count as written, as in Transformers, not as the tokenizers package reads them. */
+    bool exact_scores;
 } Steps;
 
 typedef struct {
@@ -26,7 +28,7 @@ typedef struct {
     const char *telltale; /* a key of that model, for old files without a type */
 
     /* From any description with such a model. The arena owns the state. `ids` is the checked
-     * vocabulary, and `steps` comes with `continues_word` allocated and all false. */
+     * vocabulary, and `steps` comes with `exact_scores` set, and `continues_word` all false. */
     bool (*load)(json_t *description, json_t *ids, Arena *arena, Steps *steps, Error *error);
 } Scheme;
 

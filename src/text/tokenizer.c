@@ -9,6 +9,7 @@
 #include "text/added_list.h"
 #include "text/added_tokens.h"
 #include "text/classes.h"
+#include "text/decoder.h"
 #include "text/description.h"
 #include "text/frame.h"
 #include "text/scheme.h"
@@ -23,6 +24,7 @@ struct Tokenizer {
     AddedTokens as_written;
     AddedTokens normalized;
     Frames frames;
+    Decoder decoder;
     int32_t mask_id;
     int32_t pad_id;
     int32_t size;
@@ -90,7 +92,8 @@ static bool build(Tokenizer *tokenizer, json_t *description, bool split_special,
            added_tokens_load(&tokenizer->normalized, added, true, split_special, steps, arena,
                              error) &&
            frames_load(&tokenizer->frames, json_object_get(description, "post_processor"),
-                       gives_types, tokenizer->size, arena, error);
+                       gives_types, tokenizer->size, arena, error) &&
+           decoder_load(&tokenizer->decoder, description, tokenizer->size, steps, arena, error);
 }
 
 static bool prepare_saving(Tokenizer *tokenizer, const TokenizerSettings *settings,
@@ -114,6 +117,7 @@ static bool load_from_settings(Tokenizer *tokenizer, TokenizerSettings *settings
     }
     TokenizerFile source = folder->json[FILE_DESCRIPTION] ? FILE_DESCRIPTION : class->vocabulary;
     bool gives_types = settings_gives_types(settings, class->gives_types);
+    tokenizer->steps.exact_scores = class->exact_scores;
     json_t *description = class->describe(settings, error);
     bool ok = description &&
               (build(tokenizer, description, split_special, gives_types, error) ||
@@ -218,6 +222,11 @@ bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size,
 bool tokenizer_encode_word(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
                            Error *error) {
     return encode(tokenizer, text, size, true, ids, error);
+}
+
+bool tokenizer_decode(const Tokenizer *tokenizer, const int32_t *ids, size_t count, bool tidy,
+                      Bytes *text, Error *error) {
+    return decoder_apply(&tokenizer->decoder, ids, count, tidy, text, error);
 }
 
 TokenFrame tokenizer_frame(const Tokenizer *tokenizer) {

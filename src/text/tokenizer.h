@@ -1,4 +1,4 @@
-/* Text to token ids, equal to those of a model's Hugging Face tokenizer. */
+/* Text to token ids and back, equal to a model's Hugging Face tokenizer. */
 #ifndef PACKTRAIN_TEXT_TOKENIZER_H
 #define PACKTRAIN_TEXT_TOKENIZER_H
 
@@ -33,6 +33,12 @@ bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size,
  * is_split_into_words and, for RoBERTa, add_prefix_space. */
 bool tokenizer_encode_word(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
                            Error *error);
+
+/* Appends the text of `ids` without special tokens. `tidy` also removes the spaces before
+ * punctuation, as clean_up_tokenization_spaces does. Ids that have no token are skipped. Fails for
+ * WordPiece and BPE, even without ids. */
+bool tokenizer_decode(const Tokenizer *tokenizer, const int32_t *ids, size_t count, bool tidy,
+                      Bytes *text, Error *error);
 
 /* The special tokens around one text, such as [CLS] and [SEP]. The tokenizer owns the arrays. */
 typedef struct {

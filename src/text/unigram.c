@@ -148,7 +148,7 @@ static bool read_splitter(Unigram *model, json_t *splitter, Error *error) {
 }
 
 /* Backwards, as a repeated piece keeps its last id. */
-static bool load_pieces(Unigram *model, json_t *pieces, bool *continues_word, Arena *arena,
+static bool load_pieces(Unigram *model, json_t *pieces, const Steps *steps, Arena *arena,
                         Error *error) {
     size_t count = json_array_size(pieces);
     model->scores = arena_alloc(arena, count, sizeof *model->scores);
@@ -162,15 +162,16 @@ static bool load_pieces(Unigram *model, json_t *pieces, bool *continues_word, Ar
     for (size_t id = count; id-- > 0;) {
         json_t *row = json_array_get(pieces, id);
         Text piece = description_text(json_array_get(row, 0));
-        model->scores[id] = decimal_read_back(json_number_value(json_array_get(row, 1)));
+        double score = json_number_value(json_array_get(row, 1));
+        model->scores[id] = steps->exact_scores ? score : decimal_read_back(score);
         lowest = fmin(lowest, model->scores[id]);
-        continues_word[id] = !has_mark(piece, 0);
+        steps->continues_word[id] = !has_mark(piece, 0);
         if (!vocabulary_add(&model->pieces, piece, (int32_t)id, error)) {
             return false;
         }
     }
     model->unknown_score = lowest - UNKNOWN_PENALTY;
-    continues_word[model->unknown] = false;
+    steps->continues_word[model->unknown] = false;
     return true;
 }
 
@@ -194,9 +195,11 @@ static bool load(json_t *description, json_t *pieces, Arena *arena, Steps *steps
                                arena, error)) {
         return false;
     }
-    *steps =
-        (Steps){model, model->normalizer.room, normalize, encode, encode, steps->continues_word};
-    return load_pieces(model, pieces, steps->continues_word, arena, error);
+    steps->state = model;
+    steps->room = model->normalizer.room;
+    steps->normalize = normalize;
+    steps->encode = steps->encode_word = encode;
+    return load_pieces(model, pieces, steps, arena, error);
 }
 
 const Scheme UNIGRAM = {"Unigram", "unk_id", load};

@@ -17,7 +17,7 @@ json_t *sample_read(const char *name) {
 }
 
 json_t *sample_cases(void) {
-    const char *names[] = {"cases.json", "subwords.json"};
+    const char *names[] = {"cases.json", "subwords.json", "t5.json"};
     json_t *cases = json_array();
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         json_t *sample = sample_read(names[i]);
@@ -80,4 +80,37 @@ Tokenizer *sample_load(const char *folder) {
     Tokenizer *tokenizer = tokenizer_load(folder, &error);
     assert_ok(tokenizer, error);
     return tokenizer;
+}
+
+void sample_check_ids(Bytes *ids, const json_t *expected, json_t *reference, const char *what,
+                      size_t index) {
+    bool same = BYTES_COUNT(ids, int32_t) == json_array_size(expected);
+    for (size_t i = 0; same && i < json_array_size(expected); i++) {
+        require(ids->data);
+        same = BYTES_ITEMS(ids, int32_t)[i] == json_integer_value(json_array_get(expected, i));
+    }
+    bytes_free(ids);
+    if (!same) {
+        fail_test(__FILE__, __LINE__, "'%s' differs in %s %zu",
+                  json_string_value(json_object_get(reference, "name")), what, index);
+    }
+}
+
+void sample_check_texts(const Tokenizer *tokenizer, json_t *reference, bool words) {
+    const char *key = words ? "word_ids" : "ids";
+    TokenFrame frame = tokenizer_frame(tokenizer);
+    size_t index;
+    json_t *text;
+    json_array_foreach (json_object_get(reference, "texts"), index, text) {
+        Error error;
+        Bytes ids = {0};
+        bytes_append(&ids, frame.before, frame.before_count * sizeof(int32_t));
+        assert_ok((words ? tokenizer_encode_word : tokenizer_encode)(
+                      tokenizer, json_string_value(text), json_string_length(text), &ids, &error),
+                  error);
+        bytes_append(&ids, frame.after, frame.after_count * sizeof(int32_t));
+        sample_check_ids(&ids, json_array_get(json_object_get(reference, key), index), reference,
+                         key, index);
+    }
+    require(index > 0);
 }

@@ -23,4 +23,11 @@ const char *sample_folder(json_t *files);
 /* Fails the test when the folder does not load. */
 Tokenizer *sample_load(const char *folder);
 
+/* Frees `ids`. A failure gives the "name" of the reference, `what` and `index`. */
+void sample_check_ids(Bytes *ids, const json_t *expected, json_t *reference, const char *what,
+                      size_t index);
+
+/* Checks that the "texts" of a reference give its "ids" or, as `words`, its "word_ids". */
+void sample_check_texts(const Tokenizer *tokenizer, json_t *reference, bool words);
+
 #endif

@@ -133,6 +133,13 @@ static void faults_of_the_older_files_are_named(void **state) {
     /* The algorithm BPE, and an empty normalizer. */
     check_changed("empty table", "sentencepiece.bpe.model", "EgIYAhoA",
                   "only SentencePiece's Unigram");
+    const char *t5 = "T5's model alone";
+    check_changed(t5, "spiece.model", NULL, "no tokenizer.json or spiece.model");
+    check_changed(t5, "spiece.model", "EgIY", "spiece.model: not a whole SentencePiece model");
+    check_changed(t5, "tokenizer_config.json", "{\"extra_ids\": -1}", "json: 'extra_ids' must be");
+    check_changed(t5, "tokenizer_config.json", "{\"eos_token\": null}", "'eos_token' is empty");
+    check_changed(t5, "tokenizer.json", "{\"model\": {\"unk_id\": 2, \"byte_fallback\": true}}",
+                  "tokenizer.json: the model's 'byte_fallback'");
 }
 
 static void token_types_must_change_at_the_second_text(void **state) {

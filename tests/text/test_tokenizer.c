@@ -15,39 +15,6 @@ static const char *write_case(size_t index) {
     return sample_folder(json_object_get(case_at(index), "files"));
 }
 
-/* Frees `ids`. */
-static void check_ids(Bytes *ids, const json_t *expected, json_t *reference, const char *what,
-                      size_t index) {
-    bool same = BYTES_COUNT(ids, int32_t) == json_array_size(expected);
-    for (size_t i = 0; same && i < json_array_size(expected); i++) {
-        require(ids->data);
-        same = BYTES_ITEMS(ids, int32_t)[i] == json_integer_value(json_array_get(expected, i));
-    }
-    bytes_free(ids);
-    if (!same) {
-        fail_test(__FILE__, __LINE__, "'%s' differs in %s %zu",
-                  json_string_value(json_object_get(reference, "name")), what, index);
-    }
-}
-
-static void check_texts(const Tokenizer *tokenizer, json_t *reference, bool words) {
-    const char *key = words ? "word_ids" : "ids";
-    TokenFrame frame = tokenizer_frame(tokenizer);
-    size_t index;
-    json_t *text;
-    json_array_foreach (json_object_get(reference, "texts"), index, text) {
-        Error error;
-        Bytes ids = {0};
-        bytes_append(&ids, frame.before, frame.before_count * sizeof(int32_t));
-        assert_ok((words ? tokenizer_encode_word : tokenizer_encode)(
-                      tokenizer, json_string_value(text), json_string_length(text), &ids, &error),
-                  error);
-        bytes_append(&ids, frame.after, frame.after_count * sizeof(int32_t));
-        check_ids(&ids, json_array_get(json_object_get(reference, key), index), reference, key,
-                  index);
-    }
-}
-
 static void check_pair(const Tokenizer *tokenizer, json_t *reference) {
     Error error;
     Bytes ids = {0}, types = {0};
@@ -61,8 +28,8 @@ static void check_pair(const Tokenizer *tokenizer, json_t *reference) {
     while (types.size < ids.size) {
         BYTES_PUSH(&types, int32_t, types.size < second ? 0 : frame.second_type);
     }
-    check_ids(&ids, json_object_get(reference, "pair"), reference, "pair", 0);
-    check_ids(&types, json_object_get(reference, "types"), reference, "types", 0);
+    sample_check_ids(&ids, json_object_get(reference, "pair"), reference, "pair", 0);
+    sample_check_ids(&types, json_object_get(reference, "types"), reference, "types", 0);
 }
 
 static json_int_t number_at(const json_t *reference, const char *key) {
@@ -75,8 +42,8 @@ static void check_folder(const char *folder, json_t *reference) {
     assert_int_equal(tokenizer_max_length(tokenizer), number_at(reference, "max_length"));
     assert_int_equal(tokenizer_mask_id(tokenizer), number_at(reference, "mask"));
     assert_int_equal(tokenizer_pad_id(tokenizer), number_at(reference, "pad"));
-    check_texts(tokenizer, reference, false);
-    check_texts(tokenizer, reference, true);
+    sample_check_texts(tokenizer, reference, false);
+    sample_check_texts(tokenizer, reference, true);
     check_pair(tokenizer, reference);
     Bytes continuing = {0};
     for (int32_t id = -1; id <= tokenizer_size(tokenizer); id++) {
@@ -84,7 +51,8 @@ static void check_folder(const char *folder, json_t *reference) {
             BYTES_PUSH(&continuing, int32_t, id);
         }
     }
-    check_ids(&continuing, json_object_get(reference, "continuing"), reference, "continuing", 0);
+    sample_check_ids(&continuing, json_object_get(reference, "continuing"), reference, "continuing",
+                     0);
     tokenizer_free(tokenizer);
 }
 

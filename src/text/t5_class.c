@@ -1,0 +1,136 @@
+/* T5Tokenizer. Of tokenizer.json it takes only the pieces, the normalization table and the added
+ * tokens; the other steps are fixed, whatever `legacy` and `add_prefix_space` say. */
+#include <string.h>
+
+#include "text/added_list.h"
+#include "text/classes.h"
+#include "text/description.h"
+#include "text/sentencepiece.h"
+
+static const DefaultToken TOKENS[] = {
+    {"eos_token", "</s>", true},
+    {"unk_token", "<unk>", false},
+    {"pad_token", "<pad>", false},
+};
+enum { UNKNOWN_ID = 2, DEFAULT_SENTINELS = 100, SENTINELS_LIMIT = 1 << 16 };
+
+#define SENTINEL_START "<extra_id_"
+
+static json_t *sentinel(int index) {
+    return json_sprintf(SENTINEL_START "%d>", index);
+}
+
+static bool count_sentinels(const TokenizerSettings *settings, int *count, Error *error) {
+    json_t *value = json_object_get(settings->values, "extra_ids");
+    json_int_t number = value ? json_integer_value(value) : DEFAULT_SENTINELS;
+    if ((value && !json_is_integer(value)) || number < 0 || number > SENTINELS_LIMIT) {
+        error_set(error, ERROR_INPUT,
+                  "'extra_ids' must be a whole number from 0 to %d; correct or remove it",
+                  SENTINELS_LIMIT);
+        return settings_blame(settings, "extra_ids", error);
+    }
+    *count = (int)number;
+    return true;
+}
+
+/* A list of special tokens in tokenizer_config.json is complete, even without the sentinels. */
+static bool config_lists_extras(const TokenizerSettings *settings) {
+    return json_object_get(settings->values, "extra_special_tokens");
+}
+
+static bool list_sentinels(TokenizerSettings *settings, int count, Error *error) {
+    bool listed = config_lists_extras(settings);
+    size_t index;
+    json_t *token;
+    json_array_foreach (settings->extra, index, token) {
+        listed = listed || strstr(json_string_value(settings_token_content(token)), SENTINEL_START);
+    }
+    int status = 0;
+    for (int i = 0; !listed && i < count; i++) {
+        status |= json_array_append_new(settings->extra, sentinel(i));
+    }
+    /* An empty list is not saved, and the sentinels must not come back in its place. */
+    if (json_array_size(settings->extra) == 0) {
+        status |= json_object_set_new(settings->values, "extra_ids", json_integer(0));
+    }
+    return status == 0 || FAIL_MEMORY(error);
+}
+
+static json_t *describe_part(const char *kind, const char *name) {
+    return json_pack("{s:{s:s, s:i}}", kind, "id", name, "type_id", 0);
+}
+
+static json_t *describe_frame(const TokenizerSettings *settings, json_t *added) {
+    json_t *end = settings_named(settings, "eos_token");
+    const char *name = json_string_value(end);
+    return json_pack("{s:s, s:[o, o], s:[o, o, o, o], s:{s:{s:s, s:[i], s:[s]}}}", "type",
+                     "TemplateProcessing", "single", describe_part("Sequence", "A"),
+                     describe_part("SpecialToken", name), "pair", describe_part("Sequence", "A"),
+                     describe_part("SpecialToken", name), describe_part("Sequence", "B"),
+                     describe_part("SpecialToken", name), "special_tokens", name, "id", name, "ids",
+                     added_list_id(added, end), "tokens", name);
+}
+
+static json_t *describe_with(TokenizerSettings *settings, TokenizerFile source, json_t *pieces,
+                             json_t *normalizer, Error *error) {
+    json_t *added = class_add_to_pieces(settings, source, pieces, error);
+    if (!added) {
+        return NULL;
+    }
+    return class_assemble_unigram(pieces, UNKNOWN_ID, normalizer, true, added,
+                                  describe_frame(settings, added), error);
+}
+
+static json_t *describe_stored(TokenizerSettings *settings, int sentinels, Error *error) {
+    json_t *stored = settings->folder->json[FILE_DESCRIPTION];
+    if (!description_check_off(json_object_get(stored, "model"), "byte_fallback", error)) {
+        tokenizer_folder_blame(settings->folder, FILE_DESCRIPTION, error);
+        return NULL;
+    }
+    StepList steps = {.whole = json_object_get(stored, "normalizer"), .key = "normalizers"};
+    while (description_next_step(&steps) &&
+           !description_has_type(description_next_step(&steps), "Precompiled")) {
+        steps.taken++;
+    }
+    json_t *table = description_next_step(&steps);
+    return list_sentinels(settings, sentinels, error)
+               ? describe_with(settings, FILE_DESCRIPTION, description_vocabulary(stored),
+                               table ? table : json_null(), error)
+               : NULL;
+}
+
+/* The sentinels follow the model's pieces, from the last to <extra_id_0>. */
+static bool extend_model(TokenizerSettings *settings, SentencePiece *model, int sentinels,
+                         Error *error) {
+    int status = 0;
+    for (int i = sentinels; i-- > 0;) {
+        status |= json_array_append_new(model->pieces, json_pack("[o, f]", sentinel(i), 0.0));
+    }
+    if (!config_lists_extras(settings)) {
+        status |= json_array_clear(settings->extra);
+        status |= json_array_extend(settings->extra, model->controls);
+    }
+    return (status == 0 || FAIL_MEMORY(error)) && list_sentinels(settings, sentinels, error);
+}
+
+json_t *t5_describe(TokenizerSettings *settings, Error *error) {
+    const TokenizerFolder *folder = settings->folder;
+    int sentinels = 0;
+    if (!class_name_tokens(settings, TOKENS, COUNT_OF(TOKENS), error) ||
+        !count_sentinels(settings, &sentinels, error)) {
+        return NULL;
+    }
+    if (folder->json[FILE_DESCRIPTION]) {
+        return describe_stored(settings, sentinels, error);
+    }
+    const Bytes *file = &folder->content[FILE_T5_SENTENCEPIECE];
+    SentencePiece model;
+    bool ok = (sentencepiece_read(&model, (Text){file->data, file->size}, error) ||
+               tokenizer_folder_blame(folder, FILE_T5_SENTENCEPIECE, error)) &&
+              extend_model(settings, &model, sentinels, error);
+    json_t *description =
+        ok ? describe_with(settings, FILE_T5_SENTENCEPIECE, model.pieces, model.normalizer, error)
+           : NULL;
+    sentencepiece_free(&model);
+    return description;
+}

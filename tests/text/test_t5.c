@@ -1,0 +1,141 @@
+/* With the arguments FOLDER REFERENCES OUTPUT, checks that tokenizer instead and saves it, for
+ * tests/parity/test_tokenizer.py. */
+#include <string.h>
+
+#include "base/json.h"
+#include "base/random.h"
+#include "text/samples.h"
+
+static Bytes ids_of(const json_t *list) {
+    Bytes ids = {0};
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        BYTES_PUSH(&ids, int32_t, (int32_t)json_integer_value(json_array_get(list, i)));
+    }
+    return ids;
+}
+
+static void check_text(const Tokenizer *tokenizer, const Bytes *ids, bool tidy,
+                       const char *expected, size_t size) {
+    /* What is already there must stay, and must not be tidied with what follows. */
+    static const char earlier[] = "a . ";
+    Error error;
+    Bytes text = {0};
+    bytes_printf(&text, "%s", earlier);
+    assert_ok(tokenizer_decode(tokenizer, BYTES_ITEMS(ids, int32_t), BYTES_COUNT(ids, int32_t),
+                               tidy, &text, &error),
+              error);
+    assert_memory_equal(text.data, earlier, strlen(earlier));
+    assert_string_equal(text.data + strlen(earlier), expected);
+    assert_int_equal(text.size, strlen(earlier) + size);
+    bytes_free(&text);
+}
+
+static void check_decodings(const Tokenizer *tokenizer, json_t *references) {
+    size_t index;
+    json_t *row;
+    json_array_foreach (json_object_get(references, "decodings"), index, row) {
+        Bytes ids = ids_of(json_array_get(row, 0));
+        for (size_t tidy = 0; tidy < 2; tidy++) {
+            json_t *text = json_array_get(row, 1 + tidy);
+            check_text(tokenizer, &ids, tidy, json_string_value(text), json_string_length(text));
+        }
+        bytes_free(&ids);
+    }
+    require(index > 0);
+}
+
+static void check_folder(const char *folder, json_t *references, const char *output) {
+    Error error;
+    Tokenizer *tokenizer = sample_load(folder);
+    assert_int_equal(tokenizer_frame(tokenizer).before_count, 0);
+    sample_check_texts(tokenizer, references, false);
+    check_decodings(tokenizer, references);
+    assert_ok(tokenizer_save(tokenizer, output, &error), error);
+    tokenizer_free(tokenizer);
+}
+
+static void the_tiny_tokenizer_equals_its_references(void **state) {
+    (void)state;
+    json_t *references = sample_read("t5_tiny.json");
+    check_folder(fixture_path("text/t5"), references, sample_folder(NULL));
+    json_decref(references);
+}
+
+static void decodings_equal_the_references_before_and_after_saving(void **state) {
+    (void)state;
+    json_t *sample = sample_read("t5.json");
+    size_t index;
+    json_t *each;
+    json_array_foreach (json_object_get(sample, "cases"), index, each) {
+        const char *saved = sample_folder(NULL);
+        json_object_set(each, "texts", json_object_get(sample, "texts"));
+        check_folder(sample_folder(json_object_get(each, "files")), each, saved);
+        check_folder(saved, each, saved);
+    }
+    require(index > 0);
+    json_decref(sample);
+}
+
+static void decoding_undoes_encoding_among_ids_without_text(void **state) {
+    (void)state;
+    const char *parts[] = {"the", "Hund", "ä", "ß", "Q", "7", ".", "'s", "ing", "-"};
+    Tokenizer *tokenizer = sample_load(fixture_path("text/t5"));
+    int32_t size = tokenizer_size(tokenizer);
+    const int32_t silent[] = {0, 1, 2, size - 1, size, INT32_MAX, -1, INT32_MIN};
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        Error error;
+        Bytes text = {0}, ids = {0}, mixed = {0};
+        for (uint64_t i = 0; i < seed % 20; i++) {
+            uint64_t key = random_bits(seed, i);
+            bytes_printf(&text, "%s%s", i && random_bits(key, 0) % 2 ? " " : "",
+                         parts[key % COUNT_OF(parts)]);
+        }
+        assert_ok(tokenizer_encode(tokenizer, text.data, text.size, &ids, &error), error);
+        for (size_t i = 0; i < BYTES_COUNT(&ids, int32_t); i++) {
+            BYTES_PUSH(&mixed, int32_t, silent[random_bits(seed, i) % COUNT_OF(silent)]);
+            BYTES_PUSH(&mixed, int32_t, BYTES_ITEMS(&ids, int32_t)[i]);
+        }
+        check_text(tokenizer, &mixed, false, bytes_text(&text), text.size);
+        bytes_free(&text);
+        bytes_free(&ids);
+        bytes_free(&mixed);
+    }
+    tokenizer_free(tokenizer);
+}
+
+static void other_schemes_refuse_to_decode(void **state) {
+    (void)state;
+    const char *folders[] = {"bert", "roberta"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        Error error;
+        Bytes text = {0};
+        Tokenizer *tokenizer = sample_load(fixture_path(folders[i]));
+        assert_false(tokenizer_decode(tokenizer, NULL, 0, false, &text, &error));
+        assert_int_equal(error.kind, ERROR_INPUT);
+        assert_contains(error.message, "cannot turn ids into text");
+        tokenizer_free(tokenizer);
+    }
+}
+
+static void the_given_tokenizer_equals_its_references(void **state) {
+    char **arguments = *state;
+    Error error;
+    json_t *references = json_read_object(arguments[2], &error);
+    assert_ok(references, error);
+    check_folder(arguments[1], references, arguments[3]);
+    json_decref(references);
+}
+
+int main(int count, char **arguments) {
+    const struct CMUnitTest given[] = {
+        cmocka_unit_test_prestate(the_given_tokenizer_equals_its_references, (void *)arguments),
+    };
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_tiny_tokenizer_equals_its_references),
+        cmocka_unit_test(decodings_equal_the_references_before_and_after_saving),
+        cmocka_unit_test(decoding_undoes_encoding_among_ids_without_text),
+        cmocka_unit_test(other_schemes_refuse_to_decode),
+    };
+    return count == 4 ? cmocka_run_group_tests(given, NULL, NULL)
+                      : cmocka_run_group_tests(tests, NULL, NULL);
+}
