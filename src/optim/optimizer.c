@@ -3,41 +3,58 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/strings.h"
+#include "optim/rule.h"
 
-static const Optimizer *const OPTIMIZERS[] = {&ADAMW};
+static const Rule *const RULES[OPTIMIZER_COUNT] = {[OPTIMIZER_ADAMW] = &ADAMW_RULE,
+                                                   [OPTIMIZER_ADAFACTOR] = &ADAFACTOR_RULE,
+                                                   [OPTIMIZER_SGD] = &SGD_RULE};
 
-const Optimizer *optimizer_named(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(OPTIMIZERS); i++) {
-        if (string_equal(OPTIMIZERS[i]->name, name)) {
-            return OPTIMIZERS[i];
-        }
+double optimizer_rate(const Optimizer *optimizer, double scheduled, size_t number) {
+    if (!optimizer->relative_step) {
+        return scheduled;
     }
-    return NULL;
+    double limit =
+        optimizer->warmup_init ? RELATIVE_RATE_RISE * (double)number : RELATIVE_RATE_LIMIT;
+    return fmin(limit, 1 / sqrt((double)number));
 }
 
-void optimizer_settings(const Options *options, double rate, float settings[SETTING_COUNT]) {
-    settings[SETTING_RATE] = (float)rate;
-    settings[SETTING_DECAY] = (float)(rate * options->weight_decay);
-    settings[SETTING_MAX_NORM] =
-        options->max_grad_norm > 0 ? (float)options->max_grad_norm : INFINITY;
-    settings[SETTING_EPSILON] = (float)fmax(options->adam_epsilon, FLT_MIN);
-    settings[SETTING_ONE_MINUS_BETA1] = (float)(1 - options->adam_beta1);
-    settings[SETTING_ONE_MINUS_BETA2] = (float)(1 - options->adam_beta2);
-    settings[SETTING_LOG_BETA1] = (float)log(fmax(options->adam_beta1, DBL_MIN));
-    settings[SETTING_LOG_BETA2] = (float)log(fmax(options->adam_beta2, DBL_MIN));
+void optimizer_settings(const Optimizer *optimizer, double scheduled,
+                        float settings[SETTING_COUNT]) {
+    settings[SETTING_RATE] = (float)scheduled;
+    settings[SETTING_WEIGHT_DECAY] = (float)optimizer->weight_decay;
+    settings[SETTING_DECAY] = (float)(scheduled * optimizer->weight_decay);
+    settings[SETTING_MAX_NORM] = optimizer->max_norm > 0 ? (float)optimizer->max_norm : INFINITY;
+    settings[SETTING_EPSILON] = (float)fmax(optimizer->epsilon, FLT_MIN);
+    settings[SETTING_BETA1] = (float)optimizer->beta1;
+    settings[SETTING_ONE_MINUS_BETA1] = (float)(1 - optimizer->beta1);
+    settings[SETTING_ONE_MINUS_BETA2] = (float)(1 - optimizer->beta2);
+    settings[SETTING_LOG_BETA1] = (float)log(fmax(optimizer->beta1, DBL_MIN));
+    settings[SETTING_LOG_BETA2] = (float)log(fmax(optimizer->beta2, DBL_MIN));
+    settings[SETTING_LEAST_SCALE] = (float)optimizer->least_scale;
+    settings[SETTING_CLIP_THRESHOLD] = (float)optimizer->clip_threshold;
+    settings[SETTING_DECAY_RATE] = (float)optimizer->decay_rate;
+    settings[SETTING_ONE_MINUS_DAMPENING] = (float)(1 - optimizer->dampening);
 }
 
-/* A matrix goes through a product, as XLA's CPU backend would store all its squares first. */
-static Tensor sum_of_squares(Tensor x) {
+Dims optimizer_moment_dims(const Optimizer *optimizer, Dims weight, size_t moment) {
+    const Rule *rule = RULES[optimizer->kind];
+    return rule->moment_dims ? rule->moment_dims(weight, moment) : weight;
+}
+
+/* As a product, since XLA's CPU backend would store all the squares before it sums them. */
+Tensor rule_row_squares(Tensor matrix) {
+    return tensor_einsum("ij,ij->i", matrix, matrix);
+}
+
+Tensor rule_sum_of_squares(Tensor x) {
     bool is_matrix = tensor_shape(x).dims.rank == 2;
-    return tensor_sum_all(is_matrix ? tensor_einsum("ij,ij->i", x, x) : tensor_multiply(x, x));
+    return tensor_sum_all(is_matrix ? rule_row_squares(x) : tensor_multiply(x, x));
 }
 
 static Tensor joint_norm(Graph *graph, const Tensor *gradients, size_t count) {
     Tensor squares = graph_constant(graph, DTYPE_F32, 0);
     for (size_t i = 0; i < count; i++) {
-        squares = tensor_add(squares, sum_of_squares(gradients[i]));
+        squares = tensor_add(squares, rule_sum_of_squares(gradients[i]));
     }
     return tensor_sqrt(squares);
 }
@@ -50,16 +67,16 @@ Tensor optimizer_apply(const Optimizer *optimizer, Trained *trained, const Tenso
     Tensor shrink =
         tensor_divide(tensor_scalar(norm, 1), tensor_maximum(excess, tensor_scalar(norm, 1)));
     Tensor next_count = tensor_plus(*step_count, 1);
-    Tensor step = tensor_convert(next_count, DTYPE_F32);
+    Step step = {optimizer, settings, tensor_convert(next_count, DTYPE_F32), shrink};
+    const Rule *rule = RULES[optimizer->kind];
     for (size_t i = 0; i < count; i++) {
-        Tensor gradient = tensor_multiply(gradients[i], shrink);
         Trained next = trained[i];
-        optimizer->update_moments(&next, gradient, settings);
+        rule->update_moments(&next, gradients[i], step);
         for (size_t moment = 0; moment < optimizer->moment_count; moment++) {
             trained[i].moments[moment] =
                 tensor_select(finite, next.moments[moment], trained[i].moments[moment]);
         }
-        Tensor weight = optimizer->next_weight(trained[i], gradient, settings, step);
+        Tensor weight = rule->next_weight(trained[i], gradients[i], step);
         trained[i].weight = tensor_select(finite, weight, trained[i].weight);
     }
     *step_count = tensor_select(finite, next_count, *step_count);

@@ -5,23 +5,64 @@
 #include "graph/graph.h"
 #include "options/options.h"
 
+typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_ADAFACTOR, OPTIMIZER_SGD, OPTIMIZER_COUNT } OptimizerKind;
+
+enum { MAX_MOMENTS = 3 };
+
+/* What --optim, --optim_args and their neighbours ask for. */
+typedef struct {
+    /* Programs depend on these. */
+    OptimizerKind kind;
+    size_t moment_count; /* of each parameter */
+    bool scale_parameter;
+    bool relative_step;
+    bool warmup_init;
+    bool nesterov;
+
+    /* These reach them as settings. */
+    double peak_rate; /* with relative_step, the limit of its rate */
+    double weight_decay;
+    double max_norm;
+    double beta1; /* also SGD's momentum */
+    double beta2;
+    double epsilon;
+    double least_scale; /* Adafactor's eps2 */
+    double clip_threshold;
+    double decay_rate;
+    double dampening;
+} Optimizer;
+
+/* Unknown keys, bad values and contradictions are input errors. */
+bool optimizer_init(Optimizer *optimizer, const Options *options, Error *error);
+
+/* The rate of update `number`, counting from 1 those that were applied, when the schedule gives
+ * `scheduled`. scale_parameter multiplies it by each tensor's size. */
+double optimizer_rate(const Optimizer *optimizer, double scheduled, size_t number);
+
 /* The numbers that a program takes at run time, so that changing them compiles nothing.
  * They are prepared in double precision: 1 - 0.999 in f32 is off by one part in 100,000. */
 typedef enum {
     SETTING_RATE,
-    SETTING_DECAY, /* the share of a weight that this update takes away */
+    SETTING_WEIGHT_DECAY,
+    SETTING_DECAY, /* their product: the share of a weight that AdamW takes away */
     SETTING_MAX_NORM,
     SETTING_EPSILON,
+    SETTING_BETA1,
     SETTING_ONE_MINUS_BETA1,
     SETTING_ONE_MINUS_BETA2,
     SETTING_LOG_BETA1,
     SETTING_LOG_BETA2,
+    SETTING_LEAST_SCALE,
+    SETTING_CLIP_THRESHOLD,
+    SETTING_DECAY_RATE,
+    SETTING_ONE_MINUS_DAMPENING,
     SETTING_COUNT,
 } Setting;
 
-void optimizer_settings(const Options *options, double rate, float settings[SETTING_COUNT]);
+void optimizer_settings(const Optimizer *optimizer, double scheduled,
+                        float settings[SETTING_COUNT]);
 
-enum { MAX_MOMENTS = 2 };
+Dims optimizer_moment_dims(const Optimizer *optimizer, Dims weight, size_t moment);
 
 /* One parameter with what the optimizer remembers of it. All are f32. */
 typedef struct {
@@ -29,20 +70,6 @@ typedef struct {
     Tensor moments[MAX_MOMENTS]; /* they start at zero */
     bool decays;
 } Trained;
-
-typedef struct {
-    const char *name;
-    size_t moment_count;
-    Dims (*moment_dims)(Dims weight, size_t moment);
-    /* Two stages, so that the weight depends only on the moments as they are stored. Otherwise
-     * the compiler copies the old ones. `settings` and `step`, which starts at 1, are scalars. */
-    void (*update_moments)(Trained *trained, Tensor gradient, const Tensor *settings);
-    Tensor (*next_weight)(Trained trained, Tensor gradient, const Tensor *settings, Tensor step);
-} Optimizer;
-
-extern const Optimizer ADAMW;
-
-const Optimizer *optimizer_named(const char *name); /* or NULL */
 
 /* Clips the gradients by their joint norm, which it returns, and replaces each of `trained` and
  * `step_count`, an i32 scalar. If the norm is not finite they all keep their values. */

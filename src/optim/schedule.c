@@ -190,8 +190,9 @@ size_t schedule_steps(double flag, size_t total) {
     return (size_t)(flag < 1 ? ceil(flag * (double)total) : flag);
 }
 
-bool schedule_init(Schedule *schedule, const Options *options, size_t total, Error *error) {
-    *schedule = (Schedule){.peak = options->learning_rate, .total = (double)total};
+bool schedule_init(Schedule *schedule, const Options *options, double peak, size_t total,
+                   Error *error) {
+    *schedule = (Schedule){.peak = peak, .total = (double)total};
     schedule->warmup = options->warmup_steps > 0
                            ? (double)schedule_steps(options->warmup_steps, total)
                            : ceil(options->warmup_ratio * (double)total);

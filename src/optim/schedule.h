@@ -32,7 +32,8 @@ typedef struct {
 } Schedule;
 
 /* For a run of `total` updates. Unknown or missing settings are input errors. */
-bool schedule_init(Schedule *schedule, const Options *options, size_t total, Error *error);
+bool schedule_init(Schedule *schedule, const Options *options, double peak, size_t total,
+                   Error *error);
 
 /* For the update that follows `done` others. */
 double schedule_rate(const Schedule *schedule, size_t done);

@@ -5,11 +5,14 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/strings.h"
+#include "train/advice.h"
 #include "train/evaluate.h"
+#include "train/stall.h"
 
 typedef struct {
     Training *training;
     Updater updater;
+    StallWatch watch;
     const Options *options;
     Listener listener;
     size_t per_epoch;
@@ -57,8 +60,9 @@ static bool log_loss(Loop *loop, Error *error) {
     if (isnan(loss)) { /* every update since the last log was skipped */
         return true;
     }
+    double rate = optimizer_rate(&loop->updater.plan->blueprint.optimizer, now.rate, now.applied);
     json_t *values = json_pack("{s:f, s:o, s:f}", "loss", loss, "grad_norm",
-                               json_real_or_null(now.norm), "learning_rate", now.rate);
+                               json_real_or_null(now.norm), "learning_rate", rate);
     bool ok = log_row(loop, values, true, error);
     json_decref(values);
     return ok;
@@ -69,6 +73,10 @@ static bool evaluate(Loop *loop, Error *error) {
     json_t *scores = evaluate_split(loop->updater.engine, SPLIT_EVAL, NULL, error);
     loop->evaluation_seconds += running_clock(loop) - start;
     bool ok = scores && log_row(loop, scores, true, error);
+    const json_t *loss = json_object_get(scores, "eval_loss");
+    if (ok && json_is_number(loss)) {
+        stall_check_loss(&loop->watch, loop->updater.totals, json_number_value(loss));
+    }
     if (loop->updater.totals.steps == loop->updater.plan->steps) {
         loop->training->last_scores = json_incref(scores);
     }
@@ -118,14 +126,18 @@ static bool take_step(Loop *loop, Error *error) {
     bool logs = is_due(loop, options->logging_strategy, options->logging_steps) ||
                 (step == 1 && options->logging_first_step);
     bool evaluates = evaluation_is_due(loop);
-    bool waits = logs || evaluates || step == loop->updater.plan->steps;
+    bool watches = stall_weights_are_due(&loop->watch, loop->updater.totals);
+    bool waits = logs || evaluates || watches || step == loop->updater.plan->steps;
     if (waits && !updater_settle(&loop->updater, error)) {
         return false;
     }
     if (waits || before.steps > 0) {
         show_progress(loop, waits ? loop->updater.totals : before);
     }
-    return (!logs || log_loss(loop, error)) && (!evaluates || evaluate(loop, error));
+    return (!logs || log_loss(loop, error)) &&
+           (!watches ||
+            stall_check_weights(&loop->watch, loop->updater.engine, loop->updater.totals, error)) &&
+           (!evaluates || evaluate(loop, error));
 }
 
 static bool check_outcome(const Loop *loop, Error *error) {
@@ -200,7 +212,8 @@ bool loop_train(Training *training, Engine *engine, const Plan *plan, Error *err
                  .per_epoch = sampler_updates_per_epoch(plan->sampler),
                  .recent_loss = NAN};
     double start = clock_seconds();
-    bool ok = prepare(engine, plan, error);
+    advice_before_training(plan);
+    bool ok = prepare(engine, plan, error) && stall_open(&loop.watch, plan, engine, error);
     loop.start = running_clock(&loop);
     ok = ok && (!setup->options->eval_on_start || evaluate(&loop, error));
     if (ok) {
@@ -210,6 +223,7 @@ bool loop_train(Training *training, Engine *engine, const Plan *plan, Error *err
         ok = take_step(&loop, error);
     }
     ok = ok && check_outcome(&loop, error) && conclude(&loop, clock_seconds() - start, error);
+    stall_free(&loop.watch);
     updater_free(&loop.updater);
     engine_release(engine, STATE_OPTIMIZER);
     engine_release(engine, STATE_SUMS);

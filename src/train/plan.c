@@ -67,7 +67,8 @@ static bool count_steps(Plan *plan, const Task *task, Hardware hardware, Error *
     plan->steps = options->max_steps > 0
                       ? (size_t)options->max_steps
                       : (size_t)ceil(options->num_train_epochs * (double)per_epoch);
-    return schedule_init(&plan->schedule, options, plan->steps, error);
+    return schedule_init(&plan->schedule, options, plan->blueprint.optimizer.peak_rate, plan->steps,
+                         error);
 }
 
 static bool plan_training(Plan *plan, const Task *task, Hardware hardware, Error *error) {
@@ -128,11 +129,9 @@ static bool plan_evaluation(Plan *plan, const Task *task, Hardware hardware, Err
 bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error) {
     const Options *options = task->setup.options;
     bool bf16 = options_given(options, "bf16") ? options->bf16 : hardware.has_bf16;
-    *plan = (Plan){.blueprint = {.task = task,
-                                 .optimizer = optimizer_named(options->optim),
-                                 .compute = bf16 ? DTYPE_BF16 : DTYPE_F32}};
-    if (!plan->blueprint.optimizer) {
-        return FAIL_INPUT(error, "there is no optimizer %s", options->optim);
+    *plan = (Plan){.blueprint = {.task = task, .compute = bf16 ? DTYPE_BF16 : DTYPE_F32}};
+    if (!optimizer_init(&plan->blueprint.optimizer, options, error)) {
+        return false;
     }
     return (!task->setup.wanted[SPLIT_TRAIN] || plan_training(plan, task, hardware, error)) &&
            plan_evaluation(plan, task, hardware, error);
@@ -152,14 +151,6 @@ static void describe_layout(Listener listener, const char *use, Layout layout) {
     }
 }
 
-static bool rate_is_always_zero(const Plan *plan) {
-    size_t step = 0;
-    while (step < plan->steps && schedule_rate(&plan->schedule, step) == 0) {
-        step++;
-    }
-    return step == plan->steps;
-}
-
 void plan_describe(const Plan *plan) {
     const TaskSetup *setup = &plan->blueprint.task->setup;
     const Options *options = setup->options;
@@ -174,10 +165,6 @@ void plan_describe(const Plan *plan) {
             event_note(setup->listener,
                        "The batch is that of the %zu cores asked for, though the run uses %zu",
                        plan->replicas, devices);
-        }
-        if (plan->schedule.peak == 0 || rate_is_always_zero(plan)) {
-            event_warning(setup->listener, "the learning rate is zero at every update, so nothing "
-                                           "will be learnt; check --learning_rate and the warm-up");
         }
     }
     describe_layout(setup->listener, "Training", plan->blueprint.training);

@@ -19,7 +19,7 @@ static const Parameters *parameters_of(const Blueprint *blueprint) {
 }
 
 size_t state_count(const Blueprint *blueprint, StateGroup group) {
-    size_t per_parameter = group == STATE_OPTIMIZER ? blueprint->optimizer->moment_count : 1;
+    size_t per_parameter = group == STATE_OPTIMIZER ? blueprint->optimizer.moment_count : 1;
     return parameters_count(parameters_of(blueprint)) * per_parameter + (group != STATE_WEIGHTS);
 }
 
@@ -30,9 +30,10 @@ Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index) {
     if (group != STATE_OPTIMIZER) {
         return (Shape){DTYPE_F32, parameters_at(parameters_of(blueprint), index)->dims};
     }
-    size_t moments = blueprint->optimizer->moment_count;
+    size_t moments = blueprint->optimizer.moment_count;
     Dims weight = parameters_at(parameters_of(blueprint), index / moments)->dims;
-    return (Shape){DTYPE_F32, blueprint->optimizer->moment_dims(weight, index % moments)};
+    return (Shape){DTYPE_F32,
+                   optimizer_moment_dims(&blueprint->optimizer, weight, index % moments)};
 }
 
 Shape batch_float_shape(Layout layout) {
@@ -127,7 +128,7 @@ static void differentiate(Builder *builder) {
 }
 
 static void apply_sums(Builder *builder) {
-    const Optimizer *optimizer = builder->blueprint->optimizer;
+    const Optimizer *optimizer = &builder->blueprint->optimizer;
     size_t moments = optimizer->moment_count;
     Trained *trained = calloc(builder->count, sizeof *trained);
     if (!trained) {

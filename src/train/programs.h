@@ -47,7 +47,7 @@ enum { ANSWER_LOSSES, ANSWER_OUTPUTS, MAX_ANSWERS };
 /* All that the programs' text depends on. */
 typedef struct {
     const Task *task;
-    const Optimizer *optimizer;
+    Optimizer optimizer;
     DType compute;
     Layout training;
     Layout evaluation;

@@ -9,12 +9,21 @@ const char *totals_advice(Totals totals) {
                               : "no update was made, so check the weights of --model_name_or_path";
 }
 
+static void add_effort(Updater *updater) {
+    const Plan *plan = updater->plan;
+    double rate = optimizer_rate(&plan->blueprint.optimizer,
+                                 schedule_rate(&plan->schedule, updater->running_step - 1),
+                                 updater->totals.applied);
+    updater->totals.effort += rate > 0 ? rate / plan->schedule.peak : 0;
+}
+
 static bool record(Updater *updater, float loss, float norm, Error *error) {
     Totals *totals = &updater->totals;
     totals->norm = norm;
     if (isfinite(norm)) {
         totals->applied++;
         totals->loss_sum += loss;
+        add_effort(updater);
         updater->failures_in_a_row = 0;
         return true;
     }
@@ -90,7 +99,7 @@ bool updater_advance(Updater *updater, Error *error) {
     totals->slots += micro_steps * layout.devices * layout.rows * layout.length;
 
     float settings[STEP_SETTING_COUNT];
-    optimizer_settings(options, totals->rate, settings);
+    optimizer_settings(&plan->blueprint.optimizer, totals->rate, settings);
     settings[SETTING_LOSS_SCALE] = (float)(1 / weight);
     Feed feed = {&updater->packing, 0, key, settings};
     if (micro_steps == 1 && plan->fuses) {

@@ -16,8 +16,9 @@ typedef struct {
     size_t not_finite;     /* updates that the devices skipped */
     size_t applied;
     double loss_sum; /* over the applied updates */
+    double effort;   /* the same updates, each counting as its rate over the peak rate */
     double norm;     /* of the last gradient, before clipping */
-    double rate;     /* of the last update */
+    double rate;     /* that the schedule gave the last update */
 } Totals;
 
 /* What to try when gradients are not finite. */

@@ -19,8 +19,10 @@ static Outcome first_update(float first, float second, double max_norm) {
     Options *options = options_new();
     require(options);
     options->max_grad_norm = max_norm;
+    Optimizer adamw;
+    assert_ok(optimizer_init(&adamw, options, &error), error);
     float numbers[SETTING_COUNT];
-    optimizer_settings(options, 0.5, numbers);
+    optimizer_settings(&adamw, 0.5, numbers);
     options_free(options);
 
     Graph *graph = graph_new(1, &error);
@@ -32,7 +34,7 @@ static Outcome first_update(float first, float second, double max_norm) {
     Tensor zeros = graph_zeros(graph, tensor_shape(gradient));
     Trained trained = {tensor_plus(zeros, 1), {zeros, zeros}, true};
     Tensor step_count = graph_constant(graph, DTYPE_I32, 0);
-    Tensor norm = optimizer_apply(&ADAMW, &trained, &gradient, 1, settings, &step_count);
+    Tensor norm = optimizer_apply(&adamw, &trained, &gradient, 1, settings, &step_count);
 
     Outcome outcome;
     Binding results[] = {{trained.weight, outcome.weight},

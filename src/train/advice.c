@@ -1,0 +1,134 @@
+#include "train/advice.h"
+
+#include <math.h>
+
+static const struct {
+    const char *name;
+    double low_rate; /* below it, the rate is a likely cause of a stall */
+    const char *usual_rates;
+} OPTIMIZERS[OPTIMIZER_COUNT] = {
+    [OPTIMIZER_ADAMW] = {"AdamW", 1e-6, "2e-5 to 3e-4"},
+    [OPTIMIZER_ADAFACTOR] = {"Adafactor", 1e-4, "1e-4 to 1e-3"},
+    [OPTIMIZER_SGD] = {"SGD", 1e-3, "1e-3 to 1e-1"},
+};
+
+static const double LOW_SCALED_RATE = 1e-3;
+
+static double highest_rate(const Plan *plan) {
+    double highest = 0;
+    for (size_t done = 0; done < plan->steps && highest < plan->schedule.peak; done++) {
+        highest = fmax(highest, optimizer_rate(&plan->blueprint.optimizer,
+                                               schedule_rate(&plan->schedule, done), done + 1));
+    }
+    return highest;
+}
+
+static void report_unused(const TaskSetup *setup, const char *const flags[3], const char *reason) {
+    Bytes names = {0};
+    int count = 0;
+    for (size_t i = 0; i < 3; i++) {
+        if (options_given(setup->options, flags[i])) {
+            bytes_printf(&names, "%s--%s", count++ ? ", " : "", flags[i]);
+        }
+    }
+    if (count > 0) {
+        event_note(setup->listener, "%s %s no effect: %s", bytes_text(&names),
+                   count > 1 ? "have" : "has", reason);
+    }
+    bytes_free(&names);
+}
+
+static void report_unused_settings(const TaskSetup *setup, const Optimizer *optimizer) {
+    static const char *const ADAM[] = {"adam_beta1", "adam_beta2", "adam_epsilon"};
+    static const char *const SCHEDULE[] = {"lr_scheduler_type", "warmup_steps", "warmup_ratio"};
+    if (optimizer->kind != OPTIMIZER_ADAMW) {
+        report_unused(setup, ADAM, "the optimizer is not AdamW, and --optim_args has its settings");
+    }
+    if (optimizer->relative_step) {
+        report_unused(setup, SCHEDULE, "relative_step sets the rate; warmup_init=True warms it up");
+    }
+    if (optimizer->dampening > 0 && optimizer->moment_count == 0) {
+        event_note(setup->listener, "dampening in --optim_args has no effect without momentum");
+    }
+}
+
+/* Appends nothing unless the rate is far below what the optimizer usually gets. */
+static void describe_low_rate(const Plan *plan, Bytes *text) {
+    const Optimizer *optimizer = &plan->blueprint.optimizer;
+    double rate = optimizer->relative_step ? highest_rate(plan) : optimizer->peak_rate;
+    if (rate >=
+        (optimizer->scale_parameter ? LOW_SCALED_RATE : OPTIMIZERS[optimizer->kind].low_rate)) {
+        return;
+    }
+    if (optimizer->relative_step) {
+        bytes_printf(text,
+                     "With warmup_init, Adafactor's rate only reaches %g in this run; leave "
+                     "warmup_init out of --optim_args, or train for longer",
+                     rate);
+    } else if (optimizer->scale_parameter) {
+        bytes_printf(text,
+                     "With scale_parameter, Adafactor multiplies the rate of %g by each tensor's "
+                     "size, which leaves very small steps; try --learning_rate 1e-2, or "
+                     "scale_parameter=False with 1e-3",
+                     rate);
+    } else {
+        bytes_printf(text, "The rate of %g is low for %s; try a --learning_rate of %s", rate,
+                     OPTIMIZERS[optimizer->kind].name, OPTIMIZERS[optimizer->kind].usual_rates);
+    }
+}
+
+void advice_before_training(const Plan *plan) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    report_unused_settings(setup, &plan->blueprint.optimizer);
+    Bytes text = {0};
+    if (highest_rate(plan) == 0) {
+        event_warning(setup->listener, "the learning rate is zero at every update, so nothing "
+                                       "will be learnt; check --learning_rate and the warm-up");
+    } else if (plan->blueprint.optimizer.kind != OPTIMIZER_ADAMW) { /* whose rate is the default */
+        describe_low_rate(plan, &text);
+    }
+    if (text.size > 0) {
+        event_note(setup->listener, "%s", bytes_text(&text));
+    }
+    bytes_free(&text);
+}
+
+/* Starts a sentence, after those that follow the first `start` bytes. */
+static Bytes *next_cause(Bytes *text, size_t start) {
+    bytes_printf(text, "%s", text->size > start ? ". " : "");
+    return text;
+}
+
+void advice_on_stall(const Plan *plan, Totals totals, Bytes *text) {
+    const Optimizer *optimizer = &plan->blueprint.optimizer;
+    size_t start = text->size;
+    describe_low_rate(plan, text);
+    if (totals.norm < 1e-6) {
+        bytes_printf(next_cause(text, start),
+                     "The gradient's norm is only %g: either the training data is already fitted, "
+                     "or its labels teach nothing, which `packtrain inspect` would show",
+                     totals.norm);
+    }
+    if (optimizer->max_norm > 0 && optimizer->max_norm < 1e-2) {
+        bytes_printf(next_cause(text, start),
+                     "--max_grad_norm %g leaves little of the gradient; try 1",
+                     optimizer->max_norm);
+    }
+    if (optimizer->kind == OPTIMIZER_ADAMW && optimizer->epsilon > 1e-4) {
+        bytes_printf(next_cause(text, start), "--adam_epsilon %g outweighs the gradient; try 1e-8",
+                     optimizer->epsilon);
+    }
+    if (optimizer->kind == OPTIMIZER_ADAFACTOR &&
+        (optimizer->epsilon > 1e-8 || optimizer->clip_threshold < 1e-2)) {
+        bytes_printf(next_cause(text, start),
+                     "eps1=%g and clip_threshold=%g in --optim_args shrink the updates; try 1e-30 "
+                     "and 1",
+                     optimizer->epsilon, optimizer->clip_threshold);
+    }
+    if (text->size == start) {
+        bytes_printf(text,
+                     "Either the model has converged and fewer updates would do, or its steps are "
+                     "too small: %s usually gets a --learning_rate of %s",
+                     OPTIMIZERS[optimizer->kind].name, OPTIMIZERS[optimizer->kind].usual_rates);
+    }
+}

@@ -1,0 +1,13 @@
+/* What to tell the user about the optimizer's settings. */
+#ifndef PACKTRAIN_TRAIN_ADVICE_H
+#define PACKTRAIN_TRAIN_ADVICE_H
+
+#include "train/updates.h"
+
+/* Reports flags that the optimizer does not use, and rates that are zero or far too low for it. */
+void advice_before_training(const Plan *plan);
+
+/* Appends the likely reasons why a run stands still, and the flags to try. */
+void advice_on_stall(const Plan *plan, Totals totals, Bytes *text);
+
+#endif
