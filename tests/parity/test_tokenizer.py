@@ -1,14 +1,18 @@
 """Token ids against AutoTokenizer's and the tokenizers package's, for hub models, on real text
-and on all of Unicode."""
+and on all of Unicode; and T5's decoded texts."""
 
 import json
+import os
 import random
 import shutil
+import subprocess
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import pytest
 from huggingface_hub import hf_hub_download
+from tokenizer_t5 import t5_references
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
@@ -30,6 +34,7 @@ OLDER_FILES = {
     "roberta-base": ["vocab.json", "merges.txt"],
     "xlm-roberta-base": ["sentencepiece.bpe.model"],
 }
+T5_MODELS = ["google-t5/t5-small", "google/flan-t5-small"]
 LIMIT = 512
 # A character rarely gives over four tokens, so an example of this many is not cut.
 EXAMPLE_CHARACTERS = 120
@@ -106,7 +111,8 @@ def mixtures() -> Iterator[str]:
 
 @pytest.fixture(params=[False, True], ids=["tokenizer.json", "older files"])
 def folder(request, model, tmp_path) -> Path:
-    names = OLDER_FILES[model] if request.param else ["tokenizer.json"]
+    older = ["spiece.model"] if model in T5_MODELS else OLDER_FILES[model]
+    names = older if request.param else ["tokenizer.json"]
     for name in ["config.json", "tokenizer_config.json", *names]:
         shutil.copy(hf_hub_download(model, name), tmp_path)
     return tmp_path
@@ -143,3 +149,30 @@ def test_whole_lines(compare_texts, lines):
 @pytest.mark.parametrize("model", OLDER_FILES)
 def test_mixtures(compare_texts):
     compare_texts(list(mixtures()), auto=False)
+
+
+@pytest.fixture(scope="module")
+def t5_texts(data: Path) -> list[str]:
+    files = [*data.glob("multi30k/val.*"), data / "multi30k/train.de", *data.glob("udhr/*.txt")]
+    texts = [line for path in sorted(files) for line in path.read_text("utf-8").split("\n")]
+    for line in (data / "scitldr/dev.jsonl").read_text("utf-8").split("\n")[:200]:
+        paper = json.loads(line)
+        texts += [" ".join(paper["source"]), *paper["target"]]
+    spelled = ["a</s>", "a </s> ", "<pad>a<extra_id_0>b <extra_id_99> c <extra_id_100>"]
+    return [*texts, *spelled, *islice(mixtures(), 3000)]
+
+
+@pytest.mark.parametrize("model", T5_MODELS)
+def test_t5(folder, t5_texts):
+    """No command decodes given ids, so the C test replays what AutoTokenizer does here."""
+    build = Path(
+        os.environ.get("PACKTRAIN") or Path(__file__).parents[2] / "build/packtrain"
+    ).parent
+    replay = build / "tests/text_t5"
+    assert replay.is_file(), f"{replay} does not exist: run `make test-build`"
+    references = t5_references(AutoTokenizer.from_pretrained(folder), t5_texts, 5000)
+    file, saved = folder / "references.json", folder / "saved"
+    file.write_text(json.dumps({"name": "T5", "texts": t5_texts, **references}))
+    saved.mkdir()
+    subprocess.run([replay, folder, file, saved], check=True)
+    assert AutoTokenizer.from_pretrained(saved)(t5_texts).input_ids == references["ids"]
