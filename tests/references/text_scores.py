@@ -4,6 +4,8 @@ The values come from sacrebleu, rouge-score and NLTK. A "¶" in a sample marks t
 rouge-score gets a newline there, and the stored text a space, so packtrain has to find it.
 """
 
+# ruff: noqa: SIM905 (as lists, the words would take a line each)
+
 import json
 import random
 from itertools import zip_longest
