@@ -6,7 +6,7 @@ BENCH_FLAGS ?=
 
 export PACKTRAIN := $(abspath $(BUILD))/packtrain
 MAKEFLAGS += --no-print-directory
-C_FILES = $(shell find include src tests -name '*.[ch]' -type f)
+C_FILES = $(sort $(shell find include src tests -name '*.[ch]' -type f))
 
 .PHONY: all demo test test-build test-targets test-sanitizers parity bench lint clean
 .NOTPARALLEL:
@@ -45,7 +45,7 @@ test-sanitizers: all
 	  CMAKE_FLAGS="$(CMAKE_FLAGS) -DPACKTRAIN_SANITIZE=ON -DPACKTRAIN_PLUGIN_DIR=$(abspath $(BUILD))/plugins"
 	ctest --test-dir $(BUILD)/sanitized --parallel $(JOBS) --output-on-failure --label-exclude targets
 
-parity: all $(BUILD)/venv-peer/ready
+parity: test-build $(BUILD)/venv-peer/ready
 	$(BUILD)/venv-peer/bin/pytest -q tests/parity
 
 bench: all $(BUILD)/venv-peer/ready
@@ -54,7 +54,7 @@ bench: all $(BUILD)/venv-peer/ready
 lint: test-build $(BUILD)/venv-lint/ready
 	@scripts/install-packages.sh lint
 	@clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy --quiet -p $(BUILD)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 scripts/tidy.sh $(BUILD)
 	$(BUILD)/venv-lint/bin/ruff check .
 	$(BUILD)/venv-lint/bin/ruff format --check .
 	$(BUILD)/venv-lint/bin/mypy

@@ -16,6 +16,11 @@ typedef enum {
     /* A value for each target. */
     BATCH_TARGET_SLOTS,
     BATCH_LABELS,
+    /* The same, but only with two streams: the decoder's input. Segments are the sources'. */
+    BATCH_DECODER_TOKENS,
+    BATCH_DECODER_POSITIONS,
+    BATCH_DECODER_SEGMENTS,
+    BATCH_DECODER_KEYS,
     BATCH_END,
 } BatchPart;
 
@@ -29,8 +34,9 @@ typedef struct {
     const Packing *packing;
     size_t micro_step;
     uint64_t epoch_key;
-    int32_t
-        uncounted_token; /* takes position -1 and moves no other, as RoBERTa's pad does; or -1 */
+    /* Takes position -1 and moves no other, as RoBERTa's pad does; or -1. */
+    int32_t uncounted_token;
+    int32_t start_token; /* a decoder's first input */
 } BatchRequest;
 
 /* Writes every device's arrays, one after the other, into zeroed memory. */

@@ -52,21 +52,8 @@ static bool finish_file(const CorpusSource *source, Error *error) {
                       path, source->first_line, columns);
 }
 
-/* The key of the field that record_field finds. */
-static const char *key_of(const Record *record, const char *name) {
-    const json_t *wanted = record_field(record, name);
-    const char *key;
-    json_t *value;
-    json_object_foreach (record->fields, key, value) {
-        if (value == wanted) {
-            return json_is_string(value) || json_is_array(value) ? key : name;
-        }
-    }
-    return NULL;
-}
-
 static const char *find_column(const CorpusSource *source, const Record *record) {
-    const char *found = key_of(record, source->named ? source->named : USUAL_COLUMN);
+    const char *found = record_key(record, source->named ? source->named : USUAL_COLUMN);
     if (found || source->named) {
         return found;
     }

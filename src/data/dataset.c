@@ -3,7 +3,9 @@
 #include "base/random.h"
 
 static size_t stored_length(const void *source, size_t index) {
-    return examples_at(source, index).length;
+    const Examples *examples = source;
+    Example example = examples_at(examples, index);
+    return example.length + (examples->two_streams ? example.target_count : 0);
 }
 
 static bool stored_draw(const void *source, size_t index, uint64_t epoch_key, Examples *into,
@@ -21,7 +23,9 @@ Dataset dataset_of(const Examples *examples) {
                      examples->value_width,
                      examples,
                      stored_length,
-                     stored_draw};
+                     stored_draw,
+                     examples->two_streams,
+                     BYTES_COUNT(&examples->tokens, int32_t)};
 }
 
 uint64_t dataset_epoch_key(uint64_t seed, size_t epoch) {
@@ -32,6 +36,7 @@ bool dataset_draw(const Dataset *dataset, Selection selection, uint64_t epoch_ke
                   Error *error) {
     examples_clear(into);
     into->value_width = dataset->value_width;
+    into->two_streams = dataset->two_streams;
     bool ok = true;
     for (size_t i = 0; ok && i < selection.count; i++) {
         ok = dataset->draw(dataset->source, selection.indexes[i], epoch_key, into, error);

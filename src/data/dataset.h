@@ -11,10 +11,12 @@ typedef struct {
     size_t most_targets; /* that an example can ever have */
     size_t value_width;
     const void *source;
-    size_t (*length)(const void *source, size_t index);
+    size_t (*length)(const void *source, size_t index); /* of both streams together */
     /* Adds the example, with `index` as its id. */
     bool (*draw)(const void *source, size_t index, uint64_t epoch_key, Examples *into,
                  Error *error);
+    bool two_streams;
+    size_t source_tokens; /* in all examples, if they have two streams */
 } Dataset;
 
 /* Borrows finished examples, which are the same in every epoch. */

@@ -12,7 +12,7 @@ bool examples_add(Examples *examples, Example example, Error *error) {
     bytes_append(&examples->targets, example.targets, example.target_count * sizeof(Target));
     bytes_append(&examples->values, example.values,
                  example.target_count * examples->value_width * sizeof(float));
-    Entry entry = {example.id, example.second_start, examples_token_count(examples),
+    Entry entry = {example.id, example.second_start, BYTES_COUNT(&examples->tokens, int32_t),
                    examples_target_count(examples)};
     BYTES_PUSH(&examples->entries, Entry, entry);
     if (example.length > examples->longest) {
@@ -49,7 +49,8 @@ size_t examples_count(const Examples *examples) {
 }
 
 size_t examples_token_count(const Examples *examples) {
-    return BYTES_COUNT(&examples->tokens, int32_t);
+    return BYTES_COUNT(&examples->tokens, int32_t) +
+           (examples->two_streams ? examples_target_count(examples) : 0);
 }
 
 size_t examples_target_count(const Examples *examples) {

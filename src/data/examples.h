@@ -22,13 +22,16 @@ typedef struct {
     size_t length;
     size_t second_start; /* where token type 1 begins; 0 if it never does */
     Target *targets;
-    size_t target_count; /* at most `length` */
+    size_t target_count; /* with one stream, at most `length` */
     const float *values; /* [target_count, value_width]: what one label cannot express */
     size_t first_target; /* how many the earlier examples have */
 } Example;
 
 typedef struct {
-    size_t value_width; /* set it before adding */
+    size_t value_width; /* set it before adding, like the next */
+    /* The tokens are an encoder's, and the targets a decoder's: each is given the label of the one
+     * before it, and their positions mean nothing. */
+    bool two_streams;
     Bytes tokens;
     Bytes targets;
     Bytes values;
@@ -44,7 +47,7 @@ void examples_clear(Examples *examples);
 void examples_free(Examples *examples);
 
 size_t examples_count(const Examples *examples);
-size_t examples_token_count(const Examples *examples);
+size_t examples_token_count(const Examples *examples); /* of both streams */
 size_t examples_target_count(const Examples *examples);
 double examples_weight(const Examples *examples); /* of all targets */
 Example examples_at(const Examples *examples, size_t index);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/sizes.h"
+
 enum {
     SAMPLE_TOKENS = 1 << 19, /* from each workload, but at least SAMPLE_UPDATES_AT_LEAST updates */
     SAMPLE_UPDATES_AT_LEAST = 4,
@@ -23,26 +25,20 @@ typedef struct {
     bool complete; /* every update is among the samples */
     size_t longest;
     size_t most_targets;
-    double tokens;        /* of all workloads */
+    bool two_streams;
+    double tokens;        /* of all workloads, in the first stream */
+    double target_tokens; /* in the second */
     size_t most_examples; /* in one update */
     Packing packing;
+    size_t slot_limit;
+    Layout best;
+    double best_time;
 } Chooser;
-
-static size_t divide_up(size_t value, size_t by) {
-    return (value + by - 1) / by;
-}
-
-static size_t round_up(size_t value, size_t multiple) {
-    return divide_up(value, multiple) * multiple;
-}
-
-static size_t larger(size_t a, size_t b) {
-    return a > b ? a : b;
-}
 
 static bool take_samples(Chooser *chooser, Workload workload, Error *error) {
     chooser->longest = larger(chooser->longest, workload.dataset->longest);
     chooser->most_targets = larger(chooser->most_targets, workload.dataset->most_targets);
+    chooser->two_streams = workload.dataset->two_streams;
     size_t tokens = dataset_token_count(workload.dataset, sampler_update(workload.sampler, 0));
     size_t count = larger(SAMPLE_TOKENS / larger(tokens, 1), SAMPLE_UPDATES_AT_LEAST);
     count = count < workload.steps ? count : workload.steps;
@@ -66,20 +62,26 @@ static bool take_samples(Chooser *chooser, Workload workload, Error *error) {
             return false;
         }
         chooser->most_examples = larger(chooser->most_examples, examples_count(&sample.examples));
-        chooser->tokens += sample.weight * (double)examples_token_count(&sample.examples);
+        size_t second = chooser->two_streams ? examples_target_count(&sample.examples) : 0;
+        chooser->tokens +=
+            sample.weight * (double)(examples_token_count(&sample.examples) - second);
+        chooser->target_tokens += sample.weight * (double)second;
     }
     return true;
 }
 
-static double slot_time(LayoutRequest request, size_t length) {
-    return 1 + (double)length / request.attention_length;
+/* Of so many tokens of each stream, in the layout's rows. A decoder attends to both. */
+static double slots_time(LayoutRequest request, Layout layout, double tokens, double targets) {
+    double attention = (double)layout.length / request.attention_length;
+    double own_attention = (double)layout.target_length / request.attention_length;
+    return tokens * (1 + attention) + targets * (request.target_time + attention + own_attention);
 }
 
 static double estimate_time(const Chooser *chooser, Layout layout) {
     LayoutRequest request = chooser->request;
-
-    double step_time = (double)(layout.rows * layout.length) * slot_time(request, layout.length) +
-                       request.micro_step_time;
+    double step_time =
+        request.micro_step_time + slots_time(request, layout, (double)(layout.rows * layout.length),
+                                             (double)(layout.rows * layout.target_length));
     const Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
     double time = 0;
     bool splits = false;
@@ -92,9 +94,7 @@ static double estimate_time(const Chooser *chooser, Layout layout) {
 }
 
 /* Rows are filled one after the other, so one packing tells the cost of every row count. */
-static bool try_length(Chooser *chooser, size_t length, size_t slot_limit, Layout *best,
-                       double *best_time, Error *error) {
-    Layout layout = {1, UNLIMITED_ROWS, length, SIZE_MAX, true, 0};
+static bool try_lengths(Chooser *chooser, Layout layout, Error *error) {
     Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
     size_t most_rows = 0;
     for (size_t i = 0; i < BYTES_COUNT(&chooser->samples, Sample); i++) {
@@ -105,37 +105,56 @@ static bool try_length(Chooser *chooser, size_t length, size_t slot_limit, Layou
         most_rows = larger(most_rows, samples[i].rows);
     }
     layout.devices = chooser->request.devices;
-    for (layout.rows = 1;
-         layout.rows <= divide_up(most_rows, layout.devices) && layout.rows * length <= slot_limit;
+    for (layout.rows = 1; layout.rows <= divide_up(most_rows, layout.devices) &&
+                          layout_slots(layout) <= chooser->slot_limit;
          layout.rows++) {
         double time = estimate_time(chooser, layout);
-        if (time < *best_time) {
-            *best = layout;
-            *best_time = time;
+        if (time < chooser->best_time) {
+            chooser->best = layout;
+            chooser->best_time = time;
         }
     }
     return true;
 }
 
-static bool choose_rows(Chooser *chooser, Layout *best, Error *error) {
+/* The target rows are tried around the length at which both streams fill up together. */
+static bool try_target_lengths(Chooser *chooser, Layout layout, Error *error) {
+    size_t multiple = chooser->request.length_multiple;
+    size_t shortest = layout.target_length;
+    double even = (double)layout.length * chooser->target_tokens / chooser->tokens;
+    size_t middle = smaller(round_up((size_t)even, multiple), larger(LONG_ROW, 2 * shortest));
+    size_t first = middle > shortest ? middle - multiple : shortest;
+    bool ok = true;
+    for (layout.target_length = first; ok && layout.target_length <= first + 2 * multiple;
+         layout.target_length += multiple) {
+        ok = try_lengths(chooser, layout, error);
+    }
+    return ok;
+}
+
+static bool choose_rows(Chooser *chooser, Error *error) {
     LayoutRequest request = chooser->request;
     size_t shortest = round_up(chooser->longest, request.length_multiple);
-    *best = (Layout){request.devices, request.batch, shortest, SIZE_MAX, request.packed, 0};
+    size_t shortest_target =
+        chooser->two_streams ? round_up(chooser->most_targets, request.length_multiple) : 0;
+    chooser->best = (Layout){request.devices, request.batch, shortest, SIZE_MAX, request.packed, 0,
+                             shortest_target};
     if (!request.packed) {
-        size_t needed = divide_up(chooser->most_examples, request.devices);
-        best->rows = needed < request.batch ? needed : request.batch;
+        chooser->best.rows =
+            smaller(divide_up(chooser->most_examples, request.devices), request.batch);
         return true;
     }
-    size_t slot_limit = larger(request.batch * shortest, request.slots_allowed);
-    size_t longest = larger(LONG_ROW, 2 * shortest);
-    double best_time = INFINITY;
+    chooser->slot_limit = larger(layout_slots(chooser->best), request.slots_allowed);
+    chooser->best_time = INFINITY;
+    size_t longest = smaller(larger(LONG_ROW, 2 * shortest), chooser->slot_limit);
     size_t stride = request.length_multiple;
-    for (size_t length = shortest, tried = 1; length <= longest && length <= slot_limit;
-         length += stride, tried++) {
-        if (chooser->tokens / (double)request.devices * slot_time(request, length) > best_time) {
+    Layout layout = {1, UNLIMITED_ROWS, shortest, SIZE_MAX, true, 0, shortest_target};
+    for (size_t tried = 1; layout.length <= longest; layout.length += stride, tried++) {
+        if (slots_time(request, layout, chooser->tokens, chooser->target_tokens) >
+            chooser->best_time * (double)request.devices) {
             break; /* even without any padding, rows this long would lose */
         }
-        if (!try_length(chooser, length, slot_limit, best, &best_time, error)) {
+        if (!(chooser->two_streams ? try_target_lengths : try_lengths)(chooser, layout, error)) {
             return false;
         }
         stride *= tried % FINE_LENGTHS == 0 ? 4 : 1; /* long rows seldom win */
@@ -157,8 +176,9 @@ static bool choose_targets(Chooser *chooser, LayoutChoice *choice, Error *error)
     }
     most += chooser->complete ? 0 : most / 16; /* for the updates that were not sampled */
     most = round_up(larger(most, chooser->most_targets), TARGET_MULTIPLE);
-    size_t slots = choice->layout.rows * choice->layout.length;
-    choice->layout.targets = most < slots ? most : slots;
+    Layout *layout = &choice->layout;
+    layout->targets = chooser->two_streams ? layout->rows * layout->target_length
+                                           : smaller(most, layout_slots(*layout));
     choice->saw_all = chooser->complete;
     choice->single_share = (double)singles / (double)larger(count, 1);
     return true;
@@ -171,8 +191,9 @@ bool layout_choose(const Workload *workloads, size_t count, LayoutRequest reques
     for (size_t i = 0; ok && i < count; i++) {
         ok = take_samples(&chooser, workloads[i], error);
     }
-    ok = ok && choose_rows(&chooser, &choice->layout, error) &&
-         choose_targets(&chooser, choice, error);
+    ok = ok && choose_rows(&chooser, error);
+    choice->layout = chooser.best;
+    ok = ok && choose_targets(&chooser, choice, error);
     choice->layout.value_width = workloads[0].dataset->value_width;
     for (size_t i = 0; i < BYTES_COUNT(&chooser.samples, Sample); i++) {
         examples_free(&BYTES_ITEMS(&chooser.samples, Sample)[i].examples);

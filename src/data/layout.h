@@ -13,6 +13,7 @@ typedef struct {
     size_t slots_allowed;    /* on a device, even if `batch` padded examples would take fewer */
     size_t length_multiple;  /* that the hardware likes */
     double attention_length; /* the row length at which attention doubles a slot's time */
+    double target_time;      /* of a decoder's token, outside attention */
     double micro_step_time;  /* of a micro-step without any slots */
     double split_time;       /* added to an update that takes several micro-steps */
     double program_time;     /* of compiling one more program */

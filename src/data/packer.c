@@ -1,26 +1,21 @@
-/* Each row takes the longest waiting example, then the set of others that fills it best: a
- * subset-sum search over a bit set, which stops at the first exact fit. Trying long examples
- * first saves the short ones, which fit anywhere, for the last rows. */
+/* Each row takes the longest waiting example, then the set of others that fills it best. */
 #include "data/packer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    size_t example;
-    size_t length;
-    size_t targets;
-    bool chosen;
-} Waiting;
+#include "base/sizes.h"
+#include "data/companions.h"
 
 typedef struct {
     Packing *packing;
-    Waiting *waiting; /* longest first */
-    size_t waiting_count;
-    uint64_t *reachable;  /* bit n: some examples have n tokens together */
-    size_t *last_added;   /* for each such n, the example that completed it */
+    Candidates all;
     size_t *targets_used; /* by each device in this micro-step */
 } Packer;
+
+size_t layout_slots(Layout layout) {
+    return layout.rows * (layout.length + layout.target_length);
+}
 
 static int longer_first(const void *left, const void *right) {
     const Waiting *a = left;
@@ -31,91 +26,79 @@ static int longer_first(const void *left, const void *right) {
     return a->example < b->example ? -1 : a->example > b->example;
 }
 
-/* Adds one example to every reachable total, and raises `best` to the largest within `room`. */
-static void extend_totals(Packer *packer, size_t item, size_t room, size_t *best) {
-    size_t words = packer->waiting[item].length / 64;
-    size_t bits = packer->waiting[item].length % 64;
-    uint64_t *reachable = packer->reachable;
-    for (size_t word = room / 64 + 1; word-- > words;) { /* downwards: each example counts once */
-        uint64_t shifted = reachable[word - words] << bits;
-        if (bits > 0 && word > words) {
-            shifted |= reachable[word - words - 1] >> (64 - bits);
-        }
-        for (uint64_t fresh = shifted & ~reachable[word]; fresh; fresh &= fresh - 1) {
-            size_t total = word * 64 + (size_t)__builtin_ctzll(fresh);
-            if (total <= room) {
-                packer->last_added[total] = item;
-                *best = total > *best ? total : *best;
-            }
-        }
-        reachable[word] |= shifted;
+static int longer_pair_first(const void *left, const void *right) {
+    const Waiting *a = left;
+    const Waiting *b = right;
+    if (a->length == b->length && a->targets != b->targets) {
+        return a->targets > b->targets ? -1 : 1;
     }
+    return longer_first(left, right);
 }
 
-static void choose_companions(Packer *packer, size_t first, size_t room) {
-    memset(packer->reachable, 0, (room / 64 + 1) * sizeof(uint64_t));
-    packer->reachable[0] = 1;
-    size_t best = 0;
-    for (size_t item = first; item < packer->waiting_count && best < room; item++) {
-        if (packer->waiting[item].length <= room) {
-            extend_totals(packer, item, room, &best);
-        }
-    }
-    while (best > 0) {
-        Waiting *companion = &packer->waiting[packer->last_added[best]];
-        companion->chosen = true;
-        best -= companion->length;
+static void choose_row(const Packer *packer, size_t first) {
+    Layout layout = packer->packing->layout;
+    Waiting *longest = &packer->all.waiting[first];
+    longest->chosen = true;
+    Candidates others = packer->all;
+    others.waiting += first + 1;
+    others.count -= first + 1;
+    if (layout.packed && layout.target_length > 0) {
+        companions_choose_pairs(others, layout.length - longest->length,
+                                layout.target_length - longest->targets);
+    } else if (layout.packed) {
+        companions_choose(others, layout.length - longest->length);
     }
 }
 
 static void fill_row(Packer *packer, size_t row, size_t device) {
     Packing *packing = packer->packing;
     Layout layout = packing->layout;
-    size_t *targets = &packer->targets_used[device];
+    Waiting *waiting = packer->all.waiting;
+    size_t target =
+        layout.target_length > 0 ? row * layout.target_length : packer->targets_used[device];
     size_t first = 0;
-    while (
-        first<packer->waiting_count && * targets + packer->waiting[first].targets> layout.targets) {
+    while (first < packer->all.count && target + waiting[first].targets > layout.targets) {
         first++;
     }
-    if (first == packer->waiting_count) {
+    if (first == packer->all.count) {
         return;
     }
-    packer->waiting[first].chosen = true;
-    if (layout.packed) {
-        choose_companions(packer, first + 1, layout.length - packer->waiting[first].length);
-    }
+    choose_row(packer, first);
     size_t slot = row * layout.length;
     size_t kept = first;
-    for (size_t i = first; i < packer->waiting_count; i++) {
-        Waiting item = packer->waiting[i];
-        if (item.chosen && *targets + item.targets <= layout.targets) {
+    for (size_t i = first; i < packer->all.count; i++) {
+        Waiting item = waiting[i];
+        if (item.chosen && target + item.targets <= layout.targets) {
             packing->placements[packing->count++] =
-                (Placement){item.example, packing->micro_steps, device, slot, *targets};
+                (Placement){item.example, packing->micro_steps, device, slot, target};
             slot += item.length;
-            *targets += item.targets;
+            target += item.targets;
         } else {
             item.chosen = false;
-            packer->waiting[kept++] = item;
+            waiting[kept++] = item;
         }
     }
-    packer->waiting_count = kept;
+    packer->all.count = kept;
+    packer->targets_used[device] = target;
     packing->rows_used++;
-    packing->most_targets = *targets > packing->most_targets ? *targets : packing->most_targets;
+    packing->most_targets = larger(packing->most_targets, target);
 }
 
 static bool line_up(Packer *packer, Error *error) {
     const Examples *examples = packer->packing->examples;
     Layout layout = packer->packing->layout;
+    size_t target_limit = layout.target_length > 0 ? layout.target_length : layout.targets;
     for (size_t i = 0; i < examples_count(examples); i++) {
         Example example = examples_at(examples, i);
-        if (example.length > layout.length || example.target_count > layout.targets) {
+        if (example.length > layout.length || example.target_count > target_limit) {
             return FAIL_RUN(error, "an example of %zu tokens and %zu targets does not fit its row",
                             example.length, example.target_count);
         }
-        packer->waiting[i] = (Waiting){i, example.length, example.target_count, false};
+        packer->all.waiting[i] = (Waiting){i, example.length, example.target_count, false};
     }
-    packer->waiting_count = examples_count(examples);
-    qsort(packer->waiting, examples_count(examples), sizeof(Waiting), longer_first);
+    packer->all.count = examples_count(examples);
+    qsort(packer->all.waiting, examples_count(examples), sizeof(Waiting),
+          layout.target_length > 0 ? longer_pair_first : longer_first);
     return true;
 }
 
@@ -123,7 +106,7 @@ static bool line_up(Packer *packer, Error *error) {
 static void fill_micro_step(Packer *packer) {
     Layout layout = packer->packing->layout;
     memset(packer->targets_used, 0, layout.devices * sizeof(size_t));
-    for (size_t row = 0; row < layout.rows && packer->waiting_count > 0; row++) {
+    for (size_t row = 0; row < layout.rows && packer->all.count > 0; row++) {
         for (size_t device = 0; device < layout.devices; device++) {
             fill_row(packer, row, device);
         }
@@ -135,23 +118,40 @@ bool packing_make(Packing *packing, const Examples *examples, Layout layout, Err
     packing_free(packing);
     *packing = (Packing){.examples = examples, .layout = layout};
     packing->placements = calloc(examples_count(examples) + 1, sizeof(Placement));
-    Packer packer = {.packing = packing,
-                     .waiting = calloc(examples_count(examples) + 1, sizeof(Waiting)),
-                     .reachable = calloc(layout.length / 64 + 1, sizeof(uint64_t)),
-                     .last_added = calloc(layout.length + 1, sizeof(size_t)),
-                     .targets_used = calloc(layout.devices, sizeof(size_t))};
-    bool ok = packing->placements && packer.waiting && packer.reachable && packer.last_added &&
-                      packer.targets_used
+    Candidates all = {.waiting = calloc(examples_count(examples) + 1, sizeof(Waiting)),
+                      .bits = calloc(layout.length / 64 + 1, sizeof(uint64_t)),
+                      .indexes = calloc(2 * (layout.length + 1), sizeof(size_t))};
+    Packer packer = {packing, all, calloc(layout.devices, sizeof(size_t))};
+    bool ok = packing->placements && all.waiting && all.bits && all.indexes && packer.targets_used
                   ? line_up(&packer, error)
                   : FAIL_MEMORY(error);
-    while (ok && packer.waiting_count > 0) {
+    while (ok && packer.all.count > 0) {
         fill_micro_step(&packer);
     }
-    free(packer.waiting);
-    free(packer.reachable);
-    free(packer.last_added);
+    free(all.waiting);
+    free(all.bits);
+    free(all.indexes);
     free(packer.targets_used);
     return ok;
+}
+
+static size_t placed_before(const Packing *packing, size_t micro_step) {
+    size_t count = 0;
+    for (size_t end = packing->count; count < end;) {
+        size_t middle = count + (end - count) / 2;
+        if (packing->placements[middle].micro_step < micro_step) {
+            count = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    return count;
+}
+
+Placements packing_micro_step(const Packing *packing, size_t micro_step) {
+    size_t first = placed_before(packing, micro_step);
+    return (Placements){packing->placements + first,
+                        placed_before(packing, micro_step + 1) - first};
 }
 
 void packing_free(Packing *packing) {

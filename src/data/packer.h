@@ -12,7 +12,13 @@ typedef struct {
     size_t targets; /* no example may have more */
     bool packed;    /* false: one example a row */
     size_t value_width;
+    /* With two streams each row has a second part of this length, which holds the targets of the
+     * row's examples, and `targets` is rows times that. Otherwise 0. */
+    size_t target_length;
 } Layout;
+
+/* The tokens that a device computes in one micro-step, in both streams. */
+size_t layout_slots(Layout layout);
 
 typedef struct {
     size_t example; /* its index among those packed */
@@ -36,5 +42,12 @@ typedef struct {
 /* Places every example once; what does not fit takes more micro-steps. Borrows them. */
 bool packing_make(Packing *packing, const Examples *examples, Layout layout, Error *error);
 void packing_free(Packing *packing);
+
+typedef struct {
+    const Placement *at;
+    size_t count;
+} Placements;
+
+Placements packing_micro_step(const Packing *packing, size_t micro_step);
 
 #endif

@@ -147,22 +147,26 @@ static bool names_match(const char *a, const char *b) {
     return !a[strspn(a, spaces)] && !b[strspn(b, spaces)];
 }
 
-json_t *record_field(const Record *record, const char *name) {
-    json_t *found = json_object_get(record->fields, name);
-    if (found) {
-        return found;
-    }
+const char *record_key(const Record *record, const char *name) {
+    const char *found = NULL;
+    size_t near_misses = 0;
     const char *key;
     json_t *value;
     json_object_foreach (record->fields, key, value) {
+        if (strcmp(key, name) == 0) {
+            return key;
+        }
         if (names_match(key, name)) {
-            if (found) {
-                return NULL;
-            }
-            found = value;
+            found = key;
+            near_misses++;
         }
     }
-    return found;
+    return near_misses == 1 ? found : NULL;
+}
+
+json_t *record_field(const Record *record, const char *name) {
+    json_t *found = json_object_get(record->fields, name);
+    return found ? found : json_object_get(record->fields, record_key(record, name));
 }
 
 size_t record_item_line(const Record *record, size_t index) {

@@ -45,6 +45,7 @@ ReadResult reader_next(Reader *reader, Record *record, Error *error);
 /* The field called `name`; failing that, the only one that differs from it just in letter case
  * and surrounding spaces; failing that, NULL. */
 json_t *record_field(const Record *record, const char *name);
+const char *record_key(const Record *record, const char *name); /* of that field */
 
 /* The key of the evident text: a field with a name such as "text" or "Review"; failing that, the
  * first that holds text and is no id, label or number; failing that, NULL. Borrowed like the

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "base/sizes.h"
 
 /* Balancing sees one window at a time, so its cost and memory do not grow with the data. */
 enum { WINDOW_EXAMPLES = 8192, WINDOW_UPDATES_AT_LEAST = 16, BALANCING_ROUNDS = 48 };
@@ -22,10 +23,6 @@ struct Sampler {
     size_t *indexes;
     Load *loads;
 };
-
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
 
 Sampler *sampler_new(const Dataset *dataset, SamplerSettings settings, Error *error) {
     size_t count = dataset->count;

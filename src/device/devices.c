@@ -153,30 +153,13 @@ static bool record_identity(Devices *devices, const char *plugin, Error *error) 
     return identity->failed ? FAIL_MEMORY(error) : true;
 }
 
-/* The CPU plugin hands large products to XNNPACK, which packs a weight matrix once and keeps using
- * that copy, though every update changes the matrix in place. Gradients would be wrong from the
- * second update on. The plugin reads its flags once, so this must come before loading it. */
-static bool turn_off_xnnpack(Error *error) {
-    static const char FLAG[] = "--xla_cpu_use_xnnpack=false";
-    const char *given = string_from_environment("XLA_FLAGS");
-    if (given && string_ends_with(given, FLAG)) {
-        return true;
-    }
-    Bytes flags = {0};
-    bytes_printf(&flags, "%s%s%s", given ? given : "", given ? " " : "", FLAG);
-    bool ok = (!flags.failed && setenv("XLA_FLAGS", flags.data, 1) == 0) || FAIL_MEMORY(error);
-    bytes_free(&flags);
-    return ok;
-}
-
 static bool start(Devices *devices, DeviceRequest request, Error *error) {
     if (request.count > MAX_DEVICES) {
         return FAIL_INPUT(error, "--num_devices can be at most %d", MAX_DEVICES);
     }
     devices->platform = choose_platform(request);
     Path plugin;
-    if (!locate_plugin(request, devices->platform, &plugin, error) ||
-        (devices->platform == PLATFORM_CPU && !turn_off_xnnpack(error))) {
+    if (!locate_plugin(request, devices->platform, &plugin, error)) {
         return false;
     }
     devices->api = pjrt_load(plugin.text, error);

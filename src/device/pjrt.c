@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/hardware.h"
-
 enum { MAX_PLUGINS = 16 };
 
 bool pjrt_succeeded(const PJRT_Api *api, PJRT_Error *failure, Error *error) {
@@ -87,7 +85,18 @@ static void put_nested(Bytes *proto, unsigned field, Bytes *inner) {
     bytes_free(inner);
 }
 
-void pjrt_compile_options(const int *ids, int count, Bytes *proto) {
+static void put_flag_off(Bytes *proto, const char *flag) {
+    Bytes name = {0};
+    bytes_printf(&name, "%s", flag);
+    Bytes value = {0};
+    put_integer(&value, 2, false); /* bool_field */
+    Bytes entry = {0};
+    put_nested(&entry, 1, &name);
+    put_nested(&entry, 2, &value);
+    put_nested(proto, 7, &entry); /* env_option_overrides */
+}
+
+void pjrt_compile_options(Platform platform, const int *ids, int count, Bytes *proto) {
     Bytes packed_ids = {0};
     for (int i = 0; i < count; i++) {
         put_varint(&packed_ids, (uint64_t)ids[i]);
@@ -107,6 +116,11 @@ void pjrt_compile_options(const int *ids, int count, Bytes *proto) {
     put_nested(&build, 9, &assignment); /* device_assignment */
 
     put_nested(proto, 3, &build); /* executable_build_options */
+    /* XNNPACK packs a large matrix once and keeps using that copy, though every update changes the
+     * matrix in place. Gradients would be wrong from the second update on. */
+    if (platform == PLATFORM_CPU) {
+        put_flag_off(proto, "xla_cpu_use_xnnpack");
+    }
 }
 
 static void prepare_environment(void) {

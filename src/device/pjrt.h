@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "device/hardware.h"
 
 /* Loads and initialises a plugin, once for each file; it is never unloaded. */
 const PJRT_Api *pjrt_load(const char *path, Error *error);
@@ -49,6 +50,6 @@ bool pjrt_device_id(const PJRT_Api *api, PJRT_DeviceDescription *description, in
 PJRT_Program pjrt_program(const Bytes *text);
 
 /* Appends the CompileOptionsProto for one replica on each of the devices with these ids. */
-void pjrt_compile_options(const int *ids, int count, Bytes *proto);
+void pjrt_compile_options(Platform platform, const int *ids, int count, Bytes *proto);
 
 #endif

@@ -61,11 +61,15 @@ static Program *adopt(const Devices *devices, const ProgramSource *source,
 
 static bool cache_key(const Devices *devices, const ProgramSource *source, Digest *key,
                       Error *error) {
+    Bytes options = {0};
+    pjrt_compile_options(devices->platform, devices->ids, devices->count, &options);
     Hash hash = hash_start(HASH_SHA256);
     hash_add(&hash, devices->identity.data, devices->identity.size);
-    hash_add(&hash, devices->ids, (size_t)devices->count * sizeof devices->ids[0]);
+    hash_add(&hash, options.data, options.size);
     hash_add(&hash, source->text.data, source->text.size);
-    return hash_finish(&hash, key, error);
+    bool ok = hash_finish(&hash, key, error) && (!options.failed || FAIL_MEMORY(error));
+    bytes_free(&options);
+    return ok;
 }
 
 Program *program_load_cached(const Devices *devices, const ProgramSource *source) {
@@ -104,7 +108,7 @@ static bool store(const Program *program, const ProgramSource *source, Error *er
 Program *program_compile(const Devices *devices, const ProgramSource *source, Listener listener,
                          Error *error) {
     Bytes options = {0};
-    pjrt_compile_options(devices->ids, devices->count, &options);
+    pjrt_compile_options(devices->platform, devices->ids, devices->count, &options);
     PJRT_Program text = pjrt_program(&source->text);
     PJRT_ARGS(Client_Compile, compile, .client = devices->client, .program = &text,
               .compile_options = options.data, .compile_options_size = options.size);

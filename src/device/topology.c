@@ -77,7 +77,7 @@ int topology_device_count(const Topology *topology) {
 bool topology_compile(const Topology *topology, const Bytes *text, ProgramMemory *memory,
                       Error *error) {
     Bytes options = {0};
-    pjrt_compile_options(topology->ids, topology->count, &options);
+    pjrt_compile_options(PLATFORM_TPU, topology->ids, topology->count, &options);
     PJRT_Program program = pjrt_program(text);
     PJRT_ARGS(Compile, compile, .topology = topology->description, .program = &program,
               .compile_options = options.data, .compile_options_size = options.size);

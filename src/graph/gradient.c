@@ -129,6 +129,9 @@ static Tensor through(Tensor y, int operand, Tensor g) {
     case OP_XOR:
     case OP_SHIFT_RIGHT:
     case OP_COMPARE:
+    case OP_SET_ROWS:
+    case OP_TOP:
+    case OP_TOP_PLACES:
         break;
     }
     return graph_fail(y->graph, "a gradient reached an operation that has none");

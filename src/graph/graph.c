@@ -111,10 +111,6 @@ size_t graph_output_count(const Graph *graph) {
     return BYTES_COUNT(&graph->outputs, Output);
 }
 
-int graph_replicas(const Graph *graph) {
-    return graph->replicas;
-}
-
 Tensor graph_constant(Graph *graph, DType dtype, double value) {
     /* The compiler rounds to the narrow float types, so the emitter need not. */
     Shape shape = {dtype_is_float(dtype) ? DTYPE_F32 : dtype, NO_DIMS};

@@ -34,7 +34,6 @@ void graph_output_in_place(Tensor value, Tensor donor);
 
 size_t graph_input_count(const Graph *graph);
 size_t graph_output_count(const Graph *graph);
-int graph_replicas(const Graph *graph);
 
 Tensor graph_constant(Graph *graph, DType dtype, double value); /* a scalar */
 Tensor graph_zeros(Graph *graph, Shape shape);
@@ -96,6 +95,14 @@ Tensor tensor_take_rows(Tensor table, Tensor rows);
 
 /* `table` with values[i] added to its row rows[i]. */
 Tensor tensor_add_rows(Tensor table, Tensor rows, Tensor values);
+
+/* `table` with values[i] in place of its row rows[i]. Rows past the table's end are skipped, and
+ * the others must differ. Has no gradient, like the next. */
+Tensor tensor_set_rows(Tensor table, Tensor rows, Tensor values);
+
+/* The `count` largest along the last axis, in falling order, and their places as i32. */
+Tensor tensor_top(Tensor x, int64_t count);
+Tensor tensor_top_places(Tensor x, int64_t count);
 
 /* A product such as "ti,oi->to". Each letter stands once in at least two of the three parts. */
 Tensor tensor_einsum(const char *formula, Tensor a, Tensor b);

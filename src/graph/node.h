@@ -43,6 +43,9 @@ typedef enum {
     OP_MAX,
     OP_TAKE_ROWS,
     OP_ADD_ROWS,
+    OP_SET_ROWS,
+    OP_TOP,
+    OP_TOP_PLACES,
     OP_DOT,
     OP_SUM_REPLICAS,
 } Op;

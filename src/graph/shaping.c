@@ -129,11 +129,36 @@ Tensor tensor_take_rows(Tensor table, Tensor rows) {
     return node_add((Node){.op = OP_TAKE_ROWS, .shape = shape, .operands = {table, rows}});
 }
 
-Tensor tensor_add_rows(Tensor table, Tensor rows, Tensor values) {
+static Tensor with_rows(Op op, Tensor table, Tensor rows, Tensor values) {
     if (!indexes_rows(rows, table) || values->shape.dtype != table->shape.dtype ||
         !dims_equal(values->shape.dims, DIMS(tensor_size(rows, 0), tensor_size(table, 1)))) {
-        return misfit("add to rows of", table, values->shape.dims);
+        return misfit(op == OP_ADD_ROWS ? "add to rows of" : "set rows of", table,
+                      values->shape.dims);
     }
-    return node_add(
-        (Node){.op = OP_ADD_ROWS, .shape = table->shape, .operands = {table, rows, values}});
+    return node_add((Node){.op = op, .shape = table->shape, .operands = {table, rows, values}});
+}
+
+Tensor tensor_add_rows(Tensor table, Tensor rows, Tensor values) {
+    return with_rows(OP_ADD_ROWS, table, rows, values);
+}
+
+Tensor tensor_set_rows(Tensor table, Tensor rows, Tensor values) {
+    return with_rows(OP_SET_ROWS, table, rows, values);
+}
+
+static Tensor topmost(Op op, Tensor x, int64_t count) {
+    Shape shape = {op == OP_TOP ? x->shape.dtype : DTYPE_I32, x->shape.dims};
+    if (shape.dims.rank == 0 || count <= 0 || count > tensor_size(x, -1)) {
+        return misfit("take the top of", x, DIMS(count));
+    }
+    shape.dims.at[shape.dims.rank - 1] = count;
+    return node_add((Node){.op = op, .shape = shape, .operands = {x}});
+}
+
+Tensor tensor_top(Tensor x, int64_t count) {
+    return topmost(OP_TOP, x, count);
+}
+
+Tensor tensor_top_places(Tensor x, int64_t count) {
+    return topmost(OP_TOP_PLACES, x, count);
 }

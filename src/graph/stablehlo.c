@@ -148,10 +148,12 @@ static void all_reduce_attributes(Bytes *out, Tensor node) {
 
 typedef enum { FILL_NONE, FILL_ZERO, FILL_LOWEST } Fill;
 
+static const char REPLACE[] = "";
+
 typedef struct {
     const char *name;
     void (*attributes)(Bytes *out, Tensor node);
-    const char *combiner; /* the operation in its region */
+    const char *combiner; /* the operation in its region; REPLACE for none */
     Fill fill;            /* a last, scalar operand */
 } Spelling;
 
@@ -188,15 +190,34 @@ static const Spelling SPELLINGS[] = {
     [OP_MAX] = {.name = "stablehlo.reduce", reduce_attributes, "maximum", FILL_LOWEST},
     [OP_TAKE_ROWS] = {.name = "stablehlo.gather", gather_attributes},
     [OP_ADD_ROWS] = {.name = "stablehlo.scatter", scatter_attributes, "add"},
+    [OP_SET_ROWS] = {.name = "stablehlo.scatter", scatter_attributes, REPLACE},
     [OP_DOT] = {.name = "stablehlo.dot_general", dot_attributes},
     [OP_SUM_REPLICAS] = {.name = "stablehlo.all_reduce", all_reduce_attributes, "add"},
 };
 
 static void put_region(Bytes *out, const char *combiner, const char *scalar) {
     bytes_printf(out, " ({\n  ^bb0(%%a: %s, %%b: %s):\n", scalar, scalar);
-    bytes_printf(out, "    %%c = \"stablehlo.%s\"(%%a, %%b) : (%s, %s) -> %s\n", combiner, scalar,
-                 scalar, scalar);
-    bytes_printf(out, "    \"stablehlo.return\"(%%c) : (%s) -> ()\n  })", scalar);
+    if (combiner != REPLACE) {
+        bytes_printf(out, "    %%c = \"stablehlo.%s\"(%%a, %%b) : (%s, %s) -> %s\n", combiner,
+                     scalar, scalar, scalar);
+    }
+    bytes_printf(out, "    \"stablehlo.return\"(%%%c) : (%s) -> ()\n  })",
+                 combiner == REPLACE ? 'b' : 'c', scalar);
+}
+
+/* The one operation with two results. The compiler merges the copies that each of them makes. */
+static void put_top(Bytes *out, Tensor node) {
+    Tensor x = node->operands[0];
+    bytes_printf(out, node->op == OP_TOP ? "  %%v%zu, %%unused%zu" : "  %%unused%zu, %%v%zu",
+                 node->id, node->id);
+    bytes_printf(out, " = \"chlo.top_k\"(%%v%zu) {k = %" PRId64 " : i64} : (", x->id,
+                 tensor_size(node, -1));
+    put_type(out, x->shape);
+    bytes_printf(out, ") -> (");
+    put_type(out, (Shape){x->shape.dtype, node->shape.dims});
+    bytes_printf(out, ", ");
+    put_type(out, (Shape){DTYPE_I32, node->shape.dims});
+    bytes_printf(out, ")\n");
 }
 
 static void put_node(Bytes *out, Tensor node) {
@@ -272,8 +293,9 @@ static void put_body(Bytes *out, const Graph *graph, bool *needed) {
         }
     }
     for (size_t id = 0; id < graph_node_count(graph); id++) {
-        if (needed[id] && graph_node(graph, id)->op != OP_INPUT) {
-            put_node(out, graph_node(graph, id));
+        Tensor node = graph_node(graph, id);
+        if (needed[id] && node->op != OP_INPUT) {
+            (node->op == OP_TOP || node->op == OP_TOP_PLACES ? put_top : put_node)(out, node);
         }
     }
     bytes_printf(out, "  \"func.return\"(");

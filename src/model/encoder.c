@@ -4,20 +4,16 @@ static Tensor flatten(Tensor x) {
     return tensor_reshape(x, DIMS(tensor_size(x, 0) * tensor_size(x, 1)));
 }
 
-static Tensor as_column(Tensor x) {
-    return tensor_reshape(x, DIMS((int64_t)dims_product(tensor_shape(x).dims), 1));
-}
-
-static Tensor table(Scope scope, const char *name, int64_t rows, const EncoderConfig *config) {
+static Tensor table(Scope scope, const char *name, int64_t rows, const ModelConfig *config) {
     return scope_parameter(scope_enter(scope, "%s", name), "weight", PARAMETER_MATRIX,
                            DIMS(rows, config->hidden));
 }
 
-static Scope embeddings(Scope model, const EncoderConfig *config) {
+static Scope embeddings(Scope model, const ModelConfig *config) {
     return scope_enter(model, "%s.embeddings", config->family->root);
 }
 
-Tensor encoder_word_table(Scope scope, const EncoderConfig *config) {
+Tensor encoder_word_table(Scope scope, const ModelConfig *config) {
     return table(embeddings(scope, config), "word_embeddings", config->vocabulary, config);
 }
 
@@ -25,7 +21,7 @@ Tensor encoder_word_table(Scope scope, const EncoderConfig *config) {
  * the pad token. `pad_row` may be -1. */
 static Tensor look_up(Tensor rows_of, Tensor rows, int64_t pad_row) {
     Tensor x = tensor_take_rows(rows_of, flatten(rows));
-    Tensor is_pad = tensor_compare(as_column(rows), EQUAL, tensor_scalar(rows, (double)pad_row));
+    Tensor is_pad = tensor_compare(layer_column(rows), EQUAL, tensor_scalar(rows, (double)pad_row));
     return tensor_select(is_pad, tensor_stop_gradient(x), x);
 }
 
@@ -35,11 +31,11 @@ static Tensor embed_types(Tensor rows_of, Tensor types) {
     if (tensor_size(rows_of, 0) == 1) {
         return first;
     }
-    return tensor_select(tensor_compare(as_column(types), EQUAL, tensor_scalar(types, 0)), first,
+    return tensor_select(tensor_compare(layer_column(types), EQUAL, tensor_scalar(types, 0)), first,
                          tensor_slice(rows_of, 0, 1, 2));
 }
 
-static States embed(Scope model, const EncoderConfig *config, EncoderInputs inputs) {
+static States embed(Scope model, const ModelConfig *config, ModelInputs inputs) {
     Scope scope = embeddings(model, config);
     Tensor x = look_up(encoder_word_table(model, config), inputs.tokens, config->pad_token);
     int64_t first = config_first_position(config);
@@ -51,12 +47,12 @@ static States embed(Scope model, const EncoderConfig *config, EncoderInputs inpu
         x = tensor_add(x, embed_types(types, inputs.types));
     }
     x = layer_norm(scope_enter(scope, "LayerNorm"), x, config->norm_epsilon);
-    Tensor keys = as_column(inputs.rows.keys);
+    Tensor keys = layer_column(inputs.rows.keys);
     return (States){tensor_convert(layer_dropout(scope, x, config->dropout, keys), scope.compute),
                     keys};
 }
 
-static Tensor attend(Scope layer, const EncoderConfig *config, Tensor x, Rows rows) {
+static Tensor attend(Scope layer, const ModelConfig *config, Tensor x, Rows rows) {
     const ModuleNames *names = config->family->modules;
     Attention attention = {.heads = config->heads, .dropout = config->attention_dropout};
     attention.query = layer_linear(scope_enter(layer, "%s", names->query), x, config->hidden);
@@ -66,7 +62,7 @@ static Tensor attend(Scope layer, const EncoderConfig *config, Tensor x, Rows ro
 }
 
 /* The end of a sublayer: project `x`, add it to the states, and normalise. */
-static States merge(Scope projection, Scope norm, const EncoderConfig *config, States states,
+static States merge(Scope projection, Scope norm, const ModelConfig *config, States states,
                     Tensor x, double dropout) {
     x = layer_dropout(projection, layer_linear(projection, x, config->hidden), dropout,
                       states.keys);
@@ -76,7 +72,7 @@ static States merge(Scope projection, Scope norm, const EncoderConfig *config, S
 }
 
 /* What a layer does after attention, which treats each token on its own. */
-static States transform(Scope layer, const EncoderConfig *config, States states, Tensor context) {
+static States transform(Scope layer, const ModelConfig *config, States states, Tensor context) {
     const ModuleNames *names = config->family->modules;
     states = merge(scope_enter(layer, "%s", names->attention_output),
                    scope_enter(layer, "%s", names->attention_norm), config, states, context,
@@ -88,7 +84,7 @@ static States transform(Scope layer, const EncoderConfig *config, States states,
                  config->activation(wide), config->dropout);
 }
 
-States encoder_run(Scope scope, const EncoderConfig *config, EncoderInputs inputs) {
+States encoder_run(Scope scope, const ModelConfig *config, ModelInputs inputs) {
     States states = embed(scope, config, inputs);
     scope = scope_enter(scope, "%s", config->family->root);
     for (int index = 0; index < config->layers; index++) {

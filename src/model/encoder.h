@@ -8,8 +8,10 @@ typedef struct {
     Tensor tokens; /* [rows, length], like the types */
     Tensor types;
     Rows rows;
-    Tensor targets; /* the slots whose output is wanted */
-} EncoderInputs;
+    Tensor targets;        /* the slots whose output is wanted, unless there is a decoder */
+    Tensor decoder_tokens; /* [rows, target length]; each row attends to the same row above */
+    Rows decoder_rows;
+} ModelInputs;
 
 /* Some tokens at some depth of the model. */
 typedef struct {
@@ -18,9 +20,9 @@ typedef struct {
 } States;
 
 /* The word embeddings. `scope` is that of the whole model, as below. */
-Tensor encoder_word_table(Scope scope, const EncoderConfig *config);
+Tensor encoder_word_table(Scope scope, const ModelConfig *config);
 
 /* The last layer's output at the targets. */
-States encoder_run(Scope scope, const EncoderConfig *config, EncoderInputs inputs);
+States encoder_run(Scope scope, const ModelConfig *config, ModelInputs inputs);
 
 #endif

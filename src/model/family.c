@@ -1,8 +1,7 @@
 #include "model/family.h"
 
-#include <inttypes.h>
-
 #include "base/strings.h"
+#include "model/t5_config.h"
 
 static const ConfigKeys BERT_KEYS = {
     "hidden_size",        "num_hidden_layers",   "num_attention_heads",
@@ -46,50 +45,8 @@ static const Family FAMILIES[] = {
      .counts_from_pad = true, &BERT_KEYS, &BERT_MODULES, &ROBERTA_MASKED, &ROBERTA_SEQUENCE},
     {"xlm-roberta", "XLMRoberta", "roberta", 12, 30522, .drops_attention_output = true,
      .counts_from_pad = true, &BERT_KEYS, &BERT_MODULES, &ROBERTA_MASKED, &ROBERTA_SEQUENCE},
+    {"t5", "T5", .has_decoder = true},
 };
-
-enum { MAX_LAYERS = 256, MAX_WIDTH = 1 << 17, MAX_ROWS = 1 << 24 };
-
-/* Keeps the first error, so that the reading below is a plain list. */
-typedef struct {
-    const json_t *json;
-    Error *error;
-    bool ok;
-} ConfigReader;
-
-static const json_t *lookup(const ConfigReader *reader, const char *key) {
-    const json_t *value = key && reader->ok ? json_object_get(reader->json, key) : NULL;
-    return json_is_null(value) ? NULL : value;
-}
-
-static int64_t read_count(ConfigReader *reader, const char *key, int64_t otherwise, int64_t least,
-                          int64_t most) {
-    const json_t *value = lookup(reader, key);
-    int64_t count = json_integer_value(value);
-    if (value && (!json_is_integer(value) || count < least || count > most)) {
-        reader->ok =
-            FAIL_INPUT(reader->error, "%s must be a whole number from %" PRId64 " to %" PRId64, key,
-                       least, most);
-    }
-    return value && reader->ok ? count : otherwise;
-}
-
-static double read_fraction(ConfigReader *reader, const char *key, double otherwise) {
-    const json_t *value = lookup(reader, key);
-    double number = json_number_value(value);
-    if (value && (!json_is_number(value) || number < 0 || number >= 1)) {
-        reader->ok = FAIL_INPUT(reader->error, "%s must be at least 0 and below 1", key);
-    }
-    return value ? number : otherwise;
-}
-
-static const char *read_name(ConfigReader *reader, const char *key, const char *otherwise) {
-    const json_t *value = lookup(reader, key);
-    if (value && !json_is_string(value)) {
-        reader->ok = FAIL_INPUT(reader->error, "%s must be a string", key);
-    }
-    return json_is_string(value) ? json_string_value(value) : otherwise;
-}
 
 static const Family *find_family(const json_t *json, Error *error) {
     const char *type = json_string_value(json_object_get(json, "model_type"));
@@ -111,13 +68,13 @@ static const Family *find_family(const json_t *json, Error *error) {
 
 /* Settings under which Transformers computes something else than our formulas. */
 static bool check_variant(ConfigReader *reader) {
-    const char *positions = read_name(reader, "position_embedding_type", "absolute");
+    const char *positions = config_name(reader, "position_embedding_type", "absolute");
     const char *unsupported = !string_equal(positions, "absolute") ? "position_embedding_type"
-                              : json_is_true(lookup(reader, "is_decoder")) ? "is_decoder"
-                              : json_object_size(lookup(reader, "pruned_heads")) > 0
+                              : json_is_true(config_value(reader, "is_decoder")) ? "is_decoder"
+                              : json_object_size(config_value(reader, "pruned_heads")) > 0
                                   ? "pruned_heads"
-                              : lookup(reader, "quantization_config") ? "quantization_config"
-                                                                      : NULL;
+                              : config_value(reader, "quantization_config") ? "quantization_config"
+                                                                            : NULL;
     if (unsupported) {
         return FAIL_INPUT(reader->error,
                           "this setting of %s is not supported; use a standard model", unsupported);
@@ -125,64 +82,74 @@ static bool check_variant(ConfigReader *reader) {
     return reader->ok;
 }
 
-int64_t config_first_position(const EncoderConfig *config) {
+bool family_read_activation(ConfigReader *reader, const char *key, const char *otherwise,
+                            ModelConfig *config) {
+    const char *name = config_name(reader, key, otherwise);
+    config->activation = activation_named(name);
+    return reader->ok &&
+           (config->activation ||
+            FAIL_INPUT(reader->error,
+                       "the activation \"%s\" is not supported; gelu, gelu_new, relu and silu are",
+                       name));
+}
+
+int64_t config_first_position(const ModelConfig *config) {
     return config->family->counts_from_pad ? config->pad_token + 1 : 0;
 }
 
-bool family_read_config(const json_t *json, EncoderConfig *config, Error *error) {
-    const Family *family = find_family(json, error);
-    if (!family) {
-        return false;
-    }
-    ConfigReader reader = {json, error, true};
+static bool read_encoder(ConfigReader *reader, ModelConfig *config) {
+    const Family *family = config->family;
     ConfigKeys keys = *family->keys;
-    config->family = family;
-    config->vocabulary = read_count(&reader, "vocab_size", family->default_vocabulary, 1, MAX_ROWS);
-    config->positions = read_count(&reader, "max_position_embeddings", 512, 1, MAX_WIDTH);
+    config->vocabulary =
+        config_count(reader, "vocab_size", family->default_vocabulary, 1, MAX_ROWS);
+    config->positions = config_count(reader, "max_position_embeddings", 512, 1, MAX_WIDTH);
     config->token_types =
-        keys.token_types ? read_count(&reader, keys.token_types, 2, 1, MAX_WIDTH) : 0;
-    config->hidden = read_count(&reader, keys.hidden, 768, 1, MAX_WIDTH);
-    config->layers = read_count(&reader, keys.layers, family->default_layers, 1, MAX_LAYERS);
-    config->heads = read_count(&reader, keys.heads, 12, 1, MAX_WIDTH);
-    config->intermediate = read_count(&reader, keys.intermediate, 3072, 1, MAX_WIDTH);
-    config->pad_token = json_is_null(json_object_get(json, "pad_token_id"))
+        keys.token_types ? config_count(reader, keys.token_types, 2, 1, MAX_WIDTH) : 0;
+    config->hidden = config_count(reader, keys.hidden, 768, 1, MAX_WIDTH);
+    config->layers = config_count(reader, keys.layers, family->default_layers, 1, MAX_LAYERS);
+    config->heads = config_count(reader, keys.heads, 12, 1, MAX_WIDTH);
+    config->intermediate = config_count(reader, keys.intermediate, 3072, 1, MAX_WIDTH);
+    config->pad_token = json_is_null(json_object_get(reader->json, "pad_token_id"))
                             ? -1
-                            : read_count(&reader, "pad_token_id", family->counts_from_pad, -1,
-                                         config->vocabulary - 1);
-    config->norm_epsilon = read_fraction(&reader, keys.norm_epsilon, 1e-12);
-    config->initial_deviation = read_fraction(&reader, "initializer_range", 0.02);
-    config->dropout = read_fraction(&reader, keys.dropout, 0.1);
-    config->attention_dropout = read_fraction(&reader, keys.attention_dropout, 0.1);
-    config->token_dropout = read_fraction(&reader, keys.token_dropout, config->dropout);
+                            : config_count(reader, "pad_token_id", family->counts_from_pad, -1,
+                                           config->vocabulary - 1);
+    config->norm_epsilon = config_fraction(reader, keys.norm_epsilon, 1e-12);
+    config->initial_deviation = config_fraction(reader, "initializer_range", 0.02);
+    config->dropout = config_fraction(reader, keys.dropout, 0.1);
+    config->attention_dropout = config_fraction(reader, keys.attention_dropout, 0.1);
+    config->token_dropout = config_fraction(reader, keys.token_dropout, config->dropout);
     double sequence_dropout = family->sequence_head->default_dropout;
-    config->sequence_dropout = read_fraction(
-        &reader, keys.sequence_dropout, sequence_dropout < 0 ? config->dropout : sequence_dropout);
-    config->ties_decoder = !json_is_false(json_object_get(json, "tie_word_embeddings"));
-    const char *activation = read_name(&reader, keys.activation, "gelu");
-    config->activation = activation_named(activation);
-    if (!check_variant(&reader)) {
+    config->sequence_dropout = config_fraction(
+        reader, keys.sequence_dropout, sequence_dropout < 0 ? config->dropout : sequence_dropout);
+    config->ties_decoder = !json_is_false(json_object_get(reader->json, "tie_word_embeddings"));
+    if (!family_read_activation(reader, keys.activation, "gelu", config)) {
         return false;
-    }
-    if (!config->activation) {
-        return FAIL_INPUT(
-            error, "the activation \"%s\" is not supported; gelu, gelu_new, relu and silu are",
-            activation);
     }
     if (family->counts_from_pad &&
         (config->pad_token < 0 || config_first_position(config) >= config->positions)) {
-        return FAIL_INPUT(error, "positions start after pad_token_id, so it must be set, and well "
-                                 "below max_position_embeddings");
+        return FAIL_INPUT(reader->error,
+                          "positions start after pad_token_id, so it must be set, and well "
+                          "below max_position_embeddings");
     }
     if (config->hidden % config->heads != 0) {
-        return FAIL_INPUT(error, "%s must be a multiple of %s", keys.hidden, keys.heads);
+        return FAIL_INPUT(reader->error, "%s must be a multiple of %s", keys.hidden, keys.heads);
     }
     return true;
 }
 
+bool family_read_config(const json_t *json, ModelConfig *config, Error *error) {
+    *config = (ModelConfig){.family = find_family(json, error)};
+    ConfigReader reader = {json, error, true};
+    return config->family && check_variant(&reader) &&
+           (config->family->has_decoder ? t5_read_config : read_encoder)(&reader, config);
+}
+
 json_t *family_default_config(const char *model_type, Error *error) {
     json_t *json = json_pack("{s:s}", "model_type", model_type);
-    EncoderConfig config;
-    if (!family_read_config(json, &config, error)) {
+    ModelConfig config;
+    if (!family_read_config(json, &config, error) ||
+        (config.family->has_decoder &&
+         !FAIL_INPUT(error, "%s has no masked language model; use bert or roberta", model_type))) {
         error_prefix(error, "--model_type: ");
         json_decref(json);
         return NULL;

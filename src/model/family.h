@@ -1,9 +1,10 @@
-/* What tells the encoder families apart: names in config.json and in the weights. */
+/* What tells the families apart: names in config.json and in the weights. */
 #ifndef PACKTRAIN_MODEL_FAMILY_H
 #define PACKTRAIN_MODEL_FAMILY_H
 
 #include <jansson.h>
 
+#include "model/config_reader.h"
 #include "model/layers.h"
 
 /* Keys of config.json; NULL where the family has no such setting. */
@@ -37,7 +38,8 @@ typedef struct {
 typedef struct {
     const char *model_type;
     const char *class_prefix; /* of Transformers' classes */
-    const char *root;         /* the body's module */
+    /* The rest, but for the last, is for encoders. */
+    const char *root; /* the body's module */
     int64_t default_layers, default_vocabulary;
     bool drops_attention_output;
     bool counts_from_pad; /* positions follow the pad token's id, 1 by default, and skip pads */
@@ -45,7 +47,16 @@ typedef struct {
     const ModuleNames *modules;
     const MaskedHeadNames *masked_head;
     const SequenceHeadNames *sequence_head;
+    bool has_decoder;
 } Family;
+
+typedef struct {
+    int64_t decoder_layers, head_size;
+    int64_t buckets, max_distance; /* of the relative position bias */
+    int64_t start_token, end_token;
+    bool gated;         /* the feed-forward sublayer, as in v1.1 */
+    bool scales_output; /* before the head, as in the original */
+} T5Config;
 
 typedef struct {
     const Family *family;
@@ -55,16 +66,20 @@ typedef struct {
     Activation activation;
     double norm_epsilon, initial_deviation;
     double dropout, attention_dropout, token_dropout, sequence_dropout;
-    bool ties_decoder;
-} EncoderConfig;
+    bool ties_decoder; /* the head that predicts tokens is the word table */
+    T5Config t5;       /* zero for an encoder; T5 in turn has no positions and no token types */
+} ModelConfig;
 
 /* The row of the position table that an example's first token takes. */
-int64_t config_first_position(const EncoderConfig *config);
+int64_t config_first_position(const ModelConfig *config);
 
 /* A new config.json that spells out every setting we read. */
 json_t *family_default_config(const char *model_type, Error *error);
 
 /* Absent keys get Transformers' defaults. The caller adds the file's name to an error. */
-bool family_read_config(const json_t *json, EncoderConfig *config, Error *error);
+bool family_read_config(const json_t *json, ModelConfig *config, Error *error);
+
+bool family_read_activation(ConfigReader *reader, const char *key, const char *otherwise,
+                            ModelConfig *config);
 
 #endif

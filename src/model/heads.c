@@ -1,5 +1,7 @@
 #include "model/heads.h"
 
+#include "model/t5.h"
+
 /* In f32: a tiny product, whose rounding would decide close calls. */
 static Tensor classify(Scope scope, Tensor x, double dropout, Tensor keys, int64_t labels) {
     scope.compute = DTYPE_F32;
@@ -7,13 +9,12 @@ static Tensor classify(Scope scope, Tensor x, double dropout, Tensor keys, int64
                         labels);
 }
 
-static Tensor token_logits(Scope scope, const EncoderConfig *config, States states,
-                           int64_t labels) {
+static Tensor token_logits(Scope scope, const ModelConfig *config, States states, int64_t labels) {
     return classify(scope_enter(scope, "classifier"), states.values, config->token_dropout,
                     states.keys, labels);
 }
 
-static Tensor sequence_logits(Scope scope, const EncoderConfig *config, States states,
+static Tensor sequence_logits(Scope scope, const ModelConfig *config, States states,
                               int64_t labels) {
     const SequenceHeadNames *names = config->family->sequence_head;
     Scope pooler = scope_enter(scope, "%s", names->pooler);
@@ -24,8 +25,7 @@ static Tensor sequence_logits(Scope scope, const EncoderConfig *config, States s
                     states.keys, labels);
 }
 
-static Tensor masked_logits(Scope scope, const EncoderConfig *config, States states,
-                            int64_t labels) {
+static Tensor masked_logits(Scope scope, const ModelConfig *config, States states, int64_t labels) {
     (void)labels;
     const MaskedHeadNames *names = config->family->masked_head;
     Activation activation =
@@ -42,6 +42,7 @@ static Tensor masked_logits(Scope scope, const EncoderConfig *config, States sta
     return layer_linear(scope_enter(scope, "%s", names->decoder), x, config->vocabulary);
 }
 
-const Head TOKEN_HEAD = {"ForTokenClassification", token_logits};
-const Head SEQUENCE_HEAD = {"ForSequenceClassification", sequence_logits};
-const Head MASKED_HEAD = {"ForMaskedLM", masked_logits};
+const Head TOKEN_HEAD = {"ForTokenClassification", token_logits, false};
+const Head SEQUENCE_HEAD = {"ForSequenceClassification", sequence_logits, false};
+const Head MASKED_HEAD = {"ForMaskedLM", masked_logits, false};
+const Head DECODER_HEAD = {"ForConditionalGeneration", t5_logits, true};

@@ -45,10 +45,20 @@ Tensor layer_linear(Scope scope, Tensor x, int64_t outputs) {
                         scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(outputs)));
 }
 
+Tensor layer_product(Scope scope, Tensor x, int64_t outputs) {
+    Dims dims = DIMS(outputs, tensor_size(x, 1));
+    return layer_affine(scope, x, scope_parameter(scope, "weight", PARAMETER_MATRIX, dims), NULL);
+}
+
 Tensor layer_affine(Scope scope, Tensor x, Tensor weight, Tensor bias) {
     Tensor product = tensor_einsum("ti,oi->to", tensor_convert(x, scope.compute),
                                    tensor_convert(weight, scope.compute));
-    return tensor_add(tensor_convert(product, DTYPE_F32), bias);
+    product = tensor_convert(product, DTYPE_F32);
+    return bias ? tensor_add(product, bias) : product;
+}
+
+Tensor layer_column(Tensor x) {
+    return tensor_reshape(x, DIMS((int64_t)dims_product(tensor_shape(x).dims), 1));
 }
 
 /* The axis stays, with size 1. */
@@ -73,6 +83,12 @@ Tensor layer_norm(Scope scope, Tensor x, double epsilon) {
     Tensor variance = mean_of_last(tensor_multiply(centred, centred));
     Tensor normal = tensor_multiply(centred, tensor_rsqrt(tensor_plus(variance, epsilon)));
     return tensor_add(tensor_multiply(normal, scale), bias);
+}
+
+Tensor layer_rms_norm(Scope scope, Tensor x, double epsilon) {
+    Tensor scale = scope_parameter(scope, "weight", PARAMETER_SCALE, DIMS(tensor_size(x, -1)));
+    Tensor square = mean_of_last(tensor_multiply(x, x));
+    return tensor_multiply(tensor_multiply(x, tensor_rsqrt(tensor_plus(square, epsilon))), scale);
 }
 
 /* Keeps exp from overflowing. The shift cancels out, so it needs no gradient. */
@@ -180,24 +196,32 @@ static Tensor of_key(Tensor x) {
     return tensor_reshape(x, DIMS(tensor_size(x, 0), 1, 1, tensor_size(x, 1)));
 }
 
+static Tensor split_heads(Scope scope, Tensor x, int64_t heads, Rows rows) {
+    return tensor_reshape(tensor_convert(x, scope.compute),
+                          DIMS(tensor_size(rows.segments, 0), tensor_size(rows.segments, 1), heads,
+                               tensor_size(x, 1) / heads));
+}
+
 Tensor layer_attention(Scope scope, Attention attention, Rows rows) {
+    Rows others = attention.attended ? *attention.attended : rows;
     Dims flat = tensor_shape(attention.query).dims;
     int64_t head_size = tensor_size(attention.query, 1) / attention.heads;
-    Dims split = DIMS(tensor_size(rows.segments, 0), tensor_size(rows.segments, 1), attention.heads,
-                      head_size);
-    Tensor scaled = tensor_times(attention.query, 1 / sqrt((double)head_size));
-    Tensor query = tensor_reshape(tensor_convert(scaled, scope.compute), split);
-    Tensor key = tensor_reshape(tensor_convert(attention.key, scope.compute), split);
-    Tensor value = tensor_reshape(tensor_convert(attention.value, scope.compute), split);
+    Tensor scaled = attention.unscaled ? attention.query
+                                       : tensor_times(attention.query, 1 / sqrt((double)head_size));
+    Tensor query = split_heads(scope, scaled, attention.heads, rows);
+    Tensor key = split_heads(scope, attention.key, attention.heads, others);
+    Tensor value = split_heads(scope, attention.value, attention.heads, others);
 
     Tensor scores = tensor_convert(tensor_einsum("rqhd,rkhd->rhqk", query, key), DTYPE_F32);
-    Tensor visible = tensor_compare(of_query(rows.segments), EQUAL, of_key(rows.segments));
-    Tensor weights = layer_softmax(tensor_select(visible, scores, tensor_scalar(scores, -1e30)));
+    scores = attention.bias ? tensor_add(scores, attention.bias) : scores;
+    Tensor visible = tensor_compare(of_query(rows.segments), EQUAL, of_key(others.segments));
+    Tensor weights =
+        layer_softmax(tensor_select(visible, scores, tensor_scalar(scores, HIDDEN_SCORE)));
 
     Tensor head = tensor_reshape(graph_iota(scope.graph, DTYPE_U32, attention.heads),
                                  DIMS(attention.heads, 1, 1));
-    Tensor attended = tensor_convert(of_key(rows.positions), DTYPE_U32);
-    Tensor features = tensor_add(tensor_times(attended, (double)attention.heads), head);
+    Tensor positions = tensor_convert(of_key(others.positions), DTYPE_U32);
+    Tensor features = tensor_add(tensor_times(positions, (double)attention.heads), head);
     weights = layer_dropout_at(scope, weights, attention.dropout, of_query(rows.keys), features);
 
     Tensor context =

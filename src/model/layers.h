@@ -26,8 +26,13 @@ Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims d
 
 /* These give f32, for the sum or activation that follows. */
 Tensor layer_linear(Scope scope, Tensor x, int64_t outputs);
-Tensor layer_affine(Scope scope, Tensor x, Tensor weight, Tensor bias); /* weight [out, in] */
+Tensor layer_product(Scope scope, Tensor x, int64_t outputs); /* without a bias */
+Tensor layer_affine(Scope scope, Tensor x, Tensor weight,
+                    Tensor bias); /* [out, in]; NULL or [out] */
 Tensor layer_norm(Scope scope, Tensor x, double epsilon);
+Tensor layer_rms_norm(Scope scope, Tensor x, double epsilon);
+
+Tensor layer_column(Tensor x); /* all its elements as [n, 1] */
 
 /* Along the last axis. */
 Tensor layer_softmax(Tensor x);
@@ -57,7 +62,13 @@ typedef struct {
     Tensor query, key, value; /* [rows x length, heads x head size] */
     int64_t heads;
     double dropout;
+    bool unscaled;        /* the scores are not divided by the root of the head size */
+    Tensor bias;          /* NULL, or [heads, queries, keys] to add to the scores */
+    const Rows *attended; /* of the keys and values, if they are not the queries' */
 } Attention;
+
+/* A score that gets no attention beside any real one. */
+#define HIDDEN_SCORE (-1e30)
 
 /* Each token attends to those of its own segment. */
 Tensor layer_attention(Scope scope, Attention attention, Rows rows);

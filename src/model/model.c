@@ -5,6 +5,8 @@
 #include "base/json.h"
 #include "base/strings.h"
 #include "model/overrides.h"
+#include "model/t5.h"
+#include "model/t5_config.h"
 
 /* Of the folder that a run leaves. Models from elsewhere have no such key. */
 static const char FORMAT_KEY[] = "packtrain_format_version";
@@ -122,7 +124,8 @@ void model_close(Model *model) {
 bool model_was_saved_with(const Model *model, const Head *head) {
     const char *name =
         json_string_value(json_array_get(json_object_get(model->json, "architectures"), 0));
-    return name && string_ends_with(name, head->class_suffix);
+    return head->needs_decoder ? model->config.family->has_decoder
+                               : name && string_ends_with(name, head->class_suffix);
 }
 
 bool model_names_labels(const Model *model) {
@@ -130,31 +133,44 @@ bool model_names_labels(const Model *model) {
     return first && !string_equal(first, "LABEL_0");
 }
 
-Tensor model_logits(const Model *model, Scope scope, EncoderInputs inputs) {
+Tensor model_logits(const Model *model, Scope scope, ModelInputs inputs) {
     scope.parameters = &model->parameters;
-    States states = encoder_run(scope, &model->config, inputs);
+    States states =
+        (model->config.family->has_decoder ? t5_run : encoder_run)(scope, &model->config, inputs);
     scope.in_head = true;
     return model->head->logits(scope, &model->config, states,
                                (int64_t)json_array_size(model->labels));
 }
 
-bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *error) {
-    model->head = head;
-    model->labels = json_incref(labels);
+static bool collect_parameters(Model *model, Error *error) {
+    parameters_free(&model->parameters);
     Graph *graph = graph_new(1, error);
     if (!graph) {
         return false;
     }
     /* One token through the formulas names every parameter. */
     Tensor token = graph_input(graph, (Shape){DTYPE_I32, DIMS(1, 1)});
-    EncoderInputs inputs = {token,
-                            token,
-                            {token, token, tensor_convert(token, DTYPE_U32)},
-                            tensor_reshape(token, DIMS(1))};
+    Rows row = {token, token, tensor_convert(token, DTYPE_U32)};
+    ModelInputs inputs = {token, token, row, tensor_reshape(token, DIMS(1)), token, row};
     model_logits(model, (Scope){.graph = graph, .collected = &model->parameters}, inputs);
     bool ok = graph_check(graph, error);
     graph_free(graph);
     return ok;
+}
+
+bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *error) {
+    model->head = head;
+    model->labels = json_incref(labels);
+    return collect_parameters(model, error);
+}
+
+bool model_tie_head(Model *model, bool ties, Error *error) {
+    model->config.ties_decoder = ties;
+    return collect_parameters(model, error);
+}
+
+const char *model_label(const Model *model, size_t id) {
+    return json_string_value(json_array_get(model->labels, id));
 }
 
 static bool put_labels(json_t *json, json_t *labels) {
@@ -189,7 +205,8 @@ bool model_save_config(const Model *model, const char *folder, Error *error) {
                   "dtype", "float32", "torch_dtype", "float32", LENGTH_KEY,
                   (json_int_t)model->trained_length, FORMAT_KEY, FORMAT_VERSION);
     bool failed = json_object_update_new(json, changes) != 0 ||
-                  (model->labels && !put_labels(json, model->labels));
+                  (model->labels && !put_labels(json, model->labels)) ||
+                  (model->config.family->has_decoder && !t5_describe_head(&model->config, json));
     Path path;
     bool ok = failed ? FAIL_MEMORY(error)
                      : path_format(&path, error, "%s/config.json", folder) &&

@@ -12,7 +12,7 @@ enum { MAX_LABELS = 100000 };
 
 typedef struct {
     json_t *json; /* config.json as it was read */
-    EncoderConfig config;
+    ModelConfig config;
     json_t *stored_labels;     /* the names in its id2label, in order; may be empty */
     int64_t stored_vocabulary; /* less than the config's after model_grow_vocabulary */
     int64_t trained_length;    /* the --max_seq_length that it was saved with, or 0 */
@@ -30,24 +30,30 @@ Model *model_from_scratch(const char *type, const char *overrides, int64_t vocab
                           int64_t pad_token, Error *error);
 void model_close(Model *model);
 
-/* The most tokens that an example can have. */
+/* The most tokens that an encoder's example can have. */
 size_t model_max_length(const Model *model);
 
 /* Before the head is attached. */
 void model_grow_vocabulary(Model *model, int64_t size);
 
-/* Whether config.json names a class with this head. */
+/* Whether config.json names a class with this head. T5 has but the one. */
 bool model_was_saved_with(const Model *model, const Head *head);
 
 /* Whether the stored labels are real names, and not LABEL_0, LABEL_1 and so on. */
 bool model_names_labels(const Model *model);
 
 /* Call it once. `labels` is an array of names, of which the model keeps a reference;
- * it is NULL for MASKED_HEAD. */
+ * it is NULL for a head that predicts tokens. */
 bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *error);
 
+/* Afterwards: makes such a head share the word table or have its own, and so renumbers the
+ * parameters. */
+bool model_tie_head(Model *model, bool ties, Error *error);
+
+const char *model_label(const Model *model, size_t id);
+
 /* [targets, labels]. The scope must have the weights. */
-Tensor model_logits(const Model *model, Scope scope, EncoderInputs inputs);
+Tensor model_logits(const Model *model, Scope scope, ModelInputs inputs);
 
 /* Writes config.json, keeping the keys that we do not know. */
 bool model_save_config(const Model *model, const char *folder, Error *error);

@@ -55,7 +55,7 @@ size_t parameters_largest_size(const Parameters *parameters) {
 void parameter_initialise(const Parameter *parameter, uint64_t seed, double deviation,
                           float *values) {
     size_t count = dims_product(parameter->dims);
-    if (parameter->kind == PARAMETER_MATRIX) {
+    if (parameter->kind == PARAMETER_MATRIX || parameter->kind == PARAMETER_TABLE) {
         uint64_t key = random_named(random_bits(seed, RANDOM_WEIGHTS), parameter->name);
         random_fill_normal(key, (float)deviation, values, count);
         return;

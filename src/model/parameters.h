@@ -8,6 +8,7 @@
 
 typedef enum {
     PARAMETER_MATRIX, /* starts normal; the only kind that weight decay applies to */
+    PARAMETER_TABLE,  /* starts normal */
     PARAMETER_BIAS,   /* starts at zero */
     PARAMETER_SCALE,  /* starts at one */
 } ParameterKind;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "model/t5_weights.h"
 
 static const char WORD_TABLE[] = ".word_embeddings.weight";
 
@@ -31,7 +32,7 @@ static const StoredTensor *find_spelled(const Weights *weights, const char *name
 }
 
 /* A tied tensor may be stored under the name of either use. Returns false if it has no other. */
-static bool other_name(const EncoderConfig *config, const char *name, Path *other) {
+static bool other_name(const ModelConfig *config, const char *name, Path *other) {
     const MaskedHeadNames *head = config->family->masked_head;
     Error ignored;
     Path biases[2];
@@ -48,7 +49,10 @@ static bool other_name(const EncoderConfig *config, const char *name, Path *othe
 }
 
 static const StoredTensor *find_stored(const Pretrained *pretrained, const char *name) {
-    const EncoderConfig *config = &pretrained->model->config;
+    const ModelConfig *config = &pretrained->model->config;
+    if (config->family->has_decoder) {
+        return t5_find_stored(pretrained->weights, name);
+    }
     const StoredTensor *found = find_spelled(pretrained->weights, name);
     size_t root_size = strlen(config->family->root);
     /* A body that was saved on its own lacks the root module in its names. */
@@ -87,16 +91,16 @@ static bool allow_new(const Parameter *parameter, const StoredTensor *stored, co
 }
 
 /* Fewer layers in config.json than in the weights are legal, but seldom meant. */
-static void warn_of_unused_layers(const Pretrained *pretrained, Listener listener) {
-    const EncoderConfig *config = &pretrained->model->config;
+static void warn_of_unused_layers(const Weights *weights, const char *module, int64_t layers,
+                                  Listener listener) {
     char next[128];
-    snprintf(next, sizeof next, "%s.%d.", config->family->modules->layers, (int)config->layers);
-    for (size_t i = 0; i < weights_count(pretrained->weights); i++) {
-        if (strstr(weights_at(pretrained->weights, i)->name, next)) {
+    snprintf(next, sizeof next, "%s.%d.", module, (int)layers);
+    for (size_t i = 0; i < weights_count(weights); i++) {
+        if (strstr(weights_at(weights, i)->name, next)) {
             event_warning(
                 listener,
                 "the weights have more layers than the %d in config.json; the rest are unused",
-                (int)config->layers);
+                (int)layers);
             return;
         }
     }
@@ -121,7 +125,16 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
         }
     }
     if (ok) {
-        warn_of_unused_layers(pretrained, policy.listener);
+        const ModelConfig *config = &pretrained->model->config;
+        const Weights *weights = pretrained->weights;
+        if (config->family->has_decoder) {
+            warn_of_unused_layers(weights, "encoder.block", config->layers, policy.listener);
+            warn_of_unused_layers(weights, "decoder.block", config->t5.decoder_layers,
+                                  policy.listener);
+        } else {
+            warn_of_unused_layers(weights, config->family->modules->layers, config->layers,
+                                  policy.listener);
+        }
         event_note(policy.listener, "Newly initialised weights: %s",
                    fresh.size ? bytes_text(&fresh) : "none");
     }
@@ -129,19 +142,27 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
     return ok;
 }
 
-Pretrained *pretrained_open(const Model *model, Repo *repo, PretrainedPolicy policy, Error *error) {
+static bool open_weights(Pretrained *pretrained, Model *model, Repo *repo, Error *error) {
+    pretrained->weights = weights_open(repo, error);
+    bool ties = false;
+    return pretrained->weights &&
+           (!model->config.family->has_decoder ||
+            (t5_find_tie(pretrained->weights, &model->config, &ties, error) &&
+             model_tie_head(model, ties, error)));
+}
+
+Pretrained *pretrained_open(Model *model, Repo *repo, PretrainedPolicy policy, Error *error) {
     Pretrained *pretrained = calloc(1, sizeof *pretrained);
     if (!pretrained) {
         (void)FAIL_MEMORY(error);
         return NULL;
     }
-    *pretrained =
-        (Pretrained){model, policy.seed, NULL,
-                     calloc(parameters_count(&model->parameters), sizeof *pretrained->sources)};
-    bool ok = pretrained->sources || FAIL_MEMORY(error);
+    *pretrained = (Pretrained){.model = model, .seed = policy.seed};
+    bool ok = !repo || open_weights(pretrained, model, repo, error);
+    pretrained->sources = calloc(parameters_count(&model->parameters), sizeof *pretrained->sources);
+    ok = ok && (pretrained->sources || FAIL_MEMORY(error));
     if (ok && repo) {
-        pretrained->weights = weights_open(repo, error);
-        ok = pretrained->weights && match(pretrained, repo_name(repo), policy, error);
+        ok = match(pretrained, repo_name(repo), policy, error);
     } else if (ok && !policy.may_start_head) {
         ok = FAIL_INPUT(
             error, "without --model_name_or_path all weights are random; add it, or --do_train");
@@ -158,9 +179,7 @@ Pretrained *pretrained_open(const Model *model, Repo *repo, PretrainedPolicy pol
 
 void pretrained_close(Pretrained *pretrained) {
     if (pretrained) {
-        if (pretrained->weights) {
-            weights_close(pretrained->weights);
-        }
+        weights_close(pretrained->weights);
         free(pretrained->sources);
         free(pretrained);
     }
@@ -182,7 +201,7 @@ static void fill_added_rows(Dims wanted, Dims stored, float *values) {
 }
 
 bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, Error *error) {
-    const EncoderConfig *config = &pretrained->model->config;
+    const ModelConfig *config = &pretrained->model->config;
     const Parameter *parameter = parameters_at(&pretrained->model->parameters, index);
     const StoredTensor *stored = pretrained->sources[index];
     if (stored) {
@@ -192,7 +211,9 @@ bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, 
         }
         return ok;
     }
-    parameter_initialise(parameter, pretrained->seed, config->initial_deviation, values);
+    double deviation = config->family->has_decoder ? t5_initial_deviation(config, parameter->name)
+                                                   : config->initial_deviation;
+    parameter_initialise(parameter, pretrained->seed, deviation, values);
     bool has_pad_row = string_ends_with(parameter->name, WORD_TABLE) ||
                        (config->family->counts_from_pad &&
                         string_ends_with(parameter->name, ".position_embeddings.weight"));

@@ -14,9 +14,9 @@ typedef struct {
 
 typedef struct Pretrained Pretrained;
 
-/* Borrows the model, which must have its head. Checks names and shapes, and reads no values.
- * Without a repo every parameter is new. */
-Pretrained *pretrained_open(const Model *model, Repo *repo, PretrainedPolicy policy, Error *error);
+/* Borrows the model, which must have its head. Checks names and shapes, and ties or unties T5's
+ * head as it is stored. Without a repo every parameter is new. */
+Pretrained *pretrained_open(Model *model, Repo *repo, PretrainedPolicy policy, Error *error);
 void pretrained_close(Pretrained *pretrained);
 
 bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, Error *error);

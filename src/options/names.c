@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/sizes.h"
 #include "base/strings.h"
 
 enum { NAME_CAPACITY = 64, MOST_LISTED = 6 };
@@ -44,10 +45,6 @@ static Name name_from(Word typed) {
         name.text[i] = (char)(typed.text[i] == '-' ? '_' : typed.text[i]);
     }
     return name;
-}
-
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
 }
 
 /* Insertions, deletions, replacements and swaps of neighbours that turn one into the other. */

@@ -47,7 +47,7 @@ static inline const TextRow *classify_row(const Classify *classify, Split split,
 }
 
 static inline const char *classify_class_name(const Classify *classify, size_t id) {
-    return json_string_value(json_array_get(classify->task.setup.model->labels, id));
+    return model_label(classify->task.setup.model, id);
 }
 
 /* Whether the model is only used, as it was trained, rather than trained further. */
@@ -85,7 +85,7 @@ bool classify_score(const Task *task, Split split, Outputs outputs, json_t *scor
 size_t classify_interpret(const Classify *classify, const float *logits, double *values);
 
 /* classify_predictions.c */
-bool classify_write_predictions(const Task *task, const float *outputs, const char *folder,
+bool classify_write_predictions(const Task *task, Outputs outputs, const char *folder,
                                 Error *error);
 
 #endif

@@ -54,7 +54,7 @@ static bool has_all(const Record *record, const json_t *names) {
 
 static void set_aside(Search *search, const json_t *names) {
     for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *key = column_named(search->record, name_at(names, i));
+        const char *key = record_key(search->record, name_at(names, i));
         if (key) {
             json_object_del(search->rest.fields, key);
         }

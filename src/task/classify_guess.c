@@ -29,7 +29,7 @@ static bool is_prose(const json_t *value) {
 
 /* Where the names say nothing, as in "v1,v2", the text is longer than its label. */
 static const char *likeliest_text(const Record *rest) {
-    const char *best = column_named(rest, "sentence");
+    const char *best = record_key(rest, "sentence");
     best = best ? best : record_text_column(rest);
     if (!best || role_of(best) == COLUMN_TEXT) {
         return best;
@@ -66,8 +66,8 @@ static void add_pair(Columns *columns, const Record *rest, const char *text) {
 void columns_guess_text(Columns *columns, const Record *rest, bool wants_pair) {
     for (size_t i = 0; i < COUNT_OF(PAIRS); i++) {
         if (record_field(rest, PAIRS[i][0]) && record_field(rest, PAIRS[i][1])) {
-            columns->text = json_pack("[s]", column_named(rest, PAIRS[i][0]));
-            columns->pair = json_pack("[s]", column_named(rest, PAIRS[i][1]));
+            columns->text = json_pack("[s]", record_key(rest, PAIRS[i][0]));
+            columns->pair = json_pack("[s]", record_key(rest, PAIRS[i][1]));
             return;
         }
     }
@@ -96,7 +96,7 @@ json_t *columns_guess_labels(const Record *record, const Record *rest, const Opt
     const char *likely = NULL;
     *rival = NULL;
     for (size_t i = 0; !*rival && i < COUNT_OF(LIKELY_LABEL_NAMES); i++) {
-        *(likely ? rival : &likely) = column_named(rest, LIKELY_LABEL_NAMES[i]);
+        *(likely ? rival : &likely) = record_key(rest, LIKELY_LABEL_NAMES[i]);
     }
     if (likely) {
         return json_pack("[s]", likely);

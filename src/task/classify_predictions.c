@@ -84,7 +84,7 @@ static bool write_table(const Task *task, const json_t *predictions, const char 
     return atomic_file_finish(&file, ok, error);
 }
 
-bool classify_write_predictions(const Task *task, const float *outputs, const char *folder,
+bool classify_write_predictions(const Task *task, Outputs outputs, const char *folder,
                                 Error *error) {
     const Classify *classify = (const Classify *)task;
     double *values = calloc(task->output_width, sizeof *values);
@@ -92,8 +92,8 @@ bool classify_write_predictions(const Task *task, const float *outputs, const ch
     bool ok = values != NULL;
     for (size_t i = 0; ok && i < classify_count(classify, SPLIT_PREDICT); i++) {
         ok = json_array_append_new(
-                 predictions, predict_row(classify, i, outputs + i * task->output_width, values)) ==
-             0;
+                 predictions,
+                 predict_row(classify, i, outputs.values + i * task->output_width, values)) == 0;
     }
     ok = (ok || FAIL_MEMORY(error)) && write_lines(predictions, folder, error) &&
          write_table(task, predictions, folder, error) &&

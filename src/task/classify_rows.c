@@ -185,8 +185,8 @@ bool classify_read_rows(Classify *classify, Split split, bool needs_labels, Erro
     }
     /* All of the training file names the classes, and may be shuffled or split. */
     size_t limit = split == SPLIT_TRAIN ? SIZE_MAX : split_info(setup->options, split).limit;
-    if (!records_visit(setup, (RecordVisitor){split, CONTENT_TABLE, limit, read_row, &reading},
-                       error)) {
+    if (!records_visit(
+            setup, (RecordVisitor){split, CONTENT_TABLE, limit, read_row, &reading, NULL}, error)) {
         return false;
     }
     if (reading.empty_count > 0) {

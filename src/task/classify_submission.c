@@ -24,7 +24,9 @@ struct Submission {
     Answer *answers;
 };
 
-static bool read_sample_row(Submission *submission, const Record *record) {
+static bool read_sample_row(void *context, Visit visit, Error *error) {
+    Submission *submission = context;
+    const Record *record = visit.record;
     bool is_first = json_array_size(submission->header) == 0;
     submission->has_ids = json_object_size(record->fields) > 1;
     size_t column = 0;
@@ -42,7 +44,7 @@ static bool read_sample_row(Submission *submission, const Record *record) {
                 is_number && json_is_string(value) && strchr(json_string_value(value), '.');
         }
     }
-    return ok;
+    return ok || FAIL_MEMORY(error);
 }
 
 Submission *submission_read(const TaskSetup *setup, Error *error) {
@@ -53,20 +55,9 @@ Submission *submission_read(const TaskSetup *setup, Error *error) {
     }
     *submission = (Submission){
         .path = setup->options->sample_submission, .header = json_array(), .ids = json_array()};
-    Reader *reader = reader_open_as(submission->path, CONTENT_TABLE, setup->listener, error);
-    ReadResult result = reader ? READ_RECORD : READ_FAILED;
-    while (result == READ_RECORD) {
-        Record record;
-        result = reader_next(reader, &record, error);
-        if (result == READ_RECORD && !read_sample_row(submission, &record) && !FAIL_MEMORY(error)) {
-            result = READ_FAILED;
-        }
-    }
-    if (reader) {
-        reader_close(reader);
-    }
-    if (result == READ_END && (json_array_size(submission->ids) > 0 ||
-                               FAIL_INPUT(error, "%s: the sample has no rows", submission->path))) {
+    RecordVisitor visitor = {SPLIT_PREDICT,   CONTENT_TABLE, SIZE_MAX,
+                             read_sample_row, submission,    submission->path};
+    if (records_visit(setup, visitor, error)) {
         return submission;
     }
     submission_free(submission);

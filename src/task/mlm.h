@@ -28,8 +28,7 @@ bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit 
                     void *context, Error *error);
 
 bool mlm_load_questions(Mlm *mlm, Error *error);
-bool mlm_write_predictions(const Task *task, const float *outputs, const char *folder,
-                           Error *error);
+bool mlm_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error);
 bool mlm_inspect(Task *task, Split split, FILE *out, Error *error);
 
 #endif

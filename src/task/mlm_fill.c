@@ -157,8 +157,7 @@ static bool fill_in(const Mlm *mlm, const float *outputs, size_t count, json_t *
     return ok;
 }
 
-bool mlm_write_predictions(const Task *task, const float *outputs, const char *folder,
-                           Error *error) {
+bool mlm_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error) {
     const Mlm *mlm = (const Mlm *)task;
     AtomicFile file;
     if (!atomic_file_open_in(&file, folder, "predictions.jsonl", error)) {
@@ -168,7 +167,7 @@ bool mlm_write_predictions(const Task *task, const float *outputs, const char *f
     for (size_t i = 0; ok && i < examples_count(&mlm->questions); i++) {
         Example example = examples_at(&mlm->questions, i);
         json_t *row = json_copy(json_array_get(mlm->asked, i));
-        ok = row && fill_in(mlm, outputs + example.first_target * MLM_OUTPUT_WIDTH,
+        ok = row && fill_in(mlm, outputs.values + example.first_target * MLM_OUTPUT_WIDTH,
                             example.target_count, row)
                  ? json_write_line(file.stream, row, error)
                  : FAIL_MEMORY(error);

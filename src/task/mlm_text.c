@@ -1,11 +1,8 @@
 #include "task/mlm_text.h"
 
 #include "base/random.h"
+#include "base/sizes.h"
 #include "task/mlm_masks.h"
-
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
 
 static size_t frame_size(const MlmText *text) {
     TokenFrame frame = tokenizer_frame(text->setup->tokenizer);

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "task/losses.h"
 #include "task/ner_pieces.h"
+#include "text/prefix_space.h"
 
 typedef struct {
     Ner *ner;
@@ -245,6 +246,11 @@ static Objective ner_objective(const Task *task, Tensor logits, Truth truth) {
                        tensor_reshape(layer_argmax(logits), DIMS(tensor_size(logits, 0), 1))};
 }
 
+static bool ner_save(const Task *task, const char *folder, Error *error) {
+    (void)task;
+    return prefix_space_turn_on(folder, error);
+}
+
 const TaskKind NER_TASK = {
     .name = "ner",
     .script = "run_ner.py",
@@ -255,5 +261,6 @@ const TaskKind NER_TASK = {
     .objective = ner_objective,
     .score = ner_score,
     .write_predictions = ner_write_predictions,
+    .save = ner_save,
     .inspect = ner_inspect,
 };

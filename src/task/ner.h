@@ -26,8 +26,7 @@ typedef struct {
 } Ner;
 
 bool ner_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
-bool ner_write_predictions(const Task *task, const float *outputs, const char *folder,
-                           Error *error);
+bool ner_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error);
 
 bool ner_inspect(Task *task, Split split, FILE *out, Error *error);
 

@@ -11,13 +11,10 @@ typedef struct {
     const float *output;
 } Cursor;
 
-static const char *class_name(const Ner *ner, size_t id) {
-    return json_string_value(json_array_get(ner->task.setup.model->labels, id));
-}
-
 static const char *predicted_tag(const Cursor *cursor, int32_t piece) {
-    return cursor->word->target_count > 0 ? class_name(cursor->ner, (size_t)cursor->output[piece])
-                                          : "O";
+    return cursor->word->target_count > 0
+               ? model_label(cursor->ner->task.setup.model, (size_t)cursor->output[piece])
+               : "O";
 }
 
 static const char *gold_tag(const Cursor *cursor, int32_t piece) {
@@ -28,7 +25,7 @@ static const char *gold_tag(const Cursor *cursor, int32_t piece) {
     }
     int32_t id =
         piece > 0 ? BYTES_ITEMS(&ner->continuations, int32_t)[label->class_id] : label->class_id;
-    return class_name(ner, (size_t)id);
+    return model_label(ner->task.setup.model, (size_t)id);
 }
 
 static void advance(Cursor *cursor) {
@@ -116,8 +113,7 @@ static bool write_sentence(Cursor *cursor, size_t words, json_t *id, FILE *text,
     return ok;
 }
 
-bool ner_write_predictions(const Task *task, const float *outputs, const char *folder,
-                           Error *error) {
+bool ner_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error) {
     const Ner *ner = (const Ner *)task;
     const Alignment *alignment = &ner->alignments[SPLIT_PREDICT];
     AtomicFile text;
@@ -128,7 +124,7 @@ bool ner_write_predictions(const Task *task, const float *outputs, const char *f
     if (!atomic_file_open_in(&lines, folder, "predictions.jsonl", error)) {
         return atomic_file_finish(&text, false, error);
     }
-    Cursor cursor = {ner, BYTES_ITEMS(&alignment->words, Word), outputs};
+    Cursor cursor = {ner, BYTES_ITEMS(&alignment->words, Word), outputs.values};
     bool ok = true;
     for (size_t i = 0; ok && i < BYTES_COUNT(&alignment->word_counts, size_t); i++) {
         ok = write_sentence(&cursor, BYTES_ITEMS(&alignment->word_counts, size_t)[i],

@@ -201,10 +201,10 @@ static bool visit_record(void *context, Visit visit, Error *error) {
 
 bool sentences_read(const TaskSetup *setup, SentenceVisitor visitor, Error *error) {
     Reading reading = {.setup = setup, .visitor = visitor};
-    bool ok = records_visit(
-        setup,
-        (RecordVisitor){visitor.split, CONTENT_SENTENCES, visitor.limit, visit_record, &reading},
-        error);
+    bool ok = records_visit(setup,
+                            (RecordVisitor){visitor.split, CONTENT_SENTENCES, visitor.limit,
+                                            visit_record, &reading, NULL},
+                            error);
     arena_free(&reading.names);
     return ok;
 }

@@ -1,12 +1,8 @@
 #include "task/records.h"
 
-#include <string.h>
-#include <strings.h>
-
-#include "base/strings.h"
-
 bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error) {
-    const char *files = split_info(setup->options, visitor.split).file;
+    const char *files =
+        visitor.files ? visitor.files : split_info(setup->options, visitor.split).file;
     Reader *reader = reader_open_as(files, visitor.content, setup->listener, error);
     ReadResult result = reader ? READ_RECORD : READ_FAILED;
     const char *path = NULL;
@@ -20,36 +16,18 @@ bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error) 
             result = visitor.visit(visitor.context, visit, error) ? READ_RECORD : READ_FAILED;
         }
     }
-    if (reader) {
-        reader_close(reader);
-    }
+    reader_close(reader);
     if (result == READ_END && count == 0) {
-        return FAIL_INPUT(error, "%s: the file has no examples", files);
+        return FAIL_INPUT(error, "%s: the file has no %s", files,
+                          visitor.files ? "rows" : "examples");
     }
     return result != READ_FAILED;
-}
-
-/* All nulls, like all trues, are one object, so the value alone cannot tell the key. */
-const char *column_named(const Record *record, const char *name) {
-    const json_t *field = record_field(record, name);
-    size_t size = 0;
-    const char *bare = string_trim(name, &size);
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (record->fields, key, value) {
-        size_t key_size = 0;
-        const char *bare_key = string_trim(key, &key_size);
-        if (value == field && key_size == size && strncasecmp(bare_key, bare, size) == 0) {
-            return key;
-        }
-    }
-    return NULL;
 }
 
 const char *column_among(const Record *record, const char *const *names) {
     const char *key = NULL;
     for (; !key && *names; names++) {
-        key = column_named(record, *names);
+        key = record_key(record, *names);
     }
     return key;
 }
@@ -72,7 +50,7 @@ bool column_fail(const Record *record, const char *what, const char *name, const
 json_t *record_id(const Record *record, const Options *options, Error *error) {
     static const char *const USUAL[] = {"id", "idx", "index", NULL};
     const char *key =
-        options->id_column ? column_named(record, options->id_column) : column_among(record, USUAL);
+        options->id_column ? record_key(record, options->id_column) : column_among(record, USUAL);
     if (!key && options->id_column) {
         column_fail(record, "ids", options->id_column, "id_column", error);
         return NULL;

@@ -17,13 +17,11 @@ typedef struct {
     size_t limit;
     bool (*visit)(void *context, Visit visit, Error *error);
     void *context;
+    const char *files; /* NULL: those of the split */
 } RecordVisitor;
 
 /* A split without any record is an error. */
 bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error);
-
-/* The key of what record_field finds, or NULL. */
-const char *column_named(const Record *record, const char *name);
 
 /* The first of `names`, which end with NULL, that the record has. */
 const char *column_among(const Record *record, const char *const *names);

@@ -7,6 +7,7 @@
 #include "data/dataset.h"
 #include "model/model.h"
 #include "options/options.h"
+#include "task/search.h"
 #include "text/tokenizer.h"
 
 typedef enum { SPLIT_TRAIN, SPLIT_EVAL, SPLIT_PREDICT, SPLIT_COUNT } Split;
@@ -28,7 +29,8 @@ typedef struct {
     bool assumed; /* from the files, as no --do_* flag is on */
     Model *model; /* NULL only for inspect, like the tokenizer */
     const Tokenizer *tokenizer;
-    size_t max_length;
+    Repo *repo;        /* of the weights, or NULL */
+    size_t max_length; /* of an example; with a decoder, of its source */
 } TaskSetup;
 
 typedef struct TaskKind TaskKind;
@@ -41,6 +43,8 @@ typedef struct {
     Dataset datasets[SPLIT_COUNT];
     size_t samples[SPLIT_COUNT]; /* as the user counts them; a long sentence is several examples */
     size_t output_width;
+    bool generates[SPLIT_COUNT];
+    SearchSettings search;
 } Task;
 
 /* What the logits are compared with. */
@@ -49,10 +53,13 @@ typedef struct {
     Tensor values; /* [targets, value_width], or NULL */
 } Truth;
 
-/* A row for each target of a split, in input order. */
+/* What the model made of a split, in input order. */
 typedef struct {
-    const float *values;
+    const float *values; /* a row for each target */
     size_t count;
+    /* NULL, or the tokens generated for each example: without the start token, and with the end
+     * token unless the length limit came first. */
+    const Examples *generated;
 } Outputs;
 
 /* What the graph makes of the logits. */
@@ -77,8 +84,10 @@ struct TaskKind {
     Objective (*objective)(const Task *task, Tensor logits, Truth truth);
 
     bool (*score)(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
-    bool (*write_predictions)(const Task *task, const float *outputs, const char *folder,
-                              Error *error);
+    bool (*write_predictions)(const Task *task, Outputs outputs, const char *folder, Error *error);
+
+    /* NULL, or adds the task's own files to a model and tokenizer that were just saved. */
+    bool (*save)(const Task *task, const char *folder, Error *error);
 
     /* Writes a JSON object for each example, as read, instead of loading. */
     bool (*inspect)(Task *task, Split split, FILE *out, Error *error);

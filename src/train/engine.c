@@ -7,10 +7,6 @@
 #include "base/clock.h"
 #include "data/batch.h"
 
-static const Parameters *parameters_of(const Engine *engine) {
-    return &engine->blueprint.task->setup.model->parameters;
-}
-
 static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
     engine->state[group] = calloc(state_count(&engine->blueprint, group), sizeof(Array *));
     return engine->state[group] || FAIL_MEMORY(error);
@@ -19,7 +15,8 @@ static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
 bool engine_open(Engine *engine, const Devices *devices, Blueprint blueprint,
                  const Pretrained *pretrained, Error *error) {
     *engine = (Engine){.devices = devices, .blueprint = blueprint};
-    float *values = calloc(parameters_largest_size(parameters_of(engine)), sizeof *values);
+    float *values =
+        calloc(parameters_largest_size(blueprint_parameters(&engine->blueprint)), sizeof *values);
     bool ok = values ? allocate_group(engine, STATE_WEIGHTS, error) : FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < state_count(&blueprint, STATE_WEIGHTS); i++) {
         Array **weight = &engine->state[STATE_WEIGHTS][i];
@@ -98,12 +95,13 @@ bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
 
 static bool upload_batch(const Engine *engine, Feed feed, Array *arrays[2], Error *error) {
     Layout layout = feed.packing->layout;
-    const EncoderConfig *config = &engine->blueprint.task->setup.model->config;
+    const ModelConfig *config = &engine->blueprint.task->setup.model->config;
     int32_t *integers = calloc(layout.devices, shape_bytes(batch_integer_shape(layout)));
     float *floats = calloc(layout.devices, shape_bytes(batch_float_shape(layout)));
     if ((integers && floats) || FAIL_MEMORY(error)) {
         int32_t uncounted = config->family->counts_from_pad ? (int32_t)config->pad_token : -1;
-        batch_fill((BatchRequest){feed.packing, feed.micro_step, feed.epoch_key, uncounted},
+        batch_fill((BatchRequest){feed.packing, feed.micro_step, feed.epoch_key, uncounted,
+                                  (int32_t)config->t5.start_token},
                    integers, floats);
         arrays[0] = array_distribute(engine->devices, batch_integer_shape(layout), integers, error);
         arrays[1] =
@@ -164,6 +162,11 @@ bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending,
         ok = upload_batch(engine, feed, fed, error);
         count = 2;
     }
+    if (ok && SIGNATURES[kind].takes_integers) {
+        fed[count] = array_distribute(
+            engine->devices, program_integer_shape(&engine->blueprint, kind), feed.integers, error);
+        ok = fed[count++] != NULL;
+    }
     if (ok && SIGNATURES[kind].takes_settings) {
         fed[count] = array_replicate(engine->devices, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)},
                                      feed.settings, error);
@@ -195,20 +198,20 @@ static bool read_weight(void *context, size_t index, float *values, Error *error
         if (!isfinite(values[i])) {
             return FAIL_RUN(
                 error, "%s is no longer finite, so the model is not saved; lower --learning_rate",
-                parameters_at(parameters_of(engine), index)->name);
+                parameters_at(blueprint_parameters(&engine->blueprint), index)->name);
         }
     }
     return true;
 }
 
 bool engine_save(const Engine *engine, const char *folder, Error *error) {
-    size_t count = parameters_count(parameters_of(engine));
+    size_t count = parameters_count(blueprint_parameters(&engine->blueprint));
     const char **names = calloc(count, sizeof *names);
     Dims *dims = calloc(count, sizeof *dims);
     bool ok = (names && dims) || FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < count; i++) {
-        names[i] = parameters_at(parameters_of(engine), i)->name;
-        dims[i] = parameters_at(parameters_of(engine), i)->dims;
+        names[i] = parameters_at(blueprint_parameters(&engine->blueprint), i)->name;
+        dims[i] = parameters_at(blueprint_parameters(&engine->blueprint), i)->dims;
     }
     ok = ok && weights_write(
                    folder, (TensorSource){count, names, dims, read_weight, (void *)engine}, error);

@@ -41,7 +41,8 @@ typedef struct {
     const Packing *packing; /* with the next two, for a program that takes a batch */
     size_t micro_step;
     uint64_t epoch_key;
-    const float *settings; /* for a program that takes them */
+    const float *settings;   /* for a program that takes them */
+    const int32_t *integers; /* likewise, device by device */
 } Feed;
 
 /* Returns while the devices work. The engine's state is then that after the program. */

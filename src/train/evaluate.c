@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "train/generate.h"
 #include "train/plan.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     Bytes outputs;        /* of the split so far, in input order */
     float *device_losses; /* of one device and micro-step, like the next */
     float *device_outputs;
+    Examples generated;
     double loss_sum;
     double weight;
     size_t micro_steps;
@@ -36,9 +38,10 @@ static bool collect_device(Evaluation *evaluation, const Pending *pending, size_
                     error)) {
         return false;
     }
-    for (size_t i = 0; i < packing->count; i++) {
-        Placement place = packing->placements[i];
-        if (place.micro_step == micro_step && place.device == device) {
+    Placements places = packing_micro_step(packing, micro_step);
+    for (size_t i = 0; i < places.count; i++) {
+        Placement place = places.at[i];
+        if (place.device == device) {
             Example example = examples_at(packing->examples, place.example);
             memcpy(evaluation->run_outputs + example.first_target * width,
                    evaluation->device_outputs + place.target * width,
@@ -99,8 +102,7 @@ static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *
         return FAIL_MEMORY(error);
     }
     Sampler *sampler = plan_evaluation_sampler(dataset, error);
-    bool ok = sampler && engine_prepare(evaluation->engine, PROGRAM_EVALUATE, error);
-    evaluation->start = clock_seconds();
+    bool ok = sampler != NULL;
     event_progress(evaluation->task->setup.listener, evaluation->progress);
     for (size_t i = 0; ok && i < sampler_updates_per_epoch(sampler); i++) {
         ok = dataset_draw(dataset, sampler_update(sampler, i), 0, &evaluation->run, error) &&
@@ -114,7 +116,7 @@ static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *
     return ok;
 }
 
-static json_t *summarise(const Evaluation *evaluation, Split split, Error *error) {
+static json_t *summarise(const Evaluation *evaluation, Split split, Outputs outputs, Error *error) {
     const Task *task = evaluation->task;
     double loss = evaluation->loss_sum / evaluation->weight;
     json_t *values = json_pack("{s:o*}", "loss", evaluation->weight > 0 ? json_real(loss) : NULL);
@@ -123,14 +125,12 @@ static json_t *summarise(const Evaluation *evaluation, Split split, Error *error
                                 task->kind->reports_perplexity && evaluation->weight > 0
                                     ? json_real_or_null(exp(loss))
                                     : NULL);
-    Outputs outputs = {BYTES_ITEMS(&evaluation->outputs, float),
-                       BYTES_COUNT(&evaluation->outputs, float) / task->output_width};
     bool ok = values && results ? task->setup.options->prediction_loss_only ||
                                       task->kind->score(task, split, outputs, values, error)
                                 : FAIL_MEMORY(error);
     double seconds = fmax(clock_seconds() - evaluation->start, 1e-9);
     json_t *speed = json_pack("{s:f, s:f, s:f}", "runtime", seconds, "samples_per_second",
-                              (double)evaluation->progress.done / seconds, "steps_per_second",
+                              (double)evaluation->progress.total / seconds, "steps_per_second",
                               (double)evaluation->micro_steps / seconds);
     const char *prefix = split_info(task->setup.options, split).name;
     ok = ok && ((json_update_prefixed(results, prefix, values) &&
@@ -144,6 +144,14 @@ static json_t *summarise(const Evaluation *evaluation, Split split, Error *error
     return ok ? results : NULL;
 }
 
+/* Before the clock starts. */
+static bool prepare(Engine *engine, Split split, Error *error) {
+    const Task *task = engine->blueprint.task;
+    return (!plan_evaluates(task, split) || engine_prepare(engine, PROGRAM_EVALUATE, error)) &&
+           (!task->generates[split] || (engine_prepare(engine, PROGRAM_ENCODE, error) &&
+                                        engine_prepare(engine, PROGRAM_DECODE, error)));
+}
+
 json_t *evaluate_split(Engine *engine, Split split, const char *folder, Error *error) {
     const Task *task = engine->blueprint.task;
     Evaluation evaluation = {.engine = engine, .task = task};
@@ -151,12 +159,19 @@ json_t *evaluate_split(Engine *engine, Split split, const char *folder, Error *e
                                      .unit = PROGRESS_EXAMPLES,
                                      .total = task->datasets[split].count,
                                      .loss = NAN};
-    bool ok = evaluate_all(&evaluation, &task->datasets[split], error) &&
-              (!folder || task->kind->write_predictions(
-                              task, BYTES_ITEMS(&evaluation.outputs, float), folder, error));
-    json_t *results = ok ? summarise(&evaluation, split, error) : NULL;
+    const Dataset *dataset = &task->datasets[split];
+    bool ok = prepare(engine, split, error);
+    evaluation.start = clock_seconds();
+    ok = ok && (!plan_evaluates(task, split) || evaluate_all(&evaluation, dataset, error)) &&
+         (!task->generates[split] || generate_all(engine, dataset, &evaluation.generated, error));
+    Outputs outputs = {BYTES_ITEMS(&evaluation.outputs, float),
+                       BYTES_COUNT(&evaluation.outputs, float) / task->output_width,
+                       task->generates[split] ? &evaluation.generated : NULL};
+    ok = ok && (!folder || task->kind->write_predictions(task, outputs, folder, error));
+    json_t *results = ok ? summarise(&evaluation, split, outputs, error) : NULL;
     packing_free(&evaluation.packing);
     examples_free(&evaluation.run);
+    examples_free(&evaluation.generated);
     bytes_free(&evaluation.outputs);
     free(evaluation.device_losses);
     free(evaluation.device_outputs);

@@ -168,7 +168,7 @@ static bool check_outcome(const Loop *loop, Error *error) {
 /* Transformers' estimate: 6 for each token and each weight outside the embeddings. */
 static double count_operations(const Loop *loop) {
     const Model *model = loop->updater.plan->blueprint.task->setup.model;
-    const EncoderConfig *config = &model->config;
+    const ModelConfig *config = &model->config;
     double tables =
         (double)((config->vocabulary + config->positions + config->token_types) * config->hidden);
     return 6 * (double)loop->updater.totals.real_tokens *
@@ -194,11 +194,15 @@ static bool prepare(Engine *engine, const Plan *plan, Error *error) {
     const bool needed[PROGRAM_COUNT] = {[PROGRAM_ACCUMULATE] = plan->splits,
                                         [PROGRAM_UPDATE] = plan->splits,
                                         [PROGRAM_STEP] = plan->fuses,
-                                        [PROGRAM_EVALUATE] = plan->blueprint.evaluation.rows > 0};
+                                        [PROGRAM_EVALUATE] = plan->blueprint.evaluation.rows > 0,
+                                        [PROGRAM_ENCODE] = plan->blueprint.generation.rows > 0,
+                                        [PROGRAM_DECODE] = plan->blueprint.generation.rows > 0};
     bool ok = true;
     for (ProgramKind kind = 0; ok && kind < PROGRAM_COUNT; kind++) {
         ok = !needed[kind] || engine_prepare(engine, kind, error);
     }
+    engine_release(engine, STATE_SOURCES);
+    engine_release(engine, STATE_PAST);
     return ok;
 }
 

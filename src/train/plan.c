@@ -2,25 +2,32 @@
 
 #include <math.h>
 
+#include "base/sizes.h"
 #include "base/strings.h"
 #include "data/layout.h"
+#include "train/beams.h"
 
-enum { EVALUATION_RUN = 4096 }; /* examples */
+enum {
+    EVALUATION_RUN = 4096, /* examples */
+    CACHE_BYTES = 1 << 30, /* of generation on a device, unless the user sets its batch */
+    ENCODINGS_TO_FILL = 4, /* all seats; with fewer, more of them stand empty between two */
+};
 
 /* Rough costs for a model of BERT-base's width, in slots. They only rank layouts. */
 static const struct {
     size_t length_multiple;
     double weight_traffic; /* reading all weights and writing their gradients once */
     double compile;
+    size_t beams; /* to decode at once, so that reading the weights pays */
 } COSTS[PLATFORM_COUNT] = {
-    [PLATFORM_TPU] = {128, 800, 1e7},
-    [PLATFORM_CUDA] = {32, 800, 1e7},
-    [PLATFORM_CPU] = {8, 40, 4e3},
+    [PLATFORM_TPU] = {128, 800, 1e7, 256},
+    [PLATFORM_CUDA] = {32, 800, 1e7, 256},
+    [PLATFORM_CPU] = {8, 40, 4e3, 48},
 };
 
 static LayoutRequest layout_request(const Task *task, Hardware hardware, int64_t batch) {
     const Model *model = task->setup.model;
-    const EncoderConfig *config = &model->config;
+    const ModelConfig *config = &model->config;
     /* A layer has 2 x hidden x span weights; attention multiplies as if it had 2 x hidden x length
      * more, but in small products and with a softmax, at about a third of the speed. */
     double span = (double)(2 * config->hidden + config->intermediate);
@@ -33,6 +40,7 @@ static LayoutRequest layout_request(const Task *task, Hardware hardware, int64_t
                            .batch = (size_t)batch,
                            .length_multiple = COSTS[hardware.platform].length_multiple,
                            .attention_length = span / 3,
+                           .target_time = all_per_layers - 1,
                            .micro_step_time = traffic,
                            .split_time = traffic,
                            .program_time = COSTS[hardware.platform].compile * 7e6 / layer_size};
@@ -97,13 +105,18 @@ Sampler *plan_evaluation_sampler(const Dataset *dataset, Error *error) {
         dataset, (SamplerSettings){.order = ORDER_SEQUENTIAL, .batch = EVALUATION_RUN}, error);
 }
 
+bool plan_evaluates(const Task *task, Split split) {
+    const Dataset *dataset = &task->datasets[split];
+    return task->setup.wanted[split] && (!dataset->two_streams || dataset->most_targets > 0);
+}
+
 /* Validation and prediction share one layout, and so one program. */
 static bool plan_evaluation(Plan *plan, const Task *task, Hardware hardware, Error *error) {
     Workload workloads[SPLIT_COUNT];
     size_t count = 0;
     bool ok = true;
     for (Split split = SPLIT_EVAL; ok && split < SPLIT_COUNT; split++) {
-        if (task->setup.wanted[split]) {
+        if (plan_evaluates(task, split)) {
             Sampler *sampler = plan_evaluation_sampler(&task->datasets[split], error);
             ok = sampler != NULL;
             workloads[count++] = (Workload){&task->datasets[split], sampler,
@@ -113,7 +126,7 @@ static bool plan_evaluation(Plan *plan, const Task *task, Hardware hardware, Err
     LayoutRequest request =
         layout_request(task, hardware, task->setup.options->per_device_eval_batch_size);
     if (!options_given(task->setup.options, "per_device_eval_batch_size")) {
-        request.slots_allowed = plan->blueprint.training.rows * plan->blueprint.training.length;
+        request.slots_allowed = layout_slots(plan->blueprint.training);
     }
     request.split_time = 0;
     request.program_time = 0;
@@ -126,6 +139,50 @@ static bool plan_evaluation(Plan *plan, const Task *task, Hardware hardware, Err
     return ok;
 }
 
+static size_t count_seats(const Blueprint *blueprint, Platform platform) {
+    const Options *options = blueprint->task->setup.options;
+    if (options_given(options, "per_device_eval_batch_size")) {
+        return (size_t)options->per_device_eval_batch_size;
+    }
+    size_t seat_bytes = state_count(blueprint, STATE_PAST) *
+                        (shape_bytes(state_shape(blueprint, STATE_SOURCES, 0)) +
+                         shape_bytes(state_shape(blueprint, STATE_PAST, 0))) /
+                        (size_t)blueprint->generation.cache.seats;
+    return smaller(divide_up(COSTS[platform].beams, blueprint->task->search.beams),
+                   larger(CACHE_BYTES / seat_bytes, 1));
+}
+
+static void plan_generation(Blueprint *blueprint, Hardware hardware) {
+    const Task *task = blueprint->task;
+    size_t longest = 0;
+    size_t most_examples = 0;
+    size_t examples = 0;
+    size_t tokens = 0;
+    for (Split split = SPLIT_EVAL; split < SPLIT_COUNT; split++) {
+        if (task->setup.wanted[split] && task->generates[split]) {
+            const Dataset *dataset = &task->datasets[split];
+            longest = larger(longest, dataset->longest);
+            most_examples = larger(most_examples, dataset->count);
+            examples += dataset->count;
+            tokens += dataset->source_tokens;
+        }
+    }
+    if (examples == 0) {
+        return;
+    }
+    GenerationLayout *layout = &blueprint->generation;
+    layout->devices = hardware.count;
+    layout->length = round_up(longest, COSTS[hardware.platform].length_multiple);
+    layout->offers =
+        smaller(beams_offers_needed(task->search), (size_t)task->setup.model->config.vocabulary);
+    layout->cache = (CacheSize){1, (int64_t)task->search.beams, (int64_t)layout->length,
+                                (int64_t)task->search.max_length - 1};
+    size_t seats = smaller(count_seats(blueprint, hardware.platform),
+                           divide_up(most_examples, hardware.count));
+    layout->cache.seats = (int64_t)seats;
+    layout->rows = divide_up(tokens * seats, examples * ENCODINGS_TO_FILL * layout->length);
+}
+
 bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error) {
     const Options *options = task->setup.options;
     bool bf16 = options_given(options, "bf16") ? options->bf16 : hardware.has_bf16;
@@ -133,6 +190,7 @@ bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error) {
     if (!optimizer_init(&plan->blueprint.optimizer, options, error)) {
         return false;
     }
+    plan_generation(&plan->blueprint, hardware);
     return (!task->setup.wanted[SPLIT_TRAIN] || plan_training(plan, task, hardware, error)) &&
            plan_evaluation(plan, task, hardware, error);
 }
@@ -143,11 +201,14 @@ void plan_free(Plan *plan) {
 }
 
 static void describe_layout(Listener listener, const char *use, Layout layout) {
-    if (layout.rows > 0) {
+    const char *packing = layout.packed ? "packed" : "one example a row";
+    if (layout.target_length > 0) {
+        event_note(listener, "%s shape on each device: %zu x (%zu source + %zu target) tokens, %s",
+                   use, layout.rows, layout.length, layout.target_length, packing);
+    } else if (layout.rows > 0) {
         event_note(listener,
                    "%s shape on each device: %zu x %zu tokens, %s, with the head at %zu of them",
-                   use, layout.rows, layout.length, layout.packed ? "packed" : "one example a row",
-                   layout.targets);
+                   use, layout.rows, layout.length, packing, layout.targets);
     }
 }
 
@@ -169,4 +230,11 @@ void plan_describe(const Plan *plan) {
     }
     describe_layout(setup->listener, "Training", plan->blueprint.training);
     describe_layout(setup->listener, "Evaluation", plan->blueprint.evaluation);
+    CacheSize cache = plan->blueprint.generation.cache;
+    if (cache.seats > 0) {
+        event_note(setup->listener,
+                   "Generation on each device: %d examples at a time, %d %s, up to %d tokens",
+                   (int)cache.seats, (int)cache.beams, cache.beams > 1 ? "beams" : "beam",
+                   (int)cache.length);
+    }
 }

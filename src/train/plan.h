@@ -31,6 +31,9 @@ void plan_free(Plan *plan);
 
 void plan_describe(const Plan *plan);
 
+/* Whether PROGRAM_EVALUATE runs on a split. Without targets a decoder has nothing to be given. */
+bool plan_evaluates(const Task *task, Split split);
+
 /* Evaluation has no batch meaning to keep, so it packs long runs of examples, in input order. */
 Sampler *plan_evaluation_sampler(const Dataset *dataset, Error *error);
 

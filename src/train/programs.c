@@ -12,26 +12,56 @@ const Signature SIGNATURES[PROGRAM_COUNT] = {
     [PROGRAM_UPDATE] = {"update", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_REPLACE}, false, true, 2},
     [PROGRAM_STEP] = {"step", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_NONE}, true, true, 2},
     [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ, ACCESS_NONE, ACCESS_NONE}, true, false, 2},
+    [PROGRAM_ENCODE] = {"encode",
+                        {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE},
+                        .takes_integers = true},
+    [PROGRAM_DECODE] = {"decode",
+                        {ACCESS_READ, [STATE_SOURCES] = ACCESS_READ, ACCESS_REPLACE},
+                        .answer_count = 2,
+                        .takes_integers = true},
 };
 
-static const Parameters *parameters_of(const Blueprint *blueprint) {
+const Parameters *blueprint_parameters(const Blueprint *blueprint) {
     return &blueprint->task->setup.model->parameters;
 }
 
+static Layout layout_of(const Blueprint *blueprint, ProgramKind kind) {
+    return kind == PROGRAM_EVALUATE ? blueprint->evaluation : blueprint->training;
+}
+
+size_t program_devices(const Blueprint *blueprint, ProgramKind kind) {
+    return SIGNATURES[kind].takes_integers ? blueprint->generation.devices
+                                           : layout_of(blueprint, kind).devices;
+}
+
+static bool is_cache(StateGroup group) {
+    return group == STATE_SOURCES || group == STATE_PAST;
+}
+
 size_t state_count(const Blueprint *blueprint, StateGroup group) {
+    if (is_cache(group)) {
+        return t5_cache_count(&blueprint->task->setup.model->config);
+    }
     size_t per_parameter = group == STATE_OPTIMIZER ? blueprint->optimizer.moment_count : 1;
-    return parameters_count(parameters_of(blueprint)) * per_parameter + (group != STATE_WEIGHTS);
+    return parameters_count(blueprint_parameters(blueprint)) * per_parameter +
+           (group != STATE_WEIGHTS);
 }
 
 Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index) {
+    if (is_cache(group)) {
+        return (Shape){blueprint->compute,
+                       t5_cache_dims(&blueprint->task->setup.model->config,
+                                     blueprint->generation.cache,
+                                     group == STATE_PAST ? ATTEND_SELF : ATTEND_SOURCE)};
+    }
     if (group != STATE_WEIGHTS && index + 1 == state_count(blueprint, group)) {
         return (Shape){group == STATE_OPTIMIZER ? DTYPE_I32 : DTYPE_F32, NO_DIMS};
     }
     if (group != STATE_OPTIMIZER) {
-        return (Shape){DTYPE_F32, parameters_at(parameters_of(blueprint), index)->dims};
+        return (Shape){DTYPE_F32, parameters_at(blueprint_parameters(blueprint), index)->dims};
     }
     size_t moments = blueprint->optimizer.moment_count;
-    Dims weight = parameters_at(parameters_of(blueprint), index / moments)->dims;
+    Dims weight = parameters_at(blueprint_parameters(blueprint), index / moments)->dims;
     return (Shape){DTYPE_F32,
                    optimizer_moment_dims(&blueprint->optimizer, weight, index % moments)};
 }
@@ -42,6 +72,12 @@ Shape batch_float_shape(Layout layout) {
 
 Shape batch_integer_shape(Layout layout) {
     return (Shape){DTYPE_I32, DIMS((int64_t)batch_offset(layout, BATCH_END))};
+}
+
+Shape program_integer_shape(const Blueprint *blueprint, ProgramKind kind) {
+    size_t count = kind == PROGRAM_ENCODE ? encode_offset(blueprint->generation, ENCODE_END)
+                                          : decode_offset(blueprint->generation, DECODE_END);
+    return (Shape){DTYPE_I32, DIMS((int64_t)count)};
 }
 
 typedef struct {
@@ -57,7 +93,8 @@ typedef struct {
     Tensor answers[MAX_ANSWERS];
 } Builder;
 
-static bool declare_arguments(Builder *builder, const Signature *signature, Error *error) {
+static bool declare_arguments(Builder *builder, ProgramKind kind, Error *error) {
+    const Signature *signature = &SIGNATURES[kind];
     Graph *graph = builder->graph;
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
         size_t count = state_count(builder->blueprint, group);
@@ -74,6 +111,9 @@ static bool declare_arguments(Builder *builder, const Signature *signature, Erro
         builder->integers = graph_input(graph, batch_integer_shape(builder->layout));
         builder->floats = graph_input(graph, batch_float_shape(builder->layout));
     }
+    if (signature->takes_integers) {
+        builder->integers = graph_input(graph, program_integer_shape(builder->blueprint, kind));
+    }
     if (signature->takes_settings) {
         Tensor all = graph_input(graph, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)});
         for (int i = 0; i < STEP_SETTING_COUNT; i++) {
@@ -87,25 +127,41 @@ static Tensor batch_part(const Builder *builder, BatchPart part) {
     Layout layout = builder->layout;
     Tensor values = tensor_slice(builder->integers, 0, (int64_t)batch_offset(layout, part),
                                  (int64_t)batch_offset(layout, part + 1));
-    return part < BATCH_TARGET_SLOTS
-               ? tensor_reshape(values, DIMS((int64_t)layout.rows, (int64_t)layout.length))
-               : values;
+    size_t length = part < BATCH_TARGET_SLOTS ? layout.length : layout.target_length;
+    return part == BATCH_TARGET_SLOTS || part == BATCH_LABELS
+               ? values
+               : tensor_reshape(values, DIMS((int64_t)layout.rows, (int64_t)length));
 }
 
-static Objective forward(const Builder *builder, bool training) {
-    const Task *task = builder->blueprint->task;
-    EncoderInputs inputs;
+static ModelInputs batch_inputs(const Builder *builder) {
+    ModelInputs inputs = {0};
     inputs.tokens = batch_part(builder, BATCH_TOKENS);
     inputs.types = batch_part(builder, BATCH_TYPES);
     inputs.rows.segments = batch_part(builder, BATCH_SEGMENTS);
     inputs.rows.positions = batch_part(builder, BATCH_POSITIONS);
     inputs.rows.keys = tensor_convert(batch_part(builder, BATCH_KEYS), DTYPE_U32);
     inputs.targets = batch_part(builder, BATCH_TARGET_SLOTS);
-    Scope scope = {.graph = builder->graph,
+    if (builder->layout.target_length > 0) {
+        inputs.decoder_tokens = batch_part(builder, BATCH_DECODER_TOKENS);
+        inputs.decoder_rows.segments = batch_part(builder, BATCH_DECODER_SEGMENTS);
+        inputs.decoder_rows.positions = batch_part(builder, BATCH_DECODER_POSITIONS);
+        inputs.decoder_rows.keys =
+            tensor_convert(batch_part(builder, BATCH_DECODER_KEYS), DTYPE_U32);
+    }
+    return inputs;
+}
+
+static Scope model_scope(const Builder *builder, bool training) {
+    return (Scope){.graph = builder->graph,
                    .compute = builder->blueprint->compute,
                    .training = training,
                    .weights = builder->given[STATE_WEIGHTS]};
-    Tensor logits = model_logits(task->setup.model, scope, inputs);
+}
+
+static Objective forward(const Builder *builder, bool training) {
+    const Task *task = builder->blueprint->task;
+    Tensor logits =
+        model_logits(task->setup.model, model_scope(builder, training), batch_inputs(builder));
     int64_t targets = (int64_t)builder->layout.targets;
     int64_t width = (int64_t)builder->layout.value_width;
     Truth truth = {batch_part(builder, BATCH_LABELS), NULL};
@@ -139,7 +195,7 @@ static void apply_sums(Builder *builder) {
         builder->sums[i] = tensor_sum_replicas(builder->sums[i]);
         trained[i].weight = builder->given[STATE_WEIGHTS][i];
         trained[i].decays =
-            parameters_at(parameters_of(builder->blueprint), i)->kind == PARAMETER_MATRIX;
+            parameters_at(blueprint_parameters(builder->blueprint), i)->kind == PARAMETER_MATRIX;
         memcpy(trained[i].moments, builder->given[STATE_OPTIMIZER] + i * moments,
                moments * sizeof(Tensor));
     }
@@ -184,6 +240,27 @@ static void build_evaluate(Builder *builder) {
     builder->answers[ANSWER_OUTPUTS] = objective.outputs;
 }
 
+/* A copy of a group's arguments, for formulas that replace them one by one. */
+static Tensor *to_replace(const Builder *builder, StateGroup group) {
+    return memcpy(builder->replaced[group], builder->given[group],
+                  state_count(builder->blueprint, group) * sizeof(Tensor));
+}
+
+static void build_encode(Builder *builder) {
+    const Blueprint *blueprint = builder->blueprint;
+    generation_encode(blueprint->task->setup.model, model_scope(builder, false),
+                      blueprint->generation, builder->integers, to_replace(builder, STATE_SOURCES));
+}
+
+static void build_decode(Builder *builder) {
+    const Blueprint *blueprint = builder->blueprint;
+    Offered offered = generation_decode(
+        blueprint->task->setup.model, model_scope(builder, false), blueprint->generation,
+        builder->integers, builder->given[STATE_SOURCES], to_replace(builder, STATE_PAST));
+    builder->answers[ANSWER_TOKENS] = offered.tokens;
+    builder->answers[ANSWER_SCORES] = offered.log_probabilities;
+}
+
 static bool declare_results(const Builder *builder, const Signature *signature, Error *error) {
     if (!graph_check(builder->graph, error)) {
         return false;
@@ -206,14 +283,15 @@ bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource 
     static void (*const BUILD[PROGRAM_COUNT])(Builder *) = {[PROGRAM_ACCUMULATE] = build_accumulate,
                                                             [PROGRAM_UPDATE] = build_update,
                                                             [PROGRAM_STEP] = build_step,
-                                                            [PROGRAM_EVALUATE] = build_evaluate};
+                                                            [PROGRAM_EVALUATE] = build_evaluate,
+                                                            [PROGRAM_ENCODE] = build_encode,
+                                                            [PROGRAM_DECODE] = build_decode};
     *source = (ProgramSource){0};
     Builder builder = {.blueprint = blueprint,
-                       .layout =
-                           kind == PROGRAM_EVALUATE ? blueprint->evaluation : blueprint->training,
-                       .count = parameters_count(parameters_of(blueprint))};
-    builder.graph = graph_new((int)builder.layout.devices, error);
-    bool ok = builder.graph && declare_arguments(&builder, &SIGNATURES[kind], error);
+                       .layout = layout_of(blueprint, kind),
+                       .count = parameters_count(blueprint_parameters(blueprint))};
+    builder.graph = graph_new((int)program_devices(blueprint, kind), error);
+    bool ok = builder.graph && declare_arguments(&builder, kind, error);
     if (ok) {
         BUILD[kind](&builder);
         ok = declare_results(&builder, &SIGNATURES[kind], error) &&

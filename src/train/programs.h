@@ -6,12 +6,15 @@
 #include "device/program.h"
 #include "optim/optimizer.h"
 #include "task/task.h"
+#include "train/generation_programs.h"
 
 typedef enum {
     PROGRAM_ACCUMULATE, /* adds a micro-step's gradients to the sums */
     PROGRAM_UPDATE,     /* applies the sums and clears them */
     PROGRAM_STEP,       /* both at once, for an update of one micro-step; needs no sums */
     PROGRAM_EVALUATE,
+    PROGRAM_ENCODE, /* seats new sources */
+    PROGRAM_DECODE, /* offers the next tokens of every beam */
     PROGRAM_COUNT,
 } ProgramKind;
 
@@ -20,6 +23,8 @@ typedef enum {
     STATE_WEIGHTS,
     STATE_OPTIMIZER, /* each parameter's moments, then the count of updates */
     STATE_SUMS,      /* each parameter's gradient, then the loss; differs between devices */
+    STATE_SOURCES,   /* the keys and values of the sources in generation */
+    STATE_PAST,      /* and those of the tokens so far */
     STATE_GROUP_COUNT,
 } StateGroup;
 
@@ -33,6 +38,7 @@ typedef struct {
     bool takes_batch;
     bool takes_settings;
     size_t answer_count;
+    bool takes_integers; /* instead of a batch */
 } Signature;
 
 extern const Signature SIGNATURES[PROGRAM_COUNT];
@@ -43,6 +49,7 @@ enum { SETTING_LOSS_SCALE = SETTING_COUNT, STEP_SETTING_COUNT };
 /* An update's answers are scalars, and an evaluation's are the weighted losses and the outputs. */
 enum { ANSWER_LOSS, ANSWER_NORM };
 enum { ANSWER_LOSSES, ANSWER_OUTPUTS, MAX_ANSWERS };
+enum { ANSWER_TOKENS, ANSWER_SCORES }; /* of decoding */
 
 /* All that the programs' text depends on. */
 typedef struct {
@@ -51,7 +58,13 @@ typedef struct {
     DType compute;
     Layout training;
     Layout evaluation;
+    GenerationLayout generation;
 } Blueprint;
+
+const Parameters *blueprint_parameters(const Blueprint *blueprint);
+
+/* The replicas of a program; 0 if the run has no use for it. */
+size_t program_devices(const Blueprint *blueprint, ProgramKind kind);
 
 size_t state_count(const Blueprint *blueprint, StateGroup group);
 Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index);
@@ -59,6 +72,8 @@ Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index);
 /* A batch is two arguments. */
 Shape batch_integer_shape(Layout layout);
 Shape batch_float_shape(Layout layout);
+
+Shape program_integer_shape(const Blueprint *blueprint, ProgramKind kind); /* if it takes them */
 
 /* The caller frees the source's text, even after a failure. */
 bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource *source,

@@ -118,12 +118,14 @@ static json_t *training_stats(const Plan *plan, const Training *training) {
     Totals totals = training->totals;
     double tokens = (double)totals.real_tokens;
     Layout layout = plan->blueprint.training;
-    return json_pack("{s:I, s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "real_tokens",
+    return json_pack("{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:I, s:I, s:I, s:I}", "real_tokens",
                      (json_int_t)totals.real_tokens, "occupancy",
                      json_real_or_null(tokens / (double)totals.slots), "tokens_per_second",
                      json_real_or_null(tokens / training->step_seconds), "global_batch",
                      (json_int_t)plan->global_batch, "rows", (json_int_t)layout.rows, "row_length",
-                     (json_int_t)layout.length, "updates", (json_int_t)totals.steps, "micro_steps",
+                     (json_int_t)layout.length, "target_row_length",
+                     layout.target_length ? json_integer((json_int_t)layout.target_length) : NULL,
+                     "updates", (json_int_t)totals.steps, "micro_steps",
                      (json_int_t)totals.micro_steps, "updates_without_labels",
                      (json_int_t)totals.without_labels, "updates_not_finite",
                      (json_int_t)totals.not_finite);

@@ -5,7 +5,6 @@
 
 #include "base/strings.h"
 #include "data/file_list.h"
-#include "text/prefix_space.h"
 #include "train/evaluate.h"
 #include "train/results.h"
 #include "train/sources.h"
@@ -144,7 +143,7 @@ static bool train(Run *run, Error *error) {
         !engine_save(&run->engine, folder, error) ||
         !model_save_config(run->sources.model, folder, error) ||
         !tokenizer_save(run->sources.tokenizer, folder, error) ||
-        (run->task->kind->head == &TOKEN_HEAD && !prefix_space_turn_on(folder, error))) {
+        (run->task->kind->save && !run->task->kind->save(run->task, folder, error))) {
         return false;
     }
     results_forget_scores(run->task);

@@ -61,7 +61,24 @@ static int64_t default_length(const TaskKind *kind, const TaskSetup *setup) {
     return usual > 0 && (own == 0 || usual < own) ? usual : own;
 }
 
+static bool check_family(const TaskKind *kind, const Sources *sources, const Options *options,
+                         Error *error) {
+    const Family *family = sources->model->config.family;
+    const char *name = options->config_name ? options->config_name : options->model_name_or_path;
+    if (family->has_decoder == kind->head->needs_decoder) {
+        return true;
+    }
+    return FAIL_INPUT(error, "%s is a %s model, and %s needs %s", name, family->class_prefix,
+                      kind->name,
+                      family->has_decoder ? "an encoder such as bert-base-cased; T5 is for seq2seq"
+                                          : "T5, such as google-t5/t5-small");
+}
+
 static bool limit_length(const TaskKind *kind, TaskSetup *setup, Error *error) {
+    if (kind->head->needs_decoder) { /* relative positions have no limit */
+        setup->max_length = (size_t)setup->options->max_source_length;
+        return true;
+    }
     int64_t positions = (int64_t)model_max_length(setup->model);
     int64_t asked = setup->options->max_seq_length;
     int64_t limit = asked > 0 ? asked : default_length(kind, setup);
@@ -94,22 +111,20 @@ bool sources_open(Sources *sources, const TaskKind *kind, TaskSetup *setup, Erro
     const Options *options = setup->options;
     bool ok = options->model_type ? start_from_scratch(sources, setup, error)
                                   : sources_open_model(sources, options, setup->listener, error) &&
+                                        check_family(kind, sources, options, error) &&
                                         open_tokenizer(sources, setup, error);
     if (!ok) {
         return false;
     }
     setup->model = sources->model;
+    setup->repo = sources->repo;
     setup->tokenizer = sources->tokenizer;
     return limit_length(kind, setup, error);
 }
 
 void sources_close(Sources *sources) {
-    if (sources->tokenizer) {
-        tokenizer_free(sources->tokenizer);
-    }
+    tokenizer_free(sources->tokenizer);
     model_close(sources->model);
-    if (sources->repo) {
-        repo_close(sources->repo);
-    }
+    repo_close(sources->repo);
     *sources = (Sources){0};
 }

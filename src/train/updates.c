@@ -96,12 +96,12 @@ bool updater_advance(Updater *updater, Error *error) {
     totals->examples += examples_count(update);
     totals->real_tokens += examples_token_count(update);
     totals->micro_steps += micro_steps;
-    totals->slots += micro_steps * layout.devices * layout.rows * layout.length;
+    totals->slots += micro_steps * layout.devices * layout_slots(layout);
 
     float settings[STEP_SETTING_COUNT];
     optimizer_settings(&plan->blueprint.optimizer, totals->rate, settings);
     settings[SETTING_LOSS_SCALE] = (float)(1 / weight);
-    Feed feed = {&updater->packing, 0, key, settings};
+    Feed feed = {.packing = &updater->packing, .epoch_key = key, .settings = settings};
     if (micro_steps == 1 && plan->fuses) {
         return queue(updater, PROGRAM_STEP, feed, error);
     }

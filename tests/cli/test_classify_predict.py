@@ -192,7 +192,7 @@ def test_long_ids_stay_exact_and_rows_beyond_the_sample_are_reported(predict):
         ("id,text\n0,We\n0,met", "id,y\n0,0", 'test.csv:3: the id "0" comes twice'),
         ("id,text\n0,We", "id,ham,eggs\n0,0,0", '"eggs" is not one of the model\'s classes'),
         ("text\nWe\nmet", "id,y\n0,0", "has 1 rows and the test file 2"),
-        ("text\nWe", "id,y\n", "the sample has no rows"),
+        ("text\nWe", "id,y\n", "the file has no rows"),
     ],
 )
 def test_a_sample_that_does_not_fit_is_refused(packtrain, models, tmp_path, test, sample, fragment):

@@ -58,7 +58,7 @@ static Found pack_all(const Examples *examples, Layout layout, size_t epoch) {
         int32_t *values = calloc(layout.devices * size, sizeof *values);
         float *floats = calloc(layout.devices * batch_float_count(layout), sizeof *floats);
         require(values && floats);
-        batch_fill((BatchRequest){&packing, step, dataset_epoch_key(42, epoch), -1}, values,
+        batch_fill((BatchRequest){&packing, step, dataset_epoch_key(42, epoch), -1, 0}, values,
                    floats);
         for (size_t device = 0; device < layout.devices; device++) {
             scan_device(values + device * size, floats + device * batch_float_count(layout), layout,
@@ -81,7 +81,7 @@ static void every_token_arrives_once_with_its_own_key(void **state) {
                          .length = examples.longest + random_bits(seed, 2) % 70,
                          .targets = examples.most_targets + 1 + random_bits(seed, 3) % 90,
                          .packed = seed % 5 != 0};
-        Layout plain = {1, 1, examples.longest, examples.longest, false, 1};
+        Layout plain = {1, 1, examples.longest, examples.longest, false, 1, 0};
         Found found = pack_all(&examples, layout, 0);
         Found unpacked = pack_all(&examples, plain, 0);
         Found next_epoch = pack_all(&examples, layout, 1);
@@ -102,7 +102,7 @@ static void an_example_that_cannot_fit_is_an_error(void **state) {
     Examples examples = random_examples(3, 1, 200);
     Error error;
     Packing packing = {0};
-    Layout layout = {1, 4, examples.longest - 1, 500, true, 1};
+    Layout layout = {1, 4, examples.longest - 1, 500, true, 1, 0};
     assert_false(packing_make(&packing, &examples, layout, &error));
     assert_contains(error.message, "does not fit");
     packing_free(&packing);

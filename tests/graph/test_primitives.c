@@ -215,10 +215,42 @@ static void gradients_that_differences_cannot_tell(void **state) {
     check_slopes(tied_maximum, -1, 0, 1);
 }
 
+static void rows_are_set_unless_past_the_end(void **state) {
+    (void)state;
+    Error error;
+    Graph *graph = graph_new(1, &error);
+    Tensor table = tensor_reshape(graph_iota(graph, DTYPE_F32, 8), DIMS(4, 2));
+    Tensor rows = tensor_times(graph_iota(graph, DTYPE_I32, 4), 2);
+    float values[8];
+    evaluate_once(tensor_set_rows(table, rows, tensor_plus(table, 10)), values);
+    assert_memory_equal(values, ((float[]){10, 11, 2, 3, 12, 13, 6, 7}), sizeof values);
+}
+
+/* Of -(x - 2.25)^2, for x in the rows 0 to 4 and 5 to 9. */
+static void take_top(Tensor (*take)(Tensor, int64_t), void *result) {
+    Error error;
+    Tensor x = tensor_plus(graph_iota(graph_new(1, &error), DTYPE_F32, 10), -2.25);
+    evaluate_once(take(tensor_reshape(tensor_negate(tensor_multiply(x, x)), DIMS(2, 5)), 2),
+                  result);
+}
+
+static void the_top_comes_in_falling_order(void **state) {
+    (void)state;
+    float values[4];
+    int32_t places[4];
+    take_top(tensor_top, values);
+    take_top(tensor_top_places, places);
+    assert_memory_equal(values, ((float[]){-0.0625F, -0.5625F, -7.5625F, -14.0625F}),
+                        sizeof values);
+    assert_memory_equal(places, ((int32_t[]){2, 3, 0, 1}), sizeof places);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_and_gradients_match),
         cmocka_unit_test(gradients_that_differences_cannot_tell),
+        cmocka_unit_test(rows_are_set_unless_past_the_end),
+        cmocka_unit_test(the_top_comes_in_falling_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -61,7 +61,7 @@ static void attention_dropout_differs_by_query_head_and_key(void **state) {
         tensor_compare(tensor_reshape(index, DIMS(TOKENS, 1)), EQUAL, index), DTYPE_F32);
     Tensor value = tensor_reshape(
         tensor_broadcast(one_hot, DIMS(TOKENS, HEADS, TOKENS), DIMS(0, 2)), DIMS(TOKENS, FEATURES));
-    Attention attention = {tensor_times(value, 0), value, value, HEADS, 0.25};
+    Attention attention = {tensor_times(value, 0), value, value, HEADS, .dropout = 0.25};
     static float mask[CELLS];
     evaluate_once(
         layer_attention(scope, attention,

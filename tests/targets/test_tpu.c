@@ -12,11 +12,14 @@ static void check_programs(const char *slice, const TaskKind *task, const char *
     assert_int_equal(topology_device_count(topology), 8);
     TinyRun run =
         tiny_run_open(task, family, (const char *[]){NULL}, (Hardware){PLATFORM_TPU, 8, true});
-    EncoderConfig *config = &run.sources.model->config;
+    ModelConfig *config = &run.sources.model->config;
     config->dropout = config->attention_dropout = config->token_dropout = config->sequence_dropout =
         0.1;
     int64_t weight_bytes = 4 * (int64_t)parameters_total_size(&run.sources.model->parameters);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
+        if (program_devices(&run.plan.blueprint, kind) == 0) {
+            continue;
+        }
         ProgramSource source;
         ProgramMemory memory;
         assert_ok(programs_write(&run.plan.blueprint, kind, &source, &error) &&

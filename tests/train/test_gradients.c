@@ -31,7 +31,7 @@ static void start(Comparing *comparing, const json_t *row, const char *flag) {
     Blueprint blueprint = run->plan.blueprint;
     /* One row for all, so that every example has neighbours. */
     blueprint.training = blueprint.evaluation =
-        (Layout){1, 1, 128, 96, true, blueprint.training.value_width};
+        (Layout){1, 1, 128, 96, true, blueprint.training.value_width, 0};
     assert_ok(pretrained && engine_open(&comparing->engine, comparing->devices, blueprint,
                                         pretrained, &error),
               error);
@@ -57,8 +57,8 @@ static Pending run_program(Comparing *comparing, ProgramKind kind) {
                                               (float)(1 / examples_weight(&comparing->batch))};
     Error error;
     Pending pending;
-    assert_ok(engine_start(&comparing->engine, kind, (Feed){&comparing->packing, 0, 0, settings},
-                           &pending, &error) &&
+    assert_ok(engine_start(&comparing->engine, kind,
+                           (Feed){&comparing->packing, .settings = settings}, &pending, &error) &&
                   pending_wait(&pending, &error),
               error);
     return pending;

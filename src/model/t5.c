@@ -1,0 +1,133 @@
+/* The sum that runs through the layers stays in f32, as it grows to many thousands. */
+#include "model/t5.h"
+
+#include <math.h>
+
+#include "model/t5_bias.h"
+
+static const char *const MODULES[ATTEND_KINDS] = {"SelfAttention", "EncDecAttention"};
+
+static Tensor word_table(Scope model, const ModelConfig *config) {
+    return scope_parameter(scope_enter(model, "shared"), "weight", PARAMETER_MATRIX,
+                           DIMS(config->vocabulary, config->hidden));
+}
+
+static Scope sublayer(Scope stack, int layer, int place) {
+    return scope_enter(stack, "block.%d.layer.%d", layer, place);
+}
+
+Scope t5_decoder_module(Scope model, AttentionKind kind, int layer) {
+    return scope_enter(sublayer(scope_enter(model, "decoder"), layer, (int)kind), "%s",
+                       MODULES[kind]);
+}
+
+Tensor t5_project(Scope module, const ModelConfig *config, const char *name, Tensor x) {
+    return layer_product(scope_enter(module, "%s", name), x, config->heads * config->t5.head_size);
+}
+
+static Tensor normalised(Scope scope, const char *name, const ModelConfig *config, Tensor x) {
+    return layer_rms_norm(scope_enter(scope, "%s", name), x, config->norm_epsilon);
+}
+
+/* The end of a sublayer: project `x` and add it to the states. */
+static Tensor merge(Scope projection, const ModelConfig *config, States states, Tensor x) {
+    x = layer_product(projection, x, config->hidden);
+    return tensor_add(states.values, layer_dropout(projection, x, config->dropout, states.keys));
+}
+
+static Tensor feed_forward(Scope scope, const ModelConfig *config, States states) {
+    Tensor x = normalised(scope, "layer_norm", config, states.values);
+    Scope module = scope_enter(scope, "DenseReluDense");
+    Tensor wide = config->activation(layer_product(
+        scope_enter(module, config->t5.gated ? "wi_0" : "wi"), x, config->intermediate));
+    if (config->t5.gated) {
+        wide = tensor_multiply(wide,
+                               layer_product(scope_enter(module, "wi_1"), x, config->intermediate));
+    }
+    return merge(scope_enter(module, "wo"), config, states,
+                 layer_dropout(module, wide, config->dropout, states.keys));
+}
+
+static States run_stack(Scope model, const ModelConfig *config, bool decodes, Tensor tokens,
+                        Tensor keys, Attender attender) {
+    Scope stack = scope_enter(model, decodes ? "decoder" : "encoder");
+    int attentions = decodes ? ATTEND_KINDS : 1;
+    Tensor words = tensor_take_rows(word_table(model, config), tokens);
+    States states = {layer_dropout(stack, words, config->dropout, keys), keys};
+    for (int layer = 0; layer < (decodes ? config->t5.decoder_layers : config->layers); layer++) {
+        for (int kind = 0; kind < attentions; kind++) {
+            Scope scope = sublayer(stack, layer, kind);
+            Scope module = scope_enter(scope, "%s", MODULES[kind]);
+            Tensor context =
+                attender.attend(attender.context, module, (AttentionKind)kind, layer,
+                                normalised(scope, "layer_norm", config, states.values));
+            states.values = merge(scope_enter(module, "o"), config, states, context);
+        }
+        states.values = feed_forward(sublayer(stack, layer, attentions), config, states);
+    }
+    states.values = layer_dropout(scope_enter(stack, "dropout"),
+                                  normalised(stack, "final_layer_norm", config, states.values),
+                                  config->dropout, keys);
+    return states;
+}
+
+States t5_decode(Scope model, const ModelConfig *config, Tensor tokens, Tensor keys,
+                 Attender attender) {
+    return run_stack(model, config, true, tokens, keys, attender);
+}
+
+typedef struct {
+    const ModelConfig *config;
+    Rows rows;
+    Tensor bias;
+    Tensor source; /* in the decoder, with its rows */
+    Rows source_rows;
+} PackedRows;
+
+static Tensor attend_in_rows(void *context, Scope module, AttentionKind kind, int layer, Tensor x) {
+    (void)layer;
+    const PackedRows *packed = context;
+    const ModelConfig *config = packed->config;
+    bool is_self = kind == ATTEND_SELF;
+    Attention attention = {.heads = config->heads,
+                           .dropout = config->attention_dropout,
+                           .unscaled = true,
+                           .bias = is_self ? packed->bias : NULL,
+                           .attended = is_self ? NULL : &packed->source_rows};
+    attention.query = t5_project(module, config, "q", x);
+    attention.key = t5_project(module, config, "k", is_self ? x : packed->source);
+    attention.value = t5_project(module, config, "v", is_self ? x : packed->source);
+    return layer_attention(module, attention, packed->rows);
+}
+
+static States run_rows(Scope model, PackedRows packed, Tensor tokens) {
+    bool decodes = packed.source != NULL;
+    int64_t slots = tensor_size(tokens, 0) * tensor_size(tokens, 1);
+    packed.bias = t5_row_bias(scope_enter(model, decodes ? "decoder" : "encoder"), packed.config,
+                              decodes, tensor_size(tokens, 1));
+    return run_stack(model, packed.config, decodes, tensor_reshape(tokens, DIMS(slots)),
+                     tensor_reshape(packed.rows.keys, DIMS(slots, 1)),
+                     (Attender){attend_in_rows, &packed});
+}
+
+Tensor t5_encode(Scope model, const ModelConfig *config, Tensor tokens, Rows rows) {
+    return run_rows(model, (PackedRows){.config = config, .rows = rows}, tokens).values;
+}
+
+States t5_run(Scope model, const ModelConfig *config, ModelInputs inputs) {
+    PackedRows packed = {.config = config,
+                         .rows = inputs.decoder_rows,
+                         .source = t5_encode(model, config, inputs.tokens, inputs.rows),
+                         .source_rows = inputs.rows};
+    return run_rows(model, packed, inputs.decoder_tokens);
+}
+
+Tensor t5_logits(Scope model, const ModelConfig *config, States states, int64_t labels) {
+    (void)labels;
+    Tensor x = config->t5.scales_output
+                   ? tensor_times(states.values, 1 / sqrt((double)config->hidden))
+                   : states.values;
+    return config->ties_decoder
+               ? layer_affine(model, x, word_table(model, config), NULL)
+               : layer_product(scope_enter(model, "lm_head"), x, config->vocabulary);
+}

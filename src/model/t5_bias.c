@@ -1,0 +1,64 @@
+#include "model/t5_bias.h"
+
+#include <math.h>
+
+/* In f32 and on the host, as some distances lie exactly on the edge of a bucket. */
+int64_t t5_bucket(int64_t distance, int64_t buckets, int64_t max_distance) {
+    int64_t exact = buckets / 2;
+    if (distance < exact) {
+        return distance;
+    }
+    float share =
+        logf((float)distance / (float)exact) / (float)log((double)max_distance / (double)exact);
+    int64_t bucket = exact + (int64_t)(share * (float)(buckets - exact));
+    return bucket < buckets ? bucket : buckets - 1;
+}
+
+static Tensor above(Tensor x, int64_t limit, int64_t worth) {
+    return tensor_select(tensor_compare(x, GREATER, tensor_scalar(x, (double)limit)),
+                         tensor_scalar(x, (double)worth), tensor_scalar(x, 0));
+}
+
+static Tensor buckets_of(Tensor offsets, const T5Config *t5, bool decodes, int64_t length) {
+    int64_t one_way = decodes ? t5->buckets : t5->buckets / 2;
+    Tensor distances = tensor_maximum(offsets, tensor_negate(offsets));
+    Tensor buckets = above(offsets, 0, decodes ? 0 : one_way);
+    for (int64_t distance = 1, before = 0; distance < length; distance++) {
+        int64_t bucket = t5_bucket(distance, one_way, t5->max_distance);
+        if (bucket > before) {
+            buckets = tensor_add(buckets, above(distances, distance - 1, bucket - before));
+        }
+        before = bucket;
+    }
+    return buckets;
+}
+
+Tensor t5_bias_at(Scope stack, const ModelConfig *config, bool decodes, Tensor offsets,
+                  int64_t length) {
+    Tensor table =
+        scope_parameter(scope_enter(stack, "block.0.layer.0.SelfAttention.relative_attention_bias"),
+                        "weight", PARAMETER_TABLE, DIMS(config->t5.buckets, config->heads));
+    Tensor buckets = tensor_reshape(buckets_of(offsets, &config->t5, decodes, length),
+                                    DIMS(tensor_size(offsets, 0), 1));
+    /* A product, as picking single elements is very slow on a TPU. */
+    Tensor chosen =
+        tensor_compare(buckets, EQUAL, graph_iota(stack.graph, DTYPE_I32, config->t5.buckets));
+    Tensor bias = tensor_einsum("bh,nb->hn", table, tensor_convert(chosen, DTYPE_F32));
+    return decodes ? tensor_select(tensor_compare(offsets, GREATER, tensor_scalar(offsets, 0)),
+                                   tensor_scalar(bias, HIDDEN_SCORE), bias)
+                   : bias;
+}
+
+/* Each offset's bias is found once. Copies of that list, end to end and cut into lines that are one
+ * shorter, move it one place further in each line. */
+Tensor t5_row_bias(Scope stack, const ModelConfig *config, bool decodes, int64_t length) {
+    int64_t heads = config->heads;
+    int64_t span = 2 * length;
+    Tensor offsets = tensor_plus(graph_iota(stack.graph, DTYPE_I32, span), (double)(1 - length));
+    Tensor copies = tensor_broadcast(t5_bias_at(stack, config, decodes, offsets, length),
+                                     DIMS(heads, length, span), DIMS(0, 2));
+    Tensor joined =
+        tensor_slice(tensor_reshape(copies, DIMS(heads, length * span)), 1, 0, length * (span - 1));
+    return tensor_slice(tensor_reshape(joined, DIMS(heads, length, span - 1)), 2, length - 1,
+                        span - 1);
+}

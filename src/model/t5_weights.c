@@ -1,0 +1,53 @@
+#include "model/t5_weights.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/strings.h"
+
+static const char WORD_TABLE[] = "shared.weight";
+static const char HEAD[] = "lm_head.weight";
+
+const StoredTensor *t5_find_stored(const Weights *weights, const char *name) {
+    static const char *const USES[] = {"encoder.embed_tokens.weight", "decoder.embed_tokens.weight",
+                                       HEAD};
+    const StoredTensor *found = weights_find(weights, name);
+    for (size_t i = 0; !found && string_equal(name, WORD_TABLE) && i < COUNT_OF(USES); i++) {
+        found = weights_find(weights, USES[i]);
+    }
+    return found;
+}
+
+bool t5_find_tie(const Weights *weights, const ModelConfig *config, bool *ties, Error *error) {
+    const StoredTensor *head = weights_find(weights, HEAD);
+    const StoredTensor *table = t5_find_stored(weights, WORD_TABLE);
+    *ties = !head || head == table;
+    if (*ties || !config->ties_decoder || !dims_equal(head->dims, table->dims)) {
+        return true;
+    }
+    size_t count = dims_product(head->dims);
+    float *values = calloc(2 * count + 1, sizeof *values);
+    bool ok = (values || FAIL_MEMORY(error)) && weights_read(weights, head, values, error) &&
+              weights_read(weights, table, values + count, error);
+    *ties = ok && memcmp((void *)values, (void *)(values + count), count * sizeof *values) == 0;
+    free(values);
+    return ok;
+}
+
+double t5_initial_deviation(const ModelConfig *config, const char *name) {
+    const struct {
+        const char *ending;
+        int64_t fan_in;
+    } RULES[] = {{WORD_TABLE, 1},
+                 {HEAD, 1},
+                 {".q.weight", config->hidden * config->t5.head_size},
+                 {".o.weight", config->heads * config->t5.head_size},
+                 {".wo.weight", config->intermediate},
+                 {"", config->hidden}};
+    size_t rule = 0;
+    while (rule + 1 < COUNT_OF(RULES) && !string_ends_with(name, RULES[rule].ending)) {
+        rule++;
+    }
+    return config->initial_deviation / sqrt((double)RULES[rule].fan_in);
+}

@@ -1,0 +1,277 @@
+#include "train/generate.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/sizes.h"
+#include "train/beams.h"
+#include "train/plan.h"
+
+typedef struct {
+    size_t example;
+    size_t length;
+} Source;
+
+typedef struct {
+    Beams *beams;
+    Source source; /* of length 0 in a free seat */
+} Seat;
+
+typedef struct {
+    Engine *engine;
+    GenerationLayout layout;
+    size_t seats_each;
+    Seat *seats; /* device by device */
+    size_t busy;
+    int32_t *integers;
+    int32_t *offered_tokens; /* of one device, like the next */
+    float *offered_scores;
+    Examples run;
+    Bytes waiting;     /* Source, the shortest first */
+    Examples finished; /* of the run, as they come, with their places in it as ids */
+    Progress progress;
+    double start;
+} Generator;
+
+static size_t seat_count(const Generator *generator) {
+    return generator->layout.devices * generator->seats_each;
+}
+
+/* Takes the longest waiting source that fits, as long sources tend to have long outputs. */
+static bool take_waiting(Generator *generator, size_t room, Source *taken) {
+    Source *waiting = BYTES_ITEMS(&generator->waiting, Source);
+    size_t count = BYTES_COUNT(&generator->waiting, Source);
+    size_t end = count;
+    while (end > 0 && waiting[end - 1].length > room) {
+        end--;
+    }
+    if (end == 0) {
+        return false;
+    }
+    *taken = waiting[end - 1];
+    memmove(waiting + end - 1, waiting + end, (count - end) * sizeof *waiting);
+    bytes_truncate(&generator->waiting, (count - 1) * sizeof *waiting);
+    return true;
+}
+
+static void fill_row(Generator *generator, size_t device, size_t row) {
+    GenerationLayout layout = generator->layout;
+    int32_t *start =
+        generator->integers + device * encode_offset(layout, ENCODE_END) + row * layout.length;
+    size_t used = 0;
+    for (size_t number = 0; number < generator->seats_each; number++) {
+        Seat *seat = &generator->seats[device * generator->seats_each + number];
+        if (seat->source.length > 0) {
+            continue;
+        }
+        if (!take_waiting(generator, layout.length - used, &seat->source)) {
+            return;
+        }
+        const int32_t *tokens = examples_at(&generator->run, seat->source.example).tokens;
+        for (size_t i = 0; i < seat->source.length; i++, used++) {
+            start[encode_offset(layout, ENCODE_TOKENS) + used] = tokens[i];
+            start[encode_offset(layout, ENCODE_SEGMENTS) + used] = (int32_t)number + 1;
+            start[encode_offset(layout, ENCODE_POSITIONS) + used] = (int32_t)i;
+        }
+        beams_restart(seat->beams);
+        generator->busy++;
+    }
+}
+
+/* Encoding takes as long for one source as for full rows, so free seats wait for company. */
+static bool encoding_pays(const Generator *generator) {
+    GenerationLayout layout = generator->layout;
+    size_t count = BYTES_COUNT(&generator->waiting, Source);
+    size_t free_seats = seat_count(generator) - generator->busy;
+    if (count == 0 || free_seats == 0) {
+        return false;
+    }
+    size_t longest = BYTES_ITEMS(&generator->waiting, Source)[count - 1].length;
+    return free_seats >= count || free_seats >= generator->busy ||
+           free_seats * longest >= layout.devices * layout.rows * layout.length;
+}
+
+static bool encode(Generator *generator, Error *error) {
+    GenerationLayout layout = generator->layout;
+    memset(generator->integers, 0,
+           layout.devices * encode_offset(layout, ENCODE_END) * sizeof(int32_t));
+    for (size_t row = 0; row < layout.rows; row++) {
+        for (size_t device = 0; device < layout.devices; device++) {
+            fill_row(generator, device, row);
+        }
+    }
+    Pending pending;
+    bool ok = engine_start(generator->engine, PROGRAM_ENCODE,
+                           (Feed){.integers = generator->integers}, &pending, error) &&
+              pending_wait(&pending, error);
+    pending_free(&pending);
+    return ok;
+}
+
+static void write_seat(const Generator *generator, size_t index) {
+    GenerationLayout layout = generator->layout;
+    const Seat *seat = &generator->seats[index];
+    size_t number = index % generator->seats_each;
+    int32_t *start =
+        generator->integers + index / generator->seats_each * decode_offset(layout, DECODE_END);
+    size_t position = beams_position(seat->beams);
+    start[decode_offset(layout, DECODE_POSITIONS) + number] = (int32_t)position;
+    start[decode_offset(layout, DECODE_SOURCE_LENGTHS) + number] = (int32_t)seat->source.length;
+    for (size_t beam = 0; beam < (size_t)layout.cache.beams; beam++) {
+        size_t row = number * (size_t)layout.cache.beams + beam;
+        start[decode_offset(layout, DECODE_TOKENS) + row] = beams_last_token(seat->beams, beam);
+        memcpy(start + decode_offset(layout, DECODE_ANCESTORS) + row * (size_t)layout.cache.length,
+               beams_ancestors(seat->beams, beam), (position + 1) * sizeof(int32_t));
+    }
+}
+
+static bool advance_seat(Generator *generator, size_t index, Error *error) {
+    Seat *seat = &generator->seats[index];
+    size_t count = generator->layout.offers;
+    size_t first = index % generator->seats_each * (size_t)generator->layout.cache.beams * count;
+    Offers offers = {generator->offered_tokens + first, generator->offered_scores + first, count};
+    if (!isfinite(offers.log_probabilities[0])) {
+        return FAIL_RUN(error, "the model's outputs are not finite, so it cannot generate; if it "
+                               "was just trained, lower --learning_rate");
+    }
+    if (beams_advance(seat->beams, offers)) {
+        return true;
+    }
+    Example text = {.id = seat->source.example};
+    text.tokens = beams_result(seat->beams, &text.length);
+    seat->source.length = 0;
+    generator->busy--;
+    generator->progress.done++;
+    generator->progress.seconds = clock_seconds() - generator->start;
+    event_progress(generator->engine->blueprint.task->setup.listener, generator->progress);
+    return examples_add(&generator->finished, text, error);
+}
+
+static bool read_offers(const Generator *generator, const Pending *pending, size_t device,
+                        Error *error) {
+    GenerationLayout layout = generator->layout;
+    Dims dims = DIMS(layout.cache.seats * layout.cache.beams, (int64_t)layout.offers);
+    return array_read(pending->answers[ANSWER_TOKENS], (int)device, (Shape){DTYPE_I32, dims},
+                      generator->offered_tokens, error) &&
+           array_read(pending->answers[ANSWER_SCORES], (int)device, (Shape){DTYPE_F32, dims},
+                      generator->offered_scores, error);
+}
+
+static bool decode(Generator *generator, Error *error) {
+    GenerationLayout layout = generator->layout;
+    memset(generator->integers, 0,
+           layout.devices * decode_offset(layout, DECODE_END) * sizeof(int32_t));
+    for (size_t i = 0; i < seat_count(generator); i++) {
+        if (generator->seats[i].source.length > 0) {
+            write_seat(generator, i);
+        }
+    }
+    Pending pending;
+    bool ok = engine_start(generator->engine, PROGRAM_DECODE,
+                           (Feed){.integers = generator->integers}, &pending, error) &&
+              pending_wait(&pending, error);
+    for (size_t i = 0; ok && i < seat_count(generator); i++) {
+        ok = (i % generator->seats_each > 0 ||
+              read_offers(generator, &pending, i / generator->seats_each, error)) &&
+             (generator->seats[i].source.length == 0 || advance_seat(generator, i, error));
+    }
+    pending_free(&pending);
+    return ok;
+}
+
+static int shorter_first(const void *left, const void *right) {
+    const Source *a = left;
+    const Source *b = right;
+    if (a->length != b->length) {
+        return a->length < b->length ? -1 : 1;
+    }
+    return a->example > b->example ? -1 : a->example < b->example;
+}
+
+static bool restore_order(const Examples *finished, Examples *generated, Error *error) {
+    size_t count = examples_count(finished);
+    size_t *places = calloc(count + 1, sizeof *places);
+    bool ok = places || FAIL_MEMORY(error);
+    for (size_t i = 0; ok && i < count; i++) {
+        places[examples_at(finished, i).id] = i;
+    }
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = examples_add(generated, examples_at(finished, places[i]), error);
+    }
+    free(places);
+    return ok;
+}
+
+static bool generate_run(Generator *generator, Examples *generated, Error *error) {
+    size_t count = examples_count(&generator->run);
+    for (size_t i = 0; i < count; i++) {
+        Source source = {i, examples_at(&generator->run, i).length};
+        BYTES_PUSH(&generator->waiting, Source, source);
+    }
+    if (generator->waiting.failed) {
+        return FAIL_MEMORY(error);
+    }
+    qsort(generator->waiting.data, count, sizeof(Source), shorter_first);
+    examples_clear(&generator->finished);
+    bool ok = true;
+    while (ok && examples_count(&generator->finished) < count) {
+        ok = (encoding_pays(generator) ? encode : decode)(generator, error);
+    }
+    return ok && restore_order(&generator->finished, generated, error);
+}
+
+static bool generator_start(Generator *generator, Error *error) {
+    GenerationLayout layout = generator->layout;
+    size_t offers = generator->seats_each * (size_t)layout.cache.beams * layout.offers;
+    size_t integers = larger(encode_offset(layout, ENCODE_END), decode_offset(layout, DECODE_END));
+    generator->seats = calloc(seat_count(generator), sizeof(Seat));
+    generator->integers = calloc(layout.devices * integers, sizeof(int32_t));
+    generator->offered_tokens = calloc(offers, sizeof(int32_t));
+    generator->offered_scores = calloc(offers, sizeof(float));
+    bool ok = (generator->seats && generator->integers && generator->offered_tokens &&
+               generator->offered_scores) ||
+              FAIL_MEMORY(error);
+    for (size_t i = 0; ok && i < seat_count(generator); i++) {
+        generator->seats[i].beams = beams_new(generator->engine->blueprint.task->search, error);
+        ok = generator->seats[i].beams != NULL;
+    }
+    return ok;
+}
+
+static void generator_free(Generator *generator) {
+    for (size_t i = 0; generator->seats && i < seat_count(generator); i++) {
+        beams_free(generator->seats[i].beams);
+    }
+    free(generator->seats);
+    free(generator->integers);
+    free(generator->offered_tokens);
+    free(generator->offered_scores);
+    examples_free(&generator->run);
+    examples_free(&generator->finished);
+    bytes_free(&generator->waiting);
+    engine_release(generator->engine, STATE_SOURCES);
+    engine_release(generator->engine, STATE_PAST);
+}
+
+bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, Error *error) {
+    Generator generator = {.engine = engine,
+                           .layout = engine->blueprint.generation,
+                           .seats_each = (size_t)engine->blueprint.generation.cache.seats,
+                           .progress = {.activity = "Generating",
+                                        .unit = PROGRESS_EXAMPLES,
+                                        .total = dataset->count,
+                                        .loss = NAN}};
+    Sampler *sampler = plan_evaluation_sampler(dataset, error);
+    bool ok = sampler && generator_start(&generator, error);
+    generator.start = clock_seconds();
+    event_progress(engine->blueprint.task->setup.listener, generator.progress);
+    for (size_t i = 0; ok && i < sampler_updates_per_epoch(sampler); i++) {
+        ok = dataset_draw(dataset, sampler_update(sampler, i), 0, &generator.run, error) &&
+             generate_run(&generator, generated, error);
+    }
+    sampler_free(sampler);
+    generator_free(&generator);
+    return ok;
+}

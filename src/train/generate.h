@@ -1,0 +1,11 @@
+/* Text from sources. Every seat of every device works on an example of its own, and takes the next
+ * one when that is done, so a long output holds up no other. */
+#ifndef PACKTRAIN_TRAIN_GENERATE_H
+#define PACKTRAIN_TRAIN_GENERATE_H
+
+#include "train/engine.h"
+
+/* Adds an example to `generated` for each of the dataset, in order, as Outputs describes them. */
+bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, Error *error);
+
+#endif
