@@ -20,7 +20,8 @@ bool pjrt_succeeded(const PJRT_Api *api, PJRT_Error *failure, Error *error) {
         PJRT_ARGS(Error_GetCode, code, .error = failure);
         bool is_full = PJRT_CALL(api, Error_GetCode, code, NULL) &&
                        code->code == PJRT_Error_Code_RESOURCE_EXHAUSTED;
-        error_set(error, ERROR_RUN, "%.*s%s", (int)(size < 1000 ? size : 1000), text->message,
+        error_set(error, is_full ? ERROR_FULL : ERROR_RUN, "%.*s%s",
+                  (int)(size < 1000 ? size : 1000), text->message,
                   is_full ? "; lower the per-device batch sizes, and raise "
                             "--gradient_accumulation_steps to keep the global batch"
                           : "");
