@@ -1,4 +1,4 @@
-"""Derives the sentence pairs and the text lines of the stored references from their CoNLL files.
+"""Derives the other tasks' files of the stored references from their CoNLL files.
 
 Every label follows from a rule, and means nothing.
 """
@@ -33,6 +33,15 @@ def pair_row(first: conll.Sentence, second: conll.Sentence) -> records.Row:
     }
 
 
+def seq2seq_row(sentence: conll.Sentence) -> records.Row:
+    """The names backwards, or the first word. A lone word's target is longer than it."""
+    names = [word for word, tag in zip(*sentence, strict=True) if tag != "O"]
+    target = names[::-1] or sentence.words[:1]
+    if len(sentence.words) == 1:
+        target = ["one", *target, "two"]
+    return {"source": " ".join(sentence.words), "target": " ".join(target)}
+
+
 def write() -> None:
     folder = FIXTURES / "training"
     for split in ("train", "dev"):
@@ -41,3 +50,4 @@ def write() -> None:
         records.write(folder / f"{split}.jsonl", list(map(pair_row, sentences, partners)))
         lines = [" ".join(sentence.words) for sentence in sentences]
         records.write_lines(folder / f"{split}.txt", [*AWKWARD_LINES, *lines])
+        records.write(folder / f"{split}.seq2seq.jsonl", list(map(seq2seq_row, sentences)))
