@@ -60,8 +60,8 @@ Tensor tensor_barrier(Tensor x) {
     return unary(OP_BARRIER, x, x->shape.dtype);
 }
 
-Tensor tensor_sum_replicas(Tensor x) {
-    return x->graph->replicas == 1 ? x : unary(OP_SUM_REPLICAS, x, x->shape.dtype);
+Tensor tensor_checkpoint(Tensor x) {
+    return unary(OP_CHECKPOINT, x, x->shape.dtype);
 }
 
 /* Sizes that disagree are left for tensor_broadcast to report. */

@@ -83,6 +83,7 @@ static Tensor through(Tensor y, int operand, Tensor g) {
     case OP_CONVERT:
         return tensor_convert(g, x->shape.dtype);
     case OP_BARRIER:
+    case OP_CHECKPOINT:
     case OP_ADD:
         return g;
     case OP_SUBTRACT:
@@ -132,6 +133,9 @@ static Tensor through(Tensor y, int operand, Tensor g) {
     case OP_SET_ROWS:
     case OP_TOP:
     case OP_TOP_PLACES:
+    case OP_OWN_PART:
+    case OP_SCATTER_SUM:
+    case OP_GATHER_REPLICAS:
         break;
     }
     return graph_fail(y->graph, "a gradient reached an operation that has none");
@@ -140,6 +144,7 @@ static Tensor through(Tensor y, int operand, Tensor g) {
 typedef struct {
     bool varies;     /* with one of the sources, smoothly */
     Tensor gradient; /* the sum so far, or NULL */
+    Tensor again;    /* the node as it is computed a second time, or NULL */
 } Flow;
 
 static void mark_varying(const Graph *graph, Flow *flows, size_t count) {
@@ -153,14 +158,49 @@ static void mark_varying(const Graph *graph, Flow *flows, size_t count) {
     }
 }
 
+/* x, but not known before `ready` is. That keeps the compiler from merging a second computation
+ * with the first, and from doing it early. A barrier would not: the CPU's compiler drops it too
+ * soon. */
+static Tensor once(Tensor ready, Tensor x) {
+    return x->shape.dims.rank == 0 ? x : tensor_select(ready, x, tensor_scalar(x, 0));
+}
+
+/* Builds again the nodes between a checkpoint and the one before it, if there is one. */
+static void recompute(Tensor checkpoint, Flow *flows) {
+    Graph *graph = checkpoint->graph;
+    size_t first = checkpoint->id;
+    while (first > 0 && graph_node(graph, first - 1)->op != OP_CHECKPOINT) {
+        first--;
+    }
+    /* Where this is false, the update is skipped anyway. */
+    Tensor corner = flows[checkpoint->id].gradient;
+    for (int axis = 0; axis < checkpoint->shape.dims.rank; axis++) {
+        corner = tensor_slice(corner, axis, 0, 1);
+    }
+    Tensor ready = tensor_is_finite(tensor_reshape(corner, NO_DIMS));
+    for (size_t id = first; first > 0 && id < checkpoint->id; id++) {
+        Node copy = *graph_node(graph, id);
+        for (int i = 0; i < MAX_OPERANDS && copy.operands[i]; i++) {
+            Tensor operand = copy.operands[i];
+            copy.operands[i] =
+                operand->id < first ? once(ready, operand) : flows[operand->id].again;
+        }
+        flows[id].again = copy.op == OP_INPUT ? graph_node(graph, id) : node_add(copy);
+    }
+}
+
 static void propagate(Tensor loss, Flow *flows) {
     flows[loss->id].gradient = flows[loss->id].varies ? tensor_scalar(loss, 1) : NULL;
     for (size_t id = loss->id + 1; id-- > 0;) {
         Tensor node = graph_node(loss->graph, id);
+        if (node->op == OP_CHECKPOINT && flows[id].gradient) {
+            recompute(node, flows);
+        }
         for (int i = 0; flows[id].gradient && i < MAX_OPERANDS && node->operands[i]; i++) {
             Flow *flow = &flows[node->operands[i]->id];
             if (flow->varies) {
-                Tensor part = through(node, i, flows[id].gradient);
+                Tensor part =
+                    through(flows[id].again ? flows[id].again : node, i, flows[id].gradient);
                 flow->gradient = flow->gradient ? tensor_add(flow->gradient, part) : part;
             }
         }

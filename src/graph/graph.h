@@ -59,6 +59,9 @@ Tensor tensor_stop_gradient(Tensor x);
 /* x, computed once. Otherwise the compiler may compute it for each use, and round differently. */
 Tensor tensor_barrier(Tensor x);
 
+/* x. What is built between two of these is computed again for the gradients, instead of kept. */
+Tensor tensor_checkpoint(Tensor x);
+
 /* Operands have one element type, and broadcast against each other as in NumPy. */
 Tensor tensor_add(Tensor a, Tensor b);
 Tensor tensor_subtract(Tensor a, Tensor b);
@@ -109,6 +112,11 @@ Tensor tensor_einsum(const char *formula, Tensor a, Tensor b);
 
 /* The sum of x over all replicas. */
 Tensor tensor_sum_replicas(Tensor x);
+
+/* An axis falls into equal parts, one for each replica in turn. None of these has a gradient. */
+Tensor tensor_own_part(Tensor x, int axis);
+Tensor tensor_scatter_sum(Tensor x, int axis);     /* the own part of the sum over all replicas */
+Tensor tensor_gather_replicas(Tensor x, int axis); /* the whole of which x is the own part */
 
 /* Adds the nodes for gradients[i] = d loss / d sources[i]. The loss is a float scalar. */
 void tensor_gradients(Tensor loss, const Tensor *sources, size_t count, Tensor *gradients);

@@ -6,8 +6,8 @@
 #include "base/bytes.h"
 #include "graph/graph.h"
 
-/* A primitive has a builder with its shape rule, a case in gradient.c, a row in stablehlo.c and a
- * row in the table of tests/graph/test_primitives.c. */
+/* A primitive has a builder with its shape rule, a case in gradient.c, a row in
+ * stablehlo_operation.c and a test in tests/graph/test_primitives.c. */
 typedef enum {
     OP_PLACEHOLDER,
     OP_INPUT,
@@ -25,6 +25,7 @@ typedef enum {
     OP_CONVERT,
     OP_STOP_GRADIENT,
     OP_BARRIER,
+    OP_CHECKPOINT,
     OP_ADD,
     OP_SUBTRACT,
     OP_MULTIPLY,
@@ -48,6 +49,9 @@ typedef enum {
     OP_TOP_PLACES,
     OP_DOT,
     OP_SUM_REPLICAS,
+    OP_OWN_PART,
+    OP_SCATTER_SUM,
+    OP_GATHER_REPLICAS,
 } Op;
 
 enum { MAX_OPERANDS = 3 };
@@ -77,7 +81,7 @@ typedef struct Node {
     union {
         double value;          /* constant */
         Comparison comparison; /* compare */
-        Dims axes;             /* broadcast, transpose, sum, max */
+        Dims axes;             /* broadcast, transpose, sum, max, parts of replicas */
         Margins margins;       /* slice, pad */
         DotLetters letters;    /* dot */
     };
