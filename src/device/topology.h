@@ -1,30 +1,29 @@
-/* A TPU that is not here, for which its real compiler can still build programs. */
+/* Accelerators that are not here, for which their real compiler can still build programs. */
 #ifndef PACKTRAIN_DEVICE_TOPOLOGY_H
 #define PACKTRAIN_DEVICE_TOPOLOGY_H
 
-#include <stdint.h>
-
 #include "base/bytes.h"
 #include "base/error.h"
+#include "device/chips.h"
+#include "device/cost.h"
+#include "device/hardware.h"
 
 typedef struct Topology Topology;
 
-/* `name` is a slice, such as "v3-8". A NULL `plugin` is searched for. */
+/* `name` is a target, such as "v3-8" or "h100", in any case. A NULL `plugin` is searched for. */
 Topology *topology_open(const char *name, const char *plugin, Error *error);
 void topology_close(Topology *topology);
 
-int topology_device_count(const Topology *topology);
+const char *topology_name(const Topology *topology); /* in lower case */
+int topology_device_count(const Topology *topology); /* on all hosts */
+int topology_host_count(const Topology *topology);
+Platform topology_platform(const Topology *topology);
+const Chip *topology_chip(const Topology *topology); /* never NULL */
 
-/* Bytes on each device, by the compiler's count. */
-typedef struct {
-    int64_t arguments;
-    int64_t donated; /* the part of the arguments that results take over */
-    int64_t results;
-    int64_t temporaries;
-} ProgramMemory;
-
-/* Compiles StableHLO text that has a replica for each device. The result cannot run. */
-bool topology_compile(const Topology *topology, const Bytes *text, ProgramMemory *memory,
-                      Error *error);
+/* Compiles StableHLO text that has a replica for each device. The result cannot run.
+ * When the compiler refuses for lack of memory the error is ERROR_FULL, and the cost holds only the
+ * peak that it needed, or 0 if it did not say. It may also accept a peak above the chip's memory.
+ * Both answers are kept in the compile cache. */
+bool topology_compile(const Topology *topology, const Bytes *text, ProgramCost *cost, Error *error);
 
 #endif

@@ -21,7 +21,7 @@ static void check_programs(const char *slice, const TaskKind *task, const char *
             continue;
         }
         ProgramSource source;
-        ProgramMemory memory;
+        ProgramCost memory;
         assert_ok(programs_write(&run.plan.blueprint, kind, &source, &error) &&
                       topology_compile(topology, &source.text, &memory, &error),
                   error);
