@@ -19,7 +19,7 @@ static Fit text_fit(const Sample *sample) {
 static bool text_start(void *state, Input *input, const Sample *sample, Error *error) {
     (void)input;
     (void)error;
-    ((PlainText *)state)->keeps_blank_lines = sample->content == CONTENT_TEXT;
+    ((PlainText *)state)->keeps_blank_lines = sample->content != CONTENT_TABLE;
     return true;
 }
 

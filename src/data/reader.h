@@ -29,6 +29,7 @@ typedef enum {
     CONTENT_SENTENCES, /* CoNLL or JSON */
     CONTENT_TABLE,     /* a table or JSON; failing that, the lines that are not blank */
     CONTENT_TEXT,      /* every line, unless the file is a table or JSON and not a .txt */
+    CONTENT_PROMPTS,   /* the same, but a .txt too may be a table or JSON */
 } Content;
 
 /* Reads in turn the files that file_list_expand finds, each in the format that its name and content

@@ -17,6 +17,14 @@ static bool check_task(const Options *options, const char *task, Error *error) {
     return true;
 }
 
+static bool check_precision(const Options *options, const char *task, Error *error) {
+    return !task || !string_equal(task, "seq2seq") || !(options->fp16 || options->fp16_full_eval) ||
+           FAIL_INPUT(error,
+                      "--%s cannot be used with T5, which overflows in fp16 until its loss is NaN; "
+                      "use --bf16, which has the range of f32",
+                      options->fp16 ? "fp16" : "fp16_full_eval");
+}
+
 /* Advises on the first refused flag and names the others, to save the user a run for each. */
 static bool check_supported(const Options *options, Error *error) {
     Bytes message = {0};
@@ -204,10 +212,11 @@ static void report_overruled(const Options *options, Listener listener) {
 }
 
 bool options_check(Options *options, const char *task, Listener listener, Error *error) {
-    if (!check_task(options, task, error) || !check_supported(options, error) ||
-        !check_accelerator_config(options, error) || !complete_device(options, error) ||
-        !complete_optimizer(options, error) || !complete_intervals(options, error) ||
-        !task_rules_check(options, task, error) || !complete_actions(options, task, error)) {
+    if (!check_task(options, task, error) || !check_precision(options, task, error) ||
+        !check_supported(options, error) || !check_accelerator_config(options, error) ||
+        !complete_device(options, error) || !complete_optimizer(options, error) ||
+        !complete_intervals(options, error) || !task_rules_check(options, task, error) ||
+        !complete_actions(options, task, error)) {
         return false;
     }
     report_overruled(options, listener);

@@ -113,6 +113,12 @@ void task_rules_report(Options *options, const char *task, Listener listener) {
         {ROW(text_column_delimiter), !joins, " without several --text_column_names"},
         {ROW(test_text_column_names), !options->test_file, " without --test_file"},
         {ROW(shuffle_seed), !options->shuffle_train_dataset, " without --shuffle_train_dataset"},
+        {ROW(train_target_file), !options->train_file, " without --train_file"},
+        {ROW(validation_target_file), !options->validation_file, " without --validation_file"},
+        {ROW(test_target_file), !options->test_file, " without --test_file"},
+        {ROW(generation_num_beams),
+         options->num_beams > 0 && options->num_beams != options->generation_num_beams,
+         " beside --num_beams"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         if (CASES[i].is_overruled && !option_is_neutral(options, CASES[i].row)) {

@@ -5,7 +5,8 @@
 
 #include "base/strings.h"
 
-static const TaskKind *const TASKS[] = {&NER_TASK, &MLM_TASK, &CLASSIFY_TASK, &GLUE_TASK};
+static const TaskKind *const TASKS[] = {&NER_TASK,  &MLM_TASK,     &CLASSIFY_TASK,
+                                        &GLUE_TASK, &SEQ2SEQ_TASK, &TRANSLATION_TASK};
 
 SplitInfo split_info(const Options *options, Split split) {
     /* An unset limit is -1, which becomes the largest size. */

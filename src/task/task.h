@@ -95,6 +95,7 @@ struct TaskKind {
 
 extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK;
 extern const TaskKind GLUE_TASK; /* classify, with the column rule and file name of run_glue.py */
+extern const TaskKind SEQ2SEQ_TASK, TRANSLATION_TASK; /* one task, for two scripts */
 
 /* Not yet loaded. */
 Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error);
