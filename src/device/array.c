@@ -1,8 +1,11 @@
 #include "device/array.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "device/client.h"
+
+enum { LARGE_BYTES = 64 << 10 };
 
 static const PJRT_Buffer_Type BUFFER_TYPES[] = {
     [DTYPE_F32] = PJRT_Buffer_Type_F32, [DTYPE_BF16] = PJRT_Buffer_Type_BF16,
@@ -11,7 +14,7 @@ static const PJRT_Buffer_Type BUFFER_TYPES[] = {
 };
 
 Array *array_new(const Devices *devices, Error *error) {
-    Array *array = calloc(1, sizeof *array + (size_t)devices->count * sizeof array->buffers[0]);
+    Array *array = calloc(1, sizeof *array + (size_t)devices->own_count * sizeof array->buffers[0]);
     if (!array) {
         (void)FAIL_MEMORY(error);
         return NULL;
@@ -20,22 +23,47 @@ Array *array_new(const Devices *devices, Error *error) {
     return array;
 }
 
+/* A plugin that must be done with the data when its call returns keeps a copy for each device
+ * until the transfer ends. For weights that adds up, so they are lent, and their transfers awaited.
+ * Batches are not, so that they are queued while a program runs. */
+static bool copy_in(Array *array, Shape shape, const char *data, size_t stride, Error *error) {
+    const Devices *devices = array->devices;
+    bool lends = stride == 0 && shape_bytes(shape) >= LARGE_BYTES;
+    /* A loan cannot be given up, so it must not queue behind a launch that may never end. */
+    bool ok = lends ? watch_drain(devices->watch, error) : watch_check(devices->watch, error);
+    PJRT_Event *returned[MAX_HOST_DEVICES] = {0};
+    for (int i = 0; ok && i < devices->own_count; i++) {
+        PJRT_ARGS(Client_BufferFromHostBuffer, copy, .client = devices->client,
+                  .data = data + (size_t)(devices->first_own + i) * stride,
+                  .type = BUFFER_TYPES[shape.dtype], .dims = shape.dims.at,
+                  .num_dims = (size_t)shape.dims.rank,
+                  .host_buffer_semantics =
+                      lends ? PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes
+                            : PJRT_HostBufferSemantics_kImmutableOnlyDuringCall,
+                  .device = devices->handles[i]);
+        ok = PJRT_CALL(devices->api, Client_BufferFromHostBuffer, copy, error);
+        if (ok) {
+            array->buffers[i] = copy->buffer;
+            returned[i] = copy->done_with_host_buffer;
+        }
+    }
+    for (int i = 0; i < devices->own_count; i++) {
+        if (lends) {
+            ok = pjrt_await(devices->api, returned[i], ok ? error : NULL) && ok;
+        } else {
+            pjrt_forget(devices->api, returned[i]);
+        }
+    }
+    return ok;
+}
+
 static Array *upload(const Devices *devices, Shape shape, const char *data, size_t stride,
                      Error *error) {
     Array *array = array_new(devices, error);
-    for (int i = 0; array && i < devices->count; i++) {
-        PJRT_ARGS(Client_BufferFromHostBuffer, copy, .client = devices->client,
-                  .data = data + (size_t)i * stride, .type = BUFFER_TYPES[shape.dtype],
-                  .dims = shape.dims.at, .num_dims = (size_t)shape.dims.rank,
-                  .host_buffer_semantics = PJRT_HostBufferSemantics_kImmutableOnlyDuringCall,
-                  .device = devices->handles[i]);
-        if (!PJRT_CALL(devices->api, Client_BufferFromHostBuffer, copy, error)) {
-            error_prefix(error, "cannot copy data to the %s: ", platform_title(devices->platform));
-            array_free(array);
-            return NULL;
-        }
-        array->buffers[i] = copy->buffer;
-        pjrt_forget(devices->api, copy->done_with_host_buffer);
+    if (array && !copy_in(array, shape, data, stride, error)) {
+        error_prefix(error, "cannot copy data to the %s: ", platform_title(devices->platform));
+        array_free(array);
+        return NULL;
     }
     return array;
 }
@@ -49,14 +77,28 @@ Array *array_distribute(const Devices *devices, Shape shape, const void *data, E
 }
 
 Array *array_zeros(const Devices *devices, Shape shape, Error *error) {
-    void *zeros = calloc(1, shape_bytes(shape));
-    if (!zeros) {
+    /* Pages that are only read all map to the kernel's one page of zeros. */
+    size_t size = shape_bytes(shape) + 1;
+    void *zeros = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (zeros == MAP_FAILED) {
         (void)FAIL_MEMORY(error);
         return NULL;
     }
     Array *array = array_replicate(devices, shape, zeros, error);
-    free(zeros);
+    munmap(zeros, size);
     return array;
+}
+
+/* A copy to the host cannot be given up, so it starts only when there is something to copy. */
+static bool await_content(const Devices *devices, PJRT_Buffer *buffer, Error *error) {
+    PJRT_ARGS(Buffer_ReadyEvent, ready, .buffer = buffer);
+    Wait *wait = watch_check(devices->watch, error) ? wait_new(devices->watch, false, error) : NULL;
+    if (!wait || !PJRT_CALL(devices->api, Buffer_ReadyEvent, ready, error)) {
+        wait_finish(wait, NULL);
+        return false;
+    }
+    wait_add(wait, ready->event);
+    return wait_finish(wait, error);
 }
 
 bool array_read(const Array *array, int device, Shape shape, void *data, Error *error) {
@@ -75,7 +117,8 @@ bool array_read(const Array *array, int device, Shape shape, void *data, Error *
     const PJRT_Api *api = array->devices->api;
     PJRT_ARGS(Buffer_ToHostBuffer, copy, .src = array->buffers[device], .host_layout = &row_major,
               .dst = data, .dst_size = shape_bytes(shape));
-    if (!PJRT_CALL(api, Buffer_ToHostBuffer, copy, error) || !pjrt_await(api, copy->event, error)) {
+    if (!await_content(array->devices, array->buffers[device], error) ||
+        !PJRT_CALL(api, Buffer_ToHostBuffer, copy, error) || !pjrt_await(api, copy->event, error)) {
         error_prefix(error, "cannot read from the %s: ", platform_title(array->devices->platform));
         return false;
     }
@@ -83,7 +126,8 @@ bool array_read(const Array *array, int device, Shape shape, void *data, Error *
 }
 
 void array_free(Array *array) {
-    for (int i = 0; array && i < array->devices->count; i++) {
+    bool destroys = array && !watch_is_stuck(array->devices->watch);
+    for (int i = 0; destroys && i < array->devices->own_count; i++) {
         if (array->buffers[i]) {
             PJRT_ARGS(Buffer_Destroy, destroy, .buffer = array->buffers[i]);
             (void)PJRT_CALL(array->devices->api, Buffer_Destroy, destroy, NULL);

@@ -10,12 +10,12 @@ typedef struct Array Array;
 /* Every device gets a copy of `data`, which is free again on return. */
 Array *array_replicate(const Devices *devices, Shape shape, const void *data, Error *error);
 
-/* `data` holds one part of that shape for each device in turn. */
+/* `data` holds one part of that shape for each device of all hosts in turn. */
 Array *array_distribute(const Devices *devices, Shape shape, const void *data, Error *error);
 
 Array *array_zeros(const Devices *devices, Shape shape, Error *error);
 
-/* Waits for one device's buffer and copies it out in row-major order. */
+/* Waits for one buffer and copies it out in row-major order. `device` counts this host's own. */
 bool array_read(const Array *array, int device, Shape shape, void *data, Error *error);
 
 /* Safe while a program still uses the array. Takes NULL. */

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/strings.h"
+#include "device/chips.h"
 #include "device/client.h"
 
 static Platform choose_platform(DeviceRequest request) {
@@ -41,34 +42,6 @@ static bool locate_plugin(DeviceRequest request, Platform platform, Path *path, 
     return hardware_find_plugin(platform, path, error);
 }
 
-/* A plugin refuses options that it does not know, so each platform gets only its own. */
-static bool create_client(Devices *devices, int count, Error *error) {
-    PJRT_NamedValue cpu_count = {.struct_size = PJRT_NamedValue_STRUCT_SIZE,
-                                 .name = "cpu_device_count",
-                                 .name_size = strlen("cpu_device_count"),
-                                 .type = PJRT_NamedValue_kInt64,
-                                 .int64_value = count > 0 ? count : 1,
-                                 .value_size = 1};
-    PJRT_ARGS(Client_Create, create, .create_options = &cpu_count,
-              .num_options = devices->platform == PLATFORM_CPU ? 1 : 0);
-    if (!PJRT_CALL(devices->api, Client_Create, create, error)) {
-        error_prefix(error, "the %s does not start: ", platform_title(devices->platform));
-        return false;
-    }
-    devices->client = create->client;
-    PJRT_ARGS(Client_PlatformName, query, .client = devices->client);
-    if (!PJRT_CALL(devices->api, Client_PlatformName, query, error)) {
-        return false;
-    }
-    const char *expected = platform_name(devices->platform);
-    if (query->platform_name_size != strlen(expected) ||
-        memcmp(query->platform_name, expected, strlen(expected)) != 0) {
-        return FAIL_RUN(error, "the plugin is for %.*s, not %s; check --plugin and --device",
-                        (int)query->platform_name_size, query->platform_name, expected);
-    }
-    return true;
-}
-
 static bool gpu_has_bf16(const PJRT_Api *api, PJRT_DeviceDescription *description) {
     static const char NAME[] = "compute_capability";
     PJRT_ARGS(DeviceDescription_Attributes, query, .device_description = description);
@@ -87,10 +60,22 @@ static bool gpu_has_bf16(const PJRT_Api *api, PJRT_DeviceDescription *descriptio
     return false;
 }
 
-static bool describe_device(Devices *devices, int index, Error *error) {
-    PJRT_ARGS(Device_GetDescription, get, .device = devices->handles[index]);
-    if (!PJRT_CALL(devices->api, Device_GetDescription, get, error) ||
-        !pjrt_device_id(devices->api, get->device_description, &devices->ids[index], error)) {
+static int64_t find_memory_limit(const Devices *devices) {
+    int64_t limit = 0;
+    for (int i = 0; i < devices->own_count; i++) {
+        PJRT_ARGS(Device_MemoryStats, stats, .device = devices->handles[i]);
+        if (PJRT_CALL(devices->api, Device_MemoryStats, stats, NULL) && stats->bytes_limit_is_set &&
+            stats->bytes_limit > 0 && (limit == 0 || stats->bytes_limit < limit)) {
+            limit = stats->bytes_limit;
+        }
+    }
+    const Chip *chip = chip_of_kind(devices->kind);
+    return limit == 0 && chip ? chip->memory : limit;
+}
+
+static bool describe(Devices *devices, Error *error) {
+    PJRT_ARGS(Device_GetDescription, get, .device = devices->handles[0]);
+    if (!PJRT_CALL(devices->api, Device_GetDescription, get, error)) {
         return false;
     }
     PJRT_ARGS(DeviceDescription_Kind, kind, .device_description = get->device_description);
@@ -102,31 +87,7 @@ static bool describe_device(Devices *devices, int index, Error *error) {
     devices->has_bf16 = devices->platform == PLATFORM_CUDA
                             ? gpu_has_bf16(devices->api, get->device_description)
                             : devices->platform == PLATFORM_TPU;
-    return true;
-}
-
-static bool take_devices(Devices *devices, int count, Error *error) {
-    PJRT_ARGS(Client_AddressableDevices, local, .client = devices->client);
-    PJRT_ARGS(Client_Devices, all, .client = devices->client);
-    if (!PJRT_CALL(devices->api, Client_AddressableDevices, local, error) ||
-        !PJRT_CALL(devices->api, Client_Devices, all, error)) {
-        return false;
-    }
-    size_t found = local->num_addressable_devices;
-    if (all->num_devices != found) {
-        return FAIL_RUN(error, "this host is one of several in a slice; use a single host");
-    }
-    if (found == 0 || (size_t)count > found) {
-        return FAIL_RUN(error, "found %zu %s devices and needed %d; lower --num_devices", found,
-                        platform_title(devices->platform), count > 0 ? count : 1);
-    }
-    devices->count = count > 0 ? count : (int)(found < MAX_DEVICES ? found : MAX_DEVICES);
-    for (int i = 0; i < devices->count; i++) {
-        devices->handles[i] = local->addressable_devices[i];
-        if (!describe_device(devices, i, error)) {
-            return false;
-        }
-    }
+    devices->memory_limit = find_memory_limit(devices);
     return true;
 }
 
@@ -150,21 +111,27 @@ static bool record_identity(Devices *devices, const char *plugin, Error *error) 
     if (devices->platform == PLATFORM_CPU) {
         hardware_describe_cpu(identity);
     }
+    /* Hosts that share a home folder then never write one file, or load each other's programs. */
+    if (devices->host_count > 1) {
+        bytes_printf(identity, "host %d of %d\n", devices->host, devices->host_count);
+    }
     return identity->failed ? FAIL_MEMORY(error) : true;
 }
 
 static bool start(Devices *devices, DeviceRequest request, Error *error) {
-    if (request.count > MAX_DEVICES) {
-        return FAIL_INPUT(error, "--num_devices can be at most %d", MAX_DEVICES);
-    }
     devices->platform = choose_platform(request);
+    int most = devices->platform == PLATFORM_TPU ? MAX_DEVICES : MAX_HOST_DEVICES;
+    if (request.count > most) {
+        return FAIL_INPUT(error, "--num_devices can be at most %d", most);
+    }
     Path plugin;
     if (!locate_plugin(request, devices->platform, &plugin, error)) {
         return false;
     }
     devices->api = pjrt_load(plugin.text, error);
-    return devices->api && create_client(devices, request.count, error) &&
-           take_devices(devices, request.count, error) &&
+    devices->watch = devices->api ? watch_new(devices->api, error) : NULL;
+    return devices->watch && client_create(devices, request.count, error) &&
+           client_take_devices(devices, request.count, error) && describe(devices, error) &&
            record_identity(devices, plugin.text, error);
 }
 
@@ -186,10 +153,12 @@ void devices_close(Devices *devices) {
     if (!devices) {
         return;
     }
-    if (devices->client) {
+    /* Destroying a client waits for its devices. */
+    if (devices->client && (watch_drain(devices->watch, NULL) || !watch_is_stuck(devices->watch))) {
         PJRT_ARGS(Client_Destroy, destroy, .client = devices->client);
         (void)PJRT_CALL(devices->api, Client_Destroy, destroy, NULL);
     }
+    watch_free(devices->watch);
     bytes_free(&devices->identity);
     free(devices);
 }
@@ -200,6 +169,26 @@ Platform devices_platform(const Devices *devices) {
 
 int devices_count(const Devices *devices) {
     return devices->count;
+}
+
+int devices_host(const Devices *devices) {
+    return devices->host;
+}
+
+int devices_host_count(const Devices *devices) {
+    return devices->host_count;
+}
+
+int devices_first_own(const Devices *devices) {
+    return devices->first_own;
+}
+
+int devices_own_count(const Devices *devices) {
+    return devices->own_count;
+}
+
+int64_t devices_memory_limit(const Devices *devices) {
+    return devices->memory_limit;
 }
 
 const char *devices_kind(const Devices *devices) {

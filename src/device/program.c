@@ -5,23 +5,29 @@
 
 #include "device/cache.h"
 #include "device/client.h"
+#include "device/measure.h"
 
 struct Program {
     const Devices *devices;
     PJRT_LoadedExecutable *executable;
     size_t argument_count;
     size_t result_count;
-    int device_at[MAX_DEVICES]; /* the executable takes its arguments in an order of its own */
+    int device_at[MAX_HOST_DEVICES]; /* the executable takes its arguments in an order of its own */
 };
 
 struct Launch {
     const Devices *devices;
-    PJRT_Event *events[MAX_DEVICES];
+    Wait *wait;
 };
 
 static void destroy_executable(const PJRT_Api *api, PJRT_LoadedExecutable *executable) {
     PJRT_ARGS(LoadedExecutable_Destroy, destroy, .executable = executable);
     (void)PJRT_CALL(api, LoadedExecutable_Destroy, destroy, NULL);
+}
+
+static void release_view(const PJRT_Api *api, PJRT_Executable *view) {
+    PJRT_ARGS(Executable_Destroy, destroy, .executable = view);
+    (void)PJRT_CALL(api, Executable_Destroy, destroy, NULL);
 }
 
 static bool find_device_order(Program *program, Error *error) {
@@ -30,15 +36,15 @@ static bool find_device_order(Program *program, Error *error) {
     if (!PJRT_CALL(devices->api, LoadedExecutable_AddressableDevices, query, error)) {
         return false;
     }
-    bool same = query->num_addressable_devices == (size_t)devices->count;
-    for (int place = 0; same && place < devices->count; place++) {
+    bool same = query->num_addressable_devices == (size_t)devices->own_count;
+    for (int place = 0; same && place < devices->own_count; place++) {
         int device = 0;
-        while (device < devices->count &&
+        while (device < devices->own_count &&
                devices->handles[device] != query->addressable_devices[place]) {
             device++;
         }
         program->device_at[place] = device;
-        same = device < devices->count;
+        same = device < devices->own_count;
     }
     return same || FAIL_RUN(error, "the plugin placed a program on other devices than asked for");
 }
@@ -100,8 +106,7 @@ static bool store(const Program *program, const ProgramSource *source, Error *er
         ok = cache_store(&key, serial->serialized_bytes, serial->serialized_bytes_size, error);
         serial->serialized_executable_deleter(serial->serialized_executable);
     }
-    PJRT_ARGS(Executable_Destroy, destroy, .executable = get->executable);
-    (void)PJRT_CALL(api, Executable_Destroy, destroy, NULL);
+    release_view(api, get->executable);
     return ok;
 }
 
@@ -128,20 +133,36 @@ Program *program_compile(const Devices *devices, const ProgramSource *source, Li
     return program;
 }
 
-void program_free(Program *program) {
-    if (program) {
-        destroy_executable(program->devices->api, program->executable);
-        free(program);
+int64_t program_refused_peak(const Error *error) {
+    return error->kind == ERROR_FULL ? cost_refused_peak(error->message) : 0;
+}
+
+bool program_cost(const Program *program, ProgramCost *cost, Error *error) {
+    const PJRT_Api *api = program->devices->api;
+    PJRT_ARGS(LoadedExecutable_GetExecutable, get, .loaded_executable = program->executable);
+    if (!PJRT_CALL(api, LoadedExecutable_GetExecutable, get, error)) {
+        return false;
     }
+    bool with_cycles = program->devices->platform == PLATFORM_TPU;
+    bool ok = cost_measure(api, get->executable, with_cycles, cost, error);
+    release_view(api, get->executable);
+    return ok;
+}
+
+void program_free(Program *program) {
+    if (program && !watch_is_stuck(program->devices->watch)) {
+        destroy_executable(program->devices->api, program->executable);
+    }
+    free(program);
 }
 
 /* `table` has room for every device's arguments and results. */
 static bool execute(const Program *program, Array *const *arguments, Array **results,
-                    PJRT_Buffer **table, Launch *launch, Error *error) {
+                    PJRT_Buffer **table, Wait *wait, Error *error) {
     const Devices *devices = program->devices;
-    PJRT_Buffer *const *argument_lists[MAX_DEVICES];
-    PJRT_Buffer **result_lists[MAX_DEVICES];
-    for (int place = 0; place < devices->count; place++) {
+    PJRT_Buffer *const *argument_lists[MAX_HOST_DEVICES];
+    PJRT_Buffer **result_lists[MAX_HOST_DEVICES];
+    for (int place = 0; place < devices->own_count; place++) {
         argument_lists[place] = table;
         for (size_t i = 0; i < program->argument_count; i++) {
             *table++ = arguments[i]->buffers[program->device_at[place]];
@@ -149,19 +170,23 @@ static bool execute(const Program *program, Array *const *arguments, Array **res
         result_lists[place] = table;
         table += program->result_count;
     }
-    PJRT_PADDED(PJRT_ExecuteOptions, options, .launch_id = 0);
+    PJRT_Event *events[MAX_HOST_DEVICES] = {0};
+    /* The number lets a TPU notice hosts that have fallen out of step. */
+    PJRT_PADDED(PJRT_ExecuteOptions, options, .launch_id = watch_next_launch(devices->watch));
     PJRT_ARGS(LoadedExecutable_Execute, run, .executable = program->executable, .options = options,
-              .argument_lists = argument_lists, .num_devices = (size_t)devices->count,
+              .argument_lists = argument_lists, .num_devices = (size_t)devices->own_count,
               .num_args = program->argument_count, .output_lists = result_lists,
-              .device_complete_events = launch->events);
-    if (!PJRT_CALL(devices->api, LoadedExecutable_Execute, run, error)) {
+              .device_complete_events = events);
+    if (!watch_check(devices->watch, error) ||
+        !PJRT_CALL(devices->api, LoadedExecutable_Execute, run, error)) {
         error_prefix(error, "the %s failed: ", platform_title(devices->platform));
         return false;
     }
-    for (int place = 0; place < devices->count; place++) {
+    for (int place = 0; place < devices->own_count; place++) {
         for (size_t i = 0; i < program->result_count; i++) {
             results[i]->buffers[program->device_at[place]] = result_lists[place][i];
         }
+        wait_add(wait, events[place]);
     }
     return true;
 }
@@ -169,16 +194,18 @@ static bool execute(const Program *program, Array *const *arguments, Array **res
 Launch *program_start(const Program *program, Array *const *arguments, Array **results,
                       Error *error) {
     size_t per_device = program->argument_count + program->result_count;
-    PJRT_Buffer **table = calloc((size_t)program->devices->count * per_device, sizeof *table);
+    PJRT_Buffer **table = calloc((size_t)program->devices->own_count * per_device, sizeof *table);
     Launch *launch = calloc(1, sizeof *launch);
-    bool ok = (table && launch) || FAIL_MEMORY(error);
+    Wait *wait = wait_new(program->devices->watch, true, error);
+    bool ok = (table && launch && wait) || FAIL_MEMORY(error);
     for (size_t i = 0; i < program->result_count; i++) {
         results[i] = ok ? array_new(program->devices, error) : NULL;
         ok = results[i] != NULL;
     }
-    if (ok && execute(program, arguments, results, table, launch, error)) {
-        launch->devices = program->devices;
+    if (ok && execute(program, arguments, results, table, wait, error)) {
+        *launch = (Launch){program->devices, wait};
     } else {
+        wait_finish(wait, NULL);
         arrays_free(results, program->result_count);
         free(launch);
         launch = NULL;
@@ -188,14 +215,7 @@ Launch *program_start(const Program *program, Array *const *arguments, Array **r
 }
 
 bool launch_finish(Launch *launch, Error *error) {
-    bool ok = true;
-    for (int i = 0; launch && i < launch->devices->count; i++) {
-        if (!ok) { /* the others may be waiting for the failed one forever */
-            pjrt_forget(launch->devices->api, launch->events[i]);
-        } else if (!pjrt_await(launch->devices->api, launch->events[i], error)) {
-            ok = false;
-        }
-    }
+    bool ok = !launch || wait_finish(launch->wait, error);
     if (!ok && error) {
         error_prefix(error, "the %s failed: ", platform_title(launch->devices->platform));
     }

@@ -118,6 +118,33 @@ static void the_cache_gives_back_only_whole_matching_programs(void **state) {
     devices_close(devices);
 }
 
+static void a_cached_program_costs_what_it_did_when_compiled(void **state) {
+    (void)state;
+    Error error;
+    Devices *devices = open_cpu(2);
+    Graph *graph = graph_new(2, &error);
+    Tensor x = graph_input(graph, (Shape){DTYPE_F32, DIMS(256, 4)});
+    Tensor square = tensor_einsum("ai,bi->ab", x, x);
+    graph_output_in_place(tensor_einsum("ab,bi->ai", square, x), x);
+    ProgramSource source = source_of(graph);
+    Program *programs[2] = {compile_graph(devices, graph)};
+    programs[1] = program_load_cached(devices, &source);
+    ProgramCost costs[2];
+    for (int i = 0; i < 2; i++) {
+        require(programs[i]);
+        assert_ok(program_cost(programs[i], &costs[i], &error), error);
+        assert_int_equal(costs[i].arguments, 256 * 4 * 4);
+        assert_int_equal(costs[i].donated, 256 * 4 * 4);
+        assert_true(costs[i].peak >= (int64_t)(256 * 256 + 256 * 4) * 4);
+        program_free(programs[i]);
+    }
+    assert_int_equal(costs[1].temporaries, costs[0].temporaries);
+    assert_int_equal(devices_memory_limit(devices), 0);
+    bytes_free(&source.text);
+    graph_free(graph);
+    devices_close(devices);
+}
+
 /* Large enough for the plugin's fastest product, which could keep a copy of the first weights. */
 static void a_product_sees_weights_that_changed_in_place(void **state) {
     (void)state;
@@ -188,6 +215,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(replicas_sum_their_parts),
         cmocka_unit_test(the_cache_gives_back_only_whole_matching_programs),
+        cmocka_unit_test(a_cached_program_costs_what_it_did_when_compiled),
         cmocka_unit_test(a_product_sees_weights_that_changed_in_place),
         cmocka_unit_test(failures_carry_the_plugins_reason),
         cmocka_unit_test(a_plugin_of_another_platform_is_refused),
