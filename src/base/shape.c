@@ -10,6 +10,12 @@ size_t dtype_size(DType dtype) {
     return sizes[dtype];
 }
 
+const char *dtype_name(DType dtype) {
+    static const char *const NAMES[] = {[DTYPE_F32] = "f32", [DTYPE_BF16] = "bf16", [DTYPE_F16] = "fp16",
+                                        [DTYPE_I32] = "i32", [DTYPE_U32] = "u32", [DTYPE_BOOL] = "bool"};
+    return NAMES[dtype];
+}
+
 bool dtype_is_float(DType dtype) {
     return dtype == DTYPE_F32 || dtype == DTYPE_BF16 || dtype == DTYPE_F16;
 }

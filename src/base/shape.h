@@ -25,6 +25,7 @@ typedef struct {
 } Shape;
 
 size_t dtype_size(DType dtype);
+const char *dtype_name(DType dtype); /* "bf16" */
 bool dtype_is_float(DType dtype);
 
 bool dims_equal(Dims a, Dims b);

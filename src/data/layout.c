@@ -139,12 +139,15 @@ static bool choose_rows(Chooser *chooser, Error *error) {
         chooser->two_streams ? round_up(chooser->most_targets, request.length_multiple) : 0;
     chooser->best = (Layout){request.devices, request.batch, shortest, SIZE_MAX, request.packed, 0,
                              shortest_target};
+    size_t row = shortest + shortest_target;
+    size_t cap = request.slots_cap > 0 ? larger(request.slots_cap, row) : SIZE_MAX;
+    chooser->best.rows = smaller(request.batch, cap / row);
     if (!request.packed) {
         chooser->best.rows =
-            smaller(divide_up(chooser->most_examples, request.devices), request.batch);
+            smaller(divide_up(chooser->most_examples, request.devices), chooser->best.rows);
         return true;
     }
-    chooser->slot_limit = larger(layout_slots(chooser->best), request.slots_allowed);
+    chooser->slot_limit = smaller(larger(request.batch * row, request.slots_allowed), cap);
     chooser->best_time = INFINITY;
     size_t longest = smaller(larger(LONG_ROW, 2 * shortest), chooser->slot_limit);
     size_t stride = request.length_multiple;
@@ -163,16 +166,21 @@ static bool choose_rows(Chooser *chooser, Error *error) {
 }
 
 static bool choose_targets(Chooser *chooser, LayoutChoice *choice, Error *error) {
-    const Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
+    Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
     size_t count = BYTES_COUNT(&chooser->samples, Sample);
     size_t most = 1;
     size_t singles = 0;
+    size_t micro_steps = 0;
+    size_t tokens = 0;
     for (size_t i = 0; i < count; i++) {
         if (!packing_make(&chooser->packing, &samples[i].examples, choice->layout, error)) {
             return false;
         }
         most = larger(most, chooser->packing.most_targets);
         singles += chooser->packing.micro_steps == 1;
+        micro_steps += chooser->packing.micro_steps;
+        tokens += examples_token_count(&samples[i].examples);
+        samples[i].rows = chooser->packing.rows_used;
     }
     most += chooser->complete ? 0 : most / 16; /* for the updates that were not sampled */
     most = round_up(larger(most, chooser->most_targets), TARGET_MULTIPLE);
@@ -181,6 +189,10 @@ static bool choose_targets(Chooser *chooser, LayoutChoice *choice, Error *error)
                                            : smaller(most, layout_slots(*layout));
     choice->saw_all = chooser->complete;
     choice->single_share = (double)singles / (double)larger(count, 1);
+    choice->micro_steps = (double)micro_steps / (double)larger(count, 1);
+    choice->occupancy =
+        (double)tokens / (double)larger(micro_steps * layout->devices * layout_slots(*layout), 1);
+    choice->time = estimate_time(chooser, *layout);
     return true;
 }
 

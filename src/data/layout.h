@@ -11,6 +11,7 @@ typedef struct {
     bool packed;
     size_t batch;            /* the user's, for one device and micro-step */
     size_t slots_allowed;    /* on a device, even if `batch` padded examples would take fewer */
+    size_t slots_cap;        /* overrules those two, down to one row; 0 for none */
     size_t length_multiple;  /* that the hardware likes */
     double attention_length; /* the row length at which attention doubles a slot's time */
     double target_time;      /* of a decoder's token, outside attention */
@@ -30,6 +31,9 @@ typedef struct {
 typedef struct {
     Layout layout;
     double single_share; /* of the sampled updates, those that took one micro-step */
+    double micro_steps;  /* their mean */
+    double occupancy;
+    double time;         /* of them all, in slots */
     bool saw_all;        /* the sample was every update */
 } LayoutChoice;
 

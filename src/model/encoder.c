@@ -89,6 +89,8 @@ States encoder_run(Scope scope, const ModelConfig *config, ModelInputs inputs) {
     scope = scope_enter(scope, "%s", config->family->root);
     for (int index = 0; index < config->layers; index++) {
         Scope layer = scope_enter(scope, "%s.%d", config->family->modules->layers, index);
+        /* The last layer's gradients come first, so nothing would be gained at its end. */
+        states.values = layer_boundary(scope, states.values);
         Tensor context = attend(layer, config, states.values, inputs.rows);
         if (index == config->layers - 1) { /* from here on, nothing reads the other tokens */
             context = tensor_take_rows(context, inputs.targets);

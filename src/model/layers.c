@@ -32,10 +32,14 @@ Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims d
         return is_new ? graph_fail(scope.graph, "there is no parameter %s", full)
                       : scope.weights[index];
     }
-    if (is_new && !parameters_add(scope.collected, (Parameter){full, dims, kind, scope.in_head})) {
+    if (is_new && !parameters_add(scope.collected, (Parameter){full, dims, kind, scope.in_head, false})) {
         return graph_fail(scope.graph, "out of memory");
     }
     return graph_input(scope.graph, (Shape){DTYPE_F32, dims});
+}
+
+Tensor layer_boundary(Scope scope, Tensor x) {
+    return scope.recomputes ? tensor_checkpoint(x) : x;
 }
 
 Tensor layer_linear(Scope scope, Tensor x, int64_t outputs) {

@@ -12,6 +12,7 @@ typedef struct {
     Graph *graph;
     DType compute; /* of activations and products; norms and softmax are always f32 */
     bool training; /* with dropout */
+    bool recomputes;
     const Parameters *parameters;
     const Tensor *weights; /* f32, one for each parameter */
     Parameters *collected; /* instead of those two, in the first pass */
@@ -23,6 +24,9 @@ typedef struct {
 Scope scope_enter(Scope scope, const char *format, ...) PRINTF_LIKE(2);
 
 Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims dims);
+
+/* x, on its way into or out of a layer. If the scope recomputes, nothing else is kept of one. */
+Tensor layer_boundary(Scope scope, Tensor x);
 
 /* These give f32, for the sum or activation that follows. */
 Tensor layer_linear(Scope scope, Tensor x, int64_t outputs);

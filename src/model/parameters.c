@@ -43,6 +43,15 @@ size_t parameters_total_size(const Parameters *parameters) {
     return total;
 }
 
+size_t parameters_trained_size(const Parameters *parameters, bool in_head) {
+    size_t total = 0;
+    for (size_t i = 0; i < parameters_count(parameters); i++) {
+        const Parameter *parameter = parameters_at(parameters, i);
+        total += !parameter->frozen && parameter->in_head == in_head ? dims_product(parameter->dims) : 0;
+    }
+    return total;
+}
+
 size_t parameters_largest_size(const Parameters *parameters) {
     size_t largest = 0;
     for (size_t i = 0; i < parameters_count(parameters); i++) {

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/bytes.h"
+#include "base/error.h"
 #include "base/shape.h"
 
 typedef enum {
@@ -18,6 +19,7 @@ typedef struct {
     Dims dims;
     ParameterKind kind;
     bool in_head;
+    bool frozen;
 } Parameter;
 
 /* A zeroed Parameters is empty. */
@@ -39,6 +41,13 @@ size_t parameters_find(const Parameters *parameters, const char *name);
 /* The number of values in all of them, and in the largest. */
 size_t parameters_total_size(const Parameters *parameters);
 size_t parameters_largest_size(const Parameters *parameters);
+
+/* The number of values that are not frozen, in the head or in the body. */
+size_t parameters_trained_size(const Parameters *parameters, bool in_head);
+
+/* Freezes those in the modules of a list such as "embeddings,layer.[0-5]". An item is a shell
+ * pattern for whole parts of a dotted name, or "body". Each must match, and something must be left. */
+bool parameters_freeze(Parameters *parameters, const char *patterns, Error *error);
 
 /* The values of a new parameter depend only on its name and the seed. */
 void parameter_initialise(const Parameter *parameter, uint64_t seed, double deviation,

@@ -55,6 +55,7 @@ static States run_stack(Scope model, const ModelConfig *config, bool decodes, Te
     Tensor words = tensor_take_rows(word_table(model, config), tokens);
     States states = {layer_dropout(stack, words, config->dropout, keys), keys};
     for (int layer = 0; layer < (decodes ? config->t5.decoder_layers : config->layers); layer++) {
+        states.values = layer_boundary(stack, states.values);
         for (int kind = 0; kind < attentions; kind++) {
             Scope scope = sublayer(stack, layer, kind);
             Scope module = scope_enter(scope, "%s", MODULES[kind]);

@@ -75,6 +75,7 @@ static const char *const NAMES[OPTIMIZER_COUNT] = {"adamw", "adafactor", "sgd"};
 
 typedef struct {
     OptimizerKind kind;
+    bool is_head; /* its arguments overrule the flags that it shares with the body */
     bool seen[SLOT_COUNT];
     double values[SLOT_COUNT]; /* NAN for None; booleans are 0 and 1 */
 } Arguments;
@@ -197,12 +198,16 @@ static double value_or(const Arguments *arguments, Slot slot, double otherwise) 
 static bool merge(const Arguments *arguments, Slot slot, const Options *options, const char *flag,
                   double *value, Error *error) {
     double chosen = value_or(arguments, slot, *value);
-    if (chosen != *value && options_given(options, flag)) {
+    if (chosen != *value && options_given(options, flag) && (!arguments->is_head || slot == RATE)) {
         return FAIL_INPUT(error, "the value %g contradicts --%s %g; leave one out", chosen, flag,
                           *value);
     }
     *value = chosen;
     return true;
+}
+
+static const char *rate_flag(const Arguments *arguments) {
+    return arguments->is_head ? "head_learning_rate" : "learning_rate";
 }
 
 static bool complete_adamw(Optimizer *optimizer, const Arguments *arguments, const Options *options,
@@ -233,10 +238,11 @@ static bool complete_adafactor(Optimizer *optimizer, const Arguments *arguments,
                                  "own, use --warmup_steps");
     }
     optimizer->peak_rate = RELATIVE_RATE_LIMIT;
-    return !(has(arguments, RATE) || options_given(options, "learning_rate")) ||
+    return !(has(arguments, RATE) || options_given(options, rate_flag(arguments))) ||
            FAIL_INPUT(error,
-                      "relative_step sets the rate itself, so it contradicts %s; leave one out",
-                      has(arguments, RATE) ? "lr" : "--learning_rate");
+                      "relative_step sets the rate itself, so it contradicts %s%s; leave one out",
+                      has(arguments, RATE) ? "" : "--",
+                      has(arguments, RATE) ? "lr" : rate_flag(arguments));
 }
 
 static bool complete_sgd(Optimizer *optimizer, const Arguments *arguments, Error *error) {
@@ -251,10 +257,12 @@ static bool complete_sgd(Optimizer *optimizer, const Arguments *arguments, Error
 static bool complete(Optimizer *optimizer, const Arguments *arguments, const Options *options,
                      Error *error) {
     *optimizer = (Optimizer){.kind = arguments->kind,
-                             .peak_rate = options->learning_rate,
+                             .peak_rate = arguments->is_head && !isnan(options->head_learning_rate)
+                                              ? options->head_learning_rate
+                                              : options->learning_rate,
                              .weight_decay = options->weight_decay,
                              .max_norm = options->max_grad_norm};
-    if (!merge(arguments, RATE, options, "learning_rate", &optimizer->peak_rate, error) ||
+    if (!merge(arguments, RATE, options, rate_flag(arguments), &optimizer->peak_rate, error) ||
         !merge(arguments, WEIGHT_DECAY, options, "weight_decay", &optimizer->weight_decay, error)) {
         return false;
     }
@@ -268,21 +276,45 @@ static bool complete(Optimizer *optimizer, const Arguments *arguments, const Opt
     }
 }
 
-bool optimizer_init(Optimizer *optimizer, const Options *options, Error *error) {
-    Arguments arguments = {0};
-    while (!string_equal(NAMES[arguments.kind], options->optim)) {
+static bool read_optimizer(Optimizer *optimizer, bool is_head, const char *name, const char *text,
+                           const Options *options, Error *error) {
+    Arguments arguments = {.is_head = is_head};
+    while (!string_equal(NAMES[arguments.kind], name)) {
         if (++arguments.kind == OPTIMIZER_COUNT) {
-            return FAIL_INPUT(error, "there is no optimizer %s", options->optim);
+            return FAIL_INPUT(error, "there is no optimizer %s", name);
         }
     }
-    const char *text = options->optim_args ? options->optim_args : "";
     bool ok = true;
-    for (text += strspn(text, SPACES); ok && *text;) {
+    for (text = text ? text + strspn(text, SPACES) : ""; ok && *text;) {
         ok = read_argument(&arguments, &text, error);
     }
     if (!ok || !complete(optimizer, &arguments, options, error)) {
-        error_prefix(error, "--optim_args: ");
+        error_prefix(error, "--%soptim_args: ", is_head ? "head_" : "");
         return false;
     }
     return true;
+}
+
+bool optimizer_init(Optimizer *optimizer, const Options *options, Error *error) {
+    return read_optimizer(optimizer, false, options->optim, options->optim_args, options, error);
+}
+
+bool optimizer_init_head(Optimizer *head, const Optimizer *body, const Options *options,
+                         Error *error) {
+    const char *name = options->head_optim ? options->head_optim : options->optim;
+    if (options->head_optim_args || !string_equal(name, options->optim)) {
+        return read_optimizer(head, true, name, options->head_optim_args, options, error);
+    }
+    *head = *body;
+    if (isnan(options->head_learning_rate)) {
+        return true;
+    }
+    head->peak_rate = options->head_learning_rate;
+    return !head->relative_step ||
+           FAIL_INPUT(error, "relative_step sets the rate itself, so it contradicts "
+                             "--head_learning_rate; add --head_optim_args relative_step=False");
+}
+
+const char *optimizer_name(const Optimizer *optimizer) {
+    return NAMES[optimizer->kind];
 }

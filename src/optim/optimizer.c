@@ -41,6 +41,10 @@ Dims optimizer_moment_dims(const Optimizer *optimizer, Dims weight, size_t momen
     return rule->moment_dims ? rule->moment_dims(weight, moment) : weight;
 }
 
+bool optimizer_can_split(const Optimizer *optimizer) {
+    return !RULES[optimizer->kind]->moment_dims;
+}
+
 /* As a product, since XLA's CPU backend would store all the squares before it sums them. */
 Tensor rule_row_squares(Tensor matrix) {
     return tensor_einsum("ij,ij->i", matrix, matrix);
@@ -51,25 +55,30 @@ Tensor rule_sum_of_squares(Tensor x) {
     return tensor_sum_all(is_matrix ? rule_row_squares(x) : tensor_multiply(x, x));
 }
 
-static Tensor joint_norm(Graph *graph, const Tensor *gradients, size_t count) {
-    Tensor squares = graph_constant(graph, DTYPE_F32, 0);
+static Tensor joint_norm(const Trained *trained, const Tensor *gradients, size_t count) {
+    Tensor whole = tensor_scalar(gradients[0], 0);
+    Tensor parts = NULL;
     for (size_t i = 0; i < count; i++) {
-        squares = tensor_add(squares, rule_sum_of_squares(gradients[i]));
+        Tensor squares = rule_sum_of_squares(gradients[i]);
+        Tensor *sum = trained[i].is_part ? &parts : &whole;
+        *sum = *sum ? tensor_add(*sum, squares) : squares;
     }
-    return tensor_sqrt(squares);
+    return tensor_sqrt(parts ? tensor_add(whole, tensor_sum_replicas(parts)) : whole);
 }
 
-Tensor optimizer_apply(const Optimizer *optimizer, Trained *trained, const Tensor *gradients,
-                       size_t count, const Tensor *settings, Tensor *step_count) {
-    Tensor norm = joint_norm(tensor_graph(*step_count), gradients, count);
+Tensor optimizer_apply(Trained *trained, const Tensor *gradients, size_t count,
+                       Tensor *step_count) {
+    Tensor norm = joint_norm(trained, gradients, count);
     Tensor finite = tensor_is_finite(norm);
-    Tensor excess = tensor_divide(tensor_plus(norm, 1e-6), settings[SETTING_MAX_NORM]);
+    Tensor excess = tensor_divide(tensor_plus(norm, 1e-6), trained[0].settings[SETTING_MAX_NORM]);
     Tensor shrink =
         tensor_divide(tensor_scalar(norm, 1), tensor_maximum(excess, tensor_scalar(norm, 1)));
     Tensor next_count = tensor_plus(*step_count, 1);
-    Step step = {optimizer, settings, tensor_convert(next_count, DTYPE_F32), shrink};
-    const Rule *rule = RULES[optimizer->kind];
+    Tensor number = tensor_convert(next_count, DTYPE_F32);
     for (size_t i = 0; i < count; i++) {
+        const Optimizer *optimizer = trained[i].optimizer;
+        const Rule *rule = RULES[optimizer->kind];
+        Step step = {optimizer, trained[i].settings, number, shrink};
         Trained next = trained[i];
         rule->update_moments(&next, gradients[i], step);
         for (size_t moment = 0; moment < optimizer->moment_count; moment++) {

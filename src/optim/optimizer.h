@@ -35,6 +35,12 @@ typedef struct {
 /* Unknown keys, bad values and contradictions are input errors. */
 bool optimizer_init(Optimizer *optimizer, const Options *options, Error *error);
 
+/* The head's optimizer, which is the body's but for what the --head_* flags say. */
+bool optimizer_init_head(Optimizer *head, const Optimizer *body, const Options *options,
+                         Error *error);
+
+const char *optimizer_name(const Optimizer *optimizer); /* as in --optim */
+
 /* The rate of update `number`, counting from 1 those that were applied, when the schedule gives
  * `scheduled`. scale_parameter multiplies it by each tensor's size. */
 double optimizer_rate(const Optimizer *optimizer, double scheduled, size_t number);
@@ -64,16 +70,21 @@ void optimizer_settings(const Optimizer *optimizer, double scheduled,
 
 Dims optimizer_moment_dims(const Optimizer *optimizer, Dims weight, size_t moment);
 
-/* One parameter with what the optimizer remembers of it. All are f32. */
+/* Whether it treats each value on its own, so that each device can update a part of a tensor. */
+bool optimizer_can_split(const Optimizer *optimizer);
+
+/* One parameter with what its optimizer remembers of it. All are f32. */
 typedef struct {
     Tensor weight;
     Tensor moments[MAX_MOMENTS]; /* they start at zero */
     bool decays;
+    const Optimizer *optimizer;
+    const Tensor *settings;
+    bool is_part; /* these and the gradient are this replica's part of the tensors */
 } Trained;
 
 /* Clips the gradients by their joint norm, which it returns, and replaces each of `trained` and
  * `step_count`, an i32 scalar. If the norm is not finite they all keep their values. */
-Tensor optimizer_apply(const Optimizer *optimizer, Trained *trained, const Tensor *gradients,
-                       size_t count, const Tensor *settings, Tensor *step_count);
+Tensor optimizer_apply(Trained *trained, const Tensor *gradients, size_t count, Tensor *step_count);
 
 #endif

@@ -18,6 +18,9 @@ static bool check_task(const Options *options, const char *task, Error *error) {
 }
 
 static bool check_precision(const Options *options, const char *task, Error *error) {
+    if (options->fp16 && options->bf16) {
+        return FAIL_INPUT(error, "--fp16 contradicts --bf16; leave one out");
+    }
     return !task || !string_equal(task, "seq2seq") || !(options->fp16 || options->fp16_full_eval) ||
            FAIL_INPUT(error,
                       "--%s cannot be used with T5, which overflows in fp16 until its loss is NaN; "

@@ -15,6 +15,7 @@ static const char *const TITLES[] = {
     [GROUP_OPTIMIZER] = "Optimizer and schedule",
     [GROUP_REPORTS] = "Evaluation and logging",
     [GROUP_DEVICES] = "Devices",
+    [GROUP_MEMORY] = "Memory and plans",
     [GROUP_NEEDLESS] = "Accepted with a note",
     [GROUP_LACKING] = "Accepted with a warning",
     [GROUP_REFUSED] = "Refused",
@@ -23,7 +24,7 @@ static const char *const TITLES[] = {
 static const char *const PLACEHOLDERS[] = {
     [OPTION_BOOL] = "[BOOL]",  [OPTION_INTEGER] = "N",   [OPTION_REAL] = "NUMBER",
     [OPTION_TEXT] = "TEXT",    [OPTION_PATH] = "PATH",   [OPTION_CHOICE] = "NAME",
-    [OPTION_LIST] = "ITEM...", [OPTION_OBJECT] = "JSON",
+    [OPTION_LIST] = "ITEM...", [OPTION_OBJECT] = "JSON", [OPTION_SIZE] = "SIZE",
 };
 
 static const char SYNTAX[] =
@@ -41,6 +42,8 @@ static const char SYNTAX[] =
     "- `PATH...` and `ITEM...` take several values, as in `--train_file a.txt b.txt`, or a list "
     "in\n"
     "  JSON. Items may also be joined by commas.\n"
+    "- A `SIZE` is bytes, or has a unit: KB, MB, GB and TB are powers of 1000, and K, M, G, T,\n"
+    "  KiB, MiB, GiB and TiB are powers of 1024.\n"
     "- The first argument may be a `.json` file of up to 1 MiB that holds one object, such as\n"
     "  `{\"do_train\": true, \"seed\": 1}`. Its `null` means the default. Flags after it win.\n";
 

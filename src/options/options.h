@@ -15,6 +15,7 @@
 /* The field for each type of the table. */
 #define OPTION_FIELD_BOOL bool
 #define OPTION_FIELD_INTEGER int64_t     /* -1 when unset */
+#define OPTION_FIELD_SIZE int64_t        /* likewise */
 #define OPTION_FIELD_REAL double         /* NAN when unset */
 #define OPTION_FIELD_TEXT const char *   /* NULL when unset; only a delimiter can be empty */
 #define OPTION_FIELD_PATH const char *   /* a leading ~ expanded; newlines join data files */

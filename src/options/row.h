@@ -9,6 +9,7 @@
 typedef enum {
     OPTION_BOOL,
     OPTION_INTEGER,
+    OPTION_SIZE, /* bytes, with a unit */
     OPTION_REAL,
     OPTION_TEXT, /* this and the following are held as strings */
     OPTION_PATH,
@@ -26,6 +27,7 @@ typedef enum {
     GROUP_OPTIMIZER,
     GROUP_REPORTS,
     GROUP_DEVICES,
+    GROUP_MEMORY,
     /* Flags that do not work here, and what a value other than a neutral one gets. */
     GROUP_NEEDLESS, /* cannot matter: a note */
     GROUP_LACKING,  /* an effect is missing, but the result is the same: a warning */

@@ -144,6 +144,25 @@ static bool parse_real(const OptionRow *row, const char *text, double *real, Err
     return in_range(row->range, *real) || fail_outside(row, text, error);
 }
 
+static bool parse_size(const OptionRow *row, const char *text, int64_t *size, Error *error) {
+    static const char PREFIXES[] = "kmgt";
+    Token token = number_from(text);
+    char *unit;
+    double bytes = read_real(token.text, &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(PREFIXES, tolower((unsigned char)*unit)) : NULL;
+    unit += prefix != NULL;
+    bool is_decimal = strcasecmp(unit, "b") == 0;
+    bool is_known = is_decimal || !*unit || (prefix && words_find("i ib", unit, NULL));
+    bytes *= prefix ? pow(is_decimal ? 1000 : 1024, (double)(prefix - PREFIXES + 1)) : 1;
+    /* A small bare number was surely meant as gigabytes. */
+    if (!is_known || strpbrk(token.text, "xX") || !(bytes >= 1000 && bytes <= 0x1p60)) {
+        return fail_expected(row, "a size with its unit, such as 8GiB or 500MB", text, error);
+    }
+    *size = (int64_t)bytes;
+    return true;
+}
+
 static bool check_object(const OptionRow *row, const char *text, Error *error) {
     json_t *json = json_loads(text, 0, NULL);
     bool is_object = json_is_object(json);
@@ -205,6 +224,9 @@ static bool parse_value(const OptionRow *row, const char *text, Arena *strings, 
     case OPTION_INTEGER:
         value->integer = -1;
         return !text || parse_integer(row, text, &value->integer, error);
+    case OPTION_SIZE:
+        value->integer = -1;
+        return !text || parse_size(row, text, &value->integer, error);
     case OPTION_REAL:
         value->real = NAN;
         return !text || parse_real(row, text, &value->real, error);
@@ -219,6 +241,7 @@ static size_t field_size(const OptionRow *row) {
     case OPTION_BOOL:
         return sizeof(bool);
     case OPTION_INTEGER:
+    case OPTION_SIZE:
         return sizeof(int64_t);
     case OPTION_REAL:
         return sizeof(double);

@@ -113,7 +113,7 @@ static bool load_sentence(void *context, Sentence sentence, Error *error) {
 }
 
 static void report(const Loading *loading, const char *path) {
-    const Task *task = &loading->ner->task;
+    Task *task = &loading->ner->task;
     task_report_split(task, loading->split,
                       examples_token_count(&loading->ner->examples[loading->split]),
                       loading->cut_words);

@@ -68,7 +68,8 @@ void task_free(Task *task) {
     }
 }
 
-void task_report_split(const Task *task, Split split, size_t tokens, size_t cut_examples) {
+void task_report_split(Task *task, Split split, size_t tokens, size_t cut_examples) {
+    task->cut_examples[split] = cut_examples;
     const char *files = split_info(task->setup.options, split).file;
     const char *second = files ? strchr(files, '\n') : NULL;
     files = files ? files : "Held out";

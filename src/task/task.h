@@ -42,6 +42,7 @@ typedef struct {
     /* The rest is set by `load`. */
     Dataset datasets[SPLIT_COUNT];
     size_t samples[SPLIT_COUNT]; /* as the user counts them; a long sentence is several examples */
+    size_t cut_examples[SPLIT_COUNT];
     size_t output_width;
     bool generates[SPLIT_COUNT];
     SearchSettings search;
@@ -101,8 +102,8 @@ extern const TaskKind SEQ2SEQ_TASK, TRANSLATION_TASK; /* one task, for two scrip
 Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error);
 void task_free(Task *task);
 
-/* Tells the listener what a loaded split holds. */
-void task_report_split(const Task *task, Split split, size_t tokens, size_t cut_examples);
+/* Tells the listener what a loaded split holds, and keeps the number of cut examples. */
+void task_report_split(Task *task, Split split, size_t tokens, size_t cut_examples);
 
 /* For a training file that is too small to hold anything out. That is an error if the user asked
  * for an evaluation. */

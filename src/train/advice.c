@@ -16,9 +16,10 @@ static const double LOW_SCALED_RATE = 1e-3;
 
 static double highest_rate(const Plan *plan) {
     double highest = 0;
-    for (size_t done = 0; done < plan->steps && highest < plan->schedule.peak; done++) {
-        highest = fmax(highest, optimizer_rate(&plan->blueprint.optimizer,
-                                               schedule_rate(&plan->schedule, done), done + 1));
+    const Schedule *schedule = plan_main_schedule(plan);
+    for (size_t done = 0; done < plan->steps && highest < schedule->peak; done++) {
+        highest = fmax(highest, optimizer_rate(plan_main_optimizer(plan),
+                                               schedule_rate(schedule, done), done + 1));
     }
     return highest;
 }
@@ -38,10 +39,17 @@ static void report_unused(const TaskSetup *setup, const char *const flags[3], co
     bytes_free(&names);
 }
 
-static void report_unused_settings(const TaskSetup *setup, const Optimizer *optimizer) {
+static void report_unused_settings(const Plan *plan) {
+    static const char *const HEAD[] = {"head_optim", "head_optim_args", "head_learning_rate"};
     static const char *const ADAM[] = {"adam_beta1", "adam_beta2", "adam_epsilon"};
     static const char *const SCHEDULE[] = {"lr_scheduler_type", "warmup_steps", "warmup_ratio"};
-    if (optimizer->kind != OPTIMIZER_ADAMW) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const Optimizer *optimizer = &plan->blueprint.optimizer;
+    if (parameters_trained_size(&setup->model->parameters, true) == 0) {
+        report_unused(setup, HEAD, "the head has no weights of its own to train");
+    }
+    if (optimizer->kind != OPTIMIZER_ADAMW &&
+        plan->blueprint.head_optimizer.kind != OPTIMIZER_ADAMW) {
         report_unused(setup, ADAM, "the optimizer is not AdamW, and --optim_args has its settings");
     }
     if (optimizer->relative_step) {
@@ -54,7 +62,7 @@ static void report_unused_settings(const TaskSetup *setup, const Optimizer *opti
 
 /* Appends nothing unless the rate is far below what the optimizer usually gets. */
 static void describe_low_rate(const Plan *plan, Bytes *text) {
-    const Optimizer *optimizer = &plan->blueprint.optimizer;
+    const Optimizer *optimizer = plan_main_optimizer(plan);
     double rate = optimizer->relative_step ? highest_rate(plan) : optimizer->peak_rate;
     if (rate >=
         (optimizer->scale_parameter ? LOW_SCALED_RATE : OPTIMIZERS[optimizer->kind].low_rate)) {
@@ -79,12 +87,12 @@ static void describe_low_rate(const Plan *plan, Bytes *text) {
 
 void advice_before_training(const Plan *plan) {
     const TaskSetup *setup = &plan->blueprint.task->setup;
-    report_unused_settings(setup, &plan->blueprint.optimizer);
+    report_unused_settings(plan);
     Bytes text = {0};
     if (highest_rate(plan) == 0) {
         event_warning(setup->listener, "the learning rate is zero at every update, so nothing "
                                        "will be learnt; check --learning_rate and the warm-up");
-    } else if (plan->blueprint.optimizer.kind != OPTIMIZER_ADAMW) { /* whose rate is the default */
+    } else if (plan_main_optimizer(plan)->kind != OPTIMIZER_ADAMW) { /* whose rate is the default */
         describe_low_rate(plan, &text);
     }
     if (text.size > 0) {
@@ -100,7 +108,7 @@ static Bytes *next_cause(Bytes *text, size_t start) {
 }
 
 void advice_on_stall(const Plan *plan, Totals totals, Bytes *text) {
-    const Optimizer *optimizer = &plan->blueprint.optimizer;
+    const Optimizer *optimizer = plan_main_optimizer(plan);
     size_t start = text->size;
     describe_low_rate(plan, text);
     if (totals.norm < 1e-6) {

@@ -8,7 +8,7 @@
 #include "data/batch.h"
 
 static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
-    engine->state[group] = calloc(state_count(&engine->blueprint, group), sizeof(Array *));
+    engine->state[group] = calloc(state_count(&engine->blueprint, group) + 1, sizeof(Array *));
     return engine->state[group] || FAIL_MEMORY(error);
 }
 
@@ -43,8 +43,7 @@ void engine_close(Engine *engine) {
         engine_release(engine, group);
     }
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
-        program_free(engine->programs[kind]);
-        engine->programs[kind] = NULL;
+        engine_forget(engine, kind);
     }
 }
 
@@ -76,7 +75,7 @@ static Program *obtain_program(Engine *engine, ProgramKind kind, const ProgramSo
     return program;
 }
 
-bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
+bool engine_compile(Engine *engine, ProgramKind kind, Error *error) {
     if (!engine->programs[kind]) {
         ProgramSource source;
         if (programs_write(&engine->blueprint, kind, &source, error)) {
@@ -84,7 +83,16 @@ bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
         }
         bytes_free(&source.text);
     }
-    bool ok = engine->programs[kind] != NULL;
+    return engine->programs[kind] != NULL;
+}
+
+void engine_forget(Engine *engine, ProgramKind kind) {
+    program_free(engine->programs[kind]);
+    engine->programs[kind] = NULL;
+}
+
+bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
+    bool ok = engine_compile(engine, kind, error);
     for (StateGroup group = 0; ok && group < STATE_GROUP_COUNT; group++) {
         if (SIGNATURES[kind].access[group] != ACCESS_NONE && !engine->state[group]) {
             ok = start_at_zero(engine, group, error);

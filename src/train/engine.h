@@ -25,6 +25,11 @@ bool engine_open(Engine *engine, const Devices *devices, Blueprint blueprint,
                  const Pretrained *pretrained, Error *error);
 void engine_close(Engine *engine);
 
+/* Compiles a program or loads it from the cache, unless the engine has it. That needs only the
+ * first two fields. */
+bool engine_compile(Engine *engine, ProgramKind kind, Error *error);
+void engine_forget(Engine *engine, ProgramKind kind);
+
 /* Gets a program and its state ready, unless they are. */
 bool engine_prepare(Engine *engine, ProgramKind kind, Error *error);
 

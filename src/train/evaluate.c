@@ -16,8 +16,8 @@ typedef struct {
     Packing packing;
     float *run_outputs;
     Bytes outputs;        /* of the split so far, in input order */
-    float *device_losses; /* of one device and micro-step, like the next */
-    float *device_outputs;
+    float *step_losses; /* of one micro-step, device by device, like the next */
+    float *step_outputs;
     Examples generated;
     double loss_sum;
     double weight;
@@ -26,39 +26,30 @@ typedef struct {
     double start;
 } Evaluation;
 
-static bool collect_device(Evaluation *evaluation, const Pending *pending, size_t micro_step,
-                           size_t device, Error *error) {
+static void keep_answers(Evaluation *evaluation, Placement place) {
     const Packing *packing = &evaluation->packing;
     size_t width = evaluation->task->output_width;
-    int64_t targets = (int64_t)packing->layout.targets;
-    if (!array_read(pending->answers[ANSWER_LOSSES], (int)device, (Shape){DTYPE_F32, DIMS(targets)},
-                    evaluation->device_losses, error) ||
-        !array_read(pending->answers[ANSWER_OUTPUTS], (int)device,
-                    (Shape){DTYPE_F32, DIMS(targets, (int64_t)width)}, evaluation->device_outputs,
-                    error)) {
-        return false;
+    size_t first = place.device * packing->layout.targets + place.target;
+    Example example = examples_at(packing->examples, place.example);
+    memcpy(evaluation->run_outputs + example.first_target * width,
+           evaluation->step_outputs + first * width, example.target_count * width * sizeof(float));
+    for (size_t target = 0; target < example.target_count; target++) {
+        evaluation->loss_sum += evaluation->step_losses[first + target];
     }
-    Placements places = packing_micro_step(packing, micro_step);
-    for (size_t i = 0; i < places.count; i++) {
-        Placement place = places.at[i];
-        if (place.device == device) {
-            Example example = examples_at(packing->examples, place.example);
-            memcpy(evaluation->run_outputs + example.first_target * width,
-                   evaluation->device_outputs + place.target * width,
-                   example.target_count * width * sizeof(float));
-            for (size_t target = 0; target < example.target_count; target++) {
-                evaluation->loss_sum += evaluation->device_losses[place.target + target];
-            }
-            evaluation->progress.done++;
-        }
-    }
-    return true;
+    evaluation->progress.done++;
 }
 
 static bool collect(Evaluation *evaluation, Pending *pending, size_t micro_step, Error *error) {
-    bool ok = pending_wait(pending, error);
-    for (size_t device = 0; ok && device < evaluation->packing.layout.devices; device++) {
-        ok = collect_device(evaluation, pending, micro_step, device, error);
+    Layout layout = evaluation->packing.layout;
+    Dims dims = DIMS((int64_t)(layout.devices * layout.targets), (int64_t)evaluation->task->output_width);
+    bool ok = pending_wait(pending, error) &&
+              array_read(pending->answers[ANSWER_LOSSES], 0, (Shape){DTYPE_F32, DIMS(dims.at[0])},
+                         evaluation->step_losses, error) &&
+              array_read(pending->answers[ANSWER_OUTPUTS], 0, (Shape){DTYPE_F32, dims},
+                         evaluation->step_outputs, error);
+    Placements places = packing_micro_step(&evaluation->packing, micro_step);
+    for (size_t i = 0; ok && i < places.count; i++) {
+        keep_answers(evaluation, places.at[i]);
     }
     evaluation->micro_steps++;
     evaluation->progress.seconds = clock_seconds() - evaluation->start;
@@ -94,11 +85,12 @@ static bool evaluate_run(Evaluation *evaluation, Error *error) {
 
 static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *error) {
     size_t width = evaluation->task->output_width;
-    size_t targets = evaluation->engine->blueprint.evaluation.targets;
+    Layout layout = evaluation->engine->blueprint.evaluation;
+    size_t targets = layout.devices * layout.targets;
 
-    evaluation->device_losses = calloc(targets, sizeof(float));
-    evaluation->device_outputs = calloc(targets, width * sizeof(float));
-    if (!evaluation->device_losses || !evaluation->device_outputs) {
+    evaluation->step_losses = calloc(targets, sizeof(float));
+    evaluation->step_outputs = calloc(targets, width * sizeof(float));
+    if (!evaluation->step_losses || !evaluation->step_outputs) {
         return FAIL_MEMORY(error);
     }
     Sampler *sampler = plan_evaluation_sampler(dataset, error);
@@ -173,7 +165,7 @@ json_t *evaluate_split(Engine *engine, Split split, const char *folder, Error *e
     examples_free(&evaluation.run);
     examples_free(&evaluation.generated);
     bytes_free(&evaluation.outputs);
-    free(evaluation.device_losses);
-    free(evaluation.device_outputs);
+    free(evaluation.step_losses);
+    free(evaluation.step_outputs);
     return results;
 }

@@ -26,7 +26,7 @@ typedef struct {
     Seat *seats; /* device by device */
     size_t busy;
     int32_t *integers;
-    int32_t *offered_tokens; /* of one device, like the next */
+    int32_t *offered_tokens; /* seat by seat, like the next */
     float *offered_scores;
     Examples run;
     Bytes waiting;     /* Source, the shortest first */
@@ -130,7 +130,7 @@ static void write_seat(const Generator *generator, size_t index) {
 static bool advance_seat(Generator *generator, size_t index, Error *error) {
     Seat *seat = &generator->seats[index];
     size_t count = generator->layout.offers;
-    size_t first = index % generator->seats_each * (size_t)generator->layout.cache.beams * count;
+    size_t first = index * (size_t)generator->layout.cache.beams * count;
     Offers offers = {generator->offered_tokens + first, generator->offered_scores + first, count};
     if (!isfinite(offers.log_probabilities[0])) {
         return FAIL_RUN(error, "the model's outputs are not finite, so it cannot generate; if it "
@@ -149,13 +149,12 @@ static bool advance_seat(Generator *generator, size_t index, Error *error) {
     return examples_add(&generator->finished, text, error);
 }
 
-static bool read_offers(const Generator *generator, const Pending *pending, size_t device,
-                        Error *error) {
+static bool read_offers(const Generator *generator, const Pending *pending, Error *error) {
     GenerationLayout layout = generator->layout;
-    Dims dims = DIMS(layout.cache.seats * layout.cache.beams, (int64_t)layout.offers);
-    return array_read(pending->answers[ANSWER_TOKENS], (int)device, (Shape){DTYPE_I32, dims},
+    Dims dims = DIMS((int64_t)seat_count(generator) * layout.cache.beams, (int64_t)layout.offers);
+    return array_read(pending->answers[ANSWER_TOKENS], 0, (Shape){DTYPE_I32, dims},
                       generator->offered_tokens, error) &&
-           array_read(pending->answers[ANSWER_SCORES], (int)device, (Shape){DTYPE_F32, dims},
+           array_read(pending->answers[ANSWER_SCORES], 0, (Shape){DTYPE_F32, dims},
                       generator->offered_scores, error);
 }
 
@@ -171,11 +170,9 @@ static bool decode(Generator *generator, Error *error) {
     Pending pending;
     bool ok = engine_start(generator->engine, PROGRAM_DECODE,
                            (Feed){.integers = generator->integers}, &pending, error) &&
-              pending_wait(&pending, error);
+              pending_wait(&pending, error) && read_offers(generator, &pending, error);
     for (size_t i = 0; ok && i < seat_count(generator); i++) {
-        ok = (i % generator->seats_each > 0 ||
-              read_offers(generator, &pending, i / generator->seats_each, error)) &&
-             (generator->seats[i].source.length == 0 || advance_seat(generator, i, error));
+        ok = generator->seats[i].source.length == 0 || advance_seat(generator, i, error);
     }
     pending_free(&pending);
     return ok;
@@ -224,7 +221,7 @@ static bool generate_run(Generator *generator, Examples *generated, Error *error
 
 static bool generator_start(Generator *generator, Error *error) {
     GenerationLayout layout = generator->layout;
-    size_t offers = generator->seats_each * (size_t)layout.cache.beams * layout.offers;
+    size_t offers = seat_count(generator) * (size_t)layout.cache.beams * layout.offers;
     size_t integers = larger(encode_offset(layout, ENCODE_END), decode_offset(layout, DECODE_END));
     generator->seats = calloc(seat_count(generator), sizeof(Seat));
     generator->integers = calloc(layout.devices * integers, sizeof(int32_t));

@@ -60,7 +60,7 @@ static bool log_loss(Loop *loop, Error *error) {
     if (isnan(loss)) { /* every update since the last log was skipped */
         return true;
     }
-    double rate = optimizer_rate(&loop->updater.plan->blueprint.optimizer, now.rate, now.applied);
+    double rate = optimizer_rate(plan_main_optimizer(loop->updater.plan), now.rate, now.applied);
     json_t *values = json_pack("{s:f, s:o, s:f}", "loss", loss, "grad_norm",
                                json_real_or_null(now.norm), "learning_rate", rate);
     bool ok = log_row(loop, values, true, error);
@@ -146,7 +146,17 @@ static bool check_outcome(const Loop *loop, Error *error) {
         return FAIL_RUN(error,
                         "the gradient was not finite in %zu of %zu updates, so the model is not "
                         "saved; %s",
-                        totals.not_finite, totals.steps, totals_advice(totals));
+                        totals.not_finite, totals.steps, updater_advice(&loop->updater));
+    }
+    if (totals.applied == 0 && totals.overflows > 0) {
+        return FAIL_RUN(error,
+                        "all %zu updates overflowed in fp16 while the loss scale was being "
+                        "lowered; train for longer, or leave out --fp16",
+                        totals.overflows);
+    }
+    if (totals.overflows > 0) {
+        event_note(loop->listener, "%zu of %zu updates were skipped to lower the loss scale of fp16",
+                   totals.overflows, totals.steps);
     }
     if (totals.applied == 0) {
         return FAIL_RUN(error,
@@ -189,20 +199,12 @@ static bool conclude(Loop *loop, double runtime, Error *error) {
     return log_row(loop, training->results, false, error);
 }
 
-/* Up front, so that a program that does not compile or fit fails the run at once. */
+/* Before the clock starts. */
 static bool prepare(Engine *engine, const Plan *plan, Error *error) {
-    const bool needed[PROGRAM_COUNT] = {[PROGRAM_ACCUMULATE] = plan->splits,
-                                        [PROGRAM_UPDATE] = plan->splits,
-                                        [PROGRAM_STEP] = plan->fuses,
-                                        [PROGRAM_EVALUATE] = plan->blueprint.evaluation.rows > 0,
-                                        [PROGRAM_ENCODE] = plan->blueprint.generation.rows > 0,
-                                        [PROGRAM_DECODE] = plan->blueprint.generation.rows > 0};
     bool ok = true;
     for (ProgramKind kind = 0; ok && kind < PROGRAM_COUNT; kind++) {
-        ok = !needed[kind] || engine_prepare(engine, kind, error);
+        ok = !plan_needs(plan, kind) || !program_trains(kind) || engine_prepare(engine, kind, error);
     }
-    engine_release(engine, STATE_SOURCES);
-    engine_release(engine, STATE_PAST);
     return ok;
 }
 
@@ -231,6 +233,7 @@ bool loop_train(Training *training, Engine *engine, const Plan *plan, Error *err
     updater_free(&loop.updater);
     engine_release(engine, STATE_OPTIMIZER);
     engine_release(engine, STATE_SUMS);
+    engine_release(engine, STATE_SCALE);
     return ok;
 }
 

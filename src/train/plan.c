@@ -4,7 +4,6 @@
 
 #include "base/sizes.h"
 #include "base/strings.h"
-#include "data/layout.h"
 #include "train/beams.h"
 
 enum {
@@ -46,10 +45,11 @@ static LayoutRequest layout_request(const Task *task, Hardware hardware, int64_t
                            .program_time = COSTS[hardware.platform].compile * 7e6 / layer_size};
 }
 
-static bool count_steps(Plan *plan, const Task *task, Hardware hardware, Error *error) {
+static bool count_steps(Plan *plan, Error *error) {
+    const Task *task = plan->blueprint.task;
     const Options *options = task->setup.options;
     const char *strategy = options->train_sampling_strategy;
-    plan->replicas = options->tpu_num_cores > 0 ? (size_t)options->tpu_num_cores : hardware.count;
+    plan->replicas = options->tpu_num_cores > 0 ? (size_t)options->tpu_num_cores : plan->hardware.count;
     plan->global_batch =
         (size_t)(options->per_device_train_batch_size * options->gradient_accumulation_steps) *
         plan->replicas;
@@ -76,28 +76,62 @@ static bool count_steps(Plan *plan, const Task *task, Hardware hardware, Error *
                       ? (size_t)options->max_steps
                       : (size_t)ceil(options->num_train_epochs * (double)per_epoch);
     return schedule_init(&plan->schedule, options, plan->blueprint.optimizer.peak_rate, plan->steps,
-                         error);
+                         error) &&
+           schedule_init(&plan->head_schedule, options, plan->blueprint.head_optimizer.peak_rate,
+                         plan->steps, error);
 }
 
-static bool plan_training(Plan *plan, const Task *task, Hardware hardware, Error *error) {
-    if (!count_steps(plan, task, hardware, error)) {
-        return false;
-    }
+bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
+    const Task *task = plan->blueprint.task;
+    const Options *options = task->setup.options;
     Workload workload = {&task->datasets[SPLIT_TRAIN], plan->sampler, plan->steps,
-                         (uint64_t)task->setup.options->seed};
-    LayoutChoice choice;
-    if (!layout_choose(
-            &workload, 1,
-            layout_request(task, hardware, task->setup.options->per_device_train_batch_size),
-            &choice, error)) {
+                         (uint64_t)options->seed};
+    LayoutRequest request =
+        layout_request(task, plan->hardware, options->per_device_train_batch_size);
+    request.slots_cap = slots;
+    if (!layout_choose(&workload, 1, request, &plan->choice, error)) {
         return false;
     }
-    plan->blueprint.training = choice.layout;
-    plan->fuses = choice.single_share >= 0.5;
-    /* On an accelerator, a late overflow must not be the first to ask for the sums' memory. */
-    plan->splits =
-        choice.single_share < 1 || (!choice.saw_all && hardware.platform != PLATFORM_CPU);
+    plan->blueprint.training = plan->choice.layout;
+    plan->fuses = plan->choice.single_share >= 0.5;
+    /* Where memory is short, a late overflow must not be the first to ask for that of the sums. */
+    bool is_tight = plan->hardware.platform != PLATFORM_CPU || options->memory_limit > 0;
+    plan->accumulates = plan->choice.single_share < 1 || (!plan->choice.saw_all && is_tight);
     return true;
+}
+
+bool plan_can_split(const Plan *plan) {
+    Blueprint split = plan->blueprint;
+    split.splits_state = true;
+    bool can = false;
+    for (size_t i = 0; !can && i < state_count(&split, STATE_WEIGHTS); i++) {
+        can = blueprint_share(&split, i).is_split;
+    }
+    return can;
+}
+
+static bool plan_training(Plan *plan, Error *error) {
+    const Options *options = plan->blueprint.task->setup.options;
+    Parameters *parameters = &plan->blueprint.task->setup.model->parameters;
+    if ((options->freeze && !parameters_freeze(parameters, options->freeze, error)) ||
+        !count_steps(plan, error) || !plan_shape_training(plan, SIZE_MAX, error)) {
+        return false;
+    }
+    plan->trains_only_head =
+        parameters_trained_size(parameters, true) > 0 &&
+        (parameters_trained_size(parameters, false) == 0 || plan->schedule.peak == 0);
+    plan->blueprint.recomputes = options->gradient_checkpointing;
+    plan->blueprint.splits_state =
+        string_equal(options->shard_optimizer, "true") && plan_can_split(plan);
+    return true;
+}
+
+const Optimizer *plan_main_optimizer(const Plan *plan) {
+    return plan->trains_only_head ? &plan->blueprint.head_optimizer : &plan->blueprint.optimizer;
+}
+
+const Schedule *plan_main_schedule(const Plan *plan) {
+    return plan->trains_only_head ? &plan->head_schedule : &plan->schedule;
 }
 
 Sampler *plan_evaluation_sampler(const Dataset *dataset, Error *error) {
@@ -111,7 +145,8 @@ bool plan_evaluates(const Task *task, Split split) {
 }
 
 /* Validation and prediction share one layout, and so one program. */
-static bool plan_evaluation(Plan *plan, const Task *task, Hardware hardware, Error *error) {
+bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
+    const Task *task = plan->blueprint.task;
     Workload workloads[SPLIT_COUNT];
     size_t count = 0;
     bool ok = true;
@@ -124,10 +159,11 @@ static bool plan_evaluation(Plan *plan, const Task *task, Hardware hardware, Err
         }
     }
     LayoutRequest request =
-        layout_request(task, hardware, task->setup.options->per_device_eval_batch_size);
+        layout_request(task, plan->hardware, task->setup.options->per_device_eval_batch_size);
     if (!options_given(task->setup.options, "per_device_eval_batch_size")) {
         request.slots_allowed = layout_slots(plan->blueprint.training);
     }
+    request.slots_cap = slots;
     request.split_time = 0;
     request.program_time = 0;
     LayoutChoice choice = {0};
@@ -152,7 +188,9 @@ static size_t count_seats(const Blueprint *blueprint, Platform platform) {
                    larger(CACHE_BYTES / seat_bytes, 1));
 }
 
-static void plan_generation(Blueprint *blueprint, Hardware hardware) {
+void plan_shape_generation(Plan *plan, size_t seats) {
+    Blueprint *blueprint = &plan->blueprint;
+    Hardware hardware = plan->hardware;
     const Task *task = blueprint->task;
     size_t longest = 0;
     size_t most_examples = 0;
@@ -177,22 +215,33 @@ static void plan_generation(Blueprint *blueprint, Hardware hardware) {
         smaller(beams_offers_needed(task->search), (size_t)task->setup.model->config.vocabulary);
     layout->cache = (CacheSize){1, (int64_t)task->search.beams, (int64_t)layout->length,
                                 (int64_t)task->search.max_length - 1};
-    size_t seats = smaller(count_seats(blueprint, hardware.platform),
-                           divide_up(most_examples, hardware.count));
+    seats = smaller(larger(seats, 1), smaller(count_seats(blueprint, hardware.platform),
+                                              divide_up(most_examples, hardware.count)));
     layout->cache.seats = (int64_t)seats;
     layout->rows = divide_up(tokens * seats, examples * ENCODINGS_TO_FILL * layout->length);
 }
 
+/* A TPU multiplies in bf16 whatever it is given, and has no use for loss scaling. */
+static DType choose_compute(const Options *options, Hardware hardware) {
+    if (options->fp16) {
+        return hardware.platform == PLATFORM_TPU ? DTYPE_BF16 : DTYPE_F16;
+    }
+    bool bf16 = options_given(options, "bf16") ? options->bf16 : hardware.has_bf16;
+    return bf16 ? DTYPE_BF16 : DTYPE_F32;
+}
+
 bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error) {
     const Options *options = task->setup.options;
-    bool bf16 = options_given(options, "bf16") ? options->bf16 : hardware.has_bf16;
-    *plan = (Plan){.blueprint = {.task = task, .compute = bf16 ? DTYPE_BF16 : DTYPE_F32}};
-    if (!optimizer_init(&plan->blueprint.optimizer, options, error)) {
+    *plan = (Plan){.blueprint = {.task = task, .compute = choose_compute(options, hardware)},
+                   .hardware = hardware};
+    Blueprint *blueprint = &plan->blueprint;
+    if (!optimizer_init(&blueprint->optimizer, options, error) ||
+        !optimizer_init_head(&blueprint->head_optimizer, &blueprint->optimizer, options, error)) {
         return false;
     }
-    plan_generation(&plan->blueprint, hardware);
-    return (!task->setup.wanted[SPLIT_TRAIN] || plan_training(plan, task, hardware, error)) &&
-           plan_evaluation(plan, task, hardware, error);
+    plan_shape_generation(plan, SIZE_MAX);
+    return (!task->setup.wanted[SPLIT_TRAIN] || plan_training(plan, error)) &&
+           plan_shape_evaluation(plan, SIZE_MAX, error);
 }
 
 void plan_free(Plan *plan) {
@@ -200,41 +249,14 @@ void plan_free(Plan *plan) {
     plan->sampler = NULL;
 }
 
-static void describe_layout(Listener listener, const char *use, Layout layout) {
-    const char *packing = layout.packed ? "packed" : "one example a row";
-    if (layout.target_length > 0) {
-        event_note(listener, "%s shape on each device: %zu x (%zu source + %zu target) tokens, %s",
-                   use, layout.rows, layout.length, layout.target_length, packing);
-    } else if (layout.rows > 0) {
-        event_note(listener,
-                   "%s shape on each device: %zu x %zu tokens, %s, with the head at %zu of them",
-                   use, layout.rows, layout.length, packing, layout.targets);
-    }
-}
-
-void plan_describe(const Plan *plan) {
-    const TaskSetup *setup = &plan->blueprint.task->setup;
-    const Options *options = setup->options;
-    if (plan->steps > 0) {
-        size_t devices = plan->blueprint.training.devices;
-        event_note(
-            setup->listener,
-            "Global batch: %zu examples (%lld per device x %zu x %lld accumulated), %zu updates",
-            plan->global_batch, (long long)options->per_device_train_batch_size, plan->replicas,
-            (long long)options->gradient_accumulation_steps, plan->steps);
-        if (plan->replicas != devices) {
-            event_note(setup->listener,
-                       "The batch is that of the %zu cores asked for, though the run uses %zu",
-                       plan->replicas, devices);
-        }
-    }
-    describe_layout(setup->listener, "Training", plan->blueprint.training);
-    describe_layout(setup->listener, "Evaluation", plan->blueprint.evaluation);
-    CacheSize cache = plan->blueprint.generation.cache;
-    if (cache.seats > 0) {
-        event_note(setup->listener,
-                   "Generation on each device: %d examples at a time, %d %s, up to %d tokens",
-                   (int)cache.seats, (int)cache.beams, cache.beams > 1 ? "beams" : "beam",
-                   (int)cache.length);
+bool plan_needs(const Plan *plan, ProgramKind kind) {
+    switch (kind) {
+    case PROGRAM_ACCUMULATE:
+    case PROGRAM_UPDATE:
+        return plan->accumulates;
+    case PROGRAM_STEP:
+        return plan->fuses;
+    default:
+        return program_devices(&plan->blueprint, kind) > 0;
     }
 }

@@ -1,16 +1,13 @@
 #include "train/programs.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "data/batch.h"
 #include "graph/stablehlo.h"
+#include "train/loss_scale.h"
 
 const Signature SIGNATURES[PROGRAM_COUNT] = {
-    [PROGRAM_ACCUMULATE] =
-        {"accumulate", {ACCESS_READ, ACCESS_NONE, ACCESS_REPLACE}, true, true, 0},
-    [PROGRAM_UPDATE] = {"update", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_REPLACE}, false, true, 2},
-    [PROGRAM_STEP] = {"step", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_NONE}, true, true, 2},
+    [PROGRAM_ACCUMULATE] = {"accumulate", {ACCESS_READ, ACCESS_NONE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_READ}, true, true, 0},
+    [PROGRAM_UPDATE] = {"update", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE}, false, true, 2},
+    [PROGRAM_STEP] = {"step", {ACCESS_REPLACE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE}, true, true, 2},
     [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ, ACCESS_NONE, ACCESS_NONE}, true, false, 2},
     [PROGRAM_ENCODE] = {"encode",
                         {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE},
@@ -21,8 +18,8 @@ const Signature SIGNATURES[PROGRAM_COUNT] = {
                         .takes_integers = true},
 };
 
-const Parameters *blueprint_parameters(const Blueprint *blueprint) {
-    return &blueprint->task->setup.model->parameters;
+bool program_trains(ProgramKind kind) {
+    return SIGNATURES[kind].takes_settings;
 }
 
 static Layout layout_of(const Blueprint *blueprint, ProgramKind kind) {
@@ -32,38 +29,6 @@ static Layout layout_of(const Blueprint *blueprint, ProgramKind kind) {
 size_t program_devices(const Blueprint *blueprint, ProgramKind kind) {
     return SIGNATURES[kind].takes_integers ? blueprint->generation.devices
                                            : layout_of(blueprint, kind).devices;
-}
-
-static bool is_cache(StateGroup group) {
-    return group == STATE_SOURCES || group == STATE_PAST;
-}
-
-size_t state_count(const Blueprint *blueprint, StateGroup group) {
-    if (is_cache(group)) {
-        return t5_cache_count(&blueprint->task->setup.model->config);
-    }
-    size_t per_parameter = group == STATE_OPTIMIZER ? blueprint->optimizer.moment_count : 1;
-    return parameters_count(blueprint_parameters(blueprint)) * per_parameter +
-           (group != STATE_WEIGHTS);
-}
-
-Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index) {
-    if (is_cache(group)) {
-        return (Shape){blueprint->compute,
-                       t5_cache_dims(&blueprint->task->setup.model->config,
-                                     blueprint->generation.cache,
-                                     group == STATE_PAST ? ATTEND_SELF : ATTEND_SOURCE)};
-    }
-    if (group != STATE_WEIGHTS && index + 1 == state_count(blueprint, group)) {
-        return (Shape){group == STATE_OPTIMIZER ? DTYPE_I32 : DTYPE_F32, NO_DIMS};
-    }
-    if (group != STATE_OPTIMIZER) {
-        return (Shape){DTYPE_F32, parameters_at(blueprint_parameters(blueprint), index)->dims};
-    }
-    size_t moments = blueprint->optimizer.moment_count;
-    Dims weight = parameters_at(blueprint_parameters(blueprint), index / moments)->dims;
-    return (Shape){DTYPE_F32,
-                   optimizer_moment_dims(&blueprint->optimizer, weight, index % moments)};
 }
 
 Shape batch_float_shape(Layout layout) {
@@ -86,7 +51,7 @@ typedef struct {
     Layout layout;
     size_t count; /* of parameters */
     Tensor *given[STATE_GROUP_COUNT];
-    Tensor *replaced[STATE_GROUP_COUNT];
+    Tensor *replaced[STATE_GROUP_COUNT]; /* they start as the given ones */
     Tensor *sums;            /* as in STATE_SUMS, but within this program */
     Tensor integers, floats; /* the batch */
     Tensor settings[STEP_SETTING_COUNT];
@@ -99,10 +64,10 @@ static bool declare_arguments(Builder *builder, ProgramKind kind, Error *error) 
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
         size_t count = state_count(builder->blueprint, group);
         builder->given[group] = graph_tensors(graph, count);
-        builder->replaced[group] = graph_tensors(graph, count);
+        builder->replaced[group] = builder->given[group] ? graph_tensors(graph, count) : NULL;
         for (size_t i = 0;
-             builder->given[group] && signature->access[group] != ACCESS_NONE && i < count; i++) {
-            builder->given[group][i] =
+             builder->replaced[group] && signature->access[group] != ACCESS_NONE && i < count; i++) {
+            builder->replaced[group][i] = builder->given[group][i] =
                 graph_input(graph, state_shape(builder->blueprint, group, i));
         }
     }
@@ -155,6 +120,7 @@ static Scope model_scope(const Builder *builder, bool training) {
     return (Scope){.graph = builder->graph,
                    .compute = builder->blueprint->compute,
                    .training = training,
+                   .recomputes = training && builder->blueprint->recomputes,
                    .weights = builder->given[STATE_WEIGHTS]};
 }
 
@@ -175,41 +141,36 @@ static Objective forward(const Builder *builder, bool training) {
     return objective;
 }
 
+static bool is_frozen(const Builder *builder, size_t index) {
+    return parameters_at(blueprint_parameters(builder->blueprint), index)->frozen;
+}
+
 /* This device's and micro-step's share of the update's mean loss, and its gradients. */
 static void differentiate(Builder *builder) {
+    const Blueprint *blueprint = builder->blueprint;
     Tensor loss = tensor_multiply(tensor_sum_all(forward(builder, true).losses),
                                   builder->settings[SETTING_LOSS_SCALE]);
-    tensor_gradients(loss, builder->given[STATE_WEIGHTS], builder->count, builder->sums);
+    Tensor scaled = state_count(blueprint, STATE_SCALE) > 0
+                        ? tensor_multiply(loss, loss_scale(builder->given[STATE_SCALE]))
+                        : loss;
+    Tensor *sources = graph_tensors(builder->graph, builder->count);
+    for (size_t i = 0; sources && i < builder->count; i++) {
+        /* Nothing depends on a new scalar, so its gradient is the zero that keeps the place. */
+        sources[i] = is_frozen(builder, i) ? tensor_scalar(loss, 0) : builder->given[STATE_WEIGHTS][i];
+    }
+    if (sources) {
+        tensor_gradients(scaled, sources, builder->count, builder->sums);
+    }
+    for (size_t i = 0; i < builder->count; i++) {
+        builder->sums[i] = apply_share(blueprint, i, builder->sums[i]);
+    }
     builder->sums[builder->count] = loss;
 }
 
-static void apply_sums(Builder *builder) {
-    const Optimizer *optimizer = &builder->blueprint->optimizer;
-    size_t moments = optimizer->moment_count;
-    Trained *trained = calloc(builder->count, sizeof *trained);
-    if (!trained) {
-        graph_fail(builder->graph, "out of memory");
-        return;
-    }
-    for (size_t i = 0; i < builder->count; i++) {
-        builder->sums[i] = tensor_sum_replicas(builder->sums[i]);
-        trained[i].weight = builder->given[STATE_WEIGHTS][i];
-        trained[i].decays =
-            parameters_at(blueprint_parameters(builder->blueprint), i)->kind == PARAMETER_MATRIX;
-        memcpy(trained[i].moments, builder->given[STATE_OPTIMIZER] + i * moments,
-               moments * sizeof(Tensor));
-    }
-    Tensor step_count = builder->given[STATE_OPTIMIZER][builder->count * moments];
+static void update(Builder *builder) {
     builder->answers[ANSWER_LOSS] = tensor_sum_replicas(builder->sums[builder->count]);
-    builder->answers[ANSWER_NORM] = optimizer_apply(optimizer, trained, builder->sums,
-                                                    builder->count, builder->settings, &step_count);
-    for (size_t i = 0; i < builder->count; i++) {
-        builder->replaced[STATE_WEIGHTS][i] = trained[i].weight;
-        memcpy(builder->replaced[STATE_OPTIMIZER] + i * moments, trained[i].moments,
-               moments * sizeof(Tensor));
-    }
-    builder->replaced[STATE_OPTIMIZER][builder->count * moments] = step_count;
-    free(trained);
+    builder->answers[ANSWER_NORM] =
+        apply_sums(builder->blueprint, builder->replaced, builder->sums, builder->settings);
 }
 
 static void build_accumulate(Builder *builder) {
@@ -226,39 +187,33 @@ static void build_update(Builder *builder) {
         builder->replaced[STATE_SUMS][i] =
             graph_zeros(builder->graph, tensor_shape(builder->sums[i]));
     }
-    apply_sums(builder);
+    update(builder);
 }
 
 static void build_step(Builder *builder) {
     differentiate(builder);
-    apply_sums(builder);
+    update(builder);
 }
 
 static void build_evaluate(Builder *builder) {
     Objective objective = forward(builder, false);
-    builder->answers[ANSWER_LOSSES] = objective.losses;
-    builder->answers[ANSWER_OUTPUTS] = objective.outputs;
-}
-
-/* A copy of a group's arguments, for formulas that replace them one by one. */
-static Tensor *to_replace(const Builder *builder, StateGroup group) {
-    return memcpy(builder->replaced[group], builder->given[group],
-                  state_count(builder->blueprint, group) * sizeof(Tensor));
+    builder->answers[ANSWER_LOSSES] = tensor_gather_replicas(objective.losses, 0);
+    builder->answers[ANSWER_OUTPUTS] = tensor_gather_replicas(objective.outputs, 0);
 }
 
 static void build_encode(Builder *builder) {
     const Blueprint *blueprint = builder->blueprint;
     generation_encode(blueprint->task->setup.model, model_scope(builder, false),
-                      blueprint->generation, builder->integers, to_replace(builder, STATE_SOURCES));
+                      blueprint->generation, builder->integers, builder->replaced[STATE_SOURCES]);
 }
 
 static void build_decode(Builder *builder) {
     const Blueprint *blueprint = builder->blueprint;
     Offered offered = generation_decode(
         blueprint->task->setup.model, model_scope(builder, false), blueprint->generation,
-        builder->integers, builder->given[STATE_SOURCES], to_replace(builder, STATE_PAST));
-    builder->answers[ANSWER_TOKENS] = offered.tokens;
-    builder->answers[ANSWER_SCORES] = offered.log_probabilities;
+        builder->integers, builder->given[STATE_SOURCES], builder->replaced[STATE_PAST]);
+    builder->answers[ANSWER_TOKENS] = tensor_gather_replicas(offered.tokens, 0);
+    builder->answers[ANSWER_SCORES] = tensor_gather_replicas(offered.log_probabilities, 0);
 }
 
 static bool declare_results(const Builder *builder, const Signature *signature, Error *error) {

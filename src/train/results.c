@@ -44,8 +44,8 @@ static json_t *earlier_results(const Task *task, const char *split) {
     return kept ? kept : json_object();
 }
 
-bool results_write(const Task *task, Split split, const Training *training, json_t *values,
-                   json_t *all, Error *error) {
+bool results_add(const Task *task, Split split, const Training *training, json_t *values,
+                   json_t *all, bool writes, Error *error) {
     const char *name = split_info(task->setup.options, split).name;
     json_t *size = json_pack("{s:I}", "samples", (json_int_t)task->samples[split]);
     json_t *own = json_copy(values);
@@ -55,8 +55,8 @@ bool results_write(const Task *task, Split split, const Training *training, json
                json_object_set_new(own, "epoch", json_real(training->epoch)) == 0) &&
               json_object_update(all, own) == 0 && json_object_update(merged, all) == 0;
     ok = (ok || FAIL_MEMORY(error)) &&
-         write_file(task, name, "_results", json_incref(own), error) &&
-         write_file(task, "all", "_results", json_incref(merged), error);
+         (!writes || (write_file(task, name, "_results", json_incref(own), error) &&
+         write_file(task, "all", "_results", json_incref(merged), error)));
     json_decref(size);
     json_decref(own);
     json_decref(merged);
@@ -118,7 +118,7 @@ static json_t *training_stats(const Plan *plan, const Training *training) {
     Totals totals = training->totals;
     double tokens = (double)totals.real_tokens;
     Layout layout = plan->blueprint.training;
-    return json_pack("{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:I, s:I, s:I, s:I}", "real_tokens",
+    return json_pack("{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:I, s:I, s:I, s:I, s:I, s:b, s:b}", "real_tokens",
                      (json_int_t)totals.real_tokens, "occupancy",
                      json_real_or_null(tokens / (double)totals.slots), "tokens_per_second",
                      json_real_or_null(tokens / training->step_seconds), "global_batch",
@@ -128,20 +128,22 @@ static json_t *training_stats(const Plan *plan, const Training *training) {
                      "updates", (json_int_t)totals.steps, "micro_steps",
                      (json_int_t)totals.micro_steps, "updates_without_labels",
                      (json_int_t)totals.without_labels, "updates_not_finite",
-                     (json_int_t)totals.not_finite);
+                     (json_int_t)totals.not_finite, "updates_overflowed", (json_int_t)totals.overflows,
+                     "shard_optimizer", plan->blueprint.splits_state, "recompute",
+                     plan->blueprint.recomputes);
 }
 
 bool results_write_run_stats(const Engine *engine, const Plan *plan, const Training *training,
                              Error *error) {
     ProgramStats programs = engine->stats;
     json_t *stats =
-        json_pack("{s:i, s:s, s:i, s:s, s:I, s:I, s:f, s:f, s:I}", "format_version",
+        json_pack("{s:i, s:s, s:i, s:s, s:I, s:I, s:f, s:f, s:I, s:I, s:i}", "format_version",
                   RUN_STATS_VERSION, "platform", platform_name(devices_platform(engine->devices)),
                   "devices", devices_count(engine->devices), "compute",
-                  plan->blueprint.compute == DTYPE_BF16 ? "bf16" : "f32", "programs",
+                  dtype_name(plan->blueprint.compute), "programs",
                   (json_int_t)programs.programs, "programs_compiled", (json_int_t)programs.compiled,
                   "compile_seconds", programs.compile_seconds, "load_seconds",
-                  programs.load_seconds, "peak_rss_bytes", peak_rss_bytes());
+                  programs.load_seconds, "peak_rss_bytes", peak_rss_bytes(), "planned_peak_bytes", (json_int_t)plan->peak, "hosts", devices_host_count(engine->devices));
     if (json_object_update_new(stats, training_stats(plan, training)) != 0) {
         json_decref(stats);
         stats = NULL;

@@ -4,10 +4,10 @@
 
 #include "train/loop.h"
 
-/* Writes train_results.json or its like from `values`, the split's size and the epoch, and adds
- * all of those to `all` and to all_results.json. */
-bool results_write(const Task *task, Split split, const Training *training, json_t *values,
-                   json_t *all, Error *error);
+/* Adds `values`, the split's size and the epoch to `all`. If it `writes`, they also go into
+ * train_results.json or its like, and into all_results.json. */
+bool results_add(const Task *task, Split split, const Training *training, json_t *values,
+                 json_t *all, bool writes, Error *error);
 
 /* Removes the scores of a model that training has just replaced. */
 void results_forget_scores(const Task *task);

@@ -3,186 +3,167 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/strings.h"
-#include "data/file_list.h"
+#include "base/memory.h"
 #include "train/evaluate.h"
+#include "train/footprint.h"
+#include "train/forecast.h"
+#include "train/hosts.h"
+#include "train/preparation.h"
 #include "train/results.h"
-#include "train/sources.h"
 
 typedef struct {
-    TaskSetup setup;
-    Devices *devices;
-    Sources sources;
-    Task *task;
-    Plan plan;
-    Engine engine;
+    Preparation ready;
+    const char *folder; /* output_dir, or NULL on a host that writes nothing */
+    bool is_planned;    /* the plan fits by the compiler's count */
     Training training;
     json_t *results;
 } Run;
 
-static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error) {
-    static const char *const FLAGS[SPLIT_COUNT] = {"do_train", "do_eval", "do_predict"};
-    const Options *options = setup->options;
-    bool loop_evaluates = options->eval_on_start || !string_equal(options->eval_strategy, "no");
-    const bool asked[SPLIT_COUNT] = {options->do_train, options->do_eval || loop_evaluates,
-                                     options->do_predict};
-    bool any_asked = options->do_train || options->do_eval || options->do_predict;
-    setup->assumed = !any_asked;
-    Bytes assumed = {0};
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        SplitInfo info = split_info(options, split);
-        bool refused = options_given(options, FLAGS[split]) && !asked[split];
-        bool can_hold_out = split == SPLIT_EVAL && kind->can_hold_out &&
-                            setup->wanted[SPLIT_TRAIN] && options->validation_split_percentage != 0;
-        setup->wanted[split] = any_asked ? asked[split] : (info.file || can_hold_out) && !refused;
-        if (setup->wanted[split] && !any_asked) {
-            bytes_printf(&assumed, " --%s", FLAGS[split]);
-        } else if (info.file && !setup->wanted[split]) {
-            /* The training file may still supply the labels. */
-            event_note(setup->listener, "--%s %s without --%s", info.file_flag,
-                       split == SPLIT_TRAIN ? "is not trained on" : "has no effect", FLAGS[split]);
-        }
+static void describe_memory(const Fitting *fitting) {
+    const Plan *plan = fitting->plan;
+    Bytes text = {0};
+    bytes_printf(&text, "%s%s", fitting->is_counted ? "" : "at least ", memory_text(plan->peak).text);
+    if (fitting->limit < INT64_MAX) {
+        bytes_printf(&text, " of %s", memory_text(fitting->limit).text);
     }
-    bool ok =
-        any_asked || assumed.size > 0 ||
-        FAIL_INPUT(error,
-                   "there is nothing to do; give --train_file, --validation_file or --test_file");
-    if (assumed.size > 0) {
-        event_note(setup->listener, "No --do_* flag is on; going by the files, running with%s",
-                   bytes_text(&assumed));
-    }
-    bytes_free(&assumed);
-    return ok;
+    bytes_printf(&text, " (");
+    footprint_describe(plan, fitting->fullest, plan->peak, &text);
+    event_note(plan->blueprint.task->setup.listener, "Memory on each device: %s)", bytes_text(&text));
+    bytes_free(&text);
 }
 
-/* Before the slow parts: starting the devices, and downloads. */
-static bool check_paths(const TaskSetup *setup, Error *error) {
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        SplitInfo info = split_info(setup->options, split);
-        FileList files = {0};
-        if (setup->wanted[split] && info.file && !file_list_expand(info.file, &files, error)) {
-            Error cause = *error;
-            error_set(error, cause.kind, "%s; check --%s", cause.message, info.file_flag);
-            return false;
-        }
-        file_list_free(&files);
-    }
-    return folder_check_writable(setup->options->output_dir, error);
-}
-
-static bool open_devices(Run *run, Error *error) {
-    const Options *options = run->setup.options;
-    DeviceRequest request = {platform_named(options->device), options->plugin,
-                             options->num_devices > 0 ? (int)options->num_devices : 0};
-    if (request.platform == PLATFORM_COUNT && options->tpu_num_cores > 0) {
-        request.platform = PLATFORM_TPU;
-    }
-    run->devices = devices_open(request, error);
-    return run->devices != NULL;
-}
-
-static void describe(const Run *run) {
-    const Model *model = run->sources.model;
-    Platform platform = devices_platform(run->devices);
-    bool by_default = platform == PLATFORM_CPU && !run->setup.options->plugin &&
-                      platform_named(run->setup.options->device) == PLATFORM_COUNT;
-    event_note(run->setup.listener, "Device: %d x %s%s, computing in %s",
-               devices_count(run->devices),
-               platform == PLATFORM_CPU ? "CPU" : devices_kind(run->devices),
-               by_default ? " (this machine has no TPU or GPU)" : "",
-               run->plan.blueprint.compute == DTYPE_BF16 ? "bf16" : "f32");
-    event_note(run->setup.listener, "Model: %s%s, %zu parameters",
-               model->config.family->class_prefix, model->head->class_suffix,
-               parameters_total_size(&model->parameters));
-    plan_describe(&run->plan);
-}
-
-static bool load_weights(Run *run, Error *error) {
-    const Options *options = run->setup.options;
-    PretrainedPolicy policy = {.may_start_head = run->setup.wanted[SPLIT_TRAIN],
-                               .may_resize_body = run->setup.wanted[SPLIT_TRAIN] &&
-                                                  options->ignore_mismatched_sizes,
+/* The weight files can still change the model's head, so they are opened before it is planned. */
+static bool plan_and_load_weights(Run *run, Error *error) {
+    Preparation *ready = &run->ready;
+    const Options *options = ready->setup.options;
+    bool trains = ready->setup.wanted[SPLIT_TRAIN];
+    PretrainedPolicy policy = {.may_start_head = trains,
+                               .may_resize_body = trains && options->ignore_mismatched_sizes,
                                .seed = (uint64_t)options->seed,
-                               .listener = run->setup.listener};
-    Pretrained *pretrained = pretrained_open(run->sources.model, run->sources.repo, policy, error);
-    bool ok = pretrained &&
-              engine_open(&run->engine, run->devices, run->plan.blueprint, pretrained, error);
+                               .listener = ready->setup.listener};
+    Pretrained *pretrained =
+        pretrained_open(ready->sources.model, ready->sources.repo, policy, error);
+    bool ok = pretrained && preparation_plan(ready, error);
+    run->is_planned = ok;
+    ok = ok && engine_open(&ready->engine, ready->devices, ready->plan.blueprint, pretrained, error);
     pretrained_close(pretrained);
     return ok;
 }
 
 static bool prepare(Run *run, const TaskKind *kind, Error *error) {
-    if (!choose_actions(kind, &run->setup, error) || !check_paths(&run->setup, error) ||
-        !open_devices(run, error) || !sources_open(&run->sources, kind, &run->setup, error)) {
+    Preparation *ready = &run->ready;
+    const Options *options = ready->setup.options;
+    if (options->target || options->json) {
+        return FAIL_INPUT(error, "--%s is for `packtrain plan %s`; leave it out",
+                          options->target ? "target" : "json", kind->name);
+    }
+    if (!preparation_check(ready, kind, error) ||
+        !folder_check_writable(options->output_dir, error) ||
+        !preparation_open_devices(ready, error) || !preparation_load(ready, kind, error) ||
+        !plan_and_load_weights(run, error)) {
         return false;
     }
-    run->task = task_new(kind, run->setup, error);
-    Hardware hardware = {devices_platform(run->devices), (size_t)devices_count(run->devices),
-                         devices_have_bf16(run->devices)};
-    if (!run->task || !kind->load(run->task, error) ||
-        !plan_make(&run->plan, run->task, hardware, error) || !load_weights(run, error)) {
+    run->is_planned = fitting_confirm(&ready->fitting, error);
+    if (!run->is_planned) {
         return false;
     }
-    describe(run);
-    return folder_create(run->setup.options->output_dir, 0777, error);
+    describe_memory(&ready->fitting);
+    run->folder = devices_host(ready->devices) == 0 ? options->output_dir : NULL;
+    return hosts_agree(ready->devices, &ready->plan, error) &&
+           (!run->folder || folder_create(run->folder, 0777, error));
+}
+
+static bool save_model(const Run *run, Error *error) {
+    const Preparation *ready = &run->ready;
+    const Task *task = ready->task;
+    if (!engine_save(&ready->engine, run->folder, error) ||
+        !model_save_config(ready->sources.model, run->folder, error) ||
+        !tokenizer_save(ready->sources.tokenizer, run->folder, error) ||
+        (task->kind->save && !task->kind->save(task, run->folder, error))) {
+        return false;
+    }
+    results_forget_scores(task);
+    event_note(ready->setup.listener, "Saved the model in %s", run->folder);
+    return results_write_trainer_state(&ready->plan, &run->training, error);
 }
 
 static bool train(Run *run, Error *error) {
-    const Options *options = run->setup.options;
-    const char *folder = options->output_dir;
+    Preparation *ready = &run->ready;
     Path earlier;
-    if (!options->overwrite_output_dir &&
-        path_format(&earlier, error, "%s/model.safetensors", folder) &&
+    if (run->folder && !ready->setup.options->overwrite_output_dir &&
+        path_format(&earlier, error, "%s/model.safetensors", run->folder) &&
         path_is_file(earlier.text)) {
-        event_warning(run->setup.listener,
+        event_warning(ready->setup.listener,
                       "%s holds a model, which this run replaces when it has finished training",
-                      folder);
+                      run->folder);
     }
-    run->sources.model->trained_length = (int64_t)run->setup.max_length;
-    if (!loop_train(&run->training, &run->engine, &run->plan, error) ||
-        !engine_save(&run->engine, folder, error) ||
-        !model_save_config(run->sources.model, folder, error) ||
-        !tokenizer_save(run->sources.tokenizer, folder, error) ||
-        (run->task->kind->save && !run->task->kind->save(run->task, folder, error))) {
-        return false;
-    }
-    results_forget_scores(run->task);
-    event_note(run->setup.listener, "Saved the model in %s", folder);
-    return results_write(run->task, SPLIT_TRAIN, &run->training, run->training.results,
-                         run->results, error) &&
-           results_write_trainer_state(&run->plan, &run->training, error);
+    ready->sources.model->trained_length = (int64_t)ready->setup.max_length;
+    return loop_train(&run->training, &ready->engine, &ready->plan, error) &&
+           (!run->folder || save_model(run, error)) &&
+           results_add(ready->task, SPLIT_TRAIN, &run->training, run->training.results,
+                       run->results, run->folder != NULL, error);
 }
 
 static bool evaluate(Run *run, Split split, Error *error) {
-    const char *folder = split == SPLIT_PREDICT ? run->setup.options->output_dir : NULL;
+    Preparation *ready = &run->ready;
+    const char *folder = split == SPLIT_PREDICT ? run->folder : NULL;
     json_t *scores = split == SPLIT_EVAL && run->training.last_scores
                          ? json_incref(run->training.last_scores)
-                         : evaluate_split(&run->engine, split, folder, error);
-    bool ok =
-        scores && results_write(run->task, split, &run->training, scores, run->results, error);
+                         : evaluate_split(&ready->engine, split, folder, error);
+    bool ok = scores && results_add(ready->task, split, &run->training, scores, run->results,
+                                    run->folder != NULL, error);
     if (ok && folder) {
-        event_note(run->setup.listener, "Wrote the predictions to %s/predictions.jsonl", folder);
+        event_note(ready->setup.listener, "Wrote the predictions to %s/predictions.jsonl", folder);
     }
     json_decref(scores);
     return ok;
 }
 
+/* For a device that runs out of memory though the plan should fit. */
+static void advise_on_memory(const Plan *plan, Error *error) {
+    Error cause = *error;
+    int64_t expected = plan->peak > 0 ? plan->peak : footprint_state(plan, PROGRAM_STEP);
+    error_set(error, ERROR_FULL,
+              "%.400s. The plan expected %s to be free on each device; stop other programs that "
+              "use it, give a lower --memory_limit, or lower --per_device_train_batch_size and "
+              "--per_device_eval_batch_size",
+              cause.message, memory_text(expected).text);
+}
+
 bool run_task(const TaskKind *kind, const Options *options, Listener listener, json_t *results,
               Error *error) {
-    Run run = {.setup = {.options = options, .listener = listener}, .results = results};
+    Run run = {.ready.setup = {.options = options, .listener = listener}, .results = results};
+    Preparation *ready = &run.ready;
     bool ok = prepare(&run, kind, error);
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        if (run.task->setup.wanted[split]) {
+        if (ready->task->setup.wanted[split]) {
             ok = split == SPLIT_TRAIN ? train(&run, error) : evaluate(&run, split, error);
         }
     }
-    ok = ok && results_write_run_stats(&run.engine, &run.plan, &run.training, error);
+    ok = ok && (!run.folder ||
+                results_write_run_stats(&ready->engine, &ready->plan, &run.training, error));
+    if (!ok && error->kind == ERROR_FULL && run.is_planned) {
+        advise_on_memory(&ready->plan, error);
+    }
     training_free(&run.training);
-    engine_close(&run.engine);
-    plan_free(&run.plan);
-    task_free(run.task);
-    sources_close(&run.sources);
-    devices_close(run.devices);
+    preparation_close(ready);
+    return ok;
+}
+
+bool run_plan(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
+              Error *error) {
+    Preparation ready = {.setup = {.options = options, .listener = listener}};
+    bool ok = preparation_check(&ready, kind, error) && preparation_open_devices(&ready, error) &&
+              preparation_load(&ready, kind, error);
+    if (ok) {
+        bool fits = preparation_plan(&ready, error) && fitting_confirm(&ready.fitting, error);
+        Error misfit = *error;
+        ok = (fits || misfit.kind == ERROR_FULL) &&
+             forecast_write((Forecast){&ready.fitting, preparation_device_kind(&ready),
+                                       fits ? NULL : misfit.message},
+                            out, error);
+    }
+    preparation_close(&ready);
     return ok;
 }
 

@@ -9,6 +9,11 @@
 bool run_task(const TaskKind *kind, const Options *options, Listener listener, json_t *results,
               Error *error);
 
+/* Plans and compiles that run, for the devices or for --target, and writes what it would take.
+ * It needs no weights and runs nothing. A plan that does not fit is an answer too. */
+bool run_plan(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
+              Error *error);
+
 /* Shows the examples of the first data file that the options name. */
 bool run_inspection(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
                     Error *error);

@@ -24,16 +24,18 @@ static size_t size_of(const Parameters *parameters, size_t index) {
 }
 
 /* Of each of four classes, the smallest: matrices and vectors, in the body and in the head.
- * A class that the model lacks gets the smallest parameter of all. */
+ * A class that the model lacks gets the smallest parameter of all. None is frozen. */
 static size_t choose_probe(const Parameters *parameters, bool matrix, bool in_head) {
     size_t best = 0;
-    bool best_fits = false;
+    int best_merit = -1;
     for (size_t i = 0; i < parameters_count(parameters); i++) {
         const Parameter *parameter = parameters_at(parameters, i);
         bool fits = (parameter->dims.rank > 1) == matrix && parameter->in_head == in_head;
-        if (fits == best_fits ? size_of(parameters, i) < size_of(parameters, best) : fits) {
+        int merit = parameter->frozen ? 0 : 1 + fits;
+        if (merit == best_merit ? size_of(parameters, i) < size_of(parameters, best)
+                                : merit > best_merit) {
             best = i;
-            best_fits = fits;
+            best_merit = merit;
         }
     }
     return best;

@@ -2,19 +2,31 @@
 
 #include <math.h>
 
+#include "train/loss_scale.h"
+
 enum { FAILURES_TO_STOP = 10 };
 
-const char *totals_advice(Totals totals) {
-    return totals.applied > 0 ? "lower --learning_rate"
+const char *updater_advice(const Updater *updater) {
+    if (updater->plan->blueprint.compute == DTYPE_F16) {
+        return "leave out --fp16, whose range may be too small for this model, or lower "
+               "--learning_rate";
+    }
+    return updater->totals.applied > 0 ? "lower --learning_rate"
                               : "no update was made, so check the weights of --model_name_or_path";
 }
 
 static void add_effort(Updater *updater) {
     const Plan *plan = updater->plan;
-    double rate = optimizer_rate(&plan->blueprint.optimizer,
-                                 schedule_rate(&plan->schedule, updater->running_step - 1),
+    double rate = optimizer_rate(plan_main_optimizer(plan),
+                                 schedule_rate(plan_main_schedule(plan), updater->running_step - 1),
                                  updater->totals.applied);
-    updater->totals.effort += rate > 0 ? rate / plan->schedule.peak : 0;
+    updater->totals.effort += rate > 0 ? rate / plan_main_schedule(plan)->peak : 0;
+}
+
+/* Such an update only shows that the loss scale is too high, as long as it can be lowered. */
+static bool is_overflow(const Updater *updater, float loss) {
+    return updater->plan->blueprint.compute == DTYPE_F16 && isfinite(loss) &&
+           updater->overflows_in_a_row < SCALE_FIRST_POWER;
 }
 
 static bool record(Updater *updater, float loss, float norm, Error *error) {
@@ -24,7 +36,12 @@ static bool record(Updater *updater, float loss, float norm, Error *error) {
         totals->applied++;
         totals->loss_sum += loss;
         add_effort(updater);
-        updater->failures_in_a_row = 0;
+        updater->failures_in_a_row = updater->overflows_in_a_row = 0;
+        return true;
+    }
+    if (is_overflow(updater, loss)) {
+        updater->overflows_in_a_row++;
+        totals->overflows++;
         return true;
     }
     if (totals->not_finite++ == 0) {
@@ -35,7 +52,7 @@ static bool record(Updater *updater, float loss, float norm, Error *error) {
     if (++updater->failures_in_a_row == FAILURES_TO_STOP) {
         return FAIL_RUN(error,
                         "the gradient was not finite %d times in a row, up to update %zu; %s",
-                        FAILURES_TO_STOP, updater->running_step, totals_advice(*totals));
+                        FAILURES_TO_STOP, updater->running_step, updater_advice(updater));
     }
     return true;
 }
@@ -84,7 +101,7 @@ bool updater_advance(Updater *updater, Error *error) {
         return false;
     }
     double weight = examples_weight(update);
-    totals->rate = schedule_rate(&plan->schedule, step);
+    totals->rate = schedule_rate(plan_main_schedule(plan), step);
     if (weight == 0) {
         totals->without_labels++;
         return true;
@@ -99,7 +116,9 @@ bool updater_advance(Updater *updater, Error *error) {
     totals->slots += micro_steps * layout.devices * layout_slots(layout);
 
     float settings[STEP_SETTING_COUNT];
-    optimizer_settings(&plan->blueprint.optimizer, totals->rate, settings);
+    optimizer_settings(&plan->blueprint.optimizer, schedule_rate(&plan->schedule, step), settings);
+    optimizer_settings(&plan->blueprint.head_optimizer, schedule_rate(&plan->head_schedule, step),
+                       settings + SETTINGS_OF_HEAD);
     settings[SETTING_LOSS_SCALE] = (float)(1 / weight);
     Feed feed = {.packing = &updater->packing, .epoch_key = key, .settings = settings};
     if (micro_steps == 1 && plan->fuses) {

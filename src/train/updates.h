@@ -14,15 +14,13 @@ typedef struct {
     size_t micro_steps;
     size_t without_labels; /* updates that were left out */
     size_t not_finite;     /* updates that the devices skipped */
+    size_t overflows;      /* and those that they skipped to lower the loss scale of fp16 */
     size_t applied;
     double loss_sum; /* over the applied updates */
     double effort;   /* the same updates, each counting as its rate over the peak rate */
     double norm;     /* of the last gradient, before clipping */
     double rate;     /* that the schedule gave the last update */
 } Totals;
-
-/* What to try when gradients are not finite. */
-const char *totals_advice(Totals totals);
 
 /* Set the first two and zero the rest. */
 typedef struct {
@@ -34,7 +32,11 @@ typedef struct {
     Pending running;
     size_t running_step; /* from 1, if `running` ends an update; else 0 */
     size_t failures_in_a_row;
+    size_t overflows_in_a_row;
 } Updater;
+
+/* What to try when gradients are not finite. */
+const char *updater_advice(const Updater *updater);
 
 /* Starts the next update. */
 bool updater_advance(Updater *updater, Error *error);

@@ -92,7 +92,11 @@ static Graph *build(Replay *replay, const Optimizer *optimizer) {
     for (int i = 0; i < SETTING_COUNT; i++) {
         settings[i] = tensor_reshape(tensor_slice(next->tensor, 0, i, i + 1), NO_DIMS);
     }
-    optimizer_apply(optimizer, trained, gradients, TENSORS, settings, &step_count);
+    for (size_t i = 0; i < TENSORS; i++) {
+        trained[i].optimizer = optimizer;
+        trained[i].settings = settings;
+    }
+    optimizer_apply(trained, gradients, TENSORS, &step_count);
     for (size_t i = 0; i < state_count; i++) {
         graph_output_in_place(*places[i], replay->arguments[i].tensor);
         replay->results[i] = (Binding){*places[i], replay->arguments[i].data};

@@ -1,0 +1,34 @@
+/* From flags to a plan: what a run and `packtrain plan` have in common. */
+#ifndef PACKTRAIN_TRAIN_PREPARATION_H
+#define PACKTRAIN_TRAIN_PREPARATION_H
+
+#include "train/fitting.h"
+#include "train/sources.h"
+
+/* Set the setup's options and listener and zero the rest. Close it even after a failure. */
+typedef struct {
+    TaskSetup setup;
+    Devices *devices;   /* or, with --target: */
+    Topology *topology;
+    Sources sources;
+    Task *task;
+    Plan plan;
+    Engine engine;
+    Fitting fitting;
+} Preparation;
+
+/* The quick checks: settles what is to be done, and looks for the files. */
+bool preparation_check(Preparation *preparation, const TaskKind *kind, Error *error);
+
+bool preparation_open_devices(Preparation *preparation, Error *error);
+const char *preparation_device_kind(const Preparation *preparation);
+
+/* Reads the config, the tokenizer and the data. */
+bool preparation_load(Preparation *preparation, const TaskKind *kind, Error *error);
+
+/* Makes the plan that should fit by estimate, and shows it. */
+bool preparation_plan(Preparation *preparation, Error *error);
+
+void preparation_close(Preparation *preparation);
+
+#endif
