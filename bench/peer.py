@@ -3,9 +3,9 @@
     python bench/peer.py ner --model_name_or_path M --train_file F --do_train --output_dir D
     python bench/peer.py ner --model_name_or_path M --validation_file F --do_eval --output_dir D
 
-The tasks are ner, classify and mlm. Takes every flag of TrainingArguments, pads each batch to its
-longest example, and prints its results as JSON. D gets all_results.json and, after training, the
-model and run_stats.json. The stored references and the parity tests import this module.
+The tasks are ner, classify, mlm and seq2seq. Takes every flag of TrainingArguments, pads each batch
+to its longest example, and prints its results as JSON. D gets all_results.json and, after training,
+the model and run_stats.json. The stored references and the parity tests import this module.
 """
 
 import json
@@ -18,6 +18,7 @@ from typing import Any
 import conll
 import numpy as np
 import peer_classify
+import peer_seq2seq
 import records
 import torch
 import transformers
@@ -122,12 +123,14 @@ TASKS: dict[str, Callable[[Inputs, Any], Any]] = {
     "ner": ner_trainer,
     "classify": peer_classify.build_trainer,
     "mlm": mlm_trainer,
+    "seq2seq": peer_seq2seq.build_trainer,
 }
 
 
 def build_trainer(task: str, flags: Sequence[object]) -> Any:
     """The Trainer for `packtrain TASK FLAGS`, on the CPU."""
-    argument_types: Any = (Inputs, transformers.TrainingArguments)
+    kind = "Seq2SeqTrainingArguments" if task == "seq2seq" else "TrainingArguments"
+    argument_types: Any = (Inputs, getattr(transformers, kind))
     parser = transformers.HfArgumentParser(argument_types)
     inputs, arguments = parser.parse_args_into_dataclasses([*map(str, flags), "--use_cpu"])
     transformers.set_seed(arguments.seed)

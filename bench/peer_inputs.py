@@ -25,6 +25,9 @@ class Inputs:
     class_weights: str | None = None  # NAME=WEIGHT,NAME=WEIGHT
     line_by_line: bool = False
     mlm_probability: float = 0.15
+    source_prefix: str = ""
+    max_source_length: int = 1024
+    max_target_length: int = 128
 
     def splits(self, read: Callable[[Path], list[Any]]) -> list[list[Any]]:
         return [read(file) if file else [] for file in (self.train_file, self.validation_file)]

@@ -21,6 +21,7 @@ CASES = stored_cases.load()
 FAMILIES = ["bert", "distilbert", "roberta", "xlm-roberta"]  # also the names of the ner cases
 EACH_HEAD = [family + head for family in FAMILIES for head in ("", "-classify", "-mlm")]
 MASKED = [name for name, case in CASES.items() if case.task == "mlm"]
+T5_MODELS = ["t5", "flan-t5"]  # tied and untied
 UNUSED_BIAS = "cls.predictions.bias"  # of an untied BERT
 
 
@@ -104,6 +105,29 @@ def test_predictions_and_smoothed_loss_before_training(packtrain, start, name):
     expected = [LABELS[index] for index in stored["logits"].argmax(axis=1)]
     assert [tag for tags in run.tags for tag in tags] == expected
     assert run.results["predict_loss"] == pytest.approx(stored["smoothed_loss"].item(), rel=1e-4)
+
+
+@pytest.mark.parametrize("name", T5_MODELS)
+def test_the_saved_t5_gives_the_same_loss(trained, packtrain, name):
+    run = trained(name)
+    assert ("lm_head.weight" in run.weights) == (name == "flan-t5")
+    dev = FIXTURES / CASES[name].validation_file
+    again = packtrain.job("seq2seq", model_name_or_path=run.folder, validation_file=dev)
+    assert again.results["eval_loss"] == pytest.approx(run.results["eval_loss"], rel=1e-5)
+
+
+def test_the_smoothed_loss_of_t5(packtrain, start):
+    case = CASES["t5"]
+    run = packtrain.job(
+        "seq2seq",
+        *case.flags,
+        model_name_or_path=start("t5"),
+        validation_file=FIXTURES / case.train_file,
+        max_eval_samples=4,
+        label_smoothing_factor=0.1,
+    )
+    expected = case.stored()["smoothed_loss"].item()
+    assert run.results["eval_loss"] == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("name", EACH_HEAD)

@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 MANIFEST = FIXTURES / "training/cases.json"
+GENERATIONS = FIXTURES / "training/generations.json"  # from generations.py
 
 
 @dataclass(frozen=True)

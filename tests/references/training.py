@@ -7,7 +7,7 @@ from its family's folder, with the case's `config` laid over config.json and, if
 initial/ tensors, with those in place of classifier.weight and classifier.bias. It then runs
 `packtrain TASK FLAGS` on its two files. Its reference holds these f32 tensors:
 
-    initial/NAME                  the head, with BERT's pooler; not for ner
+    initial/NAME                  the head, with BERT's pooler; not for ner or seq2seq
     logits                        [scored items, outputs] for the first batch, before training
     loss                          its mean loss
     smoothed_loss                 the same with label smoothing 0.1, for a plain cross-entropy
@@ -21,7 +21,8 @@ A tied decoder counts under the name of the word embeddings. With an untied one 
 not use cls.predictions.bias, which so has no gradient/ or final/ tensor.
 
 The masks of mlm are those that `$PACKTRAIN inspect mlm` prints, so its references must be written
-again when their drawing changes. They have no eval_ tensors.
+again when their drawing changes. They have no eval_ tensors. New T5 models call for a run of
+generations.py.
 """
 
 import json
@@ -44,6 +45,7 @@ sys.path.insert(0, str(ROOT / "bench"))
 import class_scores  # noqa: E402
 import peer  # noqa: E402
 import tiny_models  # noqa: E402
+import tiny_t5  # noqa: E402
 import training_data  # noqa: E402
 from peer_inputs import UNSCORED  # noqa: E402
 from stored_cases import FIXTURES, MANIFEST, Case  # noqa: E402
@@ -70,18 +72,20 @@ PREFIXES = {
     "xlm-roberta": "XLMRoberta",
 }
 HEADS = {"ner": "TokenClassification", "classify": "SequenceClassification", "mlm": "MaskedLM"}
-SUFFIXES = {"ner": "conll", "classify": "jsonl", "mlm": "txt"}
+SUFFIXES = {"ner": "conll", "classify": "jsonl", "mlm": "txt", "seq2seq": "seq2seq.jsonl"}
 
 Tensors = dict[str, torch.Tensor]
 
 
 def make_case(name: str, family: str, task: str, *flags: str, **config: Any) -> Case:
+    if task in HEADS:
+        config = {"architectures": [f"{PREFIXES[family]}For{HEADS[task]}"], **config}
     return Case(
         name=name,
         family=family,
         task=task,
         flags=[*RECIPE, *flags],
-        config={"architectures": [f"{PREFIXES[family]}For{HEADS[task]}"], **config},
+        config=config,
         train_file=f"training/train.{SUFFIXES[task]}",
         validation_file=f"training/dev.{SUFFIXES[task]}",
         reference=f"training/{name}.safetensors",
@@ -126,6 +130,8 @@ CASES = (
     ),
     *(make_case(f"{family}-mlm", family, "mlm", *MASKING) for family in PREFIXES),
     make_case("bert-mlm-untied", "bert", "mlm", *MASKING, tie_word_embeddings=False),
+    make_case("t5", "t5", "seq2seq", "--optim=adafactor", "--source_prefix=summarize: "),
+    make_case("flan-t5", "flan-t5", "seq2seq", "--optim=adafactor"),
 )
 
 
@@ -216,7 +222,8 @@ def masks(trainer: Any) -> Tensors:
 
 
 def compute(case: Case, scratch: Path) -> Tensors:
-    head = {} if case.task == "ner" else tiny_models.random_head(case.family, case.config)
+    is_whole = case.task in ("ner", "seq2seq")
+    head = {} if is_whole else tiny_models.random_head(case.family, case.config)
     start = case.assemble(scratch / "start", head)
     trainer = build_trainer(case, start)
     tensors = {f"initial/{name}": torch.from_numpy(value) for name, value in head.items()}
@@ -241,13 +248,15 @@ def write_reference(case: Case) -> None:
 
 
 def main() -> None:
-    tasks = sys.argv[1:] or list(HEADS)
-    if not set(tasks) <= set(HEADS):
+    tasks = sys.argv[1:] or list(SUFFIXES)
+    if not set(tasks) <= set(SUFFIXES):
         sys.exit(__doc__)
     torch.set_num_threads(1)  # sums in one order, whatever the number of cores
     training_data.write()
     for family in tiny_models.FAMILIES:
         tiny_models.write_model(family)
+    for family in tiny_t5.FAMILIES if "seq2seq" in tasks else ():
+        tiny_t5.write_model(family)
     MANIFEST.write_text(json.dumps(list(map(asdict, CASES)), indent=1) + "\n")
     for case in CASES:
         if case.task in tasks:

@@ -30,8 +30,10 @@ static void start(Comparing *comparing, const json_t *row, const char *flag) {
         pretrained_open(run->sources.model, run->sources.repo, (PretrainedPolicy){0}, &error);
     Blueprint blueprint = run->plan.blueprint;
     /* One row for all, so that every example has neighbours. */
+    bool two_streams = blueprint.training.target_length > 0;
     blueprint.training = blueprint.evaluation =
-        (Layout){1, 1, 128, 96, true, blueprint.training.value_width, 0};
+        two_streams ? (Layout){1, 1, 208, 96, true, 0, 96}
+                    : (Layout){1, 1, 128, 96, true, blueprint.training.value_width, 0};
     assert_ok(pretrained && engine_open(&comparing->engine, comparing->devices, blueprint,
                                         pretrained, &error),
               error);
@@ -147,7 +149,7 @@ static void check_logits(Comparing *comparing) {
 }
 
 static void logits_and_gradients_agree(void **state) {
-    require(json_array_size(*state) >= 12);
+    require(json_array_size(*state) >= 14);
     for (size_t i = 0; i < json_array_size(*state); i++) {
         Comparing comparing;
         start(&comparing, json_array_get(*state, i), NULL);
