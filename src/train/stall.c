@@ -7,7 +7,7 @@
 
 #include "train/advice.h"
 
-enum { UPDATES_BETWEEN_READINGS = 100 };
+enum { UPDATES_BETWEEN_READINGS = 100, LARGEST_PROBE = 1 << 20 };
 
 static const double ENOUGH_EFFORT = 10;
 static const double ENOUGH_FOR_A_WHOLE_RUN = 1;
@@ -56,7 +56,7 @@ bool stall_open(StallWatch *watch, const Plan *plan, const Engine *engine, Error
     for (size_t i = 0; i < STALL_PROBES; i++) {
         size_t probe = choose_probe(parameters, i % 2, i / 2);
         /* A head's only matrix can be as large as the vocabulary. */
-        bool is_small = size_of(parameters, probe) <= 1 << 20;
+        bool is_small = size_of(parameters, probe) <= LARGEST_PROBE;
         watch->probes[i] = is_small ? probe : watch->probes[0];
         watch->probe_size += size_of(parameters, watch->probes[i]);
     }
