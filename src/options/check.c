@@ -11,7 +11,10 @@ static bool check_task(const Options *options, const char *task, Error *error) {
     for (size_t i = 0; i < OPTION_COUNT; i++) {
         const OptionRow *row = &OPTION_ROWS[i];
         if (!option_applies(row, task) && !option_is_neutral(options, row)) {
-            return FAIL_INPUT(error, "--%s does not apply to %s; leave it out", row->name, task);
+            return FAIL_INPUT(error, "--%s does not apply to %s; %s", row->name, task,
+                              row == ROW(max_seq_length)
+                                  ? "use --max_source_length and --max_target_length"
+                                  : "leave it out");
         }
     }
     return true;

@@ -8,7 +8,7 @@ static void neutral_values_pass_in_silence(void **state) {
     (void)state;
     const Outcome *outcome =
         accepted("--fp16 false --push_to_hub no --fsdp= --resume_from_checkpoint False --report_to "
-                 "None --save_strategy no --dataloader_num_workers 0 --optim adafactor --optim "
+                 "None --save_strategy no --dataloader_num_workers 0 --optim adagrad --optim "
                  "adamw_torch --use_cpu --use_cpu false");
     assert_int_equal(outcome->notes.size + outcome->warnings.size, 0);
     assert_string_equal(outcome->options->device, "auto");
@@ -67,7 +67,8 @@ static void refusals_say_what_to_try(void **state) {
     (void)state;
     static const char *const CASES[][2] = {
         {"--fp16 --pad_to_max_length", "--fp16 is not supported: use --bf16"},
-        {"--optim Adafactor", "--optim adafactor is not supported: use --optim adamw"},
+        {"--optim Adagrad", "--optim adagrad is not supported: use --optim adamw, adafactor or"},
+        {"--adafactor --optim sgd", "--adafactor contradicts --optim sgd"},
         {"--dataset_name wnut_17 --fsdp --push_to_hub",
          "Also not supported: --push_to_hub, --fsdp"},
         {"--resume_from_checkpoint", "--model_name_or_path"},
@@ -102,6 +103,13 @@ static void the_device_follows_from_older_flags(void **state) {
     assert_null(strstr(bytes_text(&outcome->notes), "ADDRESS"));
 }
 
+static void the_optimizer_follows_from_its_older_flag(void **state) {
+    (void)state;
+    assert_string_equal(accepted("--adafactor")->options->optim, "adafactor");
+    assert_string_equal(accepted("--adafactor --optim Adafactor")->options->optim, "adafactor");
+    assert_string_equal(accepted("--adafactor false --optim sgd")->options->optim, "sgd");
+}
+
 static void a_strategy_completes_evaluation(void **state) {
     (void)state;
     const Options *options = accepted("--do_train --train_file a --validation_file b "
@@ -121,6 +129,7 @@ int main(void) {
         cmocka_unit_test(no_flag_is_dropped_silently),
         cmocka_unit_test(refusals_say_what_to_try),
         cmocka_unit_test(the_device_follows_from_older_flags),
+        cmocka_unit_test(the_optimizer_follows_from_its_older_flag),
         cmocka_unit_test(a_strategy_completes_evaluation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

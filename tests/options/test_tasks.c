@@ -1,4 +1,4 @@
-/* The flags of mlm and classify. */
+/* The flags of mlm, classify and seq2seq. */
 #include <math.h>
 
 #include "options/commands.h"
@@ -9,19 +9,26 @@
     "model_name_or_path config_name tokenizer_name train_file validation_file test_file "          \
     "dataset_name dataset_config_name max_train_samples max_eval_samples max_predict_samples "     \
     "cache_dir overwrite_cache preprocessing_num_workers use_fast_tokenizer model_revision token " \
-    "use_auth_token trust_remote_code max_seq_length pad_to_max_length "
+    "use_auth_token trust_remote_code pad_to_max_length "
 
 static void the_scripts_flags_are_known(void **state) {
     (void)state;
     static const char *const FLAGS[][2] = {
-        {"mlm", SHARED_FLAGS "validation_split_percentage line_by_line mlm_probability model_type "
-                             "config_overrides streaming low_cpu_mem_usage torch_dtype tpu_name "
-                             "tpu_zone gcp_project poly_power xla"},
+        {"mlm", SHARED_FLAGS
+         "validation_split_percentage line_by_line mlm_probability model_type "
+         "max_seq_length config_overrides streaming low_cpu_mem_usage torch_dtype tpu_name "
+         "tpu_zone gcp_project poly_power xla"},
         {"classify", SHARED_FLAGS "ignore_mismatched_sizes task_name text_column_names "
                                   "text_column_delimiter label_column_name do_regression "
                                   "metric_name shuffle_train_dataset shuffle_seed remove_columns "
                                   "remove_splits train_split_name validation_split_name "
-                                  "test_split_name"},
+                                  "test_split_name max_seq_length"},
+        {"seq2seq", SHARED_FLAGS
+         "text_column summary_column source_lang target_lang source_prefix "
+         "max_source_length max_target_length val_max_target_length "
+         "ignore_pad_token_for_loss predict_with_generate num_beams generation_num_beams "
+         "generation_max_length generation_config sortish_sampler lang forced_bos_token "
+         "resize_position_embeddings label_smoothing_factor"},
     };
     for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
         const char *rest = FLAGS[i][1];
@@ -98,6 +105,9 @@ static void overruled_flags_get_a_note(void **state) {
         {"classify", "--text_column_delimiter | --text_column_names a", "without several"},
         {"classify", "--test_text_column_names a", "without --test_file"},
         {"classify", "--shuffle_seed 1", "without --shuffle_train_dataset"},
+        {"seq2seq", "--test_target_file t", "without --test_file"},
+        {"seq2seq", "--num_beams 2 --generation_num_beams 4", "no effect beside --num_beams"},
+        {"seq2seq", "--forced_bos_token de", "T5 has neither language codes"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         assert_contains(bytes_text(&accepted_by(CASES[i][0], CASES[i][1])->notes), CASES[i][2]);
@@ -129,7 +139,11 @@ static void contradictions_are_refused(void **state) {
         {"classify", "--metric_name bleu", "mse or roc_auc"},
         {"classify", "--sample_submission s.csv", "needs --test_file"},
         {"classify", "--validation_split_name test", "give each split"},
-        {"classify", "--optim adafactor", "use --optim adamw"},
+        {"classify", "--num_beams 4", "does not apply to classify"},
+        {"seq2seq", "--max_seq_length 64", "--max_source_length and --max_target_length"},
+        {"seq2seq", "--fp16", "--fp16 cannot be used with T5"},
+        {"seq2seq", "--fp16_full_eval", "use --bf16"},
+        {"seq2seq", "--no_ignore_pad_token_for_loss", "no padding to learn from"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         assert_contains(refusal_by(CASES[i][0], CASES[i][1]), CASES[i][2]);
