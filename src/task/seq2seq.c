@@ -18,6 +18,7 @@ typedef struct {
     size_t cut_sources;
     size_t cut_targets;
     size_t cut_examples;
+    size_t unwritable_targets; /* with the unknown token */
 } Encoding;
 
 static void encoding_free(Encoding *encoding) {
@@ -76,10 +77,13 @@ static bool add_example(void *context, TextPair pair, Error *error) {
     encoding->cut_examples += encoding->source.cut || encoding->target.cut;
     Example labels = framed_example(&encoding->target);
     bytes_truncate(&encoding->targets, 0);
+    bool is_unwritable = false;
     for (size_t i = 0; i < labels.length; i++) {
+        is_unwritable |= labels.tokens[i] == seq2seq->unknown_token;
         Target target = {.label = labels.tokens[i], .weight = 1};
         BYTES_PUSH(&encoding->targets, Target, target);
     }
+    encoding->unwritable_targets += is_unwritable;
     Example example = framed_example(&encoding->source);
     example.targets = BYTES_ITEMS(&encoding->targets, Target);
     example.target_count = labels.length;
@@ -92,7 +96,7 @@ static bool add_example(void *context, TextPair pair, Error *error) {
            (!seq2seq->task.generates[split] || keep_references(encoding, pair, error));
 }
 
-static void report_cuts(const Encoding *encoding) {
+static void report_losses(const Encoding *encoding) {
     const TaskSetup *setup = &encoding->seq2seq->task.setup;
     if (encoding->cut_sources > 0) {
         event_note(setup->listener, "Sources cut at --max_source_length %zu: %zu",
@@ -102,6 +106,14 @@ static void report_cuts(const Encoding *encoding) {
         event_note(setup->listener, "Targets cut at --%smax_target_length %zu: %zu",
                    encoding->split == SPLIT_TRAIN ? "" : "val_",
                    encoding->seq2seq->target_lengths[encoding->split], encoding->cut_targets);
+    }
+    size_t count = encoding->seq2seq->task.samples[encoding->split];
+    if (encoding->unwritable_targets > 0) {
+        (10 * encoding->unwritable_targets > count ? event_warning : event_note)(
+            setup->listener,
+            "%zu of %zu targets have characters that the tokenizer lacks, which become <unk> and "
+            "are never generated; replace them, or use a model that has them",
+            encoding->unwritable_targets, count);
     }
 }
 
@@ -116,7 +128,7 @@ static bool load_split(Seq2Seq *seq2seq, Split split, Error *error) {
         task->datasets[split] = dataset_of(examples);
         task->samples[split] = examples_count(examples);
         task_report_split(task, split, examples_token_count(examples), encoding.cut_examples);
-        report_cuts(&encoding);
+        report_losses(&encoding);
     }
     encoding_free(&encoding);
     return ok;
@@ -130,9 +142,12 @@ static bool check_tokenizer(const Seq2Seq *seq2seq, Error *error) {
                                  "add nothing else; use the model's own tokenizer");
     }
     Bytes ids = {0};
-    bool ok =
-        tokenizer_decode(setup->tokenizer, NULL, 0, false, &ids, error) &&
-        tokenizer_encode(setup->tokenizer, seq2seq->prefix, strlen(seq2seq->prefix), &ids, error);
+    bool ok = tokenizer_decode(setup->tokenizer, NULL, 0, false, &ids, error);
+    if (ok && !tokenizer_encode(setup->tokenizer, seq2seq->prefix, strlen(seq2seq->prefix), &ids,
+                                error)) {
+        error_prefix(error, "--source_prefix: ");
+        ok = false;
+    }
     size_t count = BYTES_COUNT(&ids, int32_t);
     bytes_free(&ids);
     return ok && (count + 1 < setup->max_length ||
@@ -142,13 +157,22 @@ static bool check_tokenizer(const Seq2Seq *seq2seq, Error *error) {
                              count, count + 1));
 }
 
+static bool find_unknown_token(Seq2Seq *seq2seq, Error *error) {
+    static const char NAME[] = "<unk>";
+    Bytes ids = {0};
+    bool ok = tokenizer_encode(seq2seq->task.setup.tokenizer, NAME, strlen(NAME), &ids, error);
+    seq2seq->unknown_token = BYTES_COUNT(&ids, int32_t) == 1 ? BYTES_ITEMS(&ids, int32_t)[0] : -1;
+    bytes_free(&ids);
+    return ok;
+}
+
 static bool seq2seq_load(Task *task, Error *error) {
     Seq2Seq *seq2seq = (Seq2Seq *)task;
     const TaskSetup *setup = &task->setup;
     task->output_width = 1;
     seq2seq->ids = json_array();
     bool ok = seq2seq_recall_settings(seq2seq, error) && check_tokenizer(seq2seq, error) &&
-              seq2seq_choose_search(seq2seq, error);
+              find_unknown_token(seq2seq, error) && seq2seq_choose_search(seq2seq, error);
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
         ok = !setup->wanted[split] || load_split(seq2seq, split, error);
     }

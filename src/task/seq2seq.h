@@ -23,6 +23,7 @@ typedef struct {
     size_t target_lengths[SPLIT_COUNT]; /* with the end token */
     bool recalls_lengths;
 
+    int32_t unknown_token;     /* or -1 */
     json_t *generation_config; /* the keys to carry over to a saved model */
     Examples examples[SPLIT_COUNT];
     json_t *references[SPLIT_COUNT]; /* a list of texts for each example; not kept for training */

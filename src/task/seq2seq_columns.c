@@ -57,19 +57,22 @@ static bool is_id(const Finding *finding, const char *key, const json_t *value) 
     const char *named = finding->seq2seq->task.setup.options->id_column;
     const char *text = json_string_value(value);
     /* Row numbers under no name, as pandas writes them, come before two more columns. */
+    json_t *fields = finding->record.fields;
     bool is_row_number = text && cell_is_number((Cell){text, strlen(text)}) &&
-                         json_object_size(finding->record.fields) > 2;
+                         key == json_object_iter_key(json_object_iter(fields)) &&
+                         json_object_size(fields) > 2;
     return column_role((Cell){key, strlen(key)}) == COLUMN_ID || is_row_number ||
            (named && key == record_key(&finding->record, named));
 }
 
-static const char *first_text_key(const Finding *finding) {
+/* Of the columns that could hold a side and hold none yet, the one at `place`, or NULL. */
+static const char *spare_text_key(const Finding *finding, size_t place) {
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (finding->record.fields, key, value) {
         bool is_text = json_is_string(json_is_array(value) ? json_array_get(value, 0) : value) ||
                        json_is_null(value);
-        if (is_text && free_key(finding, key) && !is_id(finding, key, value)) {
+        if (is_text && free_key(finding, key) && !is_id(finding, key, value) && place-- == 0) {
             return key;
         }
     }
@@ -113,21 +116,28 @@ static void guess(Finding *finding, bool is_nested, bool needs_target) {
 
     size_t size = json_object_size(finding->record.fields);
     bool is_translation = is_nested || options->source_lang || options->target_lang;
-    if (is_translation && size > 1 && !(size == 2 && has_language)) {
+    if (is_translation && size > 1 && (!has_language || spare_text_key(finding, 1))) {
         return;
     }
     finding->is_by_place = !found->source && !found->target && size > 1;
     target_is_open &= needs_target || finding->is_by_place || is_translation;
-    fill(finding, &found->source, source_is_open ? first_text_key(finding) : NULL);
-    fill(finding, &found->target, target_is_open ? first_text_key(finding) : NULL);
+    fill(finding, &found->source, source_is_open ? spare_text_key(finding, 0) : NULL);
+    fill(finding, &found->target, target_is_open ? spare_text_key(finding, 0) : NULL);
 }
 
-static bool fail_languages(const Record *translation, Error *error) {
+static bool fail_languages(const Finding *finding, Error *error) {
+    const Record *translation = &finding->record;
+    const Options *options = finding->seq2seq->task.setup.options;
+    const char *lacking = finding->found.source ? options->target_lang : options->source_lang;
     Bytes keys = {0};
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (translation->fields, key, value) {
         bytes_printf(&keys, "%s%s", keys.size ? ", " : "", key);
+    }
+    if (lacking) {
+        bytes_printf(&keys, ", and no %s%s", record_key(translation, lacking) ? "second " : "",
+                     lacking);
     }
     error_set(error, ERROR_INPUT,
               "%s:%zu: \"translation\" has the languages %.1000s; say which of them to translate "
@@ -141,19 +151,22 @@ static bool fail_missing(const Finding *finding, Split split, Error *error) {
     const Options *options = finding->seq2seq->task.setup.options;
     const Record *record = &finding->record;
     if (json_object_size(record->fields) == 1 && split != SPLIT_PREDICT) {
-        return FAIL_INPUT(error,
-                          "%s:%zu: there is just one text in a row; give a table or JSON Lines "
-                          "with sources and targets, or a target for each line in --%s_target_file",
-                          record->path, record->line,
-                          split == SPLIT_TRAIN ? "train" : "validation");
+        return FAIL_INPUT(
+            error,
+            "%s:%zu: there is just one text in a row; give a table or JSON Lines "
+            "with sources and targets, or a target for each line in --%s_target_file; "
+            "for files such as a.en and a.de, --source_lang and --target_lang do that",
+            record->path, record->line, split == SPLIT_TRAIN ? "train" : "validation");
     }
     bool lacks_source = !finding->found.source;
     const char *column = lacks_source ? options->text_column_name : options->summary_column;
     const char *language = lacks_source ? options->source_lang : options->target_lang;
+    const char *side = lacks_source ? "source" : "target";
     const char *name = column ? column : language;
-    return lacks_source
-               ? column_fail(record, "sources", name ? name : "source", "source_column", error)
-               : column_fail(record, "targets", name ? name : "target", "target_column", error);
+    char flag[32];
+    snprintf(flag, sizeof flag, "%s_%s", side, !column && language ? "lang" : "column");
+    return column_fail(record, lacks_source ? "sources" : "targets", name ? name : side, flag,
+                       error);
 }
 
 static bool looks_like_text(const char *name) {
@@ -198,7 +211,7 @@ bool pair_columns_find(Seq2Seq *seq2seq, Split split, const Record *record, Pair
         guess(&finding, columns->is_nested, needs_target);
     }
     if (!finding.found.source || (needs_target && !finding.found.target)) {
-        return columns->is_nested ? fail_languages(&finding.record, error)
+        return columns->is_nested ? fail_languages(&finding, error)
                                   : fail_missing(&finding, split, error);
     }
     report(&finding, record);

@@ -8,51 +8,68 @@
 
 static const PairNames ENDINGS[] = {{"source", "target"}, {"src", "tgt"}, {"src", "trg"}};
 
-/* Adds the lines that are left to `count`. */
-static bool count_rest(Lines *lines, size_t *count, Error *error) {
+typedef struct {
+    Lines lines;
+    size_t count;     /* of the lines so far */
+    size_t last_text; /* the number of the last one that is not blank */
+} Side;
+
+static bool next_line(Side *side, Line *line, Error *error) {
+    if (!lines_next(&side->lines, line, error)) {
+        return false;
+    }
+    side->count += line->text != NULL;
+    if (line->text && line->text[strspn(line->text, " \t")]) {
+        side->last_text = side->count;
+    }
+    return true;
+}
+
+static bool read_to_end(Side *side, Error *error) {
     Line line;
-    while (lines_next(lines, &line, error)) {
+    while (next_line(side, &line, error)) {
         if (!line.text) {
             return true;
         }
-        ++*count;
     }
     return false;
 }
 
-static bool check_lengths(Lines *files, size_t *counts, size_t file_count, Error *error) {
-    for (size_t i = 0; i < file_count; i++) {
-        if (!count_rest(&files[i], &counts[i], error)) {
+/* Spare blank lines at the end of a file shift nothing. */
+static bool check_lengths(Side *sides, size_t side_count, Error *error) {
+    const Side *source = &sides[0];
+    for (Side *side = sides; side < sides + side_count; side++) {
+        if (!read_to_end(side, error)) {
             return false;
         }
-        if (counts[i] != counts[0]) {
+        if (side->last_text > source->count || source->last_text > side->count) {
             return FAIL_INPUT(error,
                               "%s has %zu lines, but %s has %zu; each line must go with the same "
                               "line of the other file, so look for one that is missing or split",
-                              files[0].path, counts[0], files[i].path, counts[i]);
+                              source->lines.path, source->count, side->lines.path, side->count);
         }
     }
-    return counts[0] > 0 || FAIL_INPUT(error, "%s: the file has no examples", files[0].path);
+    return source->count > 0 ||
+           FAIL_INPUT(error, "%s: the file has no examples", source->lines.path);
 }
 
-/* Leaves the source NULL when any file has ended. */
-static bool next_pair(Lines *files, size_t *counts, size_t file_count, TextPair *pair,
-                      Error *error) {
+/* Leaves the source NULL at the end of its file, and where a target's file has ended too early. */
+static bool next_pair(Side *sides, size_t side_count, TextPair *pair, Error *error) {
     json_array_clear(pair->targets);
-    for (size_t i = 0; i < file_count; i++) {
-        Line line;
-        if (!lines_next(&files[i], &line, error)) {
+    Line line;
+    if (!next_line(&sides[0], &line, error)) {
+        return false;
+    }
+    pair->source = line.text;
+    pair->line = line.number;
+    for (size_t i = 1; pair->source && i < side_count; i++) {
+        if (!next_line(&sides[i], &line, error)) {
             return false;
         }
-        if (!line.text) {
+        if (sides[0].last_text > sides[i].count) {
             pair->source = NULL;
-            return true;
-        }
-        counts[i]++;
-        if (i == 0) {
-            pair->source = line.text;
-            pair->line = line.number;
-        } else if (json_array_append_new(pair->targets, json_string_nocheck(line.text)) != 0) {
+        } else if (line.text &&
+                   json_array_append_new(pair->targets, json_string_nocheck(line.text)) != 0) {
             return FAIL_MEMORY(error);
         }
     }
@@ -60,24 +77,22 @@ static bool next_pair(Lines *files, size_t *counts, size_t file_count, TextPair 
 }
 
 bool aligned_visit(AlignedFiles files, size_t limit, PairVisitor visitor, Error *error) {
-    size_t file_count = 1 + files.target_count;
-    Lines *opened = calloc(file_count, sizeof *opened);
-    size_t *counts = calloc(file_count, sizeof *counts);
+    size_t side_count = 1 + files.target_count;
+    Side *sides = calloc(side_count, sizeof *sides);
     TextPair pair = {.path = files.source, .source = "", .targets = json_array()};
-    bool ok = (opened && counts && pair.targets) || FAIL_MEMORY(error);
-    for (size_t i = 0; ok && i < file_count; i++) {
-        ok = lines_open(&opened[i], i == 0 ? files.source : files.targets[i - 1], error);
+    bool ok = (sides && pair.targets) || FAIL_MEMORY(error);
+    for (size_t i = 0; ok && i < side_count; i++) {
+        ok = lines_open(&sides[i].lines, i == 0 ? files.source : files.targets[i - 1], error);
     }
-    while (ok && pair.source && counts[0] < limit) {
-        ok = next_pair(opened, counts, file_count, &pair, error) &&
+    while (ok && pair.source && sides[0].count < limit) {
+        ok = next_pair(sides, side_count, &pair, error) &&
              (!pair.source || visitor.visit(visitor.context, pair, error));
     }
-    ok = ok && check_lengths(opened, counts, file_count, error);
-    for (size_t i = 0; opened && i < file_count; i++) {
-        lines_close(&opened[i]);
+    ok = ok && check_lengths(sides, side_count, error);
+    for (size_t i = 0; sides && i < side_count; i++) {
+        lines_close(&sides[i].lines);
     }
-    free(opened);
-    free(counts);
+    free(sides);
     json_decref(pair.targets);
     return ok;
 }
@@ -136,4 +151,13 @@ bool aligned_target_name(const char *source, PairNames languages, Path *target) 
         find_beside(ending, languages.target, target);
     }
     return is_marked || is_language;
+}
+
+bool aligned_is_named_as_table(const char *path) {
+    static const char *const TABLES[] = {"csv", "tsv", "json", "jsonl"};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
+        found |= ending_is(ending_of(path), TABLES[i]);
+    }
+    return found;
 }

@@ -18,4 +18,7 @@ bool aligned_visit(AlignedFiles files, size_t limit, PairVisitor visitor, Error 
  * that goes with it: a file that need not exist, or "" when the target language is unknown. */
 bool aligned_target_name(const char *source, PairNames languages, Path *target);
 
+/* Whether the name promises columns, which reading by the line would not find. */
+bool aligned_is_named_as_table(const char *path);
+
 #endif

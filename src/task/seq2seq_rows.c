@@ -2,6 +2,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "base/strings.h"
 #include "data/file_list.h"
 #include "task/seq2seq_columns.h"
 #include "task/seq2seq_lines.h"
@@ -28,6 +29,8 @@ typedef struct {
     size_t tabbed_lines;
     Tally empty_sources;
     Tally empty_targets;
+    Tally spare_targets; /* rows with more than one */
+    Tally printed_lists;
 } Reading;
 
 /* Invisible characters count too, as a tokenizer leaves nothing of them. */
@@ -50,6 +53,12 @@ static void tally(Tally *tally, bool applies, size_t line) {
     }
 }
 
+/* As pandas leaves a list in a CSV file. It may as well be a text that the model should learn. */
+static bool is_printed_list(const char *text) {
+    return text && string_starts_with(text, "['") &&
+           (string_ends_with(text, "']") || string_ends_with(text, "\"]"));
+}
+
 static bool take_pair(void *context, TextPair pair, Error *error) {
     Reading *reading = context;
     for (size_t i = json_array_size(pair.targets); i-- > 0;) {
@@ -61,6 +70,11 @@ static bool take_pair(void *context, TextPair pair, Error *error) {
     bool lacks_target = json_array_size(pair.targets) == 0;
     tally(&reading->empty_sources, lacks_source, pair.line);
     tally(&reading->empty_targets, lacks_target, pair.line);
+    tally(&reading->spare_targets, json_array_size(pair.targets) > 1, pair.line);
+    tally(&reading->printed_lists,
+          is_printed_list(pair.source) ||
+              is_printed_list(json_string_value(json_array_get(pair.targets, 0))),
+          pair.line);
     reading->rows++;
     reading->room--;
     if ((lacks_source || lacks_target) && reading->split != SPLIT_PREDICT) {
@@ -157,21 +171,52 @@ static void report_file(const Reading *reading, const char *path) {
     if (reading->split != SPLIT_PREDICT || reading->empty_targets.count < reading->rows) {
         report_empty(reading, path, reading->empty_targets, "target", "predicted but not scored");
     }
+    Listener listener = reading->seq2seq->task.setup.listener;
+    if (reading->split == SPLIT_TRAIN && reading->spare_targets.count > 0) {
+        event_note(listener,
+                   "%s:%zu: of several targets, only the first is trained on (%zu of %zu rows); "
+                   "to train on each, give it a row",
+                   path, reading->spare_targets.first_line, reading->spare_targets.count,
+                   reading->rows);
+    }
+    if (2 * reading->printed_lists.count > reading->rows) {
+        event_warning(listener,
+                      "%s:%zu: a list as Python prints it is taken as text, brackets and all; for "
+                      "sentences or several targets, use JSON Lines with lists",
+                      path, reading->printed_lists.first_line);
+    }
     if (2 * reading->tabbed_lines > reading->rows) {
-        event_warning(reading->seq2seq->task.setup.listener,
+        event_warning(listener,
                       "%s: each line is one source, tabs and all; if the file is a table, end its "
                       "name in .tsv",
                       path);
     }
 }
 
+static bool read_lines(Reading *reading, AlignedFiles files, Error *error) {
+    const TaskSetup *setup = &reading->seq2seq->task.setup;
+    for (size_t i = 0; i <= files.target_count; i++) {
+        const char *path = i == 0 ? files.source : files.targets[i - 1];
+        if (aligned_is_named_as_table(path)) {
+            event_warning(setup->listener,
+                          "%s: with --%s, each whole line is a text; to read columns, put sources "
+                          "and targets into one file",
+                          path, TARGET_FLAGS[reading->split]);
+        }
+    }
+    if (reading->split == SPLIT_PREDICT && setup->options->id_column) {
+        event_note(setup->listener, "--id_column has no effect: the lines of %s have no columns",
+                   files.source);
+    }
+    return aligned_visit(files, reading->room, (PairVisitor){take_pair, reading}, error);
+}
+
 static bool read_file(Reading *reading, AlignedFiles files, Error *error) {
     const TaskSetup *setup = &reading->seq2seq->task.setup;
     bool predicts = reading->split == SPLIT_PREDICT;
-    PairVisitor lines = {take_pair, reading};
     Path beside;
     if (files.target_count > 0) {
-        return aligned_visit(files, reading->room, lines, error);
+        return read_lines(reading, files, error);
     }
     if (!aligned_target_name(files.source, reading->seq2seq->languages, &beside)) {
         Content content = predicts ? CONTENT_PROMPTS : CONTENT_TABLE;
@@ -188,8 +233,7 @@ static bool read_file(Reading *reading, AlignedFiles files, Error *error) {
                           files.source, *target ? ", such as " : "", target,
                           TARGET_FLAGS[reading->split]);
     }
-    return aligned_visit((AlignedFiles){files.source, &target, is_paired}, reading->room, lines,
-                         error);
+    return read_lines(reading, (AlignedFiles){files.source, &target, is_paired}, error);
 }
 
 static bool list_targets(const Options *options, Split split, size_t source_count,

@@ -93,15 +93,18 @@ static size_t read_max_length(const Seq2Seq *seq2seq, ConfigReader *file) {
     const Options *options = setup->options;
     int64_t asked = flag_or_new_tokens(options->generation_max_length, file, "max_new_tokens", 1);
     int64_t usual = (int64_t)seq2seq->target_lengths[SPLIT_EVAL];
-    if (seq2seq->recalls_lengths && !options->generation_config) {
+    /* A published model's max_length is mostly Transformers' default of 20, which cuts texts. */
+    bool has_flag =
+        options->val_max_target_length > 0 || options_given(options, "max_target_length");
+    if (!has_flag && (options->generation_config || seq2seq->recalls_lengths)) {
         return flag_or_key(asked, file, "max_length", usual, 2, LONGEST_TEXT);
     }
     const json_t *passed_over = config_value(file, "max_length");
     if (asked < 0 && options->generation_config && passed_over &&
         json_integer_value(passed_over) != usual) {
         event_note(setup->listener,
-                   "max_length in --generation_config has no effect: the limit is %lld, unless "
-                   "--generation_max_length sets another",
+                   "max_length in --generation_config has no effect: the limit is the targets' "
+                   "length of %lld, unless --generation_max_length sets another",
                    (long long)usual);
     }
     return (size_t)(asked >= 0 ? asked : usual);
