@@ -8,10 +8,12 @@
 
 const Signature SIGNATURES[PROGRAM_COUNT] = {
     [PROGRAM_ACCUMULATE] =
-        {"accumulate", {ACCESS_READ, ACCESS_NONE, ACCESS_REPLACE}, true, true, 0},
-    [PROGRAM_UPDATE] = {"update", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_REPLACE}, false, true, 2},
-    [PROGRAM_STEP] = {"step", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_NONE}, true, true, 2},
-    [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ, ACCESS_NONE, ACCESS_NONE}, true, false, 2},
+        {"accumulate", {ACCESS_READ, ACCESS_NONE, ACCESS_REPLACE}, true, true, false, 0},
+    [PROGRAM_UPDATE] =
+        {"update", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_REPLACE}, false, true, false, 2},
+    [PROGRAM_STEP] = {"step", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_NONE}, true, true, false, 2},
+    [PROGRAM_EVALUATE] =
+        {"evaluate", {ACCESS_READ, ACCESS_NONE, ACCESS_NONE}, true, false, false, 2},
     [PROGRAM_ENCODE] = {"encode",
                         {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE},
                         .takes_integers = true},

@@ -37,8 +37,8 @@ typedef struct {
     Access access[STATE_GROUP_COUNT];
     bool takes_batch;
     bool takes_settings;
-    size_t answer_count;
     bool takes_integers; /* instead of a batch */
+    size_t answer_count;
 } Signature;
 
 extern const Signature SIGNATURES[PROGRAM_COUNT];
