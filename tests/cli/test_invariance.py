@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 import pytest
-from harness import BERT, DEV, TRAIN, assert_same_change, change_errors, read_weights
+from harness import BERT, DEV, FIXTURES, TRAIN, assert_same_change, change_errors, read_weights
 from samples import copy_model, read_conll
 
 START = read_weights(BERT)
@@ -19,6 +19,15 @@ RECIPE = {
     "train_sampling_strategy": "random",
     "learning_rate": 1e-3,
     "weight_decay": 0.1,
+    "logging_steps": 1,
+}
+T5_RECIPE = {
+    "train_file": FIXTURES / "training/train.seq2seq.jsonl",
+    "per_device_train_batch_size": 8,
+    "max_steps": UPDATES,
+    "train_sampling_strategy": "sequential",
+    "optim": "adafactor",
+    "learning_rate": 1e-3,
     "logging_steps": 1,
 }
 VARIANTS = {
@@ -53,8 +62,22 @@ def train(packtrain, tmp_path_factory):
     return run
 
 
-def assert_same_training(run, expected):
-    assert_same_change(START, run.weights, expected.weights)
+@pytest.fixture(scope="module")
+def train_t5(packtrain, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dropout")
+    for name in ("t5", "flan-t5"):
+        copy_model(folder / name, FIXTURES / name, dropout_rate=0.1)
+
+    @functools.cache
+    def run(name, variant="plain", **changes):
+        settings = T5_RECIPE | VARIANTS[variant] | changes
+        return packtrain.job("seq2seq", model_name_or_path=folder / name, **settings)
+
+    return run
+
+
+def assert_same_training(run, expected, start=START):
+    assert_same_change(start, run.weights, expected.weights)
     for key in ("loss", "grad_norm"):
         np.testing.assert_allclose(run.logged(key), expected.logged(key), rtol=1e-4)
     for key in ("global_batch", "updates", "real_tokens"):
@@ -136,3 +159,23 @@ def test_bf16_stays_near_f32(train):
     assert 1e-3 < typical_difference(run, plain) < 0.2
     np.testing.assert_allclose(run.logged("loss"), plain.logged("loss"), rtol=0.01)
     assert run.results["eval_loss"] == pytest.approx(plain.results["eval_loss"], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "variant", "devices"),
+    [("t5", "unpacked", 1), ("t5", "devices", 8), ("flan-t5", "devices and accumulated", 2)],
+)
+def test_t5_learns_the_same(train_t5, name, variant, devices):
+    run, plain = train_t5(name, variant), train_t5(name)
+    assert_same_training(run, plain, read_weights(FIXTURES / name))
+    assert plain.stats["rows"] < 8 and plain.stats["micro_steps"] == UPDATES
+    assert run.stats["devices"] == devices
+    assert run.stats["occupancy"] < plain.stats["occupancy"]
+
+
+@pytest.mark.parametrize("name", ["t5", "flan-t5"])
+def test_t5_has_dropout(train_t5, name):
+    """The order is fixed, so the seed can act through nothing else."""
+    run, other = train_t5(name), train_t5(name, seed=1)
+    errors = change_errors(read_weights(FIXTURES / name), run.weights, other.weights)
+    assert min(errors.values()) > 0.02
