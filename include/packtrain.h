@@ -60,6 +60,11 @@ PACKTRAIN_API void packtrain_job_report_to(packtrain_job *job, FILE *stream);
 /* Trains, evaluates and predicts as the flags say, and fills output_dir. */
 PACKTRAIN_API packtrain_status packtrain_job_run(packtrain_job *job);
 
+/* Plans and compiles that run without weights, for the devices or for the flag "target", and writes
+ * what it would take: as text, or as JSON with the flag "json". It succeeds even if nothing fits.
+ */
+PACKTRAIN_API packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out);
+
 /* Writes a line of JSON for each example of the first data file that the flags name. */
 PACKTRAIN_API packtrain_status packtrain_job_inspect(packtrain_job *job, FILE *out);
 

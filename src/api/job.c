@@ -89,8 +89,10 @@ static bool run(packtrain_job *job, const TaskKind *task, const Options *options
     return ok && (job->results || FAIL_MEMORY(&job->error));
 }
 
-/* Runs the job or, given a stream, inspects its data. */
-static packtrain_status perform(packtrain_job *job, FILE *inspection) {
+typedef bool (*Query)(const TaskKind *, const Options *, Listener, FILE *, Error *);
+
+/* Runs the job or, given a query, writes the answer to that. */
+static packtrain_status perform(packtrain_job *job, Query query, FILE *out) {
     Console *console = job->report ? open_console(job) : NULL;
     Listener listener = console ? console_listener(console) : (Listener){0};
     /* Checking completes some flags from others, which must not carry over to the next run. */
@@ -98,19 +100,23 @@ static packtrain_status perform(packtrain_job *job, FILE *inspection) {
     options.strings = (Arena){0};
     const TaskKind *task = job->task ? job->task : run_find_task(&options, listener, &job->error);
     bool ok = task && options_check(&options, task->name, listener, &job->error) &&
-              (inspection ? run_inspection(task, &options, listener, inspection, &job->error)
-                          : run(job, task, &options, listener));
+              (query ? query(task, &options, listener, out, &job->error)
+                     : run(job, task, &options, listener));
     arena_free(&options.strings);
     console_free(console);
     return conclude(job, ok);
 }
 
 packtrain_status packtrain_job_run(packtrain_job *job) {
-    return perform(job, NULL);
+    return perform(job, NULL, NULL);
+}
+
+packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out) {
+    return perform(job, run_plan, out);
 }
 
 packtrain_status packtrain_job_inspect(packtrain_job *job, FILE *out) {
-    return perform(job, out);
+    return perform(job, run_inspection, out);
 }
 
 packtrain_status packtrain_job_help(packtrain_job *job, FILE *out) {

@@ -15,9 +15,12 @@ static inline Arguments arguments_after(Arguments arguments, int skipped) {
 /* Each gets the arguments from its own name on. main prints the job's error. */
 packtrain_status command_task(packtrain_job *job, Arguments arguments);
 packtrain_status command_launcher(packtrain_job *job, Arguments arguments);
+packtrain_status command_plan(packtrain_job *job, Arguments arguments);
 packtrain_status command_predict(packtrain_job *job, Arguments arguments);
 packtrain_status command_inspect(packtrain_job *job, Arguments arguments);
 packtrain_status command_help(packtrain_job *job, Arguments arguments);
+
+packtrain_status take_task_and_flags(packtrain_job *job, Arguments arguments);
 
 /* Runs the job with these flags and prints its results. */
 packtrain_status run_with_flags(packtrain_job *job, Arguments flags);

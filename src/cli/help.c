@@ -15,6 +15,8 @@ static const char USAGE[] =
     "                                    A command that had `python` in front: run_ner.py,\n"
     "                                    run_mlm.py, run_classification.py, run_glue.py,\n"
     "                                    run_summarization.py or run_translation.py\n"
+    "  packtrain plan TASK FLAGS [--target v5e-8] [--json]\n"
+    "                                    Memory and time of that run, without running it\n"
     "  packtrain predict FLAGS           Predict --test_file; the model tells the task\n"
     "  packtrain inspect TASK FLAGS      Print each example as it is read, as JSON\n"
     "  packtrain TASK --help             Only that task's flags\n"

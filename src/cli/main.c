@@ -38,6 +38,9 @@ static packtrain_status dispatch(packtrain_job *job, Arguments arguments) {
         return usage_error("the command comes before the flags, as in `packtrain ner FLAGS`; "
                            "`packtrain --help` lists the commands");
     }
+    if (strcmp(name, "plan") == 0) {
+        return command_plan(job, arguments);
+    }
     if (strcmp(name, "predict") == 0) {
         return command_predict(job, arguments);
     }

@@ -33,8 +33,8 @@ typedef struct {
     double single_share; /* of the sampled updates, those that took one micro-step */
     double micro_steps;  /* their mean */
     double occupancy;
-    double time;         /* of them all, in slots */
-    bool saw_all;        /* the sample was every update */
+    double time;  /* of them all, in slots */
+    bool saw_all; /* the sample was every update */
 } LayoutChoice;
 
 /* The layout of least estimated time among those no larger than the user's batch would be if it

@@ -32,7 +32,8 @@ Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims d
         return is_new ? graph_fail(scope.graph, "there is no parameter %s", full)
                       : scope.weights[index];
     }
-    if (is_new && !parameters_add(scope.collected, (Parameter){full, dims, kind, scope.in_head, false})) {
+    if (is_new &&
+        !parameters_add(scope.collected, (Parameter){full, dims, kind, scope.in_head, false})) {
         return graph_fail(scope.graph, "out of memory");
     }
     return graph_input(scope.graph, (Shape){DTYPE_F32, dims});

@@ -46,7 +46,8 @@ size_t parameters_largest_size(const Parameters *parameters);
 size_t parameters_trained_size(const Parameters *parameters, bool in_head);
 
 /* Freezes those in the modules of a list such as "embeddings,layer.[0-5]". An item is a shell
- * pattern for whole parts of a dotted name, or "body". Each must match, and something must be left. */
+ * pattern for whole parts of a dotted name, or "body". Each must match, and something must be left.
+ */
 bool parameters_freeze(Parameters *parameters, const char *patterns, Error *error);
 
 /* The values of a new parameter depend only on its name and the seed. */

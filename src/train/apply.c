@@ -30,21 +30,21 @@ static Trained take(const Blueprint *blueprint, Tensor *const *state, size_t ind
     const Parameter *parameter = parameters_at(blueprint_parameters(blueprint), index);
     Share share = blueprint_share(blueprint, index);
     Tensor weight = state[STATE_WEIGHTS][index];
-    Trained trained = {
-        .weight = share.is_split ? tensor_own_part(padded(weight, share), share.axis) : weight,
-        .decays = parameter->kind == PARAMETER_MATRIX,
-        .optimizer = blueprint_optimizer(blueprint, index),
-        .settings = settings + (parameter->in_head ? SETTINGS_OF_HEAD : 0),
-        .is_part = share.is_split};
+    Trained trained = {.weight = share.is_split ? tensor_own_part(padded(weight, share), share.axis)
+                                                : weight,
+                       .decays = parameter->kind == PARAMETER_MATRIX,
+                       .optimizer = blueprint_optimizer(blueprint, index),
+                       .settings = settings + (parameter->in_head ? SETTINGS_OF_HEAD : 0),
+                       .is_part = share.is_split};
     size_t moments = state_moments(blueprint);
     memcpy(trained.moments, state[STATE_OPTIMIZER] + index * moments, moments * sizeof(Tensor));
     return trained;
 }
 
 static void put(const Blueprint *blueprint, Tensor *const *state, size_t index, Trained trained) {
-    state[STATE_WEIGHTS][index] =
-        trained.is_part ? joined(trained.weight, blueprint_share(blueprint, index))
-                        : trained.weight;
+    state[STATE_WEIGHTS][index] = trained.is_part
+                                      ? joined(trained.weight, blueprint_share(blueprint, index))
+                                      : trained.weight;
     size_t moments = state_moments(blueprint);
     memcpy(state[STATE_OPTIMIZER] + index * moments, trained.moments, moments * sizeof(Tensor));
 }

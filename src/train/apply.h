@@ -6,7 +6,11 @@
 
 /* The numbers of a training program: the settings of the body's optimizer, those of the head's,
  * and one over the weight of the update's targets. */
-enum { SETTINGS_OF_HEAD = SETTING_COUNT, SETTING_LOSS_SCALE = 2 * SETTING_COUNT, STEP_SETTING_COUNT };
+enum {
+    SETTINGS_OF_HEAD = SETTING_COUNT,
+    SETTING_LOSS_SCALE = 2 * SETTING_COUNT,
+    STEP_SETTING_COUNT
+};
 
 /* This device's gradient of a parameter as STATE_SUMS holds it. If that is split, it is this
  * device's part of the sum over all devices. */

@@ -11,7 +11,8 @@ static void describe_precision(const Plan *plan) {
     }
     if (plan->hardware.platform == PLATFORM_CUDA && !plan->hardware.has_bf16 &&
         plan->blueprint.compute != DTYPE_F16 && !setup->model->config.family->has_decoder) {
-        event_note(setup->listener, "This GPU lacks bf16, so --fp16 would be its fastest precision");
+        event_note(setup->listener,
+                   "This GPU lacks bf16, so --fp16 would be its fastest precision");
     }
 }
 
@@ -88,9 +89,8 @@ void describe_shapes(const Plan *plan) {
     describe_layout(listener, "Evaluation", blueprint->evaluation);
     CacheSize cache = blueprint->generation.cache;
     if (cache.seats > 0) {
-        event_note(listener,
-                   "Generation on each device: %d examples at a time, %d %s, up to %d tokens",
-                   (int)cache.seats, (int)cache.beams, cache.beams > 1 ? "beams" : "beam",
-                   (int)cache.length);
+        event_note(listener, "Generation on each device: %d %s at a time, %d %s, up to %d tokens",
+                   (int)cache.seats, cache.seats > 1 ? "examples" : "example", (int)cache.beams,
+                   cache.beams > 1 ? "beams" : "beam", (int)cache.length);
     }
 }

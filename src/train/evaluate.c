@@ -15,7 +15,7 @@ typedef struct {
     Examples run; /* those that are being evaluated */
     Packing packing;
     float *run_outputs;
-    Bytes outputs;        /* of the split so far, in input order */
+    Bytes outputs;      /* of the split so far, in input order */
     float *step_losses; /* of one micro-step, device by device, like the next */
     float *step_outputs;
     Examples generated;
@@ -41,7 +41,8 @@ static void keep_answers(Evaluation *evaluation, Placement place) {
 
 static bool collect(Evaluation *evaluation, Pending *pending, size_t micro_step, Error *error) {
     Layout layout = evaluation->packing.layout;
-    Dims dims = DIMS((int64_t)(layout.devices * layout.targets), (int64_t)evaluation->task->output_width);
+    Dims dims =
+        DIMS((int64_t)(layout.devices * layout.targets), (int64_t)evaluation->task->output_width);
     bool ok = pending_wait(pending, error) &&
               array_read(pending->answers[ANSWER_LOSSES], 0, (Shape){DTYPE_F32, DIMS(dims.at[0])},
                          evaluation->step_losses, error) &&
@@ -155,7 +156,8 @@ json_t *evaluate_split(Engine *engine, Split split, const char *folder, Error *e
     bool ok = prepare(engine, split, error);
     evaluation.start = clock_seconds();
     ok = ok && (!plan_evaluates(task, split) || evaluate_all(&evaluation, dataset, error)) &&
-         (!task->generates[split] || generate_all(engine, dataset, &evaluation.generated, error));
+         (!task->generates[split] ||
+          generate_all(engine, dataset, &evaluation.generated, &evaluation.micro_steps, error));
     Outputs outputs = {BYTES_ITEMS(&evaluation.outputs, float),
                        BYTES_COUNT(&evaluation.outputs, float) / task->output_width,
                        task->generates[split] ? &evaluation.generated : NULL};

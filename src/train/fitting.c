@@ -13,7 +13,8 @@ static const double SHARE_OF_MACHINE = 0.9; /* for CPU devices; the compiler nee
 static const double MARGIN = 1.05;          /* on a corrected estimate, to save another compile */
 
 int64_t fitting_limit(const Options *options, Hardware hardware, int64_t device_memory) {
-    if (options->memory_limit > 0 && (device_memory == 0 || options->memory_limit < device_memory)) {
+    if (options->memory_limit > 0 &&
+        (device_memory == 0 || options->memory_limit < device_memory)) {
         return options->memory_limit;
     }
     if (hardware.platform == PLATFORM_CPU) {
@@ -25,8 +26,8 @@ int64_t fitting_limit(const Options *options, Hardware hardware, int64_t device_
 static bool fail_full(const Fitting *fitting, Error *error) {
     const Plan *plan = fitting->plan;
     Bytes text = {0};
-    bytes_printf(&text, "%s does not fit: ",
-                 program_trains(fitting->fullest) ? "training" : "evaluation");
+    bytes_printf(&text,
+                 "%s does not fit: ", program_trains(fitting->fullest) ? "training" : "evaluation");
     if (plan->peak > fitting->limit) {
         bytes_printf(&text, "it needs %s%s on each device, which is %s more than the limit of %s (",
                      fitting->is_counted ? "" : "at least ", memory_text(plan->peak).text,
@@ -150,7 +151,8 @@ static bool measure_all(Fitting *fitting, bool *fits, Error *error) {
         if (!plan_needs(plan, kind)) {
             continue;
         }
-        if (fitting->costs[kind].peak == 0 && !measure(fitting, kind, &fitting->costs[kind], error)) {
+        if (fitting->costs[kind].peak == 0 &&
+            !measure(fitting, kind, &fitting->costs[kind], error)) {
             *fits = false;
             set_peak(fitting, kind);
             return error->kind == ERROR_FULL;

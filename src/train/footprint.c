@@ -7,13 +7,13 @@
 
 bool footprint_holds(const Plan *plan, ProgramKind kind, StateGroup group) {
     const Options *options = plan->blueprint.task->setup.options;
-    bool is_amid_training =
-        plan->steps > 0 && (program_trains(kind) || options->eval_on_start ||
-                            !string_equal(options->eval_strategy, "no"));
+    bool is_amid_training = plan->steps > 0 && (program_trains(kind) || options->eval_on_start ||
+                                                !string_equal(options->eval_strategy, "no"));
     if (group == STATE_SOURCES || group == STATE_PAST) {
         return SIGNATURES[kind].takes_integers;
     }
-    return group == STATE_WEIGHTS || (is_amid_training && (group != STATE_SUMS || plan->accumulates));
+    return group == STATE_WEIGHTS ||
+           (is_amid_training && (group != STATE_SUMS || plan->accumulates));
 }
 
 static int64_t held_bytes(const Plan *plan, ProgramKind kind, StateGroup group) {
@@ -65,7 +65,8 @@ void footprint_describe(const Plan *plan, ProgramKind kind, int64_t peak, Bytes 
     } parts[] = {
         {"optimizer state", held_bytes(plan, kind, STATE_OPTIMIZER)},
         {"summed gradients", held_bytes(plan, kind, STATE_SUMS)},
-        {"keys and values", held_bytes(plan, kind, STATE_SOURCES) + held_bytes(plan, kind, STATE_PAST)},
+        {"keys and values",
+         held_bytes(plan, kind, STATE_SOURCES) + held_bytes(plan, kind, STATE_PAST)},
         {program_trains(kind) ? "activations, gradients and code" : "activations and code",
          peak - footprint_state(plan, kind)},
     };
@@ -85,21 +86,25 @@ static void advise_on_training(const Plan *plan, Bytes *text) {
     if (!blueprint->splits_state && plan_can_split(plan)) {
         int64_t saved = moments - state_bytes(&split, STATE_OPTIMIZER) +
                         state_bytes(blueprint, STATE_SUMS) - state_bytes(&split, STATE_SUMS);
-        bytes_printf(text, "--shard_optimizer true, which saves up to %s; ", memory_text(saved).text);
+        bytes_printf(text, "--shard_optimizer true, which saves up to %s; ",
+                     memory_text(saved).text);
     }
-    if (!blueprint->recomputes && options_given(blueprint->task->setup.options, "gradient_checkpointing")) {
+    if (!blueprint->recomputes &&
+        options_given(blueprint->task->setup.options, "gradient_checkpointing")) {
         bytes_printf(text, "--gradient_checkpointing true; ");
     }
     if (blueprint->optimizer.kind == OPTIMIZER_ADAMW && !blueprint->splits_state) {
         bytes_printf(text, "--optim adafactor, which saves about %s; ", memory_text(moments).text);
     }
     bytes_printf(text, "--freeze %s; ",
-                 blueprint->task->setup.model->config.family->has_decoder ? "shared" : "embeddings");
+                 blueprint->task->setup.model->config.family->has_decoder ? "shared"
+                                                                          : "embeddings");
 }
 
 void footprint_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
     const TaskSetup *setup = &plan->blueprint.task->setup;
-    bytes_printf(text, "Try %s", setup->options->memory_limit > 0 ? "a higher --memory_limit; " : "");
+    bytes_printf(text, "Try %s",
+                 setup->options->memory_limit > 0 ? "a higher --memory_limit; " : "");
     if (program_trains(kind)) {
         advise_on_training(plan, text);
     } else if (footprint_holds(plan, kind, STATE_OPTIMIZER)) {

@@ -1,4 +1,5 @@
-/* The memory that a plan takes on each device, in bytes, as far as it is known without compiling. */
+/* The memory that a plan takes on each device, in bytes, as far as it is known without compiling.
+ */
 #ifndef PACKTRAIN_TRAIN_FOOTPRINT_H
 #define PACKTRAIN_TRAIN_FOOTPRINT_H
 

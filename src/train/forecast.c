@@ -63,10 +63,11 @@ static Effort estimate_effort(Forecast forecast) {
     effort.cycles = effort.cycles > 0 ? effort.cycles : NAN;
     const Chip *chip = chip_of_kind(forecast.device_kind);
     double cores = (double)sysconf(_SC_NPROCESSORS_ONLN) / (double)plan->hardware.count;
-    effort.seconds = plan->hardware.platform == PLATFORM_CPU ? effort.flops / (cores * FLOPS_OF_A_CORE)
-                     : !chip                                 ? NAN
-                     : chip->clock > 0 && effort.cycles > 0  ? effort.cycles / chip->clock
-                                                             : effort.flops / (SHARE_OF_PEAK * chip->flops);
+    effort.seconds =
+        plan->hardware.platform == PLATFORM_CPU ? effort.flops / (cores * FLOPS_OF_A_CORE)
+        : !chip                                 ? NAN
+        : chip->clock > 0 && effort.cycles > 0  ? effort.cycles / chip->clock
+                                                : effort.flops / (SHARE_OF_PEAK * chip->flops);
     return effort;
 }
 
@@ -163,7 +164,8 @@ static void append_memory(Forecast forecast, Bytes *text) {
 static void append_training(Forecast forecast, Bytes *text) {
     const Plan *plan = forecast.fitting->plan;
     const Blueprint *blueprint = &plan->blueprint;
-    bytes_printf(text, "Optimizer:     %s, with its state %s\n", optimizer_name(&blueprint->optimizer),
+    bytes_printf(text, "Optimizer:     %s, with its state %s\n",
+                 optimizer_name(&blueprint->optimizer),
                  blueprint->splits_state ? "split over the devices" : "whole on each device");
     bytes_printf(text, "Updates:       %zu, of %zu examples\n", plan->steps, plan->global_batch);
     bytes_printf(text, "Micro-steps:   %.3g an update, of %zu tokens on each device%s\n",

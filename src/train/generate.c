@@ -25,6 +25,7 @@ typedef struct {
     size_t seats_each;
     Seat *seats; /* device by device */
     size_t busy;
+    size_t encodings;
     int32_t *integers;
     int32_t *offered_tokens; /* seat by seat, like the next */
     float *offered_scores;
@@ -102,6 +103,7 @@ static bool encode(Generator *generator, Error *error) {
             fill_row(generator, device, row);
         }
     }
+    generator->encodings++;
     Pending pending;
     bool ok = engine_start(generator->engine, PROGRAM_ENCODE,
                            (Feed){.integers = generator->integers}, &pending, error) &&
@@ -252,7 +254,8 @@ static void generator_free(Generator *generator) {
     engine_release(generator->engine, STATE_PAST);
 }
 
-bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, Error *error) {
+bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, size_t *steps,
+                  Error *error) {
     Generator generator = {.engine = engine,
                            .layout = engine->blueprint.generation,
                            .seats_each = (size_t)engine->blueprint.generation.cache.seats,
@@ -268,6 +271,7 @@ bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, E
         ok = dataset_draw(dataset, sampler_update(sampler, i), 0, &generator.run, error) &&
              generate_run(&generator, generated, error);
     }
+    *steps += generator.encodings;
     sampler_free(sampler);
     generator_free(&generator);
     return ok;

@@ -5,7 +5,9 @@
 
 #include "train/engine.h"
 
-/* Adds an example to `generated` for each of the dataset, in order, as Outputs describes them. */
-bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, Error *error);
+/* Adds an example to `generated` for each of the dataset, in order, as Outputs describes them,
+ * and the number of times that sources were encoded to `steps`. */
+bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, size_t *steps,
+                  Error *error);
 
 #endif

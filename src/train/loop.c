@@ -155,7 +155,8 @@ static bool check_outcome(const Loop *loop, Error *error) {
                         totals.overflows);
     }
     if (totals.overflows > 0) {
-        event_note(loop->listener, "%zu of %zu updates were skipped to lower the loss scale of fp16",
+        event_note(loop->listener,
+                   "%zu of %zu updates were skipped to lower the loss scale of fp16",
                    totals.overflows, totals.steps);
     }
     if (totals.applied == 0) {
@@ -203,7 +204,8 @@ static bool conclude(Loop *loop, double runtime, Error *error) {
 static bool prepare(Engine *engine, const Plan *plan, Error *error) {
     bool ok = true;
     for (ProgramKind kind = 0; ok && kind < PROGRAM_COUNT; kind++) {
-        ok = !plan_needs(plan, kind) || !program_trains(kind) || engine_prepare(engine, kind, error);
+        ok =
+            !plan_needs(plan, kind) || !program_trains(kind) || engine_prepare(engine, kind, error);
     }
     return ok;
 }

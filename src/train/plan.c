@@ -49,7 +49,8 @@ static bool count_steps(Plan *plan, Error *error) {
     const Task *task = plan->blueprint.task;
     const Options *options = task->setup.options;
     const char *strategy = options->train_sampling_strategy;
-    plan->replicas = options->tpu_num_cores > 0 ? (size_t)options->tpu_num_cores : plan->hardware.count;
+    plan->replicas =
+        options->tpu_num_cores > 0 ? (size_t)options->tpu_num_cores : plan->hardware.count;
     plan->global_batch =
         (size_t)(options->per_device_train_batch_size * options->gradient_accumulation_steps) *
         plan->replicas;

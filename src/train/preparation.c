@@ -67,7 +67,8 @@ static bool open_target(Preparation *preparation, Error *error) {
     }
     int count = topology_device_count(preparation->topology);
     return options->num_devices < 0 || options->num_devices == count ||
-           FAIL_INPUT(error, "--num_devices %lld contradicts --target %s, which has %d; leave it out",
+           FAIL_INPUT(error,
+                      "--num_devices %lld contradicts --target %s, which has %d; leave it out",
                       (long long)options->num_devices, topology_name(preparation->topology), count);
 }
 
@@ -88,7 +89,7 @@ bool preparation_open_devices(Preparation *preparation, Error *error) {
 
 const char *preparation_device_kind(const Preparation *preparation) {
     const Devices *devices = preparation->devices;
-    return !devices                                   ? topology_chip(preparation->topology)->kind
+    return !devices                                    ? topology_chip(preparation->topology)->kind
            : devices_platform(devices) == PLATFORM_CPU ? "CPU"
                                                        : devices_kind(devices);
 }
@@ -120,11 +121,11 @@ static void describe_devices(const Preparation *preparation) {
 bool preparation_plan(Preparation *preparation, Error *error) {
     const Devices *devices = preparation->devices;
     const Topology *topology = preparation->topology;
-    Hardware hardware =
-        devices ? (Hardware){devices_platform(devices), (size_t)devices_count(devices),
-                             devices_have_bf16(devices)}
-                : (Hardware){topology_platform(topology), (size_t)topology_device_count(topology),
-                             true};
+    Hardware hardware = devices
+                            ? (Hardware){devices_platform(devices), (size_t)devices_count(devices),
+                                         devices_have_bf16(devices)}
+                            : (Hardware){topology_platform(topology),
+                                         (size_t)topology_device_count(topology), true};
     int64_t memory = devices ? devices_memory_limit(devices) : topology_chip(topology)->memory;
     preparation->fitting =
         (Fitting){.plan = &preparation->plan,

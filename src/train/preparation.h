@@ -8,7 +8,7 @@
 /* Set the setup's options and listener and zero the rest. Close it even after a failure. */
 typedef struct {
     TaskSetup setup;
-    Devices *devices;   /* or, with --target: */
+    Devices *devices; /* or, with --target: */
     Topology *topology;
     Sources sources;
     Task *task;

@@ -5,10 +5,21 @@
 #include "train/loss_scale.h"
 
 const Signature SIGNATURES[PROGRAM_COUNT] = {
-    [PROGRAM_ACCUMULATE] = {"accumulate", {ACCESS_READ, ACCESS_NONE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_READ}, true, true, 0},
-    [PROGRAM_UPDATE] = {"update", {ACCESS_REPLACE, ACCESS_REPLACE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE}, false, true, 2},
-    [PROGRAM_STEP] = {"step", {ACCESS_REPLACE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE}, true, true, 2},
-    [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ, ACCESS_NONE, ACCESS_NONE}, true, false, 2},
+    [PROGRAM_ACCUMULATE] = {"accumulate",
+                            {ACCESS_READ, ACCESS_NONE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_READ},
+                            .takes_batch = true,
+                            .takes_settings = true},
+    [PROGRAM_UPDATE] = {"update",
+                        {ACCESS_REPLACE, ACCESS_REPLACE,
+                         ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE},
+                        .takes_settings = true,
+                        .answer_count = 2},
+    [PROGRAM_STEP] = {"step",
+                      {ACCESS_REPLACE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE},
+                      .takes_batch = true,
+                      .takes_settings = true,
+                      .answer_count = 2},
+    [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ}, .takes_batch = true, .answer_count = 2},
     [PROGRAM_ENCODE] = {"encode",
                         {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE},
                         .takes_integers = true},
@@ -52,8 +63,8 @@ typedef struct {
     size_t count; /* of parameters */
     Tensor *given[STATE_GROUP_COUNT];
     Tensor *replaced[STATE_GROUP_COUNT]; /* they start as the given ones */
-    Tensor *sums;            /* as in STATE_SUMS, but within this program */
-    Tensor integers, floats; /* the batch */
+    Tensor *sums;                        /* as in STATE_SUMS, but within this program */
+    Tensor integers, floats;             /* the batch */
     Tensor settings[STEP_SETTING_COUNT];
     Tensor answers[MAX_ANSWERS];
 } Builder;
@@ -66,7 +77,8 @@ static bool declare_arguments(Builder *builder, ProgramKind kind, Error *error) 
         builder->given[group] = graph_tensors(graph, count);
         builder->replaced[group] = builder->given[group] ? graph_tensors(graph, count) : NULL;
         for (size_t i = 0;
-             builder->replaced[group] && signature->access[group] != ACCESS_NONE && i < count; i++) {
+             builder->replaced[group] && signature->access[group] != ACCESS_NONE && i < count;
+             i++) {
             builder->replaced[group][i] = builder->given[group][i] =
                 graph_input(graph, state_shape(builder->blueprint, group, i));
         }
@@ -156,7 +168,8 @@ static void differentiate(Builder *builder) {
     Tensor *sources = graph_tensors(builder->graph, builder->count);
     for (size_t i = 0; sources && i < builder->count; i++) {
         /* Nothing depends on a new scalar, so its gradient is the zero that keeps the place. */
-        sources[i] = is_frozen(builder, i) ? tensor_scalar(loss, 0) : builder->given[STATE_WEIGHTS][i];
+        sources[i] =
+            is_frozen(builder, i) ? tensor_scalar(loss, 0) : builder->given[STATE_WEIGHTS][i];
     }
     if (sources) {
         tensor_gradients(scaled, sources, builder->count, builder->sums);

@@ -22,13 +22,15 @@ typedef struct {
 static void describe_memory(const Fitting *fitting) {
     const Plan *plan = fitting->plan;
     Bytes text = {0};
-    bytes_printf(&text, "%s%s", fitting->is_counted ? "" : "at least ", memory_text(plan->peak).text);
+    bytes_printf(&text, "%s%s", fitting->is_counted ? "" : "at least ",
+                 memory_text(plan->peak).text);
     if (fitting->limit < INT64_MAX) {
         bytes_printf(&text, " of %s", memory_text(fitting->limit).text);
     }
     bytes_printf(&text, " (");
     footprint_describe(plan, fitting->fullest, plan->peak, &text);
-    event_note(plan->blueprint.task->setup.listener, "Memory on each device: %s)", bytes_text(&text));
+    event_note(plan->blueprint.task->setup.listener, "Memory on each device: %s)",
+               bytes_text(&text));
     bytes_free(&text);
 }
 
@@ -45,7 +47,8 @@ static bool plan_and_load_weights(Run *run, Error *error) {
         pretrained_open(ready->sources.model, ready->sources.repo, policy, error);
     bool ok = pretrained && preparation_plan(ready, error);
     run->is_planned = ok;
-    ok = ok && engine_open(&ready->engine, ready->devices, ready->plan.blueprint, pretrained, error);
+    ok =
+        ok && engine_open(&ready->engine, ready->devices, ready->plan.blueprint, pretrained, error);
     pretrained_close(pretrained);
     return ok;
 }

@@ -11,8 +11,9 @@ const char *updater_advice(const Updater *updater) {
         return "leave out --fp16, whose range may be too small for this model, or lower "
                "--learning_rate";
     }
-    return updater->totals.applied > 0 ? "lower --learning_rate"
-                              : "no update was made, so check the weights of --model_name_or_path";
+    return updater->totals.applied > 0
+               ? "lower --learning_rate"
+               : "no update was made, so check the weights of --model_name_or_path";
 }
 
 static void add_effort(Updater *updater) {
