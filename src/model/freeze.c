@@ -18,8 +18,9 @@ static bool matches(const Parameter *parameter, const char *pattern, int size) {
 
 static bool freeze_matching(Parameters *parameters, const char *pattern, size_t size,
                             Error *error) {
-    pattern = string_trim(pattern, &size);
-    size -= size > 0 && pattern[size - 1] == '.'; /* as prefixes are written in Python */
+    while (size > 0 && strchr(". ", pattern[size - 1])) { /* prefixes in Python end in a dot */
+        size--;
+    }
     if (size > LONGEST_PATTERN) {
         return FAIL_INPUT(error, "a name in --freeze is longer than %d bytes", LONGEST_PATTERN);
     }
@@ -39,6 +40,7 @@ static bool freeze_matching(Parameters *parameters, const char *pattern, size_t 
 
 bool parameters_freeze(Parameters *parameters, const char *patterns, Error *error) {
     for (bool more = true; more;) {
+        patterns += strspn(patterns, " ");
         size_t size = strcspn(patterns, ",");
         if (!freeze_matching(parameters, patterns, size, error)) {
             return false;

@@ -53,6 +53,11 @@ static Tensor where(Tensor a, Comparison comparison, Tensor b) {
     return tensor_select(tensor_compare(a, comparison, b), tensor_times(a, 2), b);
 }
 
+static Tensor recomputed(Tensor a, Tensor b) {
+    Tensor first = tensor_checkpoint(tensor_exp(tensor_checkpoint(a)));
+    return tensor_multiply(tensor_checkpoint(tensor_tanh(tensor_multiply(first, b))), a);
+}
+
 // clang-format off
 #define CASES(X) \
     X(negate, tensor_negate(a), -a[i]) \
@@ -64,6 +69,7 @@ static Tensor where(Tensor a, Comparison comparison, Tensor b) {
     X(sqrt, tensor_sqrt(a), sqrt(a[i])) \
     X(rsqrt, tensor_rsqrt(a), 1 / sqrt(a[i])) \
     X(barrier, tensor_barrier(a), a[i]) \
+    X(recomputed, recomputed(a, b), tanh(exp(a[i]) * b[i]) * a[i]) \
     X(add, tensor_add(a, b), a[i] + b[i]) \
     X(subtract, tensor_subtract(a, b), a[i] - b[i]) \
     X(multiply, tensor_multiply(a, b), a[i] * b[i]) \
