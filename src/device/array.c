@@ -102,6 +102,10 @@ static bool await_content(const Devices *devices, PJRT_Buffer *buffer, Error *er
 }
 
 bool array_read(const Array *array, int device, Shape shape, void *data, Error *error) {
+    if (device < 0 || device >= array->devices->own_count) {
+        return FAIL_RUN(error, "cannot read from device %d, as this host has %d devices", device,
+                        array->devices->own_count);
+    }
     /* Without a layout the data comes in the device's dimension order, which a TPU changes. */
     int64_t minor_to_major[MAX_RANK];
     for (int i = 0; i < shape.dims.rank; i++) {
