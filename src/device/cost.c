@@ -1,5 +1,6 @@
 #include "device/measure.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,11 +73,35 @@ bool cost_measure(const PJRT_Api *api, PJRT_Executable *executable, bool with_cy
            (!with_cycles || read_cycles(api, executable, &cost->cycles, error));
 }
 
+/* Such as "9.48G", in powers of 1024. strtod would follow the locale of the program we are in. */
+static int64_t parse_size(const char *text) {
+    static const char UNITS[] = "KMGT";
+    char *end = NULL;
+    double size = (double)strtoll(text, &end, 10);
+    if (*end == '.') {
+        const char *decimals = end + 1;
+        double fraction = (double)strtoll(decimals, &end, 10);
+        size += fraction / pow(10, (double)(end - decimals));
+    }
+    const char *unit = *end ? strchr(UNITS, *end) : NULL;
+    return (int64_t)(unit ? size * pow(1024, (double)(unit - UNITS + 1)) : size);
+}
+
 int64_t cost_refused_peak(const char *message) {
-    static const char UNITS[] = "BKMGT";
-    const char *used = strstr(message, "Used ");
-    char *unit = NULL;
-    double size = used ? strtod(used + strlen("Used "), &unit) : 0;
-    const char *power = unit && *unit ? strchr(UNITS, *unit) : NULL;
-    return power ? (int64_t)(size * (double)((int64_t)1 << 10 * (power - UNITS))) : 0;
+    /* The same words also report the chip's small memories, such as vmem. */
+    static const struct {
+        const char *memory;
+        const char *before_size;
+    } WORDINGS[] = {
+        {"on HBM", "HLO temporaries ("}, /* despite the name, with arguments and results */
+        {"memory space hbm", "Used "},
+        {"space=hbm", "Allocation (size="}, /* one array alone is too large */
+    };
+    for (size_t i = 0; i < COUNT_OF(WORDINGS); i++) {
+        const char *found = strstr(message, WORDINGS[i].before_size);
+        if (found && strstr(message, WORDINGS[i].memory)) {
+            return parse_size(found + strlen(WORDINGS[i].before_size));
+        }
+    }
+    return 0;
 }

@@ -141,7 +141,7 @@ static bool record_identity(Topology *topology, const char *plugin, Error *error
     struct stat file = {0};
     stat(plugin, &file);
     Bytes *identity = &topology->identity;
-    bytes_printf(identity, "cost 0 on %s\n%.*s\nPJRT %d, %lld bytes\n", topology->target->name,
+    bytes_printf(identity, "cost 1 on %s\n%.*s\nPJRT %d, %lld bytes\n", topology->target->name,
                  (int)version->platform_version_size, version->platform_version,
                  topology->api->pjrt_api_version.minor_version, (long long)file.st_size);
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++) {
@@ -159,7 +159,9 @@ static bool start(Topology *topology, const char *name, const char *plugin, Erro
     }
     plugin = plugin ? plugin : found.text;
     /* Compiling touches no chip, so it need not wait for the process that holds one. */
-    setenv("ALLOW_MULTIPLE_LIBTPU_LOAD", "1", 0);
+    if (topology->target->platform == PLATFORM_TPU) {
+        setenv("ALLOW_MULTIPLE_LIBTPU_LOAD", "1", 0);
+    }
     topology->api = pjrt_load(plugin, error);
     if (!topology->api) {
         return false;
@@ -228,8 +230,10 @@ static bool ask_compiler(const Topology *topology, const Bytes *text, Answer *an
               .compile_options = topology->options.data,
               .compile_options_size = topology->options.size);
     if (!PJRT_CALL(api, Compile, compile, error)) {
-        answer->refused = error->kind == ERROR_FULL;
-        answer->cost.peak = answer->refused ? cost_refused_peak(error->message) : 0;
+        /* A refusal that names no peak may be of another memory, even the host's. It is not kept,
+         * and the compiler's own words go to the caller. */
+        answer->cost.peak = error->kind == ERROR_FULL ? cost_refused_peak(error->message) : 0;
+        answer->refused = answer->cost.peak > 0;
         error_prefix(error, "cannot compile for %s: ", topology->target->name);
         return answer->refused;
     }

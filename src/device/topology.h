@@ -22,8 +22,8 @@ const Chip *topology_chip(const Topology *topology); /* never NULL */
 
 /* Compiles StableHLO text that has a replica for each device. The result cannot run.
  * When the compiler refuses for lack of memory the error is ERROR_FULL, and the cost holds only the
- * peak that it needed, or 0 if it did not say. It may also accept a peak above the chip's memory.
- * Both answers are kept in the compile cache. */
+ * peak that it needed at least, or 0 if it did not say. A GPU's compiler never refuses, so compare
+ * the peak with the chip's memory too. Every answer with a peak is kept in the compile cache. */
 bool topology_compile(const Topology *topology, const Bytes *text, ProgramCost *cost, Error *error);
 
 #endif
