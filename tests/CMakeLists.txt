@@ -41,10 +41,31 @@ target_link_libraries(test_execute PUBLIC test_support device graph)
 add_library(test_tiny_run STATIC support/tiny_run.c)
 target_link_libraries(test_tiny_run PUBLIC test_support train)
 
+file(GLOB fake_sources CONFIGURE_DEPENDS fake/*.c)
+add_library(fake_tpu MODULE ${fake_sources})
+set_target_properties(fake_tpu PROPERTIES PREFIX "")
+target_include_directories(fake_tpu PRIVATE .)
+target_include_directories(fake_tpu SYSTEM PRIVATE "${PACKTRAIN_PLUGIN_DIR}")
+target_link_libraries(fake_tpu PRIVATE device)
+
 foreach(module device graph model optim)
   add_test_folder(${module} ${module} test_execute)
 endforeach()
+add_dependencies(device_helpers fake_tpu)
+target_compile_definitions(device_helpers PUBLIC FAKE_TPU="$<TARGET_FILE:fake_tpu>")
+target_include_directories(device_helpers SYSTEM PUBLIC "${PACKTRAIN_PLUGIN_DIR}")
 add_test_folder(train test_execute test_tiny_run)
 add_test_folder(api packtrain)
-# Needs libtpu, so `make test` leaves this label to `make test-targets`.
+
+# These need the accelerators' compilers, so `make test` leaves their labels to `make test-targets`
+# and `make test-targets-all`. targets/cells.h explains the arguments.
 add_test_folder(targets test_tiny_run)
+target_compile_definitions(targets_helpers PRIVATE PLUGIN_DIR="${PACKTRAIN_PLUGIN_DIR}")
+foreach(name targets_compilers targets_programs)
+  add_test(NAME ${name}_oldest-tpu COMMAND ${name} oldest-tpu)
+  set_tests_properties(${name}_oldest-tpu PROPERTIES LABELS targets TIMEOUT 600)
+  foreach(compiler tpu oldest-tpu cuda13)
+    add_test(NAME ${name}_${compiler}_all COMMAND ${name} ${compiler} *)
+    set_tests_properties(${name}_${compiler}_all PROPERTIES LABELS targets-all TIMEOUT 7200)
+  endforeach()
+endforeach()
