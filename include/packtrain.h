@@ -11,7 +11,10 @@
  *
  * The library writes only to the streams that it is given, and never exits. Use a job from one
  * thread at a time. Strings passed in are copied; those returned belong to the job and last until
- * the next call on it. */
+ * the next call on it.
+ *
+ * While a plugin starts, the process's stderr is held back. What was written to it meanwhile
+ * appears only if the start fails. With log_level set to debug or detail, nothing is held back. */
 #ifndef PACKTRAIN_H
 #define PACKTRAIN_H
 
@@ -62,6 +65,13 @@ PACKTRAIN_API packtrain_status packtrain_job_run(packtrain_job *job);
 
 /* Writes a line of JSON for each example of the first data file that the flags name. */
 PACKTRAIN_API packtrain_status packtrain_job_inspect(packtrain_job *job, FILE *out);
+
+/* Writes what hardware, plugins and devices there are, and checks the devices that the flags select
+ * against known answers. Fails if they do not start or a check fails. The text holds no secrets. */
+PACKTRAIN_API packtrain_status packtrain_job_devices(packtrain_job *job, FILE *out);
+
+/* Installs the plugin for "cpu", "tpu" or "cuda" into the user's cache, with `python3 -m pip`. */
+PACKTRAIN_API packtrain_status packtrain_job_setup(packtrain_job *job, const char *platform);
 
 /* Writes the flags of the job's task, or of all tasks. */
 PACKTRAIN_API packtrain_status packtrain_job_help(packtrain_job *job, FILE *out);

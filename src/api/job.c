@@ -6,7 +6,10 @@
 
 #include "base/json.h"
 #include "base/strings.h"
+#include "device/chatter.h"
+#include "device/install.h"
 #include "report/console.h"
+#include "train/diagnosis.h"
 #include "train/run.h"
 
 struct packtrain_job {
@@ -78,6 +81,11 @@ static Console *open_console(const packtrain_job *job) {
     return console_new(job->report, bars, quiet);
 }
 
+static void set_verbosity(const Options *options) {
+    chatter_show(string_equal(options->log_level, "debug") ||
+                 string_equal(options->log_level, "detail"));
+}
+
 static bool run(packtrain_job *job, const TaskKind *task, const Options *options,
                 Listener listener) {
     json_t *results = json_object();
@@ -91,6 +99,7 @@ static bool run(packtrain_job *job, const TaskKind *task, const Options *options
 
 /* Runs the job or, given a stream, inspects its data. */
 static packtrain_status perform(packtrain_job *job, FILE *inspection) {
+    set_verbosity(job->options);
     Console *console = job->report ? open_console(job) : NULL;
     Listener listener = console ? console_listener(console) : (Listener){0};
     /* Checking completes some flags from others, which must not carry over to the next run. */
@@ -111,6 +120,31 @@ packtrain_status packtrain_job_run(packtrain_job *job) {
 
 packtrain_status packtrain_job_inspect(packtrain_job *job, FILE *out) {
     return perform(job, out);
+}
+
+packtrain_status packtrain_job_devices(packtrain_job *job, FILE *out) {
+    set_verbosity(job->options);
+    Options options = *job->options;
+    options.strings = (Arena){0};
+    bool ok = options_check(&options, NULL, (Listener){0}, &job->error) &&
+              diagnosis_write(&options, out, &job->error);
+    arena_free(&options.strings);
+    return conclude(job, ok);
+}
+
+packtrain_status packtrain_job_setup(packtrain_job *job, const char *platform) {
+    const char *name = platform ? platform : "";
+    Platform named = string_equal(name, "gpu") ? PLATFORM_CUDA : platform_named(name);
+    if (named == PLATFORM_COUNT) {
+        return conclude(
+            job, FAIL_INPUT(&job->error,
+                            "there is no plugin for \"%.100s\"; choose cpu, tpu or cuda", name));
+    }
+    Console *console = job->report ? open_console(job) : NULL;
+    Listener listener = console ? console_listener(console) : (Listener){0};
+    bool ok = install_plugin(named, listener, &job->error);
+    console_free(console);
+    return conclude(job, ok);
 }
 
 packtrain_status packtrain_job_help(packtrain_job *job, FILE *out) {

@@ -17,6 +17,8 @@ packtrain_status command_task(packtrain_job *job, Arguments arguments);
 packtrain_status command_launcher(packtrain_job *job, Arguments arguments);
 packtrain_status command_predict(packtrain_job *job, Arguments arguments);
 packtrain_status command_inspect(packtrain_job *job, Arguments arguments);
+packtrain_status command_devices(packtrain_job *job, Arguments arguments);
+packtrain_status command_setup(packtrain_job *job, Arguments arguments);
 packtrain_status command_help(packtrain_job *job, Arguments arguments);
 
 /* Runs the job with these flags and prints its results. */

@@ -44,6 +44,12 @@ static packtrain_status dispatch(packtrain_job *job, Arguments arguments) {
     if (strcmp(name, "inspect") == 0) {
         return command_inspect(job, arguments);
     }
+    if (strcmp(name, "devices") == 0) {
+        return command_devices(job, arguments);
+    }
+    if (strcmp(name, "setup") == 0) {
+        return command_setup(job, arguments);
+    }
     if (strcmp(slash ? slash + 1 : name, "xla_spawn.py") == 0) {
         return command_launcher(job, arguments);
     }

@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 
 #include "base/strings.h"
+#include "device/chatter.h"
 #include "device/chips.h"
 #include "device/client.h"
+#include "device/holder.h"
 
 static Platform choose_platform(DeviceRequest request) {
     if (request.platform != PLATFORM_COUNT) {
@@ -33,13 +35,7 @@ static bool locate_plugin(DeviceRequest request, Platform platform, Path *path, 
         return path_format(path, error, "%s%s", strchr(request.plugin, '/') ? "" : "./",
                            request.plugin);
     }
-    if (!hardware_has(platform)) {
-        return FAIL_RUN(error,
-                        "this machine has no %s; use a machine or notebook runtime that has one, "
-                        "or add --device cpu",
-                        platform_title(platform));
-    }
-    return hardware_find_plugin(platform, path, error);
+    return hardware_check(platform, error) && hardware_find_plugin(platform, path, error);
 }
 
 static bool gpu_has_bf16(const PJRT_Api *api, PJRT_DeviceDescription *description) {
@@ -118,6 +114,18 @@ static bool record_identity(Devices *devices, const char *plugin, Error *error) 
     return identity->failed ? FAIL_MEMORY(error) : true;
 }
 
+static bool start_client(Devices *devices, const char *plugin, int count, Error *error) {
+    chatter_hold();
+    devices->api = pjrt_load(plugin, error);
+    devices->watch = devices->api ? watch_new(devices->api, error) : NULL;
+    bool ok = devices->watch && client_create(devices, count, error);
+    chatter_release(!ok);
+    if (!ok && !devices->client && devices->platform == PLATFORM_TPU) {
+        holder_explain(error);
+    }
+    return ok;
+}
+
 static bool start(Devices *devices, DeviceRequest request, Error *error) {
     devices->platform = choose_platform(request);
     int most = devices->platform == PLATFORM_TPU ? MAX_DEVICES : MAX_HOST_DEVICES;
@@ -128,9 +136,7 @@ static bool start(Devices *devices, DeviceRequest request, Error *error) {
     if (!locate_plugin(request, devices->platform, &plugin, error)) {
         return false;
     }
-    devices->api = pjrt_load(plugin.text, error);
-    devices->watch = devices->api ? watch_new(devices->api, error) : NULL;
-    return devices->watch && client_create(devices, request.count, error) &&
+    return start_client(devices, plugin.text, request.count, error) &&
            client_take_devices(devices, request.count, error) && describe(devices, error) &&
            record_identity(devices, plugin.text, error);
 }

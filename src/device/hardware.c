@@ -1,26 +1,21 @@
 #include "device/hardware.h"
 
-#include <dlfcn.h>
-#include <glob.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "base/strings.h"
+#include "device/machine.h"
+#include "device/plugins.h"
+
+enum { OLDEST_CUDA = 12 };
 
 static const struct {
     const char *name;
     const char *title;
-    const char *file;
-    const char *in_python; /* a pattern under site-packages */
-    const char *advice;
 } PLATFORMS[PLATFORM_COUNT] = {
-    [PLATFORM_TPU] = {"tpu", "TPU", "libtpu.so", "libtpu", "run `pip install libtpu`"},
-    [PLATFORM_CUDA] = {"cuda", "GPU", "xla_cuda_plugin.so", "jax_plugins/xla_cuda1[0-9]",
-                       "run `pip install 'jax-cuda12-plugin[with-cuda]'`"},
-    [PLATFORM_CPU] = {"cpu", "CPU", "xla_cpu_pjrt.so", "xla_plugins/xla_cpu_pjrt",
-                      "run `make`, which fetches it"},
+    [PLATFORM_TPU] = {"tpu", "TPU"},
+    [PLATFORM_CUDA] = {"cuda", "GPU"},
+    [PLATFORM_CPU] = {"cpu", "CPU"},
 };
 
 const char *platform_name(Platform platform) {
@@ -39,49 +34,60 @@ Platform platform_named(const char *name) {
     return platform;
 }
 
-static unsigned long read_pci_number(const char *folder, const char *name) {
-    Path path;
-    Error ignored;
-    FILE *file =
-        path_format(&path, &ignored, "%s/%s", folder, name) ? fopen(path.text, "re") : NULL;
-    char text[32] = "";
-    bool read = file && fgets(text, sizeof text, file);
-    if (file) {
-        fclose(file);
-    }
-    return read ? strtoul(text, NULL, 16) : 0;
-}
-
 bool hardware_has_tpu(void) {
-    enum { GOOGLE = 0x1ae0 }; /* also the vendor of cloud disks and network cards */
-    static const unsigned long CHIPS[] = {0x0027, 0x0056, 0x005e, 0x0062, 0x0063, 0x006f, 0x0076};
-    bool found = false;
-    glob_t folders = {0};
-    glob("/sys/bus/pci/devices/*", 0, NULL, &folders);
-    for (size_t i = 0; i < folders.gl_pathc; i++) {
-        if (read_pci_number(folders.gl_pathv[i], "vendor") == GOOGLE) {
-            unsigned long device = read_pci_number(folders.gl_pathv[i], "device");
-            for (size_t chip = 0; chip < COUNT_OF(CHIPS); chip++) {
-                found |= device == CHIPS[chip];
-            }
-        }
-    }
-    globfree(&folders);
-    return found;
-}
-
-static bool has_gpu(void) {
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (visible && (visible[0] == '\0' || string_equal(visible, "-1"))) {
-        return false;
-    }
-    /* Under WSL, /dev/dxg is there for any make of GPU. */
-    return access("/dev/nvidiactl", F_OK) == 0 ||
-           (access("/dev/dxg", F_OK) == 0 && path_is_file("/usr/lib/wsl/lib/libcuda.so.1"));
+    return machine_tpu("").count > 0;
 }
 
 bool hardware_has(Platform platform) {
-    return platform == PLATFORM_TPU ? hardware_has_tpu() : platform == PLATFORM_CPU || has_gpu();
+    if (platform == PLATFORM_CUDA) {
+        Gpus gpus = machine_gpus();
+        return gpus.count > 0 && !gpus.hidden;
+    }
+    return platform == PLATFORM_CPU || machine_tpu(machine_root()).count > 0;
+}
+
+static bool hides_a_gpu(void) {
+    Gpus gpus = machine_gpus();
+    return gpus.count > 0 && gpus.hidden;
+}
+
+static bool check_gpu_driver(Error *error) {
+    int version = machine_cuda_version();
+    if (!machine_gpus().has_driver || version == 0) {
+        return FAIL_RUN(error,
+                        "NVIDIA's driver %s; install it until `nvidia-smi` works, and in a "
+                        "container give access to the GPU, as with `docker run --gpus all`",
+                        machine_gpus().has_driver ? "library libcuda.so.1 does not load"
+                                                  : "is not loaded");
+    }
+    return version / 1000 >= OLDEST_CUDA ||
+           FAIL_RUN(error,
+                    "NVIDIA's driver runs CUDA up to %d.%d, and the plugins need %d; update it to "
+                    "525 or newer",
+                    version / 1000, version % 1000 / 10, OLDEST_CUDA);
+}
+
+bool hardware_check(Platform platform, Error *error) {
+    if (platform == PLATFORM_CUDA && hides_a_gpu()) {
+        return FAIL_RUN(error, "this machine has no GPU that CUDA_VISIBLE_DEVICES lets it use; "
+                               "unset that variable, or add --device cpu");
+    }
+    if (!hardware_has(platform)) {
+        return FAIL_RUN(error,
+                        "this machine has no %s; use a machine or notebook runtime that has one, "
+                        "or add --device cpu",
+                        platform_title(platform));
+    }
+    return platform != PLATFORM_CUDA || check_gpu_driver(error);
+}
+
+Reason hardware_passed_over(Platform chosen) {
+    if (chosen != PLATFORM_CPU) {
+        return chosen == PLATFORM_TPU ? (Reason){""} : (Reason){"this machine has no TPU"};
+    }
+    return hides_a_gpu()
+               ? (Reason){"this machine has no TPU, and CUDA_VISIBLE_DEVICES hides its GPU"}
+               : (Reason){"this machine has no TPU or GPU"};
 }
 
 void hardware_describe_cpu(Bytes *description) {
@@ -105,48 +111,41 @@ void hardware_describe_cpu(Bytes *description) {
     fclose(file);
 }
 
-/* The build keeps plugins beside the library, so that its folder can be moved. */
-static bool find_beside_library(const char *file, Path *path) {
-    Dl_info library;
-    Error ignored;
-    if (dladdr(PLATFORMS, &library) && library.dli_fname) {
-        int folder_size = (int)(path_name(library.dli_fname) - library.dli_fname);
-        if (path_format(path, &ignored, "%.*splugins/%s", folder_size, library.dli_fname, file) &&
-            path_is_file(path->text)) {
-            return true;
-        }
+static bool fail_to_find(Platform platform, Error *error) {
+    error_set(error, ERROR_RUN,
+              "cannot find the %s plugin %s; run `packtrain setup %s`, or name the file with "
+              "--plugin",
+              platform_title(platform), plugin_file_name(platform), platform_name(platform));
+    const char *named = string_from_environment("TPU_LIBRARY_PATH");
+    if (platform == PLATFORM_TPU && named) {
+        error_prefix(error, "TPU_LIBRARY_PATH is %s, which is no file, and packtrain ", named);
     }
-    return path_format(path, &ignored, "%s/%s", PACKTRAIN_PLUGIN_DIR, file) &&
-           path_is_file(path->text);
-}
-
-static bool find_in_python(Platform platform, Path *path) {
-    const char *const prefixes[] = {string_from_environment("VIRTUAL_ENV"),
-                                    string_from_environment("CONDA_PREFIX"), "~/.local",
-                                    "/usr/local", "/usr"};
-    bool found = false;
-    for (size_t i = 0; !found && i < COUNT_OF(prefixes); i++) {
-        Error ignored;
-        glob_t matches = {0};
-        found = prefixes[i] &&
-                path_format(path, &ignored, "%s/lib/python3*/*-packages/%s/%s", prefixes[i],
-                            PLATFORMS[platform].in_python, PLATFORMS[platform].file) &&
-                glob(path->text, GLOB_TILDE, NULL, &matches) == 0 &&
-                path_format(path, &ignored, "%s", matches.gl_pathv[matches.gl_pathc - 1]);
-        globfree(&matches);
-    }
-    return found;
+    return false;
 }
 
 bool hardware_find_plugin(Platform platform, Path *path, Error *error) {
-    const char *chosen = string_from_environment("TPU_LIBRARY_PATH");
-    if (platform == PLATFORM_TPU && chosen && path_is_file(chosen)) {
-        return path_format(path, error, "%s", chosen);
+    int driver = platform == PLATFORM_CUDA && hardware_has(platform) ? machine_cuda_version() : 0;
+    Bytes list = {0};
+    plugins_list(platform, &list);
+    const PluginFile *files = BYTES_ITEMS(&list, PluginFile);
+    const PluginFile *best = NULL;
+    for (size_t i = 0; i < BYTES_COUNT(&list, PluginFile); i++) {
+        bool runs = driver == 0 || files[i].cuda <= driver / 1000;
+        if (runs && (!best || (files[i].has_libraries && !best->has_libraries))) {
+            best = &files[i];
+        }
     }
-    if (find_beside_library(PLATFORMS[platform].file, path) || find_in_python(platform, path)) {
-        return true;
+    bool ok = best != NULL;
+    if (ok) {
+        *path = best->path;
+    } else if (list.size > 0) {
+        ok = FAIL_RUN(error,
+                      "%s is for CUDA %d, and NVIDIA's driver runs CUDA up to %d.%d; run "
+                      "`packtrain setup cuda`, or update the driver",
+                      files->path.text, files->cuda, driver / 1000, driver % 1000 / 10);
+    } else {
+        ok = list.failed ? FAIL_MEMORY(error) : fail_to_find(platform, error);
     }
-    return FAIL_RUN(error, "cannot find the %s plugin %s; %s, or name the file with --plugin",
-                    PLATFORMS[platform].title, PLATFORMS[platform].file,
-                    PLATFORMS[platform].advice);
+    bytes_free(&list);
+    return ok;
 }

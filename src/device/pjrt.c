@@ -1,11 +1,6 @@
 #include "device/pjrt.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
-
-enum { MAX_PLUGINS = 16 };
 
 bool pjrt_succeeded(const PJRT_Api *api, PJRT_Error *failure, Error *error) {
     if (!failure) {
@@ -31,8 +26,13 @@ bool pjrt_succeeded(const PJRT_Api *api, PJRT_Error *failure, Error *error) {
     return false;
 }
 
-bool pjrt_missing(const char *function, Error *error) {
-    return error && FAIL_RUN(error, "the plugin lacks %s; install a newer one", function);
+bool pjrt_missing(const PJRT_Api *api, const char *function, Error *error) {
+    return error &&
+           FAIL_RUN(error,
+                    "the plugin speaks PJRT %d.%d and lacks %s, which packtrain needs of "
+                    "PJRT %d.%d; install a newer one with `packtrain setup`",
+                    api->pjrt_api_version.major_version, api->pjrt_api_version.minor_version,
+                    function, PJRT_API_MAJOR, PJRT_API_MINOR);
 }
 
 void pjrt_forget(const PJRT_Api *api, PJRT_Event *event) {
@@ -122,58 +122,4 @@ void pjrt_compile_options(Platform platform, const int *ids, int count, Bytes *p
     if (platform == PLATFORM_CPU) {
         put_flag_off(proto, "xla_cpu_use_xnnpack");
     }
-}
-
-static void prepare_environment(void) {
-    /* Without this libtpu asks a cloud metadata server, again and again. Beside real chips that
-     * is how it learns their topology. Any file may turn out to be libtpu. */
-    if (!hardware_has_tpu()) {
-        setenv("TPU_SKIP_MDS_QUERY", "1", 1);
-    }
-    /* Plugins log harmless but alarming lines as they start. A user's own settings win. */
-    setenv("TF_CPP_MIN_LOG_LEVEL", "2", 0);
-    setenv("GRPC_VERBOSITY", "ERROR", 0);
-}
-
-static const PJRT_Api *open_plugin(const char *path, Error *error) {
-    prepare_environment();
-    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    void *symbol = library ? dlsym(library, "GetPjrtApi") : NULL;
-    if (!symbol) {
-        error_set(error, ERROR_RUN, "cannot load a PJRT plugin: %s", dlerror());
-        return NULL;
-    }
-    const PJRT_Api *(*get_api)(void) = NULL;
-    memcpy(&get_api, &symbol, sizeof get_api); /* ISO C has no cast for this */
-    const PJRT_Api *api = get_api();
-    if (!api || api->pjrt_api_version.major_version != PJRT_API_MAJOR) {
-        error_set(error, ERROR_RUN, "%s: the plugin speaks PJRT %d.%d, and packtrain %d.%d", path,
-                  api ? api->pjrt_api_version.major_version : -1,
-                  api ? api->pjrt_api_version.minor_version : -1, PJRT_API_MAJOR, PJRT_API_MINOR);
-        return NULL;
-    }
-    return api;
-}
-
-const PJRT_Api *pjrt_load(const char *path, Error *error) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static const PJRT_Api *initialised[MAX_PLUGINS];
-
-    pthread_mutex_lock(&lock);
-    const PJRT_Api *api = open_plugin(path, error);
-    size_t slot = 0;
-    while (slot < MAX_PLUGINS - 1 && initialised[slot] && initialised[slot] != api) {
-        slot++;
-    }
-    if (api && initialised[slot] != api) {
-        PJRT_ARGS(Plugin_Initialize, start, .extension_start = NULL);
-        if (PJRT_CALL(api, Plugin_Initialize, start, error)) {
-            initialised[slot] = api;
-        } else {
-            error_prefix(error, "%s: ", path);
-            api = NULL;
-        }
-    }
-    pthread_mutex_unlock(&lock);
-    return api;
 }

@@ -11,6 +11,9 @@
 /* Loads and initialises a plugin, once for each file; it is never unloaded. */
 const PJRT_Api *pjrt_load(const char *path, Error *error);
 
+/* The version of a plugin that pjrt_load has opened, even if it refused it. */
+bool pjrt_loaded_version(const char *path, int *major, int *minor);
+
 /* A plugin newer than our header may read or write fields that the header lacks. So arguments
  * are followed by zeros, and claim them in their size. */
 enum { PJRT_SPARE_BYTES = 256 };
@@ -33,11 +36,11 @@ enum { PJRT_SPARE_BYTES = 256 };
 /* Yields false after filling `error`, which is NULL when a failure does not matter. */
 #define PJRT_CALL(api, function, args, error)                                                      \
     (PJRT_HAS(api, function) ? pjrt_succeeded(api, (api)->PJRT_##function(args), error)            \
-                             : pjrt_missing("PJRT_" #function, error))
+                             : pjrt_missing(api, "PJRT_" #function, error))
 // NOLINTEND(bugprone-macro-parentheses)
 
 bool pjrt_succeeded(const PJRT_Api *api, PJRT_Error *failure, Error *error);
-bool pjrt_missing(const char *function, Error *error);
+bool pjrt_missing(const PJRT_Api *api, const char *function, Error *error);
 
 /* Both free the event, which may be NULL. */
 bool pjrt_await(const PJRT_Api *api, PJRT_Event *event, Error *error);
