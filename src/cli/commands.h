@@ -18,6 +18,8 @@ packtrain_status command_launcher(packtrain_job *job, Arguments arguments);
 packtrain_status command_plan(packtrain_job *job, Arguments arguments);
 packtrain_status command_predict(packtrain_job *job, Arguments arguments);
 packtrain_status command_inspect(packtrain_job *job, Arguments arguments);
+packtrain_status command_devices(packtrain_job *job, Arguments arguments);
+packtrain_status command_setup(packtrain_job *job, Arguments arguments);
 packtrain_status command_help(packtrain_job *job, Arguments arguments);
 
 packtrain_status take_task_and_flags(packtrain_job *job, Arguments arguments);
