@@ -12,6 +12,7 @@ import records
 SEED = 42
 TOXIC_TRAIN_ROWS = 1000  # of each language
 TOXIC_HELD_OUT_ROWS = 300
+TRANSLATION_PREFIX = "translate English to German: "
 
 Splits = tuple[list[Any], list[Any]]  # training and validation examples
 
@@ -65,6 +66,11 @@ def split_toxic(files: list[Path]) -> Splits:
     return train, held_out
 
 
+def read_aligned(sources: Path, targets: Path) -> list[records.Row]:
+    pairs = zip(records.read_lines(sources), records.read_lines(targets), strict=True)
+    return [{"source": source, "target": target} for source, target in pairs]
+
+
 WNUT17 = Dataset(
     source="https://github.com/leondz/emerging_entities_17",
     files=("wnut17/wnut17train.conll", "wnut17/emerging.test.annotated"),
@@ -92,6 +98,13 @@ MLMA = Dataset(
     split=split_toxic,
     write=records.write,
     suffix=".csv",
+)
+MULTI30K = Dataset(
+    source="https://github.com/multi30k/dataset",
+    files=("multi30k/train.en", "multi30k/train.de", "multi30k/val.en", "multi30k/val.de"),
+    split=lambda files: (read_aligned(*files[:2]), read_aligned(*files[2:])),
+    write=records.write,
+    suffix=".jsonl",
 )
 
 JOBS = {
@@ -142,5 +155,21 @@ JOBS = {
         steps=10,
         epochs=1,
         metric="eval_roc_auc",
+    ),
+    "seq2seq": Job(
+        task="seq2seq",
+        model="google-t5/t5-small",
+        dataset=MULTI30K,
+        batch=32,
+        recipe=(
+            f"--source_prefix={TRANSLATION_PREFIX}",
+            "--optim=adafactor",
+            "--learning_rate=1e-3",
+            "--warmup_steps=10",
+        ),
+        steps=30,
+        epochs=1,
+        metric="eval_loss",
+        train_rows=1600,
     ),
 }

@@ -21,8 +21,10 @@ class Generated(NamedTuple):
 
 
 def decode(tokenizer: Any, ids: Any) -> list[str]:
-    """As run_summarization and run_translation write their predictions."""
-    texts = tokenizer.batch_decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=True)
+    """As in packtrain's predictions.jsonl, which keeps any space before punctuation."""
+    texts = tokenizer.batch_decode(
+        ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
+    )
     return [text.strip() for text in texts]
 
 

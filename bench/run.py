@@ -20,7 +20,8 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jobs import JOBS, SEED, Job, Splits
+import records
+from jobs import JOBS, SEED, Dataset, Job, Splits
 
 BENCH = Path(__file__).resolve().parent
 PACKTRAIN = Path(os.environ.get("PACKTRAIN") or BENCH.parent / "build/packtrain").resolve()
@@ -69,7 +70,10 @@ def measure(side: Side, task: str, flags: list[str]) -> Result:
             log.seek(0)
             ending = "\n".join(log.read().decode(errors="replace").splitlines()[-20:])
             sys.exit(f"{shlex.join(command)}\nfailed with status {process.returncode}:\n{ending}")
+        predictions = output / "predictions.jsonl"
+        rows = records.read(predictions) if predictions.exists() else []
         return {
+            "texts": [row["text"] for row in rows],
             **json.loads((output / "all_results.json").read_bytes()),
             **json.loads((output / "run_stats.json").read_bytes()),
             "peak_mib": usage.ru_maxrss / MAXRSS_PER_MIB,
@@ -185,18 +189,24 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def common_parser(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
-    add("--jobs", nargs="+", choices=JOBS, default=list(JOBS), help="default: all")
     add(
         "--data",
         type=Path,
         default=os.environ.get("PACKTRAIN_DATA") or None,
         help="the folder of data sets (default: $PACKTRAIN_DATA)",
     )
-    add("--model", help="a folder or hub name, in place of the job's model")
     add("--repeats", type=positive, default=1, help="runs of each side; the table holds medians")
+    return parser
+
+
+def parse_options() -> argparse.Namespace:
+    parser = common_parser(__doc__)
+    add = parser.add_argument
+    add("--jobs", nargs="+", choices=JOBS, default=list(JOBS), help="default: all")
+    add("--model", help="a folder or hub name, in place of the job's model")
     add("--tuned", action="store_true", help="also run Trainer with batches grouped by length")
     length = parser.add_mutually_exclusive_group().add_argument
     length("--max_steps", type=positive, help="batches in the seeded sample (default: the job's)")
@@ -204,27 +214,27 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def missing_parts(options: argparse.Namespace) -> list[str]:
+def require_parts(data: Path | None, datasets: list[Dataset]) -> None:
     missing = []
-    folder = options.data or "--data or $PACKTRAIN_DATA"
-    for dataset in (JOBS[name].dataset for name in options.jobs):
+    folder = data or "--data or $PACKTRAIN_DATA"
+    for dataset in datasets:
         missing += [
             f"{file} under {folder}: get it from {dataset.source}"
             for file in dataset.files
-            if not (options.data and (options.data / file).is_file())
+            if not (data and (data / file).is_file())
         ]
     if not PACKTRAIN.is_file():
         missing.append(f"{PACKTRAIN}: run `make`, or set PACKTRAIN")
     if not importlib.util.find_spec("transformers"):
         missing.append("Transformers: pip install -r requirements/peer.txt")
-    return missing
+    if missing:
+        print("The benchmark needs:", *missing, sep="\n  ", file=sys.stderr)
+        sys.exit(2)
 
 
 def main() -> None:
     options = parse_options()
-    if missing := missing_parts(options):
-        print("The benchmark needs:", *missing, sep="\n  ", file=sys.stderr)
-        sys.exit(2)
+    require_parts(options.data, [JOBS[name].dataset for name in options.jobs])
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.jobs:
             print(benchmark(name, options, Path(scratch)), flush=True)
