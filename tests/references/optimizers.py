@@ -101,7 +101,7 @@ def main() -> None:
     start = draw(0.02)
     start[-1].zero_()
     gradients = [draw_gradients(step, size) for step, size in enumerate(GRADIENT_SIZES)]
-    parts = {
+    parts: dict[str, list[Any]] = {
         "tensors": [{"dims": dims, "decays": decays} for dims, decays in TENSORS],
         "start": [flatten(start)],
         "gradients": [flatten(update) for update in gradients],

@@ -28,7 +28,7 @@ SHARED = {
     "decoder_start_token_id": 0,
 }
 # Transformers 5.27 cannot generate with a decoder that is deeper than its encoder.
-FAMILIES = {
+FAMILIES: dict[str, dict[str, Any]] = {
     "t5": SHARED
     | {
         "num_layers": 2,
