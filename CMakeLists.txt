@@ -48,7 +48,7 @@ function(add_module name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_module(base PkgConfig::jansson PkgConfig::libcrypto Threads::Threads m)
+add_module(base PkgConfig::jansson PkgConfig::libcrypto PkgConfig::libxxhash Threads::Threads m)
 add_module(net base PkgConfig::libcurl)
 add_module(options base)
 add_module(graph base)

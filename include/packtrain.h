@@ -29,8 +29,9 @@ extern "C" {
 /* Also the command line's exit status. */
 typedef enum {
     PACKTRAIN_OK = 0,
-    PACKTRAIN_FAILED = 1,   /* the machine, the network or a device failed */
-    PACKTRAIN_BAD_INPUT = 2 /* a flag or a file is wrong */
+    PACKTRAIN_FAILED = 1,    /* the machine, the network or a device failed */
+    PACKTRAIN_BAD_INPUT = 2, /* a flag or a file is wrong */
+    PACKTRAIN_STOPPED = 3    /* by packtrain_job_stop, with the work saved */
 } packtrain_status;
 
 typedef struct packtrain_job packtrain_job;
@@ -60,8 +61,14 @@ PACKTRAIN_API packtrain_status packtrain_job_parse(packtrain_job *job, int count
  * which is the default, the job is silent. */
 PACKTRAIN_API void packtrain_job_report_to(packtrain_job *job, FILE *stream);
 
-/* Trains, evaluates and predicts as the flags say, and fills output_dir. */
+/* Trains, evaluates and predicts as the flags say, and fills output_dir. An unfinished run there is
+ * resumed. */
 PACKTRAIN_API packtrain_status packtrain_job_run(packtrain_job *job);
+
+/* Asks a job that is training to save a checkpoint and return PACKTRAIN_STOPPED. Any thread or a
+ * signal handler may call it. Returns 1 if the job is training, so that it pays to wait. With 0
+ * there is no work to lose; a run that has yet to train then stops when it gets there. */
+PACKTRAIN_API int packtrain_job_stop(packtrain_job *job);
 
 /* Plans and compiles that run without weights, for the devices or for the flag "target", and writes
  * what it would take: as text, or as JSON with the flag "json". It succeeds even if nothing fits.

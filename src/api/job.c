@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/strings.h"
+#include "device/cache.h"
 #include "device/chatter.h"
 #include "device/install.h"
 #include "report/console.h"
@@ -17,6 +18,7 @@ struct packtrain_job {
     const TaskKind *task; /* or NULL */
     FILE *report;
     char *results;
+    Stop stop;
     Error error;
 };
 
@@ -25,7 +27,9 @@ static packtrain_status conclude(packtrain_job *job, bool ok) {
         job->error = (Error){0};
         return PACKTRAIN_OK;
     }
-    return job->error.kind == ERROR_INPUT ? PACKTRAIN_BAD_INPUT : PACKTRAIN_FAILED;
+    return job->error.kind == ERROR_INPUT     ? PACKTRAIN_BAD_INPUT
+           : job->error.kind == ERROR_STOPPED ? PACKTRAIN_STOPPED
+                                              : PACKTRAIN_FAILED;
 }
 
 const char *packtrain_version(void) {
@@ -89,8 +93,9 @@ static void set_verbosity(const Options *options) {
 static bool run(packtrain_job *job, const TaskKind *task, const Options *options,
                 Listener listener) {
     json_t *results = json_object();
-    bool ok = results ? run_task(task, options, listener, results, &job->error)
+    bool ok = results ? run_task(task, options, listener, &job->stop, results, &job->error)
                       : FAIL_MEMORY(&job->error);
+    job->stop.is_requested = false;
     free(job->results);
     job->results = json_dumps(results, JSON_INDENT(2) | JSON_SORT_KEYS | JSON_SHORT_REALS);
     json_decref(results);
@@ -107,10 +112,12 @@ static packtrain_status perform(packtrain_job *job, Query query, FILE *out) {
     /* Checking completes some flags from others, which must not carry over to the next run. */
     Options options = *job->options;
     options.strings = (Arena){0};
+    cache_choose_root(options.cache_dir);
     const TaskKind *task = job->task ? job->task : run_find_task(&options, listener, &job->error);
     bool ok = task && options_check(&options, task->name, listener, &job->error) &&
               (query ? query(task, &options, listener, out, &job->error)
                      : run(job, task, &options, listener));
+    cache_choose_root(NULL);
     arena_free(&options.strings);
     console_free(console);
     return conclude(job, ok);
@@ -118,6 +125,11 @@ static packtrain_status perform(packtrain_job *job, Query query, FILE *out) {
 
 packtrain_status packtrain_job_run(packtrain_job *job) {
     return perform(job, NULL, NULL);
+}
+
+int packtrain_job_stop(packtrain_job *job) {
+    job->stop.is_requested = true;
+    return job->stop.is_heeded;
 }
 
 packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out) {

@@ -9,9 +9,10 @@
 
 typedef enum {
     ERROR_NONE,
-    ERROR_RUN,   /* the machine, the network or a device failed: exit status 1 */
-    ERROR_INPUT, /* the user's flags or files are wrong: exit status 2 */
-    ERROR_FULL,  /* a device lacks the memory for something: exit status 1 */
+    ERROR_RUN,     /* the machine, the network or a device failed: exit status 1 */
+    ERROR_INPUT,   /* the user's flags or files are wrong: exit status 2 */
+    ERROR_FULL,    /* a device lacks the memory for something: exit status 1 */
+    ERROR_STOPPED, /* the user asked for it */
 } ErrorKind;
 
 /* A message says what is wrong, where ("path:line: " first) and what to try. No final period. */

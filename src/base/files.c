@@ -142,6 +142,30 @@ void file_unmap(MappedFile *file) {
     *file = (MappedFile){0};
 }
 
+void file_remove(const char *path) {
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    struct stat status;
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_nlink == 1 && ftruncate(descriptor, 0) == 0) {
+        fsync(descriptor);
+    }
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    unlink(path);
+}
+
+bool folder_sync(const char *path, Error *error) {
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int cause = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    /* Not every file system can. */
+    return !cause || cause == EINVAL || cause == ENOSYS || cause == ENOTSUP ||
+           FAIL_RUN(error, "%s: cannot sync the folder: %s", path, strerror(cause));
+}
+
 static bool fail_write(const char *path, int cause, Error *error) {
     return FAIL_RUN(error, "%s: cannot write the file: %s", path, strerror(cause));
 }
@@ -170,7 +194,7 @@ bool atomic_file_commit(AtomicFile *file, Error *error) {
         cause = errno;
     }
     if (cause) {
-        unlink(file->temporary.text);
+        file_remove(file->temporary.text);
         return fail_write(file->destination.text, cause, error);
     }
     return true;
@@ -180,8 +204,17 @@ void atomic_file_discard(AtomicFile *file) {
     if (file->stream) {
         fclose(file->stream);
         file->stream = NULL;
-        unlink(file->temporary.text);
+        file_remove(file->temporary.text);
     }
+}
+
+bool path_is_temporary_of(const char *name, const char *destination) {
+    if (!string_starts_with(name, destination) || name[strlen(destination)] != '.') {
+        return false;
+    }
+    const char *mark = name + strlen(destination) + 1;
+    size_t size = strspn(mark, "0123456789-");
+    return memchr(mark, '-', size) && string_equal(mark + size, ".tmp");
 }
 
 bool atomic_file_open_in(AtomicFile *file, const char *folder, const char *name, Error *error) {

@@ -44,6 +44,13 @@ typedef struct {
 bool file_map(const char *path, MappedFile *file, Error *error);
 void file_unmap(MappedFile *file);
 
+/* Empties it first, unless it has another name: a mounted Google Drive moves deleted files to a
+ * bin, where they still fill the quota. */
+void file_remove(const char *path);
+
+/* Makes the folder's list of names survive a crash. */
+bool folder_sync(const char *path, Error *error);
+
 /* Write to `stream` without checks, then commit or discard. */
 typedef struct {
     FILE *stream;
@@ -58,6 +65,9 @@ bool atomic_file_open_in(AtomicFile *file, const char *folder, const char *name,
 /* Reports any failed write, then syncs and renames. On failure nothing is left behind. */
 bool atomic_file_commit(AtomicFile *file, Error *error);
 void atomic_file_discard(AtomicFile *file);
+
+/* Whether a name is one that an atomic file has before it is called `destination`. */
+bool path_is_temporary_of(const char *name, const char *destination);
 
 /* Commits if `ok`, and otherwise discards. */
 bool atomic_file_finish(AtomicFile *file, bool ok, Error *error);

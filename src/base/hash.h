@@ -1,4 +1,4 @@
-/* Cryptographic digests as lower-case hex, on top of OpenSSL. */
+/* Digests as lower-case hex, on top of OpenSSL and xxHash. */
 #ifndef PACKTRAIN_BASE_HASH_H
 #define PACKTRAIN_BASE_HASH_H
 
@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 
-typedef enum { HASH_SHA256, HASH_SHA1 } HashKind;
+/* XXH3, of 128 bits, keeps up with a disk, but tells only accidental changes. */
+typedef enum { HASH_SHA256, HASH_SHA1, HASH_XXH3 } HashKind;
 
 typedef struct {
     char hex[65];
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     void *context;
     bool failed;
+    HashKind kind;
 } Hash;
 
 Hash hash_start(HashKind kind);

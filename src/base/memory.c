@@ -2,9 +2,12 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/strings.h"
 
 int64_t memory_of_machine(void) {
     static const char *const LIMITS[] = {"/sys/fs/cgroup/memory.max",
@@ -20,6 +23,34 @@ int64_t memory_of_machine(void) {
         }
     }
     return bytes;
+}
+
+static int64_t read_amount(const char *path, const char *key) {
+    int64_t kibibytes = 0;
+    char line[256];
+    FILE *file = fopen(path, "re");
+    while (file && fgets(line, sizeof line, file)) {
+        kibibytes =
+            string_starts_with(line, key) ? strtoll(line + strlen(key), NULL, 10) : kibibytes;
+    }
+    if (file) {
+        fclose(file);
+    }
+    return 1024 * kibibytes;
+}
+
+int64_t memory_available(void) {
+    int64_t in_machine = read_amount("/proc/meminfo", "MemAvailable:");
+    int64_t in_container = memory_of_machine() - read_amount("/proc/self/status", "RssAnon:");
+    return in_machine < in_container ? in_machine : in_container;
+}
+
+/* getrusage would count the memory of the process that started this one, such as a notebook. */
+int64_t memory_peak(void) {
+    int64_t bytes = read_amount("/proc/self/status", "VmHWM:");
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return bytes > 0 ? bytes : 1024 * usage.ru_maxrss;
 }
 
 MemoryText memory_text(int64_t bytes) {

@@ -27,6 +27,11 @@ packtrain_status take_task_and_flags(packtrain_job *job, Arguments arguments);
 /* Runs the job with these flags and prints its results. */
 packtrain_status run_with_flags(packtrain_job *job, Arguments flags);
 
+void signals_watch(packtrain_job *job);
+
+/* Ends the process by the signal that stopped the job, if one did, so that a shell knows. */
+void signals_conclude(void);
+
 /* For a mistake that the library never sees. */
 packtrain_status usage_error(const char *message);
 

@@ -66,10 +66,13 @@ int main(int argc, char **argv) {
         return PACKTRAIN_FAILED;
     }
     packtrain_job_report_to(job, stderr);
+    signals_watch(job);
     packtrain_status status = dispatch(job, (Arguments){(const char *const *)argv + 1, argc - 1});
     if (status != PACKTRAIN_OK && packtrain_job_error(job)[0]) {
-        fprintf(stderr, "error: %s\n", packtrain_job_error(job));
+        fprintf(stderr, "%s: %s\n", status == PACKTRAIN_STOPPED ? "warning" : "error",
+                packtrain_job_error(job));
     }
+    signals_conclude();
     packtrain_job_free(job);
     if (status == PACKTRAIN_OK && fflush(stdout) != 0) {
         perror("error: cannot write the output");

@@ -17,15 +17,15 @@ static bool stored_draw(const void *source, size_t index, uint64_t epoch_key, Ex
 }
 
 Dataset dataset_of(const Examples *examples) {
-    return (Dataset){examples_count(examples),
-                     examples->longest,
-                     examples->most_targets,
-                     examples->value_width,
-                     examples,
-                     stored_length,
-                     stored_draw,
-                     examples->two_streams,
-                     BYTES_COUNT(&examples->tokens, int32_t)};
+    return (Dataset){.count = examples_count(examples),
+                     .longest = examples->longest,
+                     .most_targets = examples->most_targets,
+                     .value_width = examples->value_width,
+                     .source = examples,
+                     .length = stored_length,
+                     .draw = stored_draw,
+                     .two_streams = examples->two_streams,
+                     .source_tokens = BYTES_COUNT(&examples->tokens, int32_t)};
 }
 
 uint64_t dataset_epoch_key(uint64_t seed, size_t epoch) {
@@ -50,4 +50,35 @@ size_t dataset_token_count(const Dataset *dataset, Selection selection) {
         count += dataset->length(dataset->source, selection.indexes[i]);
     }
     return count;
+}
+
+static void hash_example(Hash *hash, Example example, size_t value_width) {
+    const uint64_t sizes[] = {example.length, example.second_start, example.target_count};
+    hash_add(hash, sizes, sizeof sizes);
+    hash_add(hash, example.tokens, example.length * sizeof *example.tokens);
+    for (size_t i = 0; i < example.target_count; i++) {
+        const Target *target = &example.targets[i];
+        hash_add(hash, (int32_t[]){target->position, target->label}, 2 * sizeof(int32_t));
+        hash_add(hash, &target->weight, sizeof target->weight);
+    }
+    hash_add(hash, example.values, example.target_count * value_width * sizeof *example.values);
+}
+
+bool dataset_digest(const Dataset *dataset, Digest *digest, Error *error) {
+    Hash hash = hash_start(HASH_XXH3);
+    hash_add(&hash, &(uint64_t){dataset->count}, sizeof(uint64_t));
+    for (size_t i = 0; i < COUNT_OF(dataset->content); i++) {
+        hash_add(&hash, dataset->content[i], dataset->content_sizes[i]);
+    }
+    Examples drawn = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && !dataset->content[0] && i < dataset->count; i++) {
+        ok = dataset_draw(dataset, (Selection){&i, 1}, 0, &drawn, error);
+        if (ok) {
+            hash_example(&hash, examples_at(&drawn, 0), dataset->value_width);
+        }
+    }
+    examples_free(&drawn);
+    Error later;
+    return hash_finish(&hash, digest, ok ? error : &later) && ok;
 }

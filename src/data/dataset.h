@@ -3,6 +3,7 @@
 #ifndef PACKTRAIN_DATA_DATASET_H
 #define PACKTRAIN_DATA_DATASET_H
 
+#include "base/hash.h"
 #include "data/examples.h"
 
 typedef struct {
@@ -17,6 +18,9 @@ typedef struct {
                  Error *error);
     bool two_streams;
     size_t source_tokens; /* in all examples, if they have two streams */
+    /* If set, the bytes that the examples are made of, which are quicker to hash than they are. */
+    const void *content[2];
+    size_t content_sizes[2];
 } Dataset;
 
 /* Borrows finished examples, which are the same in every epoch. */
@@ -36,5 +40,9 @@ bool dataset_draw(const Dataset *dataset, Selection selection, uint64_t epoch_ke
                   Error *error);
 
 size_t dataset_token_count(const Dataset *dataset, Selection selection);
+
+/* Of the tokens and labels, whatever files they came from. Checkpoints keep it, so for the same
+ * examples it must never change. */
+bool dataset_digest(const Dataset *dataset, Digest *digest, Error *error);
 
 #endif

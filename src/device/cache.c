@@ -26,9 +26,15 @@ static bool make_header(const void *data, size_t size, Header *header, Error *er
     return ok;
 }
 
-static bool locate_folder(Path *folder, Error *error) {
-    return path_user_cache(folder, error) &&
-           path_format(folder, error, "%s/packtrain/programs", folder->text);
+static _Thread_local const char *chosen_root;
+
+void cache_choose_root(const char *root) {
+    chosen_root = root;
+}
+
+static bool locate_folder(const char *root, Path *folder, Error *error) {
+    return (root || path_user_cache(folder, error)) &&
+           path_format(folder, error, "%s/packtrain/programs", root ? root : folder->text);
 }
 
 static bool check_private(const char *folder, Error *error) {
@@ -40,10 +46,10 @@ static bool check_private(const char *folder, Error *error) {
     return true;
 }
 
-bool cache_open(const Digest *key, CacheEntry *entry) {
+static bool open_under(const char *root, const Digest *key, CacheEntry *entry) {
     Error ignored;
     Path path;
-    if (!locate_folder(&path, &ignored) || !check_private(path.text, &ignored) ||
+    if (!locate_folder(root, &path, &ignored) || !check_private(path.text, &ignored) ||
         !path_format(&path, &ignored, "%s/%s%s", path.text, key->hex, SUFFIX) ||
         !file_map(path.text, &entry->file, &ignored)) {
         return false;
@@ -63,6 +69,18 @@ bool cache_open(const Digest *key, CacheEntry *entry) {
     }
     cache_close(entry);
     return false;
+}
+
+bool cache_open(const Digest *key, CacheEntry *entry) {
+    if (chosen_root && open_under(chosen_root, key, entry)) {
+        return true;
+    }
+    bool found = open_under(NULL, key, entry);
+    if (found && chosen_root) {
+        Error ignored; /* another machine would only compile it again */
+        (void)cache_store(key, entry->data, entry->size, &ignored);
+    }
+    return found;
 }
 
 void cache_close(CacheEntry *entry) {
@@ -103,7 +121,7 @@ bool cache_store(const Digest *key, const void *data, size_t size, Error *error)
     Path path;
     Header header;
     AtomicFile file;
-    if (!locate_folder(&folder, error) || !folder_create(folder.text, 0700, error) ||
+    if (!locate_folder(chosen_root, &folder, error) || !folder_create(folder.text, 0700, error) ||
         !check_private(folder.text, error) ||
         !path_format(&path, error, "%s/%s%s", folder.text, key->hex, SUFFIX) ||
         !make_header(data, size, &header, error) || !atomic_file_open(&file, path.text, error)) {

@@ -12,6 +12,10 @@ typedef struct {
     MappedFile file;
 } CacheEntry;
 
+/* Makes this thread keep programs under `root`, which it borrows, or again in the user's cache for
+ * NULL. What the user's cache already has is copied there. */
+void cache_choose_root(const char *root);
+
 /* False when the entry is absent, damaged or of another format version. */
 bool cache_open(const Digest *key, CacheEntry *entry);
 void cache_close(CacheEntry *entry);

@@ -115,4 +115,5 @@ static Tensor next_weight(Trained trained, Tensor unclipped, Step step) {
     return tensor_subtract(trained.weight, change);
 }
 
-const Rule ADAFACTOR_RULE = {moment_dims, update_moments, next_weight};
+const Rule ADAFACTOR_RULE = {
+    {"exp_avg_sq_row", "exp_avg_sq_col", "exp_avg"}, moment_dims, update_moments, next_weight};

@@ -36,4 +36,4 @@ static Tensor next_weight(Trained trained, Tensor unclipped, Step step) {
     return tensor_subtract(trained.weight, change);
 }
 
-const Rule ADAMW_RULE = {NULL, update_moments, next_weight};
+const Rule ADAMW_RULE = {{"exp_avg", "exp_avg_sq"}, NULL, update_moments, next_weight};

@@ -36,6 +36,10 @@ void optimizer_settings(const Optimizer *optimizer, double scheduled,
     settings[SETTING_ONE_MINUS_DAMPENING] = (float)(1 - optimizer->dampening);
 }
 
+const char *optimizer_moment_name(const Optimizer *optimizer, size_t moment) {
+    return RULES[optimizer->kind]->moment_names[moment];
+}
+
 Dims optimizer_moment_dims(const Optimizer *optimizer, Dims weight, size_t moment) {
     const Rule *rule = RULES[optimizer->kind];
     return rule->moment_dims ? rule->moment_dims(weight, moment) : weight;

@@ -68,6 +68,7 @@ typedef enum {
 void optimizer_settings(const Optimizer *optimizer, double scheduled,
                         float settings[SETTING_COUNT]);
 
+const char *optimizer_moment_name(const Optimizer *optimizer, size_t moment); /* in checkpoints */
 Dims optimizer_moment_dims(const Optimizer *optimizer, Dims weight, size_t moment);
 
 /* Whether it treats each value on its own, so that each device can update a part of a tensor. */

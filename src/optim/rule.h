@@ -13,6 +13,7 @@ typedef struct {
 } Step;
 
 typedef struct {
+    const char *moment_names[MAX_MOMENTS];
     Dims (*moment_dims)(Dims weight, size_t moment); /* NULL if all are like the weight */
     /* Two stages, so that the weight depends only on the moments as they are stored. Otherwise
      * the compiler copies the old ones. */

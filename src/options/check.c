@@ -115,7 +115,33 @@ static bool complete_intervals(Options *options, Error *error) {
         options->eval_steps = options->logging_steps;
     }
     return check_interval("logging", options->logging_strategy, options->logging_steps, error) &&
-           check_interval("eval", options->eval_strategy, options->eval_steps, error);
+           check_interval("eval", options->eval_strategy, options->eval_steps, error) &&
+           check_interval("save", options->save_strategy, options->save_steps, error);
+}
+
+static bool complete_saving(Options *options, Error *error) {
+    const char *judging = options->early_stopping_patience > 0           ? "early_stopping_patience"
+                          : options->load_best_model_at_end              ? "load_best_model_at_end"
+                          : string_equal(options->save_strategy, "best") ? "save_strategy best"
+                                                                         : NULL;
+    if (judging && string_equal(options->eval_strategy, "no")) {
+        return FAIL_INPUT(error, "--%s needs evaluations; add --eval_strategy epoch or steps",
+                          judging);
+    }
+    if (!GIVEN(options, load_best_model_at_end)) {
+        options->load_best_model_at_end = options->early_stopping_patience > 0;
+    }
+    if (string_equal(options->save_strategy, "no") && !GIVEN(options, save_every)) {
+        options->save_every = 0;
+    }
+    if (option_is_neutral(options, ROW(resume_from_checkpoint))) {
+        options->resume_from_checkpoint = NULL;
+    }
+    if (options->max_time == 0) {
+        return FAIL_INPUT(error, "--max_time 0 leaves no time; leave it out for no limit");
+    }
+    return !(options->restart && options->resume_from_checkpoint) ||
+           FAIL_INPUT(error, "--restart contradicts --resume_from_checkpoint; leave one out");
 }
 
 static bool check_file(bool is_needed, const char *need, const char *file, const char *flag,
@@ -212,6 +238,12 @@ static void report_overruled(const Options *options, Listener listener) {
         event_warning(listener, "--lr_scheduler_type constant has no warm-up; for one, use "
                                 "constant_with_warmup");
     }
+    if (GIVEN(options, save_steps) && !string_equal(options->save_strategy, "steps")) {
+        event_note(listener, "--save_steps has no effect without --save_strategy steps");
+    }
+    if (options->metric_for_best_model && string_equal(options->eval_strategy, "no")) {
+        event_note(listener, "--metric_for_best_model has no effect without --eval_strategy");
+    }
     if (GIVEN(options, eval_steps) && !string_equal(options->eval_strategy, "steps")) {
         event_note(listener, "--eval_steps has no effect without --eval_strategy steps");
     }
@@ -221,8 +253,8 @@ bool options_check(Options *options, const char *task, Listener listener, Error 
     if (!check_task(options, task, error) || !check_precision(options, task, error) ||
         !check_supported(options, error) || !check_accelerator_config(options, error) ||
         !complete_device(options, error) || !complete_optimizer(options, error) ||
-        !complete_intervals(options, error) || !task_rules_check(options, task, error) ||
-        !complete_actions(options, task, error)) {
+        !complete_intervals(options, error) || !complete_saving(options, error) ||
+        !task_rules_check(options, task, error) || !complete_actions(options, task, error)) {
         return false;
     }
     report_overruled(options, listener);

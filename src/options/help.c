@@ -14,6 +14,7 @@ static const char *const TITLES[] = {
     [GROUP_BATCHES] = "Batches",
     [GROUP_OPTIMIZER] = "Optimizer and schedule",
     [GROUP_REPORTS] = "Evaluation and logging",
+    [GROUP_SAVING] = "Checkpoints and stopping",
     [GROUP_DEVICES] = "Devices",
     [GROUP_MEMORY] = "Memory and plans",
     [GROUP_NEEDLESS] = "Accepted with a note",
@@ -22,9 +23,10 @@ static const char *const TITLES[] = {
 };
 
 static const char *const PLACEHOLDERS[] = {
-    [OPTION_BOOL] = "[BOOL]",  [OPTION_INTEGER] = "N",   [OPTION_REAL] = "NUMBER",
-    [OPTION_TEXT] = "TEXT",    [OPTION_PATH] = "PATH",   [OPTION_CHOICE] = "NAME",
-    [OPTION_LIST] = "ITEM...", [OPTION_OBJECT] = "JSON", [OPTION_SIZE] = "SIZE",
+    [OPTION_BOOL] = "[BOOL]",   [OPTION_INTEGER] = "N",   [OPTION_REAL] = "NUMBER",
+    [OPTION_TEXT] = "TEXT",     [OPTION_PATH] = "PATH",   [OPTION_CHOICE] = "NAME",
+    [OPTION_LIST] = "ITEM...",  [OPTION_OBJECT] = "JSON", [OPTION_SIZE] = "SIZE",
+    [OPTION_DURATION] = "TIME",
 };
 
 static const char SYNTAX[] =
@@ -44,6 +46,7 @@ static const char SYNTAX[] =
     "  JSON. Items may also be joined by commas.\n"
     "- A `SIZE` is bytes, or has a unit: KB, MB, GB and TB are powers of 1000, and K, M, G, T,\n"
     "  KiB, MiB, GiB and TiB are powers of 1024.\n"
+    "- A `TIME` is seconds, or has the units d, h, m and s, as in 11h30m.\n"
     "- The first argument may be a `.json` file of up to 1 MiB that holds one object, such as\n"
     "  `{\"do_train\": true, \"seed\": 1}`. Its `null` means the default. Flags after it win.\n";
 

@@ -17,6 +17,7 @@
 #define OPTION_FIELD_INTEGER int64_t     /* -1 when unset */
 #define OPTION_FIELD_SIZE int64_t        /* likewise */
 #define OPTION_FIELD_REAL double         /* NAN when unset */
+#define OPTION_FIELD_DURATION double     /* likewise */
 #define OPTION_FIELD_TEXT const char *   /* NULL when unset; only a delimiter can be empty */
 #define OPTION_FIELD_PATH const char *   /* a leading ~ expanded; newlines join data files */
 #define OPTION_FIELD_CHOICE const char * /* the canonical spelling, in lower case */
@@ -62,6 +63,8 @@ bool options_given(const Options *options, const char *name);
  * - device, from --use_cpu and --tpu;
  * - optim, from --adafactor;
  * - eval_steps, from --logging_steps;
+ * - load_best_model_at_end, from --early_stopping_patience, and save_every, from --save_strategy;
+ * - resume_from_checkpoint, which is unset for false;
  * - do_eval, from --eval_strategy, unless no --do_* flag is on: that case is left to the caller;
  * - task_name: "ner" in ner if unset, and in lower case in classify;
  * - text_column_names in classify, from --text_column_name;
@@ -69,6 +72,14 @@ bool options_given(const Options *options, const char *name);
  * Each action must have its file, though mlm and classify can evaluate on a part of --train_file.
  * Whether a model is needed is the caller's to check. */
 bool options_check(Options *options, const char *task, Listener listener, Error *error);
+
+/* What changes when a flag does. By default, flags of the data, the batches and the optimizer
+ * change the training and those of generation the scores. Paths change nothing, as files can move.
+ */
+typedef enum { ROLE_OF_GROUP, ROLE_NONE, ROLE_TRAINING, ROLE_SCORING } OptionRole;
+
+/* A new JSON object with the flags of that role that are not at their defaults. */
+json_t *options_record(const Options *options, OptionRole role);
 
 /* Appends the flags of a task, or of all tasks for NULL, as --help shows them below the usage. */
 void options_help(const char *task, Bytes *text);

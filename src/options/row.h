@@ -11,7 +11,8 @@ typedef enum {
     OPTION_INTEGER,
     OPTION_SIZE, /* bytes, with a unit */
     OPTION_REAL,
-    OPTION_TEXT, /* this and the following are held as strings */
+    OPTION_DURATION, /* seconds, with units */
+    OPTION_TEXT,     /* this and the following are held as strings */
     OPTION_PATH,
     OPTION_CHOICE,
     OPTION_LIST,
@@ -26,6 +27,7 @@ typedef enum {
     GROUP_BATCHES,
     GROUP_OPTIMIZER,
     GROUP_REPORTS,
+    GROUP_SAVING,
     GROUP_DEVICES,
     GROUP_MEMORY,
     /* Flags that do not work here, and what a value other than a neutral one gets. */
@@ -51,6 +53,7 @@ typedef struct {
     const char *advice;   /* what the user is told in either case */
     const char *bare;     /* the value of the flag given alone; a BOOL's is always true */
     const char *neutral;  /* values that, like the default, ask for nothing */
+    OptionRole role;      /* if not that of its group */
     bool several;         /* a PATH that takes several, which are joined by newlines */
     bool may_be_empty;    /* a TEXT for which the empty string is a value */
     bool secret;          /* the value never appears in a message */

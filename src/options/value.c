@@ -163,6 +163,34 @@ static bool parse_size(const OptionRow *row, const char *text, int64_t *size, Er
     return true;
 }
 
+static bool parse_duration(const OptionRow *row, const char *text, double *seconds, Error *error) {
+    static const char UNITS[] = "dhms";
+    static const double SECONDS[] = {86400, 3600, 60, 1};
+    Token token = number_from(text);
+    const char *units = UNITS; /* those that may still come */
+    bool ok = token.text[0] != '\0' && !strpbrk(token.text, "xX");
+    *seconds = 0;
+    for (char *at = token.text; ok && *at;) {
+        bool is_first = at == token.text;
+        ok = isdigit((unsigned char)*at) || *at == '.';
+        char *start = at;
+        double count = read_real(start, &at);
+        ok = ok && at != start;
+        at += strspn(at, " ");
+        /* Without a unit, the 30 of 11h30 could be minutes or seconds. */
+        const char *unit = strchr(units, *at ? tolower((unsigned char)*at) : is_first ? 's' : '?');
+        ok = ok && unit;
+        if (ok) {
+            at += strncasecmp(at, "min", 3) == 0 ? 3 : *at != '\0';
+            at += strspn(at, " ");
+            *seconds += count * SECONDS[unit - UNITS];
+            units = unit + 1;
+        }
+    }
+    return (ok && isfinite(*seconds)) ||
+           fail_expected(row, "a time such as 90s, 20m or 11h30m", text, error);
+}
+
 static bool check_object(const OptionRow *row, const char *text, Error *error) {
     json_t *json = json_loads(text, 0, NULL);
     bool is_object = json_is_object(json);
@@ -230,6 +258,9 @@ static bool parse_value(const OptionRow *row, const char *text, Arena *strings, 
     case OPTION_REAL:
         value->real = NAN;
         return !text || parse_real(row, text, &value->real, error);
+    case OPTION_DURATION:
+        value->real = NAN;
+        return !text || parse_duration(row, text, &value->real, error);
     default:
         value->text = NULL;
         return !text || parse_string(row, text, strings, &value->text, error);
@@ -244,6 +275,7 @@ static size_t field_size(const OptionRow *row) {
     case OPTION_SIZE:
         return sizeof(int64_t);
     case OPTION_REAL:
+    case OPTION_DURATION:
         return sizeof(double);
     default:
         return sizeof(const char *);

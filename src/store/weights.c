@@ -44,13 +44,8 @@ static TensorEntry *entry_at(const Weights *weights, size_t index) {
     return BYTES_ITEMS(&weights->entries, TensorEntry) + index;
 }
 
-static bool add_file(Weights *weights, Repo *repo, const char *name, TensorLister *list,
-                     Error *error) {
-    Path path;
-    if (!repo_fetch(repo, name, &path, NULL, error)) {
-        return false;
-    }
-    const char *kept_path = arena_printf(&weights->arena, "%s", path.text);
+static bool add_path(Weights *weights, const char *path, TensorLister *list, Error *error) {
+    const char *kept_path = arena_printf(&weights->arena, "%s", path);
     TensorFile file;
     if (!(kept_path || FAIL_MEMORY(error)) || !tensor_file_open(kept_path, &file, error)) {
         return false;
@@ -61,6 +56,12 @@ static bool add_file(Weights *weights, Repo *repo, const char *name, TensorListe
         return FAIL_MEMORY(error);
     }
     return list(file, &weights->arena, &weights->entries, error);
+}
+
+static bool add_file(Weights *weights, Repo *repo, const char *name, TensorLister *list,
+                     Error *error) {
+    Path path;
+    return repo_fetch(repo, name, &path, NULL, error) && add_path(weights, path.text, list, error);
 }
 
 /* NULL unless `value` names a file directly in the model's folder. */
@@ -160,14 +161,24 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const StoredTensor *)a)->name, ((const StoredTensor *)b)->name);
 }
 
-Weights *weights_open(Repo *repo, Error *error) {
+static Weights *open_either(Repo *repo, const char *path, Error *error) {
     Weights *weights = calloc(1, sizeof *weights);
-    if (!(weights || FAIL_MEMORY(error)) || !add_all(weights, repo, error)) {
+    if (!(weights || FAIL_MEMORY(error)) ||
+        !(path ? add_path(weights, path, safetensors_list, error)
+               : add_all(weights, repo, error))) {
         weights_close(weights);
         return NULL;
     }
     qsort(weights->entries.data, weights_count(weights), sizeof(TensorEntry), compare_names);
     return weights;
+}
+
+Weights *weights_open(Repo *repo, Error *error) {
+    return open_either(repo, NULL, error);
+}
+
+Weights *weights_open_file(const char *path, Error *error) {
+    return open_either(NULL, path, error);
 }
 
 void weights_close(Weights *weights) {

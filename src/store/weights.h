@@ -16,6 +16,7 @@ typedef struct {
 
 /* Fetches the files and checks their headers against their sizes. Reads no tensor data. */
 Weights *weights_open(Repo *repo, Error *error);
+Weights *weights_open_file(const char *path, Error *error); /* of safetensors */
 void weights_close(Weights *weights);
 
 /* Tensors belong to `weights`. */

@@ -125,6 +125,12 @@ Dataset mlm_text_dataset(MlmText *text, size_t limit) {
                        .source = text,
                        .length = by_line ? line_length : block_length,
                        .draw = by_line ? draw_line : draw_block};
+    const uint64_t *starts = text->rows.starts + text->first_row;
+    size_t rows = text->end_row - text->first_row;
+    dataset.content[0] = starts;
+    dataset.content_sizes[0] = (rows + 1) * sizeof *starts;
+    dataset.content[1] = text->rows.tokens + starts[0];
+    dataset.content_sizes[1] = (starts[rows] - starts[0]) * sizeof *text->rows.tokens;
     for (size_t i = 0; i < dataset.count; i++) {
         size_t length = dataset.length(text, i);
         dataset.longest = length > dataset.longest ? length : dataset.longest;

@@ -29,8 +29,9 @@ typedef struct {
     bool assumed; /* from the files, as no --do_* flag is on */
     Model *model; /* NULL only for inspect, like the tokenizer */
     const Tokenizer *tokenizer;
-    Repo *repo;        /* of the weights, or NULL */
-    size_t max_length; /* of an example; with a decoder, of its source */
+    Repo *repo;          /* of the weights, or NULL */
+    size_t global_batch; /* that of the run which this one resumes, or 0 */
+    size_t max_length;   /* of an example; with a decoder, of its source */
 } TaskSetup;
 
 typedef struct TaskKind TaskKind;

@@ -5,10 +5,11 @@
 #include "train/blueprint.h"
 
 /* The numbers of a training program: the settings of the body's optimizer, those of the head's,
- * and one over the weight of the update's targets. */
+ * one over the weight of the update's targets, and a number that the hosts want added up. */
 enum {
     SETTINGS_OF_HEAD = SETTING_COUNT,
     SETTING_LOSS_SCALE = 2 * SETTING_COUNT,
+    SETTING_WISHES,
     STEP_SETTING_COUNT
 };
 

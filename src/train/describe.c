@@ -16,10 +16,14 @@ static void describe_precision(const Plan *plan) {
     }
 }
 
-static void describe_training(const Plan *plan) {
-    const Blueprint *blueprint = &plan->blueprint;
-    const TaskSetup *setup = &blueprint->task->setup;
+static void describe_batch(const Plan *plan) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
     const Options *options = setup->options;
+    if (plan->global_batch != plan_global_batch(options, plan->hardware.count)) {
+        event_note(setup->listener, "Global batch: %zu examples, as in the checkpoint, %zu updates",
+                   plan->global_batch, plan->steps);
+        return;
+    }
     event_note(setup->listener,
                "Global batch: %zu examples (%lld per device x %zu x %lld accumulated), %zu updates",
                plan->global_batch, (long long)options->per_device_train_batch_size, plan->replicas,
@@ -29,6 +33,13 @@ static void describe_training(const Plan *plan) {
                    "The batch is that of the %zu cores asked for, though the run uses %zu",
                    plan->replicas, plan->hardware.count);
     }
+}
+
+static void describe_training(const Plan *plan) {
+    const Blueprint *blueprint = &plan->blueprint;
+    const TaskSetup *setup = &blueprint->task->setup;
+    const Options *options = setup->options;
+    describe_batch(plan);
     const Parameters *parameters = blueprint_parameters(blueprint);
     if (options->freeze || options->head_optim || options->head_optim_args ||
         !isnan(options->head_learning_rate)) {

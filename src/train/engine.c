@@ -1,6 +1,5 @@
 #include "train/engine.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +17,7 @@ bool engine_open(Engine *engine, const Devices *devices, Blueprint blueprint,
     float *values =
         calloc(parameters_largest_size(blueprint_parameters(&engine->blueprint)), sizeof *values);
     bool ok = values ? allocate_group(engine, STATE_WEIGHTS, error) : FAIL_MEMORY(error);
-    for (size_t i = 0; ok && i < state_count(&blueprint, STATE_WEIGHTS); i++) {
+    for (size_t i = 0; ok && pretrained && i < state_count(&blueprint, STATE_WEIGHTS); i++) {
         Array **weight = &engine->state[STATE_WEIGHTS][i];
         if (pretrained_read(pretrained, i, values, error)) {
             *weight =
@@ -161,11 +160,20 @@ static bool launch(Engine *engine, ProgramKind kind, Array *const *fed, size_t f
     return pending->launch != NULL;
 }
 
+bool engine_may_go_on(const Engine *engine, Error *error) {
+    if (engine->stop && engine->stop->is_requested) {
+        error_set(error, ERROR_STOPPED, "stopped on request");
+        return false;
+    }
+    return true;
+}
+
 bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending, Error *error) {
     *pending = (Pending){0};
     Array *fed[3] = {0};
     size_t count = 0;
-    bool ok = engine_prepare(engine, kind, error);
+    bool ok = (program_trains(kind) || engine_may_go_on(engine, error)) &&
+              engine_prepare(engine, kind, error);
     if (ok && SIGNATURES[kind].takes_batch) {
         ok = upload_batch(engine, feed, fed, error);
         count = 2;
@@ -194,36 +202,4 @@ bool pending_wait(Pending *pending, Error *error) {
 void pending_free(Pending *pending) {
     pending_wait(pending, NULL);
     arrays_free(pending->answers, MAX_ANSWERS);
-}
-
-static bool read_weight(void *context, size_t index, float *values, Error *error) {
-    const Engine *engine = context;
-    Shape shape = state_shape(&engine->blueprint, STATE_WEIGHTS, index);
-    if (!array_read(engine->state[STATE_WEIGHTS][index], 0, shape, values, error)) {
-        return false;
-    }
-    for (size_t i = 0, count = dims_product(shape.dims); i < count; i++) {
-        if (!isfinite(values[i])) {
-            return FAIL_RUN(
-                error, "%s is no longer finite, so the model is not saved; lower --learning_rate",
-                parameters_at(blueprint_parameters(&engine->blueprint), index)->name);
-        }
-    }
-    return true;
-}
-
-bool engine_save(const Engine *engine, const char *folder, Error *error) {
-    size_t count = parameters_count(blueprint_parameters(&engine->blueprint));
-    const char **names = calloc(count, sizeof *names);
-    Dims *dims = calloc(count, sizeof *dims);
-    bool ok = (names && dims) || FAIL_MEMORY(error);
-    for (size_t i = 0; ok && i < count; i++) {
-        names[i] = parameters_at(blueprint_parameters(&engine->blueprint), i)->name;
-        dims[i] = parameters_at(blueprint_parameters(&engine->blueprint), i)->dims;
-    }
-    ok = ok && weights_write(
-                   folder, (TensorSource){count, names, dims, read_weight, (void *)engine}, error);
-    free(names);
-    free(dims);
-    return ok;
 }

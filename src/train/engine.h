@@ -2,6 +2,7 @@
 #ifndef PACKTRAIN_TRAIN_ENGINE_H
 #define PACKTRAIN_TRAIN_ENGINE_H
 
+#include "base/stop.h"
 #include "model/pretrained.h"
 #include "train/programs.h"
 
@@ -18,9 +19,11 @@ typedef struct {
     Array **state[STATE_GROUP_COUNT]; /* NULL until a program needs the group */
     Program *programs[PROGRAM_COUNT];
     ProgramStats stats;
+    const Stop *stop; /* NULL, or what may cut an update or an evaluation short */
 } Engine;
 
-/* Copies the weights to the devices, one tensor at a time. Close it even after a failure. */
+/* Copies the weights to the devices, one tensor at a time. Without `pretrained`, a snapshot must
+ * supply them. Close it even after a failure. */
 bool engine_open(Engine *engine, const Devices *devices, Blueprint blueprint,
                  const Pretrained *pretrained, Error *error);
 void engine_close(Engine *engine);
@@ -50,14 +53,14 @@ typedef struct {
     const int32_t *integers; /* likewise, device by device */
 } Feed;
 
+/* Fails with ERROR_STOPPED once a stop is requested, as starting an evaluation does too. */
+bool engine_may_go_on(const Engine *engine, Error *error);
+
 /* Returns while the devices work. The engine's state is then that after the program. */
 bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending, Error *error);
 
 /* Waits; the answers can then be read. */
 bool pending_wait(Pending *pending, Error *error);
 void pending_free(Pending *pending);
-
-/* Writes model.safetensors. Weights that are not finite are an error, and replace nothing. */
-bool engine_save(const Engine *engine, const char *folder, Error *error);
 
 #endif

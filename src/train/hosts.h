@@ -1,11 +1,23 @@
-/* The hosts of a slice each make their own plan, and must all arrive at the same. */
+/* What the hosts of a slice tell each other, which they can do only through their devices.
+ * Every host must make the same calls in the same order. */
 #ifndef PACKTRAIN_TRAIN_HOSTS_H
 #define PACKTRAIN_TRAIN_HOSTS_H
 
-#include "train/plan.h"
+#include "device/program.h"
 
-/* Compares the plans and samples of the data. If they differ, it fails on every host alike, where
- * otherwise the run would hang or learn from the wrong examples. */
-bool hosts_agree(const Devices *devices, const Plan *plan, Error *error);
+/* Set the first two and zero the rest. */
+typedef struct {
+    const Devices *devices;
+    Listener listener;
+    Bytes programs;
+} Hosts;
+
+/* Reads the buffers of all devices on all hosts, one after the other. */
+bool hosts_gather(Hosts *hosts, Array *array, Shape shape, void *data, Error *error);
+
+/* Fails on every host alike, with this message, unless all give the same text. */
+bool hosts_agree(Hosts *hosts, const Bytes *text, const char *message, Error *error);
+
+void hosts_free(Hosts *hosts);
 
 #endif

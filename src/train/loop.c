@@ -6,7 +6,10 @@
 #include "base/json.h"
 #include "base/strings.h"
 #include "train/advice.h"
+#include "train/best.h"
 #include "train/evaluate.h"
+#include "train/outcome.h"
+#include "train/results.h"
 #include "train/stall.h"
 
 typedef struct {
@@ -16,11 +19,14 @@ typedef struct {
     const Options *options;
     Listener listener;
     size_t per_epoch;
-    Totals at_last_log;
+    Saver *saver;
+    Limits limits;
     Totals at_last_progress;
     double recent_loss; /* smoothed, for the progress bar */
-    double start;
-    double evaluation_seconds;
+    /* On their clocks, as if the run had never been interrupted. */
+    double steps_start;
+    double run_start;
+    double last_save;
 } Loop;
 
 static double mean_loss_since(Totals now, Totals then) {
@@ -35,7 +41,7 @@ static double running_clock(const Loop *loop) {
 }
 
 static double step_seconds(const Loop *loop) {
-    return fmax(running_clock(loop) - loop->start - loop->evaluation_seconds, 1e-9);
+    return fmax(running_clock(loop) - loop->steps_start, 1e-9);
 }
 
 /* Adds a row to the history, with `values` and the place in the run. */
@@ -55,8 +61,8 @@ static bool log_row(Loop *loop, json_t *values, bool announce, Error *error) {
 
 static bool log_loss(Loop *loop, Error *error) {
     Totals now = loop->updater.totals;
-    double loss = mean_loss_since(now, loop->at_last_log);
-    loop->at_last_log = now;
+    double loss = mean_loss_since(now, loop->training->at_last_log);
+    loop->training->at_last_log = now;
     if (isnan(loss)) { /* every update since the last log was skipped */
         return true;
     }
@@ -68,17 +74,25 @@ static bool log_loss(Loop *loop, Error *error) {
     return ok;
 }
 
-static bool evaluate(Loop *loop, Error *error) {
+static bool evaluate(Loop *loop, bool *is_best, Error *error) {
+    Training *training = loop->training;
+    const Plan *plan = loop->updater.plan;
+    size_t step = loop->updater.totals.steps;
     double start = running_clock(loop);
     json_t *scores = evaluate_split(loop->updater.engine, SPLIT_EVAL, NULL, error);
-    loop->evaluation_seconds += running_clock(loop) - start;
-    bool ok = scores && log_row(loop, scores, true, error);
+    loop->steps_start += running_clock(loop) - start;
+    if (!scores) {
+        return false;
+    }
     const json_t *loss = json_object_get(scores, "eval_loss");
-    if (ok && json_is_number(loss)) {
+    bool ok = log_row(loop, scores, true, error);
+    if (json_is_number(loss)) {
         stall_check_loss(&loop->watch, loop->updater.totals, json_number_value(loss));
     }
-    if (loop->updater.totals.steps == loop->updater.plan->steps) {
-        loop->training->last_scores = json_incref(scores);
+    *is_best = step > 0 && best_judge(&training->best, &plan->blueprint.task->setup, step, scores);
+    training->evaluation_is_due = false;
+    if (step == plan->steps || best_has_lost_patience(training->best, loop->options)) {
+        training->last_scores = json_incref(scores);
     }
     json_decref(scores);
     return ok;
@@ -116,6 +130,84 @@ static void show_progress(Loop *loop, Totals finished) {
                               seconds, loop->recent_loss, (double)finished.real_tokens / seconds});
 }
 
+/* Brings the run's state up to date with the loop's. */
+static const Training *take_stock(Loop *loop) {
+    Training *training = loop->training;
+    training->totals = loop->updater.totals;
+    training->epoch = (double)training->totals.steps / (double)loop->per_epoch;
+    training->step_seconds = step_seconds(loop);
+    training->runtime = clock_seconds() - loop->run_start;
+    return training;
+}
+
+static bool has_ended(const Loop *loop) {
+    return loop->updater.totals.steps >= loop->updater.plan->steps ||
+           best_has_lost_patience(loop->training->best, loop->options);
+}
+
+static bool has_company(const Loop *loop) {
+    return devices_host_count(loop->updater.engine->devices) > 1;
+}
+
+/* Clocks and signals differ between hosts, so several act only on what they have all heard. */
+static Wishes collect_wishes(Loop *loop) {
+    double now = clock_seconds();
+    double interval = loop->options->save_every;
+    loop->updater.own =
+        (Wishes){.save = interval > 0 && now - loop->last_save >= interval,
+                 .stop = now >= loop->limits.deadline || loop->limits.request->is_requested};
+    return has_company(loop) ? loop->updater.heard : loop->updater.own;
+}
+
+static bool save(Loop *loop, Stage stage, bool waits, bool *is_saved, Error *error) {
+    double start = running_clock(loop);
+    bool ok = saver_save(loop->saver, take_stock(loop), stage, waits, is_saved, error);
+    loop->steps_start += running_clock(loop) - start;
+    if (stage != STAGE_WEIGHTS_ONLY) {
+        loop->last_save = clock_seconds();
+        loop->updater.own.save = loop->updater.heard.save = false;
+    }
+    return ok;
+}
+
+static bool save_best(Loop *loop, Stage stage, Error *error) {
+    Best *best = &loop->training->best;
+    size_t earlier = best->saved_step;
+    best->saved_step = best->step;
+    bool is_saved = false;
+    if (!save(loop, stage, true, &is_saved, error)) {
+        return false;
+    }
+    best->saved_step = is_saved ? best->step : earlier;
+    return is_saved || !has_company(loop) ||
+           FAIL_RUN(error, "the other hosts count on that checkpoint; make room and run again");
+}
+
+static bool save_is_due(const Loop *loop) {
+    const char *strategy = loop->options->save_strategy;
+    return is_due(loop, strategy, loop->options->save_steps) ||
+           (has_ended(loop) &&
+            (string_equal(strategy, "steps") || string_equal(strategy, "epoch")));
+}
+
+/* The evaluation and the checkpoint that the last update calls for. */
+static bool review(Loop *loop, bool is_time_to_save, Error *error) {
+    bool is_best = false;
+    if (loop->training->evaluation_is_due && !evaluate(loop, &is_best, error)) {
+        return false;
+    }
+    Stage stage =
+        loop->options->save_only_model && !is_time_to_save ? STAGE_WEIGHTS_ONLY : STAGE_CHECKPOINT;
+    if (is_best) {
+        return save_best(loop, stage, error);
+    }
+    bool is_scheduled = save_is_due(loop);
+    bool is_saved = false;
+    /* Weights whose gradient is not finite are not worth going back to. */
+    return !(is_scheduled || is_time_to_save) || loop->updater.totals.failures_in_a_row > 0 ||
+           save(loop, is_scheduled ? stage : STAGE_SAFETY, has_ended(loop), &is_saved, error);
+}
+
 static bool take_step(Loop *loop, Error *error) {
     const Options *options = loop->options;
     Totals before = loop->updater.totals;
@@ -125,117 +217,99 @@ static bool take_step(Loop *loop, Error *error) {
     size_t step = loop->updater.totals.steps;
     bool logs = is_due(loop, options->logging_strategy, options->logging_steps) ||
                 (step == 1 && options->logging_first_step);
-    bool evaluates = evaluation_is_due(loop);
+    bool is_time_to_save = collect_wishes(loop).save;
+    loop->training->evaluation_is_due = evaluation_is_due(loop);
     bool watches = stall_weights_are_due(&loop->watch, loop->updater.totals);
-    bool waits = logs || evaluates || watches || step == loop->updater.plan->steps;
+    bool waits = logs || loop->training->evaluation_is_due || watches || is_time_to_save ||
+                 save_is_due(loop) || has_ended(loop);
     if (waits && !updater_settle(&loop->updater, error)) {
         return false;
     }
     if (waits || before.steps > 0) {
         show_progress(loop, waits ? loop->updater.totals : before);
     }
+    saver_poll(loop->saver, take_stock(loop));
     return (!logs || log_loss(loop, error)) &&
            (!watches ||
             stall_check_weights(&loop->watch, loop->updater.engine, loop->updater.totals, error)) &&
-           (!evaluates || evaluate(loop, error));
+           review(loop, is_time_to_save, error);
 }
 
-static bool check_outcome(const Loop *loop, Error *error) {
-    Totals totals = loop->updater.totals;
-    if (totals.not_finite > totals.applied) {
-        return FAIL_RUN(error,
-                        "the gradient was not finite in %zu of %zu updates, so the model is not "
-                        "saved; %s",
-                        totals.not_finite, totals.steps, updater_advice(&loop->updater));
+static bool interrupt(Loop *loop, Error *error) {
+    loop->training->is_interrupted = true;
+    if (!updater_settle(&loop->updater, error)) {
+        return false;
     }
-    if (totals.applied == 0 && totals.overflows > 0) {
-        return FAIL_RUN(error,
-                        "all %zu updates overflowed in fp16 while the loss scale was being "
-                        "lowered; train for longer, or leave out --fp16",
-                        totals.overflows);
-    }
-    if (totals.overflows > 0) {
-        event_note(loop->listener,
-                   "%zu of %zu updates were skipped to lower the loss scale of fp16",
-                   totals.overflows, totals.steps);
-    }
-    if (totals.applied == 0) {
-        return FAIL_RUN(error,
-                        "none of the %zu updates had a label to learn from; train for longer",
-                        totals.steps);
-    }
-    if (totals.without_labels > 0) {
-        event_warning(loop->listener, "%zu of %zu updates had no labels and were skipped",
-                      totals.without_labels, totals.steps);
-    }
-    if (totals.not_finite > 0) {
-        event_warning(loop->listener,
-                      "%zu of %zu updates had gradients that were not finite and were skipped",
-                      totals.not_finite, totals.steps);
-    }
-    return true;
+    size_t step = loop->updater.totals.steps;
+    saver_wait(loop->saver);
+    bool is_saved = step == 0 || (loop->saver->saved_step == step && !has_company(loop));
+    return (is_saved || save(loop, STAGE_SAFETY, true, &is_saved, error)) &&
+           (is_saved ||
+            FAIL_RUN(error, "stopped after update %zu, which could not be saved", step));
 }
 
-/* Transformers' estimate: 6 for each token and each weight outside the embeddings. */
-static double count_operations(const Loop *loop) {
-    const Model *model = loop->updater.plan->blueprint.task->setup.model;
-    const ModelConfig *config = &model->config;
-    double tables =
-        (double)((config->vocabulary + config->positions + config->token_types) * config->hidden);
-    return 6 * (double)loop->updater.totals.real_tokens *
-           ((double)parameters_total_size(&model->parameters) - tables);
-}
-
-static bool conclude(Loop *loop, double runtime, Error *error) {
+static bool run_updates(Loop *loop, Error *error) {
     Training *training = loop->training;
-    Totals totals = loop->updater.totals;
-    training->totals = totals;
-    training->epoch = (double)totals.steps / (double)loop->per_epoch;
-    training->step_seconds = step_seconds(loop);
-    training->results =
-        json_pack("{s:f, s:o, s:f, s:f, s:f}", "total_flos", count_operations(loop), "train_loss",
-                  json_real_or_null(mean_loss_since(totals, (Totals){0})), "train_runtime", runtime,
-                  "train_samples_per_second", (double)totals.examples / runtime,
-                  "train_steps_per_second", (double)totals.steps / runtime);
+    bool is_best = false;
+    bool ok = training->totals.steps > 0
+                  ? !training->evaluation_is_due || review(loop, false, error)
+                  : !loop->options->eval_on_start || evaluate(loop, &is_best, error);
+    if (ok) {
+        show_progress(loop, loop->updater.totals);
+    }
+    bool stops = false;
+    while (ok && !stops && !has_ended(loop)) {
+        ok = take_step(loop, error);
+        stops = collect_wishes(loop).stop && !has_ended(loop);
+    }
+    if (ok ? stops : error->kind == ERROR_STOPPED) {
+        return interrupt(loop, error);
+    }
+    if (ok && loop->updater.totals.steps < loop->updater.plan->steps) {
+        event_note(loop->listener,
+                   "Stopping early: the last %zu evaluations brought no better score",
+                   training->best.misses);
+    }
+    return ok && outcome_check(&loop->updater, error);
+}
+
+static bool conclude(Loop *loop, Error *error) {
+    Training *training = loop->training;
+    Totals totals = take_stock(loop)->totals;
+    double runtime = training->runtime;
+    const Model *model = loop->updater.plan->blueprint.task->setup.model;
+    training->results = json_pack(
+        "{s:f, s:o, s:f, s:f, s:f}", "total_flos", results_count_operations(model, totals),
+        "train_loss", json_real_or_null(mean_loss_since(totals, (Totals){0})), "train_runtime",
+        runtime, "train_samples_per_second", (double)totals.examples / runtime,
+        "train_steps_per_second", (double)totals.steps / runtime);
     return log_row(loop, training->results, false, error);
 }
 
-/* Before the clock starts. */
-static bool prepare(Engine *engine, const Plan *plan, Error *error) {
-    bool ok = true;
-    for (ProgramKind kind = 0; ok && kind < PROGRAM_COUNT; kind++) {
-        ok =
-            !plan_needs(plan, kind) || !program_trains(kind) || engine_prepare(engine, kind, error);
-    }
-    return ok;
-}
-
-bool loop_train(Training *training, Engine *engine, const Plan *plan, Error *error) {
+bool loop_train(Training *training, Engine *engine, Saver *saver, Limits limits, Error *error) {
+    const Plan *plan = saver->plan;
     const TaskSetup *setup = &plan->blueprint.task->setup;
-    *training = (Training){.history = json_array()};
     Loop loop = {.training = training,
-                 .updater = {.engine = engine, .plan = plan},
+                 .updater = {.engine = engine, .plan = plan, .totals = training->totals},
                  .options = setup->options,
                  .listener = setup->listener,
                  .per_epoch = sampler_updates_per_epoch(plan->sampler),
+                 .saver = saver,
+                 .limits = limits,
+                 .at_last_progress = training->totals,
                  .recent_loss = NAN};
-    double start = clock_seconds();
     advice_before_training(plan);
-    bool ok = prepare(engine, plan, error) && stall_open(&loop.watch, plan, engine, error);
-    loop.start = running_clock(&loop);
-    ok = ok && (!setup->options->eval_on_start || evaluate(&loop, error));
-    if (ok) {
-        show_progress(&loop, loop.updater.totals);
-    }
-    while (ok && loop.updater.totals.steps < plan->steps) {
-        ok = take_step(&loop, error);
-    }
-    ok = ok && check_outcome(&loop, error) && conclude(&loop, clock_seconds() - start, error);
+    bool ok = saver_begin(saver, training, error) && stall_open(&loop.watch, plan, engine, error);
+    loop.watch.read_at = training->totals;
+    loop.last_save = clock_seconds();
+    loop.run_start = loop.last_save - training->runtime;
+    loop.steps_start = running_clock(&loop) - training->step_seconds;
+    engine->stop = has_company(&loop) ? NULL : limits.request;
+    ok = ok && run_updates(&loop, error) && conclude(&loop, error);
+    engine->stop = NULL;
+    saver_end(saver, training, !ok);
     stall_free(&loop.watch);
     updater_free(&loop.updater);
-    engine_release(engine, STATE_OPTIMIZER);
-    engine_release(engine, STATE_SUMS);
-    engine_release(engine, STATE_SCALE);
     return ok;
 }
 

@@ -1,21 +1,18 @@
-/* The training loop: updates, with logs and evaluations between them. */
+/* The training loop: updates, with logs, evaluations and checkpoints between them. */
 #ifndef PACKTRAIN_TRAIN_LOOP_H
 #define PACKTRAIN_TRAIN_LOOP_H
 
-#include "train/updates.h"
+#include "train/saver.h"
 
-/* A zeroed Training is that of a run which trains nothing. */
 typedef struct {
-    Totals totals;
-    double epoch;
-    double step_seconds; /* without compiling and evaluating */
-    json_t *history;     /* trainer_state.json's log_history */
-    json_t *results;     /* train_loss and so on */
-    json_t *last_scores; /* if the loop evaluated the final weights */
-} Training;
+    const Stop *request;
+    double deadline; /* on clock_seconds, or NAN */
+} Limits;
 
-/* Free it even after a failure. */
-bool loop_train(Training *training, Engine *engine, const Plan *plan, Error *error);
+/* Goes on from where `training` stands, with the engine's state ready for that. A run that one of
+ * the limits stops has a checkpoint, and is no failure. */
+bool loop_train(Training *training, Engine *engine, Saver *saver, Limits limits, Error *error);
+
 void training_free(Training *training);
 
 #endif

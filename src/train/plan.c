@@ -45,15 +45,20 @@ static LayoutRequest layout_request(const Task *task, Hardware hardware, int64_t
                            .program_time = COSTS[hardware.platform].compile * 7e6 / layer_size};
 }
 
+size_t plan_global_batch(const Options *options, size_t devices) {
+    return (size_t)(options->per_device_train_batch_size * options->gradient_accumulation_steps) *
+           (options->tpu_num_cores > 0 ? (size_t)options->tpu_num_cores : devices);
+}
+
 static bool count_steps(Plan *plan, Error *error) {
     const Task *task = plan->blueprint.task;
     const Options *options = task->setup.options;
     const char *strategy = options->train_sampling_strategy;
     plan->replicas =
         options->tpu_num_cores > 0 ? (size_t)options->tpu_num_cores : plan->hardware.count;
-    plan->global_batch =
-        (size_t)(options->per_device_train_batch_size * options->gradient_accumulation_steps) *
-        plan->replicas;
+    plan->global_batch = task->setup.global_batch > 0
+                             ? task->setup.global_batch
+                             : plan_global_batch(options, plan->hardware.count);
     SamplerSettings settings = {
         .order = string_equal(strategy, "sequential") ? ORDER_SEQUENTIAL
                  : string_equal(strategy, "random")   ? ORDER_RANDOM

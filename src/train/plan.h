@@ -30,6 +30,9 @@ typedef struct {
     bool accumulates;    /* PROGRAM_ACCUMULATE and PROGRAM_UPDATE are prepared before step 1 */
 } Plan;
 
+/* The examples of an update, as the flags have it. */
+size_t plan_global_batch(const Options *options, size_t devices);
+
 /* The fastest plan that the flags allow, whatever memory it takes. Also freezes the parameters.
  * Free it even after a failure. */
 bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error);

@@ -13,12 +13,12 @@ const Signature SIGNATURES[PROGRAM_COUNT] = {
                         {ACCESS_REPLACE, ACCESS_REPLACE,
                          ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE},
                         .takes_settings = true,
-                        .answer_count = 2},
+                        .answer_count = 3},
     [PROGRAM_STEP] = {"step",
                       {ACCESS_REPLACE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE},
                       .takes_batch = true,
                       .takes_settings = true,
-                      .answer_count = 2},
+                      .answer_count = 3},
     [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ}, .takes_batch = true, .answer_count = 2},
     [PROGRAM_ENCODE] = {"encode",
                         {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE},
@@ -182,6 +182,7 @@ static void differentiate(Builder *builder) {
 
 static void update(Builder *builder) {
     builder->answers[ANSWER_LOSS] = tensor_sum_replicas(builder->sums[builder->count]);
+    builder->answers[ANSWER_WISHES] = tensor_sum_replicas(builder->settings[SETTING_WISHES]);
     builder->answers[ANSWER_NORM] =
         apply_sums(builder->blueprint, builder->replaced, builder->sums, builder->settings);
 }

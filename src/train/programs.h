@@ -32,8 +32,8 @@ extern const Signature SIGNATURES[PROGRAM_COUNT];
 
 /* An update's answers are scalars, and an evaluation's are the weighted losses and the outputs.
  * Every device has them for all devices, so that every host of a slice can read them. */
-enum { ANSWER_LOSS, ANSWER_NORM };
-enum { ANSWER_LOSSES, ANSWER_OUTPUTS, MAX_ANSWERS };
+enum { ANSWER_LOSS, ANSWER_NORM, ANSWER_WISHES, MAX_ANSWERS };
+enum { ANSWER_LOSSES, ANSWER_OUTPUTS };
 enum { ANSWER_TOKENS, ANSWER_SCORES }; /* of decoding */
 
 bool program_trains(ProgramKind kind);

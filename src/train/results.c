@@ -1,37 +1,40 @@
 #include "train/results.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/memory.h"
 #include "base/strings.h"
 
 enum { RUN_STATS_VERSION = 1 };
 
 /* Takes over `value`, which is NULL if building it ran out of memory. */
-static bool write_file(const Task *task, const char *prefix, const char *name, json_t *value,
+static bool write_file(const char *folder, const char *prefix, const char *name, json_t *value,
                        Error *error) {
     Path path;
-    bool ok =
-        (value || FAIL_MEMORY(error)) &&
-        path_format(&path, error, "%s/%s%s.json", task->setup.options->output_dir, prefix, name) &&
-        json_write(path.text, value, JSON_INDENT(4) | JSON_SORT_KEYS, error);
+    bool ok = (value || FAIL_MEMORY(error)) &&
+              path_format(&path, error, "%s/%s%s.json", folder, prefix, name) &&
+              json_write(path.text, value, JSON_INDENT(4) | JSON_SORT_KEYS, error);
     json_decref(value);
     return ok;
 }
 
-/* Without those of a model that training has replaced, or of the split that is being redone. */
-static json_t *earlier_results(const Task *task, const char *split) {
+void results_recall(const Task *task, json_t *all) {
     Error ignored;
     Path path;
-    json_t *earlier =
-        !task->setup.wanted[SPLIT_TRAIN] &&
-                path_format(&path, &ignored, "%s/all_results.json", task->setup.options->output_dir)
-            ? json_read_object(path.text, &ignored)
-            : NULL;
+    if (path_format(&path, &ignored, "%s/all_results.json", task->setup.options->output_dir)) {
+        json_object_update_new(all, json_read_object(path.text, &ignored));
+    }
+}
+
+/* Without those of a model that training has replaced, or of the split that is being redone. */
+static json_t *earlier_results(const Task *task, const char *split) {
+    json_t *earlier = json_object();
+    if (!task->setup.wanted[SPLIT_TRAIN]) {
+        results_recall(task, earlier);
+    }
     const char *key = NULL;
     json_t *value = NULL;
     json_t *kept = json_copy(earlier);
@@ -47,6 +50,7 @@ static json_t *earlier_results(const Task *task, const char *split) {
 bool results_add(const Task *task, Split split, const Training *training, json_t *values,
                  json_t *all, bool writes, Error *error) {
     const char *name = split_info(task->setup.options, split).name;
+    const char *folder = task->setup.options->output_dir;
     json_t *size = json_pack("{s:I}", "samples", (json_int_t)task->samples[split]);
     json_t *own = json_copy(values);
     json_t *merged = earlier_results(task, name);
@@ -55,8 +59,8 @@ bool results_add(const Task *task, Split split, const Training *training, json_t
                json_object_set_new(own, "epoch", json_real(training->epoch)) == 0) &&
               json_object_update(all, own) == 0 && json_object_update(merged, all) == 0;
     ok = (ok || FAIL_MEMORY(error)) &&
-         (!writes || (write_file(task, name, "_results", json_incref(own), error) &&
-                      write_file(task, "all", "_results", json_incref(merged), error)));
+         (!writes || (write_file(folder, name, "_results", json_incref(own), error) &&
+                      write_file(folder, "all", "_results", json_incref(merged), error)));
     json_decref(size);
     json_decref(own);
     json_decref(merged);
@@ -75,43 +79,41 @@ void results_forget_scores(const Task *task) {
     }
 }
 
-/* Only keys that Transformers' TrainerState has, as it refuses others. No checkpoints are saved,
- * so save_steps is 0. */
-bool results_write_trainer_state(const Plan *plan, const Training *training, Error *error) {
-    const Task *task = plan->blueprint.task;
-    const Options *options = task->setup.options;
+/* Transformers' estimate: 6 for each token and each weight outside the embeddings. */
+double results_count_operations(const Model *model, Totals totals) {
+    const ModelConfig *config = &model->config;
+    double tables =
+        (double)((config->vocabulary + config->positions + config->token_types) * config->hidden);
+    return 6 * (double)totals.real_tokens *
+           ((double)parameters_total_size(&model->parameters) - tables);
+}
+
+/* Only keys that Transformers' TrainerState has, as it refuses others. */
+bool results_write_trainer_state(const Plan *plan, const Training *training, const char *folder,
+                                 Error *error) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const Options *options = setup->options;
+    Best best = training->best;
+    json_t *best_folder = best.saved_step > 0 ? json_sprintf("%s/checkpoint-%zu",
+                                                             options->output_dir, best.saved_step)
+                                              : NULL;
+    double epochs = (double)plan->steps / (double)sampler_updates_per_epoch(plan->sampler);
     json_t *state = json_pack(
-        "{s:n, s:n, s:n, s:f, s:I, s:I, s:b, s:b, s:b, s:O, s:I, s:I, s:I, s:I, s:I, s:{}, s:O, "
+        "{s:o?, s:o?, s:o?, s:f, s:I, s:I, s:b, s:b, s:b, s:O, s:I, s:I, s:I, s:I, s:I, s:{}, s:f, "
         "s:I, s:n, s:n}",
-        "best_global_step", "best_metric", "best_model_checkpoint", "epoch", training->epoch,
-        "eval_steps", (json_int_t)schedule_steps(options->eval_steps, plan->steps), "global_step",
+        "best_global_step", best.step > 0 ? json_integer((json_int_t)best.step) : NULL,
+        "best_metric", best.step > 0 ? json_real(best.score) : NULL, "best_model_checkpoint",
+        best_folder, "epoch", training->epoch, "eval_steps",
+        (json_int_t)schedule_steps(options->eval_steps, plan->steps), "global_step",
         (json_int_t)training->totals.steps, "is_hyper_param_search", false, "is_local_process_zero",
         true, "is_world_process_zero", true, "log_history", training->history, "logging_steps",
         (json_int_t)schedule_steps(options->logging_steps, plan->steps), "max_steps",
         (json_int_t)plan->steps, "num_input_tokens_seen", (json_int_t)training->totals.real_tokens,
-        "num_train_epochs", (json_int_t)ceil(training->epoch), "save_steps", (json_int_t)0,
-        "stateful_callbacks", "total_flos", json_object_get(training->results, "total_flos"),
-        "train_batch_size", (json_int_t)options->per_device_train_batch_size, "trial_name",
-        "trial_params");
-    return write_file(task, "", "trainer_state", state, error);
-}
-
-/* getrusage would count the memory of the process that started this one, such as a notebook. */
-static json_int_t peak_rss_bytes(void) {
-    static const char KEY[] = "VmHWM:";
-    json_int_t kibibytes = 0;
-    char line[256];
-    FILE *status = fopen("/proc/self/status", "re");
-    while (status && fgets(line, sizeof line, status)) {
-        kibibytes =
-            string_starts_with(line, KEY) ? strtoll(line + strlen(KEY), NULL, 10) : kibibytes;
-    }
-    if (status) {
-        fclose(status);
-    }
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    return 1024 * (kibibytes > 0 ? kibibytes : usage.ru_maxrss);
+        "num_train_epochs", (json_int_t)ceil(epochs), "save_steps",
+        (json_int_t)schedule_steps(options->save_steps, plan->steps), "stateful_callbacks",
+        "total_flos", results_count_operations(setup->model, training->totals), "train_batch_size",
+        (json_int_t)options->per_device_train_batch_size, "trial_name", "trial_params");
+    return write_file(folder, "", "trainer_state", state, error);
 }
 
 static json_t *training_stats(const Plan *plan, const Training *training) {
@@ -141,11 +143,12 @@ bool results_write_run_stats(const Engine *engine, const Plan *plan, const Train
         devices_count(engine->devices), "compute", dtype_name(plan->blueprint.compute), "programs",
         (json_int_t)programs.programs, "programs_compiled", (json_int_t)programs.compiled,
         "compile_seconds", programs.compile_seconds, "load_seconds", programs.load_seconds,
-        "peak_rss_bytes", peak_rss_bytes(), "planned_peak_bytes", (json_int_t)plan->peak, "hosts",
-        devices_host_count(engine->devices));
+        "peak_rss_bytes", (json_int_t)memory_peak(), "planned_peak_bytes", (json_int_t)plan->peak,
+        "hosts", devices_host_count(engine->devices));
     if (json_object_update_new(stats, training_stats(plan, training)) != 0) {
         json_decref(stats);
         stats = NULL;
     }
-    return write_file(plan->blueprint.task, "", "run_stats", stats, error);
+    return write_file(plan->blueprint.task->setup.options->output_dir, "", "run_stats", stats,
+                      error);
 }

@@ -1,23 +1,19 @@
 #include "train/run.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/json.h"
 #include "base/memory.h"
+#include "train/course.h"
 #include "train/evaluate.h"
 #include "train/footprint.h"
 #include "train/forecast.h"
-#include "train/hosts.h"
-#include "train/preparation.h"
+#include "train/identity.h"
 #include "train/results.h"
-
-typedef struct {
-    Preparation ready;
-    const char *folder; /* output_dir, or NULL on a host that writes nothing */
-    bool is_planned;    /* the plan fits by the compiler's count */
-    Training training;
-    json_t *results;
-} Run;
+#include "train/shelf.h"
 
 static void describe_memory(const Fitting *fitting) {
     const Plan *plan = fitting->plan;
@@ -34,6 +30,90 @@ static void describe_memory(const Fitting *fitting) {
     bytes_free(&text);
 }
 
+/* Hosts that differ would hang, or learn from the wrong examples. */
+static bool agree_on_start(Run *run, Error *error) {
+    const Options *options = run->ready.setup.options;
+    Bytes run_text = {0};
+    Bytes folder_text = {0};
+    char *identity = json_dumps(run->identity, JSON_SORT_KEYS);
+    bytes_printf(&run_text, "%s %s %a %a %d %s %a %d", identity ? identity : "",
+                 options->eval_strategy, options->eval_steps, options->eval_delay,
+                 options->eval_on_start, options->save_strategy, options->save_steps,
+                 options->save_only_model);
+    free(identity);
+    bool ok = hosts_agree(&run->hosts, &run_text,
+                          "the hosts differ in their flags, data or model; run the same command on "
+                          "the same files on every host",
+                          error);
+    bytes_printf(&folder_text, "%d %zu", run->start.kind, run->start.state.training.totals.steps);
+    if (options->load_best_model_at_end) {
+        lock_read_owner(options->output_dir, &folder_text);
+    }
+    ok = ok && hosts_agree(&run->hosts, &folder_text,
+                           "the hosts do not see the same --output_dir; to resume, or to end with "
+                           "the best model, it must be a folder that they share",
+                           error);
+    bytes_free(&run_text);
+    bytes_free(&folder_text);
+    return ok;
+}
+
+static bool agree_on_plan(Run *run, Error *error) {
+    const Plan *plan = &run->ready.plan;
+    Bytes texts = {0};
+    bool ok = true;
+    for (ProgramKind kind = 0;
+         ok && devices_host_count(run->ready.devices) > 1 && kind < PROGRAM_COUNT; kind++) {
+        ProgramSource source = {0};
+        ok = !plan_needs(plan, kind) || programs_write(&plan->blueprint, kind, &source, error);
+        bytes_append(&texts, source.text.data, source.text.size);
+        bytes_free(&source.text);
+    }
+    ok = ok && hosts_agree(&run->hosts, &texts,
+                           "the hosts differ in their plans; give each the same flags for memory "
+                           "and precision",
+                           error);
+    bytes_free(&texts);
+    return ok;
+}
+
+static bool choose_start(Run *run, const Pretrained *pretrained, Error *error) {
+    Preparation *ready = &run->ready;
+    TaskSetup *setup = &ready->task->setup;
+    run->identity =
+        identity_make(ready->task, pretrained, (size_t)devices_count(ready->devices), error);
+    if (!run->identity ||
+        (devices_host(ready->devices) == 0 &&
+         !lock_take(&run->lock, setup->options->output_dir, error)) ||
+        (setup->wanted[SPLIT_TRAIN] && !start_choose(&run->start, setup, run->identity, error)) ||
+        !agree_on_start(run, error)) {
+        return false;
+    }
+    if (run->start.kind != START_AFRESH) {
+        identity_take_batch(run->identity, run->start.state.identity);
+        setup->global_batch = identity_global_batch(run->identity);
+    }
+    if (run->start.kind >= START_TRAINED) {
+        setup->wanted[SPLIT_TRAIN] = false;
+        run->training = run->start.state.training;
+        run->seals = json_incref(run->start.state.seals);
+        event_note(setup->listener, "%s holds this run, %s; --restart would train it again",
+                   setup->options->output_dir,
+                   run->start.kind == START_FINISHED ? "finished" : "with its training finished");
+    }
+    return true;
+}
+
+static bool load_weights(Run *run, const Pretrained *pretrained, Error *error) {
+    Preparation *ready = &run->ready;
+    bool is_fresh = run->start.kind == START_AFRESH;
+    Path path;
+    return engine_open(&ready->engine, ready->devices, ready->plan.blueprint,
+                       is_fresh ? pretrained : NULL, error) &&
+           (is_fresh || (path_format(&path, error, "%s/" MODEL_FILE, run->start.folder.text) &&
+                         snapshot_restore(&ready->engine, STATE_WEIGHTS, path.text, error)));
+}
+
 /* The weight files can still change the model's head, so they are opened before it is planned. */
 static bool plan_and_load_weights(Run *run, Error *error) {
     Preparation *ready = &run->ready;
@@ -45,10 +125,11 @@ static bool plan_and_load_weights(Run *run, Error *error) {
                                .listener = ready->setup.listener};
     Pretrained *pretrained =
         pretrained_open(ready->sources.model, ready->sources.repo, policy, error);
-    bool ok = pretrained && preparation_plan(ready, error);
-    run->is_planned = ok;
-    ok =
-        ok && engine_open(&ready->engine, ready->devices, ready->plan.blueprint, pretrained, error);
+    bool ok = pretrained && choose_start(run, pretrained, error);
+    if (ok && run->start.kind != START_FINISHED) {
+        run->is_planned = preparation_plan(ready, error);
+        ok = run->is_planned && load_weights(run, pretrained, error);
+    }
     pretrained_close(pretrained);
     return ok;
 }
@@ -62,64 +143,49 @@ static bool prepare(Run *run, const TaskKind *kind, Error *error) {
     }
     if (!preparation_check(ready, kind, error) ||
         !folder_check_writable(options->output_dir, error) ||
-        !preparation_open_devices(ready, error) || !preparation_load(ready, kind, error) ||
-        !plan_and_load_weights(run, error)) {
+        !preparation_open_devices(ready, error) || !preparation_load(ready, kind, error)) {
         return false;
     }
-    run->is_planned = fitting_confirm(&ready->fitting, error);
-    if (!run->is_planned) {
-        return false;
-    }
-    describe_memory(&ready->fitting);
-    run->folder = devices_host(ready->devices) == 0 ? options->output_dir : NULL;
-    return hosts_agree(ready->devices, &ready->plan, error) &&
-           (!run->folder || folder_create(run->folder, 0777, error));
-}
-
-static bool save_model(const Run *run, Error *error) {
-    const Preparation *ready = &run->ready;
-    const Task *task = ready->task;
-    if (!engine_save(&ready->engine, run->folder, error) ||
-        !model_save_config(ready->sources.model, run->folder, error) ||
-        !tokenizer_save(ready->sources.tokenizer, run->folder, error) ||
-        (task->kind->save && !task->kind->save(task, run->folder, error))) {
-        return false;
-    }
-    results_forget_scores(task);
-    event_note(ready->setup.listener, "Saved the model in %s", run->folder);
-    return results_write_trainer_state(&ready->plan, &run->training, error);
-}
-
-static bool train(Run *run, Error *error) {
-    Preparation *ready = &run->ready;
-    Path earlier;
-    if (run->folder && !ready->setup.options->overwrite_output_dir &&
-        path_format(&earlier, error, "%s/model.safetensors", run->folder) &&
-        path_is_file(earlier.text)) {
-        event_warning(ready->setup.listener,
-                      "%s holds a model, which this run replaces when it has finished training",
-                      run->folder);
-    }
-    ready->sources.model->trained_length = (int64_t)ready->setup.max_length;
-    return loop_train(&run->training, &ready->engine, &ready->plan, error) &&
-           (!run->folder || save_model(run, error)) &&
-           results_add(ready->task, SPLIT_TRAIN, &run->training, run->training.results,
-                       run->results, run->folder != NULL, error);
+    run->hosts = (Hosts){.devices = ready->devices, .listener = ready->setup.listener};
+    return plan_and_load_weights(run, error);
 }
 
 static bool evaluate(Run *run, Split split, Error *error) {
     Preparation *ready = &run->ready;
-    const char *folder = split == SPLIT_PREDICT ? run->folder : NULL;
+    bool writes = run->lock.is_held;
+    const char *folder = writes && split == SPLIT_PREDICT ? ready->setup.options->output_dir : NULL;
     json_t *scores = split == SPLIT_EVAL && run->training.last_scores
                          ? json_incref(run->training.last_scores)
                          : evaluate_split(&ready->engine, split, folder, error);
-    bool ok = scores && results_add(ready->task, split, &run->training, scores, run->results,
-                                    run->folder != NULL, error);
+    bool ok = scores &&
+              results_add(ready->task, split, &run->training, scores, run->results, writes, error);
     if (ok && folder) {
         event_note(ready->setup.listener, "Wrote the predictions to %s/predictions.jsonl", folder);
     }
     json_decref(scores);
     return ok;
+}
+
+static bool perform(Run *run, Error *error) {
+    Preparation *ready = &run->ready;
+    const bool *wanted = ready->task->setup.wanted;
+    run->is_planned = fitting_confirm(&ready->fitting, error);
+    if (!run->is_planned) {
+        return false;
+    }
+    describe_memory(&ready->fitting);
+    bool ok = agree_on_plan(run, error) && (!wanted[SPLIT_TRAIN] || course_train(run, error));
+    if (run->training.is_interrupted) {
+        return ok;
+    }
+    for (Split split = SPLIT_EVAL; ok && split < SPLIT_COUNT; split++) {
+        ok = !wanted[split] || evaluate(run, split, error);
+    }
+    bool has_stats = run->start.kind == START_TRAINED; /* from the run that did the training */
+    return ok &&
+           (!run->lock.is_held || has_stats ||
+            results_write_run_stats(&ready->engine, &ready->plan, &run->training, error)) &&
+           (!run->seals || course_mark(run, STAGE_FINISHED, error));
 }
 
 /* For a device that runs out of memory though the plan should fit. */
@@ -133,23 +199,27 @@ static void advise_on_memory(const Plan *plan, Error *error) {
               cause.message, memory_text(expected).text);
 }
 
-bool run_task(const TaskKind *kind, const Options *options, Listener listener, json_t *results,
-              Error *error) {
-    Run run = {.ready.setup = {.options = options, .listener = listener}, .results = results};
-    Preparation *ready = &run.ready;
+bool run_task(const TaskKind *kind, const Options *options, Listener listener, Stop *stop,
+              json_t *results, Error *error) {
+    Run run = {.ready.setup = {.options = options, .listener = listener},
+               .stop = stop,
+               .deadline = clock_seconds() + options->max_time,
+               .results = results};
     bool ok = prepare(&run, kind, error);
-    for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        if (ready->task->setup.wanted[split]) {
-            ok = split == SPLIT_TRAIN ? train(&run, error) : evaluate(&run, split, error);
-        }
+    if (ok && run.start.kind >= START_TRAINED) {
+        results_recall(run.ready.task, results);
     }
-    ok = ok && (!run.folder ||
-                results_write_run_stats(&ready->engine, &ready->plan, &run.training, error));
+    ok = ok && (run.start.kind == START_FINISHED || perform(&run, error));
     if (!ok && error->kind == ERROR_FULL && run.is_planned) {
-        advise_on_memory(&ready->plan, error);
+        advise_on_memory(&run.ready.plan, error);
     }
     training_free(&run.training);
-    preparation_close(ready);
+    state_free(&run.start.state);
+    json_decref(run.identity);
+    json_decref(run.seals);
+    hosts_free(&run.hosts);
+    lock_release(&run.lock);
+    preparation_close(&run.ready);
     return ok;
 }
 

@@ -6,6 +6,9 @@
 
 enum { FAILURES_TO_STOP = 10 };
 
+/* The devices add these up, and a sum of the first stays below the second. */
+enum { WISH_TO_SAVE = 1, WISH_TO_STOP = 2 * MAX_DEVICES };
+
 const char *updater_advice(const Updater *updater) {
     if (updater->plan->blueprint.compute == DTYPE_F16) {
         return "leave out --fp16, whose range may be too small for this model, or lower "
@@ -27,7 +30,7 @@ static void add_effort(Updater *updater) {
 /* Such an update only shows that the loss scale is too high, as long as it can be lowered. */
 static bool is_overflow(const Updater *updater, float loss) {
     return updater->plan->blueprint.compute == DTYPE_F16 && isfinite(loss) &&
-           updater->overflows_in_a_row < SCALE_FIRST_POWER;
+           updater->totals.overflows_in_a_row < SCALE_FIRST_POWER;
 }
 
 static bool record(Updater *updater, float loss, float norm, Error *error) {
@@ -37,11 +40,11 @@ static bool record(Updater *updater, float loss, float norm, Error *error) {
         totals->applied++;
         totals->loss_sum += loss;
         add_effort(updater);
-        updater->failures_in_a_row = updater->overflows_in_a_row = 0;
+        updater->totals.failures_in_a_row = updater->totals.overflows_in_a_row = 0;
         return true;
     }
     if (is_overflow(updater, loss)) {
-        updater->overflows_in_a_row++;
+        updater->totals.overflows_in_a_row++;
         totals->overflows++;
         return true;
     }
@@ -50,12 +53,22 @@ static bool record(Updater *updater, float loss, float norm, Error *error) {
                       "the gradient of update %zu is not finite; such updates are skipped",
                       updater->running_step);
     }
-    if (++updater->failures_in_a_row == FAILURES_TO_STOP) {
+    if (++updater->totals.failures_in_a_row == FAILURES_TO_STOP) {
         return FAIL_RUN(error,
                         "the gradient was not finite %d times in a row, up to update %zu; %s",
                         FAILURES_TO_STOP, updater->running_step, updater_advice(updater));
     }
     return true;
+}
+
+static bool hear_wishes(Updater *updater, Error *error) {
+    float sum = 0;
+    bool ok = devices_host_count(updater->engine->devices) == 1 ||
+              array_read(updater->running.answers[ANSWER_WISHES], 0, (Shape){DTYPE_F32, NO_DIMS},
+                         &sum, error);
+    updater->heard.save |= fmodf(sum, WISH_TO_STOP) > 0;
+    updater->heard.stop |= sum >= WISH_TO_STOP;
+    return ok;
 }
 
 bool updater_settle(Updater *updater, Error *error) {
@@ -66,7 +79,7 @@ bool updater_settle(Updater *updater, Error *error) {
         float norm = 0;
         ok = array_read(updater->running.answers[ANSWER_LOSS], 0, scalar, &loss, error) &&
              array_read(updater->running.answers[ANSWER_NORM], 0, scalar, &norm, error) &&
-             record(updater, loss, norm, error);
+             hear_wishes(updater, error) && record(updater, loss, norm, error);
     }
     pending_free(&updater->running);
     updater->running_step = 0;
@@ -88,12 +101,26 @@ static bool queue(Updater *updater, ProgramKind kind, Feed feed, Error *error) {
     return ok;
 }
 
+static bool queue_update(Updater *updater, Feed feed, Error *error) {
+    size_t micro_steps = feed.packing->micro_steps;
+    if (micro_steps == 1 && updater->plan->fuses) {
+        return queue(updater, PROGRAM_STEP, feed, error);
+    }
+    for (; feed.micro_step < micro_steps; feed.micro_step++) {
+        if (!engine_may_go_on(updater->engine, error) ||
+            !queue(updater, PROGRAM_ACCUMULATE, feed, error)) {
+            return false;
+        }
+    }
+    return queue(updater, PROGRAM_UPDATE, feed, error);
+}
+
 bool updater_advance(Updater *updater, Error *error) {
     const Plan *plan = updater->plan;
     const Options *options = plan->blueprint.task->setup.options;
     Layout layout = plan->blueprint.training;
     Totals *totals = &updater->totals;
-    size_t step = totals->steps++;
+    size_t step = totals->steps;
     uint64_t key =
         dataset_epoch_key((uint64_t)options->seed, step / sampler_updates_per_epoch(plan->sampler));
     Examples *update = &updater->update;
@@ -103,11 +130,22 @@ bool updater_advance(Updater *updater, Error *error) {
     }
     double weight = examples_weight(update);
     totals->rate = schedule_rate(plan_main_schedule(plan), step);
+    totals->steps++;
     if (weight == 0) {
         totals->without_labels++;
         return true;
     }
-    if (!packing_make(&updater->packing, update, layout, error)) {
+    float settings[STEP_SETTING_COUNT];
+    optimizer_settings(&plan->blueprint.optimizer, schedule_rate(&plan->schedule, step), settings);
+    optimizer_settings(&plan->blueprint.head_optimizer, schedule_rate(&plan->head_schedule, step),
+                       settings + SETTINGS_OF_HEAD);
+    settings[SETTING_LOSS_SCALE] = (float)(1 / weight);
+    settings[SETTING_WISHES] =
+        (float)(updater->own.save * WISH_TO_SAVE + updater->own.stop * WISH_TO_STOP);
+    Feed feed = {.packing = &updater->packing, .epoch_key = key, .settings = settings};
+    if (!packing_make(&updater->packing, update, layout, error) ||
+        !queue_update(updater, feed, error)) {
+        totals->steps--;
         return false;
     }
     size_t micro_steps = updater->packing.micro_steps;
@@ -115,22 +153,7 @@ bool updater_advance(Updater *updater, Error *error) {
     totals->real_tokens += examples_token_count(update);
     totals->micro_steps += micro_steps;
     totals->slots += micro_steps * layout.devices * layout_slots(layout);
-
-    float settings[STEP_SETTING_COUNT];
-    optimizer_settings(&plan->blueprint.optimizer, schedule_rate(&plan->schedule, step), settings);
-    optimizer_settings(&plan->blueprint.head_optimizer, schedule_rate(&plan->head_schedule, step),
-                       settings + SETTINGS_OF_HEAD);
-    settings[SETTING_LOSS_SCALE] = (float)(1 / weight);
-    Feed feed = {.packing = &updater->packing, .epoch_key = key, .settings = settings};
-    if (micro_steps == 1 && plan->fuses) {
-        return queue(updater, PROGRAM_STEP, feed, error);
-    }
-    for (; feed.micro_step < micro_steps; feed.micro_step++) {
-        if (!queue(updater, PROGRAM_ACCUMULATE, feed, error)) {
-            return false;
-        }
-    }
-    return queue(updater, PROGRAM_UPDATE, feed, error);
+    return true;
 }
 
 void updater_free(Updater *updater) {

@@ -5,24 +5,14 @@
 
 #include "train/engine.h"
 #include "train/plan.h"
+#include "train/training.h"
 
+/* What a host would like done after an update. All hosts hear of it at the same one. */
 typedef struct {
-    size_t steps;
-    size_t examples;
-    size_t real_tokens;
-    size_t slots;
-    size_t micro_steps;
-    size_t without_labels; /* updates that were left out */
-    size_t not_finite;     /* updates that the devices skipped */
-    size_t overflows;      /* and those that they skipped to lower the loss scale of fp16 */
-    size_t applied;
-    double loss_sum; /* over the applied updates */
-    double effort;   /* the same updates, each counting as its rate over the peak rate */
-    double norm;     /* of the last gradient, before clipping */
-    double rate;     /* that the schedule gave the last update */
-} Totals;
+    bool save, stop;
+} Wishes;
 
-/* Set the first two and zero the rest. */
+/* Set the first three and zero the rest. */
 typedef struct {
     Engine *engine;
     const Plan *plan;
@@ -31,14 +21,14 @@ typedef struct {
     Packing packing;
     Pending running;
     size_t running_step; /* from 1, if `running` ends an update; else 0 */
-    size_t failures_in_a_row;
-    size_t overflows_in_a_row;
+    Wishes own;          /* to be sent with the next update */
+    Wishes heard;        /* from any host, until they are cleared */
 } Updater;
 
 /* What to try when gradients are not finite. */
 const char *updater_advice(const Updater *updater);
 
-/* Starts the next update. */
+/* Starts the next update. After ERROR_STOPPED it is as if that had never begun. */
 bool updater_advance(Updater *updater, Error *error);
 
 /* Waits until the totals include every update that was started. */

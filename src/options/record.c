@@ -1,0 +1,44 @@
+/* Flags as a checkpoint keeps them. Defaults are left out, so that a new flag breaks no old one. */
+#include "options/row.h"
+
+static OptionRole role_of(const OptionRow *row) {
+    if (row->role != ROLE_OF_GROUP) {
+        return row->role;
+    }
+    bool trains =
+        row->group == GROUP_DATA || row->group == GROUP_BATCHES || row->group == GROUP_OPTIMIZER;
+    return row->type == OPTION_PATH         ? ROLE_NONE
+           : trains                         ? ROLE_TRAINING
+           : row->group == GROUP_GENERATION ? ROLE_SCORING
+                                            : ROLE_NONE;
+}
+
+static json_t *value_of(const Options *options, const OptionRow *row) {
+    const void *field = (const char *)options + row->offset;
+    switch (row->type) {
+    case OPTION_BOOL:
+        return json_boolean(*(const bool *)field);
+    case OPTION_INTEGER:
+    case OPTION_SIZE:
+        return json_integer(*(const int64_t *)field);
+    case OPTION_REAL:
+    case OPTION_DURATION:
+        return json_real(*(const double *)field);
+    default:
+        return json_string(option_text(options, row));
+    }
+}
+
+json_t *options_record(const Options *options, OptionRole role) {
+    json_t *record = json_object();
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        const OptionRow *row = &OPTION_ROWS[i];
+        /* A flag whose default is to be decided can be given as false. */
+        bool is_set = !option_is_neutral(options, row) ||
+                      (row->type == OPTION_BOOL && !row->fallback && options->given[i]);
+        if (is_set && role_of(row) == role) {
+            json_object_set_new(record, row->name, value_of(options, row));
+        }
+    }
+    return record;
+}

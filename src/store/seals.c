@@ -1,0 +1,128 @@
+#include "store/seals.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/sizes.h"
+#include "base/strings.h"
+#include "store/safetensors.h"
+
+enum { PIECE_BYTES = 1 << 20 };
+
+typedef struct {
+    uint64_t size;
+    Digest whole;
+    Digest tail;
+} Reading;
+
+/* `tail` counts bytes from the end. */
+static bool read_back(const char *folder, const char *name, uint64_t tail, Reading *reading,
+                      Error *error) {
+    Path path;
+    TensorFile file;
+    if (!path_format(&path, error, "%s/%s", folder, name) ||
+        !tensor_file_open(path.text, &file, error)) {
+        return false;
+    }
+    posix_fadvise(file.descriptor, 0, 0, POSIX_FADV_DONTNEED); /* so that the disk answers */
+    char *piece = malloc(PIECE_BYTES);
+    Hash hashes[2] = {hash_start(HASH_XXH3), hash_start(HASH_XXH3)};
+    uint64_t tail_start = file.size - smaller(tail, file.size);
+    bool ok = piece || FAIL_MEMORY(error);
+    for (uint64_t at = 0, size = 0; ok && at < file.size; at += size) {
+        size = smaller(PIECE_BYTES, (at < tail_start ? tail_start : file.size) - at);
+        ok = tensor_file_read(file, at, piece, size, error);
+        hash_add(&hashes[0], piece, ok ? size : 0);
+        hash_add(&hashes[1], piece, ok && at >= tail_start ? size : 0);
+    }
+    Error later;
+    ok = hash_finish(&hashes[0], &reading->whole, ok ? error : &later) && ok;
+    ok = hash_finish(&hashes[1], &reading->tail, ok ? error : &later) && ok;
+    reading->size = file.size;
+    free(piece);
+    close(file.descriptor);
+    return ok;
+}
+
+static bool put(json_t *seals, const char *name, const Reading *reading, Error *error) {
+    json_t *seal =
+        json_pack("{s:I, s:s}", "bytes", (json_int_t)reading->size, "xxh3", reading->whole.hex);
+    return json_object_set_new(seals, name, seal) == 0 || FAIL_MEMORY(error);
+}
+
+bool seals_add(json_t *seals, const char *folder, const char *name, Error *error) {
+    Reading reading;
+    return read_back(folder, name, 0, &reading, error) && put(seals, name, &reading, error);
+}
+
+typedef struct {
+    TensorSource source;
+    Hash hash;
+    uint64_t size;
+} Tally;
+
+static bool read_and_tally(void *context, size_t index, float *values, Error *error) {
+    Tally *tally = context;
+    bool ok = tally->source.read(tally->source.context, index, values, error);
+    size_t size = ok ? dims_product(tally->source.dims[index]) * sizeof *values : 0;
+    hash_add(&tally->hash, values, size);
+    tally->size += size;
+    return ok;
+}
+
+bool seals_write_tensors(json_t *seals, const char *folder, const char *name, TensorSource source,
+                         Error *error) {
+    Tally tally = {source, hash_start(HASH_XXH3), 0};
+    source.read = read_and_tally;
+    source.context = &tally;
+    Path path;
+    bool ok = path_format(&path, error, "%s/%s", folder, name) &&
+              safetensors_write(path.text, source, error);
+    Digest written;
+    Error later;
+    ok = hash_finish(&tally.hash, &written, ok ? error : &later) && ok;
+    Reading reading;
+    return ok && read_back(folder, name, tally.size, &reading, error) &&
+           (string_equal(reading.tail.hex, written.hex) ||
+            FAIL_RUN(error, "%s: does not read back as it was written; check the disk",
+                     path.text)) &&
+           put(seals, name, &reading, error);
+}
+
+static bool check_one(const json_t *seal, const char *folder, const char *name, Error *error) {
+    if (!name[0] || name[0] == '.' || strchr(name, '/')) {
+        return FAIL_INPUT(error, "\"%.100s\" is not the name of a file in its folder", name);
+    }
+    Path path;
+    Reading reading;
+    if (!path_format(&path, error, "%s/%s", folder, name)) {
+        return false;
+    }
+    if (!path_is_file(path.text)) {
+        return FAIL_INPUT(error, "%s is missing", name);
+    }
+    if (!read_back(folder, name, 0, &reading, error)) {
+        return false;
+    }
+    json_int_t size = json_integer_value(json_object_get(seal, "bytes"));
+    if ((json_int_t)reading.size != size) {
+        return FAIL_INPUT(error, "%s has %llu bytes instead of %lld", name,
+                          (unsigned long long)reading.size, (long long)size);
+    }
+    return string_equal(json_string_value(json_object_get(seal, "xxh3")), reading.whole.hex) ||
+           FAIL_INPUT(error, "%s has changed since it was written", name);
+}
+
+bool seals_check(const json_t *seals, const char *folder, Error *error) {
+    const char *name = NULL;
+    json_t *seal = NULL;
+    json_object_foreach ((json_t *)seals, name, seal) {
+        if (!check_one(seal, folder, name, error)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,20 @@
+/* Seals tell whether files are still as they were written. They are a JSON object with
+ * {"bytes": size, "xxh3": digest} under each file's name. */
+#ifndef PACKTRAIN_STORE_SEALS_H
+#define PACKTRAIN_STORE_SEALS_H
+
+#include <jansson.h>
+
+#include "store/weights.h"
+
+/* Seals a file as the disk has it. */
+bool seals_add(json_t *seals, const char *folder, const char *name, Error *error);
+
+/* Writes a safetensors file, checks that its values read back as they were, and seals it. */
+bool seals_write_tensors(json_t *seals, const char *folder, const char *name, TensorSource source,
+                         Error *error);
+
+/* The seals may come from anywhere. The error names the first file that differs. */
+bool seals_check(const json_t *seals, const char *folder, Error *error);
+
+#endif

@@ -1,0 +1,80 @@
+#include "train/best.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/strings.h"
+
+static const char PREFIX[] = "eval_";
+
+static const char *without_prefix(const char *name) {
+    return name + (string_starts_with(name, PREFIX) ? strlen(PREFIX) : 0);
+}
+
+static json_t *find_score(json_t *scores, const char *name) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (scores, key, value) {
+        if (string_equal(without_prefix(key), name)) {
+            return value;
+        }
+    }
+    return NULL;
+}
+
+/* Which scores a task gives is known only now, and a slip of the pen should not cost the run. */
+static void warn_of_unknown(const TaskSetup *setup, json_t *scores) {
+    Bytes names = {0};
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (scores, key, value) {
+        if (!string_ends_with(key, "runtime") && !string_ends_with(key, "_per_second")) {
+            bytes_printf(&names, "%s%s", names.size ? ", " : "", without_prefix(key));
+        }
+    }
+    event_warning(setup->listener,
+                  "--metric_for_best_model %s is none of the scores (%s), so the loss decides",
+                  setup->options->metric_for_best_model, bytes_text(&names));
+    bytes_free(&names);
+}
+
+static bool is_cost(const char *name) {
+    return string_ends_with(name, "loss") || string_equal(name, "mse") ||
+           string_equal(name, "perplexity");
+}
+
+bool best_judge(Best *best, const TaskSetup *setup, size_t step, json_t *scores) {
+    const Options *options = setup->options;
+    bool is_kept = options->load_best_model_at_end ||
+                   string_equal(options->save_strategy, "best") ||
+                   (options->metric_for_best_model && !string_equal(options->save_strategy, "no"));
+    if (!is_kept && !options->metric_for_best_model && options->early_stopping_patience <= 0) {
+        return false;
+    }
+    const char *name =
+        options->metric_for_best_model ? without_prefix(options->metric_for_best_model) : "loss";
+    bool rises =
+        options_given(options, "greater_is_better") ? options->greater_is_better : !is_cost(name);
+    json_t *value = find_score(scores, name);
+    if (!value && options->metric_for_best_model) {
+        if (best->step == 0) {
+            warn_of_unknown(setup, scores);
+        }
+        value = find_score(scores, "loss");
+        rises = false;
+    }
+    double score = json_is_number(value) ? json_number_value(value) : NAN;
+    double gain =
+        best->step == 0 && !isnan(score) ? INFINITY : (score - best->score) * (rises ? 1 : -1);
+    best->misses = gain > options->early_stopping_threshold ? 0 : best->misses + 1;
+    if (gain > 0) {
+        best->step = step;
+        best->score = score;
+    }
+    return gain > 0 && is_kept;
+}
+
+bool best_has_lost_patience(Best best, const Options *options) {
+    return options->early_stopping_patience > 0 &&
+           best.misses >= (size_t)options->early_stopping_patience;
+}

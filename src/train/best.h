@@ -1,0 +1,14 @@
+/* Keeping the best model, and stopping early. */
+#ifndef PACKTRAIN_TRAIN_BEST_H
+#define PACKTRAIN_TRAIN_BEST_H
+
+#include "task/task.h"
+#include "train/training.h"
+
+/* Takes an evaluation into account, if the flags care. Returns whether it is the best so far and
+ * should get a checkpoint. A tie keeps the earlier model. */
+bool best_judge(Best *best, const TaskSetup *setup, size_t step, json_t *scores);
+
+bool best_has_lost_patience(Best best, const Options *options);
+
+#endif

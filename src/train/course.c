@@ -1,0 +1,176 @@
+#include "train/course.h"
+
+#include "base/json.h"
+#include "train/results.h"
+#include "train/shelf.h"
+
+/* So that no later step finds the best model gone. */
+static void check_best(Run *run) {
+    const TaskSetup *setup = &run->ready.setup;
+    Best *best = &run->training.best;
+    Error cause;
+    Path folder;
+    SavedState state = {0};
+    if (best->saved_step > 0 &&
+        !(shelf_find(setup->options->output_dir, best->saved_step, &folder, &cause) &&
+          start_verify(folder.text, &state, &cause))) {
+        event_warning(setup->listener,
+                      "the best model so far, of update %zu, is lost (%s); the search starts anew",
+                      best->saved_step, cause.message);
+        *best = (Best){0};
+    }
+    state_free(&state);
+}
+
+static bool resume(Run *run, Error *error) {
+    const Start *start = &run->start;
+    Path path;
+    json_t *trainer_state = path_format(&path, error, "%s/trainer_state.json", start->folder.text)
+                                ? json_read_object(path.text, error)
+                                : NULL;
+    if (!trainer_state) {
+        return false;
+    }
+    json_t *history = run->training.history;
+    run->training = start->state.training;
+    run->training.history = history;
+    json_array_extend(history, json_object_get(trainer_state, "log_history"));
+    json_decref(trainer_state);
+    check_best(run);
+    size_t step = run->training.totals.steps;
+    if (step > run->ready.plan.steps) {
+        return FAIL_INPUT(
+            error,
+            "%s is past the %zu updates of this run; raise --max_steps or --num_train_epochs",
+            start->folder.text, run->ready.plan.steps);
+    }
+    event_note(run->ready.setup.listener, "Resuming from %s, after update %zu of %zu",
+               start->folder.text, step, run->ready.plan.steps);
+    return saver_restore_optimizer(&run->ready.engine, &start->state, start->folder.text, error);
+}
+
+static bool begin(Run *run, Error *error) {
+    Preparation *ready = &run->ready;
+    const Options *options = ready->setup.options;
+    ready->sources.model->trained_length = (int64_t)ready->setup.max_length;
+    run->training.history = json_array();
+    bool ok = run->training.history || FAIL_MEMORY(error);
+    for (ProgramKind kind = 0; ok && kind < PROGRAM_COUNT; kind++) {
+        ok = !plan_needs(&ready->plan, kind) || !program_trains(kind) ||
+             engine_prepare(&ready->engine, kind, error);
+    }
+    bool resumes = run->start.kind == START_RESUMING;
+    Path earlier;
+    if (ok && run->lock.is_held && !resumes && !options->overwrite_output_dir &&
+        !options->restart && path_format(&earlier, error, "%s/" MODEL_FILE, options->output_dir) &&
+        path_is_file(earlier.text)) {
+        event_warning(ready->setup.listener,
+                      "%s holds a model, which this run replaces when it has finished training",
+                      options->output_dir);
+    }
+    return ok && (!resumes || resume(run, error)) &&
+           (!run->lock.is_held || start_clear_way(&run->start, &ready->setup, error));
+}
+
+static bool load_best(Run *run, Error *error) {
+    const TaskSetup *setup = &run->ready.setup;
+    Training *training = &run->training;
+    size_t step = training->best.saved_step;
+    if (!setup->options->load_best_model_at_end || training->best.step == training->totals.steps) {
+        return true;
+    }
+    if (step == 0) {
+        event_warning(setup->listener, "no checkpoint has a score, so the last model is kept");
+        return true;
+    }
+    Path path;
+    SavedState state = {0};
+    bool ok = shelf_find(setup->options->output_dir, step, &path, error) &&
+              start_verify(path.text, &state, error) &&
+              path_format(&path, error, "%s/" MODEL_FILE, path.text) &&
+              snapshot_restore(&run->ready.engine, STATE_WEIGHTS, path.text, error);
+    state_free(&state);
+    if (!ok) {
+        error_prefix(error, "cannot load the best model, of update %zu: ", step);
+        return false;
+    }
+    event_note(setup->listener, "Going back to the best model, of update %zu", step);
+    json_decref(training->last_scores);
+    training->last_scores = NULL;
+    return true;
+}
+
+bool course_mark(const Run *run, Stage stage, Error *error) {
+    const char *folder = run->ready.setup.options->output_dir;
+    SavedState state = {
+        .stage = stage, .training = run->training, .identity = run->identity, .seals = run->seals};
+    return !run->lock.is_held || (state_write(&state, folder, error) && folder_sync(folder, error));
+}
+
+static bool save(Run *run, const Saver *saver, Error *error) {
+    const Preparation *ready = &run->ready;
+    const char *folder = ready->setup.options->output_dir;
+    const Training *training = &run->training;
+    bool writes = run->lock.is_held;
+    run->seals = json_object();
+    if (writes) {
+        if (!saver_write_model(saver, run->seals, error)) {
+            return false;
+        }
+        results_forget_scores(ready->task);
+        event_note(ready->setup.listener, "Saved the model in %s", folder);
+    }
+    return results_add(ready->task, SPLIT_TRAIN, training, training->results, run->results, writes,
+                       error) &&
+           (!writes || (results_write_trainer_state(&ready->plan, training, folder, error) &&
+                        results_write_run_stats(&ready->engine, &ready->plan, training, error))) &&
+           (training->is_interrupted || course_mark(run, STAGE_TRAINED, error));
+}
+
+static bool fail_stopped(const Run *run, Error *error) {
+    size_t step = run->training.totals.steps;
+    if (step == 0) {
+        error_set(error, ERROR_STOPPED, "stopped before the first update");
+    } else {
+        error_set(error, ERROR_STOPPED,
+                  "stopped after update %zu of %zu, which is saved in %s; the same command goes on "
+                  "from there",
+                  step, run->ready.plan.steps, run->ready.setup.options->output_dir);
+    }
+    return false;
+}
+
+bool course_train(Run *run, Error *error) {
+    Preparation *ready = &run->ready;
+    Saver saver = {.engine = &ready->engine,
+                   .plan = &ready->plan,
+                   .hosts = &run->hosts,
+                   .lock = &run->lock,
+                   .identity = run->identity};
+    if (!begin(run, error)) {
+        return false;
+    }
+    run->stop->is_heeded = true;
+    bool ok = loop_train(&run->training, &ready->engine, &saver, (Limits){run->stop, run->deadline},
+                         error);
+    engine_release(&ready->engine, STATE_OPTIMIZER);
+    engine_release(&ready->engine, STATE_SUMS);
+    engine_release(&ready->engine, STATE_SCALE);
+    if (!run->training.is_interrupted) {
+        ok = ok && load_best(run, error) && save(run, &saver, error);
+    } else if (!run->stop->is_requested) {
+        ok = ok && save(run, &saver, error);
+    }
+    run->stop->is_heeded = false;
+    if (ok && run->stop->is_requested) {
+        return fail_stopped(run, error);
+    }
+    if (ok && run->training.is_interrupted) {
+        event_warning(ready->setup.listener,
+                      "stopped after update %zu of %zu, as %s; the same command goes on from there",
+                      run->training.totals.steps, ready->plan.steps,
+                      ready->setup.options->max_time > 0 ? "--max_time has run out"
+                                                         : "another host asked to");
+    }
+    return ok;
+}

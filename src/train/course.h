@@ -1,0 +1,30 @@
+/* The training of a run, from its start to the saved model. */
+#ifndef PACKTRAIN_TRAIN_COURSE_H
+#define PACKTRAIN_TRAIN_COURSE_H
+
+#include "train/loop.h"
+#include "train/preparation.h"
+#include "train/start.h"
+
+typedef struct {
+    Preparation ready;
+    Stop *stop;
+    double deadline;
+    Hosts hosts;
+    Lock lock; /* held by the one host that writes */
+    json_t *identity;
+    Start start;
+    bool is_planned; /* the plan is expected to fit */
+    Training training;
+    json_t *seals; /* of the final model */
+    json_t *results;
+} Run;
+
+/* Returns with training.is_interrupted if --max_time has run out, and with ERROR_STOPPED after a
+ * request. Either way there is a checkpoint. */
+bool course_train(Run *run, Error *error);
+
+/* Records in output_dir how far the run has come. */
+bool course_mark(const Run *run, Stage stage, Error *error);
+
+#endif

@@ -1,0 +1,27 @@
+/* What makes a run the same as an earlier one, as JSON: its flags, and digests of its starting
+ * model and its examples. Paths, devices and precision are no part of it. */
+#ifndef PACKTRAIN_TRAIN_IDENTITY_H
+#define PACKTRAIN_TRAIN_IDENTITY_H
+
+#include "model/pretrained.h"
+#include "task/task.h"
+
+json_t *identity_make(const Task *task, const Pretrained *pretrained, size_t devices, Error *error);
+
+size_t identity_global_batch(const json_t *identity);
+
+/* Makes `identity` go on with the batch of an earlier run. */
+void identity_take_batch(json_t *identity, const json_t *earlier);
+
+typedef struct {
+    bool any_length; /* the number of updates may change */
+    bool scoring;    /* what changes only scores and predictions counts too */
+} Strictness;
+
+/* Appends a list of what has changed; nothing if the runs are the same. */
+void identity_compare(const json_t *earlier, const json_t *now, Strictness strictness, Bytes *text);
+
+/* Whether the earlier run has evaluated and predicted all that this one would. */
+bool identity_covers(const json_t *earlier, const json_t *now);
+
+#endif

@@ -1,0 +1,99 @@
+#include "train/rotation.h"
+
+#include <sys/vfs.h>
+
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/strings.h"
+#include "train/shelf.h"
+#include "train/state_file.h"
+
+/* Two, as the newest writes to a mounted drive can be lost with the machine. */
+enum { SAFETY_CHECKPOINTS = 2 };
+
+enum { FUSE_FILE_SYSTEM = 0x65735546 };
+
+/* STAGE_COUNT for a damaged one. */
+static Stage stage_of(const char *shelf, const char *name) {
+    Error ignored;
+    Path folder;
+    SavedState state;
+    if (!path_format(&folder, &ignored, "%s/%s", shelf, name) ||
+        !state_read(&state, folder.text, &ignored)) {
+        return STAGE_COUNT;
+    }
+    Stage stage = state.stage;
+    state_free(&state);
+    return stage;
+}
+
+void rotation_apply(const Options *options, size_t step, Best best, bool has_ended) {
+    const char *shelf = options->output_dir;
+    Error ignored;
+    Bytes list = {0};
+    (void)shelf_list(shelf, &list, &ignored);
+    size_t limit = options->save_total_limit > 0 ? (size_t)options->save_total_limit : SIZE_MAX;
+    size_t kept = best.saved_step > 0;
+    size_t seen = 0;
+    size_t resumable = 0;
+    for (size_t i = 0; i < BYTES_COUNT(&list, Shelved); i++) {
+        const Shelved *checkpoint = &BYTES_ITEMS(&list, Shelved)[i];
+        if (checkpoint->step > step) {
+            continue;
+        }
+        Stage stage = stage_of(shelf, checkpoint->name);
+        bool is_needless =
+            stage == STAGE_SAFETY && resumable >= (has_ended ? 1 : SAFETY_CHECKPOINTS);
+        bool is_best = checkpoint->step == best.saved_step;
+        if (seen++ > 0 && !is_best && (is_needless || kept >= limit)) {
+            shelf_remove(shelf, checkpoint->name);
+        } else {
+            kept += !is_best;
+            resumable += stage == STAGE_CHECKPOINT || stage == STAGE_SAFETY;
+        }
+    }
+    bytes_free(&list);
+}
+
+static size_t count_scheduled(const Plan *plan, size_t first_step) {
+    const Options *options = plan->blueprint.task->setup.options;
+    size_t interval = string_equal(options->save_strategy, "steps")
+                          ? schedule_steps(options->save_steps, plan->steps)
+                      : string_equal(options->save_strategy, "epoch")
+                          ? sampler_updates_per_epoch(plan->sampler)
+                          : 0;
+    return interval > 0 && first_step < plan->steps
+               ? divide_up(plan->steps, interval) - first_step / interval
+               : 0;
+}
+
+void rotation_check_disk(const Plan *plan, size_t first_step, int64_t weights, int64_t moments) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const Options *options = setup->options;
+    struct statfs disk;
+    if (statfs(options->output_dir, &disk) != 0 || disk.f_blocks == 0) {
+        return;
+    }
+    bool keeps_best =
+        options->load_best_model_at_end || string_equal(options->save_strategy, "best");
+    size_t count = count_scheduled(plan, first_step) + keeps_best;
+    count = larger(count, options->save_every > 0);
+    if (options->save_total_limit > 0) { /* a new one is whole before an old one goes */
+        count = smaller(count, larger((size_t)options->save_total_limit, 1 + keeps_best) + 1);
+    }
+    int64_t each = weights + (options->save_only_model ? 0 : moments);
+    double needed = (double)count * (double)each + (double)weights;
+    int64_t room = (int64_t)disk.f_bavail * disk.f_bsize;
+    if (needed > (double)room) {
+        event_warning(setup->listener,
+                      "%s has %s free, but the model and %zu %s of %s need %s; free some space, or "
+                      "keep fewer with --save_total_limit",
+                      options->output_dir, memory_text(room).text, count,
+                      count == 1 ? "checkpoint" : "checkpoints", memory_text(each).text,
+                      memory_text(needed < 0x1p62 ? (int64_t)needed : INT64_MAX).text);
+    }
+    if (disk.f_type == FUSE_FILE_SYSTEM && options->save_total_limit == 1) {
+        event_warning(setup->listener, "a mounted drive can lose its newest files when the machine "
+                                       "ends, so --save_total_limit 2 is safer than 1");
+    }
+}

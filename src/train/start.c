@@ -1,0 +1,214 @@
+#include "train/start.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/strings.h"
+#include "store/seals.h"
+#include "train/identity.h"
+#include "train/shelf.h"
+
+bool start_verify(const char *folder, SavedState *state, Error *error) {
+    if (state_read(state, folder, error) && seals_check(state->seals, folder, error)) {
+        return true;
+    }
+    state_free(state);
+    return false;
+}
+
+static bool has_file(const char *folder, const char *name) {
+    Error ignored;
+    Path path;
+    return path_format(&path, &ignored, "%s/%s", folder, name) && path_is_file(path.text);
+}
+
+static bool has_json(const char *folder, const char *name) {
+    Error ignored;
+    Path path;
+    json_t *json = path_format(&path, &ignored, "%s/%s", folder, name)
+                       ? json_read_object(path.text, &ignored)
+                       : NULL;
+    json_decref(json);
+    return json != NULL;
+}
+
+/* Takes the start's folder if it is whole. Damage is reported and passed over. */
+static bool try_folder(Start *start, Listener listener, Error *error) {
+    const char *folder = start->folder.text;
+    SavedState *state = &start->state;
+    if (!start_verify(folder, state, error)) {
+        bool is_damage = error->kind == ERROR_INPUT;
+        if (is_damage) {
+            event_warning(listener, "%s is damaged, and is passed over: %s", folder,
+                          error->message);
+        }
+        error_prefix(error, "%s: ", folder);
+        return is_damage;
+    }
+    if (state->stage == STAGE_CHECKPOINT || state->stage == STAGE_SAFETY) {
+        start->kind = START_RESUMING;
+    } else if (state->stage != STAGE_WEIGHTS_ONLY && has_json(folder, "config.json")) {
+        bool has_results = state->stage == STAGE_FINISHED && has_json(folder, "all_results.json");
+        start->kind = has_results ? START_FINISHED : START_TRAINED;
+    } else {
+        state_free(state);
+    }
+    return true;
+}
+
+static bool find_earlier(Start *start, const TaskSetup *setup, Error *error) {
+    const char *shelf = setup->options->output_dir;
+    Bytes list = {0};
+    bool ok = path_format(&start->folder, error, "%s", shelf) &&
+              (!has_file(shelf, STATE_FILE) || try_folder(start, setup->listener, error)) &&
+              shelf_list(shelf, &list, error);
+    for (size_t i = 0; ok && start->kind == START_AFRESH && i < BYTES_COUNT(&list, Shelved); i++) {
+        ok = path_format(&start->folder, error, "%s/%s", shelf,
+                         BYTES_ITEMS(&list, Shelved)[i].name) &&
+             try_folder(start, setup->listener, error);
+    }
+    bytes_free(&list);
+    return ok;
+}
+
+static void start_afresh(Start *start, bool discards) {
+    state_free(&start->state);
+    start->kind = START_AFRESH;
+    start->discards = discards;
+}
+
+static bool judge_earlier(Start *start, const TaskSetup *setup, const json_t *identity,
+                          bool any_length, Error *error) {
+    const Options *options = setup->options;
+    bool is_finished = start->kind == START_FINISHED;
+    Bytes changes = {0};
+    identity_compare(start->state.identity, identity, (Strictness){any_length, is_finished},
+                     &changes);
+    bool ok = true;
+    if (options->overwrite_output_dir && (is_finished || changes.size > 0)) {
+        if (!is_finished) {
+            event_note(setup->listener, "Replacing the unfinished run in %s, which differs in %s",
+                       options->output_dir, bytes_text(&changes));
+        }
+        start_afresh(start, true);
+    } else if (changes.size > 0) {
+        ok = FAIL_INPUT(error,
+                        "%s holds %s run that differs in %.1200s; undo that, choose another "
+                        "--output_dir, or add --overwrite_output_dir to replace the run",
+                        options->output_dir, is_finished ? "a finished" : "an unfinished",
+                        bytes_text(&changes));
+    } else if (is_finished && !identity_covers(start->state.identity, identity)) {
+        start->kind = START_TRAINED;
+    }
+    bytes_free(&changes);
+    return ok;
+}
+
+static bool is_same_length(const Start *start, const json_t *identity) {
+    Bytes changes = {0};
+    identity_compare(start->state.identity, identity, (Strictness){0}, &changes);
+    bool is_same = changes.size == 0;
+    bytes_free(&changes);
+    return is_same;
+}
+
+static bool take_named(Start *start, const char *folder, const json_t *identity, Error *error) {
+    state_free(&start->state);
+    start->kind = START_RESUMING;
+    if (!path_is_folder(folder)) {
+        return FAIL_INPUT(error, "%s: there is no such folder; check --resume_from_checkpoint",
+                          folder);
+    }
+    bool is_own = has_file(folder, STATE_FILE) || has_file(folder, OPTIMIZER_FILE);
+    if (is_own && !start_verify(folder, &start->state, error)) {
+        error_prefix(error, "%s cannot be resumed: ", folder);
+        return false;
+    }
+    if (!is_own || (start->state.stage != STAGE_CHECKPOINT && start->state.stage != STAGE_SAFETY)) {
+        return FAIL_INPUT(error,
+                          "%s has no optimizer state of packtrain's; to start a new run from its "
+                          "weights, pass it as --model_name_or_path",
+                          folder);
+    }
+    Bytes changes = {0};
+    identity_compare(start->state.identity, identity, (Strictness){.any_length = true}, &changes);
+    bool ok = changes.size == 0 ||
+              FAIL_INPUT(error,
+                         "%s is of a run that differs in %.1200s; undo that, or pass it as "
+                         "--model_name_or_path to start a new run from its weights",
+                         folder, bytes_text(&changes));
+    bytes_free(&changes);
+    return ok && path_format(&start->folder, error, "%s", folder);
+}
+
+/* Discarding the checkpoints would leave the run without its starting point. */
+static bool check_sources(const Options *options, Error *error) {
+    const char *const SOURCES[] = {options->model_name_or_path, options->resume_from_checkpoint};
+    Bytes list = {0};
+    bool ok = shelf_list(options->output_dir, &list, error);
+    for (size_t i = 0; ok && i < COUNT_OF(SOURCES) * BYTES_COUNT(&list, Shelved); i++) {
+        const char *source = SOURCES[i % COUNT_OF(SOURCES)];
+        Path paths[3];
+        ok = path_format(&paths[0], error, "%s/%s", options->output_dir,
+                         BYTES_ITEMS(&list, Shelved)[i / COUNT_OF(SOURCES)].name) &&
+             (!source ||
+              !string_equal(realpath(paths[0].text, paths[1].text),
+                            realpath(source, paths[2].text)) ||
+              FAIL_INPUT(error,
+                         "%s would be deleted with the earlier run, though this one starts from "
+                         "it; choose another --output_dir",
+                         source));
+    }
+    bytes_free(&list);
+    return ok;
+}
+
+bool start_choose(Start *start, const TaskSetup *setup, const json_t *identity, Error *error) {
+    const Options *options = setup->options;
+    const char *named = options->resume_from_checkpoint;
+    bool is_demanded = named && strcasecmp(named, "true") == 0;
+    named = is_demanded ? NULL : named;
+    *start = (Start){.discards = options->restart};
+    if (!options->restart && !find_earlier(start, setup, error)) {
+        return false;
+    }
+    if (start->kind == START_AFRESH) { /* whatever is there is damaged or cannot be resumed */
+        start->discards |= options->overwrite_output_dir && !named;
+    } else if (!judge_earlier(start, setup, identity, named != NULL, error)) {
+        return false;
+    }
+    if (is_demanded && start->kind == START_AFRESH) {
+        return FAIL_INPUT(error,
+                          "%s has no checkpoint of this run to resume; leave out "
+                          "--resume_from_checkpoint, as a run resumes by itself when it can",
+                          options->output_dir);
+    }
+    if (named && !(start->kind >= START_TRAINED && is_same_length(start, identity))) {
+        if (!take_named(start, named, identity, error)) {
+            return false;
+        }
+        Error inside; /* it then goes on with that very run */
+        start->discards = start->discards && check_sources(options, &inside);
+    }
+    return !start->discards || check_sources(options, error);
+}
+
+bool start_clear_way(const Start *start, const TaskSetup *setup, Error *error) {
+    const char *shelf = setup->options->output_dir;
+    Bytes list = {0};
+    Path state;
+    bool ok = path_format(&state, error, "%s/" STATE_FILE, shelf) &&
+              (!start->discards || shelf_list(shelf, &list, error));
+    for (size_t i = 0; ok && i < BYTES_COUNT(&list, Shelved); i++) {
+        shelf_remove(shelf, BYTES_ITEMS(&list, Shelved)[i].name);
+    }
+    if (ok) {
+        file_remove(state.text);
+    }
+    if (ok && list.size > 0) {
+        event_note(setup->listener, "Removed the earlier run's checkpoints from %s", shelf);
+    }
+    bytes_free(&list);
+    return ok;
+}
