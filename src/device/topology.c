@@ -7,14 +7,15 @@
 
 #include "base/strings.h"
 #include "device/cache.h"
+#include "device/chatter.h"
 #include "device/devices.h"
 #include "device/measure.h"
 
 typedef struct {
     const char *name;
-    Platform platform;
     const char *kind;
     const char *mesh; /* the plugin's name for it */
+    Platform platform;
     int devices;
     int hosts;
     bool megacore; /* a chip's two cores act as one device */
@@ -23,17 +24,17 @@ typedef struct {
 static const char H100[] = "NVIDIA H100 80GB HBM3";
 
 static const Target TARGETS[] = {
-    {"v2-8", PLATFORM_TPU, "TPU v2", "v2:2x2", 8, 1, false},
-    {"v3-8", PLATFORM_TPU, "TPU v3", "v3:2x2", 8, 1, false},
-    {"v4-8", PLATFORM_TPU, "TPU v4", "v4:2x2x1", 4, 1, true},
-    {"v5e-1", PLATFORM_TPU, "TPU v5 lite", "v5e:1x1", 1, 1, false},
-    {"v5e-8", PLATFORM_TPU, "TPU v5 lite", "v5e:2x4", 8, 1, false},
-    {"v5e-16", PLATFORM_TPU, "TPU v5 lite", "v5e:4x4", 16, 4, false},
-    {"v5p-8", PLATFORM_TPU, "TPU v5", "v5:2x2x1", 4, 1, true},
-    {"v6e-1", PLATFORM_TPU, "TPU v6 lite", "v6e:1x1", 1, 1, false},
-    {"v6e-8", PLATFORM_TPU, "TPU v6 lite", "v6e:2x4", 8, 1, false},
-    {"h100", PLATFORM_CUDA, H100, "1x1x1", 1, 1, false},
-    {"h100-8", PLATFORM_CUDA, H100, "1x1x8", 8, 1, false},
+    {"v2-8", "TPU v2", "v2:2x2", PLATFORM_TPU, 8, 1, false},
+    {"v3-8", "TPU v3", "v3:2x2", PLATFORM_TPU, 8, 1, false},
+    {"v4-8", "TPU v4", "v4:2x2x1", PLATFORM_TPU, 4, 1, true},
+    {"v5e-1", "TPU v5 lite", "v5e:1x1", PLATFORM_TPU, 1, 1, false},
+    {"v5e-8", "TPU v5 lite", "v5e:2x4", PLATFORM_TPU, 8, 1, false},
+    {"v5e-16", "TPU v5 lite", "v5e:4x4", PLATFORM_TPU, 16, 4, false},
+    {"v5p-8", "TPU v5", "v5:2x2x1", PLATFORM_TPU, 4, 1, true},
+    {"v6e-1", "TPU v6 lite", "v6e:1x1", PLATFORM_TPU, 1, 1, false},
+    {"v6e-8", "TPU v6 lite", "v6e:2x4", PLATFORM_TPU, 8, 1, false},
+    {"h100", H100, "1x1x1", PLATFORM_CUDA, 1, 1, false},
+    {"h100-8", H100, "1x1x8", PLATFORM_CUDA, 8, 1, false},
 };
 
 /* A GpuTargetConfigProto with the published figures of the SXM model. */
@@ -176,7 +177,10 @@ static bool start(Topology *topology, const char *name, const char *plugin, Erro
 
 Topology *topology_open(const char *name, const char *plugin, Error *error) {
     Topology *topology = calloc(1, sizeof *topology);
-    if (topology ? start(topology, name, plugin, error) : FAIL_MEMORY(error)) {
+    chatter_hold();
+    bool ok = topology ? start(topology, name, plugin, error) : FAIL_MEMORY(error);
+    chatter_release(!ok);
+    if (ok) {
         return topology;
     }
     topology_close(topology);
@@ -234,6 +238,11 @@ static bool ask_compiler(const Topology *topology, const Bytes *text, Answer *an
          * and the compiler's own words go to the caller. */
         answer->cost.peak = error->kind == ERROR_FULL ? cost_refused_peak(error->message) : 0;
         answer->refused = answer->cost.peak > 0;
+        if (strstr(error->message, "No PTX compilation provider")) {
+            error_set(error, ERROR_RUN,
+                      "the plugin finds no ptxas; install the CUDA toolkit, or run `packtrain "
+                      "setup cuda`, which brings it");
+        }
         error_prefix(error, "cannot compile for %s: ", topology->target->name);
         return answer->refused;
     }
