@@ -8,7 +8,8 @@ export PACKTRAIN := $(abspath $(BUILD))/packtrain
 MAKEFLAGS += --no-print-directory
 C_FILES = $(sort $(shell find include src tests -name '*.[ch]' -type f))
 
-.PHONY: all demo test test-build test-targets test-sanitizers parity bench lint clean
+.PHONY: all demo test test-build test-targets test-targets-all test-gpu test-sanitizers \
+  parity bench lint clean
 .NOTPARALLEL:
 
 all:
@@ -35,9 +36,17 @@ test: test-build $(BUILD)/venv-test/ready
 	$(BUILD)/venv-test/bin/pytest -q tests/cli
 
 # There is no TPU to ask a cloud's metadata server about.
-test-targets: export TPU_SKIP_MDS_QUERY = 1
-test-targets: test-build $(BUILD)/plugins/libtpu.so
-	ctest --test-dir $(BUILD) --output-on-failure --label-regex targets
+test-targets test-targets-all: export TPU_SKIP_MDS_QUERY = 1
+test-targets test-targets-all: test-build $(BUILD)/plugins/libtpu.so $(BUILD)/plugins/oldest-tpu/libtpu.so
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-regex '^$(@:test-%=%)$$'
+
+# The GPU's compiler also needs the CUDA 13 toolkit.
+test-targets-all: $(BUILD)/plugins/cuda13/xla_cuda_plugin.so
+
+# The test that is left out expects the shapes that the CPU is given.
+test-gpu: all $(BUILD)/venv-test/ready
+	$(BUILD)/venv-test/bin/pytest -q -rfEs --device cuda -k 'not take_different_paths' \
+	  tests/cli/test_gpu.py tests/cli/test_references.py tests/cli/test_invariance.py
 
 test-sanitizers: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/cli/leaks.supp
 test-sanitizers: all
@@ -61,6 +70,15 @@ lint: test-build $(BUILD)/venv-lint/ready
 
 $(BUILD)/plugins/libtpu.so: requirements/tpu-plugin.txt
 	scripts/fetch-plugin.sh tpu $(@D)
+	@touch $@
+
+# In folders of their own, where only the tests look.
+$(BUILD)/plugins/oldest-tpu/libtpu.so: requirements/oldest-tpu-plugin.txt
+	scripts/fetch-plugin.sh oldest-tpu $(@D)
+	@touch $@
+
+$(BUILD)/plugins/cuda13/xla_cuda_plugin.so: requirements/cuda13-plugin.txt
+	scripts/fetch-plugin.sh cuda13 $(@D)
 	@touch $@
 
 $(BUILD)/venv-%/ready: requirements/%.txt

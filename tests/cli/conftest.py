@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("accelerator", "harness")
 sys.path.append(str(Path(__file__).resolve().parents[1] / "references"))  # for stored_cases
 
+from accelerator import move_to  # noqa: E402
 from harness import ROOT, Packtrain  # noqa: E402
 from samples import copy_model, lookup_weights, write_lines  # noqa: E402
 
@@ -23,8 +24,13 @@ QUICK_COMPILES = (
 )
 
 
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where jobs run, as `make test-gpu` sets it")
+    parser.addoption("--plugin", type=Path, help="that device's plugin, if not the usual one")
+
+
 @pytest.fixture(scope="session")
-def packtrain(tmp_path_factory):
+def packtrain(tmp_path_factory, pytestconfig):
     """Offline, with an empty home and a compile cache that all tests share."""
     binary = Path(os.environ.get("PACKTRAIN") or ROOT / "build/packtrain").resolve()
     if not binary.is_file():
@@ -41,7 +47,9 @@ def packtrain(tmp_path_factory):
         "XLA_FLAGS": QUICK_COMPILES,
         "TPU_LIBRARY_PATH": str(home / "not-libtpu.so"),
     }
-    return Packtrain(binary, environment, tmp_path_factory)
+    on_cpu = Packtrain(binary, environment, tmp_path_factory)
+    device, plugin = map(pytestconfig.getoption, ("device", "plugin"))
+    return on_cpu if device == "cpu" else move_to(on_cpu, device, plugin and plugin.resolve())
 
 
 @pytest.fixture(scope="session")
