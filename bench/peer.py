@@ -125,11 +125,21 @@ TASKS: dict[str, Callable[[Inputs, Any], Any]] = {
 }
 
 
+def place(flags: Sequence[object]) -> list[str]:
+    """Trainer's flags for the CPU, or for the GPU if there is `--device=cuda` among them."""
+    words = [str(flag) for flag in flags]
+    if "--device=cuda" not in words:
+        return [*words, "--use_cpu"]
+    if not torch.cuda.is_available():
+        sys.exit(f"PyTorch {torch.__version__} finds no GPU; install a build that suits the driver")
+    return [word for word in words if word != "--device=cuda"]
+
+
 def build_trainer(task: str, flags: Sequence[object]) -> Any:
     """The Trainer for `packtrain TASK FLAGS`, on the CPU."""
     argument_types: Any = (Inputs, transformers.TrainingArguments)
     parser = transformers.HfArgumentParser(argument_types)
-    inputs, arguments = parser.parse_args_into_dataclasses([*map(str, flags), "--use_cpu"])
+    inputs, arguments = parser.parse_args_into_dataclasses(place(flags))
     transformers.set_seed(arguments.seed)
     return TASKS[task](inputs, arguments)
 
@@ -144,11 +154,25 @@ class StepClock(transformers.TrainerCallback):  # type: ignore[misc]  # the chec
         self.started = time.perf_counter()
 
     def on_step_end(self, *_args: Any, **_kwargs: Any) -> None:
+        if torch.cuda.is_initialized():  # its kernels are only queued so far
+            torch.cuda.synchronize()
         self.seconds += time.perf_counter() - self.started
+
+
+def warm_up(trainer: Any) -> None:
+    """A GPU's first step loads libraries and kernels. Like our compiling, that is not timed."""
+    batch = next(iter(trainer.get_train_dataloader()))
+    with torch.autocast(trainer.args.device.type, torch.bfloat16, enabled=trainer.args.bf16):
+        loss = trainer.compute_loss(trainer.model.train(), batch)
+    loss.backward()
+    trainer.model.zero_grad()
 
 
 def train(trainer: Any) -> dict[str, Any]:
     """Trains and saves. The statistics have the names that packtrain gives them."""
+    on_gpu = trainer.args.device.type == "cuda"
+    if on_gpu:
+        warm_up(trainer)
     clock = StepClock()
     trainer.add_callback(clock)
     trainer.args.include_num_input_tokens_seen = "non_padding"
@@ -158,6 +182,7 @@ def train(trainer: Any) -> dict[str, Any]:
         "real_tokens": trainer.state.num_input_tokens_seen,
         "tokens_per_second": trainer.state.num_input_tokens_seen / clock.seconds,
         "threads": torch.get_num_threads(),
+        "gpu": torch.cuda.get_device_name() if on_gpu else None,
         "optimizer": trainer.args.optim.value,
         "attention": trainer.model.config._attn_implementation,
     }

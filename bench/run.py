@@ -1,9 +1,9 @@
-"""Runs packtrain ($PACKTRAIN) and Transformers' Trainer in turn, on the CPU, and prints ratios.
+"""Runs packtrain ($PACKTRAIN) and Transformers' Trainer in turn, and prints ratios.
 
 Both get the same files and flags, each in a process of its own, after an unmeasured step that
 fetches the model and warms the file cache. Tokens a second are real tokens, without padding, over
 the time of all training steps, without loading, compiling, evaluating or saving. Peak memory and
-wall time cover the whole process.
+wall time cover the whole process. Both compute in f32 on the CPU, or in bf16 on one GPU.
 """
 
 import argparse
@@ -26,6 +26,7 @@ BENCH = Path(__file__).resolve().parent
 PACKTRAIN = Path(os.environ.get("PACKTRAIN") or BENCH.parent / "build/packtrain").resolve()
 PEER = (sys.executable, str(BENCH / "peer.py"))
 MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
+GPU_STEP_FACTOR = 20  # a job's own short run would be over in a moment
 
 Result = dict[str, Any]
 
@@ -59,7 +60,7 @@ def measure(side: Side, task: str, flags: list[str]) -> Result:
     """A child's peak memory starts at its parent's, so this module never imports PyTorch."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as log:
         output = Path(scratch, "out")
-        command = [*side.program, task, *flags, *side.flags, f"--output_dir={output}"]
+        command = [*side.program, task, *side.flags, *flags, f"--output_dir={output}"]
         started = time.perf_counter()
         with subprocess.Popen(command, stdout=log, stderr=log) as process:
             _, status, usage = os.wait4(process.pid, 0)
@@ -75,6 +76,19 @@ def measure(side: Side, task: str, flags: list[str]) -> Result:
             "peak_mib": usage.ru_maxrss / MAXRSS_PER_MIB,
             "wall_seconds": seconds,
         }
+
+
+def choose_gpu() -> None:
+    """Leaves one GPU to both sides. Having none is a reason to skip; having a broken one is not."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    command = [str(PACKTRAIN), "devices", "--device=cuda"]
+    check = subprocess.run(command, capture_output=True, text=True, check=False)
+    if "has no GPU" in check.stderr:
+        print("Skipped: this machine has no GPU")
+        sys.exit(0)
+    if check.returncode != 0:
+        sys.exit(check.stdout + check.stderr)
+    print(check.stdout, file=sys.stderr)
 
 
 def recipe_flags(job: Job, model: str) -> list[str]:
@@ -155,7 +169,8 @@ def format_table(job_name: str, rows: list[Row], runs: dict[Side, list[Result]])
 def benchmark(name: str, options: argparse.Namespace, scratch: Path) -> str:
     job = JOBS[name]
     model = options.model or job.model
-    recipe = recipe_flags(job, model)
+    on_gpu = options.device == "cuda"
+    recipe = recipe_flags(job, model) + (["--device=cuda", "--bf16"] if on_gpu else [])
     print(f"{name}: warming up", file=sys.stderr)
     for side in (OURS, DEFAULT_PEER):
         measure(side, job.task, recipe + sample_flags(job, options.data, 1, scratch))
@@ -165,7 +180,8 @@ def benchmark(name: str, options: argparse.Namespace, scratch: Path) -> str:
         flags = full_flags(job, options.data, scratch)
         rows.append(Row(job.metric, job.metric, 3, is_score=True))
     else:
-        flags = sample_flags(job, options.data, options.max_steps or job.steps, scratch)
+        steps = options.max_steps or job.steps * (GPU_STEP_FACTOR if on_gpu else 1)
+        flags = sample_flags(job, options.data, steps, scratch)
     sides = [OURS, DEFAULT_PEER, *([TUNED_PEER] if options.tuned else [])]
     runs = run_sides(sides, job.task, recipe + flags, options.repeats)
 
@@ -176,6 +192,7 @@ def benchmark(name: str, options: argparse.Namespace, scratch: Path) -> str:
         f"{model}, {peer['real_tokens']:,} real tokens, median of {options.repeats}. "
         f"Our wall time includes {compiling:.1f} s of compiling.\n"
         f"Trainer: {peer['threads']} threads, {peer['optimizer']}, {peer['attention']} attention.\n"
+        + (f"Both in bf16 on one {peer['gpu']}. Peak memory is the host's.\n" if on_gpu else "")
     )
 
 
@@ -198,10 +215,14 @@ def parse_options() -> argparse.Namespace:
     add("--model", help="a folder or hub name, in place of the job's model")
     add("--repeats", type=positive, default=1, help="runs of each side; the table holds medians")
     add("--tuned", action="store_true", help="also run Trainer with batches grouped by length")
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="cuda: one GPU, in bf16")
     length = parser.add_mutually_exclusive_group().add_argument
     length("--max_steps", type=positive, help="batches in the seeded sample (default: the job's)")
     length("--full", action="store_true", help="train on all the job's rows, then evaluate")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.device == "cuda" and PACKTRAIN.is_file():
+        choose_gpu()
+    return options
 
 
 def missing_parts(options: argparse.Namespace) -> list[str]:
