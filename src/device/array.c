@@ -1,6 +1,7 @@
 #include "device/array.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "device/client.h"
@@ -89,7 +90,7 @@ Array *array_zeros(const Devices *devices, Shape shape, Error *error) {
     return array;
 }
 
-/* A copy to the host cannot be given up, so it starts only when there is something to copy. */
+/* So that the call that starts a copy has nothing to block on. */
 static bool await_content(const Devices *devices, PJRT_Buffer *buffer, Error *error) {
     PJRT_ARGS(Buffer_ReadyEvent, ready, .buffer = buffer);
     Wait *wait = watch_check(devices->watch, error) ? wait_new(devices->watch, false, error) : NULL;
@@ -101,11 +102,8 @@ static bool await_content(const Devices *devices, PJRT_Buffer *buffer, Error *er
     return wait_finish(wait, error);
 }
 
-bool array_read(const Array *array, int device, Shape shape, void *data, Error *error) {
-    if (device < 0 || device >= array->devices->own_count) {
-        return FAIL_RUN(error, "cannot read from device %d, as this host has %d devices", device,
-                        array->devices->own_count);
-    }
+static bool copy_out(const Devices *devices, PJRT_Buffer *buffer, Shape shape, void *data,
+                     Error *error) {
     /* Without a layout the data comes in the device's dimension order, which a TPU changes. */
     int64_t minor_to_major[MAX_RANK];
     for (int i = 0; i < shape.dims.rank; i++) {
@@ -118,12 +116,44 @@ bool array_read(const Array *array, int device, Shape shape, void *data, Error *
                   .minor_to_major = minor_to_major,
                   .minor_to_major_size = (size_t)shape.dims.rank},
     };
-    const PJRT_Api *api = array->devices->api;
-    PJRT_ARGS(Buffer_ToHostBuffer, copy, .src = array->buffers[device], .host_layout = &row_major,
-              .dst = data, .dst_size = shape_bytes(shape));
-    if (!await_content(array->devices, array->buffers[device], error) ||
-        !PJRT_CALL(api, Buffer_ToHostBuffer, copy, error) || !pjrt_await(api, copy->event, error)) {
-        error_prefix(error, "cannot read from the %s: ", platform_title(array->devices->platform));
+    PJRT_ARGS(Buffer_ToHostBuffer, copy, .src = buffer, .host_layout = &row_major, .dst = data,
+              .dst_size = shape_bytes(shape));
+    Wait *wait = wait_new(devices->watch, false, error);
+    if (!wait || !PJRT_CALL(devices->api, Buffer_ToHostBuffer, copy, error)) {
+        wait_finish(wait, NULL);
+        return false;
+    }
+    wait_add(wait, copy->event);
+    return wait_finish(wait, error);
+}
+
+/* A copy can queue behind a launch that never ends, and cannot be called off. So beside a launch
+ * it goes to memory that can be left to the plugin. */
+static bool copy_out_safely(const Devices *devices, PJRT_Buffer *buffer, Shape shape, void *data,
+                            Error *error) {
+    if (watch_is_idle(devices->watch)) {
+        return copy_out(devices, buffer, shape, data, error);
+    }
+    void *spare = malloc(shape_bytes(shape) + 1);
+    bool ok = spare ? copy_out(devices, buffer, shape, spare, error) : FAIL_MEMORY(error);
+    if (ok) {
+        memcpy(data, spare, shape_bytes(shape));
+    }
+    if (ok || !watch_is_stuck(devices->watch)) {
+        free(spare);
+    }
+    return ok; // NOLINT(clang-analyzer-unix.Malloc): the plugin may still write to it
+}
+
+bool array_read(const Array *array, int device, Shape shape, void *data, Error *error) {
+    const Devices *devices = array->devices;
+    if (device < 0 || device >= devices->own_count) {
+        return FAIL_RUN(error, "cannot read from device %d, as this host has %d devices", device,
+                        devices->own_count);
+    }
+    if (!await_content(devices, array->buffers[device], error) ||
+        !copy_out_safely(devices, array->buffers[device], shape, data, error)) {
+        error_prefix(error, "cannot read from the %s: ", platform_title(devices->platform));
         return false;
     }
     return true;

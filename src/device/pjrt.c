@@ -2,6 +2,19 @@
 
 #include <string.h>
 
+/* XLA turns the code into INTERNAL as it passes a failure on from one buffer to the next. */
+static bool lacks_memory(const PJRT_Api *api, PJRT_Error *failure, const char *text, size_t size) {
+    static const char *const SIGNS[] = {"Out of memory", "RESOURCE_EXHAUSTED",
+                                        "CUDA_ERROR_OUT_OF_MEMORY"};
+    PJRT_ARGS(Error_GetCode, code, .error = failure);
+    bool lacks = PJRT_CALL(api, Error_GetCode, code, NULL) &&
+                 code->code == PJRT_Error_Code_RESOURCE_EXHAUSTED;
+    for (size_t i = 0; !lacks && i < COUNT_OF(SIGNS); i++) {
+        lacks = memmem(text, size, SIGNS[i], strlen(SIGNS[i])) != NULL;
+    }
+    return lacks;
+}
+
 bool pjrt_succeeded(const PJRT_Api *api, PJRT_Error *failure, Error *error) {
     if (!failure) {
         return true;
@@ -12,14 +25,9 @@ bool pjrt_succeeded(const PJRT_Api *api, PJRT_Error *failure, Error *error) {
         /* The cause is on the first line; pages of program text can follow. */
         const char *end = memchr(text->message, '\n', text->message_size);
         size_t size = end ? (size_t)(end - text->message) : text->message_size;
-        PJRT_ARGS(Error_GetCode, code, .error = failure);
-        bool is_full = PJRT_CALL(api, Error_GetCode, code, NULL) &&
-                       code->code == PJRT_Error_Code_RESOURCE_EXHAUSTED;
-        error_set(error, is_full ? ERROR_FULL : ERROR_RUN, "%.*s%s",
-                  (int)(size < 1000 ? size : 1000), text->message,
-                  is_full ? "; lower the per-device batch sizes, and raise "
-                            "--gradient_accumulation_steps to keep the global batch"
-                          : "");
+        bool is_full = lacks_memory(api, failure, text->message, size);
+        error_set(error, is_full ? ERROR_FULL : ERROR_RUN, "%.*s", (int)(size < 1000 ? size : 1000),
+                  text->message);
     }
     PJRT_ARGS(Error_Destroy, destroy, .error = failure);
     api->PJRT_Error_Destroy(destroy);

@@ -80,6 +80,13 @@ bool watch_drain(Watch *watch, Error *error) {
     return ok;
 }
 
+bool watch_is_idle(Watch *watch) {
+    pthread_mutex_lock(&watch->lock);
+    bool is_idle = watch->unfinished == 0;
+    pthread_mutex_unlock(&watch->lock);
+    return is_idle;
+}
+
 bool watch_is_stuck(Watch *watch) {
     pthread_mutex_lock(&watch->lock);
     await_zero(watch, &(int){0});

@@ -20,6 +20,9 @@ bool watch_check(Watch *watch, Error *error);
 /* Waits until nothing is under way. Takes a NULL error. */
 bool watch_drain(Watch *watch, Error *error);
 
+/* Whether nothing is under way. */
+bool watch_is_idle(Watch *watch);
+
 /* Whether devices still wait for one that failed. Destroying what they use could block too. */
 bool watch_is_stuck(Watch *watch);
 

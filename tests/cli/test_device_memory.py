@@ -7,32 +7,35 @@ from harness import BERT, read_json, read_weights
 from mlm_samples import WORDS, masked_model
 from samples import copy_model
 
-FAULTS = [
-    ("compile-full", 1),
-    ("upload-full", 1),
-    ("upload-full-late", 1),
-    ("launch-full", 1),
-    ("launch-full", 4),
-    ("launch-full-late", 1),
-    ("launch-full-late", 4),
-]
+
+def exhaust(packtrain, fault, number=1):
+    """Returns the message, which must be short."""
+    run = packtrain.train(status=1, **on_fake(packtrain, hollow=1, fault=fault, fault_at=number))
+    assert len(run.error) < 700 and "Largest program allocations" not in run.stderr
+    assert_nothing_saved(run)
+    return run.error
 
 
-@pytest.fixture(scope="module", params=FAULTS, ids=str)
-def exhausted(packtrain, request):
-    fault, number = request.param
-    return packtrain.train(status=1, **on_fake(packtrain, hollow=1, fault=fault, fault_at=number))
+def test_a_compiler_that_refuses_every_plan(packtrain):
+    message = exhaust(packtrain, "compile-full")
+    assert "does not fit" in message and "--max_seq_length" in message
 
 
-def test_a_full_device_ends_the_run_with_one_short_message(exhausted):
-    assert len(exhausted.error) < 700
-    assert "Largest program allocations" not in exhausted.stderr
-    assert_nothing_saved(exhausted)
-
-
-def test_the_message_names_flags_that_help(exhausted):
-    assert "--per_device_train_batch_size" in exhausted.error
-    assert "--memory_limit" in exhausted.error
+@pytest.mark.parametrize(
+    ("fault", "number"),
+    [
+        ("upload-full", 1),
+        ("upload-full-late", 1),
+        ("launch-full", 1),
+        ("launch-full", 4),
+        ("launch-full-late", 1),
+        ("launch-full-late", 4),
+    ],
+)
+def test_a_device_that_is_fuller_than_planned(packtrain, fault, number):
+    message = exhaust(packtrain, fault, number)
+    assert "Error allocating device buffer" in message
+    assert "--per_device_train_batch_size" in message and "--memory_limit" in message
 
 
 def test_a_model_that_cannot_fit_is_refused_before_any_launch(packtrain, tmp_path):

@@ -3,7 +3,14 @@
 
 static const Shape LARGE = {DTYPE_F32, {1, {1 << 16}}};
 
-typedef enum { BY_FINISHING, BY_FINISHING_A_LATER_ONE, BY_READING, BY_UPLOADING, WAY_COUNT } Way;
+typedef enum {
+    BY_FINISHING,
+    BY_FINISHING_A_LATER_ONE,
+    BY_READING,
+    BY_READING_AN_OLDER_ONE,
+    BY_UPLOADING,
+    WAY_COUNT
+} Way;
 
 /* Launch 1 succeeds, launch 2 fails on one replica, and launch 3 is queued behind it if it can be.
  */
@@ -12,8 +19,9 @@ static void notice_failure(int way) {
     Error error;
     Devices *devices = open_fake("HOLLOW=1 FAULT=replica FAULT_AT=2");
     Program *program = try_summing(devices, LARGE, &error);
+    Array *older = array_zeros(devices, LARGE, &error);
     Array *arrays[4] = {array_zeros(devices, LARGE, &error)};
-    assert_ok(program && arrays[0], error);
+    assert_ok(program && older && arrays[0], error);
     Launch *first = program_start(program, &arrays[0], &arrays[1], &error);
     assert_ok(first && launch_finish(first, &error), error);
     Launch *second = program_start(program, &arrays[1], &arrays[2], &error);
@@ -27,6 +35,8 @@ static void notice_failure(int way) {
         assert_false(third && launch_finish(third, &error));
     } else if (way == BY_READING) {
         assert_false(array_read(arrays[2], 7, LARGE, values, &error));
+    } else if (way == BY_READING_AN_OLDER_ONE) {
+        assert_false(array_read(older, 7, LARGE, values, &error));
     } else {
         assert_null(array_zeros(devices, LARGE, &error));
     }
@@ -37,6 +47,7 @@ static void notice_failure(int way) {
     assert_null(program_start(program, &arrays[2], &never, &error));
     assert_contains(error.message, "Core halted unexpectedly in launch 2");
     launch_finish(second, NULL);
+    array_free(older);
     arrays_free(arrays, COUNT_OF(arrays));
     program_free(program);
     devices_close(devices);

@@ -4,6 +4,9 @@
 
 #include "fake/fake.h"
 
+/* So that the caller is already waiting, in whichever way it does, when one replica fails. */
+enum { FAILURE_DELAY_MICROSECONDS = 100000 };
+
 typedef struct {
     PJRT_Executable *executable;
     int id;
@@ -101,6 +104,7 @@ static size_t count_failed(Run *run) {
 
 static _Noreturn void hang(Run *run) {
     client_report(run->executable->client, true);
+    usleep(FAILURE_DELAY_MICROSECONDS);
     for (size_t place = 0; place < run->executable->place_count; place++) {
         if (run->failures[place]) {
             event_set(run->events[place], run->failures[place]);
