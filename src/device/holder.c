@@ -79,7 +79,7 @@ static long find_named_holder(const char *message) {
 
 void holder_explain(Error *error) {
     static const char ADVICE[] = "end it, or restart the notebook's kernel if that has used JAX, "
-                                 "TensorFlow or torch_xla";
+                                 "TensorFlow or torch_xla, and leave libtpu's lock file alone";
     long holder = find_named_holder(error->message);
     holder = holder ? holder : find_lock_holder();
     holder = holder ? holder : find_chip_holder();

@@ -28,22 +28,51 @@ static void prepare_environment(void) {
 
 /* The GPU plugin finds most of NVIDIA's wheels beside it, but not these, which it and cuDNN later
  * ask for by name. JAX loads them first too. One that fails to load may not be needed. */
-static void load_nvidia_libraries(const char *plugin) {
+static void load_nvidia_libraries(const char *folder) {
     static const char *const PATTERNS[] = {"../../nvidia/*/lib/libnvrtc.so.1[0-9]",
                                            "../../nvidia/*/lib/libcusolver.so.1[0-9]",
                                            "../../nvidia/*/lib/libnvshmem_host.so.[0-9]"};
-    Error ignored;
-    Path folder;
-    if (!string_equal(path_name(plugin), plugin_file_name(PLATFORM_CUDA)) ||
-        !path_format(&folder, &ignored, "%.*s.", (int)(path_name(plugin) - plugin), plugin)) {
-        return;
-    }
     for (size_t p = 0; p < COUNT_OF(PATTERNS); p++) {
-        glob_t libraries = machine_glob(folder.text, PATTERNS[p]);
+        glob_t libraries = machine_glob(folder, PATTERNS[p]);
         for (size_t i = 0; i < libraries.gl_pathc; i++) {
             (void)dlopen(libraries.gl_pathv[i], RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
         }
         globfree(&libraries);
+    }
+}
+
+/* Otherwise XLA prefers the assembler in /usr/local/cuda, which may be for another CUDA. */
+static void name_nvidia_compiler(const char *folder) {
+    static const char FLAG[] = "--xla_gpu_cuda_data_dir";
+    const char *flags = string_from_environment("XLA_FLAGS");
+    Error ignored;
+    Path tools;
+    Path library;
+    if (!path_format(&tools, &ignored, "%s../../nvidia/%s", folder,
+                     string_ends_with(folder, "xla_cuda13/") ? "cu13" : "cuda_nvcc") ||
+        !path_format(&library, &ignored, "%s/nvvm/libdevice", tools.text) ||
+        !path_is_folder(library.text) || strchr(tools.text, '\'')) {
+        return;
+    }
+    /* XLA_FLAGS may also be the name of a file of flags. */
+    if (flags && (strstr(flags, FLAG) || flags[strspn(flags, " ")] != '-')) {
+        return;
+    }
+    Bytes all = {0};
+    bytes_printf(&all, "%s='%s' %s", FLAG, tools.text, flags ? flags : "");
+    if (!all.failed) {
+        setenv("XLA_FLAGS", all.data, 1);
+    }
+    bytes_free(&all);
+}
+
+static void prepare_nvidia_wheels(const char *plugin) {
+    Error ignored;
+    Path folder;
+    if (string_equal(path_name(plugin), plugin_file_name(PLATFORM_CUDA)) && strchr(plugin, '/') &&
+        path_format(&folder, &ignored, "%.*s", (int)(path_name(plugin) - plugin), plugin)) {
+        name_nvidia_compiler(folder.text);
+        load_nvidia_libraries(folder.text);
     }
 }
 
@@ -74,7 +103,7 @@ static bool check_table(const PJRT_Api *api, Error *error) {
 
 static const PJRT_Api *open_plugin(const char *path, Error *error) {
     prepare_environment();
-    load_nvidia_libraries(path);
+    prepare_nvidia_wheels(path);
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     if (!library) {
         error_set(error, ERROR_RUN, "cannot load a PJRT plugin: %s", dlerror());
