@@ -105,12 +105,12 @@ static void describe_devices(const Preparation *preparation) {
     const Options *options = preparation->setup.options;
     const Devices *devices = preparation->devices;
     Hardware hardware = preparation->plan.hardware;
-    bool by_default = hardware.platform == PLATFORM_CPU && !options->plugin &&
-                      platform_named(options->device) == PLATFORM_COUNT;
-    event_note(preparation->setup.listener, "Device: %zu x %s%s, computing in %s", hardware.count,
-               preparation_device_kind(preparation),
-               by_default ? " (this machine has no TPU or GPU)" : "",
-               dtype_name(preparation->plan.blueprint.compute));
+    bool is_automatic =
+        devices && !options->plugin && platform_named(options->device) == PLATFORM_COUNT;
+    Reason why = is_automatic ? hardware_passed_over(hardware.platform) : (Reason){""};
+    event_note(preparation->setup.listener, "Device: %zu x %s%s%s%s, computing in %s",
+               hardware.count, preparation_device_kind(preparation), why.text[0] ? " (" : "",
+               why.text, why.text[0] ? ")" : "", dtype_name(preparation->plan.blueprint.compute));
     if (devices && devices_host_count(devices) > 1) {
         event_note(preparation->setup.listener,
                    "This is host %d of %d, with %d of the devices; host 0 writes the files",

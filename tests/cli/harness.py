@@ -50,7 +50,7 @@ def read_weights(folder: Path) -> Weights:
 
 
 def snapshot(folder: Path) -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def change_errors(start: Weights, actual: Weights, expected: Weights) -> dict[str, float]:

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pty
-import signal
 
 import pytest
 from harness import BERT, DEV, TRAIN, TRAINING, flags
@@ -69,20 +68,6 @@ def test_the_bar(packtrain, command):
 def test_plain_lines_on_a_terminal(packtrain, command, terminal, disabled):
     shown = on_terminal(packtrain, command(disable_tqdm=disabled), terminal)
     assert "Training 100%  10/10" in shown and "\x1b" not in shown
-
-
-def test_ctrl_c_ends_a_run_and_saves_nothing(packtrain, command, tmp_path):
-    def interruptible():  # a shell has its background jobs ignore the signal
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    # It cannot finish first, as its log is more than a pipe holds.
-    arguments = command(max_steps=3000, logging_steps=1)
-    with packtrain.start(*arguments, preexec_fn=interruptible) as process:
-        assert any(line.startswith("step 3 ") for line in process.stderr)
-        process.send_signal(signal.SIGINT)
-        process.communicate()
-    assert process.returncode == -signal.SIGINT
-    assert list((tmp_path / "out").iterdir()) == []
 
 
 def test_output_that_cannot_be_written_is_a_failure(packtrain, command):

@@ -4,6 +4,7 @@ import signal
 import time
 
 import pytest
+from checkpoint_samples import interruptible
 from fake_tpu import RECIPE, assert_nothing_saved, assert_same_run, dropout_model, on_fake
 from harness import BERT, DEV, HANG_SECONDS, TRAIN, TRAINING, flags, read_json
 from samples import read_conll
@@ -105,10 +106,7 @@ def test_one_failure_ends_the_run(packtrain, fault, launch):
     assert_nothing_saved(run)
 
 
-def test_ctrl_c_ends_a_run_whose_devices_hang(packtrain, tmp_path):
-    def interruptible():  # a shell has its background jobs ignore the signal
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
+def test_a_second_ctrl_c_ends_a_run_whose_devices_hang(packtrain, tmp_path):
     report = tmp_path / "report.json"
     fake = on_fake(packtrain, hollow=1, fault="hang", fault_at=3, report=report)
     env = fake.pop("env")
@@ -119,9 +117,11 @@ def test_ctrl_c_ends_a_run_whose_devices_hang(packtrain, tmp_path):
             while not report.exists() and process.poll() is None and time.monotonic() < deadline:
                 time.sleep(0.01)
             assert read_json(report)["hangs"]
-            process.send_signal(signal.SIGINT)
-            process.communicate(timeout=HANG_SECONDS)
+            while process.poll() is None and time.monotonic() < deadline:
+                process.send_signal(signal.SIGINT)
+                time.sleep(0.2)
+            assert "Ctrl-C again ends at once" in process.communicate(timeout=1)[1]
         finally:
             process.kill()
     assert process.returncode == -signal.SIGINT
-    assert list((tmp_path / "out").iterdir()) == []
+    assert [path.name for path in (tmp_path / "out").iterdir()] == [".packtrain.lock"]
