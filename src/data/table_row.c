@@ -25,6 +25,15 @@ static const char *take_quoted(TableRow *row, const char *text, const char *open
     return end;
 }
 
+/* strspn would run on through the tabs after the cell, and take quadratic time. */
+static bool is_blank(Cell cell) {
+    size_t at = 0;
+    while (at < cell.size && (cell.text[at] == ' ' || cell.text[at] == '\t')) {
+        at++;
+    }
+    return at == cell.size;
+}
+
 void table_row_split(TableRow *row, const char *text, TableSyntax syntax) {
     const char ends[] = {'\n', syntax.delimiter, '\0'};
     bytes_truncate(&row->cells, 0);
@@ -39,7 +48,7 @@ void table_row_split(TableRow *row, const char *text, TableSyntax syntax) {
             end = start + strcspn(start, ends);
             cell = (TableCell){{start, (size_t)(end - start)}, false};
         }
-        row->filled += strspn(cell.text.text, " \t") < cell.text.size;
+        row->filled += !is_blank(cell.text);
         if (row->count++ < TABLE_COLUMN_LIMIT) {
             bytes_append(&row->cells, &cell, sizeof cell);
         }
