@@ -7,7 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
+/* AddressSanitizer sees an overrun only if each allocation is a block of its own. */
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+enum { BLOCK_BYTES = 0 };
+#else
 enum { BLOCK_BYTES = 64 * 1024 };
+#endif
 
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;
