@@ -45,6 +45,17 @@ test-sanitizers: all
 	  CMAKE_FLAGS="$(CMAKE_FLAGS) -DPACKTRAIN_SANITIZE=ON -DPACKTRAIN_PLUGIN_DIR=$(abspath $(BUILD))/plugins"
 	ctest --test-dir $(BUILD)/sanitized --parallel $(JOBS) --output-on-failure --label-exclude targets
 
+.PHONY: fuzz
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+fuzz:
+	@scripts/install-packages.sh build test fuzz
+	@CC=clang cmake -S . -B $(BUILD)/fuzz --log-level=WARNING $(CMAKE_FLAGS) -DPACKTRAIN_TESTS=ON \
+	  -DPACKTRAIN_SANITIZE=ON -DPACKTRAIN_LIBFUZZER=ON -DPACKTRAIN_PLUGIN_DIR=$(abspath $(BUILD))/plugins \
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS="-O1 -fsanitize=fuzzer-no-link"
+	@cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target $(FUZZ_TARGETS:%=fuzz_%)
+	@printf '%s\n' $(FUZZ_TARGETS) | xargs -P $(JOBS) -n 1 scripts/fuzz.sh $(BUILD)/fuzz $(FUZZ_SECONDS)
+
 parity: test-build $(BUILD)/venv-peer/ready
 	$(BUILD)/venv-peer/bin/pytest -q tests/parity
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: install-packages.sh build|test|lint...
+# Usage: install-packages.sh build|test|lint|fuzz...
 # Installs the Debian or Ubuntu packages that these uses lack. Does nothing if none is missing.
 set -eu
 missing=""
@@ -33,8 +33,12 @@ for use in "$@"; do
         need clang-format command -v clang-format
         need clang-tidy command -v clang-tidy
         ;;
+    fuzz)
+        need clang command -v clang
+        need libclang-rt-dev sh -c 'ls "$(clang -print-runtime-dir)"/libclang_rt.fuzzer*'
+        ;;
     *)
-        echo "usage: $0 build|test|lint..." >&2
+        echo "usage: $0 build|test|lint|fuzz..." >&2
         exit 2
         ;;
     esac

@@ -32,6 +32,8 @@ foreach(module base data metric net options report text)
   add_test_folder(${module} ${module})
 endforeach()
 
+add_subdirectory(fuzz)
+
 add_library(test_mock_server STATIC net/mock_server.c)
 target_link_libraries(test_mock_server PUBLIC test_support)
 add_test_folder(store store test_mock_server)
