@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "data/conll_dialect.h"
 
-enum { WORD_LIMIT = 100000, QUOTED_BYTES = 60 };
+enum { QUOTED_BYTES = 60 };
 
 typedef struct {
     Dialect dialect;
@@ -85,6 +85,12 @@ static bool conll_start(void *state, Input *input, const Sample *sample, Error *
     const Dialect *dialect = &conll->dialect;
     const char *path = input->lines.path;
     conll->dialect = conll_detect(sample);
+    if (dialect->wide_line) {
+        return FAIL_INPUT(
+            error,
+            "%s:%zu: the line is over the limit of %d columns; keep just the word and its tags",
+            path, dialect->wide_line, CONLL_COLUMN_LIMIT);
+    }
     if (dialect->stray_line) {
         return FAIL_INPUT(error,
                           "%s:%zu: this line does not end in a tag such as O or B-LOC, as the "
@@ -193,12 +199,9 @@ static bool add_word(Conll *conll, const Row *row, size_t line, Record *record, 
         return false;
     }
     conll->sentence_bytes += row->line.size;
-    if (BYTES_COUNT(&conll->word_lines, size_t) == WORD_LIMIT ||
-        conll->sentence_bytes > RECORD_LIMIT_BYTES) {
-        return FAIL_INPUT(error,
-                          "%s:%zu: the sentence that starts here is over the limit of %d words or "
-                          "%d MiB; put an empty line after each sentence",
-                          record->path, record->line, WORD_LIMIT, RECORD_LIMIT_MIB);
+    if (!record_check_sentence(record, BYTES_COUNT(&conll->word_lines, size_t) + 1,
+                               conll->sentence_bytes, error)) {
+        return false;
     }
     for (size_t i = 0; i < row->count; i++) {
         Cell cell = i == conll->dialect.word_column ? row->cells[i] : cell_trim(row->cells[i]);

@@ -73,6 +73,9 @@ static void count_columns(const Sample *sample, Dialect *dialect) {
     for (Walk walk = walk_start(sample, dialect); walk_next(&walk);) {
         size_t count = walk.row.count > CONLL_COLUMN_LIMIT ? 0 : walk.row.count;
         bool is_tagged = count > 1 && cell_is_entity_tag(row_last(&walk.row));
+        if (!count && !dialect->wide_line && cell_is_entity_tag(row_last(&walk.row))) {
+            dialect->wide_line = walk.line;
+        }
         if (count && ++votes[is_tagged][count] > votes[is_tagged][winners[is_tagged]]) {
             winners[is_tagged] = count;
         }
@@ -184,7 +187,7 @@ static Evidence gather_evidence(const Sample *sample, const Dialect *dialect) {
 }
 
 static Fit judge(const Sample *sample, const Dialect *dialect, const Evidence *evidence) {
-    if (!evidence->rows) {
+    if (!evidence->rows || dialect->wide_line) {
         return FIT_POSSIBLE;
     }
     /* A column of sentence ids must not pass for the words, nor its table for one sentence. */

@@ -12,6 +12,7 @@ typedef struct {
     size_t tag_column;    /* equal to word_column when there are no tags */
     size_t header_line;   /* 0 when there is none; lines above it are a title */
     size_t stray_line;    /* a first row unlike all others, such as an unknown header; or 0 */
+    size_t wide_line;     /* the first tagged row with more columns than the limit; or 0 */
     bool has_tabs;        /* most rows do */
     bool has_entity_tags; /* most rows do */
     bool is_numbered;     /* the first column counts the words */

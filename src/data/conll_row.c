@@ -9,7 +9,7 @@ static bool is_space(char character) {
     return character == ' ' || character == '\t' || character == '\f' || character == '\v';
 }
 
-static Cell trim_ascii(Cell cell) {
+Cell cell_trim_ascii(Cell cell) {
     while (cell.size && is_space(cell.text[0])) {
         cell = (Cell){cell.text + 1, cell.size - 1};
     }
@@ -24,7 +24,7 @@ Cell cell_trim(Cell cell) {
     static const char *const spaces[] = {"\xc2\xa0", "\xe3\x80\x80", "\xef\xbb\xbf"};
     size_t size_before;
     do {
-        cell = trim_ascii(cell);
+        cell = cell_trim_ascii(cell);
         size_before = cell.size;
         for (size_t i = 0; i < COUNT_OF(spaces); i++) {
             size_t size = strlen(spaces[i]);
@@ -84,7 +84,7 @@ bool cell_is_entity_tag(Cell cell) {
 }
 
 void row_split(Row *row, Cell line, bool keep_spaces) {
-    row->line = trim_ascii(line);
+    row->line = cell_trim_ascii(line);
     row->has_tabs = cell_has_any(row->line, "\t");
     row->count = 0;
     bool only_tabs = keep_spaces && row->has_tabs;
@@ -95,9 +95,9 @@ void row_split(Row *row, Cell line, bool keep_spaces) {
             size++;
         }
         size_t place = row->count < CONLL_COLUMN_LIMIT ? row->count : CONLL_COLUMN_LIMIT - 1;
-        row->cells[place] = trim_ascii((Cell){rest.text, size});
+        row->cells[place] = cell_trim_ascii((Cell){rest.text, size});
         row->count++;
-        rest = trim_ascii((Cell){rest.text + size, rest.size - size});
+        rest = cell_trim_ascii((Cell){rest.text + size, rest.size - size});
     }
 }
 
@@ -132,14 +132,18 @@ static size_t find_column(const Row *row, const char *const *names, size_t name_
     return row->count;
 }
 
-bool row_find_header(const Row *row, size_t *word_column, size_t *tag_column) {
+size_t row_find_words(const Row *row) {
     static const char *const words[] = {"token", "word", "form", "text"};
+    return find_column(row, words, COUNT_OF(words));
+}
+
+bool row_find_header(const Row *row, size_t *word_column, size_t *tag_column) {
     static const char *const tags[] = {"ner_tag", "ner",    "ne",      "bio", "iob", "label",
                                        "tag",     "entity", "pos_tag", "pos", "upos"};
     if (row->count > CONLL_COLUMN_LIMIT || cell_is_entity_tag(row_last(row))) {
         return false;
     }
-    size_t word = find_column(row, words, COUNT_OF(words));
+    size_t word = row_find_words(row);
     size_t tag = word < row->count ? find_column(row, tags, COUNT_OF(tags)) : row->count;
     if (tag == row->count) {
         return false;

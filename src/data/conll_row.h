@@ -35,9 +35,11 @@ bool row_is_document_marker(const Row *row);
 
 /* Finds the columns that a row such as "word pos tag" names. False if it is no such header. */
 bool row_find_header(const Row *row, size_t *word_column, size_t *tag_column);
+size_t row_find_words(const Row *row); /* that column alone; the row's count if none */
 
 /* Without the white space around it, no-break and ideographic spaces included. */
 Cell cell_trim(Cell cell);
+Cell cell_trim_ascii(Cell cell); /* keeps those two */
 
 /* Without the pair of double quotes around it, if it has one. */
 Cell cell_unquote(Cell cell);

@@ -7,23 +7,27 @@
 
 #include "data/signatures.h"
 #include "data/source.h"
+#include "data/western.h"
 
-enum { LONGEST_CHARACTER = 4, BYTE_ORDER_MARK = 0xfeff };
+enum { LONGEST_CHARACTER = 4, BYTE_ORDER_MARK = 0xfeff, SHOWN_BYTES = 24 };
 
-typedef enum { UTF8, UTF16_LITTLE, UTF16_BIG } Encoding;
+typedef enum { UTF8, UTF16_LITTLE, UTF16_BIG, WESTERN } Encoding;
 
 struct Decoder {
     const char *path;
+    Listener listener;
     Source *source;
     bool is_drained; /* the source has no more */
     Encoding encoding;
     bool has_text;       /* a character other than a byte-order mark has come */
+    size_t non_ascii;    /* characters so far */
+    size_t western_line; /* where that encoding showed */
     size_t line;         /* of the next character, once the held CRs are added */
     size_t held_returns; /* CRs that an LF may still join */
     size_t raw_size;
     size_t clean_size;
     uint8_t raw[DECODER_CHUNK_BYTES];
-    uint8_t clean[2 * DECODER_CHUNK_BYTES]; /* UTF-16 grows by half at most */
+    uint8_t clean[3 * DECODER_CHUNK_BYTES + 2]; /* the euro sign triples; two CRs may be held */
 };
 
 static bool fill(Decoder *decoder, Error *error) {
@@ -55,13 +59,14 @@ static Encoding detect_encoding(const uint8_t *raw, size_t size) {
     return side ? UTF16_LITTLE : UTF16_BIG;
 }
 
-Decoder *decoder_open(const char *path, Error *error) {
+Decoder *decoder_open(const char *path, Listener listener, Error *error) {
     Decoder *decoder = calloc(1, sizeof *decoder);
     if (!decoder) {
         FAIL_MEMORY(error);
         return NULL;
     }
     decoder->path = path;
+    decoder->listener = listener;
     decoder->line = 1;
     decoder->source = source_open(path, error);
     if (!decoder->source || !fill(decoder, error) ||
@@ -94,6 +99,10 @@ static size_t decode(Encoding encoding, const uint8_t *at, size_t left, int32_t 
         utf8proc_ssize_t size = utf8proc_iterate(at, (utf8proc_ssize_t)left, character);
         return size > 0 ? (size_t)size : 0;
     }
+    if (encoding == WESTERN) {
+        *character = western_character(at, left);
+        return *character >= 0;
+    }
     if (left < 2) {
         return 0;
     }
@@ -122,6 +131,7 @@ static void release_returns(Decoder *decoder, size_t kept) {
 
 /* CR CR LF is one line end too: it is CR LF written through a Windows text stream. */
 static void emit(Decoder *decoder, int32_t character) {
+    decoder->non_ascii += character > 0x7f;
     if (character == BYTE_ORDER_MARK && !decoder->has_text) {
         return;
     }
@@ -165,6 +175,7 @@ static size_t copy_clean_run(Decoder *decoder, size_t start, size_t end) {
             break;
         }
         decoder->line += character == '\n';
+        decoder->non_ascii += character > 0x7f;
         at += size;
     }
     memcpy(decoder->clean + decoder->clean_size, raw + start, at - start);
@@ -180,6 +191,13 @@ static bool fail_character(const Decoder *decoder, bool is_nul, uint8_t byte, Er
                           "text; save it as UTF-8 text",
                           decoder->path, line);
     }
+    if (decoder->encoding == WESTERN) {
+        return FAIL_INPUT(
+            error,
+            "%s:%zu: not valid UTF-8 on line %zu, and not Windows-1252 here (byte 0x%02X); the "
+            "file has another encoding or mixes two, so save it as UTF-8",
+            decoder->path, line, decoder->western_line, byte);
+    }
     if (decoder->encoding != UTF8) {
         return FAIL_INPUT(error,
                           "%s:%zu: not valid UTF-16: half of a character is missing; repair the "
@@ -187,9 +205,28 @@ static bool fail_character(const Decoder *decoder, bool is_nul, uint8_t byte, Er
                           decoder->path, line);
     }
     return FAIL_INPUT(error,
-                      "%s:%zu: not valid UTF-8 (byte 0x%02X); if the file has another encoding, "
-                      "convert it, as with 'iconv -f WINDOWS-1252 -t UTF-8'",
+                      "%s:%zu: not valid UTF-8 (byte 0x%02X); repair the line or, if the file has "
+                      "another encoding, convert it, as with 'iconv -f ENCODING -t UTF-8'",
                       decoder->path, line, byte);
+}
+
+/* Any guess can be wrong, so the user sees a piece of what it gives. */
+static void turn_western(Decoder *decoder) {
+    decoder->encoding = WESTERN;
+    decoder->western_line = decoder->line + decoder->held_returns;
+    uint8_t shown[LONGEST_CHARACTER * SHOWN_BYTES];
+    size_t size = 0;
+    for (size_t at = 0; at < decoder->raw_size && at < SHOWN_BYTES; at++) {
+        int32_t character = western_character(decoder->raw + at, decoder->raw_size - at);
+        if (character < ' ') {
+            break;
+        }
+        size += (size_t)utf8proc_encode_char(character, shown + size);
+    }
+    event_warning(decoder->listener,
+                  "%s:%zu: not UTF-8, so the file is read as Windows-1252, which gives \"%.*s\" "
+                  "here; if that is wrong, save it as UTF-8",
+                  decoder->path, decoder->western_line, (int)size, (const char *)shown);
 }
 
 bool decoder_read(Decoder *decoder, Bytes *text, Error *error) {
@@ -205,6 +242,16 @@ bool decoder_read(Decoder *decoder, Bytes *text, Error *error) {
         int32_t character = 0;
         size_t size =
             decode(decoder->encoding, decoder->raw + at, decoder->raw_size - at, &character);
+        /* The first byte beyond ASCII settles the encoding, once it starts a chunk to judge by. */
+        bool is_open = !size && decoder->encoding == UTF8 && !decoder->non_ascii;
+        if (is_open && at > 0) {
+            break;
+        }
+        if (is_open && western_character(decoder->raw, decoder->raw_size) >= 0 &&
+            western_is_likely(decoder->raw, decoder->raw_size)) {
+            turn_western(decoder);
+            continue;
+        }
         if (!size || !character) {
             fail_character(decoder, size != 0, decoder->raw[at], error);
             source_blame_damage(decoder->source, error);
@@ -213,8 +260,12 @@ bool decoder_read(Decoder *decoder, Bytes *text, Error *error) {
         emit(decoder, character);
         at = copy_clean_run(decoder, at + size, end);
     }
-    if (is_last) {
+    if (is_last && at == end) {
         release_returns(decoder, 0);
+    }
+    if (is_last && decoder->encoding == WESTERN) {
+        event_note(decoder->listener, "%s: converted %zu character%s from Windows-1252",
+                   decoder->path, decoder->non_ascii, decoder->non_ascii == 1 ? "" : "s");
     }
     decoder->raw_size -= at;
     memmove(decoder->raw, decoder->raw + at, decoder->raw_size);

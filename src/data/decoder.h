@@ -4,14 +4,15 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/event.h"
 
 enum { DECODER_CHUNK_BYTES = 64 * 1024 };
 
 typedef struct Decoder Decoder;
 
 /* Borrows `path`. The file is read once, from start to end, so it may be a pipe. It may be
- * gzipped. */
-Decoder *decoder_open(const char *path, Error *error);
+ * gzipped. The listener hears if it is taken for Windows-1252. */
+Decoder *decoder_open(const char *path, Listener listener, Error *error);
 void decoder_close(Decoder *decoder);
 
 /* Appends the whole characters of the next chunk to `text`. */

@@ -28,6 +28,9 @@ typedef struct {
 /* Notes "skipped 3 `what` lines", unless there are none. */
 void input_report_skipped(const Input *input, size_t count, const char *what);
 
+/* Refuses a sentence that has grown past its limits. */
+bool record_check_sentence(const Record *record, size_t words, size_t bytes, Error *error);
+
 typedef struct {
     Fit (*fit)(const Sample *sample);
     size_t state_size; /* the state starts zeroed */
@@ -43,5 +46,6 @@ extern const Format CONLL_FORMAT;
 extern const Format JSON_FORMAT;
 extern const Format TABLE_FORMAT;
 extern const Format TEXT_FORMAT;
+extern const Format WORD_TABLE_FORMAT;
 
 #endif

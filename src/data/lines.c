@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-bool lines_open(Lines *lines, const char *path, Error *error) {
-    *lines = (Lines){.path = path, .number = 1, .decoder = decoder_open(path, error)};
+bool lines_open(Lines *lines, const char *path, Listener listener, Error *error) {
+    *lines = (Lines){.path = path, .number = 1, .decoder = decoder_open(path, listener, error)};
     return lines->decoder != NULL;
 }
 

@@ -9,7 +9,8 @@
 #include "data/format.h"
 
 /* Of two formats that fit equally well, the earlier reads the file. */
-static const Format *const FORMATS[] = {&CONLL_FORMAT, &JSON_FORMAT, &TABLE_FORMAT, &TEXT_FORMAT};
+static const Format *const FORMATS[] = {&CONLL_FORMAT, &JSON_FORMAT, &WORD_TABLE_FORMAT,
+                                        &TABLE_FORMAT, &TEXT_FORMAT};
 
 struct Reader {
     FileList files;
@@ -27,7 +28,8 @@ static bool fail_unknown_format(const char *path, Error *error) {
     return FAIL_INPUT(error,
                       "%s: the file looks like a CSV or TSV table or plain text, not like tagged "
                       "sentences; give JSON Lines, or CoNLL: a word and its tag on each line, "
-                      "separated by a tab or a space, and an empty line after each sentence",
+                      "and an empty line after each sentence; or a table with the columns "
+                      "sentence_id, word and tag",
                       path);
 }
 
@@ -79,7 +81,8 @@ static void close_file(Reader *reader) {
 
 static bool open_next_file(Reader *reader, Error *error) {
     close_file(reader);
-    return lines_open(&reader->input.lines, reader->files.paths[reader->opened++], error) &&
+    return lines_open(&reader->input.lines, reader->files.paths[reader->opened++],
+                      reader->input.listener, error) &&
            start_format(reader, error);
 }
 

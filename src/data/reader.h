@@ -20,13 +20,14 @@ typedef struct {
     json_t *fields;
     /* The line of each item of those lists, or NULL when they have no lines of their own. */
     const size_t *item_lines;
+    bool has_decimal_commas; /* a table with semicolons, which spreadsheets write in such locales */
 } Record;
 
 typedef struct Reader Reader;
 
 /* What a task expects. It settles the files whose name and content leave the format open. */
 typedef enum {
-    CONTENT_SENTENCES, /* CoNLL or JSON */
+    CONTENT_SENTENCES, /* CoNLL, JSON or a table of words */
     CONTENT_TABLE,     /* a table or JSON; failing that, the lines that are not blank */
     CONTENT_TEXT,      /* every line, unless the file is a table or JSON and not a .txt */
     CONTENT_PROMPTS,   /* the same, but a .txt too may be a table or JSON */

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "data/table_dialect.h"
+#include "data/table_totals.h"
 
 typedef struct {
     TableDialect dialect;
@@ -226,6 +227,7 @@ static bool fill_record(Table *table, const Lines *lines, Record *record, Error 
         }
     }
     record->line = lines->number;
+    record->has_decimal_commas = table->dialect.syntax.delimiter == ';';
     return !table->unquoted.failed || FAIL_MEMORY(error);
 }
 
@@ -236,12 +238,34 @@ static bool is_repeated_header(const Table *table, Window window) {
                       cell_trim((Cell){table->header.data, table->header.size}));
 }
 
+/* Only the last row, or the last few, can be totals. Leaves the row split. */
+static bool find_totals(Table *table, Lines *lines, Window *window, bool *found, Error *error) {
+    enum { TAIL_BYTES = 16 * 1024 };
+    TableRow *row = &table->row;
+    *found = table->dialect.columns > 1 && table_row_is_totals(row);
+    if (!*found) {
+        return true;
+    }
+    if (!lines_peek(lines, TAIL_BYTES, window, error)) {
+        return false;
+    }
+    *found = window->is_last && window->size <= TAIL_BYTES;
+    for (size_t at = row->size; *found && at < window->size; at += row->size) {
+        table_row_split(row, window->text + at, table->dialect.syntax);
+        *found = !row->filled || table_row_is_totals(row);
+    }
+    table_row_split(row, window->text, table->dialect.syntax);
+    return true;
+}
+
 static bool table_next(void *state, Input *input, Record *record, Error *error) {
     Table *table = state;
     const TableRow *row = &table->row;
     while (!record->line) {
         Window window;
-        if (!peek_row(table, input, &window, error)) {
+        bool is_totals = false;
+        if (!peek_row(table, input, &window, error) ||
+            !find_totals(table, &input->lines, &window, &is_totals, error)) {
             return false;
         }
         if (!row->size) {
@@ -254,6 +278,11 @@ static bool table_next(void *state, Input *input, Record *record, Error *error) 
             table->empty_rows++;
         } else if (is_repeated_header(table, window)) {
             table->repeated_headers++;
+        } else if (is_totals) {
+            event_warning(
+                input->listener,
+                "%s:%zu: skipped this row as the table's totals; if it is data, move it up",
+                input->lines.path, input->lines.number);
         } else if (!fill_record(table, &input->lines, record, error)) {
             return false;
         }

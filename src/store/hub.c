@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "store/hub_client.h"
+#include "store/links.h"
 
 /* Asking for any one file tells which commit a revision means. */
 #define PROBE_FILE "config.json"
@@ -216,7 +217,8 @@ bool repo_fetch(Repo *repo, const char *file, Path *path, bool *found, Error *er
         *found = present;
     }
     if (present) {
-        return check_not_a_pointer(path->text, error);
+        return links_stay_inside(repo_folder(repo), path->text, error) &&
+               check_not_a_pointer(path->text, error);
     }
     if (found && is_unknown(repo, file)) {
         event_note(repo->client.listener, "Assuming that %s has no %s, as none is cached",

@@ -29,7 +29,7 @@ const char *repo_name(const Repo *repo);
 const char *repo_folder(const Repo *repo);
 
 /* Makes `file` present in repo_folder and gives its path. A file that the model does not have is
- * no error: `found` is then false. With `found` NULL it is one. */
+ * no error: `found` is then false. With `found` NULL it is one. So is a link that leads outside. */
 bool repo_fetch(Repo *repo, const char *file, Path *path, bool *found, Error *error);
 
 /* Whether the model has `file`, without downloading it. */

@@ -17,9 +17,10 @@ typedef enum {
 typedef struct {
     Place place;
     json_t *text;
-    json_t *pair;  /* or NULL */
-    json_t *label; /* or NULL; as the file has it until classify_read_labels */
-    json_t *id;    /* only in the test file */
+    json_t *pair;            /* or NULL */
+    json_t *label;           /* or NULL; as the file has it until classify_read_labels */
+    json_t *id;              /* only in the test file */
+    bool has_decimal_commas; /* by its file's delimiter or its column's name */
 } TextRow;
 
 typedef struct Submission Submission;
@@ -60,6 +61,9 @@ static inline bool classify_keeps_head(const Classify *classify) {
 /* classify_rows.c */
 bool classify_read_rows(Classify *classify, Split split, bool needs_labels, Error *error);
 void classify_free_rows(Classify *classify);
+
+/* classify_decimals.c: writes 3,5 as 3.5 where it is a number, and refuses it where it may be. */
+bool classify_read_decimal_commas(Classify *classify, Error *error);
 
 /* classify_labels.c: decides the problem and gives every label its form. */
 bool classify_read_labels(Classify *classify, Error *error);

@@ -22,23 +22,6 @@ bool classify_number(const json_t *value, double *number) {
     return text[0] && !*end && !text[strspn(text, "0123456789+-.eE")] && isfinite(*number);
 }
 
-/* Such as 3,5: a number with a decimal comma, or else two classes. */
-static bool comma_number(const json_t *value, double *number) {
-    char text[32] = "";
-    if (json_is_string(value) && json_string_length(value) < sizeof text) {
-        memcpy(text, json_string_value(value), json_string_length(value));
-    }
-    char *comma = strchr(text, ',');
-    if (!comma) {
-        return false;
-    }
-    *comma = '.';
-    json_t *dotted = json_string(text);
-    bool is_number = dotted && classify_number(dotted, number);
-    json_decref(dotted);
-    return is_number;
-}
-
 /* What a split's labels look like. */
 typedef struct {
     size_t count;
@@ -46,8 +29,6 @@ typedef struct {
     size_t numbers;
     size_t fractions;
     size_t minus_ones;
-    size_t commas;
-    const TextRow *first_comma;
     size_t vector_size; /* if all are lists of this many numbers from 0 to 1, or else 0 */
 } Survey;
 
@@ -73,9 +54,6 @@ static Survey survey(const Bytes *rows) {
         found.numbers += is_number;
         found.fractions += is_number && number != floor(number);
         found.minus_ones += is_number && number == -1;
-        if (comma_number(row->label, &number) && found.commas++ == 0) {
-            found.first_comma = row;
-        }
         size_t size = found.count++ == 0 ? json_array_size(row->label) : found.vector_size;
         found.vector_size = is_vector(row->label, size) ? size : 0;
     }
@@ -112,17 +90,11 @@ static bool decide_problem(Classify *classify, Survey found, Error *error) {
         return recall_problem(classify, found, error);
     }
     /* A few words among fractions are mistakes to point out, not a reason to make classes. */
-    bool may_be_values = (found.numbers + found.commas) * 2 > found.count &&
-                         !options_given(options, "do_regression");
+    bool may_be_values =
+        found.numbers * 2 > found.count && !options_given(options, "do_regression");
     bool is_similarity = options->task_name && string_equal(options->task_name, "stsb");
     if (found.collections > 0) {
         classify->problem = PROBLEM_MULTI;
-    } else if (may_be_values && found.first_comma && !is_similarity) {
-        return FAIL_INPUT(error,
-                          "%s:%zu: the label \"%s\" may be a number or a list; add --do_regression "
-                          "for a decimal comma, or put lists in brackets",
-                          found.first_comma->place.path, found.first_comma->place.line,
-                          json_string_value(found.first_comma->label));
     } else {
         bool are_values = may_be_values && (found.fractions > 0 || is_similarity);
         classify->problem = are_values ? PROBLEM_REGRESSION : PROBLEM_SINGLE;
@@ -212,7 +184,7 @@ static bool check_sum(json_t *probabilities, Error *error) {
 static json_t *convert(Problem problem, json_t *label, bool are_vectors, Error *error) {
     double number = 0;
     if (problem == PROBLEM_REGRESSION) {
-        bool is_number = classify_number(label, &number) || comma_number(label, &number);
+        bool is_number = classify_number(label, &number);
         json_t *real = is_number && fabs(number) < 1e18 ? json_real(number) : NULL;
         (void)(real || FAIL_INPUT(error, "the label must be a number, as this is a regression; for "
                                          "classes, add --do_regression false"));
@@ -272,6 +244,9 @@ static bool convert_split(Classify *classify, Split split, bool minus_one_is_cla
 }
 
 bool classify_read_labels(Classify *classify, Error *error) {
+    if (!classify_read_decimal_commas(classify, error)) {
+        return false;
+    }
     /* The first split that has labels decides for all, as a small one can look like anything. */
     Survey found = {0};
     for (Split split = 0; split < SPLIT_COUNT && found.count == 0; split++) {

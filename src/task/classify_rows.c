@@ -1,7 +1,9 @@
 /* Reads a split's rows, with their labels still as the file has them. */
 #include <string.h>
+#include <strings.h>
 
 #include "base/strings.h"
+#include "data/conll_row.h"
 #include "task/classify_submission.h"
 
 typedef struct {
@@ -88,8 +90,11 @@ static json_t *read_cell(json_t *cell) {
     if (!json_is_string(cell)) {
         return json_is_null(cell) ? NULL : json_incref(cell);
     }
-    size_t size = 0;
-    const char *text = string_trim(json_string_value(cell), &size);
+    Cell trimmed;
+    trimmed.text = string_trim(json_string_value(cell), &trimmed.size);
+    trimmed = cell_trim(trimmed); /* no-break spaces too */
+    const char *text = trimmed.text;
+    size_t size = trimmed.size;
     json_t *list =
         size > 1 && text[0] == '[' && text[size - 1] == ']' ? parse_list(text, size) : NULL;
     return list || size == 0 ? list : json_stringn(text, size);
@@ -114,6 +119,11 @@ static json_t *read_label(const Record *record, const Columns *columns) {
         json_decref(label);
     }
     return is_hidden ? NULL : label;
+}
+
+static bool names_a_measure(const Columns *columns) {
+    const char *name = json_string_value(json_array_get(columns->label, 0));
+    return name && (strcasestr(name, "score") || strcasecmp(name, "rating") == 0);
 }
 
 static bool is_blank(const json_t *text) {
@@ -160,7 +170,8 @@ static bool read_row(void *context, Visit visit, Error *error) {
     }
     TextRow row = {.place = {reading->path, record->line},
                    .text = joined_text(record, columns->text, columns->delimiter, error),
-                   .label = read_label(record, columns)};
+                   .label = read_label(record, columns),
+                   .has_decimal_commas = record->has_decimal_commas || names_a_measure(columns)};
     row.pair = row.text && columns->pair ? joined_text(record, columns->pair, "", error) : NULL;
     bool ok = row.text && (row.pair || !columns->pair) &&
               (reading->split != SPLIT_PREDICT || read_id(classify, record, &row, error));

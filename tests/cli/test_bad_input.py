@@ -25,7 +25,7 @@ BAD_FILES = {
     "csv": (b"text,label\nso good,1\nbad,0\n", None, "CSV"),
     "missing tag": (CONLL + b"d\n", 5, "1 column"),
     "spare column": (CONLL + b"d\te\tO\n", 5, "3 columns"),
-    "latin-1": (CONLL + b"caf\xe9\tO\n", 5, "UTF-8"),
+    "two encodings": (CONLL + "café\tO\n".encode() + b"caf\xe9\tO\n", 6, "UTF-8"),
     "nul": (CONLL + b"d\0\tO\n", 5, "NUL"),
     "cut json": (GOOD + GOOD[:20], 2, "JSON"),
     "surrogate": (second(tokens=["\ud800"]), 2, "Unicode"),

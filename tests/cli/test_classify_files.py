@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 from classify_samples import SIDES, TEXTS, inspect, notes_of, table, write
-from harness import BERT
+from harness import BERT, FIXTURES
 from samples import VOCABULARY
 
 ONE = {"text": "We met", "label": "1"}
@@ -65,6 +65,7 @@ PAIR = ONE | {"text_pair": "in Oslo"}
             "taking",
         ),
         ("text,a,b,c\nWe met,,1,0", {}, ONE | {"label": ["b"]}, ':2: "a" is not 0 or 1'),
+        ("text\tscore\nWe met\t3,5", {}, ONE | {"label": 3.5}, "read as a decimal point"),
         ("index\tsentence\n0\tWe met", {}, {"text": "We met"}, "and no labels"),
         (
             '{"label_text": null, "label": null, "text": "We met"}',
@@ -90,6 +91,12 @@ def test_columns_are_found(packtrain, tmp_path, content, settings, expected, not
         (["1", "5"], {"do_regression": True}, [1, 5]),
         (["1", "5"], {"task_name": "stsb"}, [1, 5]),
         (["3,5", "2"], {"do_regression": True}, [3.5, 2]),
+        (["3,5", "0,05"], {}, [3.5, 0.05]),
+        (["3,5", "-1,5"], {}, [3.5, -1.5]),
+        (["0,0", "1,0"], {}, ["0", "1"]),
+        (["3,5", "0,05"], {"do_regression": "false"}, ["3,5", "0,05"]),
+        (["0,25"], {"soft_labels": True}, [{"0": 0.75, "1": 0.25}]),
+        (["a\u00a0", "\u3000a"], {}, ["a", "a"]),
         (["0.5", "2"], {"do_regression": "false"}, ["0.5", "2"]),
         (["['a', 'b']", "[]", "b", "['a' 'c']"], {}, [["a", "b"], [], ["b"], ["a", "c"]]),
         (["[0, 3]", "[1]", "[2 4]"], {}, [["0", "3"], ["1"], ["2", "4"]]),
@@ -163,6 +170,15 @@ def test_the_longer_of_a_pair_is_cut_first(packtrain, data, lengths, kept):
     assert row["input_ids"] == [VOCABULARY[piece] for piece in pieces]
 
 
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
+def test_no_position_of_a_pair_is_past_the_table(packtrain, data, family):
+    path = data({"sentence1": "the <pad> " * 300, "sentence2": "and " * 600, "label": 0})
+    for asked in (64, 65, 66):
+        settings = {"model_name_or_path": FIXTURES / family, "max_seq_length": asked}
+        (row,), _ = inspect(packtrain, path, **settings)
+        assert len(row["input_ids"]) == 64
+
+
 def test_a_long_text_is_cut_and_counted(packtrain, data):
     path = data({"text": "the " * 600, "label": 0}, {"text": "the", "label": 1})
     assert "longest 64, 1 cut" in notes_of(packtrain, train_file=path, do_train=True).stderr
@@ -203,7 +219,9 @@ VALUES = "text,label\nWe met,0.5\nin Oslo,2\n"
         (["text,label\nWe met,\n"], {}, "train.csv: no row has a label"),
         (["text,label\nWe met,a\nin Oslo,a"], {}, 'every row has the label "a"'),
         ([VALUES + "Tom,1.5\nAnn,n/a"], {}, "train.csv:5: the label must be a number"),
-        (["text;label\nWe met;2\nin Oslo;3,5"], {}, 'train.csv:3: the label "3,5" may be'),
+        (["text\tlabel\nWe met\t2\nin Oslo\t3,5"], {}, 'train.csv:3: the label "3,5" may be'),
+        (["text;label\nWe;2\nmet;3,5\nTom;1,2,4"], {}, 'train.csv:3: the label "3,5" may be'),
+        ([VALUES + 'Tom,"1,234"'], {"do_regression": True}, "but one on line 2 has a point"),
         (["text,a,b\nWe met,0,1\nin Oslo,1,7"], {}, 'train.csv:3: "b" must be a number from 0'),
         (["text,a,b\nWe met,0,1\nin Oslo,,1"], {}, 'train.csv:3: "a" must be a number from 0'),
         (["text,a,b\nWe met,1,1"], {"soft_labels": True}, "train.csv:2: the probabilities add up"),

@@ -15,7 +15,9 @@ static void check_lines(RawCase file) {
     Error error;
     Lines lines;
     Bytes joined = {0};
-    assert_ok(lines_open(&lines, scratch_write("lines", file.content, file.size), &error), error);
+    assert_ok(
+        lines_open(&lines, scratch_write("lines", file.content, file.size), (Listener){0}, &error),
+        error);
     for (size_t number = 1;; number++) {
         Line line;
         assert_ok(lines_next(&lines, &line, &error), error);
@@ -45,6 +47,7 @@ static void encodings_and_line_ends_give_the_same_lines(void **state) {
         {LITERAL("a\0b\0\n\0c\0"), "ab|c|"},
         {LITERAL("\0a\0b\0\n\0c"), "ab|c|"},
         {LITERAL("a\ufeff\u2028b\r\r\r\rc"), "a\ufeff\u2028b||||c|"},
+        {LITERAL("a\r\r\xe9\r\x84gro\xdf\x93 \x80"), "a||é|„groß“ €|"},
         {LITERAL("\ufeff"), ""},
         {LITERAL(""), ""},
     };
@@ -77,13 +80,42 @@ static void characters_and_line_ends_survive_a_chunk_boundary(void **state) {
     }
 }
 
+static void windows_1252_may_show_anywhere_and_triple_in_size(void **state) {
+    (void)state;
+    for (size_t back = 0; back < 12; back++) {
+        Bytes content = {0};
+        Bytes expected = {0};
+        append_repeated(&content, "x", DECODER_CHUNK_BYTES - back);
+        append_repeated(&content, "\r\r", 1);
+        append_repeated(&content, "\x80", DECODER_CHUNK_BYTES + 1);
+        append_repeated(&expected, "x", DECODER_CHUNK_BYTES - back);
+        append_repeated(&expected, "||", 1);
+        append_repeated(&expected, "€", DECODER_CHUNK_BYTES + 1);
+        append_repeated(&expected, "|", 1);
+        check_lines((RawCase){content.data, content.size, expected.data});
+        bytes_free(&content);
+        bytes_free(&expected);
+    }
+    static const char latin[] = "a O\ncaf\xe9s O\n\xe0 O";
+    static const FileCase cases[] = {
+        {"a", latin, ":2: not UTF-8, so the file is read as Windows-1252, which gives \"és O\""},
+        {"a", latin, "converted 2 characters"},
+    };
+    check_notes(cases, COUNT_OF(cases));
+}
+
 static void damaged_text_and_binary_files_are_named(void **state) {
     (void)state;
     static const RawCase cases[] = {
-        {LITERAL("a O\ncaf\xe9 O\n"), ":2: not valid UTF-8 (byte 0xE9)"},
+        {LITERAL("é O\ncaf\xe9 O\n"), ":2: not valid UTF-8 (byte 0xE9)"},
+        {LITERAL("\ufeffa O\ncaf\xe9 O\n"), ":2: not valid UTF-8 (byte 0xE9)"},
+        {LITERAL("caf\xe9 O\né O\n"), ":2: not valid UTF-8 on line 1, and not Windows-1252"},
+        {LITERAL("a O\n\xcc\xee\xf1\xea\xe2\xe0 O\n"), ":2: not valid UTF-8"}, /* Windows-1251 */
+        {LITERAL("a O\n\xb1\xb1\xbe\xa9 O\n"), ":2: not valid UTF-8"},         /* GBK */
+        {LITERAL("a O\ntea\xe2\x80"), ":2: not valid UTF-8 (byte 0xE2)"},
         {LITERAL("a O\r\rtea\xe3\x81"), ":3: not valid UTF-8 (byte 0xE3)"},
-        {LITERAL("\xed\xa0\x80 O\n"), ":1: not valid UTF-8"},
-        {LITERAL("\xc0\xaf O\n"), ":1: not valid UTF-8"},
+        {LITERAL("é\xed\xa0\x80 O\n"), ":1: not valid UTF-8"},
+        {LITERAL("é\xc0\xaf O\n"), ":1: not valid UTF-8"},
         {LITERAL("a O\r\nb\0 O\n"), ":2: the line holds a NUL"},
         {LITERAL("\xff\xfe\n\0\x3d\xd8x\0"), ":2: not valid UTF-16"},
         {LITERAL("\xff\xfex\0y"), ":1: not valid UTF-16"},
@@ -101,7 +133,7 @@ static void damaged_text_and_binary_files_are_named(void **state) {
 static void damage_far_into_a_file_has_its_true_line(void **state) {
     (void)state;
     Bytes content = {0};
-    append_repeated(&content, "word O\r\n\r\n", 40000);
+    append_repeated(&content, "wörd O\r\n\r\n", 40000);
     bytes_printf(&content, "\xff O\n");
     check_refused(scratch_write_text("late", content.data), ":80001: not valid UTF-8");
     bytes_free(&content);
@@ -119,6 +151,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(encodings_and_line_ends_give_the_same_lines),
         cmocka_unit_test(characters_and_line_ends_survive_a_chunk_boundary),
+        cmocka_unit_test(windows_1252_may_show_anywhere_and_triple_in_size),
         cmocka_unit_test(damaged_text_and_binary_files_are_named),
         cmocka_unit_test(damage_far_into_a_file_has_its_true_line),
         cmocka_unit_test(a_line_over_the_limit_is_refused),

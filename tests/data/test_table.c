@@ -131,6 +131,22 @@ static void what_is_skipped_or_guessed_is_reported(void **state) {
                   1);
 }
 
+static void only_the_last_rows_can_be_totals(void **state) {
+    (void)state;
+    static const FileCase cases[] = {
+        {"a.csv", "text,label\na,1\nTotal,1\n", "2:text=a,label=1;"},
+        {"a.csv", "id;text;label\n1;a;1\n;;\n;SUM:;3,5\nAverage;;\n\n", "2:id=1,text=a,label=1;"},
+        {"a.csv", "text,label\nTotal,1\na,0\n", "2:text=Total,label=1;3:text=a,label=0;"},
+        {"a.csv", "text,label\ntotal,1\n", "2:text=total,label=1;"},
+        {"a.csv", "text,label\nMean,bad\n", "2:text=Mean,label=bad;"},
+        {"a.csv", "id,text\n7,Total\n", "2:id=7,text=Total;"},
+        {"a.csv", "text\nTotal\n", "2:text=Total;"},
+    };
+    check_records(cases, COUNT_OF(cases));
+    check_notes(
+        &(FileCase){"a.csv", cases[0].content, ":3: skipped this row as the table's totals"}, 1);
+}
+
 static void faults_are_reported_where_their_row_began(void **state) {
     (void)state;
     static const FileCase cases[] = {
@@ -194,6 +210,7 @@ int main(void) {
         cmocka_unit_test(the_first_quotes_may_come_late),
         cmocka_unit_test(a_single_column_keeps_its_commas),
         cmocka_unit_test(what_is_skipped_or_guessed_is_reported),
+        cmocka_unit_test(only_the_last_rows_can_be_totals),
         cmocka_unit_test(faults_are_reported_where_their_row_began),
         cmocka_unit_test(a_quoted_cell_survives_the_end_of_the_buffer),
         cmocka_unit_test(limits_are_stated),
