@@ -88,6 +88,7 @@ static bool take_examples(Mlm *mlm, Split split, Error *error) {
     }
     mlm->task.datasets[split] = dataset;
     mlm->task.samples[split] = dataset.count;
+    mlm_report_skipped(setup, split, text->skipped_count);
     task_report_split(&mlm->task, split, text->token_count, text->cut_count);
     return true;
 }

@@ -13,6 +13,7 @@ typedef struct {
     Dataset dataset; /* with a model */
     Examples drawn;
     size_t shown;
+    size_t skipped;
 } Inspection;
 
 static bool add_ids(Inspection *inspection, json_t *row, Error *error) {
@@ -64,9 +65,10 @@ static bool inspect_row(void *context, const Record *record, size_t index, json_
     while (ok && setup->tokenizer && starts_next_example(inspection, index)) {
         ok = show(inspection, record, text, error);
     }
-    if (ok && !setup->tokenizer && inspection->shown < inspection->dataset.count &&
-        !corpus_is_blank(json_string_value(text), json_string_length(text))) {
-        ok = show(inspection, record, text, error);
+    if (ok && !setup->tokenizer && inspection->shown < inspection->dataset.count) {
+        bool is_blank = corpus_is_blank(json_string_value(text), json_string_length(text));
+        inspection->skipped += is_blank;
+        ok = is_blank || show(inspection, record, text, error);
     }
     return ok;
 }
@@ -94,6 +96,9 @@ bool mlm_inspect(Task *task, Split split, FILE *out, Error *error) {
         setup.listener = (Listener){0}; /* the corpus has told what there is to tell */
     }
     bool ok = mlm_visit_rows(&setup, split, row_limit, inspect_row, &inspection, error);
+    if (ok) {
+        mlm_report_skipped(&task->setup, split, inspection.skipped + inspection.text.skipped_count);
+    }
     corpus_close(corpus);
     examples_free(&inspection.drawn);
     return ok;

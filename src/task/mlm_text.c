@@ -119,6 +119,7 @@ Dataset mlm_text_dataset(MlmText *text, size_t limit) {
     bool by_line = text->setup->options->line_by_line;
     text->first_filled = filled_before(text, text->first_row);
     size_t filled = filled_before(text, text->end_row) - text->first_filled;
+    text->skipped_count = by_line ? text->end_row - text->first_row - filled : 0;
     size_t count =
         by_line || filled == 0 ? filled : (stream_offset(text, text->end_row) + size - 1) / size;
     Dataset dataset = {.count = smaller(count, limit),
@@ -134,4 +135,12 @@ Dataset mlm_text_dataset(MlmText *text, size_t limit) {
     }
     dataset.most_targets = masking_most(text->setup, dataset.longest);
     return dataset;
+}
+
+void mlm_report_skipped(const TaskSetup *setup, Split split, size_t count) {
+    const char *file = split_info(setup->options, split).file;
+    if (count > 0) {
+        event_note(setup->listener, "%s: skipped %zu blank row%s",
+                   file ? file : "The held-out text", count, count == 1 ? "" : "s");
+    }
 }

@@ -16,10 +16,14 @@ typedef struct {
     size_t first_filled;
     size_t token_count;
     size_t cut_count;
+    size_t skipped_count; /* blank rows, by line */
 } MlmText;
 
 /* The first `limit` examples; none if every row is blank. Borrows the text. */
 Dataset mlm_text_dataset(MlmText *text, size_t limit);
+
+/* Notes the blank rows that make no example, unless there are none. */
+void mlm_report_skipped(const TaskSetup *setup, Split split, size_t count);
 
 /* The row in which an example begins. */
 size_t mlm_text_first_row(const MlmText *text, size_t index);

@@ -1,11 +1,13 @@
-"""What docs/limits.md states: the limit itself is taken, and one more is refused by name."""
+"""One more than each limit of docs/limits.md is refused by name. Nothing here is compiled."""
 
+import base64
 import json
 import struct
 
 import pytest
-from harness import BERT, FIXTURES, TRAIN
+from harness import BERT, FIXTURES, TRAIN, read_json
 from samples import copy_model
+from tokenizer_charsmap import charsmap
 
 MIB = 1 << 20
 T5 = FIXTURES / "t5"
@@ -137,3 +139,42 @@ def test_files_of_a_model(packtrain, tmp_path, name, start, size, cause):
         stream.truncate(size)  # with a hole
     packtrain.refuses(name, cause, model_name_or_path=model, train_file=TRAIN)
     (model / name).unlink()
+
+
+def with_id(description, size):
+    description["model"]["vocab"]["far"] = size - 1
+
+
+def with_replacement(description, size):
+    table = base64.b64encode(charsmap({"a": "b" * size})).decode()
+    description["normalizer"] = {"type": "Precompiled", "precompiled_charsmap": table}
+
+
+def with_frame(description, size):
+    single = description["post_processor"]["single"]
+    single[:0] = single[:1] * (size - 2)
+
+
+def with_sentinels(settings, size):
+    settings["extra_ids"] = size
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "change", "limit", "cause"),
+    [
+        ("bert", "tokenizer.json", with_id, 1 << 24, "from 0 to 16777215"),
+        ("bert", "tokenizer.json", with_frame, 32, "limit of 32 tokens"),
+        ("t5", "tokenizer.json", with_replacement, 128, "limit of 128 bytes"),
+        ("t5", "tokenizer_config.json", with_sentinels, 1 << 16, "from 0 to 65536"),
+    ],
+)
+def test_tokenizers(packtrain, tmp_path, data, family, name, change, limit, cause):
+    model = copy_model(tmp_path / "model", FIXTURES / family)
+    if change is with_frame:  # BERT's own class would replace the post-processor
+        (model / "tokenizer_config.json").write_text('{"tokenizer_class": "TokenizersBackend"}')
+    content = read_json(model / name)
+    change(content, limit + 1)
+    (model / name).write_text(json.dumps(content))
+    command = ["seq2seq" if family == "t5" else "mlm"]
+    path = data({"text": "a", "summary": "b"})
+    packtrain.refuses(name, cause, command=command, model_name_or_path=model, train_file=path)

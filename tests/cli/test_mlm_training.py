@@ -236,7 +236,7 @@ def test_predict_without_a_mask_names_the_token(refuses, text):
     [
         (b"", {}, "has no rows"),
         (b"\n \n\n", {}, "no text to train on"),
-        (b"it\ncaf\xe9\n", {}, "text.txt:2: "),
+        (b"it\ntea\xe3\x81", {}, "text.txt:2: "),
         (b"it\n", {"do_train": True, "do_eval": True}, "held out has no examples"),
         (b"\n" * 40, {"do_eval": True}, "held out has no examples"),
         (b"\n" * 39 + b"it\n", {"do_eval": True}, "held out has no examples"),

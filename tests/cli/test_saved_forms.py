@@ -10,7 +10,7 @@ import json
 import random
 
 import pytest
-from harness import parse_lines
+from harness import BERT, parse_lines
 
 SEEDS = 20
 TEXTS = [
@@ -176,6 +176,13 @@ def test_aligned_files_may_each_be_saved_another_way(packtrain, tmp_path):
         for side in ("target", "source"):
             path = saver.save(tmp_path / f"{seed}.{side}", saver.lines(records, side, ["\n"]))
         check(packtrain, task, path, saver, records)
+
+
+@pytest.mark.parametrize("model", [[], ["--model_name_or_path", BERT, "--line_by_line"]])
+def test_blank_lines_of_a_text_are_counted(packtrain, text, model):
+    path = text("a", "", " \u00a0", "b")
+    run = packtrain("inspect", "mlm", "--train_file", path, *model)
+    assert f"{path}: skipped 2 blank rows" in run.stderr
 
 
 def test_every_character_of_windows_1252(packtrain, tmp_path):

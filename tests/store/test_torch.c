@@ -171,6 +171,14 @@ static void bounds_its_work(void **state) {
     bytes_free(&calls);
     write_repeated("X\1\1\1\1", "0123456789abcdef", 0x101011, ".");
     assert_refused("made", BIN ": ", "over the limit of 16777216 bytes");
+
+    Bytes named = {0};
+    bytes_append(&named, "}X\1\4\0\0", 6);
+    bytes_printf(&named, "%1025s", "w");
+    bytes_append(&named, PAIR "s.", sizeof(PAIR "s.") - 1);
+    write_legacy(named.data, named.size);
+    assert_refused("made", BIN ": ", "at most 1024 bytes");
+    bytes_free(&named);
 }
 
 /* Unlike scratch_write, does not wait for the disk. */
