@@ -33,7 +33,7 @@ test-build:
 
 test: test-build $(BUILD)/venv-test/ready
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude targets
-	$(BUILD)/venv-test/bin/pytest -q tests/cli
+	$(BUILD)/venv-test/bin/pytest -q --numprocesses $(JOBS) --dist loadfile tests/cli
 
 # There is no TPU to ask a cloud's metadata server about.
 test-targets test-targets-all: export TPU_SKIP_MDS_QUERY = 1

@@ -75,7 +75,8 @@ void identity_take_batch(json_t *identity, const json_t *earlier) {
 }
 
 static bool differs(const json_t *earlier, const json_t *now, const char *key) {
-    return !json_equal(json_object_get(earlier, key), json_object_get(now, key));
+    const json_t *values[] = {json_object_get(earlier, key), json_object_get(now, key)};
+    return (values[0] || values[1]) && !json_equal(values[0], values[1]);
 }
 
 static Bytes *next_item(Bytes *text) {

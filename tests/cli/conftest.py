@@ -38,10 +38,13 @@ def packtrain(tmp_path_factory, pytestconfig):
     home = tmp_path_factory.mktemp("home")
     # On a machine that has a TPU, this is loaded in place of the real plugin.
     (home / "not-libtpu.so").touch()
+    # Parallel workers each have a folder within that of the whole test run.
+    is_worker = hasattr(pytestconfig, "workerinput")
+    cache = tmp_path_factory.getbasetemp().parent if is_worker else home
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | {
         "LSAN_OPTIONS": f"suppressions='{ROOT}/tests/cli/leaks.supp':print_suppressions=0",
         "HOME": str(home),
-        "XDG_CACHE_HOME": str(home / "cache"),
+        "XDG_CACHE_HOME": str(cache / "cache"),
         "HF_HUB_OFFLINE": "1",
         "TPU_SKIP_MDS_QUERY": "1",
         "XLA_FLAGS": QUICK_COMPILES,

@@ -94,9 +94,7 @@ def test_a_damaged_checkpoint_is_reported_and_passed_over(packtrain, whole, unfi
     assert sorted(path.name for path in unfinished.glob("checkpoint-6*")) == ["checkpoint-6"]
 
 
-def test_a_final_model_that_was_lost_comes_back_from_the_last_checkpoint(
-    packtrain, whole, finished
-):
+def test_a_lost_model_comes_back_from_the_last_checkpoint(packtrain, whole, finished):
     os.truncate(finished / "model.safetensors", 100)
     run = packtrain.train(save_steps=2, output_dir=finished)
     assert "after update 10 of 10" in run.stderr and "is damaged" in run.warnings

@@ -217,7 +217,7 @@ def test_a_checkpoint_of_format_1_ends_where_transformers_does(packtrain, tmp_pa
 
 
 def test_memory_is_level_over_many_steps(packtrain):
-    """PACKTRAIN_KILLS=100 makes it 10,000. The first run compiles, which takes memory of its own."""
+    """10,000 of them with PACKTRAIN_KILLS=100. The first run may compile, which takes memory."""
     _, few, many = (
         packtrain.train(max_steps=steps, save_steps=50, save_total_limit=1).stats["peak_rss_bytes"]
         for steps in (10, 200, 100 * KILLS)
