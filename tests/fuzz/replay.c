@@ -35,6 +35,7 @@ static bool run_mutation(Text seed, uint64_t number) {
 static void run_seeds(void) {
     size_t count;
     const Text *seeds = fuzz_collect_seeds(&count);
+    FUZZ_CHECK(count > 0);
     fprintf(stderr, "After a crash, the input is %s/last-input\n", fuzz_folder());
     size_t good_seeds = 0;
     for (size_t i = 0; i < count; i++) {

@@ -57,6 +57,5 @@ const Text *fuzz_collect_seeds(size_t *count) {
         FUZZ_TARGET.add_seeds();
     }
     *count = BYTES_COUNT(&seeds, Text);
-    FUZZ_CHECK(*count > 0);
     return BYTES_ITEMS(&seeds, Text);
 }

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/strings.h"
+
 static void check_tensor(const TensorEntry *entry, TensorFile file) {
     const StoredTensor *tensor = &entry->stored;
     FUZZ_CHECK(entry->begin <= entry->end && entry->end <= file.size);
@@ -21,7 +23,9 @@ static void check_tensor(const TensorEntry *entry, TensorFile file) {
         FUZZ_CHECK(first_non_finite(values, count) == count);
     } else {
         fuzz_refused(&error, file.path);
-        FUZZ_CHECK_WITH(!strstr(error.message, ": cannot read the file"), error.message);
+        /* Only its type or its values may be at fault: reading itself must not fail. */
+        const char *reason = strstr(error.message, file.path) + strlen(file.path);
+        FUZZ_CHECK_WITH(string_starts_with(reason, ": tensor '"), error.message);
     }
     free(values);
 }
