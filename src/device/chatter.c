@@ -13,6 +13,10 @@
  * process, which waits for the end of a pipe that only we hold. */
 static const char KEEPER[] = "trap '' INT QUIT TERM; read -r line; exec cat /proc/self/fd/3 >&2";
 
+/* libtpu may put handlers of its own there, which end the process without a checkpoint. */
+static const int STOPPING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+enum { STOPPING_COUNT = sizeof STOPPING_SIGNALS / sizeof *STOPPING_SIGNALS };
+
 static _Thread_local bool is_shown;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -22,6 +26,7 @@ static struct {
     pid_t keeper; /* 0 when nothing is held back */
     int pipe[2];  /* with its reading end, so that a lost keeper causes no SIGPIPE */
     int stderr_copy;
+    struct sigaction handlers[STOPPING_COUNT];
 } held;
 
 void chatter_show(bool shown) {
@@ -88,6 +93,9 @@ static void restore(void) {
 
 void chatter_hold(void) {
     pthread_mutex_lock(&lock);
+    for (size_t i = 0; held.depth == 0 && i < STOPPING_COUNT; i++) {
+        sigaction(STOPPING_SIGNALS[i], NULL, &held.handlers[i]);
+    }
     if (held.depth++ == 0 && !is_shown) {
         held.failed = false;
         divert();
@@ -98,6 +106,9 @@ void chatter_release(bool failed) {
     held.failed |= failed;
     if (--held.depth == 0 && held.keeper) {
         restore();
+    }
+    for (size_t i = 0; held.depth == 0 && i < STOPPING_COUNT; i++) {
+        sigaction(STOPPING_SIGNALS[i], &held.handlers[i], NULL);
     }
     pthread_mutex_unlock(&lock);
 }

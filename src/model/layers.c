@@ -56,8 +56,13 @@ Tensor layer_product(Scope scope, Tensor x, int64_t outputs) {
 }
 
 Tensor layer_affine(Scope scope, Tensor x, Tensor weight, Tensor bias) {
-    Tensor product = tensor_einsum("ti,oi->to", tensor_convert(x, scope.compute),
-                                   tensor_convert(weight, scope.compute));
+    x = tensor_convert(x, scope.compute);
+    weight = tensor_convert(weight, scope.compute);
+    bool swaps = scope.weights_lead && 4 * tensor_size(x, 0) <= tensor_size(weight, 0);
+    /* The barrier keeps the compiler from swapping the operands back. */
+    Tensor product =
+        swaps ? tensor_transpose(tensor_barrier(tensor_einsum("oi,ti->ot", weight, x)), DIMS(1, 0))
+              : tensor_einsum("ti,oi->to", x, weight);
     product = tensor_convert(product, DTYPE_F32);
     return bias ? tensor_add(product, bias) : product;
 }

@@ -13,6 +13,9 @@ typedef struct {
     DType compute; /* of activations and products; norms and softmax are always f32 */
     bool training; /* with dropout */
     bool recomputes;
+    /* XLA's CPU products copy their right operand value by value. With few tokens, that takes
+     * longer than multiplying, so the weights then go on the left. */
+    bool weights_lead;
     const Parameters *parameters;
     const Tensor *weights; /* f32, one for each parameter */
     Parameters *collected; /* instead of those two, in the first pass */

@@ -12,6 +12,7 @@ typedef struct {
     Optimizer optimizer;
     Optimizer head_optimizer;
     DType compute;
+    bool is_for_cpu;
     bool splits_state; /* each device keeps a part of the moments and the sums */
     bool recomputes;
     Layout training;

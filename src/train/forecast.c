@@ -108,15 +108,16 @@ static bool write_json(Forecast forecast, FILE *out, Error *error) {
     const Plan *plan = fitting->plan;
     const Task *task = plan->blueprint.task;
     Effort effort = estimate_effort(forecast);
+    bool has_peak = !forecast.misfit || plan->peak > fitting->limit;
     Bytes names = {0};
     json_t *answer = json_pack(
-        "{s:b, s:s?, s:s?, s:s, s:s, s:I, s:I, s:b, s:o, s:I, s:o, s:s, s:s, s:I, s:I, s:o, s:o, "
+        "{s:b, s:s?, s:s?, s:s, s:s, s:I, s:o?, s:b, s:o, s:I, s:o, s:s, s:s, s:I, s:I, s:o, s:o, "
         "s:O?, s:o, s:o, s:o, s:o}",
         "fits", !forecast.misfit, "reason", forecast.misfit, "target",
         fitting->topology ? topology_name(fitting->topology) : NULL, "platform",
         platform_name(plan->hardware.platform), "device_kind", forecast.device_kind, "devices",
-        (json_int_t)plan->hardware.count, "peak_bytes", (json_int_t)plan->peak, "peak_is_counted",
-        fitting->is_counted, "limit_bytes",
+        (json_int_t)plan->hardware.count, "peak_bytes", has_peak ? json_integer(plan->peak) : NULL,
+        "peak_is_counted", fitting->is_counted, "limit_bytes",
         fitting->limit < INT64_MAX ? json_integer(fitting->limit) : json_null(), "programs",
         (json_int_t)list_programs(plan, &names), "choices", choices(plan), "optimizer",
         optimizer_name(&plan->blueprint.optimizer), "head_optimizer",

@@ -238,7 +238,9 @@ static DType choose_compute(const Options *options, Hardware hardware) {
 
 bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error) {
     const Options *options = task->setup.options;
-    *plan = (Plan){.blueprint = {.task = task, .compute = choose_compute(options, hardware)},
+    *plan = (Plan){.blueprint = {.task = task,
+                                 .compute = choose_compute(options, hardware),
+                                 .is_for_cpu = hardware.platform == PLATFORM_CPU},
                    .hardware = hardware};
     Blueprint *blueprint = &plan->blueprint;
     if (!optimizer_init(&blueprint->optimizer, options, error) ||

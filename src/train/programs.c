@@ -133,6 +133,7 @@ static Scope model_scope(const Builder *builder, bool training) {
                    .compute = builder->blueprint->compute,
                    .training = training,
                    .recomputes = training && builder->blueprint->recomputes,
+                   .weights_lead = !training && builder->blueprint->is_for_cpu,
                    .weights = builder->given[STATE_WEIGHTS]};
 }
 

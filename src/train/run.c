@@ -40,6 +40,8 @@ static bool agree_on_start(Run *run, Error *error) {
                  options->eval_strategy, options->eval_steps, options->eval_delay,
                  options->eval_on_start, options->save_strategy, options->save_steps,
                  options->save_only_model);
+    bytes_printf(&run_text, " %s %a %d", options->logging_strategy, options->logging_steps,
+                 options->logging_first_step); /* they decide when the hosts hear each other */
     free(identity);
     bool ok = hosts_agree(&run->hosts, &run_text,
                           "the hosts differ in their flags, data or model; run the same command on "

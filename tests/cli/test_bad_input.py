@@ -82,7 +82,7 @@ def test_missing_data(packtrain, tmp_path, flag):
         ({"do_eval": True}, "--do_eval needs --validation_file"),
         ({"eval_strategy": "epoch"}, "--eval_strategy needs --validation_file"),
         ({"dataset_name": "wnut_17"}, "--train_file"),
-        ({"fp16": True}, "--bf16"),
+        ({"fp16_full_eval": True}, "--bf16"),
         ({"max_seq_length": 2}, "raise --max_seq_length"),
         ({"dataloader_drop_last": True, "per_device_train_batch_size": 39}, "none of the 38"),
         ({"num_devices": 65}, "--num_devices"),

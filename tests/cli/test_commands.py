@@ -36,7 +36,7 @@ def test_flags_from_a_file(packtrain, loss, tmp_path):
     path = tmp_path / "args.json"
     path.write_text(json.dumps(settings | TRAINING | {"do_train": True}, default=str))
     assert packtrain("ner", path).results["train_loss"] == loss
-    assert packtrain(SCRIPT, path, "--max_steps", 20).results["epoch"] == 2
+    assert packtrain(SCRIPT, path, "--max_steps", 20, "--restart").results["epoch"] == 2
 
 
 def test_a_transformers_4_command(packtrain, loss):

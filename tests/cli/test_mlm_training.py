@@ -191,7 +191,10 @@ def test_commands_for_a_tpu(mlm, refuses, text, command, name, settings):
     )
     run = mlm(*command, **settings)
     assert (run.stats["global_batch"], run.stats["updates"]) == (8, 16)
-    assert run.results["perplexity"] == mlm(**FORUM_FLAGS).results["perplexity"]
+    expected = mlm(**FORUM_FLAGS).results[
+        "perplexity"
+    ]  # without micro-steps, which round otherwise
+    assert run.results["perplexity"] == pytest.approx(expected, rel=1e-6)
     error = refuses(command=command, status=1, device=None, **settings).error
     if "not-libtpu.so" in error:
         pytest.skip("this machine has a TPU")

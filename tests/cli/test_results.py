@@ -11,7 +11,7 @@ from samples import copy_model
 
 MODEL_FILES = {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"}
 FILES = {
-    "train": MODEL_FILES | {"train_results.json", "trainer_state.json"},
+    "train": MODEL_FILES | {"train_results.json", "trainer_state.json", "packtrain_state.json"},
     "eval": {"eval_results.json"},
     "predict": {"predict_results.json", "predictions.txt", "predictions.jsonl"},
 }
@@ -96,16 +96,16 @@ def test_all_results_never_mixes_old_and_new(packtrain, data, tmp_path):
     assert all_results()["eval_f1"] == pytest.approx(trained["eval_f1"])
     assert all_results()["predict_samples"] == 1
     assert "predict_f1" not in all_results()
-    assert "holds a model, which this run replaces" in packtrain.train(**here).warnings
+    assert packtrain.train(overwrite_output_dir=True, **here).warnings == ""
     assert "eval_f1" not in all_results()
     assert not (tmp_path / "out/eval_results.json").exists()
-    assert packtrain.train(overwrite_output_dir=True, **here).warnings == ""
 
 
 def test_training_into_the_models_own_folder(run, packtrain, tmp_path):
     folder = copy_model(tmp_path / "model")
     (folder / "notes.txt").write_text("mine")
-    packtrain.train(model_name_or_path=folder, output_dir=folder)
+    warnings = packtrain.train(model_name_or_path=folder, output_dir=folder).warnings
+    assert "holds a model, which this run replaces" in warnings
     saved = snapshot(folder)
     assert saved["notes.txt"] == b"mine"
     for name in MODEL_FILES:

@@ -84,4 +84,4 @@ def test_a_model_that_overflows_from_the_start(packtrain, tmp_path):
     assert "check the weights" in packtrain.train(model_name_or_path=model, status=1).error
     run = packtrain.ner(model_name_or_path=model, test_file=DEV, status=1)
     assert "outputs are not finite" in run.error
-    assert snapshot(run.folder) == {}
+    assert not run.folder.exists()

@@ -128,3 +128,22 @@ def test_a_neighbour_in_the_row_changes_nothing(packtrain, data, first):
     assert "1 x (8 source + 8 target) tokens, packed" in packed.stderr
     assert "2 x (8 source + 8 target) tokens, one example a row" in alone.stderr
     assert packed.results["eval_loss"] == pytest.approx(alone.results["eval_loss"], rel=1e-5)
+
+
+@pytest.mark.parametrize(("optim", "rate"), [("adamw", 1e-2), ("adafactor", 1e-2), ("sgd", 0.3)])
+def test_each_optimizer_overfits_eight_pairs(packtrain, data, optim, rate):
+    pairs = [(first, second) for first in WORDS[:2] for second in WORDS[2:6]]
+    rows = [{"source": " ".join(words), "target": " ".join(words[::-1])} for words in pairs]
+    run = packtrain.job(
+        "seq2seq",
+        model_name_or_path=T5,
+        train_file=data(*rows),
+        optim=optim,
+        learning_rate=rate,
+        max_steps=300,
+        logging_steps=10,
+    )
+    losses = run.logged("loss")
+    assert losses[-1] < losses[0] / 10
+    start = read_weights(T5)
+    assert all(np.any(value != start[name]) for name, value in run.weights.items())

@@ -16,11 +16,11 @@ static void neutral_values_pass_in_silence(void **state) {
 
 static void flags_without_effect_are_reported(void **state) {
     (void)state;
-    const Outcome *outcome = accepted("--pad_to_max_length --group_by_length --save_steps 500");
+    const Outcome *outcome = accepted("--pad_to_max_length --group_by_length --logging_dir runs");
     assert_string_equal(bytes_text(&outcome->notes),
                         "--pad_to_max_length, --group_by_length have no effect: packing already "
                         "gives fixed shapes with little padding\n");
-    assert_contains(bytes_text(&outcome->warnings), "--save_steps has no effect: only the final");
+    assert_contains(bytes_text(&outcome->warnings), "--logging_dir has no effect: logs go to");
     outcome = accepted("--train_sampling_strategy group_by_length");
     assert_string_equal(outcome->options->train_sampling_strategy, "balanced");
     assert_contains(bytes_text(&outcome->notes), "group_by_length is taken as balanced");
@@ -66,12 +66,14 @@ static void no_flag_is_dropped_silently(void **state) {
 static void refusals_say_what_to_try(void **state) {
     (void)state;
     static const char *const CASES[][2] = {
-        {"--fp16 --pad_to_max_length", "--fp16 is not supported: use --bf16"},
+        {"--fp16_full_eval --pad_to_max_length", "--fp16_full_eval is not supported: use --bf16"},
         {"--optim Adagrad", "--optim adagrad is not supported: use --optim adamw, adafactor or"},
         {"--adafactor --optim sgd", "--adafactor contradicts --optim sgd"},
         {"--dataset_name wnut_17 --fsdp --push_to_hub",
          "Also not supported: --push_to_hub, --fsdp"},
-        {"--resume_from_checkpoint", "--model_name_or_path"},
+        {"--resume_from_checkpoint --restart", "--restart contradicts --resume_from_checkpoint"},
+        {"--save_steps 2.5", "--save_steps must be a whole number"},
+        {"--max_time 0", "leaves no time"},
         {"--no_average_tokens_across_devices", "--average_tokens_across_devices false is not"},
         {"--accelerator_config {\"split_batches\":true}", "divide --per_device_train_batch_size"},
         {"--no_cuda --device tpu", "contradicts --device tpu"},

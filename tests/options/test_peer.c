@@ -115,9 +115,7 @@ static void saved_training_arguments_are_accepted(void **state) {
     const Outcome *outcome = command_run("ner", 1, &path);
     assert_ok(outcome->ok, outcome->error);
     assert_string_equal(outcome->options->optim, "adamw");
-    assert_string_equal(bytes_text(&outcome->warnings),
-                        "--save_strategy, --save_steps have no effect: only the final model is "
-                        "saved, so an interrupted run starts over\n");
+    assert_string_equal(bytes_text(&outcome->warnings), "");
 }
 
 int main(void) {
