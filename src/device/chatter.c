@@ -13,7 +13,7 @@
  * process, which waits for the end of a pipe that only we hold. */
 static const char KEEPER[] = "trap '' INT QUIT TERM; read -r line; exec cat /proc/self/fd/3 >&2";
 
-/* libtpu may put handlers of its own there, which end the process without a checkpoint. */
+/* With libtpu's handlers for these, the process would end without a checkpoint. */
 static const int STOPPING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
 enum { STOPPING_COUNT = sizeof STOPPING_SIGNALS / sizeof *STOPPING_SIGNALS };
 

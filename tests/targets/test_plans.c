@@ -1,4 +1,5 @@
 /* `packtrain plan --target`, and what each way of saving memory does to libtpu's own count. */
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/json.h"
@@ -85,8 +86,16 @@ static void the_others_help_a_large_batch(void **state) {
     require(peak(*state, 256, "16", "4", NULL) < 0.8 * plain);
 }
 
+static void the_signal_handlers_stay_the_programs_own(void **state) {
+    (void)state;
+    require(signal(SIGTERM, SIG_DFL) == SIG_DFL && signal(SIGHUP, SIG_DFL) == SIG_DFL);
+}
+
 int main(int argc, char **argv) {
+    signal(SIGTERM, SIG_DFL);
+    signal(SIGHUP, SIG_DFL);
     if (cells_start(argc, argv) == NEWEST_TPU) {
+        cells_add(the_signal_handlers_stay_the_programs_own, "v2-8", "signals", NULL, true);
         cells_add(a_plan_has_the_compilers_figures, "v2-8", "plan", NULL, true);
         cells_add(splitting_helps_a_wide_model, "v2-8", "split state", NULL, false);
         cells_add(the_others_help_a_large_batch, "v2-8", "recomputation and micro-steps", NULL,
