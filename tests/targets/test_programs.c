@@ -46,8 +46,10 @@ static const Row ROWS[] = {
     {"classify", "bert", .flags = {"--label_column_name=topics", "--optim=sgd"}},
     {"classify", "bert", .flags = {"--label_column_name=score", "--bf16=false"}, .compute = "f32"},
     {"ner", "bert", .only = V5E, .flags = {"--packing=false", "--label_smoothing_factor=0.1"}},
-    {"mlm", "xlm-roberta", .usual = V2 | OLD_V5E, .flags = {"--shard_optimizer", "--gradient_checkpointing"}, .shows = "reduce_scatter"},
-    {"classify", "bert", .only = V2 | H100, .flags = {"--optim=sgd", "--head_optim=adamw", "--freeze=embeddings"}},
+    {"mlm", "xlm-roberta", .usual = V2 | OLD_V5E,
+     .flags = {"--shard_optimizer", "--gradient_checkpointing"}, .shows = "reduce_scatter"},
+    {"classify", "bert", .only = V2 | H100,
+     .flags = {"--optim=sgd", "--head_optim=adamw", "--freeze=embeddings"}},
     {"ner", "bert", .only = H100, .flags = {"--fp16"}, .compute = "f16"},
     {"seq2seq", "t5", .usual = V3 | V5E | OLD_V2,
      .flags = {"--predict_with_generate", "--num_beams=4", "--optim=adafactor"}},
@@ -58,7 +60,8 @@ static const Row ROWS[] = {
 static int64_t replaced_bytes(const Blueprint *blueprint, ProgramKind kind) {
     int64_t bytes = 0;
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
-        bytes += SIGNATURES[kind].access[group] == ACCESS_REPLACE ? state_bytes(blueprint, group) : 0;
+        bytes +=
+            SIGNATURES[kind].access[group] == ACCESS_REPLACE ? state_bytes(blueprint, group) : 0;
     }
     return bytes;
 }
