@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -32,6 +33,17 @@ bool path_is_file(const char *path) {
 bool path_is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool path_lacks_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? !S_ISREG(status.st_mode)
+                                    : errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG;
+}
+
+bool path_is_same(const char *a, const char *b) {
+    Path resolved[2];
+    return a && b && string_equal(realpath(a, resolved[0].text), realpath(b, resolved[1].text));
 }
 
 const char *path_name(const char *path) {

@@ -21,6 +21,12 @@ bool path_format(Path *path, Error *error, const char *format, ...) PRINTF_LIKE(
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
 
+/* Whether there is surely no such file, as opposed to a drive that does not answer. */
+bool path_lacks_file(const char *path);
+
+/* Whether both exist and are one. */
+bool path_is_same(const char *a, const char *b);
+
 /* The part after the last slash. */
 const char *path_name(const char *path);
 

@@ -38,16 +38,16 @@ typedef struct {
 typedef struct {
     const char *model_type;
     const char *class_prefix; /* of Transformers' classes */
-    /* The rest, but for the last, is for encoders. */
+    /* The rest, but for has_decoder, is for encoders. */
     const char *root; /* the body's module */
     int64_t default_layers, default_vocabulary;
+    bool has_decoder;
     bool drops_attention_output;
     bool counts_from_pad; /* positions follow the pad token's id, 1 by default, and skip pads */
     const ConfigKeys *keys;
     const ModuleNames *modules;
     const MaskedHeadNames *masked_head;
     const SequenceHeadNames *sequence_head;
-    bool has_decoder;
 } Family;
 
 typedef struct {

@@ -78,9 +78,9 @@ bool optimizer_can_split(const Optimizer *optimizer);
 typedef struct {
     Tensor weight;
     Tensor moments[MAX_MOMENTS]; /* they start at zero */
-    bool decays;
     const Optimizer *optimizer;
     const Tensor *settings;
+    bool decays;
     bool is_part; /* these and the gradient are this replica's part of the tensors */
 } Trained;
 

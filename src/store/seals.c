@@ -1,8 +1,10 @@
 #include "store/seals.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -92,37 +94,52 @@ bool seals_write_tensors(json_t *seals, const char *folder, const char *name, Te
            put(seals, name, &reading, error);
 }
 
-static bool check_one(const json_t *seal, const char *folder, const char *name, Error *error) {
+static bool check_one(const json_t *seal, const char *folder, const char *name, bool reads,
+                      Error *error) {
     if (!name[0] || name[0] == '.' || strchr(name, '/')) {
         return FAIL_INPUT(error, "\"%.100s\" is not the name of a file in its folder", name);
     }
     Path path;
-    Reading reading;
     if (!path_format(&path, error, "%s/%s", folder, name)) {
         return false;
     }
-    if (!path_is_file(path.text)) {
+    if (path_lacks_file(path.text)) {
         return FAIL_INPUT(error, "%s is missing", name);
     }
-    if (!read_back(folder, name, 0, &reading, error)) {
-        return false;
+    struct stat status;
+    if (stat(path.text, &status) != 0) {
+        return FAIL_RUN(error, "%s: cannot read the file: %s", name, strerror(errno));
     }
     json_int_t size = json_integer_value(json_object_get(seal, "bytes"));
-    if ((json_int_t)reading.size != size) {
-        return FAIL_INPUT(error, "%s has %llu bytes instead of %lld", name,
-                          (unsigned long long)reading.size, (long long)size);
+    if (status.st_size != size) {
+        return FAIL_INPUT(error, "%s has %lld bytes instead of %lld", name,
+                          (long long)status.st_size, (long long)size);
     }
-    return string_equal(json_string_value(json_object_get(seal, "xxh3")), reading.whole.hex) ||
+    Reading reading;
+    if (reads && !read_back(folder, name, 0, &reading, error)) {
+        error->kind = ERROR_RUN;
+        return false;
+    }
+    return !reads ||
+           string_equal(json_string_value(json_object_get(seal, "xxh3")), reading.whole.hex) ||
            FAIL_INPUT(error, "%s has changed since it was written", name);
 }
 
-bool seals_check(const json_t *seals, const char *folder, Error *error) {
+static bool check_all(const json_t *seals, const char *folder, bool reads, Error *error) {
     const char *name = NULL;
     json_t *seal = NULL;
     json_object_foreach ((json_t *)seals, name, seal) {
-        if (!check_one(seal, folder, name, error)) {
+        if (!check_one(seal, folder, name, reads, error)) {
             return false;
         }
     }
     return true;
+}
+
+bool seals_check(const json_t *seals, const char *folder, Error *error) {
+    return check_all(seals, folder, true, error);
+}
+
+bool seals_check_sizes(const json_t *seals, const char *folder, Error *error) {
+    return check_all(seals, folder, false, error);
 }

@@ -14,7 +14,9 @@ bool seals_add(json_t *seals, const char *folder, const char *name, Error *error
 bool seals_write_tensors(json_t *seals, const char *folder, const char *name, TensorSource source,
                          Error *error);
 
-/* The seals may come from anywhere. The error names the first file that differs. */
+/* The seals may come from anywhere. The error names the first file that differs, and is an
+ * ERROR_INPUT. One that cannot be read is an ERROR_RUN, as it may well be whole. */
 bool seals_check(const json_t *seals, const char *folder, Error *error);
+bool seals_check_sizes(const json_t *seals, const char *folder, Error *error); /* reads nothing */
 
 #endif

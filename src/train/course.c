@@ -4,22 +4,39 @@
 #include "train/results.h"
 #include "train/shelf.h"
 
-/* So that no later step finds the best model gone. */
-static void check_best(Run *run) {
-    const TaskSetup *setup = &run->ready.setup;
-    Best *best = &run->training.best;
-    Error cause;
-    Path folder;
+static bool find_whole(const char *shelf, size_t step, Path *folder, Error *error) {
     SavedState state = {0};
-    if (best->saved_step > 0 &&
-        !(shelf_find(setup->options->output_dir, best->saved_step, &folder, &cause) &&
-          start_verify(folder.text, &state, &cause))) {
-        event_warning(setup->listener,
+    bool ok = shelf_find(shelf, step, folder, error) && start_verify(folder->text, &state, error);
+    state_free(&state);
+    return ok;
+}
+
+/* In output_dir, or else beside the checkpoint that the run was told to go on from. */
+static bool find_best(const Run *run, Path *folder, Error *error) {
+    const Options *options = run->ready.setup.options;
+    size_t step = run->training.best.saved_step;
+    Error ignored;
+    Path beside;
+    return find_whole(options->output_dir, step, folder, error) ||
+           (options->resume_from_checkpoint &&
+            path_format(&beside, &ignored, "%s/..", options->resume_from_checkpoint) &&
+            find_whole(beside.text, step, folder, &ignored));
+}
+
+/* So that no later step finds the best model gone. */
+static bool check_best(Run *run, Error *error) {
+    Best *best = &run->training.best;
+    Path folder;
+    if (best->saved_step == 0 || find_best(run, &folder, error)) {
+        return true;
+    }
+    if (error->kind == ERROR_INPUT) {
+        event_warning(run->ready.setup.listener,
                       "the best model so far, of update %zu, is lost (%s); the search starts anew",
-                      best->saved_step, cause.message);
+                      best->saved_step, error->message);
         *best = (Best){0};
     }
-    state_free(&state);
+    return error->kind == ERROR_INPUT;
 }
 
 static bool resume(Run *run, Error *error) {
@@ -36,7 +53,6 @@ static bool resume(Run *run, Error *error) {
     run->training.history = history;
     json_array_extend(history, json_object_get(trainer_state, "log_history"));
     json_decref(trainer_state);
-    check_best(run);
     size_t step = run->training.totals.steps;
     if (step > run->ready.plan.steps) {
         return FAIL_INPUT(
@@ -46,7 +62,8 @@ static bool resume(Run *run, Error *error) {
     }
     event_note(run->ready.setup.listener, "Resuming from %s, after update %zu of %zu",
                start->folder.text, step, run->ready.plan.steps);
-    return saver_restore_optimizer(&run->ready.engine, &start->state, start->folder.text, error);
+    return check_best(run, error) &&
+           saver_restore_optimizer(&run->ready.engine, &start->state, start->folder.text, error);
 }
 
 static bool begin(Run *run, Error *error) {
@@ -84,12 +101,9 @@ static bool load_best(Run *run, Error *error) {
         return true;
     }
     Path path;
-    SavedState state = {0};
-    bool ok = shelf_find(setup->options->output_dir, step, &path, error) &&
-              start_verify(path.text, &state, error) &&
+    bool ok = find_best(run, &path, error) &&
               path_format(&path, error, "%s/" MODEL_FILE, path.text) &&
               snapshot_restore(&run->ready.engine, STATE_WEIGHTS, path.text, error);
-    state_free(&state);
     if (!ok) {
         error_prefix(error, "cannot load the best model, of update %zu: ", step);
         return false;
@@ -142,6 +156,7 @@ static bool fail_stopped(const Run *run, Error *error) {
 
 bool course_train(Run *run, Error *error) {
     Preparation *ready = &run->ready;
+    const Options *options = ready->setup.options;
     Saver saver = {.engine = &ready->engine,
                    .plan = &ready->plan,
                    .hosts = &run->hosts,
@@ -158,7 +173,9 @@ bool course_train(Run *run, Error *error) {
     engine_release(&ready->engine, STATE_SCALE);
     if (!run->training.is_interrupted) {
         ok = ok && load_best(run, error) && save(run, &saver, error);
-    } else if (!run->stop->is_requested) {
+    } else if (!run->stop->is_requested &&
+               !path_is_same(options->model_name_or_path, options->output_dir)) {
+        /* Never in place of the starting weights, by which the run is recognised. */
         ok = ok && save(run, &saver, error);
     }
     run->stop->is_heeded = false;
@@ -169,8 +186,7 @@ bool course_train(Run *run, Error *error) {
         event_warning(ready->setup.listener,
                       "stopped after update %zu of %zu, as %s; the same command goes on from there",
                       run->training.totals.steps, ready->plan.steps,
-                      ready->setup.options->max_time > 0 ? "--max_time has run out"
-                                                         : "another host asked to");
+                      options->max_time > 0 ? "--max_time has run out" : "another host asked to");
     }
     return ok;
 }

@@ -21,6 +21,9 @@ typedef struct {
 /* Appends a list of what has changed; nothing if the runs are the same. */
 void identity_compare(const json_t *earlier, const json_t *now, Strictness strictness, Bytes *text);
 
+/* Whether both were given the same --resume_from_checkpoint. */
+bool identity_has_same_origin(const json_t *earlier, const json_t *now);
+
 /* Whether the earlier run has evaluated and predicted all that this one would. */
 bool identity_covers(const json_t *earlier, const json_t *now);
 

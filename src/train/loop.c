@@ -19,6 +19,7 @@ typedef struct {
     const Options *options;
     Listener listener;
     size_t per_epoch;
+    size_t first_step;
     Saver *saver;
     Limits limits;
     Totals at_last_progress;
@@ -192,12 +193,14 @@ static bool save_is_due(const Loop *loop) {
 
 /* The evaluation and the checkpoint that the last update calls for. */
 static bool review(Loop *loop, bool is_time_to_save, Error *error) {
+    bool is_resumed_here = loop->updater.totals.steps == loop->first_step;
     bool is_best = false;
     if (loop->training->evaluation_is_due && !evaluate(loop, &is_best, error)) {
         return false;
     }
-    Stage stage =
-        loop->options->save_only_model && !is_time_to_save ? STAGE_WEIGHTS_ONLY : STAGE_CHECKPOINT;
+    /* It must not take the place of one of this very update that can be resumed. */
+    bool is_light = loop->options->save_only_model && !is_time_to_save && !is_resumed_here;
+    Stage stage = is_light ? STAGE_WEIGHTS_ONLY : STAGE_CHECKPOINT;
     if (is_best) {
         return save_best(loop, stage, error);
     }
@@ -294,6 +297,7 @@ bool loop_train(Training *training, Engine *engine, Saver *saver, Limits limits,
                  .options = setup->options,
                  .listener = setup->listener,
                  .per_epoch = sampler_updates_per_epoch(plan->sampler),
+                 .first_step = training->totals.steps,
                  .saver = saver,
                  .limits = limits,
                  .at_last_progress = training->totals,

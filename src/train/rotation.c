@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/strings.h"
+#include "store/seals.h"
 #include "train/shelf.h"
 #include "train/state_file.h"
 
@@ -13,18 +14,18 @@ enum { SAFETY_CHECKPOINTS = 2 };
 
 enum { FUSE_FILE_SYSTEM = 0x65735546 };
 
-/* STAGE_COUNT for a damaged one. */
-static Stage stage_of(const char *shelf, const char *name) {
-    Error ignored;
+/* STAGE_COUNT for one that is plainly damaged. A failed read leaves it in doubt, and yields false.
+ */
+static bool find_stage(const char *shelf, const char *name, Stage *stage) {
+    Error cause;
     Path folder;
-    SavedState state;
-    if (!path_format(&folder, &ignored, "%s/%s", shelf, name) ||
-        !state_read(&state, folder.text, &ignored)) {
-        return STAGE_COUNT;
-    }
-    Stage stage = state.stage;
+    SavedState state = {0};
+    bool is_whole = path_format(&folder, &cause, "%s/%s", shelf, name) &&
+                    state_read(&state, folder.text, &cause) &&
+                    seals_check_sizes(state.seals, folder.text, &cause);
+    *stage = is_whole ? state.stage : STAGE_COUNT;
     state_free(&state);
-    return stage;
+    return is_whole || cause.kind == ERROR_INPUT;
 }
 
 void rotation_apply(const Options *options, size_t step, Best best, bool has_ended) {
@@ -34,22 +35,25 @@ void rotation_apply(const Options *options, size_t step, Best best, bool has_end
     (void)shelf_list(shelf, &list, &ignored);
     size_t limit = options->save_total_limit > 0 ? (size_t)options->save_total_limit : SIZE_MAX;
     size_t kept = best.saved_step > 0;
-    size_t seen = 0;
+    size_t whole = 0;
     size_t resumable = 0;
     for (size_t i = 0; i < BYTES_COUNT(&list, Shelved); i++) {
         const Shelved *checkpoint = &BYTES_ITEMS(&list, Shelved)[i];
-        if (checkpoint->step > step) {
+        Stage stage = STAGE_COUNT;
+        if (checkpoint->step > step || !find_stage(shelf, checkpoint->name, &stage)) {
             continue;
         }
-        Stage stage = stage_of(shelf, checkpoint->name);
-        bool is_needless =
-            stage == STAGE_SAFETY && resumable >= (has_ended ? 1 : SAFETY_CHECKPOINTS);
+        bool can_resume = stage == STAGE_CHECKPOINT || stage == STAGE_SAFETY;
         bool is_best = checkpoint->step == best.saved_step;
-        if (seen++ > 0 && !is_best && (is_needless || kept >= limit)) {
+        bool is_spared = whole == 0 || is_best || (can_resume && resumable == 0 && !has_ended);
+        bool is_needless = stage == STAGE_SAFETY ? resumable >= (has_ended ? 1 : SAFETY_CHECKPOINTS)
+                                                 : stage == STAGE_COUNT && limit < SIZE_MAX;
+        if (!is_spared && (is_needless || kept >= limit)) {
             shelf_remove(shelf, checkpoint->name);
-        } else {
+        } else if (stage != STAGE_COUNT) {
             kept += !is_best;
-            resumable += stage == STAGE_CHECKPOINT || stage == STAGE_SAFETY;
+            whole++;
+            resumable += can_resume;
         }
     }
     bytes_free(&list);

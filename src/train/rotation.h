@@ -6,7 +6,8 @@
 #include "train/training.h"
 
 /* Removes the checkpoints up to `step` that --save_total_limit has no room for, and the safety ones
- * that newer ones have made needless. The newest and the best stay. */
+ * that newer ones have made needless. The newest, the newest that can be resumed and the best stay.
+ */
 void rotation_apply(const Options *options, size_t step, Best best, bool has_ended);
 
 /* Before step 1, given the bytes of the weights and of the moments. */

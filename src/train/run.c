@@ -216,7 +216,7 @@ bool run_task(const TaskKind *kind, const Options *options, Listener listener, S
         advise_on_memory(&run.ready.plan, error);
     }
     training_free(&run.training);
-    state_free(&run.start.state);
+    start_free(&run.start);
     json_decref(run.identity);
     json_decref(run.seals);
     hosts_free(&run.hosts);

@@ -148,6 +148,8 @@ bool saver_begin(Saver *saver, const Training *training, Error *error) {
         return true;
     }
     shelf_sweep(setup_of(saver)->options->output_dir);
+    saver->unrotated_step = training->totals.steps; /* the limit may be lower than it was */
+    saver->applied_then = training->totals.applied;
     Snapshot moments;
     bool ok = snapshot_open(&moments, saver->engine, saver->hosts, STATE_OPTIMIZER, error);
     if (ok) {

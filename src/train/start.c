@@ -1,6 +1,5 @@
 #include "train/start.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -48,7 +47,11 @@ static bool try_folder(Start *start, Listener listener, Error *error) {
     }
     if (state->stage == STAGE_CHECKPOINT || state->stage == STAGE_SAFETY) {
         start->kind = START_RESUMING;
-    } else if (state->stage != STAGE_WEIGHTS_ONLY && has_json(folder, "config.json")) {
+    } else if (state->stage == STAGE_WEIGHTS_ONLY) { /* it still tells whose the folder is */
+        json_decref(start->unresumable);
+        start->unresumable = json_incref(state->identity);
+        state_free(state);
+    } else if (has_json(folder, "config.json")) {
         bool has_results = state->stage == STAGE_FINISHED && has_json(folder, "all_results.json");
         start->kind = has_results ? START_FINISHED : START_TRAINED;
     } else {
@@ -78,13 +81,19 @@ static void start_afresh(Start *start, bool discards) {
     start->discards = discards;
 }
 
+static bool has_all_outputs(const Start *start, const TaskSetup *setup, const json_t *identity) {
+    return identity_covers(start->state.identity, identity) &&
+           (!setup->wanted[SPLIT_PREDICT] || has_file(start->folder.text, "predictions.jsonl"));
+}
+
 static bool judge_earlier(Start *start, const TaskSetup *setup, const json_t *identity,
                           bool any_length, Error *error) {
     const Options *options = setup->options;
     bool is_finished = start->kind == START_FINISHED;
+    const json_t *earlier =
+        start->kind == START_AFRESH ? start->unresumable : start->state.identity;
     Bytes changes = {0};
-    identity_compare(start->state.identity, identity, (Strictness){any_length, is_finished},
-                     &changes);
+    identity_compare(earlier, identity, (Strictness){any_length, is_finished}, &changes);
     bool ok = true;
     if (options->overwrite_output_dir && (is_finished || changes.size > 0)) {
         if (!is_finished) {
@@ -95,10 +104,11 @@ static bool judge_earlier(Start *start, const TaskSetup *setup, const json_t *id
     } else if (changes.size > 0) {
         ok = FAIL_INPUT(error,
                         "%s holds %s run that differs in %.1200s; undo that, choose another "
-                        "--output_dir, or add --overwrite_output_dir to replace the run",
+                        "--output_dir, or add --overwrite_output_dir to replace the run%s",
                         options->output_dir, is_finished ? "a finished" : "an unfinished",
-                        bytes_text(&changes));
-    } else if (is_finished && !identity_covers(start->state.identity, identity)) {
+                        bytes_text(&changes),
+                        is_finished ? ". `packtrain predict` uses its model without training" : "");
+    } else if (is_finished && !has_all_outputs(start, setup, identity)) {
         start->kind = START_TRAINED;
     }
     bytes_free(&changes);
@@ -142,26 +152,25 @@ static bool take_named(Start *start, const char *folder, const json_t *identity,
     return ok && path_format(&start->folder, error, "%s", folder);
 }
 
-/* Discarding the checkpoints would leave the run without its starting point. */
-static bool check_sources(const Options *options, Error *error) {
-    const char *const SOURCES[] = {options->model_name_or_path, options->resume_from_checkpoint};
+static bool is_shelved(const char *shelf, const char *folder) {
+    Error ignored;
     Bytes list = {0};
-    bool ok = shelf_list(options->output_dir, &list, error);
-    for (size_t i = 0; ok && i < COUNT_OF(SOURCES) * BYTES_COUNT(&list, Shelved); i++) {
-        const char *source = SOURCES[i % COUNT_OF(SOURCES)];
-        Path paths[3];
-        ok = path_format(&paths[0], error, "%s/%s", options->output_dir,
-                         BYTES_ITEMS(&list, Shelved)[i / COUNT_OF(SOURCES)].name) &&
-             (!source ||
-              !string_equal(realpath(paths[0].text, paths[1].text),
-                            realpath(source, paths[2].text)) ||
-              FAIL_INPUT(error,
-                         "%s would be deleted with the earlier run, though this one starts from "
-                         "it; choose another --output_dir",
-                         source));
+    (void)shelf_list(shelf, &list, &ignored);
+    bool found = false;
+    for (size_t i = 0; !found && i < BYTES_COUNT(&list, Shelved); i++) {
+        Path path;
+        found = path_format(&path, &ignored, "%s/%s", shelf, BYTES_ITEMS(&list, Shelved)[i].name) &&
+                path_is_same(path.text, folder);
     }
     bytes_free(&list);
-    return ok;
+    return found;
+}
+
+/* Whether output_dir holds what this very command, with its named checkpoint, has done so far. */
+static bool has_gone_on(const Start *start, const json_t *identity) {
+    return start->kind != START_AFRESH && is_same_length(start, identity) &&
+           (start->kind >= START_TRAINED ||
+            identity_has_same_origin(start->state.identity, identity));
 }
 
 bool start_choose(Start *start, const TaskSetup *setup, const json_t *identity, Error *error) {
@@ -170,12 +179,15 @@ bool start_choose(Start *start, const TaskSetup *setup, const json_t *identity, 
     bool is_demanded = named && strcasecmp(named, "true") == 0;
     named = is_demanded ? NULL : named;
     *start = (Start){.discards = options->restart};
-    if (!options->restart && !find_earlier(start, setup, error)) {
-        return false;
+    if (is_shelved(options->output_dir, options->model_name_or_path)) {
+        return FAIL_INPUT(error,
+                          "%s would be deleted as one of the checkpoints in --output_dir, though "
+                          "this run starts from it; choose another --output_dir",
+                          options->model_name_or_path);
     }
-    if (start->kind == START_AFRESH) { /* whatever is there is damaged or cannot be resumed */
-        start->discards |= options->overwrite_output_dir && !named;
-    } else if (!judge_earlier(start, setup, identity, named != NULL, error)) {
+    if ((!options->restart && !find_earlier(start, setup, error)) ||
+        ((start->kind != START_AFRESH || start->unresumable) &&
+         !judge_earlier(start, setup, identity, named != NULL, error))) {
         return false;
     }
     if (is_demanded && start->kind == START_AFRESH) {
@@ -184,14 +196,16 @@ bool start_choose(Start *start, const TaskSetup *setup, const json_t *identity, 
                           "--resume_from_checkpoint, as a run resumes by itself when it can",
                           options->output_dir);
     }
-    if (named && !(start->kind >= START_TRAINED && is_same_length(start, identity))) {
-        if (!take_named(start, named, identity, error)) {
-            return false;
-        }
-        Error inside; /* it then goes on with that very run */
-        start->discards = start->discards && check_sources(options, &inside);
+    if (!named || has_gone_on(start, identity)) {
+        return true;
     }
-    return !start->discards || check_sources(options, error);
+    start->discards = start->discards && !is_shelved(options->output_dir, named);
+    return take_named(start, named, identity, error);
+}
+
+void start_free(Start *start) {
+    state_free(&start->state);
+    json_decref(start->unresumable);
 }
 
 bool start_clear_way(const Start *start, const TaskSetup *setup, Error *error) {

@@ -18,12 +18,15 @@ typedef struct {
     StartKind kind;
     Path folder; /* of the state and the weights, unless afresh */
     SavedState state;
-    bool discards; /* the checkpoints in output_dir */
+    json_t *unresumable; /* the identity of a checkpoint without its optimizer, or NULL */
+    bool discards;       /* the checkpoints in output_dir */
 } Start;
 
 /* Only reads. A run that differs from the earlier one is refused, unless flags allow replacing it.
- * Free the start's state even after a failure. */
+ * Free the start even after a failure. */
 bool start_choose(Start *start, const TaskSetup *setup, const json_t *identity, Error *error);
+
+void start_free(Start *start);
 
 /* Before training: output_dir no longer holds a finished run, nor a discarded one. */
 bool start_clear_way(const Start *start, const TaskSetup *setup, Error *error);

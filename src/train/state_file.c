@@ -168,8 +168,11 @@ bool state_read(SavedState *state, const char *folder, Error *error) {
     Path path;
     Bytes text = {0};
     bool ok = path_format(&path, error, "%s/" STATE_FILE, folder) &&
-              (path_is_file(path.text) || FAIL_INPUT(error, STATE_FILE " is missing")) &&
-              file_read(path.text, SIZE_LIMIT, &text, error);
+              (!path_lacks_file(path.text) || FAIL_INPUT(error, STATE_FILE " is missing"));
+    if (ok && !file_read(path.text, SIZE_LIMIT, &text, error)) {
+        error->kind = text.size > SIZE_LIMIT ? ERROR_INPUT : ERROR_RUN;
+        ok = false;
+    }
     json_t *json = ok ? json_loadb(bytes_text(&text), text.size, 0, NULL) : NULL;
     ok = ok && (json || FAIL_INPUT(error, STATE_FILE " is cut short or not JSON")) &&
          state_parse(state, json, error) && check_digest(&text, json, error);

@@ -31,7 +31,7 @@ void state_free(SavedState *state);
 
 bool state_write(const SavedState *state, const char *folder, Error *error);
 
-/* Damage is an ERROR_INPUT, and a format from the future an ERROR_RUN. */
+/* Damage is an ERROR_INPUT. A failed read and a format from the future are an ERROR_RUN. */
 bool state_read(SavedState *state, const char *folder, Error *error);
 
 /* The same without the file, and so without the check of its digest. */

@@ -81,6 +81,10 @@ def test_patience_runs_out_and_survives_a_resume(packtrain, recipe, plain, tmp_p
     assert model_bytes(run) == saved(plain, step)
     again = packtrain.train(**settings, output_dir=cut_off(run, tmp_path / "a", step, step + 20))
     assert again.state["global_step"] == step + 30 and model_bytes(again) == model_bytes(run)
+    named = packtrain.train(
+        **settings, resume_from_checkpoint=run.folder / f"checkpoint-{step + 20}"
+    )
+    assert model_bytes(named) == model_bytes(run)
     lost = packtrain.train(**settings, output_dir=cut_off(run, tmp_path / "b", step + 20))
     assert f"the best model so far, of update {step}, is lost" in lost.warnings
 

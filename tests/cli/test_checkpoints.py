@@ -246,3 +246,73 @@ def test_two_live_runs_cannot_share_a_folder(packtrain, tmp_path):
 @pytest.mark.parametrize("time", ["11h30", "1m1h", "soon", "-5s", "1:30:00", "", "0x10", "1e400"])
 def test_other_times_are_refused(packtrain, time):
     packtrain.refuses("--max_time must be a time", **TRAINING | {"max_time": time})
+
+
+def test_a_named_checkpoint_is_only_the_first_starting_point(packtrain, whole, tmp_path):
+    named = cut_off(whole, tmp_path / "input", 2) / "checkpoint-2"
+    settings = {"resume_from_checkpoint": named, "output_dir": tmp_path / "out"}
+    for step in (2, 3):
+        assert f"after update {step} of" in packtrain.train(max_time="0.001s", **settings).stderr
+        shutil.rmtree(named, ignore_errors=True)
+    assert model_bytes(packtrain.train(**settings)) == model_bytes(whole)
+
+
+def test_overwrite_spares_a_damaged_checkpoint(packtrain, whole, tmp_path):
+    (cut_off(whole, tmp_path, 4) / "checkpoint-4/tokenizer.json").unlink()
+    before = tree(tmp_path / "checkpoint-4")
+    run = packtrain.train(output_dir=tmp_path, overwrite_output_dir=True)
+    assert "is damaged" in run.warnings and tree(tmp_path / "checkpoint-4") == before
+
+
+def test_a_file_that_cannot_be_read_is_no_damage(packtrain, unfinished):
+    path = unfinished / "checkpoint-6/optimizer.safetensors"
+    path.unlink()
+    path.symlink_to(path.name)  # a loop fails for every user, as a drive that has gone away does
+    run = packtrain.train(output_dir=unfinished, overwrite_output_dir=True, status=1)
+    assert "cannot read the file" in run.error and checkpoints(unfinished) == [4, 6]
+
+
+def test_training_in_place_survives_max_time(packtrain, whole, tmp_path):
+    folder = copy_model(tmp_path / "model")
+    settings = {"model_name_or_path": folder, "output_dir": folder, "overwrite_output_dir": True}
+    packtrain.train(max_time="0.001s", **settings)
+    run = packtrain.train(**settings)
+    assert "after update 1 of" in run.stderr and model_bytes(run) == model_bytes(whole)
+
+
+def test_checkpoints_of_the_model_alone_tell_another_run(packtrain, tmp_path):
+    cut_off(packtrain.train(save_steps=5, save_only_model=True), tmp_path, 5)
+    packtrain.refuses("differs in --seed", output_dir=tmp_path, seed=1, **TRAINING)
+
+
+def test_they_do_not_displace_the_one_that_can_be_resumed(packtrain, tmp_path):
+    settings = {"save_steps": 1, "save_total_limit": 1, "save_only_model": True, "max_steps": 5000}
+    settings |= {"output_dir": tmp_path, "logging_steps": 1}
+    packtrain.train(max_time="0.001s", **settings)
+    arguments = flags(**TRAINING | settings, model_name_or_path=BERT, device="cpu")
+    with packtrain.start("ner", *arguments) as process:
+        assert any(line.startswith("step 9 ") for line in process.stderr)
+        process.kill()
+    assert (tmp_path / "checkpoint-1/optimizer.safetensors").is_file()
+    assert 2 not in checkpoints(tmp_path)
+
+
+def test_a_damaged_checkpoint_does_not_use_up_the_limit(packtrain, unfinished):
+    os.truncate(unfinished / "checkpoint-6/optimizer.safetensors", 100)
+    packtrain.train(output_dir=unfinished, save_total_limit=2)
+    assert checkpoints(unfinished) == [4, 10]
+
+
+def test_a_lower_limit_makes_room_before_the_next_save(packtrain, whole, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    settings = {"output_dir": cut_off(whole, tmp_path, 2, 4, 6), "save_total_limit": 1}
+    packtrain.train(max_time="0.001s", status=1, process={"preexec_fn": limit}, **settings)
+    assert checkpoints(tmp_path) == [6]
+
+
+def test_lost_predictions_are_made_again(packtrain, finished):
+    tags = packtrain.train(output_dir=finished, test_file=DEV).tags
+    (finished / "predictions.jsonl").unlink()
+    assert packtrain.train(output_dir=finished, test_file=DEV).tags == tags

@@ -32,7 +32,7 @@ static Outcome first_update(float first, float second, double max_norm) {
     }
     Tensor gradient = graph_input(graph, (Shape){DTYPE_F32, DIMS(1, 2)});
     Tensor zeros = graph_zeros(graph, tensor_shape(gradient));
-    Trained trained = {tensor_plus(zeros, 1), {zeros, zeros}, true, &adamw, settings, false};
+    Trained trained = {tensor_plus(zeros, 1), {zeros, zeros}, &adamw, settings, true, false};
     Tensor step_count = graph_constant(graph, DTYPE_I32, 0);
     Tensor norm = optimizer_apply(&trained, &gradient, 1, &step_count);
 
