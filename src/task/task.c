@@ -68,6 +68,12 @@ void task_free(Task *task) {
     }
 }
 
+void metric_arrays_free(MetricArrays *arrays) {
+    free(arrays->predictions.data);
+    free(arrays->label_ids.data);
+    *arrays = (MetricArrays){0};
+}
+
 void task_report_split(Task *task, Split split, size_t tokens, size_t cut_examples) {
     task->cut_examples[split] = cut_examples;
     const char *files = split_info(task->setup.options, split).file;

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/shape.h"
 #include "data/dataset.h"
 #include "model/model.h"
 #include "options/options.h"
@@ -32,6 +33,7 @@ typedef struct {
     Repo *repo;          /* of the weights, or NULL */
     size_t global_batch; /* that of the run which this one resumes, or 0 */
     size_t max_length;   /* of an example; with a decoder, of its source */
+    bool lays_out;       /* `lay_out` will be called, which may need wider outputs */
 } TaskSetup;
 
 typedef struct TaskKind TaskKind;
@@ -62,7 +64,24 @@ typedef struct {
     /* NULL, or the tokens generated for each example: without the start token, and with the end
      * token unless the length limit came first. */
     const Examples *generated;
+    const float *losses; /* one for each target, after its weight; NULL if `count` is 0 */
 } Outputs;
+
+/* Pads the arrays, and stands for a label that is missing or not scored. */
+enum { IGNORE_INDEX = -100 };
+
+typedef struct {
+    Shape shape; /* f32 or i32 */
+    void *data;  /* row-major, from malloc */
+} HostArray;
+
+/* What Trainer gives to compute_metrics. Both have a row for each example. */
+typedef struct {
+    HostArray predictions;
+    HostArray label_ids;
+} MetricArrays;
+
+void metric_arrays_free(MetricArrays *arrays);
 
 /* What the graph makes of the logits. */
 typedef struct {
@@ -87,6 +106,13 @@ struct TaskKind {
 
     bool (*score)(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
     bool (*write_predictions)(const Task *task, Outputs outputs, const char *folder, Error *error);
+
+    /* Adds to `findings` those of "labels", "confusion" and "worst" that suit the task. */
+    bool (*examine)(const Task *task, Split split, Outputs outputs, json_t *findings, Error *error);
+
+    /* Needs TaskSetup.lays_out. `arrays` starts zeroed; free it after a failure too. */
+    bool (*lay_out)(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
+                    Error *error);
 
     /* NULL, or adds the task's own files to a model and tokenizer that were just saved. */
     bool (*save)(const Task *task, const char *folder, Error *error);
