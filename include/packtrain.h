@@ -11,13 +11,14 @@
  *
  * The library writes only to the streams that it is given, and never exits. Use a job from one
  * thread at a time. Strings passed in are copied; those returned belong to the job and last until
- * the next call on it.
+ * the next call on it. docs/c-api.md is the manual.
  *
  * While a plugin starts, the process's stderr is held back. What was written to it meanwhile
  * appears only if the start fails. With log_level set to debug or detail, nothing is held back. */
 #ifndef PACKTRAIN_H
 #define PACKTRAIN_H
 
+#include <stdint.h>
 #include <stdio.h>
 
 #ifdef __cplusplus
@@ -65,9 +66,20 @@ PACKTRAIN_API void packtrain_job_report_to(packtrain_job *job, FILE *stream);
  * resumed. */
 PACKTRAIN_API packtrain_status packtrain_job_run(packtrain_job *job);
 
-/* Asks a job that is training to save a checkpoint and return PACKTRAIN_STOPPED. Any thread or a
- * signal handler may call it. Returns 1 if the job is training, so that it pays to wait. With 0
- * there is no work to lose; a run that has yet to train then stops when it gets there. */
+/* Evaluates a saved model on a file, and trains nothing whatever the flags say. A NULL model is the
+ * one that the job has last trained, or else that of its flags; a NULL file is its validation_file.
+ * The job's flags stay as they are. */
+PACKTRAIN_API packtrain_status packtrain_job_evaluate(packtrain_job *job, const char *model,
+                                                      const char *file);
+
+/* The same for prediction, into output_dir/predictions.jsonl. A NULL file is the job's test_file.
+ */
+PACKTRAIN_API packtrain_status packtrain_job_predict(packtrain_job *job, const char *model,
+                                                     const char *file);
+
+/* Asks the job's run or plan, or else its next one, to return PACKTRAIN_STOPPED as soon as it can.
+ * Training saves a checkpoint first. Any thread, a callback or a signal handler may call it.
+ * Returns 1 if the job is training, so that it pays to wait, and 0 if there is no work to lose. */
 PACKTRAIN_API int packtrain_job_stop(packtrain_job *job);
 
 /* Plans and compiles that run without weights, for the devices or for the flag "target", and writes
@@ -91,8 +103,95 @@ PACKTRAIN_API packtrain_status packtrain_job_help(packtrain_job *job, FILE *out)
 /* The last run's results as a JSON object, with the keys of all_results.json; "{}" before one. */
 PACKTRAIN_API const char *packtrain_job_results(const packtrain_job *job);
 
+/* One of those results, such as "eval_f1", or NaN if there is no such number. */
+PACKTRAIN_API double packtrain_job_result(const packtrain_job *job, const char *name);
+
+/* The flags of the job's task, or of all tasks, as a JSON array of objects: "name", "type",
+ * "default" (as text, or null), "help", "works", "secret", "several", and where they apply
+ * "aliases", "choices" and "tasks". NULL when memory runs out. */
+PACKTRAIN_API const char *packtrain_job_options(packtrain_job *job);
+
 /* Why the last call failed, or "". */
 PACKTRAIN_API const char *packtrain_job_error(const packtrain_job *job);
+
+/* Callbacks run on the thread that called the job, which waits for them. Of the job's functions
+ * they may call only packtrain_job_stop. What they are given lasts until they return. */
+
+/* Later versions may add kinds and keys; ignore those that you do not know. */
+typedef enum {
+    PACKTRAIN_EVENT_NOTE = 0,       /* text */
+    PACKTRAIN_EVENT_WARNING = 1,    /* text */
+    PACKTRAIN_EVENT_PROGRESS = 2,   /* activity, unit, done, total, seconds; in training also loss
+                                       and tokens_per_second */
+    PACKTRAIN_EVENT_LOG = 3,        /* a row of log_history: step, epoch, and losses or scores */
+    PACKTRAIN_EVENT_EVALUATION = 4, /* step, epoch, eval_loss and the other scores */
+    PACKTRAIN_EVENT_SAVE = 5, /* step, and the path of a whole checkpoint or the final model */
+    PACKTRAIN_EVENT_STEP = 6  /* every update, often one late: step, epoch, loss, grad_norm,
+                                 learning_rate, and so far real_tokens, slots and seconds */
+} packtrain_event_kind;
+
+typedef enum {
+    PACKTRAIN_CONTINUE = 0,
+    /* As Trainer's should_training_stop: this update is the last, and the run goes on to save its
+     * model, evaluate and predict, and counts as finished. Outside training it means nothing. */
+    PACKTRAIN_END_TRAINING = 1
+} packtrain_reply;
+
+typedef struct packtrain_event packtrain_event;
+
+typedef packtrain_reply (*packtrain_event_callback)(void *context, packtrain_event_kind kind,
+                                                    packtrain_event *event);
+
+/* Replaces the job's event callback; NULL removes it. It gets every event, whatever log_level says,
+ * and packtrain_job_report_to works beside it. */
+PACKTRAIN_API void packtrain_job_on_event(packtrain_job *job, packtrain_event_callback callback,
+                                          void *context);
+
+/* All of an event's values, as a JSON object on one line. */
+PACKTRAIN_API const char *packtrain_event_json(packtrain_event *event);
+
+/* One value, or NaN if the event has no such number. */
+PACKTRAIN_API double packtrain_event_number(const packtrain_event *event, const char *key);
+
+/* One value, or NULL if the event has no such text. */
+PACKTRAIN_API const char *packtrain_event_text(const packtrain_event *event, const char *key);
+
+/* What the model made of a split that has labels, to be scored by a metric of your own. */
+typedef struct packtrain_outputs packtrain_outputs;
+
+/* Row-major. Only the library makes one, so later versions may add members at the end. */
+typedef struct {
+    const void *data;
+    const char *type; /* "float32" or "int32", as NumPy names them */
+    const int64_t *shape;
+    int rank;
+} packtrain_array;
+
+/* Returns 0, or anything else to fail the run. Training is then saved first, and can be resumed. */
+typedef int (*packtrain_metric_callback)(void *context, packtrain_outputs *outputs);
+
+/* Replaces the job's metric, which is Trainer's compute_metrics; NULL removes it. Its scores join
+ * the task's own, and metric_for_best_model can name one. */
+PACKTRAIN_API void packtrain_job_on_metric(packtrain_job *job, packtrain_metric_callback callback,
+                                           void *context);
+
+/* "eval" or "predict". */
+PACKTRAIN_API const char *packtrain_outputs_split(const packtrain_outputs *outputs);
+
+/* "predictions" or "label_ids", with a row for each example, padded with -100; else NULL. */
+PACKTRAIN_API const packtrain_array *packtrain_outputs_array(const packtrain_outputs *outputs,
+                                                             const char *name);
+
+/* The name of a class or tag, or NULL past the last. */
+PACKTRAIN_API const char *packtrain_outputs_label(const packtrain_outputs *outputs, int index);
+
+/* Adds a score, which gets the split as its prefix: "f2" becomes "eval_f2". It replaces the task's
+ * score of that name. A name that cannot be used fails this call, and then the run. */
+PACKTRAIN_API packtrain_status packtrain_outputs_add_score(packtrain_outputs *outputs,
+                                                           const char *name, double value);
+
+/* Gives the reason for the run's error message. Returns 1, for the callback to return. */
+PACKTRAIN_API int packtrain_outputs_fail(packtrain_outputs *outputs, const char *reason);
 
 #ifdef __cplusplus
 }

@@ -40,3 +40,10 @@ void event_progress(Listener listener, Progress progress) {
 void event_log(Listener listener, json_t *values) {
     send(listener, (Event){.kind = EVENT_LOG, .values = values});
 }
+
+void event_send_new(Listener listener, EventKind kind, json_t *values) {
+    if (values) {
+        send(listener, (Event){.kind = kind, .values = values});
+    }
+    json_decref(values);
+}

@@ -12,6 +12,10 @@ typedef enum {
     EVENT_WARNING,  /* text: something the user may need to act on */
     EVENT_PROGRESS, /* progress: first with done = 0 (or a resumed count), last with done = total */
     EVENT_LOG,      /* values: a row of trainer_state.json's log_history */
+    EVENT_EVALUATION, /* values: the scores of the validation split, with step and epoch */
+    EVENT_SAVE,       /* values: step, and the path of a whole checkpoint or of the final model */
+    EVENT_STEP,       /* values: a finished update; see train/bulletin.h, as for the next */
+    EVENT_STATE,      /* values: the whole run as it stands */
 } EventKind;
 
 typedef enum { PROGRESS_STEPS, PROGRESS_EXAMPLES, PROGRESS_BYTES } ProgressUnit;
@@ -44,5 +48,8 @@ void event_note(Listener listener, const char *format, ...) PRINTF_LIKE(2);
 void event_warning(Listener listener, const char *format, ...) PRINTF_LIKE(2);
 void event_progress(Listener listener, Progress progress);
 void event_log(Listener listener, json_t *values);
+
+/* Sends an event of a kind that has values, and releases them. NULL sends nothing. */
+void event_send_new(Listener listener, EventKind kind, json_t *values);
 
 #endif
