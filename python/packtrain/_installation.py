@@ -1,0 +1,18 @@
+"""Where the native files are, and the environment in which they find their plugins."""
+
+import os
+import sys
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+PROGRAM = FOLDER / "bin" / "packtrain"
+
+
+def library() -> Path:
+    return Path(os.environ.get("PACKTRAIN_LIBRARY") or FOLDER / "lib" / "libpacktrain.so.0")
+
+
+def environment() -> dict[str, str]:
+    """The library looks for plugins along PYTHONPATH, so it finds those that Python would."""
+    folders = [entry for entry in sys.path if isinstance(entry, str) and os.path.isabs(entry)]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
