@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/strings.h"
+#include "options/lists.h"
 #include "options/row.h"
 #include "options/task_rules.h"
 #include "options/words.h"
@@ -254,11 +255,12 @@ bool options_check(Options *options, const char *task, Listener listener, Error 
         !check_supported(options, error) || !check_accelerator_config(options, error) ||
         !complete_device(options, error) || !complete_optimizer(options, error) ||
         !complete_intervals(options, error) || !complete_saving(options, error) ||
-        !task_rules_check(options, task, error) || !complete_actions(options, task, error)) {
+        !lists_check_labels(options, error) || !task_rules_check(options, task, error) || !complete_actions(options, task, error)) {
         return false;
     }
     report_overruled(options, listener);
     task_rules_report(options, task, listener);
+    lists_report_integrations(options, listener);
     report_without_effect(options, listener);
     return replace_needless_choices(options, listener, error);
 }

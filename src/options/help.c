@@ -80,7 +80,7 @@ static void append_names(Bytes *text, const OptionRow *row, const char *quote) {
 }
 
 static const char *placeholder(const OptionRow *row) {
-    return row->several ? "PATH..." : PLACEHOLDERS[row->type];
+    return row->several && row->type == OPTION_PATH ? "PATH..." : PLACEHOLDERS[row->type];
 }
 
 static const char *shown_default(const OptionRow *row) {

@@ -81,6 +81,26 @@ typedef enum { ROLE_OF_GROUP, ROLE_NONE, ROLE_TRAINING, ROLE_SCORING } OptionRol
 /* A new JSON object with the flags of that role that are not at their defaults. */
 json_t *options_record(const Options *options, OptionRole role);
 
+/* A new JSON object with the flags that the user set, but for secrets. */
+json_t *options_record_given(const Options *options);
+
+/* A new JSON array with the names in --label_list, or NULL if it is unset. */
+json_t *options_labels(const Options *options);
+
+bool options_want_tensorboard(const Options *options);
+
+typedef struct {
+    bool predicts;     /* or else evaluates */
+    const char *model; /* a saved one; NULL keeps that of the flags, as for the next */
+    const char *file;
+} Narrowing;
+
+/* Leaves one thing to do, and no training. It comes before options_check. */
+bool options_narrow(Options *options, Narrowing to, Error *error);
+
+/* A new JSON array that describes the flags of a task, or of all tasks for NULL. */
+json_t *options_catalogue(const char *task);
+
 /* Appends the flags of a task, or of all tasks for NULL, as --help shows them below the usage. */
 void options_help(const char *task, Bytes *text);
 

@@ -1,4 +1,8 @@
-/* Flags as a checkpoint keeps them. Defaults are left out, so that a new flag breaks no old one. */
+/* Flags as a checkpoint or a report keeps them. Defaults are left out, so that a new flag breaks no
+ * old checkpoint. */
+#include <string.h>
+
+#include "base/strings.h"
 #include "options/row.h"
 
 static OptionRole role_of(const OptionRow *row) {
@@ -38,6 +42,43 @@ json_t *options_record(const Options *options, OptionRole role) {
                       (row->type == OPTION_BOOL && !row->fallback && options->given[i]);
         if (is_set && role_of(row) == role) {
             json_object_set_new(record, row->name, value_of(options, row));
+        }
+    }
+    return record;
+}
+
+/* A list, if the flag was given several values. Names of files need not be UTF-8. */
+static json_t *given_text(const OptionRow *row, const char *text) {
+    json_t *items = json_array();
+    for (bool more = true; more;) {
+        size_t size = strcspn(text, row->several ? "\n" : "");
+        json_t *item = json_stringn(text, size);
+        if (!item) {
+            char printable[1024];
+            string_printable(printable, sizeof printable, text);
+            item = json_string(printable);
+            size = strlen(text);
+        }
+        json_array_append_new(items, item);
+        more = text[size] != '\0';
+        text += size + more;
+    }
+    json_t *value = json_incref(json_array_size(items) == 1 ? json_array_get(items, 0) : items);
+    json_decref(items);
+    return value;
+}
+
+json_t *options_record_given(const Options *options) {
+    json_t *record = json_object();
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        const OptionRow *row = &OPTION_ROWS[i];
+        if (!options->given[i] || row->secret) {
+            continue;
+        }
+        if (row->type < OPTION_TEXT) {
+            json_object_set_new(record, row->name, value_of(options, row));
+        } else if (option_text(options, row)) {
+            json_object_set_new(record, row->name, given_text(row, option_text(options, row)));
         }
     }
     return record;

@@ -54,7 +54,7 @@ typedef struct {
     const char *bare;     /* the value of the flag given alone; a BOOL's is always true */
     const char *neutral;  /* values that, like the default, ask for nothing */
     OptionRole role;      /* if not that of its group */
-    bool several;         /* a PATH that takes several, which are joined by newlines */
+    bool several;         /* its values are joined by newlines: a PATH, or a LIST with commas */
     bool may_be_empty;    /* a TEXT for which the empty string is a value */
     bool secret;          /* the value never appears in a message */
 } OptionRow;

@@ -1,0 +1,12 @@
+/* Private to src/options: the items of LIST flags. */
+#ifndef PACKTRAIN_OPTIONS_LISTS_H
+#define PACKTRAIN_OPTIONS_LISTS_H
+
+#include "options/options.h"
+
+bool lists_check_labels(const Options *options, Error *error);
+
+/* Tells what of --report_to and --logging_dir has no effect. */
+void lists_report_integrations(const Options *options, Listener listener);
+
+#endif
