@@ -28,16 +28,21 @@ if(PACKTRAIN_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-foreach(library jansson libcrypto libcurl libutf8proc zlib libxxhash)
-  pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
-endforeach()
+# No path of the build stays in what is installed. A debugger finds the sources from the checkout.
+add_compile_options("-ffile-prefix-map=${PROJECT_SOURCE_DIR}=." "-ffile-prefix-map=${PROJECT_BINARY_DIR}=."
+                    "-ffile-prefix-map=${PACKTRAIN_PLUGIN_DIR}=plugins")
 
-if(NOT EXISTS "${PACKTRAIN_PLUGIN_DIR}/xla_cpu_pjrt.so")
-  execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/fetch-plugin.sh" cpu "${PACKTRAIN_PLUGIN_DIR}"
-                  COMMAND_ERROR_IS_FATAL ANY)
-endif()
+include(cmake/dependencies.cmake)
+
+# What is built finds the fetched plugins through a folder `plugins` beside it.
+file(REAL_PATH "${PACKTRAIN_PLUGIN_DIR}" plugins)
+foreach(folder . tests)
+  set(link "${PROJECT_BINARY_DIR}/${folder}/plugins")
+  if(NOT SKBUILD AND (IS_SYMLINK "${link}" OR NOT EXISTS "${link}"))
+    file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+    file(CREATE_LINK "${plugins}" "${link}" SYMBOLIC)
+  endif()
+endforeach()
 
 # One static library for each folder of src. Its links are the folders it may include.
 function(add_module name)
@@ -63,8 +68,7 @@ add_module(task data metric model options text)
 add_module(train device optim task)
 add_module(report base)
 
-target_include_directories(device SYSTEM PRIVATE "${PACKTRAIN_PLUGIN_DIR}")
-target_compile_definitions(device PRIVATE PACKTRAIN_PLUGIN_DIR="${PACKTRAIN_PLUGIN_DIR}")
+target_include_directories(device SYSTEM PRIVATE "${PJRT_INCLUDE_DIR}")
 
 # `packtrain setup` carries its pins with it: each requirement on a line, without the comments.
 function(read_pins variable name)
@@ -92,6 +96,8 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(cli ${cli_sources})
 target_link_libraries(cli PRIVATE packtrain)
 set_target_properties(cli PROPERTIES OUTPUT_NAME packtrain ENABLE_EXPORTS ON)
+
+include(cmake/install.cmake)
 
 if(PACKTRAIN_TESTS)
   enable_testing()

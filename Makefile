@@ -3,13 +3,16 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
+DIST ?= dist
+# The oldest glibc that the wheel must run on: Ubuntu 22.04's.
+WHEEL_GLIBC ?= 2_35
 
 export PACKTRAIN := $(abspath $(BUILD))/packtrain
 MAKEFLAGS += --no-print-directory
-C_FILES = $(sort $(shell find include src tests -name '*.[ch]' -type f))
+C_FILES = $(sort $(shell find bench examples include src tests -name '*.[ch]' -type f))
 
 .PHONY: all demo test test-build test-targets test-targets-all test-gpu test-sanitizers \
-  parity bench lint clean
+  wheel test-install parity bench bench-peer bench-peer-tpu lint clean
 .NOTPARALLEL:
 
 all:
@@ -33,7 +36,16 @@ test-build:
 
 test: test-build $(BUILD)/venv-test/ready
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude targets
-	$(BUILD)/venv-test/bin/pytest -q --numprocesses $(JOBS) --dist loadfile tests/cli
+	$(BUILD)/venv-test/bin/pytest -q --numprocesses $(JOBS) --dist loadfile tests/cli tests/python
+
+wheel: $(BUILD)/venv-wheel/ready
+	@scripts/install-packages.sh build
+	PATH="$(abspath $(BUILD))/venv-wheel/bin:$$PATH" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
+	  scripts/build-wheel.sh $(DIST) $(WHEEL_GLIBC)
+
+test-install: all wheel
+	@scripts/install-packages.sh test-install
+	PACKTRAIN_DIST=$(abspath $(DIST)) $(BUILD)/venv-wheel/bin/pytest -q -rs tests/install
 
 # There is no TPU to ask a cloud's metadata server about.
 test-targets test-targets-all: export TPU_SKIP_MDS_QUERY = 1
@@ -68,8 +80,16 @@ fuzz:
 parity: test-build $(BUILD)/venv-peer/ready
 	$(BUILD)/venv-peer/bin/pytest -q tests/parity
 
-bench: all $(BUILD)/venv-peer/ready
-	$(BUILD)/venv-peer/bin/python bench/run.py $(BENCH_FLAGS)
+# With a TPU, Trainer needs torch_xla, which needs an older PyTorch.
+bench: all $(if $(findstring --target,$(BENCH_FLAGS)),$(BUILD)/plugins/libtpu.so)
+	@scripts/install-packages.sh test
+	@cmake -S . -B $(BUILD) --log-level=WARNING -DPACKTRAIN_TESTS=ON $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target fma_peak feed_speed
+	@if $(PACKTRAIN) devices --device cpu | grep -q 'TPU: none'; \
+	then $(MAKE) bench-peer; else $(MAKE) $(BUILD)/plugins/libtpu.so bench-peer-tpu; fi
+
+bench-peer bench-peer-tpu: bench-%: $(BUILD)/venv-%/ready
+	$(BUILD)/venv-$*/bin/python bench/run.py $(BENCH_FLAGS)
 
 lint: test-build $(BUILD)/venv-lint/ready
 	@scripts/install-packages.sh lint

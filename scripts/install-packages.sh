@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: install-packages.sh build|test|lint|fuzz...
+# Usage: install-packages.sh build|test|test-install|lint|fuzz...
 # Installs the Debian or Ubuntu packages that these uses lack. Does nothing if none is missing.
 set -eu
 missing=""
@@ -29,6 +29,10 @@ for use in "$@"; do
         need libcmocka-dev pkg-config --exists cmocka
         need python3-venv python3 -c "import ensurepip"
         ;;
+    test-install)
+        need git command -v git
+        need openssl command -v openssl
+        ;;
     lint)
         need clang-format command -v clang-format
         need clang-tidy command -v clang-tidy
@@ -38,7 +42,7 @@ for use in "$@"; do
         need libclang-rt-dev sh -c 'ls "$(clang -print-runtime-dir)"/libclang_rt.fuzzer*'
         ;;
     *)
-        echo "usage: $0 build|test|lint|fuzz..." >&2
+        echo "usage: $0 build|test|test-install|lint|fuzz..." >&2
         exit 2
         ;;
     esac

@@ -149,18 +149,44 @@ static void search_each(Platform platform, const char *variable,
     }
 }
 
-/* The build keeps plugins beside the library, so that its folder can be moved. */
-static void search_build(Platform platform, Bytes *files) {
-    const char *root = platform == PLATFORM_CPU ? "" : machine_root();
+/* The folder of the file that holds this code; empty if it cannot be told. */
+static Path home;
+
+/* Runs as the library is loaded: its name may be relative, and the process may move on. */
+__attribute__((constructor)) static void find_home(void) {
     Dl_info library;
+    bool is_named = dladdr(WHEELS, &library) && library.dli_fname && strchr(library.dli_fname, '/');
+    if (realpath(is_named ? library.dli_fname : "/proc/self/exe", home.text)) {
+        *strrchr(home.text, '/') = '\0';
+    } else {
+        home.text[0] = '\0';
+    }
+}
+
+/* Tests make up machines with accelerators, but compute on this one's CPU. */
+static const char *root_of(Platform platform) {
+    return platform == PLATFORM_CPU ? "" : machine_root();
+}
+
+/* `name` is "plugins" in a build, and "packtrain" after `cmake --install`. */
+static void search_home(Platform platform, const char *name, Bytes *files) {
     Error ignored;
     Path folder;
-    if (dladdr(WHEELS, &library) && library.dli_fname && strchr(library.dli_fname, '/') &&
-        path_format(&folder, &ignored, "%.*splugins",
-                    (int)(path_name(library.dli_fname) - library.dli_fname), library.dli_fname)) {
-        search_folder(platform, root, folder.text, files);
+    if (home.text[0] && path_format(&folder, &ignored, "%s/%s", home.text, name)) {
+        search_folder(platform, root_of(platform), folder.text, files);
     }
-    search_folder(platform, root, PACKTRAIN_PLUGIN_DIR, files);
+}
+
+/* The Python packages that a wheel was installed among. */
+static void search_own_packages(Platform platform, Bytes *files) {
+    static const char WITHIN[] = "/packtrain/lib";
+    Error ignored;
+    Path packages;
+    if (string_ends_with(home.text, WITHIN) &&
+        path_format(&packages, &ignored, "%s%.*s", root_of(platform),
+                    (int)(strlen(home.text) - strlen(WITHIN)), home.text)) {
+        plugins_list_in(platform, packages.text, files);
+    }
 }
 
 void plugins_list(Platform platform, Bytes *files) {
@@ -172,12 +198,16 @@ void plugins_list(Platform platform, Bytes *files) {
         path_format(&named.path, &ignored, "%s%s", strchr(chosen, '/') ? "" : "./", chosen)) {
         add(files, &named);
     }
-    search_build(platform, files);
+    search_home(platform, "plugins", files);
+    search_home(platform, "packtrain", files);
     Path cache;
     if (plugins_cache_folder(platform, &cache, &ignored)) {
         plugins_list_in(platform, cache.text, files);
     }
     search_each(platform, "PYTHONPATH", plugins_list_in, files);
+    search_own_packages(platform, files);
+    /* The Python package puts its sys.path here. */
+    search_each(platform, "PACKTRAIN_PACKAGE_PATH", plugins_list_in, files);
     search_prefix(platform, string_from_environment("VIRTUAL_ENV"), "", files);
     search_prefix(platform, string_from_environment("CONDA_PREFIX"), "", files);
     search_prefix(platform, string_from_environment("PYTHONUSERBASE"), "", files);

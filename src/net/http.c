@@ -115,6 +115,26 @@ static size_t take_body(const char *data, size_t one, size_t size, void *context
     return exchange->received == HTTP_OK ? size : 0;
 }
 
+/* A wheel's libcurl knows only where the distribution that built it keeps its authorities. */
+static void trust_system(CURL *curl) {
+    static const char *const BUNDLES[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, RHEL, Amazon Linux */
+        "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/ssl/ca-bundle.pem", /* SUSE */
+        "/etc/ssl/cert.pem",
+    };
+    const char *built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
+    if (!built_in || path_is_file(built_in)) {
+        return;
+    }
+    const char *found = NULL; /* with none, a folder of authorities may still serve */
+    for (size_t i = 0; !found && i < COUNT_OF(BUNDLES); i++) {
+        found = path_is_file(BUNDLES[i]) ? BUNDLES[i] : NULL;
+    }
+    curl_easy_setopt(curl, CURLOPT_CAINFO, found);
+}
+
 /* Python's clients read these variables; libcurl by itself reads only the other proxy ones. */
 static void follow_environment(CURL *curl, const Origin *origin) {
     const char *names[] = {"SSL_CERT_DIR", "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"};
@@ -149,6 +169,7 @@ static CURLcode perform(Http *http, const HttpRequest *request, const char *url,
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, exchange);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
+    trust_system(curl);
     follow_environment(curl, &exchange->response->origin);
     if (token) {
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);

@@ -1,0 +1,22 @@
+# What `cmake --install` gives, and the native part of a wheel. Both can be moved as a whole.
+if(SKBUILD)
+  set_target_properties(cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+  install(TARGETS cli DESTINATION packtrain/bin)
+  install(TARGETS packtrain LIBRARY DESTINATION packtrain/lib NAMELINK_SKIP)
+  return()
+endif()
+
+include(GNUInstallDirs)
+file(RELATIVE_PATH BIN_TO_LIB "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+file(RELATIVE_PATH LIB_TO_INCLUDE "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+set_target_properties(cli PROPERTIES INSTALL_RPATH "$ORIGIN/${BIN_TO_LIB}")
+configure_file(cmake/packtrain.pc.in generated/packtrain.pc @ONLY)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME packtrain)
+install(TARGETS cli packtrain)
+install(FILES include/packtrain.h TYPE INCLUDE)
+install(FILES "${PROJECT_BINARY_DIR}/generated/packtrain.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+install(FILES LICENSE TYPE DOC)
+# src/device/plugins.c looks here.
+install(FILES "${PACKTRAIN_PLUGIN_DIR}/xla_cpu_pjrt.so" DESTINATION "${CMAKE_INSTALL_LIBDIR}/packtrain"
+        COMPONENT plugin)
