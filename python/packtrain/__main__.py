@@ -8,8 +8,9 @@ from ._installation import PROGRAM, environment
 
 
 def main() -> None:
-    # Python ignores this signal, and the program would inherit that.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # Python ignores these signals, and the program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
     try:
         os.execve(PROGRAM, ["packtrain", *sys.argv[1:]], environment())
     except OSError as error:

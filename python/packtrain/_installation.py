@@ -13,6 +13,6 @@ def library() -> Path:
 
 
 def environment() -> dict[str, str]:
-    """The library looks for plugins along PYTHONPATH, so it finds those that Python would."""
+    """In which the library finds the plugins that Python would."""
     folders = [entry for entry in sys.path if isinstance(entry, str) and os.path.isabs(entry)]
-    return os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
+    return os.environ | {"PACKTRAIN_PACKAGE_PATH": os.pathsep.join(folders)}

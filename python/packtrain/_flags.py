@@ -1,0 +1,120 @@
+"""From keywords to the library's flags, and from its messages back. Its option table is the only
+list of them."""
+
+import dataclasses
+import functools
+import json
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ._cells import plain
+from ._child import Request, perform
+from ._errors import InputError
+
+# Trainer leaves these to the script, and fills some in by itself.
+SCRIPT_FIELDS = ("do_train", "do_eval", "do_predict")
+
+
+@functools.cache
+def table() -> dict[str, dict[str, Any]]:
+    """Each option under its name and its old spellings."""
+    rows = perform(Request("options"))
+    return {name: row for row in rows for name in (row["name"], *row.get("aliases", ()))}
+
+
+def gather(keywords: Mapping[str, object], args: object = None) -> dict[str, object]:
+    """The values under their options' own names. Keywords overrule `args`, and None is unset."""
+    given = {} if args is None else _changed_fields(args)
+    values: dict[str, object] = {}
+    for name, value in (*given.items(), *keywords.items()):
+        if name not in table():
+            _refuse(name)
+        values[table()[name]["name"]] = value
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _changed_fields(args: Any) -> dict[str, object]:
+    """Of a TrainingArguments, what differs from the defaults of its class."""
+    if not dataclasses.is_dataclass(args) or isinstance(args, type):
+        raise InputError(f"args must be a TrainingArguments, not a {type(args).__name__}")
+    changed = {}
+    for field in dataclasses.fields(args):
+        value = getattr(args, field.name)
+        default = field.default_factory() if callable(field.default_factory) else field.default
+        if field.init and field.name not in SCRIPT_FIELDS and value != default:
+            changed[field.name] = value.to_dict() if hasattr(value, "to_dict") else value
+    return changed
+
+
+def _refuse(name: str) -> None:
+    """The library knows the nearest name."""
+    try:
+        perform(Request("options", flags={name: ""}))
+    except InputError as error:
+        nearest = re.search(r"did you mean --(\w+)|set (\w+) to false", str(error))
+        if nearest:
+            raise InputError(
+                f"unknown keyword {name}; did you mean {nearest[1] or nearest[2]}?"
+            ) from None
+    raise InputError(f"unknown keyword {name}; `packtrain --help` lists them, with dashes in front")
+
+
+def spell(values: Mapping[str, object]) -> dict[str, str]:
+    """As a command line would have them."""
+    flags = {}
+    for name, value in values.items():
+        row = table()[name]
+        if row["secret"] and isinstance(value, bool):  # to Transformers, the stored token
+            continue
+        flags[name] = _spell_value(row, plain(value))
+        if re.search("[\0\ud800-\udc7f\udd00-\udfff]", flags[name]):
+            raise InputError(f"{name} holds a NUL character or half of a surrogate pair")
+    return flags
+
+
+def _spell_value(row: dict[str, Any], value: object) -> str:
+    name = row["name"]
+    if isinstance(value, Mapping):
+        if row["type"] == "object":
+            return json.dumps(value, default=plain)
+        return ",".join(f"{key}={_spell_item(name, item)}" for key, item in value.items())
+    if not isinstance(value, list | tuple):
+        return _spell_item(name, value)
+    items = [_spell_item(name, item) for item in value]
+    if name == "label_list":
+        return json.dumps(items, ensure_ascii=False)
+    if not row["several"] and row["type"] != "list":
+        raise InputError(f"{name} takes one value, not a list")
+    separator = "\n" if row["several"] else ","
+    if any(separator in item for item in items):
+        raise InputError(f"an item of {name} cannot hold {separator!r}")
+    return separator.join(items)
+
+
+def _spell_item(name: str, item: object) -> str:
+    item = plain(item)
+    if isinstance(item, os.PathLike):
+        return os.fsdecode(item)
+    if isinstance(item, bool):
+        return str(item).lower()
+    if isinstance(item, float) and item.is_integer():
+        return str(int(item))
+    if isinstance(item, str | int | float):
+        return str(item)
+    raise InputError(f"{name} must be text, a path or a number, not a {type(item).__name__}")
+
+
+def as_keywords(message: str, renamed: Mapping[str, str]) -> str:
+    """Writes `--restart` as `restart=True` and `--seed` as `seed`, except in quoted text."""
+
+    def rewrite(match: re.Match[str]) -> str:
+        row = table().get(match[1] or "")
+        if row is None:
+            return match[0]
+        if row["type"] == "bool":
+            return f"{match[1]}={(match[2] or 'true').strip().title()}"
+        return renamed.get(match[1], match[1]) + (match[2] or "")
+
+    return re.sub(r'"[^"]*"|`[^`]*`|(?<![\w/-])--(\w+)( true\b| false\b)?', rewrite, message)

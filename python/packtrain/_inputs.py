@@ -1,0 +1,51 @@
+"""Makes the library's rows of dicts, texts, pairs of texts and lists of words."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ._cells import plain
+from ._tables import Row
+
+MARKS = re.escape('.,;:!?"()[]{}“”„«»¿¡…')
+WORD = re.compile(rf"[^\s{MARKS}](?:\S*[^\s{MARKS}])?|\S")
+TOKENIZED_COLUMNS = (
+    *("input_ids", "attention_mask", "token_type_ids", "special_tokens_mask"),
+    *("label", "labels", "id", "idx", "index"),
+)
+
+
+def words_of(text: str) -> list[str]:
+    """Splits at white space, and takes punctuation off the ends of each word."""
+    return WORD.findall(text)
+
+
+def _tokens_only(row: Row, values: Mapping[str, object]) -> Row:
+    """As in Trainer, tokens count and the text that they came from does not, unless it is named."""
+    if values.get("text_column_name", "input_ids") != "input_ids" or "text_column_names" in values:
+        return row
+    kept = [*TOKENIZED_COLUMNS, values.get("label_column_name"), values.get("id_column")]
+    kept += items_in(values.get("label_column_names"))
+    return {name: cell for name, cell in row.items() if name in kept}
+
+
+def items_in(value: Any) -> list[str]:
+    """Of a keyword that takes a list, or its items between commas."""
+    value = plain(value) or ()
+    return [str(item) for item in (value.split(",") if isinstance(value, str) else value)]
+
+
+def shape(task: str | None, values: Mapping[str, object], item: object) -> Row | None:
+    """None if the task has no use for such an item."""
+    if isinstance(item, Mapping):
+        row = {str(name): cell for name, cell in item.items()}
+        return _tokens_only(row, values) if "input_ids" in row else row
+    item = plain(item)
+    is_text = isinstance(item, str)
+    if task == "ner" and (isinstance(item, str | list | tuple)):
+        column = str(values.get("text_column_name", "tokens"))
+        return {column: words_of(item) if isinstance(item, str) else item}
+    column = str(values.get("text_column_name", "text"))
+    if task == "classify" and isinstance(item, list | tuple) and len(item) == 2:
+        return {column: item[0], str(values.get("text_pair_column_name", "text_pair")): item[1]}
+    return {column: item} if is_text else None

@@ -1,0 +1,111 @@
+"""A saved model, and evaluating and predicting with it."""
+
+import json
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, overload
+
+from . import _flags
+from ._callbacks import numbers
+from ._errors import InputError
+from ._job import open_job
+from ._metrics import ComputeMetrics, Metric
+
+Prediction = dict[str, Any]
+StrPath = str | os.PathLike[str]
+
+
+def read_predictions(folder: Path) -> list[Prediction]:
+    with (folder / "predictions.jsonl").open("rb") as lines:
+        return [json.loads(line) for line in lines]
+
+
+class Model:
+    """A fine-tuned model on disk, as `load` and `Result.model` give it. It holds no device: each
+    call loads the weights anew, so pass many inputs at once."""
+
+    __module__ = "packtrain"
+
+    def __init__(
+        self, name_or_path: str, task: str, labels: list[str], values: Mapping[str, object]
+    ) -> None:
+        self.name_or_path = name_or_path
+        self.task = task
+        self.labels = labels
+        self._values = {**values, "model_name_or_path": name_or_path}
+
+    def __repr__(self) -> str:
+        return f"<packtrain.Model for {self.task}: {self.name_or_path}>"
+
+    @overload
+    def predict(self, inputs: str | dict[str, Any], **options: Any) -> Prediction: ...
+
+    @overload
+    def predict(
+        self, inputs: os.PathLike[str] | Iterable[Any], **options: Any
+    ) -> list[Prediction]: ...
+
+    def predict(self, inputs: Any, **options: Any) -> Prediction | list[Prediction]:
+        """A result for each input, in order. One text or one dict gives one result, not a list.
+
+        `inputs` may hold texts, pairs of texts, lists of words or dicts, or be a DataFrame, a
+        datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name.
+        """
+        is_single = isinstance(inputs, str) or type(inputs) is dict
+        if isinstance(inputs, str) and os.path.isfile(inputs):
+            advice = f"predicting the text {inputs!r}; to read that file, pass a pathlib.Path"
+            warnings.warn(advice, stacklevel=2)
+        values = self._values | _flags.gather(options) | {"do_predict": True}
+        with open_job(self.task, values, is_brief=True) as job:
+            job.values.setdefault("output_dir", job.scratch / "output")
+            job.model_labels = self.labels
+            job.add_data("test_file", [inputs] if is_single else inputs, "inputs")
+            if job.staged and job.staged[0].count == 0:
+                return []
+            job.perform("run")
+            predictions = read_predictions(job.output_dir)
+            if self.task == "ner" and job.staged:
+                _add_words(predictions, job.staged[0].path, job.values)
+        return predictions[0] if is_single else predictions
+
+
+def _add_words(predictions: list[Prediction], path: Path, values: Mapping[str, object]) -> None:
+    """Whoever gave a text needs to know how it was split."""
+    column = str(values.get("text_column_name", "tokens"))
+    for prediction, row in zip(predictions, json.loads(path.read_bytes()), strict=False):
+        if column in row and "input_ids" not in row:
+            prediction["tokens"] = row[column]
+
+
+def load(model_name_or_path: StrPath, **options: Any) -> Model:
+    """The fine-tuned model in a folder or on the hub. `options`, such as `device`, hold for all
+    its calls."""
+    values = _flags.gather(options)
+    if not isinstance(model_name_or_path, str | os.PathLike):
+        kind = type(model_name_or_path).__name__
+        raise InputError(f"the model must be a folder or a hub name, not a {kind}")
+    name = os.path.expanduser(model_name_or_path)
+    name = os.path.abspath(name) if os.path.isdir(name) else name
+    with open_job(None, values | {"model_name_or_path": name}, is_brief=True) as job:
+        description = job.perform("describe_model")
+    return Model(name, description["task"], description.get("labels") or [], values)
+
+
+def evaluate(
+    model: Model | StrPath,
+    eval_dataset: Any = None,
+    *,
+    compute_metrics: ComputeMetrics | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """A fine-tuned model's scores, such as `eval_loss`. Only with `output_dir` is anything kept."""
+    model = model if isinstance(model, Model) else load(model, **options)
+    values = model._values | _flags.gather(options) | {"do_eval": True}
+    with open_job(model.task, values, is_brief=True) as job:
+        job.values.setdefault("output_dir", job.scratch / "output")
+        job.metric = None if compute_metrics is None else Metric(compute_metrics)
+        job.model_labels = model.labels
+        job.add_data("validation_file", eval_dataset)
+        return numbers(job.perform("run"))

@@ -1,0 +1,108 @@
+"""Training, and planning it."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from . import _flags
+from ._callbacks import Callbacks, numbers
+from ._errors import InputError
+from ._job import ARGUMENTS, Job, open_job
+from ._metrics import ComputeMetrics, Metric
+from ._model import Model, StrPath, load, read_predictions
+from ._result import Result
+
+Task = Literal["classify", "ner", "mlm", "seq2seq"]
+
+# What the trained model's calls take over. The model itself remembers its columns and lengths.
+INHERITED = (
+    *("device", "use_cpu", "plugin", "num_devices", "bf16", "fp16", "memory_limit", "cache_dir"),
+    *("per_device_eval_batch_size", "log_level", "disable_tqdm"),
+)
+
+
+def train(
+    task: Task,
+    model_name_or_path: Model | StrPath | None = None,
+    train_dataset: Any = None,
+    eval_dataset: Any = None,
+    test_dataset: Any = None,
+    *,
+    args: Any = None,
+    callbacks: Iterable[Any] | None = None,
+    compute_metrics: ComputeMetrics | None = None,
+    **options: Any,
+) -> Result:
+    """Fine-tunes a model into `output_dir`, then evaluates and predicts as far as there is data.
+
+    A data set is a path, a list of dicts, a DataFrame or a datasets.Dataset. `options` are the
+    keywords of TrainingArguments and packtrain's other flags; `args` may be a TrainingArguments.
+    A callback gets each log row, evaluations too, and ends training by returning True.
+
+    An interrupt or an exception in your code saves a checkpoint. The same call then resumes.
+    """
+    user_callbacks = Callbacks(callbacks)
+    values = _flags.gather(user_callbacks.keywords | options, args)
+    with open_job(task, values, is_brief=False) as job:
+        job.callbacks = user_callbacks
+        job.metric = None if compute_metrics is None else Metric(compute_metrics)
+        _prepare(job, model_name_or_path, (train_dataset, eval_dataset, test_dataset))
+        user_callbacks.arguments = values | {"output_dir": str(job.output_dir)}
+        return _collect(job, job.perform("run"))
+
+
+def plan(
+    task: Task,
+    model_name_or_path: Model | StrPath | None = None,
+    train_dataset: Any = None,
+    eval_dataset: Any = None,
+    test_dataset: Any = None,
+    *,
+    args: Any = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """What that `train` would take, such as `fits` and `peak_bytes`. It compiles, but runs nothing.
+
+    With `target="v5e-8"` or the like, it plans for an accelerator that need not be here.
+    """
+    with open_job(task, _flags.gather(options, args) | {"json": True}, is_brief=True) as job:
+        _prepare(job, model_name_or_path, (train_dataset, eval_dataset, test_dataset))
+        return dict(job.perform("plan"))
+
+
+def _prepare(job: Job, model: Model | StrPath | None, datasets: tuple[object, ...]) -> None:
+    if not isinstance(job.task, str):
+        raise InputError('the task must be "classify", "ner", "mlm" or "seq2seq"')
+    values = job.values
+    if model is not None:
+        values["model_name_or_path"] = model.name_or_path if isinstance(model, Model) else model
+    for flag, data in zip(ARGUMENTS, datasets, strict=True):
+        job.add_data(flag, data)
+    if not values.setdefault("do_train", True):
+        raise InputError("do_train cannot be False here; see packtrain.evaluate and packtrain.load")
+    has_metric_to_serve = job.metric is not None and "test_file" not in values
+    holds_out = bool(values.get("validation_split_percentage"))
+    values.setdefault("do_eval", "validation_file" in values or holds_out or has_metric_to_serve)
+    values.setdefault("do_predict", "test_file" in values)
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+def _collect(job: Job, metrics: dict[str, Any]) -> Result:
+    folder = job.output_dir
+    is_finished = _read_json(folder / "packtrain_state.json").get("stage") == "finished"
+    if is_finished and job.metric and not job.metric.was_called:
+        text = "compute_metrics was not called; packtrain.evaluate scores a finished run's model"
+        job.console.show("warning", {"text": text})
+    history = _read_json(folder / "trainer_state.json").get("log_history", [])
+    return Result(
+        metrics=numbers(metrics),
+        log_history=[numbers(row) for row in history],
+        predictions=read_predictions(folder) if is_finished and job.values["do_predict"] else None,
+        output_dir=folder,
+        model=load(folder, **{name: job.values[name] for name in INHERITED if name in job.values}),
+        finished=is_finished,
+    )

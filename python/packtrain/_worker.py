@@ -1,0 +1,202 @@
+"""The child process: one call of libpacktrain. It runs as a script, with only the standard library.
+
+Each message is a line of JSON. The parent sends a request, and the worker answers with events and
+then an outcome. It waits for a reply to a message with "asks". The end of its input means stop.
+"""
+
+import ctypes
+import json
+import math
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_void_p
+from typing import Any
+
+OK, STOPPED = 0, 3
+EVENTS = {0: "note", 1: "warning", 2: "progress", 3: "log", 4: "evaluation"}
+ORPHAN_SECONDS = 60  # to save a checkpoint in, once the parent is gone
+
+
+class Array(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("type", c_char_p),
+        ("shape", POINTER(c_int64)),
+        ("rank", c_int),
+    )
+
+
+EventCallback = ctypes.CFUNCTYPE(c_int, c_void_p, c_int, c_void_p)
+MetricCallback = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
+
+# From packtrain.h: the result, and then the arguments.
+SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "job_new": (c_void_p,),
+    "job_set_task": (c_int, c_void_p, c_char_p),
+    "job_set": (c_int, c_void_p, c_char_p, c_char_p),
+    "job_run": (c_int, c_void_p),
+    "job_plan": (c_int, c_void_p, c_void_p),
+    "job_describe_model": (c_int, c_void_p, c_void_p),
+    "job_stop": (c_int, c_void_p),
+    "job_results": (c_char_p, c_void_p),
+    "job_options": (c_char_p, c_void_p),
+    "job_error": (c_char_p, c_void_p),
+    "job_on_event": (None, c_void_p, EventCallback, c_void_p),
+    "job_on_metric": (None, c_void_p, MetricCallback, c_void_p),
+    "event_json": (c_char_p, c_void_p),
+    "outputs_array": (POINTER(Array), c_void_p, c_char_p),
+    "outputs_add_score": (c_int, c_void_p, c_char_p, c_double),
+    "outputs_fail": (c_int, c_void_p, c_char_p),
+}
+
+
+def bind(path: str) -> ctypes.CDLL:
+    library = ctypes.CDLL(path)
+    for name, (result, *arguments) in SIGNATURES.items():
+        function = getattr(library, f"packtrain_{name}")
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def decode(text: bytes | None) -> Any:
+    return json.loads(text.decode(errors="replace")) if text else {}
+
+
+class Worker:
+    def __init__(self, request: dict[str, Any], messages: int) -> None:
+        self.request = request
+        self.messages = messages
+        self.library = bind(request["library"])
+        self.job = self.library.packtrain_job_new()
+
+    def send(self, **message: object) -> None:
+        line = json.dumps(message).encode() + b"\n"
+        with suppress(BrokenPipeError):  # `watch` deals with a parent that is gone
+            while line:
+                line = line[os.write(self.messages, line) :]
+
+    def ask(self, **message: object) -> Any:
+        """The parent's reply, or None if it wants the run stopped."""
+        self.send(**message, asks=True)
+        line = sys.stdin.buffer.readline()
+        return json.loads(line) if line.endswith(b"\n") else None
+
+    def on_event(self, _context: int, kind: int, event: int) -> int:
+        if kind not in EVENTS:
+            return 0
+        message = {"kind": EVENTS[kind], "values": decode(self.library.packtrain_event_json(event))}
+        if message["kind"] not in self.request["awaited"]:
+            self.send(**message)
+            return 0
+        ends_training = self.ask(**message)
+        if ends_training is None:
+            self.library.packtrain_job_stop(self.job)
+        return int(bool(ends_training))
+
+    def write_array(self, outputs: int, name: str) -> dict[str, object]:
+        array = self.library.packtrain_outputs_array(outputs, encode(name)).contents
+        shape = array.shape[: array.rank]
+        path = os.path.join(self.request["scratch"], name)
+        with open(path, "wb") as file:
+            if size := math.prod(shape) * 4:
+                file.write((ctypes.c_char * size).from_address(array.data))
+        return {"path": path, "type": array.type.decode(), "shape": shape}
+
+    def on_metric(self, _context: int, outputs: int) -> int:
+        try:
+            names = ("predictions", "label_ids")
+            arrays = {name: self.write_array(outputs, name) for name in names}
+        except OSError as error:
+            reason = f"cannot pass the predictions to compute_metrics: {error}"
+            return int(self.library.packtrain_outputs_fail(outputs, encode(reason)))
+        scores = self.ask(kind="metric", values=arrays)
+        if scores is None:
+            return int(self.library.packtrain_outputs_fail(outputs, b"compute_metrics ended early"))
+        for name, value in scores.items():
+            self.library.packtrain_outputs_add_score(outputs, encode(name), value)
+        return 0
+
+    def is_orphan(self) -> bool:
+        return bool(os.getppid() != self.request["parent"])
+
+    def watch(self, signals: set[signal.Signals]) -> None:
+        """Stops the job at a signal or the parent's death. Python's own signal handlers would not
+        run while the main thread is in the library."""
+        while not signal.sigtimedwait(signals, 0.2) and not self.is_orphan():
+            pass
+        if self.library.packtrain_job_stop(self.job):
+            while not self.is_orphan():
+                time.sleep(0.2)
+            time.sleep(ORPHAN_SECONDS)
+        self.tidy()
+        os._exit(STOPPED)
+
+    def tidy(self) -> None:
+        if self.is_orphan() and self.request["scratch"]:
+            shutil.rmtree(self.request["scratch"], ignore_errors=True)
+
+    def configure(self) -> int:
+        task = self.request["task"]
+        status = OK if task is None else self.library.packtrain_job_set_task(self.job, encode(task))
+        for name, value in self.request["flags"].items():
+            status = status or self.library.packtrain_job_set(self.job, encode(name), encode(value))
+        return int(status)
+
+    def query(self, function: Any) -> tuple[int, Any]:
+        """Calls a function that writes JSON to a FILE."""
+        libc = ctypes.CDLL(None)
+        libc.open_memstream.restype = c_void_p
+        text, size = c_char_p(), ctypes.c_size_t()
+        stream = c_void_p(libc.open_memstream(ctypes.byref(text), ctypes.byref(size)))
+        status = function(self.job, stream)
+        libc.fclose(stream)
+        return status, decode(text.value) if status == OK else None
+
+    def perform(self, command: str) -> tuple[int, Any]:
+        library = self.library
+        if command == "options":
+            return OK, decode(library.packtrain_job_options(self.job))
+        on_event, on_metric = EventCallback(self.on_event), MetricCallback(self.on_metric)
+        library.packtrain_job_on_event(self.job, on_event, None)
+        if "metric" in self.request["awaited"]:
+            library.packtrain_job_on_metric(self.job, on_metric, None)
+        if command != "run":
+            return self.query(getattr(library, f"packtrain_job_{command}"))
+        return library.packtrain_job_run(self.job), decode(library.packtrain_job_results(self.job))
+
+
+def main() -> None:
+    # The parent decides what an interrupt means. Threads inherit the mask, the plugin's too.
+    signals = {signal.SIGTERM}
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signals.add(signal.SIGHUP)
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, *signals})
+    messages = os.dup(1)
+    os.dup2(2, 1)  # whatever a plugin prints stays out of the messages
+    line = sys.stdin.buffer.readline()
+    if not line.endswith(b"\n"):
+        sys.exit(STOPPED)
+    request = json.loads(line)
+    try:
+        worker = Worker(request, messages)
+    except (OSError, AttributeError) as error:
+        sys.exit(f"cannot load the library: {error}")
+    threading.Thread(target=worker.watch, args=(signals,), daemon=True).start()
+    status = worker.configure()
+    status, answer = worker.perform(request["command"]) if status == OK else (status, None)
+    message = worker.library.packtrain_job_error(worker.job).decode(errors="replace")
+    worker.send(kind="outcome", values={"status": status, "answer": answer, "error": message})
+    worker.tidy()
+
+
+if __name__ == "__main__":
+    main()
