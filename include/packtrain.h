@@ -58,6 +58,9 @@ PACKTRAIN_API packtrain_status packtrain_job_set(packtrain_job *job, const char 
 PACKTRAIN_API packtrain_status packtrain_job_parse(packtrain_job *job, int count,
                                                    const char *const *arguments);
 
+/* Sets flags from the text of a JSON object, such as {"seed": 1, "label_list": ["a", "b"]}. */
+PACKTRAIN_API packtrain_status packtrain_job_set_json(packtrain_job *job, const char *flags);
+
 /* Where notes, warnings and progress go: a bar on a terminal, plain lines elsewhere. With NULL,
  * which is the default, the job is silent. */
 PACKTRAIN_API void packtrain_job_report_to(packtrain_job *job, FILE *stream);
@@ -89,6 +92,10 @@ PACKTRAIN_API packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out)
 
 /* Writes a line of JSON for each example of the first data file that the flags name. */
 PACKTRAIN_API packtrain_status packtrain_job_inspect(packtrain_job *job, FILE *out);
+
+/* Writes a line of JSON about model_name_or_path, from its configuration alone: "task" (null if it
+ * was fine-tuned for none), "model_type" and "labels". */
+PACKTRAIN_API packtrain_status packtrain_job_describe_model(packtrain_job *job, FILE *out);
 
 /* Writes what hardware, plugins and devices there are, and checks the devices that the flags select
  * against known answers. Fails if they do not start or a check fails. The text holds no secrets. */

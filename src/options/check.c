@@ -255,7 +255,8 @@ bool options_check(Options *options, const char *task, Listener listener, Error 
         !check_supported(options, error) || !check_accelerator_config(options, error) ||
         !complete_device(options, error) || !complete_optimizer(options, error) ||
         !complete_intervals(options, error) || !complete_saving(options, error) ||
-        !lists_check_labels(options, error) || !task_rules_check(options, task, error) || !complete_actions(options, task, error)) {
+        !lists_check_labels(options, error) || !task_rules_check(options, task, error) ||
+        !complete_actions(options, task, error)) {
         return false;
     }
     report_overruled(options, listener);

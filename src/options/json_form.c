@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/strings.h"
+#include "options/lists.h"
 #include "options/names.h"
 
 enum { FILE_LIMIT = 1024 * 1024 };
@@ -36,7 +37,7 @@ static void spell_list(const json_t *list, const char *separator, Bytes *text) {
 static bool check_kind(const OptionRow *row, const json_t *value, Error *error) {
     if (row->several && json_is_array(value)) {
         for (size_t i = 0; i < json_array_size(value); i++) {
-            if (!json_is_string(json_array_get(value, i))) {
+            if (row->type == OPTION_PATH && !json_is_string(json_array_get(value, i))) {
                 return FAIL_INPUT(error, "--%s must be a string or a list of strings", row->name);
             }
         }
@@ -59,7 +60,8 @@ static bool set_member(Options *options, const char *name, const json_t *value, 
         return option_assign(options, row, NULL, error);
     }
     Bytes text = {0};
-    if (option_separator(row) && json_is_array(value)) {
+    bool stays_json = row == ROW(label_list) && lists_has_only_strings(value);
+    if (option_separator(row) && json_is_array(value) && !stays_json) {
         spell_list(value, option_separator(row), &text);
     } else {
         spell(value, &text);
@@ -137,5 +139,20 @@ bool json_form_read(Options *options, const char *path, Error *error) {
     bool ok = file_read(path, FILE_LIMIT, &content, error) &&
               read_members(options, path, &content, error);
     bytes_free(&content);
+    return ok;
+}
+
+bool options_set_json(Options *options, const char *text, Error *error) {
+    json_error_t problem;
+    json_t *object = json_loads(text, JSON_ALLOW_NUL, &problem);
+    bool ok = json_is_object(object) ||
+              (object ? FAIL_INPUT(error, "expected one object of flags, as in {\"seed\": 1}")
+                      : fail_syntax("the flags", text, &problem, error));
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value) {
+        ok = ok && set_member(options, name, value, error);
+    }
+    json_decref(object);
     return ok;
 }

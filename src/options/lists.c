@@ -4,17 +4,19 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/strings.h"
 #include "options/row.h"
 
-/* Without the spaces around each. NULL if the text is not UTF-8. */
+/* Spaces beside commas are dropped. NULL if the text is not UTF-8. */
 static json_t *split(const char *text, const char *separator) {
     json_t *items = json_array();
     for (bool more = true; items && more;) {
         size_t whole = strcspn(text, separator);
-        size_t size = whole;
-        const char *item = string_trim(text, &size);
-        if (json_array_append_new(items, json_stringn(item, size)) != 0) {
+        size_t start = *separator == ',' ? strspn(text, " ") : 0;
+        size_t end = whole;
+        while (*separator == ',' && end > start && text[end - 1] == ' ') {
+            end--;
+        }
+        if (json_array_append_new(items, json_stringn(text + start, end - start)) != 0) {
             json_decref(items);
             items = NULL;
         }
@@ -24,7 +26,7 @@ static json_t *split(const char *text, const char *separator) {
     return items;
 }
 
-static bool has_only_strings(const json_t *array) {
+bool lists_has_only_strings(const json_t *array) {
     size_t i = 0;
     while (json_is_string(json_array_get(array, i))) {
         i++;
@@ -38,7 +40,7 @@ json_t *options_labels(const Options *options) {
         return NULL;
     }
     json_t *labels = json_loads(text, 0, NULL);
-    if (has_only_strings(labels)) {
+    if (lists_has_only_strings(labels)) {
         return labels;
     }
     json_decref(labels);

@@ -4,6 +4,9 @@
 
 #include "options/options.h"
 
+/* Whether it is an array of one string or more. */
+bool lists_has_only_strings(const json_t *array);
+
 bool lists_check_labels(const Options *options, Error *error);
 
 /* Tells what of --report_to and --logging_dir has no effect. */

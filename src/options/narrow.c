@@ -12,9 +12,9 @@ static bool reset(Options *options, const OptionRow *const *rows, Error *error) 
 #define RESET(...) reset(options, (const OptionRow *const[]){__VA_ARGS__, NULL}, error)
 
 static bool drop_training(Options *options, Error *error) {
-    bool ok = RESET(ROW(do_train), ROW(do_eval), ROW(do_predict), ROW(eval_strategy),
-                    ROW(eval_steps), ROW(eval_on_start), ROW(max_steps), ROW(warmup_steps),
-                    ROW(warmup_ratio));
+    bool ok =
+        RESET(ROW(do_train), ROW(do_eval), ROW(do_predict), ROW(eval_strategy), ROW(eval_steps),
+              ROW(eval_on_start), ROW(max_steps), ROW(warmup_steps), ROW(warmup_ratio));
     for (const OptionRow *row = OPTION_ROWS; ok && row < OPTION_ROWS + OPTION_COUNT; row++) {
         ok = row->group != GROUP_SAVING || option_assign(options, row, NULL, error);
     }
@@ -35,6 +35,6 @@ bool options_narrow(Options *options, Narrowing to, Error *error) {
         (to.predicts ? RESET(ROW(validation_file), ROW(validation_target_file))
                      : RESET(ROW(test_file), ROW(test_target_file), ROW(sample_submission)));
     bool holds_out = !to.predicts && !options->validation_file;
-    return ok && (holds_out || RESET(ROW(train_file), ROW(train_target_file),
-                                     ROW(validation_split_percentage)));
+    return ok && (holds_out ||
+                  RESET(ROW(train_file), ROW(train_target_file), ROW(validation_split_percentage)));
 }

@@ -55,6 +55,9 @@ bool options_set(Options *options, const char *name, const char *value, Error *e
  * flags, which the rest override. */
 bool options_parse(Options *options, int argc, const char *const *argv, Error *error);
 
+/* Sets flags from the text of a JSON object, as from such a file. */
+bool options_set_json(Options *options, const char *text, Error *error);
+
 /* Whether the user set the option, even if to its default. */
 bool options_given(const Options *options, const char *name);
 

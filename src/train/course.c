@@ -1,5 +1,6 @@
 #include "train/course.h"
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "train/results.h"
 #include "train/shelf.h"
@@ -39,20 +40,40 @@ static bool check_best(Run *run, Error *error) {
     return error->kind == ERROR_INPUT;
 }
 
-static bool resume(Run *run, Error *error) {
+/* The training is the start's even after a failure, with an empty history. */
+static bool take_over(Run *run, Error *error) {
     const Start *start = &run->start;
     Path path;
     json_t *trainer_state = path_format(&path, error, "%s/trainer_state.json", start->folder.text)
                                 ? json_read_object(path.text, error)
                                 : NULL;
-    if (!trainer_state) {
+    json_decref(run->training.history);
+    run->training = start->state.training;
+    run->training.history = json_array();
+    json_array_extend(run->training.history, json_object_get(trainer_state, "log_history"));
+    json_decref(trainer_state);
+    return trainer_state && (run->training.history || FAIL_MEMORY(error));
+}
+
+void course_recall(Run *run) {
+    Error ignored; /* only the report needs the history */
+    (void)take_over(run, &ignored);
+    run->seals = json_incref(run->start.state.seals);
+    run->bulletin.is_saved = true;
+}
+
+size_t course_final_step(const Run *run) {
+    Best best = run->training.best;
+    bool is_best = run->ready.setup.options->load_best_model_at_end && best.saved_step > 0 &&
+                   best.step != run->training.totals.steps && !run->training.is_interrupted;
+    return is_best ? best.saved_step : run->training.totals.steps;
+}
+
+static bool resume(Run *run, Error *error) {
+    const Start *start = &run->start;
+    if (!take_over(run, error)) {
         return false;
     }
-    json_t *history = run->training.history;
-    run->training = start->state.training;
-    run->training.history = history;
-    json_array_extend(history, json_object_get(trainer_state, "log_history"));
-    json_decref(trainer_state);
     size_t step = run->training.totals.steps;
     if (step > run->ready.plan.steps) {
         return FAIL_INPUT(
@@ -128,9 +149,12 @@ static bool save(Run *run, const Saver *saver, Error *error) {
     bool writes = run->lock.is_held;
     run->seals = json_object();
     if (writes) {
-        if (!saver_write_model(saver, run->seals, error)) {
+        double start = clock_seconds();
+        if (!saver_write_model(saver, course_final_step(run), run->seals, error)) {
             return false;
         }
+        run->bulletin.saving_seconds += clock_seconds() - start;
+        run->bulletin.is_saved = true;
         results_forget_scores(ready->task);
         event_note(ready->setup.listener, "Saved the model in %s", folder);
     }
@@ -165,9 +189,12 @@ bool course_train(Run *run, Error *error) {
     if (!begin(run, error)) {
         return false;
     }
+    if (run->lock.is_held) {
+        bulletin_open(&run->bulletin);
+    }
     run->stop->is_heeded = true;
-    bool ok = loop_train(&run->training, &ready->engine, &saver, (Limits){run->stop, run->deadline},
-                         error);
+    bool ok = loop_train(&run->training, &run->evaluator, &saver, &run->bulletin,
+                         (Limits){run->stop, run->deadline}, error);
     engine_release(&ready->engine, STATE_OPTIMIZER);
     engine_release(&ready->engine, STATE_SUMS);
     engine_release(&ready->engine, STATE_SCALE);
@@ -179,7 +206,10 @@ bool course_train(Run *run, Error *error) {
         ok = ok && save(run, &saver, error);
     }
     run->stop->is_heeded = false;
-    if (ok && run->stop->is_requested) {
+    if (ok && run->bulletin.is_saved) {
+        bulletin_send(&run->bulletin);
+    }
+    if (ok && run->stop->is_requested && run->training.is_interrupted) {
         return fail_stopped(run, error);
     }
     if (ok && run->training.is_interrupted) {

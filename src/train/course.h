@@ -18,11 +18,19 @@ typedef struct {
     Training training;
     json_t *seals; /* of the final model */
     json_t *results;
+    Evaluator evaluator;
+    Bulletin bulletin;
 } Run;
 
 /* Returns with training.is_interrupted if --max_time has run out, and with ERROR_STOPPED after a
  * request. Either way there is a checkpoint. */
 bool course_train(Run *run, Error *error);
+
+/* For a run whose training is over: takes its state and its history from output_dir. */
+void course_recall(Run *run);
+
+/* The update that the run's final weights are from. */
+size_t course_final_step(const Run *run);
 
 /* Records in output_dir how far the run has come. */
 bool course_mark(const Run *run, Stage stage, Error *error);

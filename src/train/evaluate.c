@@ -10,13 +10,14 @@
 #include "train/plan.h"
 
 typedef struct {
+    Evaluator *evaluator;
     Engine *engine;
     const Task *task;
     Examples run; /* those that are being evaluated */
     Packing packing;
-    float *run_outputs;
-    Bytes outputs;      /* of the split so far, in input order */
-    float *step_losses; /* of one micro-step, device by device, like the next */
+    float *run_outputs, *run_losses;
+    Bytes outputs, losses; /* of the split so far, in input order */
+    float *step_losses;    /* of one micro-step, device by device, like the next */
     float *step_outputs;
     Examples generated;
     double loss_sum;
@@ -34,6 +35,8 @@ static void keep_answers(Evaluation *evaluation, Placement place) {
     memcpy(evaluation->run_outputs + example.first_target * width,
            evaluation->step_outputs + first * width, example.target_count * width * sizeof(float));
     for (size_t target = 0; target < example.target_count; target++) {
+        evaluation->run_losses[example.first_target + target] =
+            evaluation->step_losses[first + target];
         evaluation->loss_sum += evaluation->step_losses[first + target];
     }
     evaluation->progress.done++;
@@ -61,10 +64,11 @@ static bool collect(Evaluation *evaluation, Pending *pending, size_t micro_step,
 /* Each micro-step is collected while the next one runs. */
 static bool evaluate_run(Evaluation *evaluation, Error *error) {
     evaluation->weight += examples_weight(&evaluation->run);
-    size_t size =
-        examples_target_count(&evaluation->run) * evaluation->task->output_width * sizeof(float);
+    size_t losses_size = examples_target_count(&evaluation->run) * sizeof(float);
+    size_t size = losses_size * evaluation->task->output_width;
     evaluation->run_outputs = calloc(1, size + 1);
-    bool ok = evaluation->run_outputs
+    evaluation->run_losses = calloc(1, losses_size + 1);
+    bool ok = evaluation->run_outputs && evaluation->run_losses
                   ? packing_make(&evaluation->packing, &evaluation->run,
                                  evaluation->engine->blueprint.evaluation, error)
                   : FAIL_MEMORY(error);
@@ -80,8 +84,10 @@ static bool evaluate_run(Evaluation *evaluation, Error *error) {
     }
     pending_free(&earlier);
     bytes_append(&evaluation->outputs, evaluation->run_outputs, ok ? size : 0);
+    bytes_append(&evaluation->losses, evaluation->run_losses, ok ? losses_size : 0);
     free(evaluation->run_outputs);
-    return ok && (!evaluation->outputs.failed || FAIL_MEMORY(error));
+    free(evaluation->run_losses);
+    return ok && (!(evaluation->outputs.failed || evaluation->losses.failed) || FAIL_MEMORY(error));
 }
 
 static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *error) {
@@ -109,6 +115,35 @@ static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *
     return ok;
 }
 
+static bool score(const Evaluation *evaluation, Split split, Outputs outputs, json_t *scores,
+                  Error *error) {
+    Evaluator *evaluator = evaluation->evaluator;
+    const Task *task = evaluation->task;
+    if (!task->kind->score(task, split, outputs, scores, error)) {
+        return false;
+    }
+    evaluator->metric_has_failed =
+        evaluator->metric.compute && evaluation->weight > 0 &&
+        !own_metric_score(evaluator->metric, evaluator->hosts, task, split, outputs, scores, error);
+    return !evaluator->metric_has_failed;
+}
+
+/* The findings only adorn the report, so their failure is not the run's. */
+static void examine(Evaluator *evaluator, Split split, size_t step, Outputs outputs) {
+    const Task *task = evaluator->engine->blueprint.task;
+    Error error;
+    json_t *findings = json_pack("{s:s, s:I}", "split", split_info(task->setup.options, split).name,
+                                 "step", (json_int_t)step);
+    if (findings && !task->kind->examine(task, split, outputs, findings, &error)) {
+        event_warning(task->setup.listener, "the report lacks the details of this evaluation: %s",
+                      error.message);
+        json_decref(findings);
+        findings = NULL;
+    }
+    json_decref(evaluator->findings);
+    evaluator->findings = findings;
+}
+
 static json_t *summarise(const Evaluation *evaluation, Split split, Outputs outputs, Error *error) {
     const Task *task = evaluation->task;
     double loss = evaluation->loss_sum / evaluation->weight;
@@ -119,7 +154,7 @@ static json_t *summarise(const Evaluation *evaluation, Split split, Outputs outp
                                     ? json_real_or_null(exp(loss))
                                     : NULL);
     bool ok = values && results ? task->setup.options->prediction_loss_only ||
-                                      task->kind->score(task, split, outputs, values, error)
+                                      score(evaluation, split, outputs, values, error)
                                 : FAIL_MEMORY(error);
     double seconds = fmax(clock_seconds() - evaluation->start, 1e-9);
     json_t *speed = json_pack("{s:f, s:f, s:f}", "runtime", seconds, "samples_per_second",
@@ -145,9 +180,11 @@ static bool prepare(Engine *engine, Split split, Error *error) {
                                         engine_prepare(engine, PROGRAM_DECODE, error)));
 }
 
-json_t *evaluate_split(Engine *engine, Split split, const char *folder, Error *error) {
+json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const char *folder,
+                       Error *error) {
+    Engine *engine = evaluator->engine;
     const Task *task = engine->blueprint.task;
-    Evaluation evaluation = {.engine = engine, .task = task};
+    Evaluation evaluation = {.evaluator = evaluator, .engine = engine, .task = task};
     evaluation.progress = (Progress){.activity = split == SPLIT_EVAL ? "Evaluating" : "Predicting",
                                      .unit = PROGRESS_EXAMPLES,
                                      .total = task->datasets[split].count,
@@ -160,13 +197,20 @@ json_t *evaluate_split(Engine *engine, Split split, const char *folder, Error *e
           generate_all(engine, dataset, &evaluation.generated, &evaluation.micro_steps, error));
     Outputs outputs = {BYTES_ITEMS(&evaluation.outputs, float),
                        BYTES_COUNT(&evaluation.outputs, float) / task->output_width,
-                       task->generates[split] ? &evaluation.generated : NULL};
+                       task->generates[split] ? &evaluation.generated : NULL,
+                       BYTES_ITEMS(&evaluation.losses, float)};
     ok = ok && (!folder || task->kind->write_predictions(task, outputs, folder, error));
     json_t *results = ok ? summarise(&evaluation, split, outputs, error) : NULL;
+    if (results && evaluator->examines && evaluation.weight > 0 && task->kind->examine &&
+        !task->setup.options->prediction_loss_only) {
+        examine(evaluator, split, step, outputs);
+    }
+    evaluator->seconds += clock_seconds() - evaluation.start;
     packing_free(&evaluation.packing);
     examples_free(&evaluation.run);
     examples_free(&evaluation.generated);
     bytes_free(&evaluation.outputs);
+    bytes_free(&evaluation.losses);
     free(evaluation.step_losses);
     free(evaluation.step_outputs);
     return results;

@@ -2,9 +2,24 @@
 #define PACKTRAIN_TRAIN_EVALUATE_H
 
 #include "train/engine.h"
+#include "train/own_metric.h"
 
-/* Runs the model once on each example of a split. Returns a new object with the loss, the scores
- * and the speed, under keys such as "eval_loss". With a folder, also writes the predictions. */
-json_t *evaluate_split(Engine *engine, Split split, const char *folder, Error *error);
+/* What all evaluations of a run share. Set the first four and zero the rest. */
+typedef struct {
+    Engine *engine;
+    Hosts *hosts;
+    OwnMetric metric;
+    bool examines; /* there is a report to show the findings in */
+
+    json_t *findings; /* of the newest evaluation with labels, or NULL; the owner releases them */
+    double seconds;   /* of all evaluations */
+    bool metric_has_failed;
+} Evaluator;
+
+/* Runs the model, as it was after update `step`, once on each example of a split. Returns a new
+ * object with the loss, the scores and the speed, under keys such as "eval_loss". With a folder,
+ * also writes the predictions. */
+json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const char *folder,
+                       Error *error);
 
 #endif

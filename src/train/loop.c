@@ -3,18 +3,20 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/json.h"
-#include "base/strings.h"
 #include "train/advice.h"
 #include "train/best.h"
-#include "train/evaluate.h"
+#include "train/journal.h"
 #include "train/outcome.h"
-#include "train/results.h"
 #include "train/stall.h"
+#include "train/timetable.h"
+#include "train/vote.h"
 
 typedef struct {
     Training *training;
     Updater updater;
+    Evaluator *evaluator;
+    Journal journal;
+    Bulletin *bulletin;
     StallWatch watch;
     const Options *options;
     Listener listener;
@@ -22,18 +24,12 @@ typedef struct {
     size_t first_step;
     Saver *saver;
     Limits limits;
-    Totals at_last_progress;
-    double recent_loss; /* smoothed, for the progress bar */
+    bool is_told_to_end;
     /* On their clocks, as if the run had never been interrupted. */
     double steps_start;
     double run_start;
     double last_save;
 } Loop;
-
-static double mean_loss_since(Totals now, Totals then) {
-    size_t updates = now.applied - then.applied;
-    return updates > 0 ? (now.loss_sum - then.loss_sum) / (double)updates : NAN;
-}
 
 /* A clock that stands still while programs are compiled or loaded. */
 static double running_clock(const Loop *loop) {
@@ -43,92 +39,6 @@ static double running_clock(const Loop *loop) {
 
 static double step_seconds(const Loop *loop) {
     return fmax(running_clock(loop) - loop->steps_start, 1e-9);
-}
-
-/* Adds a row to the history, with `values` and the place in the run. */
-static bool log_row(Loop *loop, json_t *values, bool announce, Error *error) {
-    size_t step = loop->updater.totals.steps;
-    json_t *row = json_copy(values);
-    json_t *place = json_pack("{s:f, s:I}", "epoch", (double)step / (double)loop->per_epoch, "step",
-                              (json_int_t)step);
-    bool ok = json_object_update_new(row, place) == 0 &&
-              json_array_append(loop->training->history, row) == 0;
-    if (ok && announce) {
-        event_log(loop->listener, row);
-    }
-    json_decref(row);
-    return ok || FAIL_MEMORY(error);
-}
-
-static bool log_loss(Loop *loop, Error *error) {
-    Totals now = loop->updater.totals;
-    double loss = mean_loss_since(now, loop->training->at_last_log);
-    loop->training->at_last_log = now;
-    if (isnan(loss)) { /* every update since the last log was skipped */
-        return true;
-    }
-    double rate = optimizer_rate(plan_main_optimizer(loop->updater.plan), now.rate, now.applied);
-    json_t *values = json_pack("{s:f, s:o, s:f}", "loss", loss, "grad_norm",
-                               json_real_or_null(now.norm), "learning_rate", rate);
-    bool ok = log_row(loop, values, true, error);
-    json_decref(values);
-    return ok;
-}
-
-static bool evaluate(Loop *loop, bool *is_best, Error *error) {
-    Training *training = loop->training;
-    const Plan *plan = loop->updater.plan;
-    size_t step = loop->updater.totals.steps;
-    double start = running_clock(loop);
-    json_t *scores = evaluate_split(loop->updater.engine, SPLIT_EVAL, NULL, error);
-    loop->steps_start += running_clock(loop) - start;
-    if (!scores) {
-        return false;
-    }
-    const json_t *loss = json_object_get(scores, "eval_loss");
-    bool ok = log_row(loop, scores, true, error);
-    if (json_is_number(loss)) {
-        stall_check_loss(&loop->watch, loop->updater.totals, json_number_value(loss));
-    }
-    *is_best = step > 0 && best_judge(&training->best, &plan->blueprint.task->setup, step, scores);
-    training->evaluation_is_due = false;
-    if (step == plan->steps || best_has_lost_patience(training->best, loop->options)) {
-        training->last_scores = json_incref(scores);
-    }
-    json_decref(scores);
-    return ok;
-}
-
-static bool is_due(const Loop *loop, const char *strategy, double interval) {
-    size_t step = loop->updater.totals.steps;
-    size_t total = loop->updater.plan->steps;
-    if (string_equal(strategy, "epoch")) {
-        return step % loop->per_epoch == 0 || step == total;
-    }
-    return string_equal(strategy, "steps") && step % schedule_steps(interval, total) == 0;
-}
-
-static bool evaluation_is_due(const Loop *loop) {
-    const Options *options = loop->options;
-    size_t step = loop->updater.totals.steps;
-    bool by_steps = string_equal(options->eval_strategy, "steps");
-    double waited = (double)step / (by_steps ? 1 : (double)loop->per_epoch);
-    return waited >= options->eval_delay &&
-           (is_due(loop, options->eval_strategy, options->eval_steps) ||
-            (by_steps && step == loop->updater.plan->steps));
-}
-
-/* `finished` is what the devices are known to have done. */
-static void show_progress(Loop *loop, Totals finished) {
-    double loss = mean_loss_since(loop->updater.totals, loop->at_last_progress);
-    loop->at_last_progress = loop->updater.totals;
-    if (!isnan(loss)) {
-        loop->recent_loss = isnan(loop->recent_loss) ? loss : 0.9 * loop->recent_loss + 0.1 * loss;
-    }
-    double seconds = step_seconds(loop);
-    event_progress(loop->listener,
-                   (Progress){"Training", PROGRESS_STEPS, finished.steps, loop->updater.plan->steps,
-                              seconds, loop->recent_loss, (double)finished.real_tokens / seconds});
 }
 
 /* Brings the run's state up to date with the loop's. */
@@ -141,8 +51,37 @@ static const Training *take_stock(Loop *loop) {
     return training;
 }
 
+static bool settle(Loop *loop, Error *error) {
+    bool ok = updater_settle(&loop->updater, error);
+    if (ok) {
+        journal_follow_updates(&loop->journal, step_seconds(loop));
+    }
+    return ok;
+}
+
+static bool evaluate(Loop *loop, bool *is_best, Error *error) {
+    Training *training = loop->training;
+    const Plan *plan = loop->updater.plan;
+    size_t step = loop->updater.totals.steps;
+    double start = running_clock(loop);
+    json_t *scores = evaluate_split(loop->evaluator, SPLIT_EVAL, step, NULL, error);
+    loop->steps_start += running_clock(loop) - start;
+    if (!scores) {
+        return false;
+    }
+    training->last_scores = scores;
+    training->evaluation_is_due = false;
+    *is_best = step > 0 && best_judge(&training->best, &plan->blueprint.task->setup, step, scores);
+    bool ok = journal_log_scores(&loop->journal, scores, error);
+    const json_t *loss = json_object_get(scores, "eval_loss");
+    if (json_is_number(loss)) {
+        stall_check_loss(&loop->watch, loop->updater.totals, json_number_value(loss));
+    }
+    return ok;
+}
+
 static bool has_ended(const Loop *loop) {
-    return loop->updater.totals.steps >= loop->updater.plan->steps ||
+    return loop->updater.totals.steps >= loop->updater.plan->steps || loop->is_told_to_end ||
            best_has_lost_patience(loop->training->best, loop->options);
 }
 
@@ -160,10 +99,22 @@ static Wishes collect_wishes(Loop *loop) {
     return has_company(loop) ? loop->updater.heard : loop->updater.own;
 }
 
+/* Several hosts ask each other only after a log or an evaluation, where they all wait anyway. */
+static bool hear_callbacks(Loop *loop, bool has_reported, Error *error) {
+    if (has_company(loop) && !has_reported) {
+        return true;
+    }
+    loop->is_told_to_end = loop->limits.request->ends_training;
+    return vote_any(loop->evaluator->hosts, &loop->is_told_to_end, error) &&
+           (!loop->is_told_to_end || settle(loop, error));
+}
+
 static bool save(Loop *loop, Stage stage, bool waits, bool *is_saved, Error *error) {
     double start = running_clock(loop);
     bool ok = saver_save(loop->saver, take_stock(loop), stage, waits, is_saved, error);
-    loop->steps_start += running_clock(loop) - start;
+    double seconds = running_clock(loop) - start;
+    loop->steps_start += seconds;
+    loop->bulletin->saving_seconds += seconds;
     if (stage != STAGE_WEIGHTS_ONLY) {
         loop->last_save = clock_seconds();
         loop->updater.own.save = loop->updater.heard.save = false;
@@ -184,16 +135,10 @@ static bool save_best(Loop *loop, Stage stage, Error *error) {
            FAIL_RUN(error, "the other hosts count on that checkpoint; make room and run again");
 }
 
-static bool save_is_due(const Loop *loop) {
-    const char *strategy = loop->options->save_strategy;
-    return is_due(loop, strategy, loop->options->save_steps) ||
-           (has_ended(loop) &&
-            (string_equal(strategy, "steps") || string_equal(strategy, "epoch")));
-}
-
 /* The evaluation and the checkpoint that the last update calls for. */
 static bool review(Loop *loop, bool is_time_to_save, Error *error) {
-    bool is_resumed_here = loop->updater.totals.steps == loop->first_step;
+    size_t step = loop->updater.totals.steps;
+    bool is_resumed_here = step == loop->first_step;
     bool is_best = false;
     if (loop->training->evaluation_is_due && !evaluate(loop, &is_best, error)) {
         return false;
@@ -204,7 +149,7 @@ static bool review(Loop *loop, bool is_time_to_save, Error *error) {
     if (is_best) {
         return save_best(loop, stage, error);
     }
-    bool is_scheduled = save_is_due(loop);
+    bool is_scheduled = timetable_saves(loop->updater.plan, step, has_ended(loop));
     bool is_saved = false;
     /* Weights whose gradient is not finite are not worth going back to. */
     return !(is_scheduled || is_time_to_save) || loop->updater.totals.failures_in_a_row > 0 ||
@@ -212,35 +157,38 @@ static bool review(Loop *loop, bool is_time_to_save, Error *error) {
 }
 
 static bool take_step(Loop *loop, Error *error) {
-    const Options *options = loop->options;
     Totals before = loop->updater.totals;
+    json_decref(loop->training->last_scores);
+    loop->training->last_scores = NULL;
     if (!updater_advance(&loop->updater, error)) {
         return false;
     }
+    journal_follow_updates(&loop->journal, step_seconds(loop));
     size_t step = loop->updater.totals.steps;
-    bool logs = is_due(loop, options->logging_strategy, options->logging_steps) ||
-                (step == 1 && options->logging_first_step);
+    bool logs = timetable_logs(loop->updater.plan, step);
     bool is_time_to_save = collect_wishes(loop).save;
-    loop->training->evaluation_is_due = evaluation_is_due(loop);
+    bool evaluates = loop->training->evaluation_is_due =
+        timetable_evaluates(loop->updater.plan, step);
     bool watches = stall_weights_are_due(&loop->watch, loop->updater.totals);
-    bool waits = logs || loop->training->evaluation_is_due || watches || is_time_to_save ||
-                 save_is_due(loop) || has_ended(loop);
-    if (waits && !updater_settle(&loop->updater, error)) {
+    bool waits = logs || evaluates || watches || is_time_to_save ||
+                 timetable_saves(loop->updater.plan, step, has_ended(loop)) || has_ended(loop);
+    if (waits && !settle(loop, error)) {
         return false;
     }
     if (waits || before.steps > 0) {
-        show_progress(loop, waits ? loop->updater.totals : before);
+        journal_show_progress(&loop->journal, waits ? loop->updater.totals : before,
+                              step_seconds(loop));
     }
     saver_poll(loop->saver, take_stock(loop));
-    return (!logs || log_loss(loop, error)) &&
+    return (!logs || journal_log_loss(&loop->journal, error)) &&
            (!watches ||
             stall_check_weights(&loop->watch, loop->updater.engine, loop->updater.totals, error)) &&
-           review(loop, is_time_to_save, error);
+           review(loop, is_time_to_save, error) && hear_callbacks(loop, logs || evaluates, error);
 }
 
 static bool interrupt(Loop *loop, Error *error) {
     loop->training->is_interrupted = true;
-    if (!updater_settle(&loop->updater, error)) {
+    if (!settle(loop, error)) {
         return false;
     }
     size_t step = loop->updater.totals.steps;
@@ -251,14 +199,29 @@ static bool interrupt(Loop *loop, Error *error) {
             FAIL_RUN(error, "stopped after update %zu, which could not be saved", step));
 }
 
+/* The evaluation is still due in the checkpoint, so a resumed run begins with it. */
+static bool save_after_failure(Loop *loop, Error *error) {
+    Error cause = *error;
+    size_t step = loop->updater.totals.steps;
+    if (step > 0 && interrupt(loop, error)) {
+        error_set(error, cause.kind,
+                  "%.1500s; update %zu is saved in %s, and the run can go on from there",
+                  cause.message, step, loop->options->output_dir);
+    } else if (step > 0) {
+        error_prefix(error, "%.1000s; ", cause.message);
+    }
+    return false;
+}
+
 static bool run_updates(Loop *loop, Error *error) {
     Training *training = loop->training;
     bool is_best = false;
     bool ok = training->totals.steps > 0
-                  ? !training->evaluation_is_due || review(loop, false, error)
+                  ? !training->evaluation_is_due ||
+                        (review(loop, false, error) && hear_callbacks(loop, true, error))
                   : !loop->options->eval_on_start || evaluate(loop, &is_best, error);
     if (ok) {
-        show_progress(loop, loop->updater.totals);
+        journal_show_progress(&loop->journal, loop->updater.totals, step_seconds(loop));
     }
     bool stops = false;
     while (ok && !stops && !has_ended(loop)) {
@@ -268,7 +231,13 @@ static bool run_updates(Loop *loop, Error *error) {
     if (ok ? stops : error->kind == ERROR_STOPPED) {
         return interrupt(loop, error);
     }
-    if (ok && loop->updater.totals.steps < loop->updater.plan->steps) {
+    if (loop->evaluator->metric_has_failed) {
+        return save_after_failure(loop, error);
+    }
+    size_t step = loop->updater.totals.steps;
+    if (ok && step < loop->updater.plan->steps && loop->is_told_to_end) {
+        event_note(loop->listener, "Ending after update %zu, as a callback asked", step);
+    } else if (ok && step < loop->updater.plan->steps) {
         event_note(loop->listener,
                    "Stopping early: the last %zu evaluations brought no better score",
                    training->best.misses);
@@ -276,32 +245,23 @@ static bool run_updates(Loop *loop, Error *error) {
     return ok && outcome_check(&loop->updater, error);
 }
 
-static bool conclude(Loop *loop, Error *error) {
-    Training *training = loop->training;
-    Totals totals = take_stock(loop)->totals;
-    double runtime = training->runtime;
-    const Model *model = loop->updater.plan->blueprint.task->setup.model;
-    training->results = json_pack(
-        "{s:f, s:o, s:f, s:f, s:f}", "total_flos", results_count_operations(model, totals),
-        "train_loss", json_real_or_null(mean_loss_since(totals, (Totals){0})), "train_runtime",
-        runtime, "train_samples_per_second", (double)totals.examples / runtime,
-        "train_steps_per_second", (double)totals.steps / runtime);
-    return log_row(loop, training->results, false, error);
-}
-
-bool loop_train(Training *training, Engine *engine, Saver *saver, Limits limits, Error *error) {
+bool loop_train(Training *training, Evaluator *evaluator, Saver *saver, Bulletin *bulletin,
+                Limits limits, Error *error) {
+    Engine *engine = evaluator->engine;
     const Plan *plan = saver->plan;
     const TaskSetup *setup = &plan->blueprint.task->setup;
     Loop loop = {.training = training,
                  .updater = {.engine = engine, .plan = plan, .totals = training->totals},
+                 .evaluator = evaluator,
+                 .bulletin = bulletin,
                  .options = setup->options,
                  .listener = setup->listener,
                  .per_epoch = sampler_updates_per_epoch(plan->sampler),
                  .first_step = training->totals.steps,
                  .saver = saver,
-                 .limits = limits,
-                 .at_last_progress = training->totals,
-                 .recent_loss = NAN};
+                 .limits = limits};
+    loop.journal = journal_open(training, &loop.updater, bulletin);
+    limits.request->ends_training = false;
     advice_before_training(plan);
     bool ok = saver_begin(saver, training, error) && stall_open(&loop.watch, plan, engine, error);
     loop.watch.read_at = training->totals;
@@ -309,7 +269,9 @@ bool loop_train(Training *training, Engine *engine, Saver *saver, Limits limits,
     loop.run_start = loop.last_save - training->runtime;
     loop.steps_start = running_clock(&loop) - training->step_seconds;
     engine->stop = has_company(&loop) ? NULL : limits.request;
-    ok = ok && run_updates(&loop, error) && conclude(&loop, error);
+    ok = ok && run_updates(&loop, error);
+    take_stock(&loop);
+    ok = ok && journal_conclude(&loop.journal, error);
     engine->stop = NULL;
     saver_end(saver, training, !ok);
     stall_free(&loop.watch);

@@ -2,16 +2,19 @@
 #ifndef PACKTRAIN_TRAIN_LOOP_H
 #define PACKTRAIN_TRAIN_LOOP_H
 
+#include "train/bulletin.h"
 #include "train/saver.h"
 
 typedef struct {
-    const Stop *request;
+    Stop *request;
     double deadline; /* on clock_seconds, or NAN */
 } Limits;
 
 /* Goes on from where `training` stands, with the engine's state ready for that. A run that one of
- * the limits stops has a checkpoint, and is no failure. */
-bool loop_train(Training *training, Engine *engine, Saver *saver, Limits limits, Error *error);
+ * the limits stops has a checkpoint, and is no failure. One whose metric fails has a checkpoint
+ * too. */
+bool loop_train(Training *training, Evaluator *evaluator, Saver *saver, Bulletin *bulletin,
+                Limits limits, Error *error);
 
 void training_free(Training *training);
 

@@ -7,7 +7,7 @@
 #include "base/strings.h"
 #include "store/seals.h"
 #include "train/shelf.h"
-#include "train/state_file.h"
+#include "train/start.h"
 
 /* Two, as the newest writes to a mounted drive can be lost with the machine. */
 enum { SAFETY_CHECKPOINTS = 2 };
@@ -43,7 +43,7 @@ void rotation_apply(const Options *options, size_t step, Best best, bool has_end
         if (checkpoint->step > step || !find_stage(shelf, checkpoint->name, &stage)) {
             continue;
         }
-        bool can_resume = stage == STAGE_CHECKPOINT || stage == STAGE_SAFETY;
+        bool can_resume = stage_can_resume(stage);
         bool is_best = checkpoint->step == best.saved_step;
         bool is_spared = whole == 0 || is_best || (can_resume && resumable == 0 && !has_ended);
         bool is_needless = stage == STAGE_SAFETY ? resumable >= (has_ended ? 1 : SAFETY_CHECKPOINTS)

@@ -1,8 +1,6 @@
 #include "train/run.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -10,10 +8,10 @@
 #include "train/course.h"
 #include "train/evaluate.h"
 #include "train/footprint.h"
-#include "train/forecast.h"
 #include "train/identity.h"
 #include "train/results.h"
 #include "train/shelf.h"
+#include "train/vote.h"
 
 static void describe_memory(const Fitting *fitting) {
     const Plan *plan = fitting->plan;
@@ -40,8 +38,10 @@ static bool agree_on_start(Run *run, Error *error) {
                  options->eval_strategy, options->eval_steps, options->eval_delay,
                  options->eval_on_start, options->save_strategy, options->save_steps,
                  options->save_only_model);
-    bytes_printf(&run_text, " %s %a %d", options->logging_strategy, options->logging_steps,
-                 options->logging_first_step); /* they decide when the hosts hear each other */
+    /* These decide when the hosts hear each other. */
+    bytes_printf(&run_text, " %s %a %d %d %d", options->logging_strategy, options->logging_steps,
+                 options->logging_first_step, options->prediction_loss_only,
+                 run->ready.setup.lays_out);
     free(identity);
     bool ok = hosts_agree(&run->hosts, &run_text,
                           "the hosts differ in their flags, data or model; run the same command on "
@@ -82,9 +82,12 @@ static bool agree_on_plan(Run *run, Error *error) {
 static bool choose_start(Run *run, const Pretrained *pretrained, Error *error) {
     Preparation *ready = &run->ready;
     TaskSetup *setup = &ready->task->setup;
-    run->identity =
-        identity_make(ready->task, pretrained, (size_t)devices_count(ready->devices), error);
-    if (!run->identity ||
+    bool is_compared = setup->wanted[SPLIT_TRAIN] || devices_host_count(ready->devices) > 1;
+    if (is_compared) {
+        run->identity =
+            identity_make(ready->task, pretrained, (size_t)devices_count(ready->devices), error);
+    }
+    if ((is_compared && !run->identity) ||
         (devices_host(ready->devices) == 0 &&
          !lock_take(&run->lock, setup->options->output_dir, error)) ||
         (setup->wanted[SPLIT_TRAIN] && !start_choose(&run->start, setup, run->identity, error)) ||
@@ -97,8 +100,7 @@ static bool choose_start(Run *run, const Pretrained *pretrained, Error *error) {
     }
     if (run->start.kind >= START_TRAINED) {
         setup->wanted[SPLIT_TRAIN] = false;
-        run->training = run->start.state.training;
-        run->seals = json_incref(run->start.state.seals);
+        course_recall(run);
         event_note(setup->listener, "%s holds this run, %s; --restart would train it again",
                    setup->options->output_dir,
                    run->start.kind == START_FINISHED ? "finished" : "with its training finished");
@@ -145,24 +147,63 @@ static bool prepare(Run *run, const TaskKind *kind, Error *error) {
     }
     if (!preparation_check(ready, kind, error) ||
         !folder_check_writable(options->output_dir, error) ||
-        !preparation_open_devices(ready, error) || !preparation_load(ready, kind, error)) {
+        !preparation_open_devices(ready, error)) {
         return false;
     }
+    if (devices_host_count(ready->devices) > 1) {
+        stop_watch(NULL); /* a host that left on its own would leave the others waiting */
+    }
     run->hosts = (Hosts){.devices = ready->devices, .listener = ready->setup.listener};
-    return plan_and_load_weights(run, error);
+    return stop_check(error) && preparation_load(ready, kind, error) &&
+           plan_and_load_weights(run, error);
+}
+
+static bool heed_stop(Run *run, Error *error) {
+    bool stops = run->stop->is_requested;
+    if (!vote_any(&run->hosts, &stops, error)) {
+        return false;
+    }
+    if (stops) {
+        error_set(error, ERROR_STOPPED, "stopped on request");
+    }
+    return !stops;
+}
+
+static json_t *find_scores(Run *run, Split split, const char *folder, Error *error) {
+    const Training *training = &run->training;
+    if (split == SPLIT_EVAL && training->last_scores) {
+        return json_incref(training->last_scores);
+    }
+    size_t step = course_final_step(run);
+    json_t *scores = evaluate_split(&run->evaluator, split, step, folder, error);
+    if (scores && split == SPLIT_EVAL) {
+        double share = step > 0 ? (double)step / (double)training->totals.steps : 0;
+        json_t *row =
+            json_pack("{s:f, s:I}", "epoch", share * training->epoch, "step", (json_int_t)step);
+        json_object_update(row, scores);
+        event_send_new(run->ready.setup.listener, EVENT_EVALUATION, row);
+    }
+    return scores;
 }
 
 static bool evaluate(Run *run, Split split, Error *error) {
     Preparation *ready = &run->ready;
     bool writes = run->lock.is_held;
     const char *folder = writes && split == SPLIT_PREDICT ? ready->setup.options->output_dir : NULL;
-    json_t *scores = split == SPLIT_EVAL && run->training.last_scores
-                         ? json_incref(run->training.last_scores)
-                         : evaluate_split(&ready->engine, split, folder, error);
+    ready->engine.stop = devices_host_count(ready->devices) == 1 ? run->stop : NULL;
+    json_t *scores = heed_stop(run, error) ? find_scores(run, split, folder, error) : NULL;
     bool ok = scores &&
               results_add(ready->task, split, &run->training, scores, run->results, writes, error);
     if (ok && folder) {
         event_note(ready->setup.listener, "Wrote the predictions to %s/predictions.jsonl", folder);
+    }
+    if (ok) {
+        bulletin_send(&run->bulletin);
+    } else if (run->seals && (error->kind == ERROR_STOPPED || run->evaluator.metric_has_failed)) {
+        Error cause = *error;
+        error_set(error, cause.kind,
+                  "%.1500s; the trained model is saved in %s, and the same run does what is left",
+                  cause.message, ready->setup.options->output_dir);
     }
     json_decref(scores);
     return ok;
@@ -172,10 +213,17 @@ static bool perform(Run *run, Error *error) {
     Preparation *ready = &run->ready;
     const bool *wanted = ready->task->setup.wanted;
     run->is_planned = fitting_confirm(&ready->fitting, error);
-    if (!run->is_planned) {
+    if (!run->is_planned || !stop_check(error)) {
         return false;
     }
     describe_memory(&ready->fitting);
+    /* The report and the statistics of a training outrank those of a run that only uses it. */
+    bool reports = run->lock.is_held && (wanted[SPLIT_TRAIN] || run->start.kind == START_TRAINED ||
+                                         !start_finds_training(ready->setup.options->output_dir));
+    run->evaluator.examines = reports;
+    if (reports && !wanted[SPLIT_TRAIN]) {
+        bulletin_open(&run->bulletin);
+    }
     bool ok = agree_on_plan(run, error) && (!wanted[SPLIT_TRAIN] || course_train(run, error));
     if (run->training.is_interrupted) {
         return ok;
@@ -185,7 +233,7 @@ static bool perform(Run *run, Error *error) {
     }
     bool has_stats = run->start.kind == START_TRAINED; /* from the run that did the training */
     return ok &&
-           (!run->lock.is_held || has_stats ||
+           (!reports || has_stats ||
             results_write_run_stats(&ready->engine, &ready->plan, &run->training, error)) &&
            (!run->seals || course_mark(run, STAGE_FINISHED, error));
 }
@@ -201,13 +249,25 @@ static void advise_on_memory(const Plan *plan, Error *error) {
               cause.message, memory_text(expected).text);
 }
 
-bool run_task(const TaskKind *kind, const Options *options, Listener listener, Stop *stop,
-              json_t *results, Error *error) {
-    Run run = {.ready.setup = {.options = options, .listener = listener},
-               .stop = stop,
-               .deadline = clock_seconds() + options->max_time,
-               .results = results};
+bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_t *results,
+              Error *error) {
+    Run run = {
+        .ready.setup = {.options = options,
+                        .listener = caller.listener,
+                        .lays_out = caller.metric.compute != NULL},
+        .stop = caller.stop,
+        .deadline = clock_seconds() + options->max_time,
+        .results = results,
+        .evaluator = {.engine = &run.ready.engine, .hosts = &run.hosts, .metric = caller.metric},
+        .bulletin = {.ready = &run.ready,
+                     .training = &run.training,
+                     .evaluator = &run.evaluator,
+                     .results = results,
+                     .start = clock_seconds()}};
     bool ok = prepare(&run, kind, error);
+    if (!ok) {
+        (void)stop_check(error); /* a download that was cut short looks like one that failed */
+    }
     if (ok && run.start.kind >= START_TRAINED) {
         results_recall(run.ready.task, results);
     }
@@ -215,6 +275,8 @@ bool run_task(const TaskKind *kind, const Options *options, Listener listener, S
     if (!ok && error->kind == ERROR_FULL && run.is_planned) {
         advise_on_memory(&run.ready.plan, error);
     }
+    bulletin_close(&run.bulletin, ok ? NULL : error);
+    json_decref(run.evaluator.findings);
     training_free(&run.training);
     start_free(&run.start);
     json_decref(run.identity);
@@ -223,59 +285,4 @@ bool run_task(const TaskKind *kind, const Options *options, Listener listener, S
     lock_release(&run.lock);
     preparation_close(&run.ready);
     return ok;
-}
-
-bool run_plan(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
-              Error *error) {
-    Preparation ready = {.setup = {.options = options, .listener = listener}};
-    bool ok = preparation_check(&ready, kind, error) && preparation_open_devices(&ready, error) &&
-              preparation_load(&ready, kind, error);
-    if (ok) {
-        bool fits = preparation_plan(&ready, error) && fitting_confirm(&ready.fitting, error);
-        Error misfit = *error;
-        ok = (fits || misfit.kind == ERROR_FULL) &&
-             forecast_write((Forecast){&ready.fitting, preparation_device_kind(&ready),
-                                       fits ? NULL : misfit.message},
-                            out, error);
-    }
-    preparation_close(&ready);
-    return ok;
-}
-
-bool run_inspection(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
-                    Error *error) {
-    Split split = 0;
-    while (split < SPLIT_COUNT && !split_info(options, split).file) {
-        split++;
-    }
-    if (split == SPLIT_COUNT) {
-        return FAIL_INPUT(error, "there is nothing to inspect; give --train_file");
-    }
-    for (Split other = split + 1; other < SPLIT_COUNT; other++) {
-        if (split_info(options, other).file) {
-            event_note(listener, "--%s is not shown, as inspect takes one file at a time",
-                       split_info(options, other).file_flag);
-        }
-    }
-    TaskSetup setup = {.options = options, .listener = listener};
-    Sources sources = {0};
-    bool has_model = options->model_name_or_path || options->tokenizer_name;
-    setup.wanted[split] = true;
-    Task *task = !has_model || sources_open(&sources, kind, &setup, error)
-                     ? task_new(kind, setup, error)
-                     : NULL;
-    bool ok = task && kind->inspect(task, split, out, error) &&
-              (fflush(out) == 0 || FAIL_RUN(error, "cannot write the output: %s", strerror(errno)));
-    task_free(task);
-    sources_close(&sources);
-    return ok;
-}
-
-const TaskKind *run_find_task(const Options *options, Listener listener, Error *error) {
-    Sources sources = {0};
-    const TaskKind *kind = sources_open_model(&sources, options, listener, error)
-                               ? task_of_model(sources.model, options->model_name_or_path, error)
-                               : NULL;
-    sources_close(&sources);
-    return kind;
 }

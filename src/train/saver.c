@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/plain_locale.h"
 #include "store/seals.h"
 #include "train/loss_scale.h"
 #include "train/results.h"
@@ -33,7 +34,13 @@ static bool write_description(const Task *task, const char *folder, Error *error
            (!task->kind->save || task->kind->save(task, folder, error));
 }
 
-bool saver_write_model(const Saver *saver, json_t *seals, Error *error) {
+static void announce(const Saver *saver, size_t step, const char *folder) {
+    event_send_new(
+        setup_of(saver)->listener, EVENT_SAVE,
+        json_pack("{s:I, s:o}", "step", (json_int_t)step, "path", json_string_nocheck(folder)));
+}
+
+bool saver_write_model(const Saver *saver, size_t step, json_t *seals, Error *error) {
     const char *folder = setup_of(saver)->options->output_dir;
     Snapshot weights = {0};
     bool ok = lock_check(saver->lock, error) &&
@@ -42,6 +49,9 @@ bool saver_write_model(const Saver *saver, json_t *seals, Error *error) {
               write_description(saver->plan->blueprint.task, folder, error) &&
               folder_sync(folder, error);
     snapshot_free(&weights);
+    if (ok) {
+        announce(saver, step, folder);
+    }
     return ok;
 }
 
@@ -57,8 +67,7 @@ static bool seal_small_files(Writing *writing, Error *error) {
 }
 
 /* Given snapshots that were taken, this uses nothing that the run changes. */
-static void *complete(void *argument) {
-    Writing *writing = argument;
+static void complete(Writing *writing) {
     const char *draft = writing->draft.text;
     json_t *seals = writing->state.seals;
     Error *error = &writing->error;
@@ -76,6 +85,11 @@ static void *complete(void *argument) {
     snapshot_free(&writing->weights);
     snapshot_free(&writing->moments);
     writing->is_over = true;
+}
+
+static void *complete_in_background(void *writing) {
+    plain_locale_use();
+    complete(writing);
     return NULL;
 }
 
@@ -102,6 +116,10 @@ bool saver_wait(Saver *saver) {
                       totals.steps, writing->error.message);
     } else if (saver->lock->is_held) {
         event_note(listener, "Saved checkpoint %zu", totals.steps);
+        Path folder;
+        if (shelf_find(writing->shelf, totals.steps, &folder, &writing->error)) {
+            announce(saver, totals.steps, folder.text);
+        }
         saver->unrotated_step = totals.steps;
         saver->applied_then = totals.applied;
     }
@@ -251,7 +269,8 @@ bool saver_save(Saver *saver, const Training *training, Stage stage, bool waits,
                       write_description(saver->plan->blueprint.task, draft, &writing->error) &&
                       results_write_trainer_state(saver->plan, training, draft, &writing->error);
         writing->has_thread =
-            is_in_background && pthread_create(&writing->thread, NULL, complete, writing) == 0;
+            is_in_background &&
+            pthread_create(&writing->thread, NULL, complete_in_background, writing) == 0;
         if (!writing->has_thread) {
             complete(writing);
         }

@@ -41,8 +41,9 @@ bool saver_wait(Saver *saver);
 /* Waits too and, unless the run has failed, rotates. */
 void saver_end(Saver *saver, const Training *training, bool has_failed);
 
-/* Writes the model into output_dir, with its config and tokenizer, and adds its seal. */
-bool saver_write_model(const Saver *saver, json_t *seals, Error *error);
+/* Writes the model of that update into output_dir, with its config and tokenizer, and adds its
+ * seal. */
+bool saver_write_model(const Saver *saver, size_t step, json_t *seals, Error *error);
 
 /* Gives the devices the moments and counters of a checkpoint. */
 bool saver_restore_optimizer(Engine *engine, const SavedState *state, const char *folder,

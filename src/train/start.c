@@ -8,6 +8,10 @@
 #include "train/identity.h"
 #include "train/shelf.h"
 
+bool stage_can_resume(Stage stage) {
+    return stage == STAGE_CHECKPOINT || stage == STAGE_SAFETY;
+}
+
 bool start_verify(const char *folder, SavedState *state, Error *error) {
     if (state_read(state, folder, error) && seals_check(state->seals, folder, error)) {
         return true;
@@ -32,6 +36,15 @@ static bool has_json(const char *folder, const char *name) {
     return json != NULL;
 }
 
+bool start_finds_training(const char *folder) {
+    Error ignored;
+    Bytes list = {0};
+    bool found = has_file(folder, STATE_FILE) || has_file(folder, "trainer_state.json") ||
+                 (shelf_list(folder, &list, &ignored) && list.size > 0);
+    bytes_free(&list);
+    return found;
+}
+
 /* Takes the start's folder if it is whole. Damage is reported and passed over. */
 static bool try_folder(Start *start, Listener listener, Error *error) {
     const char *folder = start->folder.text;
@@ -45,7 +58,7 @@ static bool try_folder(Start *start, Listener listener, Error *error) {
         error_prefix(error, "%s: ", folder);
         return is_damage;
     }
-    if (state->stage == STAGE_CHECKPOINT || state->stage == STAGE_SAFETY) {
+    if (stage_can_resume(state->stage)) {
         start->kind = START_RESUMING;
     } else if (state->stage == STAGE_WEIGHTS_ONLY) { /* it still tells whose the folder is */
         json_decref(start->unresumable);
@@ -135,7 +148,7 @@ static bool take_named(Start *start, const char *folder, const json_t *identity,
         error_prefix(error, "%s cannot be resumed: ", folder);
         return false;
     }
-    if (!is_own || (start->state.stage != STAGE_CHECKPOINT && start->state.stage != STAGE_SAFETY)) {
+    if (!is_own || !stage_can_resume(start->state.stage)) {
         return FAIL_INPUT(error,
                           "%s has no optimizer state of packtrain's; to start a new run from its "
                           "weights, pass it as --model_name_or_path",

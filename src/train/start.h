@@ -31,6 +31,11 @@ void start_free(Start *start);
 /* Before training: output_dir no longer holds a finished run, nor a discarded one. */
 bool start_clear_way(const Start *start, const TaskSetup *setup, Error *error);
 
+/* Whether a run has trained into this folder, to the end or to a checkpoint. */
+bool start_finds_training(const char *folder);
+
+bool stage_can_resume(Stage stage);
+
 /* The state of a folder whose files are all whole. */
 bool start_verify(const char *folder, SavedState *state, Error *error);
 

@@ -1,0 +1,162 @@
+/* What a job can do. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/audience.h"
+#include "api/callbacks.h"
+#include "base/json.h"
+#include "base/strings.h"
+#include "device/cache.h"
+#include "device/chatter.h"
+#include "device/install.h"
+#include "train/diagnosis.h"
+#include "train/query.h"
+
+/* One call of a job. It must not move while it is open. */
+typedef struct {
+    packtrain_job *job;
+    /* A copy, as checking completes some flags from others, which must not carry over. */
+    Options options;
+    Audience audience;
+    Listener listener;
+    const TaskKind *task;
+} Command;
+
+static void command_open(Command *command, packtrain_job *job) {
+    job_begin(job);
+    *command = (Command){.job = job, .options = *job->options};
+    command->options.strings = (Arena){0};
+    command->listener = audience_open(&command->audience, job);
+    chatter_show(string_equal(job->options->log_level, "debug") ||
+                 string_equal(job->options->log_level, "detail"));
+    stop_watch(&job->stop);
+}
+
+static packtrain_status command_close(Command *command, bool ok) {
+    stop_watch(NULL);
+    command->job->stop.is_requested = false;
+    cache_choose_root(NULL);
+    audience_close(&command->audience);
+    arena_free(&command->options.strings);
+    return job_conclude(command->job, ok);
+}
+
+/* For steps that have no work to lose: a download that was cut short looks like one that failed. */
+static bool unless_stopped(packtrain_job *job, bool ok) {
+    if (!ok) {
+        (void)stop_check(&job->error);
+    }
+    return ok;
+}
+
+static bool find_task_and_check(Command *command) {
+    packtrain_job *job = command->job;
+    cache_choose_root(command->options.cache_dir);
+    command->task =
+        job->task ? job->task : query_task(&command->options, command->listener, &job->error);
+    return unless_stopped(job, command->task != NULL) &&
+           options_check(&command->options, command->task->name, command->listener, &job->error);
+}
+
+static bool keep_results(packtrain_job *job, json_t *results, const char *output_dir) {
+    json_decref(job->results);
+    free(job->results_text);
+    job->results = results;
+    job->results_text = json_dumps(results, JSON_INDENT(2) | JSON_SORT_KEYS | JSON_SHORT_REALS);
+    bool has_trained = json_object_get(results, "train_runtime") != NULL;
+    if (has_trained) {
+        free(job->trained_model);
+        job->trained_model = strdup(output_dir);
+    }
+    return job->results_text && (!has_trained || job->trained_model);
+}
+
+/* `narrowing` is NULL for all that the flags ask for. */
+static packtrain_status run(packtrain_job *job, const Narrowing *narrowing) {
+    Command command;
+    command_open(&command, job);
+    Options *options = &command.options;
+    Caller caller = {command.listener, &job->stop, callbacks_metric(job)};
+    Error *error = &job->error;
+    json_t *results = json_object();
+    bool ok = (results || FAIL_MEMORY(error)) &&
+              (!narrowing || options_narrow(options, *narrowing, error)) &&
+              find_task_and_check(&command) &&
+              audience_add_dossier(&command.audience, options, error) &&
+              run_task(command.task, options, caller, results, error);
+    bool is_kept = keep_results(job, results, options->output_dir);
+    return command_close(&command, ok && (is_kept || FAIL_MEMORY(error)));
+}
+
+packtrain_status packtrain_job_run(packtrain_job *job) {
+    return run(job, NULL);
+}
+
+packtrain_status packtrain_job_evaluate(packtrain_job *job, const char *model, const char *file) {
+    return run(job, &(Narrowing){.model = model ? model : job->trained_model, .file = file});
+}
+
+packtrain_status packtrain_job_predict(packtrain_job *job, const char *model, const char *file) {
+    return run(
+        job,
+        &(Narrowing){.predicts = true, .model = model ? model : job->trained_model, .file = file});
+}
+
+typedef bool (*Query)(const TaskKind *, const Options *, Listener, FILE *, Error *);
+
+static packtrain_status answer(packtrain_job *job, Query query, FILE *out) {
+    Command command;
+    command_open(&command, job);
+    bool ok = find_task_and_check(&command) &&
+              query(command.task, &command.options, command.listener, out, &job->error);
+    return command_close(&command, unless_stopped(job, ok));
+}
+
+packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out) {
+    return answer(job, query_plan, out);
+}
+
+packtrain_status packtrain_job_inspect(packtrain_job *job, FILE *out) {
+    return answer(job, query_examples, out);
+}
+
+packtrain_status packtrain_job_describe_model(packtrain_job *job, FILE *out) {
+    Command command;
+    command_open(&command, job);
+    json_t *description = query_describe_model(&command.options, command.listener, &job->error);
+    bool ok = description && json_write_line(out, description, &job->error) &&
+              (fflush(out) == 0 || FAIL_RUN(&job->error, "cannot write the output"));
+    json_decref(description);
+    return command_close(&command, unless_stopped(job, ok));
+}
+
+packtrain_status packtrain_job_devices(packtrain_job *job, FILE *out) {
+    Command command;
+    command_open(&command, job);
+    return command_close(&command,
+                         options_check(&command.options, NULL, (Listener){0}, &job->error) &&
+                             diagnosis_write(&command.options, out, &job->error));
+}
+
+packtrain_status packtrain_job_setup(packtrain_job *job, const char *platform) {
+    Command command;
+    command_open(&command, job);
+    const char *name = platform ? platform : "";
+    Platform named = string_equal(name, "gpu") ? PLATFORM_CUDA : platform_named(name);
+    bool ok = named == PLATFORM_COUNT
+                  ? FAIL_INPUT(&job->error,
+                               "there is no plugin for \"%.100s\"; choose cpu, tpu or cuda", name)
+                  : install_plugin(named, command.listener, &job->error);
+    return command_close(&command, ok);
+}
+
+packtrain_status packtrain_job_help(packtrain_job *job, FILE *out) {
+    job_begin(job);
+    Bytes text = {0};
+    options_help(job->task ? job->task->name : NULL, &text);
+    bool ok = text.failed ? FAIL_MEMORY(&job->error)
+                          : fputs(bytes_text(&text), out) != EOF ||
+                                FAIL_RUN(&job->error, "cannot write the help");
+    bytes_free(&text);
+    return job_conclude(job, ok);
+}
