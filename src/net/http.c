@@ -9,12 +9,14 @@
 #include <time.h>
 
 #include "base/files.h"
+#include "base/stop.h"
 #include "base/strings.h"
 
 enum {
     REDIRECT_LIMIT = 10,
     OVERHEAD_LIMIT = 256 * 1024, /* bytes of headers, and of a body that nobody wants */
     LONGEST_PAUSE = 60,
+    NAP_MILLISECONDS = 100, /* between looks for a stop */
 };
 
 struct Http {
@@ -115,6 +117,12 @@ static size_t take_body(const char *data, size_t one, size_t size, void *context
     return exchange->received == HTTP_OK ? size : 0;
 }
 
+static int look_for_stop(void *context, curl_off_t to_receive, curl_off_t received,
+                         curl_off_t to_send, curl_off_t sent) {
+    (void)context, (void)to_receive, (void)received, (void)to_send, (void)sent;
+    return stop_is_due();
+}
+
 /* A wheel's libcurl knows only where the distribution that built it keeps its authorities. */
 static void trust_system(CURL *curl) {
     static const char *const BUNDLES[] = {
@@ -169,6 +177,8 @@ static CURLcode perform(Http *http, const HttpRequest *request, const char *url,
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, exchange);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, look_for_stop);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     trust_system(curl);
     follow_environment(curl, &exchange->response->origin);
     if (token) {
@@ -187,6 +197,9 @@ static HttpOutcome judge(const Http *http, CURLcode code, const Exchange *exchan
     const HttpResponse *response = exchange->response;
     if (exchange->received != HTTP_OK) {
         return exchange->received;
+    }
+    if (code != CURLE_OK && !stop_check(exchange->error)) {
+        return HTTP_FAILED;
     }
     if (code != CURLE_OK) {
         bool is_trust = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
@@ -264,7 +277,7 @@ HttpOutcome http_attempt(Http *http, const HttpRequest *request, const HttpBody 
 }
 
 bool http_pause(const HttpRequest *request, int failures, const HttpResponse *response,
-                const Error *cause) {
+                Error *cause) {
     if (failures >= request->attempts) {
         return false;
     }
@@ -272,8 +285,11 @@ bool http_pause(const HttpRequest *request, int failures, const HttpResponse *re
     double seconds =
         fmin(asked >= 0 ? (double)asked : ldexp(request->first_pause, failures - 1), LONGEST_PAUSE);
     event_note(request->listener, "%s; trying again in %g s", cause->message, seconds);
-    nanosleep(&(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}, NULL);
-    return true;
+    for (long left = lround(seconds * 1000); left > 0 && !stop_is_due(); left -= NAP_MILLISECONDS) {
+        long nap = left < NAP_MILLISECONDS ? left : NAP_MILLISECONDS;
+        nanosleep(&(struct timespec){.tv_nsec = nap * 1000000}, NULL);
+    }
+    return stop_check(cause);
 }
 
 bool http_head(Http *http, const HttpRequest *request, HttpResponse *response, Error *error) {

@@ -59,8 +59,9 @@ typedef struct {
 HttpOutcome http_attempt(Http *http, const HttpRequest *request, const HttpBody *body,
                          HttpResponse *response, Error *error);
 
-/* Reports the failure in `cause` and waits. False, at once, when the attempts are used up. */
+/* Reports the failure in `cause` and waits. False, at once, when the attempts are used up.
+ * A stop ends the wait, and becomes the cause. */
 bool http_pause(const HttpRequest *request, int failures, const HttpResponse *response,
-                const Error *cause);
+                Error *cause);
 
 #endif
