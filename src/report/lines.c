@@ -142,7 +142,7 @@ static bool ends_with_any(const char *key, const char *const *endings) {
     return *endings != NULL;
 }
 
-static bool is_detail(const char *key, bool has_overall) {
+bool lines_is_detail(const char *key, bool has_overall) {
     static const char *const TIMINGS[] = {"_runtime", "_per_second", "total_flos", NULL};
     static const char *const SCORES[] = {"_precision", "_recall", "_f1", "_number", NULL};
     return ends_with_any(key, TIMINGS) ||
@@ -179,7 +179,7 @@ void lines_log(Bytes *line, json_t *values) {
         /* A null stands for a number that is not finite. */
         bool is_number = json_is_number(value) || json_is_null(value);
         if (is_number && !string_equal(key, "step") && !string_equal(key, "epoch") &&
-            !is_detail(key, has_overall)) {
+            !lines_is_detail(key, has_overall)) {
             append_value(line, key, value, &count);
         }
     }

@@ -13,6 +13,9 @@ void lines_progress(Bytes *line, const Progress *progress, double seconds_left);
 /* The same with a bar, in at most `columns` columns: the less useful parts make way. */
 void lines_bar(Bytes *line, const Progress *progress, double seconds_left, size_t columns);
 
+/* Whether a key is a timing or, in a row that has overall scores, that of one entity type. */
+bool lines_is_detail(const char *key, bool has_overall);
+
 /* A row of log_history, without its timings and its scores for single entity types. */
 void lines_log(Bytes *line, json_t *values);
 

@@ -1,0 +1,133 @@
+#include "report/facts.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/strings.h"
+#include "report/lines.h"
+#include "report/markup.h"
+
+double fact_number(const json_t *object, const char *key) {
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+const char *fact_text(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+bool fact_holds(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
+
+const char *facts_score_name(json_t *row, const char *key, const char *split) {
+    static const char OVERALL[] = "overall_";
+    const json_t *value = json_object_get(row, key);
+    if (!string_starts_with(key, split) || key[strlen(split)] != '_' ||
+        !(json_is_number(value) || json_is_null(value))) {
+        return NULL;
+    }
+    const char *name = key + strlen(split) + 1;
+    bool has_overall =
+        json_object_get(row, "eval_overall_f1") || json_object_get(row, "predict_overall_f1");
+    if (string_equal(name, "samples") || lines_is_detail(key, has_overall)) {
+        return NULL;
+    }
+    return string_starts_with(name, OVERALL) ? name + strlen(OVERALL) : name;
+}
+
+const char *facts_task_title(const json_t *state) {
+    const char *task = fact_text(state, "task");
+    const char *problem = fact_text(state, "problem_type");
+    return string_equal(task, "ner")                             ? "Token classification"
+           : string_equal(task, "mlm")                           ? "Masked language modelling"
+           : string_equal(task, "seq2seq")                       ? "Text-to-text generation"
+           : string_equal(problem, "regression")                 ? "Text regression"
+           : string_equal(problem, "multi_label_classification") ? "Multi-label classification"
+                                                                 : "Text classification";
+}
+
+/* The name of a file in one of the Python package's temporary folders, or NULL. */
+static const char *temporary_name(const char *path) {
+    static const char FOLDER[] = "/packtrain-data-";
+    const char *folder = path ? strstr(path, FOLDER) : NULL;
+    const char *slash = folder ? strchr(folder + 1, '/') : NULL;
+    return slash && slash + 1 == path_name(path) ? slash + 1 : NULL;
+}
+
+bool facts_use_memory(const json_t *state) {
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(state, "flags"), name, value) {
+        if (temporary_name(json_string_value(value)) ||
+            temporary_name(json_string_value(json_array_get(value, 0)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* In the fewest digits that give the same number back. */
+static void append_real(Bytes *out, double value) {
+    char text[32] = "";
+    for (int digits = 15; digits <= 17 && (!*text || strtod(text, NULL) != value); digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+    }
+    bytes_printf(out, "%s", text);
+}
+
+void facts_value_text(Bytes *out, const json_t *value) {
+    const char *text = json_string_value(value);
+    if (text) {
+        const char *name = temporary_name(text);
+        bytes_printf(out, "%s", name ? name : text);
+    } else if (json_is_real(value)) {
+        append_real(out, json_real_value(value));
+    } else if (json_is_array(value)) {
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            bytes_printf(out, "%s", i > 0 ? ", " : "");
+            facts_value_text(out, json_array_get(value, i));
+        }
+    } else if (value && !json_is_null(value)) {
+        char *dump = json_dumps(value, JSON_ENCODE_ANY);
+        bytes_printf(out, "%s", dump ? dump : "");
+        out->failed |= !dump;
+        free(dump);
+    }
+}
+
+static void append_argument(Bytes *out, const json_t *value, bool is_first) {
+    Bytes text = {0};
+    facts_value_text(&text, value);
+    /* After a space it would be taken for a flag. */
+    bytes_printf(out, is_first && string_starts_with(bytes_text(&text), "--") ? "=" : " ");
+    markup_shell(out, bytes_text(&text));
+    out->failed |= text.failed;
+    bytes_free(&text);
+}
+
+void facts_command(Bytes *out, const json_t *state) {
+    bytes_printf(out, "packtrain ");
+    markup_shell(out, fact_text(state, "task"));
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(state, "flags"), name, value) {
+        bytes_printf(out, " \\\n  --%s", name);
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            append_argument(out, json_array_get(value, i), i == 0);
+        }
+        if (json_array_size(value) == 0 && !json_is_true(value)) {
+            append_argument(out, value, true);
+        }
+    }
+}
+
+void facts_folder_name(Bytes *out, const json_t *state) {
+    const char *folder = fact_text(state, "output_dir");
+    Path whole;
+    if (folder) { /* it may end in a slash, or be "." */
+        bytes_printf(out, "%s", path_name(realpath(folder, whole.text) ? whole.text : folder));
+    }
+}

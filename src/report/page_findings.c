@@ -1,0 +1,134 @@
+/* The report's scores per label, confusion matrix and worst examples. */
+#include <math.h>
+
+#include "base/strings.h"
+#include "report/facts.h"
+#include "report/markup.h"
+#include "report/page.h"
+
+enum { MOST_LEVEL_HEADINGS = 6, MOST_BESIDE = 10 };
+
+static void write_labels(const json_t *labels, Bytes *out) {
+    bytes_printf(out, "<div class=\"card\"><h3>Scores per label</h3><div class=\"scroll\"><table>"
+                      "<thead><tr><th>Label</th><td>Precision</td><td>Recall</td><td>F1</td>"
+                      "<td class=\"meter\"></td><td>Support</td></tr></thead><tbody>\n");
+    for (size_t i = 0; i < json_array_size(labels); i++) {
+        const json_t *row = json_array_get(labels, i);
+        double f1 = fact_number(row, "f1");
+        bytes_printf(out, "<tr><th>");
+        page_text(out, fact_text(row, "label"));
+        bytes_printf(out,
+                     "</th><td>%s</td><td>%s</td><td>%s</td><td class=\"meter\"><div class=\"bar\">"
+                     "<i style=\"width:%.0f%%\"></i></div></td><td>%s</td></tr>\n",
+                     figure_of(fact_number(row, "precision")).text,
+                     figure_of(fact_number(row, "recall")).text, figure_of(f1).text,
+                     100 * fmax(f1, 0), figure_count(fact_number(row, "support")).text);
+    }
+    bytes_printf(out, "</tbody></table></div></div>\n");
+}
+
+static void write_heading(const json_t *label, Bytes *out) {
+    bytes_printf(out, "<th title=\"");
+    markup_html(out, json_string_value(label));
+    bytes_printf(out, "\">");
+    page_text(out, json_string_value(label));
+    bytes_printf(out, "</th>");
+}
+
+/* Shaded by the share of the row, or a common label would outshine all others. */
+static void write_counts(const json_t *counts, size_t truth, Bytes *out) {
+    double total = 0;
+    for (size_t i = 0; i < json_array_size(counts); i++) {
+        total += json_number_value(json_array_get(counts, i));
+    }
+    for (size_t i = 0; i < json_array_size(counts); i++) {
+        double count = json_number_value(json_array_get(counts, i));
+        if (count > 0) {
+            bytes_printf(out, "<td class=\"%s\" style=\"--a:%.2f\" title=\"%.1f%%\">%s</td>",
+                         i == truth ? "hit" : "miss", 0.08 + 0.47 * sqrt(count / total),
+                         100 * count / total, figure_count(count).text);
+        } else {
+            bytes_printf(out, "<td></td>");
+        }
+    }
+}
+
+static void write_confusion(const json_t *confusion, Bytes *out) {
+    const json_t *labels = json_object_get(confusion, "labels");
+    size_t count = json_array_size(labels);
+    bytes_printf(
+        out,
+        "<div class=\"card%s\"><h3>Confusion matrix <small>true label by row, predicted by "
+        "column</small></h3><div class=\"scroll\"><table class=\"matrix%s\"><thead><tr>"
+        "<th></th>",
+        count > MOST_BESIDE ? " wide" : "", count > MOST_LEVEL_HEADINGS ? " many" : "");
+    for (size_t i = 0; i < count; i++) {
+        write_heading(json_array_get(labels, i), out);
+    }
+    bytes_printf(out, "</tr></thead><tbody>\n");
+    for (size_t i = 0; i < count; i++) {
+        bytes_printf(out, "<tr>");
+        write_heading(json_array_get(labels, i), out);
+        write_counts(json_array_get(json_object_get(confusion, "counts"), i), i, out);
+        bytes_printf(out, "</tr>\n");
+    }
+    bytes_printf(out, "</tbody></table></div></div>\n");
+}
+
+static void write_answer(const json_t *example, const char *key, Bytes *out) {
+    const json_t *value = json_object_get(example, key);
+    Bytes text = {0};
+    if (json_is_real(value)) {
+        bytes_printf(&text, "%s", figure_of(json_real_value(value)).text);
+    } else {
+        facts_value_text(&text, value);
+    }
+    bytes_printf(out, "<td class=\"%s\" dir=\"auto\">", key);
+    markup_html(out, json_is_string(value) ? json_string_value(value) : bytes_text(&text));
+    bytes_printf(out, "</td>");
+    bytes_free(&text);
+}
+
+static void write_worst(const json_t *worst, Bytes *out) {
+    bytes_printf(out, "<div class=\"card wide\"><h3>Worst examples <small>by loss</small></h3>"
+                      "<table class=\"worst\"><thead><tr><td>Line</td><th>Text</th>"
+                      "<th>Expected</th><th>Predicted</th><td>Loss</td></tr></thead><tbody>\n");
+    for (size_t i = 0; i < json_array_size(worst); i++) {
+        const json_t *example = json_array_get(worst, i);
+        bytes_printf(out, "<tr><td class=\"line\">%s</td>",
+                     figure_count(fact_number(example, "line")).text);
+        write_answer(example, "text", out);
+        write_answer(example, "expected", out);
+        write_answer(example, "predicted", out);
+        bytes_printf(out, "<td class=\"loss\">%s</td></tr>\n",
+                     figure_of(fact_number(example, "loss")).text);
+    }
+    bytes_printf(out, "</tbody></table></div>\n");
+}
+
+void page_findings(const Page *page, Bytes *out) {
+    const json_t *findings = json_object_get(page->state, "findings");
+    const json_t *labels = json_object_get(findings, "labels");
+    const json_t *confusion = json_object_get(findings, "confusion");
+    const json_t *worst = json_object_get(findings, "worst");
+    if (json_array_size(labels) == 0 && !confusion && json_array_size(worst) == 0) {
+        return;
+    }
+    bool is_test = string_equal(fact_text(findings, "split"), "predict");
+    bytes_printf(out, "<h2>%s", is_test ? "Test" : "Validation");
+    if (fact_number(findings, "step") > 0) {
+        bytes_printf(out, " <small>at update %s</small>",
+                     figure_count(fact_number(findings, "step")).text);
+    }
+    bytes_printf(out, "</h2><section class=\"pair\">");
+    if (json_array_size(labels) > 0) {
+        write_labels(labels, out);
+    }
+    if (confusion) {
+        write_confusion(confusion, out);
+    }
+    if (json_array_size(worst) > 0) {
+        write_worst(worst, out);
+    }
+    bytes_printf(out, "</section>\n");
+}
