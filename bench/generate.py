@@ -11,26 +11,35 @@ import sys
 import tempfile
 from pathlib import Path
 
+import arguments
+import markdown
 import records
-import run
 from jobs import MULTI30K, TRANSLATION_PREFIX
-from run import OURS, Result, Row, Side
+from sides import BENCH, OURS, Result, Side, measure
 
 MODELS = ("google-t5/t5-small", "google/flan-t5-small")
 MAX_LENGTH = 128
-PEER = Side("Transformers", (sys.executable, str(run.BENCH / "peer_generate.py")))
-ROWS = [
-    Row("Generating, s", "predict_runtime", 1),
-    Row("Peak memory, MiB", "peak_mib", 0),
-    Row("Wall time, s", "wall_seconds", 1),
-]
+PEER = Side("Transformers", (sys.executable, str(BENCH / "peer_generate.py")))
+ROWS = (  # the title, the key and the decimals
+    ("Generating, s", "predict_runtime", 1),
+    ("Peak memory, MiB", "peak_mib", 0),
+    ("Wall time, s", "wall_seconds", 1),
+)
+
+
+def format_table(title: str, runs: dict[Side, list[Result]]) -> str:
+    body = []
+    for row, key, decimals in ROWS:
+        ours, peer = (statistics.median(run[key] for run in side) for side in runs.values())
+        body.append([row, f"{ours:,.{decimals}f}", f"{peer:,.{decimals}f}", f"{ours / peer:.2f}x"])
+    return markdown.table([title, OURS.name, PEER.name, "Ours against it"], body)
 
 
 def translate(side: Side, flags: list[str], rows: list[records.Row]) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "test.jsonl")
         records.write(file, rows)
-        return run.measure(side, "seq2seq", [*flags, f"--test_file={file}"])
+        return measure(side, "seq2seq", [*flags, f"--test_file={file}"])
 
 
 def compare_scores(flags: list[str], pairs: list[records.Row]) -> str:
@@ -65,7 +74,7 @@ def benchmark(model: str, beams: int, pairs: list[records.Row], repeats: int) ->
     equal = sum(a == b for a, b in zip(ours["texts"], peer["texts"], strict=True))
     compiling = statistics.median(result["compile_seconds"] for result in runs[OURS])
     return (
-        f"{run.format_table(title, ROWS, runs)}\n\n"
+        f"{format_table(title, runs)}\n\n"
         f"Equal texts: {equal} of {len(pairs)} ({equal / len(pairs):.1%}). Median of {repeats}. "
         f"Our wall time includes {compiling:.1f} s of compiling.\n"
         f"Our scores (and the packages'): {compare_scores(flags, pairs)}.\n"
@@ -74,13 +83,25 @@ def benchmark(model: str, beams: int, pairs: list[records.Row], repeats: int) ->
 
 
 def main() -> None:
-    parser = run.common_parser(__doc__)
+    parser = arguments.common_parser(__doc__)
     add = parser.add_argument
     add("--models", nargs="+", default=MODELS, help="folders or hub names (default: %(default)s)")
-    add("--beams", nargs="+", type=run.positive, default=[1, 4], help="default: 1 (greedy) and 4")
-    add("--lines", type=run.positive, default=200, help="of the validation file (default: 200)")
+    add(
+        "--beams",
+        nargs="+",
+        type=arguments.positive,
+        default=[1, 4],
+        help="default: 1 (greedy) and 4",
+    )
+    add(
+        "--lines",
+        type=arguments.positive,
+        default=200,
+        help="of the validation file (default: 200)",
+    )
+    parser.set_defaults(repeats=1)
     options = parser.parse_args()
-    run.require_parts(options.data, [MULTI30K])
+    arguments.require_parts(options.data, [MULTI30K], ["transformers"])
     _, validation = MULTI30K.read(options.data)
     for model in options.models:
         for beams in options.beams:

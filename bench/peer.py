@@ -22,6 +22,7 @@ import peer_seq2seq
 import records
 import torch
 import transformers
+import useful_work
 from peer_inputs import UNSCORED, Example, Inputs, load_tokenizer, name_labels
 from seqeval import metrics as seqeval
 
@@ -128,8 +129,10 @@ TASKS: dict[str, Callable[[Inputs, Any], Any]] = {
 
 
 def place(flags: Sequence[object]) -> list[str]:
-    """Trainer's flags for the CPU, or for the GPU if there is `--device=cuda` among them."""
+    """Trainer's flags for the CPU, unless `--device=cuda` or `--device=xla` is among them."""
     words = [str(flag) for flag in flags]
+    if "--device=xla" in words:
+        return [word for word in words if word != "--device=xla"]
     if "--device=cuda" not in words:
         return [*words, "--use_cpu"]
     if not torch.cuda.is_available():
@@ -147,6 +150,11 @@ def build_trainer(task: str, flags: Sequence[object]) -> Any:
     return TASKS[task](inputs, arguments)
 
 
+def announce_first_step() -> None:
+    """As packtrain's log does. The benchmark notes when the line arrives."""
+    print("\nstep 1 is done", file=sys.stderr, flush=True)
+
+
 class StepClock(transformers.TrainerCallback):  # type: ignore[misc]  # the checks see it as Any
     """Times forward, backward and update alone: no loading, collating, evaluating or saving."""
 
@@ -156,10 +164,12 @@ class StepClock(transformers.TrainerCallback):  # type: ignore[misc]  # the chec
     def on_step_begin(self, *_args: Any, **_kwargs: Any) -> None:
         self.started = time.perf_counter()
 
-    def on_step_end(self, *_args: Any, **_kwargs: Any) -> None:
+    def on_step_end(self, _args: Any, state: Any, *_rest: Any, **_kwargs: Any) -> None:
         if torch.cuda.is_initialized():  # its kernels are only queued so far
             torch.cuda.synchronize()
         self.seconds += time.perf_counter() - self.started
+        if state.global_step == 1:
+            announce_first_step()
 
 
 def warm_up(trainer: Any) -> None:
@@ -171,10 +181,18 @@ def warm_up(trainer: Any) -> None:
     trainer.model.zero_grad()
 
 
-def train(trainer: Any) -> dict[str, Any]:
+def describe(task: str, trainer: Any) -> dict[str, Any]:
+    return {
+        "useful_flops_per_token": useful_work.flops_per_token(task, trainer),
+        "threads": torch.get_num_threads(),
+        "optimizer": trainer.args.optim.value,
+        "attention": trainer.model.config._attn_implementation,
+    }
+
+
+def train(task: str, trainer: Any) -> dict[str, Any]:
     """Trains and saves. The statistics have the names that packtrain gives them."""
-    on_gpu = trainer.args.device.type == "cuda"
-    if on_gpu:
+    if trainer.args.device.type == "cuda":
         warm_up(trainer)
     clock = StepClock()
     trainer.add_callback(clock)
@@ -184,10 +202,9 @@ def train(trainer: Any) -> dict[str, Any]:
     stats = {
         "real_tokens": trainer.state.num_input_tokens_seen,
         "tokens_per_second": trainer.state.num_input_tokens_seen / clock.seconds,
-        "threads": torch.get_num_threads(),
-        "gpu": torch.cuda.get_device_name() if on_gpu else None,
-        "optimizer": trainer.args.optim.value,
-        "attention": trainer.model.config._attn_implementation,
+        "updates": trainer.state.global_step,
+        "compute": "bf16" if trainer.args.bf16 else "f32",
+        **describe(task, trainer),
     }
     Path(trainer.args.output_dir, "run_stats.json").write_text(json.dumps(stats, indent=4) + "\n")
     return {**metrics, **stats}
@@ -197,7 +214,7 @@ def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
     trainer = build_trainer(sys.argv[1], sys.argv[2:])
-    results = train(trainer) if trainer.args.do_train else {}
+    results = train(sys.argv[1], trainer) if trainer.args.do_train else {}
     if trainer.args.do_eval:
         results |= trainer.evaluate()
     trainer.save_metrics("all", results, combined=False)

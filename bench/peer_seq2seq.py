@@ -12,7 +12,8 @@ class CountingTrainer(transformers.Seq2SeqTrainer):  # type: ignore[misc]  # the
     """Trainer counts the tokens of the sources alone. This one adds those of the targets."""
 
     def training_step(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        self.state.num_input_tokens_seen += int((inputs["labels"] != UNSCORED).sum())
+        if self.args.include_num_input_tokens_seen != "no":  # counting waits for the device
+            self.state.num_input_tokens_seen += int((inputs["labels"] != UNSCORED).sum())
         return super().training_step(model, inputs, *args, **kwargs)
 
 

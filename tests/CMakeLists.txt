@@ -33,6 +33,7 @@ foreach(module base data metric net options report text)
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(../bench "${PROJECT_BINARY_DIR}/bench")
 
 add_library(test_mock_server STATIC net/mock_server.c)
 target_link_libraries(test_mock_server PUBLIC test_support)

@@ -1,0 +1,27 @@
+"""Tables in Markdown, and the cells that hold a figure against its target."""
+
+from collections.abc import Sequence
+
+ABSENT = "-"
+
+
+def table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+    """Aligned, so that it also reads well on a terminal."""
+    rows = [[cell.replace("|", "\\|") for cell in row] for row in (header, *body)]
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+    return "\n".join(
+        "| " + " | ".join([title.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) + " |"
+        for title, *cells in rows
+    )
+
+
+def cell(
+    value: float | None, form: str, least: float | None = None, most: float | None = None
+) -> str:
+    """As in "1.84x, meets 1.70x". The verdict is that of the unrounded value."""
+    target = most if least is None else least
+    if value is None or target is None:
+        return ABSENT if value is None else form.format(value)
+    is_met = value <= target if least is None else value >= target
+    return f"{form.format(value)}, {'meets' if is_met else 'misses'} {form.format(target)}"
