@@ -110,6 +110,8 @@ def as_keywords(message: str, renamed: Mapping[str, str]) -> str:
     """Writes `--restart` as `restart=True` and `--seed` as `seed`, except in quoted text."""
 
     def rewrite(match: re.Match[str]) -> str:
+        if match[0] == "same command":
+            return "same call"
         row = table().get(match[1] or "")
         if row is None:
             return match[0]
@@ -117,4 +119,5 @@ def as_keywords(message: str, renamed: Mapping[str, str]) -> str:
             return f"{match[1]}={(match[2] or 'true').strip().title()}"
         return renamed.get(match[1], match[1]) + (match[2] or "")
 
-    return re.sub(r'"[^"]*"|`[^`]*`|(?<![\w/-])--(\w+)( true\b| false\b)?', rewrite, message)
+    pattern = r'"[^"]*"|`[^`]*`|same command|(?<![\w/-])--(\w+)( true\b| false\b)?'
+    return re.sub(pattern, rewrite, message)

@@ -41,11 +41,11 @@ def shape(task: str | None, values: Mapping[str, object], item: object) -> Row |
         row = {str(name): cell for name, cell in item.items()}
         return _tokens_only(row, values) if "input_ids" in row else row
     item = plain(item)
-    is_text = isinstance(item, str)
-    if task == "ner" and (isinstance(item, str | list | tuple)):
+    if task == "ner" and isinstance(item, str | list | tuple):
         column = str(values.get("text_column_name", "tokens"))
         return {column: words_of(item) if isinstance(item, str) else item}
-    column = str(values.get("text_column_name", "text"))
     if task == "classify" and isinstance(item, list | tuple) and len(item) == 2:
-        return {column: item[0], str(values.get("text_pair_column_name", "text_pair")): item[1]}
-    return {column: item} if is_text else None
+        # Not "text": a model that was trained on that column alone would read no other.
+        first = str(values.get("text_column_name", "sentence1"))
+        return {first: item[0], str(values.get("text_pair_column_name", "sentence2")): item[1]}
+    return {str(values.get("text_column_name", "text")): item} if isinstance(item, str) else None
