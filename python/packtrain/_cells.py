@@ -27,7 +27,9 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") and not isinstance(value, type) else value
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
+    if isinstance(value, float):
+        return math.isnan(value)
     pandas = sys.modules.get("pandas")
     return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
 
@@ -63,7 +65,7 @@ class RowEncoder:
 
     def _convert(self, cell: Any, column: str, index: int, depth: int) -> object:
         cell = float(cell) if isinstance(cell, decimal.Decimal) else plain(cell)
-        if _is_missing(cell) or (isinstance(cell, float) and math.isnan(cell)):
+        if is_missing(cell):
             return None
         if isinstance(cell, str | PurePath | uuid.UUID):
             return self._text(str(cell), column, index)
@@ -83,4 +85,4 @@ class RowEncoder:
             return [self._convert(item, column, index, depth + 1) for item in items]
         what = str(cell) if isinstance(cell, float) else f"a value of type {type(cell).__name__}"
         self.odd.setdefault(column, what)
-        return {"unreadable": what}
+        return {what: what}

@@ -109,8 +109,7 @@ class Child:
                     raise
 
     def _await_stop(self, is_interrupt: bool) -> None:
-        with suppress(BrokenPipeError):
-            self._input.close()
+        self.send(None)  # closing the pipe would not do, as a fork of this process may hold it too
         if not self._is_waiting:
             self._process.terminate()
         if is_interrupt:

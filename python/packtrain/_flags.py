@@ -42,10 +42,19 @@ def _changed_fields(args: Any) -> dict[str, object]:
     changed = {}
     for field in dataclasses.fields(args):
         value = getattr(args, field.name)
-        default = field.default_factory() if callable(field.default_factory) else field.default
-        if field.init and field.name not in SCRIPT_FIELDS and value != default:
+        if field.init and field.name not in SCRIPT_FIELDS and not _is_default(field, value):
             changed[field.name] = value.to_dict() if hasattr(value, "to_dict") else value
     return changed
+
+
+def _is_default(field: dataclasses.Field[Any], value: object) -> bool:
+    """Also what TrainingArguments puts in place of None. Its False would forbid recomputation."""
+    if field.name.endswith("_checkpointing"):
+        return not value
+    if field.name == "accelerator_config" and dataclasses.is_dataclass(value):
+        return all(_is_default(own, getattr(value, own.name)) for own in dataclasses.fields(value))
+    default = field.default_factory() if callable(field.default_factory) else field.default
+    return bool(value == default)
 
 
 def _refuse(name: str) -> None:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ._cells import plain
-from ._tables import Row
+from ._cells import is_missing, plain
+from ._tables import Row, is_split_dict
 
 MARKS = re.escape('.,;:!?"()[]{}“”„«»¿¡…')
 WORD = re.compile(rf"[^\s{MARKS}](?:\S*[^\s{MARKS}])?|\S")
@@ -35,12 +35,23 @@ def items_in(value: Any) -> list[str]:
     return [str(item) for item in (value.split(",") if isinstance(value, str) else value)]
 
 
+def is_single(task: str, inputs: object) -> bool:
+    """A text or one row, where a dict may also hold a column under each name."""
+    if not isinstance(inputs, Mapping) or is_split_dict(inputs):
+        return isinstance(inputs, str)
+    cells = [plain(cell) for cell in inputs.values()]
+    if not all(isinstance(cell, list | tuple) for cell in cells):
+        return True
+    has_lists = task == "ner" or "input_ids" in inputs
+    return has_lists and not any(isinstance(plain(c[0]), list | tuple) for c in cells if c)
+
+
 def shape(task: str | None, values: Mapping[str, object], item: object) -> Row | None:
     """None if the task has no use for such an item."""
     if isinstance(item, Mapping):
         row = {str(name): cell for name, cell in item.items()}
         return _tokens_only(row, values) if "input_ids" in row else row
-    item = plain(item)
+    item = "" if is_missing(plain(item)) else plain(item)
     if task == "ner" and isinstance(item, str | list | tuple):
         column = str(values.get("text_column_name", "tokens"))
         return {column: words_of(item) if isinstance(item, str) else item}

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, overload
 
-from . import _flags
+from . import _flags, _inputs
 from ._callbacks import numbers
 from ._errors import InputError
 from ._job import open_job
@@ -40,7 +40,10 @@ class Model:
         return f"<packtrain.Model for {self.task}: {self.name_or_path}>"
 
     @overload
-    def predict(self, inputs: str | dict[str, Any], **options: Any) -> Prediction: ...
+    def predict(self, inputs: str, **options: Any) -> Prediction: ...
+
+    @overload
+    def predict(self, inputs: Mapping[str, Any], **options: Any) -> Any: ...
 
     @overload
     def predict(
@@ -48,12 +51,12 @@ class Model:
     ) -> list[Prediction]: ...
 
     def predict(self, inputs: Any, **options: Any) -> Prediction | list[Prediction]:
-        """A result for each input, in order. One text or one dict gives one result, not a list.
+        """A result for each input, in order. One text or one row gives one result, not a list.
 
         `inputs` may hold texts, pairs of texts, lists of words or dicts, or be a DataFrame, a
         datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name.
         """
-        is_single = isinstance(inputs, str) or type(inputs) is dict
+        is_single = _inputs.is_single(self.task, inputs)
         if isinstance(inputs, str) and os.path.isfile(inputs):
             advice = f"predicting the text {inputs!r}; to read that file, pass a pathlib.Path"
             warnings.warn(advice, stacklevel=2)
@@ -90,7 +93,13 @@ def load(model_name_or_path: StrPath, **options: Any) -> Model:
     name = os.path.abspath(name) if os.path.isdir(name) else name
     with open_job(None, values | {"model_name_or_path": name}, is_brief=True) as job:
         description = job.perform("describe_model")
-    return Model(name, description["task"], description.get("labels") or [], values)
+    task = description["task"]
+    if task is None:
+        raise InputError(
+            f'{name} is not fine-tuned for a task that packtrain has, going by "architectures" in '
+            "its config.json; train it first, with packtrain.train"
+        )
+    return Model(name, task, description["labels"] if task in ("classify", "ner") else [], values)
 
 
 def evaluate(

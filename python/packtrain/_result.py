@@ -1,12 +1,13 @@
 """What a training run gives back."""
 
+import functools
 import html
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ._lines import html_table, main_keys, number
-from ._model import Model, Prediction
+from ._model import Model, Prediction, load
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,13 @@ class Result:
     predictions: list[Prediction] | None
     """One for each row of `test_dataset`, or None without it."""
     output_dir: Path
-    model: Model
     finished: bool
     """False if `max_time` ended the run; the same call then goes on."""
+    _model_options: dict[str, object]
+
+    @functools.cached_property
+    def model(self) -> Model:
+        return load(self.output_dir, **self._model_options)
 
     @property
     def report(self) -> Report:

@@ -63,13 +63,13 @@ class StagedData:
         def rewrite(match: re.Match[str]) -> str:
             return self._place(int(match[1]) - 1) if match[1] else self.argument
 
-        pattern = rf"(?:{re.escape(str(self.path.parent))}/)?{self.argument}\.json(?::(\d+))?"
+        pattern = rf"(?:{re.escape(str(self.path))}|^{self.argument}\.json)(?::(\d+))?"
         return re.sub(pattern, rewrite, message)
 
     def explain(self, message: str) -> str:
         """Adds what the library could not see to an error of its."""
         if str(self.path) in message:
             for column, what in self._encoder.odd.items():
-                if f'"{column}"' in message or what in message:
+                if f'"{column}"' in message or f'"{what}"' in message:
                     return f'{message} ("{column}" holds {what})'
         return message

@@ -25,6 +25,10 @@ def is_dataset(data: object) -> bool:
     return _is_instance(data, "datasets", "Dataset", "IterableDataset")
 
 
+def is_split_dict(data: object) -> bool:
+    return _is_instance(data, "datasets", "DatasetDict", "IterableDatasetDict")
+
+
 def paths_in(data: object, strings_are_texts: bool) -> list[str] | None:
     """The files that `data` names, or None if it holds the rows itself."""
     if isinstance(data, os.PathLike) or (isinstance(data, str) and not strings_are_texts):
@@ -44,7 +48,7 @@ def items_of(data: Any, argument: str, keeps_index: bool) -> Iterable[object]:
         return _frame_rows(data, argument, keeps_index)
     if is_dataset(data):
         return _dataset_rows(data)
-    if _is_instance(data, "datasets", "DatasetDict", "IterableDatasetDict"):
+    if is_split_dict(data):
         raise InputError(f"{argument} has the splits {', '.join(data)}; pass one of them")
     if isinstance(data, Mapping):
         return _column_rows(data, argument)

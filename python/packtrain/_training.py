@@ -10,7 +10,7 @@ from ._callbacks import Callbacks, numbers
 from ._errors import InputError
 from ._job import ARGUMENTS, Job, open_job
 from ._metrics import ComputeMetrics, Metric
-from ._model import Model, StrPath, load, read_predictions
+from ._model import Model, StrPath, read_predictions
 from ._result import Result
 
 Task = Literal["classify", "ner", "mlm", "seq2seq"]
@@ -92,17 +92,19 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 
 def _collect(job: Job, metrics: dict[str, Any]) -> Result:
+    """Of several hosts only the first writes, so the others may find no files."""
     folder = job.output_dir
-    is_finished = _read_json(folder / "packtrain_state.json").get("stage") == "finished"
+    is_stored = _read_json(folder / "packtrain_state.json").get("stage") == "finished"
+    is_finished = is_stored or "max_time" not in job.values
     if is_finished and job.metric and not job.metric.was_called:
-        text = "compute_metrics was not called; packtrain.evaluate scores a finished run's model"
+        text = "compute_metrics was not called, as no labelled data was evaluated in this call"
         job.console.show("warning", {"text": text})
     history = _read_json(folder / "trainer_state.json").get("log_history", [])
     return Result(
         metrics=numbers(metrics),
         log_history=[numbers(row) for row in history],
-        predictions=read_predictions(folder) if is_finished and job.values["do_predict"] else None,
+        predictions=read_predictions(folder) if is_stored and job.values["do_predict"] else None,
         output_dir=folder,
-        model=load(folder, **{name: job.values[name] for name in INHERITED if name in job.values}),
         finished=is_finished,
+        _model_options={name: job.values[name] for name in INHERITED if name in job.values},
     )

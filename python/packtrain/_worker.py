@@ -1,7 +1,7 @@
 """The child process: one call of libpacktrain. It runs as a script, with only the standard library.
 
 Each message is a line of JSON. The parent sends a request, and the worker answers with events and
-then an outcome. It waits for a reply to a message with "asks". The end of its input means stop.
+then an outcome. It waits for a reply to a message with "asks". Null or no reply means stop.
 """
 
 import ctypes
@@ -75,6 +75,7 @@ class Worker:
     def __init__(self, request: dict[str, Any], messages: int) -> None:
         self.request = request
         self.messages = messages
+        self.is_dismissed = False
         self.library = bind(request["library"])
         self.job = self.library.packtrain_job_new()
 
@@ -86,9 +87,13 @@ class Worker:
 
     def ask(self, **message: object) -> Any:
         """The parent's reply, or None if it wants the run stopped."""
+        if self.is_dismissed:
+            return None
         self.send(**message, asks=True)
         line = sys.stdin.buffer.readline()
-        return json.loads(line) if line.endswith(b"\n") else None
+        reply = json.loads(line) if line.endswith(b"\n") else None
+        self.is_dismissed = reply is None
+        return reply
 
     def on_event(self, _context: int, kind: int, event: int) -> int:
         if kind not in EVENTS:
@@ -183,9 +188,9 @@ def main() -> None:
     messages = os.dup(1)
     os.dup2(2, 1)  # whatever a plugin prints stays out of the messages
     line = sys.stdin.buffer.readline()
-    if not line.endswith(b"\n"):
+    request = json.loads(line) if line.endswith(b"\n") else None
+    if request is None:
         sys.exit(STOPPED)
-    request = json.loads(line)
     try:
         worker = Worker(request, messages)
     except (OSError, AttributeError) as error:
