@@ -182,10 +182,17 @@ static void take_state(Dossier *dossier, json_t *state) {
     }
 }
 
+static bool has_something_to_tell(const json_t *state) {
+    const json_t *results = json_object_get(state, "results");
+    return fact_text(state, "output_dir") &&
+           (fact_holds(state, "trains") || json_object_get(results, "eval_loss") ||
+            json_object_get(results, "predict_loss"));
+}
+
 /* Steps and progress also catch up on a state that came during a pause. */
 static void notify(void *context, const Event *event) {
     Dossier *dossier = context;
-    if (event->kind == EVENT_STATE && fact_text(event->values, "output_dir")) {
+    if (event->kind == EVENT_STATE && has_something_to_tell(event->values)) {
         take_state(dossier, event->values);
     } else if (event->kind == EVENT_STEP) {
         trace_add_step(&dossier->trace, event->values);

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 import pytest
-from harness import BERT, DEV, TRAIN, Packtrain, Run, assert_same_change, read_weights
+from harness import (
+    BERT,
+    DEV,
+    TRAIN,
+    Packtrain,
+    Run,
+    assert_same_change,
+    names_beside_report,
+    read_weights,
+)
 from samples import copy_model
 
 # With a global batch of 8, the CPU's programs are also those of test_invariance.py.
@@ -63,4 +72,4 @@ def assert_same_run(run: Run, expected: Run) -> None:
 
 def assert_nothing_saved(run: Run) -> None:
     assert run.stdout == ""
-    assert not run.folder.exists() or list(run.folder.iterdir()) == []
+    assert not run.folder.exists() or names_beside_report(run.folder) == []

@@ -53,6 +53,17 @@ def snapshot(folder: Path) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
+def names_beside_report(folder: Path) -> list[str]:
+    """A run that stops or fails still says so in report.html."""
+    return sorted(path.name for path in folder.iterdir() if path.name != "report.html")
+
+
+def assert_only_report_was_added(folder: Path, original: Path) -> None:
+    files = snapshot(folder)
+    del files["report.html"]
+    assert files == snapshot(original)
+
+
 def change_errors(start: Weights, actual: Weights, expected: Weights) -> dict[str, float]:
     """The relative L2 error of each tensor's change.
 

@@ -7,7 +7,17 @@ import shutil
 import numpy as np
 import pytest
 from checkpoint_samples import STATE, checkpoints, cut_off, model_bytes, tree
-from harness import BERT, DEV, HANG_SECONDS, TRAIN, TRAINING, flags, read_json, read_weights
+from harness import (
+    BERT,
+    DEV,
+    HANG_SECONDS,
+    TRAIN,
+    TRAINING,
+    flags,
+    names_beside_report,
+    read_json,
+    read_weights,
+)
 from safetensors.numpy import load_file
 from samples import copy_model
 
@@ -117,7 +127,7 @@ def test_a_failed_save_loses_no_earlier_checkpoint(packtrain, whole, tmp_path):
     settings = {"save_steps": 2, "save_total_limit": 1, "process": {"preexec_fn": limit}}
     stopped = packtrain.train(output_dir=tmp_path, max_time="0.001s", status=1, **settings)
     assert "could not be saved" in stopped.error
-    assert [path.name for path in tmp_path.iterdir()] == ["checkpoint-4"]
+    assert names_beside_report(tmp_path) == ["checkpoint-4"]
     run = packtrain.train(output_dir=tmp_path, **settings)
     for step in (6, 8, 10):
         assert f"checkpoint {step} is not saved, and the earlier ones are kept" in run.warnings

@@ -6,7 +6,7 @@ import time
 import pytest
 from checkpoint_samples import interruptible
 from fake_tpu import RECIPE, assert_nothing_saved, assert_same_run, dropout_model, on_fake
-from harness import BERT, DEV, HANG_SECONDS, TRAIN, TRAINING, flags, read_json
+from harness import BERT, DEV, HANG_SECONDS, TRAIN, TRAINING, flags, names_beside_report, read_json
 from samples import read_conll
 
 OWN_VERSION = "0.81"  # of the header in requirements/cpu-plugin.txt
@@ -124,4 +124,4 @@ def test_a_second_ctrl_c_ends_a_run_whose_devices_hang(packtrain, tmp_path):
         finally:
             process.kill()
     assert process.returncode == -signal.SIGINT
-    assert [path.name for path in (tmp_path / "out").iterdir()] == [".packtrain.lock"]
+    assert names_beside_report(tmp_path / "out") == [".packtrain.lock"]

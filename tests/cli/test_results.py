@@ -5,17 +5,18 @@ import signal
 
 import numpy as np
 import pytest
-from harness import BERT, DEV, TRAIN, parse_lines, read_json, snapshot
+from harness import BERT, DEV, TRAIN, assert_only_report_was_added, parse_lines, read_json, snapshot
 from safetensors import safe_open
 from samples import copy_model
 
 MODEL_FILES = {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"}
+STATE_FILES = {"trainer_state.json", "packtrain_state.json"}
 FILES = {
-    "train": MODEL_FILES | {"train_results.json", "trainer_state.json", "packtrain_state.json"},
+    "train": MODEL_FILES | STATE_FILES | {"train_results.json", "README.md"},
     "eval": {"eval_results.json"},
     "predict": {"predict_results.json", "predictions.txt", "predictions.jsonl"},
 }
-ALWAYS = {"all_results.json", "run_stats.json"}
+ALWAYS = {"all_results.json", "run_stats.json", "report.html"}
 COMMON = ("loss", "runtime", "samples", "samples_per_second", "steps_per_second")
 SCORES = ("precision", "recall", "f1", "accuracy")
 STATE_KEYS = {
@@ -126,4 +127,4 @@ def test_a_failed_save_keeps_the_earlier_model(packtrain, tmp_path):
     folder = copy_model(tmp_path / "out")
     run = packtrain.train(output_dir=folder, status=1, process={"preexec_fn": limit_file_size})
     assert "model.safetensors" in run.error and "too large" in run.error
-    assert snapshot(folder) == snapshot(BERT)
+    assert_only_report_was_added(folder, BERT)

@@ -20,6 +20,7 @@ from harness import (
     TRAIN,
     assert_same_change,
     flags,
+    names_beside_report,
     read_json,
     read_weights,
 )
@@ -176,7 +177,7 @@ def test_a_signal_saves_first(packtrain, recipes, train, straight, tmp_path, num
         assert process.wait(HANG_SECONDS) == -number
     (step,) = checkpoints(tmp_path)
     assert f"stopped after update {step} of 1500, which is saved" in rest
-    assert [path.name for path in tmp_path.iterdir()] == [f"checkpoint-{step}"]
+    assert names_beside_report(tmp_path) == [f"checkpoint-{step}"]
     run = train("mlm", **settings, output_dir=tmp_path)
     assert model_bytes(run) == model_bytes(straight("mlm", **settings))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import BERT, DEV, TRAIN, read_weights, snapshot
+from harness import BERT, DEV, TRAIN, assert_only_report_was_added, read_weights
 from samples import EMBEDDINGS, VOCABULARY, copy_model, read_conll, retag
 
 RECORDS = read_conll(TRAIN)
@@ -66,7 +66,8 @@ def test_a_diverged_run_replaces_nothing(packtrain, tmp_path, rate, steps, cause
     folder = copy_model(tmp_path / "out")
     run = packtrain.train(output_dir=folder, learning_rate=rate, max_steps=steps, status=1)
     assert cause in run.error and "lower --learning_rate" in run.error
-    assert snapshot(folder) == snapshot(BERT)
+    assert_only_report_was_added(folder, BERT)
+    assert cause in (folder / "report.html").read_text()
 
 
 def test_weights_that_overflow_in_the_last_update_replace_nothing(packtrain, tmp_path):
@@ -76,7 +77,7 @@ def test_weights_that_overflow_in_the_last_update_replace_nothing(packtrain, tmp
         output_dir=folder, learning_rate=1e300, max_steps=2, warmup_steps=1, status=1
     )
     assert "no longer finite" in run.error
-    assert snapshot(folder) == snapshot(BERT)
+    assert_only_report_was_added(folder, BERT)
 
 
 def test_a_model_that_overflows_from_the_start(packtrain, tmp_path):

@@ -11,6 +11,8 @@
 #include "report/trace.h"
 #include "support/support.h"
 
+#define SCORED "\"results\": {\"eval_loss\": 1}"
+
 typedef struct {
     const char *folder;
     Dossier *dossier;
@@ -181,10 +183,11 @@ static void an_evaluation_replaces_only_an_evaluations_report(void **state) {
     (void)state;
     Bench bench = {0};
     static const char *const RUNS[][2] = {
-        {"{\"trains\": false, \"model\": \"first\"}", ">first<"},
-        {"{\"trains\": false, \"model\": \"second\"}", ">second<"},
+        {"{\"trains\": false, " SCORED ", \"model\": \"first\"}", ">first<"},
+        {"{\"trains\": false, " SCORED ", \"model\": \"second\"}", ">second<"},
+        {"{\"trains\": false, \"model\": \"without scores\"}", ">second<"},
         {"{\"model\": \"trained\"}", ">trained<"},
-        {"{\"trains\": false, \"model\": \"last\"}", ">trained<"},
+        {"{\"trains\": false, " SCORED ", \"model\": \"last\"}", ">trained<"},
     };
     for (size_t i = 0; i < COUNT_OF(RUNS); i++) {
         start(&bench, "shared");
@@ -237,9 +240,8 @@ static void temporary_data_shows_by_its_name_alone(void **state) {
     (void)state;
     Bench bench = {0};
     start(&bench, "memory");
-    send_state(
-        &bench, "finished",
-        "{\"saved\": true, \"flags\": {\"train_file\": \"/tmp/packtrain-data-x/a.json\"}}");
+    send_state(&bench, "finished",
+               "{\"saved\": true, \"flags\": {\"train_file\": \"/tmp/packtrain-data-x/a.json\"}}");
     for (int i = 0; i < 2; i++) {
         assert_contains(read_back(&bench, i ? "README.md" : "report.html"), "--train_file a.json");
         assert_contains(bytes_text(&bench.file), "passed from Python");
