@@ -10,6 +10,9 @@ static bool agree(Hosts *hosts, const json_t *scores, Error *error) {
     bool ok = hosts_agree(hosts, &text,
                           "the metric callback failed on another host, or gave other scores there",
                           error);
+    if (!ok) {
+        error->kind = ERROR_RUN;
+    }
     free(spelled);
     bytes_free(&text);
     return ok;

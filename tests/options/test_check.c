@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "options/commands.h"
@@ -16,15 +17,14 @@ static void neutral_values_pass_in_silence(void **state) {
 
 static void flags_without_effect_are_reported(void **state) {
     (void)state;
-    const Outcome *outcome = accepted("--pad_to_max_length --group_by_length --logging_dir runs");
+    const Outcome *outcome = accepted("--pad_to_max_length --group_by_length --full_determinism");
     assert_string_equal(bytes_text(&outcome->notes),
                         "--pad_to_max_length, --group_by_length have no effect: packing already "
                         "gives fixed shapes with little padding\n");
-    assert_contains(bytes_text(&outcome->warnings), "--logging_dir has no effect: logs go to");
+    assert_contains(bytes_text(&outcome->warnings), "--full_determinism has no effect: --seed");
     outcome = accepted("--train_sampling_strategy group_by_length");
     assert_string_equal(outcome->options->train_sampling_strategy, "balanced");
     assert_contains(bytes_text(&outcome->notes), "group_by_length is taken as balanced");
-    assert_contains(bytes_text(&accepted("--report_to none wandb")->warnings), "--report_to");
     assert_contains(bytes_text(&accepted("--eval_steps 5")->notes), "without --eval_strategy");
     assert_contains(bytes_text(&accepted("--max_steps 5 --num_train_epochs 3")->notes),
                     "--num_train_epochs has no effect");
@@ -33,6 +33,47 @@ static void flags_without_effect_are_reported(void **state) {
     assert_contains(
         bytes_text(&accepted("--warmup_steps 5 --lr_scheduler_type constant")->warnings),
         "constant_with_warmup");
+}
+
+static void only_tensorboard_is_reported_to(void **state) {
+    (void)state;
+    const Outcome *outcome = accepted("--report_to wandb tensorboard mlflow");
+    assert_true(options_want_tensorboard(outcome->options));
+    assert_contains(bytes_text(&outcome->warnings), "--report_to wandb mlflow has no effect");
+    assert_true(options_want_tensorboard(accepted("--report_to all")->options));
+    assert_true(options_want_tensorboard(accepted("--logging_dir runs")->options));
+    assert_false(options_want_tensorboard(accepted("--report_to=")->options));
+    outcome = accepted("--report_to none --logging_dir runs");
+    assert_false(options_want_tensorboard(outcome->options));
+    assert_contains(bytes_text(&outcome->notes), "--logging_dir has no effect");
+}
+
+static void assert_json(json_t *value, const char *expected) {
+    char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS);
+    assert_string_equal(text, expected);
+    free(text);
+    json_decref(value);
+}
+
+static void labels_may_hold_commas(void **state) {
+    (void)state;
+    assert_null(options_labels(accepted("--seed 1")->options));
+    assert_json(options_labels(accepted("--label_list O,B,I")->options), "[\"O\",\"B\",\"I\"]");
+    Options *options = accepted("--label_list a,b c")->options;
+    assert_json(options_labels(options), "[\"a,b\",\"c\"]");
+    Error error;
+    assert_ok(options_set_json(options, "{\"label_list\": [\" a, b \"]}", &error), error);
+    assert_json(options_labels(options), "[\" a, b \"]");
+    assert_contains(refusal("--label_list a b a"), "has \"a\" twice");
+    assert_contains(refusal("--label_list a,,b"), "label 2 of --label_list is empty");
+}
+
+static void the_given_flags_are_recorded_without_secrets(void **state) {
+    (void)state;
+    const Outcome *outcome =
+        accepted("--seed 42 --token t --hub_token t --train_file a b\xff --test_file c d");
+    assert_json(options_record_given(outcome->options),
+                "{\"seed\":42,\"test_file\":[\"c\",\"d\"],\"train_file\":[\"a\",\"b\\\\xFF\"]}");
 }
 
 static const char *active_value(const OptionRow *row) {
@@ -128,6 +169,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(neutral_values_pass_in_silence),
         cmocka_unit_test(flags_without_effect_are_reported),
+        cmocka_unit_test(only_tensorboard_is_reported_to),
+        cmocka_unit_test(labels_may_hold_commas),
+        cmocka_unit_test(the_given_flags_are_recorded_without_secrets),
         cmocka_unit_test(no_flag_is_dropped_silently),
         cmocka_unit_test(refusals_say_what_to_try),
         cmocka_unit_test(the_device_follows_from_older_flags),

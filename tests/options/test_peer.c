@@ -102,8 +102,8 @@ static void working_flags_have_the_same_defaults(void **state) {
             bytes_printf(&different, "%s ", row->name);
         }
     }
-    /* The first differs by design, and the second in spelling. */
-    assert_string_equal(bytes_text(&different), "train_sampling_strategy optim ");
+    /* The first differs by design, and the others in spelling. */
+    assert_string_equal(bytes_text(&different), "train_sampling_strategy optim report_to ");
     bytes_free(&different);
     options_free(options);
     json_decref(defaults);

@@ -27,7 +27,7 @@ static void rows_are_consistent(void **state) {
         require(row->range || !is_number || !option_works(row));
         require(!(row->lacking || row->needless) || (row->choices && row->advice));
         require(!row->neutral || row->type >= OPTION_TEXT);
-        require(!row->several || row->type == OPTION_PATH);
+        require(!row->several || row->type == OPTION_PATH || row->type == OPTION_LIST);
         require(!row->secret || row->type == OPTION_TEXT); /* other types quote bad values */
         require(!string_ends_with(row->help, "."));
     }
