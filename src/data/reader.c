@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/files.h"
+#include "base/stop.h"
 #include "data/file_list.h"
 #include "data/format.h"
 
@@ -119,7 +120,7 @@ void reader_close(Reader *reader) {
 static ReadResult next_in_file(Reader *reader, Record *record) {
     json_decref(reader->fields);
     *record = (Record){.path = reader->input.lines.path, .fields = json_object()};
-    bool ok = (record->fields || FAIL_MEMORY(&reader->error)) &&
+    bool ok = stop_check(&reader->error) && (record->fields || FAIL_MEMORY(&reader->error)) &&
               reader->format->next(reader->state, &reader->input, record, &reader->error);
     reader->fields = record->fields;
     return !ok ? READ_FAILED : record->line ? READ_RECORD : READ_END;

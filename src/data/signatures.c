@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define EXPORT "export the records as CSV, JSON Lines or CoNLL"
+#define LOAD(how) EXPORT ", or in Python give packtrain.train the " how
 #define UNPACK "unpack it first"
 #define RECODE "save it as UTF-8"
 #define AT(offset, literal) offset, literal, sizeof(literal) - 1
@@ -24,9 +25,9 @@ static const struct {
     {AT(257, "ustar  \0"), "a tar archive", UNPACK},
     {AT(0, "PK\x03\x04"), "a zip archive or a spreadsheet", "unpack it, or " EXPORT},
     {AT(0, "\xd0\xcf\x11\xe0"), "an Excel or Word document", EXPORT},
-    {AT(0, "PAR1\x15"), "a Parquet table", EXPORT},
-    {AT(0, "ARROW1\0"), "an Arrow table", EXPORT},
-    {AT(0, "\xff\xff\xff\xff"), "an Arrow stream", EXPORT},
+    {AT(0, "PAR1\x15"), "a Parquet table", LOAD("DataFrame of pandas.read_parquet")},
+    {AT(0, "ARROW1\0"), "an Arrow table", LOAD("DataFrame of pandas.read_feather")},
+    {AT(0, "\xff\xff\xff\xff"), "an Arrow stream", LOAD("Dataset of datasets.load_from_disk")},
     {AT(0, "SQLite format 3\0"), "an SQLite database", EXPORT},
     {AT(0, "\x80\x04\x95"), "a Python pickle", EXPORT},
     {AT(0, "\x80\x05\x95"), "a Python pickle", EXPORT},

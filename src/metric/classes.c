@@ -4,24 +4,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Of one class. Doubles hold any count exactly, and their products do not overflow. */
-typedef struct {
-    double right, gold, predicted;
-} Tally;
-
 static const Retrieval NO_RETRIEVAL = {NAN, NAN, NAN};
 
 static double share(double part, double whole) {
     return whole > 0 ? part / whole : 0;
 }
 
-static Retrieval retrieval_of(Tally tally) {
+Retrieval classes_retrieval(ClassTally tally) {
     return (Retrieval){share(tally.right, tally.predicted), share(tally.right, tally.gold),
                        share(2 * tally.right, tally.gold + tally.predicted)};
 }
 
-static Tally total_of(const Tally *tallies, size_t classes) {
-    Tally total = {0};
+static ClassTally total_of(const ClassTally *tallies, size_t classes) {
+    ClassTally total = {0};
     for (size_t i = 0; i < classes; i++) {
         total.right += tallies[i].right;
         total.gold += tallies[i].gold;
@@ -32,13 +27,13 @@ static Tally total_of(const Tally *tallies, size_t classes) {
 
 typedef enum { WEIGH_ALL, WEIGH_SEEN, WEIGH_BY_GOLD } Weighing;
 
-static Retrieval mean_retrieval(const Tally *tallies, size_t classes, Weighing weighing) {
+static Retrieval mean_retrieval(const ClassTally *tallies, size_t classes, Weighing weighing) {
     Retrieval sum = {0};
     double weights = 0;
     for (size_t i = 0; i < classes; i++) {
         bool counts = weighing == WEIGH_ALL || tallies[i].gold + tallies[i].predicted > 0;
         double weight = weighing == WEIGH_BY_GOLD ? tallies[i].gold : counts;
-        Retrieval one = retrieval_of(tallies[i]);
+        Retrieval one = classes_retrieval(tallies[i]);
         sum.precision += weight * one.precision;
         sum.recall += weight * one.recall;
         sum.f1 += weight * one.f1;
@@ -48,8 +43,8 @@ static Retrieval mean_retrieval(const Tally *tallies, size_t classes, Weighing w
                        share(sum.f1, weights)};
 }
 
-static double matthews_of(const Tally *tallies, size_t classes) {
-    Tally total = total_of(tallies, classes);
+static double matthews_of(const ClassTally *tallies, size_t classes) {
+    ClassTally total = total_of(tallies, classes);
     double covariance = total.right * total.gold;
     double gold_variance = 0;
     double predicted_variance = 0;
@@ -65,8 +60,9 @@ static ClassScores no_scores(void) {
     return (ClassScores){NAN, NAN, NO_RETRIEVAL, NO_RETRIEVAL, NO_RETRIEVAL, NO_RETRIEVAL};
 }
 
-static void average(const Tally *tallies, size_t classes, Weighing macro, ClassScores *scores) {
-    scores->micro = retrieval_of(total_of(tallies, classes));
+static void average(const ClassTally *tallies, size_t classes, Weighing macro,
+                    ClassScores *scores) {
+    scores->micro = classes_retrieval(total_of(tallies, classes));
     scores->macro = mean_retrieval(tallies, classes, macro);
     scores->weighted = mean_retrieval(tallies, classes, WEIGH_BY_GOLD);
 }
@@ -86,7 +82,7 @@ bool classes_score(const int32_t *gold, const int32_t *predicted, size_t count, 
     if (count == 0 || classes == 0) {
         return true;
     }
-    Tally *tallies = calloc(classes, sizeof *tallies);
+    ClassTally *tallies = calloc(classes, sizeof *tallies);
     if (!tallies) {
         return FAIL_MEMORY(error);
     }
@@ -100,7 +96,7 @@ bool classes_score(const int32_t *gold, const int32_t *predicted, size_t count, 
     scores->accuracy = scores->micro.recall;
     scores->matthews = matthews_of(tallies, classes);
     if (classes == 2) {
-        scores->binary = retrieval_of(tallies[1]);
+        scores->binary = classes_retrieval(tallies[1]);
     }
     free(tallies);
     return true;
@@ -112,7 +108,7 @@ bool classes_score_sets(const bool *gold, const bool *predicted, size_t count, s
     if (count == 0 || classes == 0) {
         return true;
     }
-    Tally *tallies = calloc(classes, sizeof *tallies);
+    ClassTally *tallies = calloc(classes, sizeof *tallies);
     if (!tallies) {
         return FAIL_MEMORY(error);
     }

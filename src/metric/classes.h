@@ -12,6 +12,13 @@ typedef struct {
     double precision, recall, f1;
 } Retrieval;
 
+/* Of one class. Doubles hold any count exactly, and their products do not overflow. */
+typedef struct {
+    double right, gold, predicted;
+} ClassTally;
+
+Retrieval classes_retrieval(ClassTally tally);
+
 typedef struct {
     double accuracy;  /* with several labels an example, the share of wholly right examples */
     double matthews;  /* NAN with several labels an example */

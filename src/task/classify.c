@@ -137,15 +137,14 @@ static json_t *shown_label(const Classify *classify, json_t *label) {
 static bool inspect_row(const Classify *classify, const TextRow *row, Framed *framed, FILE *out,
                         Error *error) {
     const TaskSetup *setup = &classify->task.setup;
-    if (setup->tokenizer && !framed_from_text(framed, row->text, row->pair, setup, error)) {
-        error_prefix(error, "%s:%zu: ", row->place.path, row->place.line);
+    if (setup->tokenizer && !classify_frame_row(classify, row, framed, error)) {
         return false;
     }
-    Example example = framed_example(framed);
+    Example example = framed_example(setup->tokenizer ? framed : &row->tokens);
     json_t *shown = json_pack(
-        "{s:I, s:O, s:O*, s:o*, s:o*}", "line", (json_int_t)row->place.line, "text", row->text,
+        "{s:I, s:O*, s:O*, s:o*, s:o*}", "line", (json_int_t)row->place.line, "text", row->text,
         "text_pair", row->pair, "label", shown_label(classify, row->label), "input_ids",
-        setup->tokenizer ? tokens_as_json(example.tokens, example.length) : NULL);
+        setup->tokenizer || !row->text ? tokens_as_json(example.tokens, example.length) : NULL);
     bool ok = shown ? json_write_line(out, shown, error) : FAIL_MEMORY(error);
     json_decref(shown);
     return ok;
@@ -171,7 +170,7 @@ static bool classify_inspect(Task *task, Split split, FILE *out, Error *error) {
         .size = sizeof(Classify), .default_length = 128, .can_hold_out = true,                     \
         .load = classify_load, .close = classify_close, .objective = classify_objective,           \
         .score = classify_score, .write_predictions = classify_write_predictions,                  \
-        .inspect = classify_inspect,                                                               \
+        .examine = classify_examine, .lay_out = classify_lay_out, .inspect = classify_inspect,     \
     }
 
 const TaskKind CLASSIFY_TASK = CLASSIFY_KIND("run_classification.py");

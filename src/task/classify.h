@@ -4,6 +4,7 @@
 
 #include "task/classify_columns.h"
 #include "task/labels.h"
+#include "task/tokens.h"
 
 /* What is predicted, and with it the form of a row's label. */
 typedef enum {
@@ -13,10 +14,11 @@ typedef enum {
     PROBLEM_REGRESSION, /* a real */
 } Problem;
 
-/* Owns its JSON. */
+/* Owns its JSON and tokens. */
 typedef struct {
     Place place;
-    json_t *text;
+    json_t *text;            /* NULL if the row is tokenized */
+    Framed tokens;           /* of such a row, not yet cut */
     json_t *pair;            /* or NULL */
     json_t *label;           /* or NULL; as the file has it until classify_read_labels */
     json_t *id;              /* only in the test file */
@@ -68,6 +70,9 @@ bool classify_read_decimal_commas(Classify *classify, Error *error);
 /* classify_labels.c: decides the problem and gives every label its form. */
 bool classify_read_labels(Classify *classify, Error *error);
 
+/* classify_listed.c: replaces numbers and places in the labels by the names of --label_list. */
+bool classify_name_labels(Classify *classify, bool are_vectors, Error *error);
+
 /* From a number, a truth value, or a string that spells one of those. */
 bool classify_number(const json_t *value, double *number);
 
@@ -78,6 +83,9 @@ bool classify_take_rows(Classify *classify, Error *error);
 bool classify_settle_classes(Classify *classify, Error *error);
 bool classify_make_examples(Classify *classify, Split split, Error *error);
 
+/* Puts the row's tokens, cut to the limit, into `framed`. */
+bool classify_frame_row(const Classify *classify, const TextRow *row, Framed *framed, Error *error);
+
 /* A value for each output, and then one for all the classes that the model lacks. */
 void classify_spread_label(const Classify *classify, const json_t *label, float *values);
 
@@ -87,6 +95,12 @@ bool classify_score(const Task *task, Split split, Outputs outputs, json_t *scor
 
 /* One row's probabilities, or its value in a regression. Returns the most likely class. */
 size_t classify_interpret(const Classify *classify, const float *logits, double *values);
+
+/* classify_findings.c */
+bool classify_examine(const Task *task, Split split, Outputs outputs, json_t *findings,
+                      Error *error);
+bool classify_lay_out(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
+                      Error *error);
 
 /* classify_predictions.c */
 bool classify_write_predictions(const Task *task, Outputs outputs, const char *folder,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "task/tokenized.h"
 
 static const char STORED[] = "packtrain_columns";
 static const char *const LABEL_NAMES[] = {"label", "labels", "gold_label", NULL};
@@ -119,11 +120,35 @@ static bool choose_text(Search *search, Columns named, Error *error) {
                            !pair && (search->task->kind == &GLUE_TASK || search->before.pair));
         search->is_news = true;
     }
+    if (!found->text && tokenized_is_offered(&search->rest)) {
+        found->text = just(INPUT_IDS);
+    }
     if (pair) {
         json_decref(found->pair);
         found->pair = json_incref(pair);
     }
     return found->text || column_fail(record, "text", "sentence", flag, error);
+}
+
+static bool names_ids(Columns columns) {
+    return json_array_size(columns.text) == 1 && !columns.pair &&
+           tokenized_names_ids(name_at(columns.text, 0));
+}
+
+static void find_tokens(Search *search) {
+    static const char *const COMPANIONS[] = {"attention_mask", "token_type_ids",
+                                             "special_tokens_mask"};
+    const Record *record = search->record;
+    search->found.are_tokens = names_ids(search->found) && tokenized_is_offered(record);
+    for (size_t i = 0; search->found.are_tokens && i < COUNT_OF(COMPANIONS); i++) {
+        json_object_del(search->rest.fields, COMPANIONS[i]);
+    }
+    if (names_ids(search->found) && !search->found.are_tokens) {
+        event_warning(search->task->setup.listener,
+                      "%s:%zu: \"" INPUT_IDS "\" is no list of numbers, so it is read as text; "
+                      "give tokenized rows as JSON Lines",
+                      record->path, record->line);
+    }
 }
 
 static bool find_text(Search *search, Error *error) {
@@ -132,7 +157,10 @@ static bool find_text(Search *search, Error *error) {
     columns_free(&named);
     set_aside(search, search->found.text);
     set_aside(search, search->found.pair);
-    if (!ok || !search->before.text || !search->before.pair == !search->found.pair) {
+    find_tokens(search);
+    bool may_hold_pairs = names_ids(search->before) || search->found.are_tokens;
+    if (!ok || !search->before.text || may_hold_pairs ||
+        !search->before.pair == !search->found.pair) {
         return ok;
     }
     const char *has = search->found.pair ? "two texts a row" : "one text a row";
@@ -205,7 +233,8 @@ static void append_names(Bytes *line, const char *role, const json_t *names) {
 static void tell(const Search *search) {
     Listener listener = search->task->setup.listener;
     Bytes line = {0};
-    append_names(&line, "the text from ", search->found.text);
+    append_names(&line, search->found.are_tokens ? "the tokens from " : "the text from ",
+                 search->found.text);
     append_names(&line, ", its pair from ", search->found.pair);
     append_names(&line, ", the labels from ", search->found.label);
     event_note(listener, "%s: taking %s%s", search->record->path, bytes_text(&line),

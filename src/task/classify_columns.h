@@ -11,6 +11,7 @@ typedef struct {
     json_t *label;
     const char *delimiter; /* between the parts of the text; borrowed */
     bool by_class;         /* each label column is a class */
+    bool are_tokens;       /* the text is a list of ids */
     bool are_recalled;     /* from the model's training, and not from a file */
 } Columns;
 

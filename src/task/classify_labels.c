@@ -90,8 +90,8 @@ static bool decide_problem(Classify *classify, Survey found, Error *error) {
         return recall_problem(classify, found, error);
     }
     /* A few words among fractions are mistakes to point out, not a reason to make classes. */
-    bool may_be_values =
-        found.numbers * 2 > found.count && !options_given(options, "do_regression");
+    bool may_be_values = found.numbers * 2 > found.count &&
+                         !options_given(options, "do_regression") && !options->label_list;
     bool is_similarity = options->task_name && string_equal(options->task_name, "stsb");
     if (found.collections > 0) {
         classify->problem = PROBLEM_MULTI;
@@ -103,8 +103,11 @@ static bool decide_problem(Classify *classify, Survey found, Error *error) {
 }
 
 /* Numbers that have been through a table come as 1.0, which is the class 1. */
-static json_t *class_name(json_t *value) {
+static json_t *class_name(json_t *value, const LabelList *list) {
     const char *text = json_string_value(value);
+    if (text && json_object_get(list->places, text)) {
+        return json_incref(value);
+    }
     if (text) {
         size_t whole = (text[0] == '-') + strspn(text + (text[0] == '-'), "0123456789");
         bool has_zeros = whole > 0 && text[whole] == '.' && text[whole + 1] &&
@@ -130,16 +133,18 @@ static bool put_probability(json_t *object, const char *name, const json_t *valu
     return json_object_set_new(object, name, json_real(number)) == 0 || FAIL_MEMORY(error);
 }
 
-static bool put_member(json_t *object, json_t *item, Error *error) {
-    json_t *name = class_name(item);
+static bool put_member(json_t *object, json_t *item, const LabelList *list, Error *error) {
+    json_t *name = class_name(item, list);
     bool ok = name ? put_probability(object, json_string_value(name), json_true(), error)
                    : FAIL_INPUT(error, "a label must be a name or a number");
     json_decref(name);
     return ok;
 }
 
-static bool fill_probabilities(json_t *object, json_t *label, bool is_soft, bool are_vectors,
-                               Error *error) {
+static bool fill_probabilities(json_t *object, json_t *label, const Classify *classify,
+                               bool are_vectors, Error *error) {
+    const LabelList *list = &classify->task.label_list;
+    bool is_soft = classify->problem == PROBLEM_SOFT;
     bool ok = true;
     const char *key = NULL;
     json_t *value = NULL;
@@ -151,13 +156,13 @@ static bool fill_probabilities(json_t *object, json_t *label, bool is_soft, bool
         snprintf(name, sizeof name, "%zu", i);
         value = json_array_get(label, i);
         ok = is_soft || are_vectors ? put_probability(object, name, value, error)
-                                    : put_member(object, value, error);
+                                    : put_member(object, value, list, error);
     }
     if (!ok || json_is_object(label) || json_is_array(label)) {
         return ok;
     }
     if (!is_soft) {
-        return put_member(object, label, error);
+        return put_member(object, label, list, error);
     }
     double yes = 0; /* one column: the probability of class 1 of two */
     if (!classify_number(label, &yes) || yes < 0 || yes > 1) {
@@ -181,7 +186,8 @@ static bool check_sum(json_t *probabilities, Error *error) {
 }
 
 /* A new reference, or NULL after an error. */
-static json_t *convert(Problem problem, json_t *label, bool are_vectors, Error *error) {
+static json_t *convert(const Classify *classify, json_t *label, bool are_vectors, Error *error) {
+    Problem problem = classify->problem;
     double number = 0;
     if (problem == PROBLEM_REGRESSION) {
         bool is_number = classify_number(label, &number);
@@ -191,14 +197,14 @@ static json_t *convert(Problem problem, json_t *label, bool are_vectors, Error *
         return real;
     }
     if (problem == PROBLEM_SINGLE) {
-        json_t *name = class_name(label);
+        json_t *name = class_name(label, &classify->task.label_list);
         (void)(name ||
                FAIL_INPUT(error,
                           "the label must be one name or number, as each example has one class"));
         return name;
     }
     json_t *object = json_object();
-    if (fill_probabilities(object, label, problem == PROBLEM_SOFT, are_vectors, error) &&
+    if (fill_probabilities(object, label, classify, are_vectors, error) &&
         (problem != PROBLEM_SOFT || check_sum(object, error))) {
         return object;
     }
@@ -226,14 +232,15 @@ static bool convert_split(Classify *classify, Split split, bool minus_one_is_cla
         json_t *raw = row->label;
         double number = 0;
         bool is_hidden = !raw || (hides && classify_number(raw, &number) && number == -1);
-        row->label = is_hidden ? NULL : convert(classify->problem, raw, are_vectors, error);
+        row->label = is_hidden ? NULL : convert(classify, raw, are_vectors, error);
         json_decref(raw);
         if (!is_hidden && !row->label) {
             error_prefix(error, "%s:%zu: ", row->place.path, row->place.line);
             return false;
         }
     }
-    if (split == SPLIT_TRAIN && found.minus_ones > 0 && classify->problem == PROBLEM_SINGLE) {
+    if (split == SPLIT_TRAIN && found.minus_ones > 0 && classify->problem == PROBLEM_SINGLE &&
+        !classify->task.label_list.names) {
         event_warning(
             classify->task.setup.listener,
             "-1 counts as a class, in %zu of %zu training rows; if it means \"no label\", empty "
@@ -253,12 +260,15 @@ bool classify_read_labels(Classify *classify, Error *error) {
         found = survey(&classify->files[split]);
     }
     /* [0, 1] is a value for each class, unless the model has more: then it lists two of them. */
+    const json_t *listed = classify->task.label_list.names;
+    const json_t *known = !listed && classify_keeps_head(classify)
+                              ? classify->task.setup.model->stored_labels
+                              : listed;
     bool are_vectors =
-        found.vector_size > 0 &&
-        (!classify_keeps_head(classify) ||
-         found.vector_size == json_array_size(classify->task.setup.model->stored_labels));
-    bool minus_one_is_class = has_class_minus_one(classify);
-    bool ok = decide_problem(classify, found, error);
+        found.vector_size > 0 && (!known || found.vector_size == json_array_size(known));
+    bool minus_one_is_class = listed || has_class_minus_one(classify);
+    bool ok = decide_problem(classify, found, error) &&
+              (!listed || classify_name_labels(classify, are_vectors, error));
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
         ok = convert_split(classify, split, minus_one_is_class, are_vectors, error);
     }

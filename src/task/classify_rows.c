@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "data/conll_row.h"
 #include "task/classify_submission.h"
+#include "task/tokenized.h"
 
 typedef struct {
     Classify *classify;
@@ -136,6 +137,7 @@ static bool is_blank(const json_t *text) {
 
 static void free_row(TextRow row) {
     json_decref(row.text);
+    bytes_free(&row.tokens.tokens);
     json_decref(row.pair);
     json_decref(row.label);
     json_decref(row.id);
@@ -150,6 +152,23 @@ static bool read_id(const Classify *classify, const Record *record, TextRow *row
     }
     row->id = record_id(record, &options, error);
     return row->id != NULL;
+}
+
+static bool read_text(const Classify *classify, Visit visit, TextRow *row, Error *error) {
+    const Columns *columns = &classify->columns;
+    if (columns->are_tokens) {
+        TokenRow read = {0};
+        bool ok = tokenized_read(&read, visit.record, &classify->task.setup, error);
+        if (ok && visit.starts_file) {
+            tokenized_look_over(&read, visit.record, &classify->task.setup, false);
+        }
+        row->tokens = read.framed;
+        return ok;
+    }
+    row->text = joined_text(visit.record, columns->text, columns->delimiter, error);
+    row->pair =
+        row->text && columns->pair ? joined_text(visit.record, columns->pair, "", error) : NULL;
+    return row->text && (row->pair || !columns->pair);
 }
 
 static bool read_row(void *context, Visit visit, Error *error) {
@@ -169,11 +188,9 @@ static bool read_row(void *context, Visit visit, Error *error) {
         classify->has_class_columns |= columns->by_class;
     }
     TextRow row = {.place = {reading->path, record->line},
-                   .text = joined_text(record, columns->text, columns->delimiter, error),
                    .label = read_label(record, columns),
                    .has_decimal_commas = record->has_decimal_commas || names_a_measure(columns)};
-    row.pair = row.text && columns->pair ? joined_text(record, columns->pair, "", error) : NULL;
-    bool ok = row.text && (row.pair || !columns->pair) &&
+    bool ok = read_text(classify, visit, &row, error) &&
               (reading->split != SPLIT_PREDICT || read_id(classify, record, &row, error));
     if (ok && (is_blank(row.text) || is_blank(row.pair)) && reading->empty_count++ == 0) {
         reading->first_empty = row.place;

@@ -5,7 +5,7 @@
 
 #include "base/strings.h"
 #include "task/classify.h"
-#include "task/tokens.h"
+#include "task/tokenized.h"
 
 static bool see_row(Classify *classify, const TextRow *row, Split split, Error *error) {
     int32_t index = 0;
@@ -142,7 +142,7 @@ bool classify_settle_classes(Classify *classify, Error *error) {
     bool ok = classify->problem == PROBLEM_REGRESSION
                   ? attach_regression_head(setup->model, error)
                   : see_classes(classify, error) &&
-                        labels_settle(&classify->labels, setup, &SEQUENCE_HEAD, error);
+                        labels_settle(&classify->labels, &classify->task, error);
     classify->task.output_width = json_array_size(setup->model->labels);
     if (ok && classify->task.output_width == 1 && classify->problem != PROBLEM_REGRESSION &&
         classify->problem != PROBLEM_MULTI) {
@@ -179,8 +179,19 @@ static Target make_target(const Classify *classify, const json_t *label, float *
     return (Target){0, NO_LABEL, label ? 1 : 0};
 }
 
-bool classify_make_examples(Classify *classify, Split split, Error *error) {
+bool classify_frame_row(const Classify *classify, const TextRow *row, Framed *framed,
+                        Error *error) {
     const TaskSetup *setup = &classify->task.setup;
+    bool ok = row->text ? framed_from_text(framed, row->text, row->pair, setup, error)
+                        : tokenized_frame(framed, framed_example(&row->tokens),
+                                          tokenized_limit(setup), setup, error);
+    if (!ok) {
+        error_prefix(error, "%s:%zu: ", row->place.path, row->place.line);
+    }
+    return ok;
+}
+
+bool classify_make_examples(Classify *classify, Split split, Error *error) {
     size_t classes = classify->task.output_width;
     Examples *examples = &classify->examples[split];
     examples->value_width = classify->problem == PROBLEM_SINGLE  ? 0
@@ -192,10 +203,7 @@ bool classify_make_examples(Classify *classify, Split split, Error *error) {
     size_t cut_count = 0;
     for (size_t i = 0; ok && i < classify_count(classify, split); i++) {
         const TextRow *row = classify_row(classify, split, i);
-        ok = framed_from_text(&framed, row->text, row->pair, setup, error);
-        if (!ok) {
-            error_prefix(error, "%s:%zu: ", row->place.path, row->place.line);
-        }
+        ok = classify_frame_row(classify, row, &framed, error);
         Target target = make_target(classify, row->label, values);
         Example example = framed_example(&framed);
         example.targets = &target;

@@ -50,7 +50,8 @@ const SeenLabel *labels_find(const Labels *labels, const char *name) {
 }
 
 bool labels_need_training_file(const TaskSetup *setup) {
-    return setup->options->train_file && !model_names_labels(setup->model);
+    return setup->options->train_file && !setup->options->label_list &&
+           !model_names_labels(setup->model);
 }
 
 /* They were seen first, so they lead the list. */
@@ -170,6 +171,30 @@ static json_t *choose_classes(Labels *labels, const TaskSetup *setup, const Head
     return classes;
 }
 
+/* A new reference. A model that is only used keeps its own order, which its head has learnt. */
+static json_t *listed_classes(Labels *labels, const Task *task) {
+    const TaskSetup *setup = &task->setup;
+    json_t *stored = setup->model->stored_labels;
+    json_t *classes = task->label_list.names;
+    bool shares_names = false;
+    for (size_t id = 0; id < json_array_size(stored); id++) {
+        const char *name = json_string_value(json_array_get(stored, id));
+        shares_names |= json_object_get(task->label_list.places, name) != NULL;
+    }
+    bool differs = model_names_labels(setup->model) && !json_equal(stored, classes);
+    if (differs && shares_names && !setup->wanted[SPLIT_TRAIN]) {
+        event_note(setup->listener, "The model keeps its own labels and their order; "
+                                    "--label_list only names the numbers in the data");
+        classes = stored;
+    } else if (differs && json_array_size(stored) == json_array_size(classes)) {
+        event_warning(setup->listener,
+                      "--label_list differs from the model's labels in names or order; its head "
+                      "is reused for them, place by place");
+    }
+    match_by_name(labels, classes);
+    return json_incref(classes);
+}
+
 static const char *same_but_for_case(const json_t *classes, const char *name) {
     size_t id = 0;
     json_t *other = NULL;
@@ -210,13 +235,17 @@ static bool check_label(const SeenLabel *label, const json_t *classes, const cha
     }
     return FAIL_INPUT(error,
                       "%s:%zu: the label \"%s\" is not in %s, so it could never be predicted; "
-                      "correct it, or train on examples of it",
-                      path, label->place.line, label->name, source);
+                      "correct it, or %s",
+                      path, label->place.line, label->name, source,
+                      source[0] == '-' ? "add it there" : "train on examples of it");
 }
 
-bool labels_settle(Labels *labels, const TaskSetup *setup, const Head *head, Error *error) {
+bool labels_settle(Labels *labels, const Task *task, Error *error) {
     enum { MOST_TO_NAME = 5 };
-    json_t *classes = choose_classes(labels, setup, head);
+    const TaskSetup *setup = &task->setup;
+    const Head *head = task->kind->head;
+    const json_t *listed = task->label_list.names;
+    json_t *classes = listed ? listed_classes(labels, task) : choose_classes(labels, setup, head);
     bool ok = classes || FAIL_MEMORY(error);
     if (ok && json_array_size(classes) == 0) {
         ok = FAIL_INPUT(error,
@@ -224,8 +253,9 @@ bool labels_settle(Labels *labels, const TaskSetup *setup, const Head *head, Err
                         "add --train_file and --do_train",
                         setup->options->model_name_or_path);
     }
-    const char *source =
-        training_count(labels) > 0 ? "the training file" : "the model's config.json";
+    const char *source = classes == listed                       ? "--label_list"
+                         : !listed && training_count(labels) > 0 ? "the training file"
+                                                                 : "the model's config.json";
     size_t missed = 0;
     for (size_t i = 0; ok && i < labels_count(labels); i++) {
         const SeenLabel *label = labels_at(labels, i);

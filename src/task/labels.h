@@ -40,6 +40,6 @@ bool labels_need_training_file(const TaskSetup *setup);
 
 /* Decides the classes and their order, and attaches a head for them to the model.
  * A validation label that is no class is an error; a test label is only a warning. */
-bool labels_settle(Labels *labels, const TaskSetup *setup, const Head *head, Error *error);
+bool labels_settle(Labels *labels, const Task *task, Error *error);
 
 #endif

@@ -40,6 +40,10 @@ static bool fit_vocabulary(const TaskSetup *setup, Error *error) {
 }
 
 static bool open_text(Mlm *mlm, Split split, Error *error) {
+    if (mlm_is_tokenized(&mlm->task.setup, split)) {
+        return mlm_tokenized_open(&mlm->tokenized[split], &mlm->rows[split], &mlm->task.setup,
+                                  split, error);
+    }
     mlm->corpora[split] = mlm_open_corpus(&mlm->task.setup, split, error);
     if (mlm->corpora[split]) {
         CorpusRows rows = corpus_rows(mlm->corpora[split]);
@@ -57,14 +61,18 @@ static void hold_out(Mlm *mlm) {
     double percent = setup->options->validation_split_percentage;
     percent = isnan(percent) ? DEFAULT_HELD_OUT_PERCENT : percent;
     MlmText *train = &mlm->texts[SPLIT_TRAIN];
-    size_t rows = (size_t)nearbyint(percent * (double)train->rows.row_count / 100);
+    MlmTokenized *run = &mlm->tokenized[SPLIT_TRAIN];
+    size_t count = run->rows ? run->end_row : train->rows.row_count;
+    size_t rows = (size_t)nearbyint(percent * (double)count / 100);
     mlm->texts[SPLIT_EVAL] = (MlmText){.setup = setup, .rows = train->rows, .end_row = rows};
+    mlm->tokenized[SPLIT_EVAL] = (MlmTokenized){.setup = setup, .rows = run->rows, .end_row = rows};
     train->first_row = rows;
+    run->first_row = rows;
     if (rows > 0) {
         event_note(setup->listener,
                    "Holding out the first %zu of %zu rows for validation "
                    "(--validation_split_percentage %g)",
-                   rows, train->rows.row_count, percent);
+                   rows, count, percent);
     }
 }
 
@@ -72,11 +80,14 @@ static bool take_examples(Mlm *mlm, Split split, Error *error) {
     TaskSetup *setup = &mlm->task.setup;
     SplitInfo info = split_info(setup->options, split);
     MlmText *text = &mlm->texts[split];
-    Dataset dataset = mlm_text_dataset(text, info.limit);
+    const MlmTokenized *run = &mlm->tokenized[split];
+    Dataset dataset =
+        run->rows ? mlm_tokenized_dataset(run, info.limit, &text->token_count, &text->cut_count)
+                  : mlm_text_dataset(text, info.limit);
     if (dataset.count == 0 && !info.file) {
         return task_skip_evaluation(setup, error);
     }
-    if (dataset.count == 0 && text->rows.filled_count > 0) {
+    if (dataset.count == 0 && (text->rows.filled_count > 0 || run->rows)) {
         return FAIL_INPUT(error,
                           "%s: all the text is in the rows that are held out; lower "
                           "--validation_split_percentage, or give --validation_file",
@@ -118,10 +129,10 @@ static void mlm_close(Task *task) {
     Mlm *mlm = (Mlm *)task;
     for (size_t i = 0; i < COUNT_OF(mlm->corpora); i++) {
         corpus_close(mlm->corpora[i]);
+        mlm_rows_free(&mlm->rows[i]);
     }
     examples_free(&mlm->questions);
     json_decref(mlm->asked);
-    json_decref(mlm->spellings);
 }
 
 static Tensor in_column(Tensor x, int column) {
@@ -173,5 +184,7 @@ const TaskKind MLM_TASK = {
     .objective = mlm_objective,
     .score = mlm_score,
     .write_predictions = mlm_write_predictions,
+    .examine = mlm_examine,
+    .lay_out = mlm_lay_out,
     .inspect = mlm_inspect,
 };

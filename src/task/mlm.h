@@ -3,7 +3,7 @@
 #define PACKTRAIN_TASK_MLM_H
 
 #include "task/mlm_text.h"
-#include "task/records.h"
+#include "task/mlm_tokenized.h"
 
 /* An Objective's outputs. */
 enum { MLM_IS_RIGHT, MLM_BEST_TOKEN, MLM_BEST_PROBABILITY, MLM_OUTPUT_WIDTH };
@@ -12,9 +12,10 @@ typedef struct {
     Task task;
     Corpus *corpora[SPLIT_PREDICT];
     MlmText texts[SPLIT_PREDICT];
+    MlmRows rows[SPLIT_PREDICT]; /* these two take the place of those in a tokenized split */
+    MlmTokenized tokenized[SPLIT_PREDICT];
     Examples questions; /* the test rows, with a target at each mask token */
     json_t *asked;      /* for each of those, its id and "text" */
-    json_t *spellings;  /* of each token; only with test rows */
 } Mlm;
 
 /* The corpus of a split's own files. */
@@ -29,6 +30,9 @@ bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit 
 
 bool mlm_load_questions(Mlm *mlm, Error *error);
 bool mlm_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error);
+bool mlm_examine(const Task *task, Split split, Outputs outputs, json_t *findings, Error *error);
+bool mlm_lay_out(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
+                 Error *error);
 bool mlm_inspect(Task *task, Split split, FILE *out, Error *error);
 
 #endif

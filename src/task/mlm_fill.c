@@ -5,7 +5,6 @@
 #include "data/corpus_source.h"
 #include "task/mlm.h"
 #include "task/tokens.h"
-#include "text/spelling.h"
 
 bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit *visit,
                     void *context, Error *error) {
@@ -38,13 +37,14 @@ bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit 
 typedef struct {
     Mlm *mlm;
     Framed framed;
+    TokenRow row;
     size_t cut_count;
     bool has_lost_mask;
 } Asking;
 
 static const char *mask_spelling(const Mlm *mlm) {
     size_t id = (size_t)tokenizer_mask_id(mlm->task.setup.tokenizer);
-    return json_string_value(json_array_get(mlm->spellings, id));
+    return json_string_value(json_array_get(mlm->task.spellings, id));
 }
 
 static const char *find_mask(const char *text, const char *mask) {
@@ -63,17 +63,14 @@ static void warn_of_lost_masks(Asking *asking, const Record *record, const char 
         event_warning(setup->listener,
                       "%s:%zu: the first of the texts with a mask past the cut at %zu tokens, "
                       "which is not filled in; shorten them, or raise --max_seq_length",
-                      record->path, record->line, setup->max_length);
+                      record->path, record->line, framed_example(&asking->framed).length);
         asking->has_lost_mask = true;
     }
 }
 
+/* Of the framed tokens, which `text` spells. */
 static bool add_question(Asking *asking, const Record *record, const json_t *text, Error *error) {
     const TaskSetup *setup = &asking->mlm->task.setup;
-    if (!framed_from_text(&asking->framed, text, NULL, setup, error)) {
-        error_prefix(error, "%s:%zu: ", record->path, record->line);
-        return false;
-    }
     asking->cut_count += asking->framed.cut;
     Example example = framed_example(&asking->framed);
     Bytes targets = {0};
@@ -94,9 +91,7 @@ static bool add_question(Asking *asking, const Record *record, const json_t *tex
     return ok;
 }
 
-static bool ask(void *context, const Record *record, size_t index, json_t *text, Error *error) {
-    (void)index;
-    Asking *asking = context;
+static bool ask(Asking *asking, const Record *record, json_t *text, Error *error) {
     json_t *row = record_id(record, asking->mlm->task.setup.options, error);
     bool ok = row && add_question(asking, record, text, error) &&
               ((json_object_set(row, "text", text) == 0 &&
@@ -106,15 +101,50 @@ static bool ask(void *context, const Record *record, size_t index, json_t *text,
     return ok;
 }
 
+static bool ask_text(void *context, const Record *record, size_t index, json_t *text,
+                     Error *error) {
+    (void)index;
+    Asking *asking = context;
+    if (!framed_from_text(&asking->framed, text, NULL, &asking->mlm->task.setup, error)) {
+        error_prefix(error, "%s:%zu: ", record->path, record->line);
+        return false;
+    }
+    return ask(asking, record, text, error);
+}
+
+static bool ask_tokens(void *context, Visit visit, Error *error) {
+    Asking *asking = context;
+    const Task *task = &asking->mlm->task;
+    if (!tokenized_read(&asking->row, visit.record, &task->setup, error)) {
+        return false;
+    }
+    if (visit.starts_file) {
+        tokenized_announce(&asking->row, visit.record, &task->setup, true);
+    }
+    Example whole = framed_example(&asking->row.framed);
+    Bytes spelled = {0};
+    bool ok = tokenized_frame(&asking->framed, whole, tokenized_limit(&task->setup), &task->setup,
+                              error) &&
+              tokens_spell(task, whole, &spelled, error);
+    json_t *text = json_string(bytes_text(&spelled));
+    ok = ok && (text || FAIL_MEMORY(error)) && ask(asking, visit.record, text, error);
+    json_decref(text);
+    bytes_free(&spelled);
+    return ok;
+}
+
 bool mlm_load_questions(Mlm *mlm, Error *error) {
     const TaskSetup *setup = &mlm->task.setup;
     SplitInfo info = split_info(setup->options, SPLIT_PREDICT);
     Asking asking = {.mlm = mlm};
     mlm->asked = json_array();
-    mlm->spellings = tokenizer_spellings(setup->tokenizer, error);
-    bool ok =
-        mlm->spellings && mlm_visit_rows(setup, SPLIT_PREDICT, info.limit, ask, &asking, error);
+    RecordVisitor tokens = {SPLIT_PREDICT, CONTENT_TEXT, info.limit, ask_tokens, &asking, NULL};
+    bool ok = task_spellings(&mlm->task, error) &&
+              (mlm_is_tokenized(setup, SPLIT_PREDICT)
+                   ? records_visit(setup, tokens, error)
+                   : mlm_visit_rows(setup, SPLIT_PREDICT, info.limit, ask_text, &asking, error));
     bytes_free(&asking.framed.tokens);
+    bytes_free(&asking.row.framed.tokens);
     if (!ok) {
         return false;
     }
@@ -137,10 +167,7 @@ static bool fill_in(const Mlm *mlm, const float *outputs, size_t count, json_t *
     json_t *scores = json_array();
     const char *rest = json_string_value(json_object_get(row, "text"));
     for (size_t i = 0; i < count; i++, outputs += MLM_OUTPUT_WIDTH) {
-        /* A model may have more rows than the tokenizer has tokens. */
-        const char *piece =
-            json_string_value(json_array_get(mlm->spellings, (size_t)outputs[MLM_BEST_TOKEN]));
-        piece = piece ? piece : "";
+        const char *piece = token_spelling(mlm->task.spellings, (int32_t)outputs[MLM_BEST_TOKEN]);
         json_array_append_new(tokens, json_string(piece));
         json_array_append_new(scores, json_real(outputs[MLM_BEST_PROBABILITY]));
         const char *found = find_mask(rest, mask);

@@ -4,8 +4,6 @@
 #include "task/mlm.h"
 #include "task/tokens.h"
 
-enum { UNSCORED = -100 };
-
 typedef struct {
     const TaskSetup *setup;
     FILE *out;
@@ -27,7 +25,7 @@ static bool add_ids(Inspection *inspection, json_t *row, Error *error) {
     json_t *labels = json_array();
     int failures = 0;
     for (size_t i = 0; i < example.length; i++) {
-        failures += json_array_append_new(labels, json_integer(UNSCORED)) != 0;
+        failures += json_array_append_new(labels, json_integer(IGNORE_INDEX)) != 0;
     }
     for (size_t i = 0; i < example.target_count; i++) {
         Target target = example.targets[i];
@@ -73,7 +71,37 @@ static bool inspect_row(void *context, const Record *record, size_t index, json_
     return ok;
 }
 
+static bool inspect_tokens(const TaskSetup *setup, Split split, FILE *out, Error *error) {
+    MlmRows rows = {0};
+    MlmTokenized run;
+    bool ok = (!setup->tokenizer || mlm_check_tokenizer(setup, error)) &&
+              mlm_tokenized_open(&run, &rows, setup, split, error);
+    Inspection inspection = {.setup = setup, .out = out};
+    size_t tokens = 0;
+    size_t cut = 0;
+    if (ok) {
+        inspection.dataset =
+            mlm_tokenized_dataset(&run, split_info(setup->options, split).limit, &tokens, &cut);
+    }
+    for (; ok && inspection.shown < inspection.dataset.count; inspection.shown++) {
+        Example example = examples_at(&rows.examples, inspection.shown);
+        json_t *row =
+            json_pack("{s:I, s:o}", "line", (json_int_t)mlm_tokenized_line(&run, inspection.shown),
+                      "input_ids", tokens_as_json(example.tokens, example.length));
+        ok = (row || FAIL_MEMORY(error)) &&
+             (!setup->tokenizer || add_ids(&inspection, row, error)) &&
+             json_write_line(out, row, error);
+        json_decref(row);
+    }
+    examples_free(&inspection.drawn);
+    mlm_rows_free(&rows);
+    return ok;
+}
+
 bool mlm_inspect(Task *task, Split split, FILE *out, Error *error) {
+    if (mlm_is_tokenized(&task->setup, split)) {
+        return inspect_tokens(&task->setup, split, out, error);
+    }
     TaskSetup setup = task->setup;
     size_t limit = split_info(setup.options, split).limit;
     Inspection inspection = {.setup = &setup, .out = out, .dataset.count = limit};

@@ -12,6 +12,12 @@ size_t masking_most(const TaskSetup *setup, size_t length) {
                         ceil(mean + (setup->options->whole_word_mask ? 7 : 5) * sqrt(mean)) + 2);
 }
 
+Masking masking_start(const TaskSetup *setup, uint64_t epoch_key, size_t index, size_t length) {
+    return (Masking){.setup = setup,
+                     .key = random_bits(random_named(epoch_key, "masks"), index),
+                     .most = masking_most(setup, length)};
+}
+
 static int32_t hide(const TaskSetup *setup, int32_t id, uint64_t key) {
     double fate = random_uniform(key, DRAW_FATE);
     if (fate < setup->options->mask_replace_prob) {
@@ -56,6 +62,7 @@ bool masking_finish(Masking *masking, size_t id, Examples *into, Error *error) {
     Example example = {.id = id,
                        .tokens = BYTES_ITEMS(&masking->tokens, int32_t),
                        .length = BYTES_COUNT(&masking->tokens, int32_t),
+                       .second_start = masking->second_start,
                        .targets = BYTES_ITEMS(&masking->targets, Target),
                        .target_count = BYTES_COUNT(&masking->targets, Target)};
     bool ok = masking->tokens.failed || masking->targets.failed

@@ -1,6 +1,5 @@
 #include "task/mlm_text.h"
 
-#include "base/random.h"
 #include "base/sizes.h"
 #include "task/mlm_masks.h"
 
@@ -39,13 +38,17 @@ static size_t filled_before(const MlmText *text, size_t row) {
     return row == 0 ? 0 : first_above(text, filled_row, 0, text->rows.filled_count, row - 1);
 }
 
-size_t mlm_text_first_row(const MlmText *text, size_t index) {
+size_t mlm_text_row_at(const MlmText *text, size_t index, size_t position) {
     if (text->setup->options->line_by_line) {
         return filled_row(text, text->first_filled + index);
     }
     return first_above(text, stream_offset, text->first_row, text->end_row,
-                       index * text->setup->max_length) -
+                       index * text->setup->max_length + position) -
            1;
+}
+
+size_t mlm_text_first_row(const MlmText *text, size_t index) {
+    return mlm_text_row_at(text, index, 0);
 }
 
 static size_t line_length(const void *source, size_t index) {
@@ -86,10 +89,9 @@ static void pass_row(Window *window, const MlmText *text, size_t row, size_t mos
 }
 
 static Window open_window(const MlmText *text, size_t index, uint64_t epoch_key, size_t length) {
-    uint64_t key = random_bits(random_named(text->redraws ? epoch_key : 0, "masks"), index);
-    return (Window){
-        .masking = {.setup = text->setup, .key = key, .most = masking_most(text->setup, length)},
-        .limit = length};
+    return (Window){.masking =
+                        masking_start(text->setup, text->redraws ? epoch_key : 0, index, length),
+                    .limit = length};
 }
 
 static bool draw_line(const void *source, size_t index, uint64_t epoch_key, Examples *into,

@@ -28,4 +28,7 @@ void mlm_report_skipped(const TaskSetup *setup, Split split, size_t count);
 /* The row in which an example begins. */
 size_t mlm_text_first_row(const MlmText *text, size_t index);
 
+/* The row from which a token of an example comes. */
+size_t mlm_text_row_at(const MlmText *text, size_t index, size_t position);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/sizes.h"
 #include "base/strings.h"
 #include "task/losses.h"
 #include "task/ner_pieces.h"
@@ -19,6 +20,7 @@ typedef struct {
     size_t tagged_words;
     size_t label_count;
     size_t long_sentences;
+    size_t window_length;
     size_t cut_words; /* each longer than a whole window */
     size_t vanished_words;
 } Loading;
@@ -31,11 +33,11 @@ static int32_t provisional_label(int32_t tag, bool later_piece) {
 
 static bool see_tags(Loading *loading, Sentence sentence, Error *error) {
     bytes_truncate(&loading->tags, 0);
-    for (size_t word = 0; word < json_array_size(sentence.words); word++) {
+    for (size_t word = 0; word < sentence_size(sentence); word++) {
         const char *name = json_string_value(json_array_get(sentence.tags, word));
         Place place = {sentence.record->path, record_item_line(sentence.record, word)};
         int32_t tag = NO_LABEL;
-        if (name && !tag_is_ignored(name) &&
+        if (name && !tag_is_ignored(name) && !tag_is_hidden(name) &&
             !labels_see(&loading->ner->labels, name, loading->split, place, &tag, error)) {
             return false;
         }
@@ -45,7 +47,8 @@ static bool see_tags(Loading *loading, Sentence sentence, Error *error) {
 }
 
 /* `span` is the word's place in its example. */
-static void add_word(Loading *loading, Span span, int32_t tag) {
+static void add_word(Loading *loading, size_t index, Span span) {
+    int32_t tag = BYTES_ITEMS(&loading->tags, int32_t)[index];
     bool trains = loading->split == SPLIT_TRAIN;
     size_t count = loading->ner->task.setup.options->label_all_tokens ? span.count : span.count > 0;
     count = trains && tag == NO_LABEL ? 0 : count;
@@ -56,23 +59,23 @@ static void add_word(Loading *loading, Span span, int32_t tag) {
     loading->tagged_words += tag != NO_LABEL;
     loading->label_count += tag == NO_LABEL ? 0 : count;
     if (!trains) {
-        Word word = {tag, (int32_t)count};
+        size_t position = BYTES_ITEMS(&loading->pieces.spans, Span)[index].first +
+                          loading->pieces.frame.before_count;
+        Word word = {.tag = tag, .target_count = (int32_t)count, .position = (int32_t)position};
         BYTES_PUSH(&loading->ner->alignments[loading->split].words, Word, word);
     }
 }
 
 static bool add_window(Loading *loading, PieceWindow window, Error *error) {
-    const TaskSetup *setup = &loading->ner->task.setup;
     bytes_truncate(&loading->targets, 0);
     for (size_t word = window.first_word; word < window.end_word; word++) {
         Span span = BYTES_ITEMS(&loading->pieces.spans, Span)[word];
         loading->cut_words += span.count > window.tokens.count;
         span.count = span.count < window.tokens.count ? span.count : window.tokens.count;
-        span.first =
-            span.first - window.tokens.first + tokenizer_frame(setup->tokenizer).before_count;
-        add_word(loading, span, BYTES_ITEMS(&loading->tags, int32_t)[word]);
+        span.first = span.first - window.tokens.first + loading->pieces.frame.before_count;
+        add_word(loading, word, span);
     }
-    pieces_frame(&loading->pieces, window.tokens, setup, &loading->framed);
+    pieces_frame(&loading->pieces, window.tokens, &loading->framed);
     Example example = framed_example(&loading->framed);
     example.targets = BYTES_ITEMS(&loading->targets, Target);
     example.target_count = BYTES_COUNT(&loading->targets, Target);
@@ -81,9 +84,55 @@ static bool add_window(Loading *loading, PieceWindow window, Error *error) {
                : examples_add(&loading->ner->examples[loading->split], example, error);
 }
 
+/* As in Transformers' script, tokens at -100 get no prediction, unless all of them are. */
+static void describe_tokens(Word *words, Sentence sentence) {
+    Example row = framed_example(&sentence.tokens->framed);
+    size_t silent = 0;
+    for (size_t i = 0; i < row.length; i++) {
+        const char *tag = json_string_value(json_array_get(sentence.tags, i));
+        words[i].token = row.tokens[i];
+        words[i].is_silent = tag && tag_is_ignored(tag);
+        silent += words[i].is_silent;
+    }
+    for (size_t i = 0; silent == row.length && i < row.length; i++) {
+        words[i].is_silent = false;
+    }
+}
+
+/* After the sentence's words and targets are added. */
+static bool align(Loading *loading, Sentence sentence, size_t first_target, Error *error) {
+    Alignment *alignment = &loading->ner->alignments[loading->split];
+    if (alignment->words.failed) {
+        return FAIL_MEMORY(error);
+    }
+    size_t words = sentence_size(sentence);
+    size_t targets = examples_target_count(&loading->ner->examples[loading->split]) - first_target;
+    SentenceEntry entry = {.line = sentence.record->line,
+                           .first_word = BYTES_COUNT(&alignment->words, Word) - words,
+                           .word_count = words,
+                           .first_target = first_target,
+                           .target_count = targets,
+                           .text_start = alignment->texts.size,
+                           .is_tokenized = sentence.tokens != NULL};
+    BYTES_PUSH(&alignment->sentences, SentenceEntry, entry);
+    if (sentence.tokens) {
+        describe_tokens(BYTES_ITEMS(&alignment->words, Word) + entry.first_word, sentence);
+    }
+    for (size_t i = 0; sentence.tags && i < json_array_size(sentence.words); i++) {
+        const char *word = json_string_value(json_array_get(sentence.words, i));
+        bytes_append(&alignment->texts, word, strlen(word) + 1);
+    }
+    const Pieces *pieces = &loading->pieces;
+    alignment->longest =
+        larger(alignment->longest, pieces->frame.before_count + BYTES_COUNT(&pieces->ids, int32_t) +
+                                       pieces->frame.after_count);
+    return alignment->sentences.failed || alignment->texts.failed ? FAIL_MEMORY(error) : true;
+}
+
 static bool add_sentence(Loading *loading, Sentence sentence, Error *error) {
     Ner *ner = loading->ner;
-    size_t words = json_array_size(sentence.words);
+    size_t words = sentence_size(sentence);
+    size_t first_target = examples_target_count(&ner->examples[loading->split]);
     bool ok = pieces_split(&loading->pieces, sentence, &ner->task.setup, error);
     size_t windows = 0;
     for (size_t word = 0; ok && (word < words || windows == 0); windows++) {
@@ -94,16 +143,15 @@ static bool add_sentence(Loading *loading, Sentence sentence, Error *error) {
     ner->task.samples[loading->split]++;
     loading->long_sentences += windows > 1;
     loading->vanished_words += loading->pieces.vanished;
-    Alignment *alignment = &ner->alignments[loading->split];
-    if (loading->split != SPLIT_TRAIN) {
-        BYTES_PUSH(&alignment->word_counts, size_t, words);
+    if (windows > 1) {
+        const TaskSetup *setup = &ner->task.setup;
+        loading->window_length = sentence.tokens ? tokenized_limit(setup) : setup->max_length;
     }
     if (ok && loading->split == SPLIT_PREDICT) {
         json_t *id = record_id(sentence.record, ner->task.setup.options, error);
         ok = id && (json_array_append_new(ner->ids, id) == 0 || FAIL_MEMORY(error));
     }
-    return ok &&
-           (alignment->words.failed || alignment->word_counts.failed ? FAIL_MEMORY(error) : true);
+    return ok && (loading->split == SPLIT_TRAIN || align(loading, sentence, first_target, error));
 }
 
 static bool load_sentence(void *context, Sentence sentence, Error *error) {
@@ -121,7 +169,7 @@ static void report(const Loading *loading, const char *path) {
         event_note(
             task->setup.listener,
             "%s: sentences of more than %zu tokens go in overlapping windows, each an example: %zu",
-            path, task->setup.max_length, loading->long_sentences);
+            path, loading->window_length, loading->long_sentences);
     }
     if (loading->vanished_words > 0) {
         event_note(task->setup.listener, "%s: words that give no token %s: %zu", path,
@@ -141,7 +189,7 @@ static bool load_split(Ner *ner, Split split, Error *error) {
     SentenceVisitor visitor = {split, split != SPLIT_PREDICT,
                                split == SPLIT_TRAIN ? SIZE_MAX : info.limit, load_sentence,
                                &loading};
-    bool ok = sentences_read(setup, visitor, error);
+    bool ok = sentences_read(&ner->task, visitor, error);
     if (ok && wanted && split != SPLIT_PREDICT && loading.label_count == 0) {
         ok = FAIL_INPUT(error, "%s: %s, so there is nothing to %s", info.file,
                         loading.tagged_words > 0 ? "no tagged word gives a token"
@@ -211,7 +259,8 @@ static void ner_close(Task *task) {
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         examples_free(&ner->examples[split]);
         bytes_free(&ner->alignments[split].words);
-        bytes_free(&ner->alignments[split].word_counts);
+        bytes_free(&ner->alignments[split].sentences);
+        bytes_free(&ner->alignments[split].texts);
     }
     labels_free(&ner->labels);
     bytes_free(&ner->continuations);
@@ -220,16 +269,16 @@ static void ner_close(Task *task) {
 
 static bool ner_load(Task *task, Error *error) {
     Ner *ner = (Ner *)task;
-    task->output_width = 1;
     ner->ids = json_array();
     bool ok = true;
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
         ok = load_split(ner, split, error);
     }
-    if (!ok || !labels_settle(&ner->labels, &task->setup, NER_TASK.head, error) ||
-        !find_continuations(ner, error)) {
+    if (!ok || !labels_settle(&ner->labels, task, error) || !find_continuations(ner, error)) {
         return false;
     }
+    task->output_width =
+        NER_LOGITS + (task->setup.lays_out ? json_array_size(task->setup.model->labels) : 0);
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         assign_classes(ner, &ner->examples[split]);
     }
@@ -242,8 +291,12 @@ static bool ner_load(Task *task, Error *error) {
 static Objective ner_objective(const Task *task, Tensor logits, Truth truth) {
     Tensor losses =
         loss_cross_entropy(logits, truth.labels, task->setup.options->label_smoothing_factor);
-    return (Objective){losses,
-                       tensor_reshape(layer_argmax(logits), DIMS(tensor_size(logits, 0), 1))};
+    Tensor best = tensor_reshape(layer_argmax(logits), DIMS(tensor_size(logits, 0), 1));
+    if (!task->setup.lays_out) {
+        return (Objective){losses, best};
+    }
+    return (Objective){losses, tensor_add(tensor_pad(best, 1, 0, tensor_size(logits, 1)),
+                                          tensor_pad(logits, 1, NER_LOGITS, 0))};
 }
 
 static bool ner_save(const Task *task, const char *folder, Error *error) {
@@ -261,6 +314,8 @@ const TaskKind NER_TASK = {
     .objective = ner_objective,
     .score = ner_score,
     .write_predictions = ner_write_predictions,
+    .examine = ner_examine,
+    .lay_out = ner_lay_out,
     .save = ner_save,
     .inspect = ner_inspect,
 };

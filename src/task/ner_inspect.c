@@ -10,7 +10,7 @@ typedef struct {
 } Inspection;
 
 static json_t *framed_ids(Inspection *inspection, Span tokens) {
-    pieces_frame(&inspection->pieces, tokens, inspection->setup, &inspection->framed);
+    pieces_frame(&inspection->pieces, tokens, &inspection->framed);
     Example example = framed_example(&inspection->framed);
     return inspection->framed.tokens.failed ? NULL : tokens_as_json(example.tokens, example.length);
 }
@@ -38,8 +38,10 @@ static bool inspect_sentence(void *context, Sentence sentence, Error *error) {
     if (has_model && !pieces_split(&inspection->pieces, sentence, inspection->setup, error)) {
         return false;
     }
-    json_t *row = json_pack("{s:I, s:O, s:O*}", "line", (json_int_t)sentence.record->line, "words",
-                            sentence.words, "tags", sentence.tags);
+    Example given = sentence.tokens ? framed_example(&sentence.tokens->framed) : (Example){0};
+    json_t *row = json_pack("{s:I, s:O*, s:O*, s:o*}", "line", (json_int_t)sentence.record->line,
+                            "words", sentence.words, "tags", sentence.tags, "input_ids",
+                            sentence.tokens ? tokens_as_json(given.tokens, given.length) : NULL);
     bool ok = row && (!has_model || add_ids(inspection, row))
                   ? json_write_line(inspection->out, row, error)
                   : FAIL_MEMORY(error);
@@ -51,7 +53,7 @@ bool ner_inspect(Task *task, Split split, FILE *out, Error *error) {
     Inspection inspection = {.setup = &task->setup, .out = out};
     SentenceVisitor visitor = {split, false, split_info(task->setup.options, split).limit,
                                inspect_sentence, &inspection};
-    bool ok = sentences_read(&task->setup, visitor, error);
+    bool ok = sentences_read(task, visitor, error);
     pieces_free(&inspection.pieces);
     bytes_free(&inspection.framed.tokens);
     return ok;

@@ -1,11 +1,44 @@
 #include "task/ner_pieces.h"
 
+#include "base/sizes.h"
+
+/* Each window gets the special tokens of a row that is too long, so they are words without a
+ * token of their own. */
+static bool take_tokens(Pieces *pieces, Sentence sentence, const TaskSetup *setup, Error *error) {
+    Example row = framed_example(&sentence.tokens->framed);
+    size_t limit = tokenized_limit(setup);
+    if (row.length > limit && row.second_start > 0) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: a pair of texts cannot go in windows, and its %zu tokens are "
+                          "more than %zu; truncate it when tokenizing",
+                          sentence.record->path, sentence.record->line, row.length, limit);
+    }
+    bool reframes = row.length > limit && tokens_are_framed(row, pieces->frame);
+    pieces->frame = reframes ? pieces->frame : (TokenFrame){0};
+    pieces->second_start = row.second_start;
+    pieces->room = limit - pieces->frame.before_count - pieces->frame.after_count;
+    Example inner = tokens_unframed(row, pieces->frame);
+    bytes_append(&pieces->ids, inner.tokens, inner.length * sizeof *inner.tokens);
+    for (size_t i = 0, first = 0; i < row.length; i++) {
+        Span span = {first, i >= pieces->frame.before_count && first < inner.length};
+        const char *tag = json_string_value(json_array_get(sentence.tags, i));
+        pieces->vanished += span.count == 0 && tag && !tag_is_ignored(tag);
+        first += span.count;
+        BYTES_PUSH(&pieces->spans, Span, span);
+    }
+    return pieces->ids.failed || pieces->spans.failed ? FAIL_MEMORY(error) : true;
+}
+
 bool pieces_split(Pieces *pieces, Sentence sentence, const TaskSetup *setup, Error *error) {
     bytes_truncate(&pieces->ids, 0);
     bytes_truncate(&pieces->spans, 0);
-    TokenFrame frame = tokenizer_frame(setup->tokenizer);
-    pieces->room = setup->max_length - frame.before_count - frame.after_count;
+    pieces->frame = tokenizer_frame(setup->tokenizer);
+    pieces->room = setup->max_length - pieces->frame.before_count - pieces->frame.after_count;
+    pieces->second_start = 0;
     pieces->vanished = 0;
+    if (sentence.tokens) {
+        return take_tokens(pieces, sentence, setup, error);
+    }
     bool ok = true;
     for (size_t i = 0; ok && i < json_array_size(sentence.words); i++) {
         const json_t *word = json_array_get(sentence.words, i);
@@ -59,8 +92,14 @@ PieceWindow pieces_window(const Pieces *pieces, size_t first_word) {
         first_word, end_word, {offset(pieces, start), count < pieces->room ? count : pieces->room}};
 }
 
-void pieces_frame(const Pieces *pieces, Span tokens, const TaskSetup *setup, Framed *framed) {
-    framed_from_ids(framed,
-                    tokens.count > 0 ? BYTES_ITEMS(&pieces->ids, int32_t) + tokens.first : NULL,
-                    tokens.count, setup);
+void pieces_frame(const Pieces *pieces, Span tokens, Framed *framed) {
+    TokenFrame frame = pieces->frame;
+    bytes_truncate(&framed->tokens, 0);
+    bytes_append(&framed->tokens, frame.before, frame.before_count * sizeof(int32_t));
+    if (tokens.count > 0) {
+        bytes_append(&framed->tokens, BYTES_ITEMS(&pieces->ids, int32_t) + tokens.first,
+                     smaller(tokens.count, pieces->room) * sizeof(int32_t));
+    }
+    bytes_append(&framed->tokens, frame.after, frame.after_count * sizeof(int32_t));
+    framed->second_start = pieces->second_start;
 }

@@ -16,7 +16,9 @@ typedef struct {
     Bytes ids;   /* int32_t, without special tokens */
     Bytes spans; /* Span, for each word */
     size_t vanished;
-    size_t room; /* for ids in one example */
+    TokenFrame frame;    /* empty for a tokenized row that is taken as it is */
+    size_t second_start; /* of such a row */
+    size_t room;         /* for ids in one example */
 } Pieces;
 
 bool pieces_split(Pieces *pieces, Sentence sentence, const TaskSetup *setup, Error *error);
@@ -31,6 +33,7 @@ typedef struct {
 /* The window that starts tagging at this word. A sentence that fits has only the one at 0. */
 PieceWindow pieces_window(const Pieces *pieces, size_t first_word);
 
-void pieces_frame(const Pieces *pieces, Span tokens, const TaskSetup *setup, Framed *framed);
+/* `tokens` are cut to the room. */
+void pieces_frame(const Pieces *pieces, Span tokens, Framed *framed);
 
 #endif

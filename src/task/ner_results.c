@@ -12,14 +12,15 @@ typedef struct {
 } Cursor;
 
 static const char *predicted_tag(const Cursor *cursor, int32_t piece) {
+    const Task *task = &cursor->ner->task;
+    size_t at = (size_t)piece * task->output_width + NER_BEST_CLASS;
     return cursor->word->target_count > 0
-               ? model_label(cursor->ner->task.setup.model, (size_t)cursor->output[piece])
+               ? model_label(task->setup.model, (size_t)cursor->output[at])
                : "O";
 }
 
-static const char *gold_tag(const Cursor *cursor, int32_t piece) {
-    const Ner *ner = cursor->ner;
-    const SeenLabel *label = labels_at(&ner->labels, (size_t)cursor->word->tag);
+const char *ner_gold_tag(const Ner *ner, Word word, int32_t piece) {
+    const SeenLabel *label = labels_at(&ner->labels, (size_t)word.tag);
     if (label->class_id == NO_LABEL) {
         return label->name;
     }
@@ -29,8 +30,12 @@ static const char *gold_tag(const Cursor *cursor, int32_t piece) {
 }
 
 static void advance(Cursor *cursor) {
-    cursor->output += cursor->word->target_count;
+    cursor->output += (size_t)cursor->word->target_count * cursor->ner->task.output_width;
     cursor->word++;
+}
+
+static size_t word_count(const Alignment *alignment, size_t sentence) {
+    return BYTES_ITEMS(&alignment->sentences, SentenceEntry)[sentence].word_count;
 }
 
 /* With --label_all_tokens every piece is scored, as in Transformers' script. */
@@ -41,7 +46,7 @@ static bool score_sentence(Cursor *cursor, size_t words, EntityScorer *scorer, s
     for (size_t i = 0; i < words; i++, advance(cursor)) {
         int32_t pieces = cursor->word->target_count > 0 ? cursor->word->target_count : 1;
         for (int32_t piece = 0; cursor->word->tag != NO_LABEL && piece < pieces; piece++) {
-            BYTES_PUSH(&gold, const char *, gold_tag(cursor, piece));
+            BYTES_PUSH(&gold, const char *, ner_gold_tag(cursor->ner, *cursor->word, piece));
             BYTES_PUSH(&predicted, const char *, predicted_tag(cursor, piece));
         }
     }
@@ -77,17 +82,24 @@ static bool put_scores(const EntityScorer *scorer, bool by_type, json_t *scores)
                                json_real(entities_accuracy(scorer))) == 0;
 }
 
-bool ner_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error) {
-    const Ner *ner = (const Ner *)task;
+EntityScorer *ner_count_entities(const Ner *ner, Split split, Outputs outputs, size_t *scored,
+                                 Error *error) {
     const Alignment *alignment = &ner->alignments[split];
     Cursor cursor = {ner, BYTES_ITEMS(&alignment->words, Word), outputs.values};
     EntityScorer *scorer = entities_new(error);
-    bool ok = scorer != NULL;
-    size_t scored = 0;
-    for (size_t i = 0; ok && i < BYTES_COUNT(&alignment->word_counts, size_t); i++) {
-        ok = score_sentence(&cursor, BYTES_ITEMS(&alignment->word_counts, size_t)[i], scorer,
-                            &scored, error);
+    for (size_t i = 0; scorer && i < ner->task.samples[split]; i++) {
+        if (!score_sentence(&cursor, word_count(alignment, i), scorer, scored, error)) {
+            entities_free(scorer);
+            return NULL;
+        }
     }
+    return scorer;
+}
+
+bool ner_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error) {
+    size_t scored = 0;
+    EntityScorer *scorer = ner_count_entities((const Ner *)task, split, outputs, &scored, error);
+    bool ok = scorer != NULL;
     if (ok && scored > 0 &&
         !put_scores(scorer, task->setup.options->return_entity_level_metrics, scores)) {
         ok = FAIL_MEMORY(error);
@@ -99,13 +111,16 @@ bool ner_score(const Task *task, Split split, Outputs outputs, json_t *scores, E
 static bool write_sentence(Cursor *cursor, size_t words, json_t *id, FILE *text, FILE *lines,
                            Error *error) {
     json_t *tags = json_array();
+    size_t count = 0;
     for (size_t i = 0; i < words; i++, advance(cursor)) {
-        fprintf(text, "%s%s", i ? " " : "", predicted_tag(cursor, 0));
-        json_array_append_new(tags, json_string(predicted_tag(cursor, 0)));
+        if (!cursor->word->is_silent) {
+            fprintf(text, "%s%s", count++ ? " " : "", predicted_tag(cursor, 0));
+            json_array_append_new(tags, json_string(predicted_tag(cursor, 0)));
+        }
     }
     fputc('\n', text);
     json_t *row = json_copy(id);
-    bool whole = json_array_size(tags) == words;
+    bool whole = json_array_size(tags) == count;
     bool ok = json_object_set_new(row, "tags", tags) == 0 && whole
                   ? json_write_line(lines, row, error)
                   : FAIL_MEMORY(error);
@@ -126,9 +141,9 @@ bool ner_write_predictions(const Task *task, Outputs outputs, const char *folder
     }
     Cursor cursor = {ner, BYTES_ITEMS(&alignment->words, Word), outputs.values};
     bool ok = true;
-    for (size_t i = 0; ok && i < BYTES_COUNT(&alignment->word_counts, size_t); i++) {
-        ok = write_sentence(&cursor, BYTES_ITEMS(&alignment->word_counts, size_t)[i],
-                            json_array_get(ner->ids, i), text.stream, lines.stream, error);
+    for (size_t i = 0; ok && i < task->samples[SPLIT_PREDICT]; i++) {
+        ok = write_sentence(&cursor, word_count(alignment, i), json_array_get(ner->ids, i),
+                            text.stream, lines.stream, error);
     }
     return atomic_file_finish(&text, atomic_file_finish(&lines, ok, error), error);
 }

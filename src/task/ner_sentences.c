@@ -11,11 +11,24 @@ static const char *const TAG_COLUMNS[] = {"tags", "labels", "label", "tag", NULL
 
 typedef struct {
     const TaskSetup *setup;
+    const LabelList *list;
     SentenceVisitor visitor;
     Arena names;
     const char *words; /* the columns; a record may lack the second */
     const char *tags;
+    bool is_tokenized;
+    TokenRow tokens;
 } Reading;
+
+size_t sentence_size(Sentence sentence) {
+    return sentence.tokens ? framed_example(&sentence.tokens->framed).length
+                           : json_array_size(sentence.words);
+}
+
+/* No file can have an empty tag. */
+bool tag_is_hidden(const char *tag) {
+    return !tag[0];
+}
 
 bool tag_is_ignored(const char *tag) {
     return string_equal(tag, "-100");
@@ -68,6 +81,26 @@ static bool adopt(Reading *reading, const Record *record, const json_t *field, c
     return *name != NULL;
 }
 
+static bool has_tokens(const Record *record, const Options *options, const json_t *tags) {
+    return tokenized_is_offered(record) &&
+           (options->text_column_name
+                ? tokenized_names_ids(options->text_column_name)
+                : !record_field(record, WORD_COLUMNS[0]) && !first_list(record, WORD_COLUMNS) &&
+                      !tokenized_has_words(record, tags));
+}
+
+/* The column of the words' tags is often still there, so that of the tokens comes first. */
+static bool find_token_tags(Reading *reading, const Record *record, const json_t *tags,
+                            Error *error) {
+    const char *named = reading->setup->options->label_column_name;
+    const char *name = named ? named : "labels";
+    tags = named || record_field(record, name) ? record_field(record, name) : tags;
+    if (!tags && reading->visitor.needs_tags) {
+        return column_fail(record, "a label for each token", name, "label_column_name", error);
+    }
+    return adopt(reading, record, tags, name, "tags", &reading->tags) || FAIL_MEMORY(error);
+}
+
 static bool find_columns(Reading *reading, const Record *record, Error *error) {
     const Options *options = reading->setup->options;
     const char *word_name = options->text_column_name ? options->text_column_name : WORD_COLUMNS[0];
@@ -83,6 +116,10 @@ static bool find_columns(Reading *reading, const Record *record, Error *error) {
         const char *const task_column[] = {options->task_name, NULL};
         tags = first_list(record, task_column);
         tags = tags ? tags : first_list(record, TAG_COLUMNS);
+    }
+    reading->is_tokenized = has_tokens(record, options, tags);
+    if (reading->is_tokenized) {
+        return find_token_tags(reading, record, tags, error);
     }
     size_t rivals = 0;
     if (!words && !options->text_column_name) {
@@ -131,7 +168,6 @@ static json_t *word_text(json_t *item) {
 }
 
 static json_t *tag_text(json_t *item) {
-
     if (!json_is_string(item)) {
         return json_is_real(item) ? json_sprintf("%d", (int)json_real_value(item))
                                   : word_text(item);
@@ -147,9 +183,19 @@ static bool fail_item(const Record *record, const char *column, size_t index, co
                       record_item_line(record, index), index + 1, column, fault);
 }
 
-/* Checks a list of words or tags, and makes each item a string. */
-static bool as_strings(const Record *record, const char *column, json_t *list, bool are_tags,
-                       Error *error) {
+/* A new reference to the name of a tag that is `text` and, in the file, `item`. */
+static json_t *listed_tag(const LabelList *list, json_t *item, json_t *text, Error *error) {
+    json_t *label = json_is_string(item) ? text : item;
+    if (!list->names || tag_is_ignored(json_string_value(text))) {
+        return json_incref(text);
+    }
+    return label_list_hides(list, label) ? json_string("") : label_list_name(list, label, error);
+}
+
+/* Checks a list of words or, with `names`, of tags, and makes each item a string. */
+static bool as_strings(const Record *record, const char *column, json_t *list,
+                       const LabelList *names, Error *error) {
+    bool are_tags = names != NULL;
     if (!json_is_array(list)) {
         return FAIL_INPUT(error,
                           "%s:%zu: \"%s\" must be a list with an item for each word, but is %s",
@@ -166,14 +212,46 @@ static bool as_strings(const Record *record, const char *column, json_t *list, b
                              error);
         }
         json_t *text = are_tags ? tag_text(item) : word_text(item);
-        if (json_array_set_new(list, i, text) != 0) {
-            return FAIL_MEMORY(error);
-        }
-        if (are_tags && json_string_length(text) == 0) {
+        if (are_tags && text && json_string_length(text) == 0) {
+            json_decref(text);
             return fail_item(record, column, i, "empty; write a tag, or -100 for none", error);
+        }
+        json_t *name = are_tags && text ? listed_tag(names, item, text, error) : json_incref(text);
+        bool is_refused = text && !name;
+        json_decref(text);
+        if (is_refused) {
+            error_prefix(error, "%s:%zu: ", record->path, record_item_line(record, i));
+            return false;
+        }
+        if (json_array_set_new(list, i, name) != 0) {
+            return FAIL_MEMORY(error);
         }
     }
     return true;
+}
+
+static bool visit_tokens(Reading *reading, Visit visit, Error *error) {
+    const Record *record = visit.record;
+    TokenRow *row = &reading->tokens;
+    json_t *padded = NULL;
+    if (!tokenized_read(row, record, reading->setup, error) ||
+        !tokenized_column(row, record, reading->tags, &padded, error) ||
+        ((padded || reading->visitor.needs_tags) &&
+         !as_strings(record, reading->tags, padded, reading->list, error))) {
+        return false;
+    }
+    if (visit.starts_file) {
+        tokenized_announce(row, record, reading->setup, false);
+    }
+    Sentence sentence = {record, visit.index, NULL, padded ? json_array() : NULL, row};
+    bool ok = true;
+    for (size_t i = 0; ok && padded && i < sentence_size(sentence); i++) {
+        ok = json_array_append(sentence.tags, json_array_get(padded, row->first + i)) == 0 ||
+             FAIL_MEMORY(error);
+    }
+    ok = ok && reading->visitor.visit(reading->visitor.context, sentence, error);
+    json_decref(sentence.tags);
+    return ok;
 }
 
 static bool visit_record(void *context, Visit visit, Error *error) {
@@ -182,14 +260,17 @@ static bool visit_record(void *context, Visit visit, Error *error) {
     if (visit.starts_file && !find_columns(reading, record, error)) {
         return false;
     }
+    if (reading->is_tokenized) {
+        return visit_tokens(reading, visit, error);
+    }
     Sentence sentence = {record, visit.index, record_field(record, reading->words),
-                         record_field(record, reading->tags)};
-    if (!as_strings(record, reading->words, sentence.words, false, error)) {
+                         record_field(record, reading->tags), NULL};
+    if (!as_strings(record, reading->words, sentence.words, NULL, error)) {
         return false;
     }
     if (!reading->visitor.needs_tags && (!sentence.tags || json_is_null(sentence.tags))) {
         sentence.tags = NULL;
-    } else if (!as_strings(record, reading->tags, sentence.tags, true, error)) {
+    } else if (!as_strings(record, reading->tags, sentence.tags, reading->list, error)) {
         return false;
     } else if (json_array_size(sentence.tags) != json_array_size(sentence.words)) {
         return FAIL_INPUT(error, "%s:%zu: %zu words but %zu tags; each word needs one tag",
@@ -199,12 +280,14 @@ static bool visit_record(void *context, Visit visit, Error *error) {
     return reading->visitor.visit(reading->visitor.context, sentence, error);
 }
 
-bool sentences_read(const TaskSetup *setup, SentenceVisitor visitor, Error *error) {
-    Reading reading = {.setup = setup, .visitor = visitor};
+bool sentences_read(const Task *task, SentenceVisitor visitor, Error *error) {
+    const TaskSetup *setup = &task->setup;
+    Reading reading = {.setup = setup, .list = &task->label_list, .visitor = visitor};
     bool ok = records_visit(setup,
                             (RecordVisitor){visitor.split, CONTENT_SENTENCES, visitor.limit,
                                             visit_record, &reading, NULL},
                             error);
     arena_free(&reading.names);
+    bytes_free(&reading.tokens.framed.tokens);
     return ok;
 }

@@ -38,9 +38,16 @@ static bool encode_target(Encoding *encoding, const json_t *text, Error *error) 
 
 static bool encode_pair(Encoding *encoding, TextPair pair, Error *error) {
     const Seq2Seq *seq2seq = encoding->seq2seq;
+    const TaskSetup *setup = &seq2seq->task.setup;
+    if (pair.source_ids) {
+        return tokenized_frame(&encoding->source, framed_example(pair.source_ids),
+                               setup->max_length, setup, error) &&
+               tokenized_frame(&encoding->target, framed_example(pair.target_ids),
+                               seq2seq->target_lengths[encoding->split], setup, error);
+    }
     json_t *source = json_sprintf("%s%s", seq2seq->prefix, pair.source);
     bool ok = (source || FAIL_MEMORY(error)) &&
-              framed_from_text(&encoding->source, source, NULL, &seq2seq->task.setup, error) &&
+              framed_from_text(&encoding->source, source, NULL, setup, error) &&
               encode_target(encoding, json_array_get(pair.targets, 0), error);
     json_decref(source);
     if (!ok) {
@@ -51,7 +58,7 @@ static bool encode_pair(Encoding *encoding, TextPair pair, Error *error) {
 
 static bool keep_references(Encoding *encoding, TextPair pair, Error *error) {
     Seq2Seq *seq2seq = encoding->seq2seq;
-    json_t *references = json_copy(pair.targets);
+    json_t *references = pair.target_ids ? json_array() : json_copy(pair.targets);
     bool ok = json_array_append_new(seq2seq->references[encoding->split], references) == 0 ||
               FAIL_MEMORY(error);
     bool decodes = seq2seq->task.setup.options->decode_references;
@@ -61,6 +68,11 @@ static bool keep_references(Encoding *encoding, TextPair pair, Error *error) {
                 ? seq2seq_decode(&seq2seq->task, framed_example(&encoding->target), false, error)
                 : NULL;
         ok = json_array_set_new(references, i, decoded) == 0;
+    }
+    if (ok && pair.target_ids && pair.target_ids->tokens.size > 0) {
+        Example ids = framed_example(decodes ? &encoding->target : pair.target_ids);
+        json_t *decoded = seq2seq_decode(&seq2seq->task, ids, false, error);
+        ok = decoded && (json_array_append_new(references, decoded) == 0 || FAIL_MEMORY(error));
     }
     return ok;
 }
@@ -87,7 +99,8 @@ static bool add_example(void *context, TextPair pair, Error *error) {
     Example example = framed_example(&encoding->source);
     example.targets = BYTES_ITEMS(&encoding->targets, Target);
     example.target_count = labels.length;
-    if (encoding->targets.failed ||
+    BYTES_PUSH(&seq2seq->lines[split], size_t, pair.line);
+    if (encoding->targets.failed || seq2seq->lines[split].failed ||
         (split == SPLIT_PREDICT &&
          json_array_append(seq2seq->ids, pair.id ? pair.id : json_null()) != 0)) {
         return FAIL_MEMORY(error);
@@ -184,6 +197,7 @@ static void seq2seq_close(Task *task) {
     Seq2Seq *seq2seq = (Seq2Seq *)task;
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         examples_free(&seq2seq->examples[split]);
+        bytes_free(&seq2seq->lines[split]);
         json_decref(seq2seq->references[split]);
     }
     json_decref(seq2seq->ids);
@@ -194,7 +208,8 @@ static void seq2seq_close(Task *task) {
 static Objective seq2seq_objective(const Task *task, Tensor logits, Truth truth) {
     Tensor losses =
         loss_cross_entropy(logits, truth.labels, task->setup.options->label_smoothing_factor);
-    return (Objective){losses, tensor_reshape(losses, DIMS(tensor_size(losses, 0), 1))};
+    return (Objective){losses,
+                       tensor_reshape(layer_argmax(logits), DIMS(tensor_size(losses, 0), 1))};
 }
 
 static json_t *shown_tokens(const Framed *framed) {
@@ -204,15 +219,17 @@ static json_t *shown_tokens(const Framed *framed) {
 
 static bool inspect_pair(void *context, TextPair pair, Error *error) {
     Encoding *encoding = context;
-    if (encoding->seq2seq->task.setup.tokenizer && !encode_pair(encoding, pair, error)) {
+    bool has_model = encoding->seq2seq->task.setup.tokenizer != NULL;
+    bool as_read = pair.source_ids && !has_model;
+    if (has_model && !encode_pair(encoding, pair, error)) {
         return false;
     }
     json_t *target =
         json_array_size(pair.targets) > 1 ? pair.targets : json_array_get(pair.targets, 0);
-    json_t *shown =
-        json_pack("{s:I, s:s, s:O*, s:o*, s:o*}", "line", (json_int_t)pair.line, "source",
-                  pair.source, "target", target, "input_ids", shown_tokens(&encoding->source),
-                  "labels", shown_tokens(&encoding->target));
+    json_t *shown = json_pack("{s:I, s:s*, s:O*, s:o*, s:o*}", "line", (json_int_t)pair.line,
+                              "source", pair.source, "target", target, "input_ids",
+                              shown_tokens(as_read ? pair.source_ids : &encoding->source), "labels",
+                              shown_tokens(as_read ? pair.target_ids : &encoding->target));
     bool ok = shown ? json_write_line(encoding->out, shown, error) : FAIL_MEMORY(error);
     json_decref(shown);
     return ok;
@@ -234,7 +251,7 @@ static bool seq2seq_inspect(Task *task, Split split, FILE *out, Error *error) {
         .size = sizeof(Seq2Seq), .load = seq2seq_load, .close = seq2seq_close,                     \
         .objective = seq2seq_objective, .score = seq2seq_score,                                    \
         .write_predictions = seq2seq_write_predictions, .save = seq2seq_save_search,               \
-        .inspect = seq2seq_inspect,                                                                \
+        .examine = seq2seq_examine, .lay_out = seq2seq_lay_out, .inspect = seq2seq_inspect,        \
     }
 
 const TaskKind SEQ2SEQ_TASK = SEQ2SEQ_KIND("run_summarization.py");

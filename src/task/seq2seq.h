@@ -3,6 +3,7 @@
 #define PACKTRAIN_TASK_SEQ2SEQ_H
 
 #include "task/records.h"
+#include "task/tokenized.h"
 
 enum { LONGEST_TEXT = 16384, MOST_BEAMS = 64 }; /* as the flags allow */
 
@@ -26,6 +27,7 @@ typedef struct {
     int32_t unknown_token;     /* or -1 */
     json_t *generation_config; /* the keys to carry over to a saved model */
     Examples examples[SPLIT_COUNT];
+    Bytes lines[SPLIT_COUNT];        /* size_t, for each example */
     json_t *references[SPLIT_COUNT]; /* a list of texts for each example; not kept for training */
     json_t *ids;                     /* of the test rows: from record_id, or null */
 } Seq2Seq;
@@ -37,6 +39,9 @@ typedef struct {
     const char *source; /* without the prefix */
     json_t *targets;    /* a list of those that are not empty */
     json_t *id;         /* NULL except in a test file's records */
+    /* In a tokenized row these take the place of the texts. They are not yet cut. */
+    const Framed *source_ids;
+    const Framed *target_ids;
 } TextPair;
 
 typedef struct {
@@ -58,6 +63,10 @@ bool seq2seq_save_search(const Task *task, const char *folder, Error *error);
 json_t *seq2seq_decode(const Task *task, Example tokens, bool tidy, Error *error);
 
 bool seq2seq_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
+bool seq2seq_examine(const Task *task, Split split, Outputs outputs, json_t *findings,
+                     Error *error);
+bool seq2seq_lay_out(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
+                     Error *error);
 bool seq2seq_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error);
 
 #endif

@@ -210,7 +210,17 @@ bool pair_columns_find(Seq2Seq *seq2seq, Split split, const Record *record, Pair
         take_named(&finding);
         guess(&finding, columns->is_nested, needs_target);
     }
-    if (!finding.found.source || (needs_target && !finding.found.target)) {
+    bool lacks_text = !finding.found.source || (needs_target && !finding.found.target);
+    columns->are_tokens = !columns->is_nested && tokenized_is_offered(record) &&
+                          (named ? tokenized_names_ids(named) : lacks_text);
+    if (columns->are_tokens) {
+        const char *labels = seq2seq->task.setup.options->summary_column;
+        columns->names = (PairNames){INPUT_IDS, labels ? labels : "labels"};
+        return !needs_target || record_field(record, columns->names.target) ||
+               column_fail(record, "the targets' ids", columns->names.target, "target_column",
+                           error);
+    }
+    if (lacks_text) {
         return columns->is_nested ? fail_languages(&finding, error)
                                   : fail_missing(&finding, split, error);
     }

@@ -7,6 +7,7 @@
 typedef struct {
     PairNames names; /* owned by the task; a test file may have no target */
     bool is_nested;  /* in a "translation" object */
+    bool are_tokens; /* both are lists of ids; a test file may lack the second */
 } PairColumns;
 
 bool pair_columns_find(Seq2Seq *seq2seq, Split split, const Record *record, PairColumns *columns,

@@ -66,8 +66,9 @@ static bool take_pair(void *context, TextPair pair, Error *error) {
             json_array_remove(pair.targets, i);
         }
     }
-    bool lacks_source = is_blank(pair.source);
-    bool lacks_target = json_array_size(pair.targets) == 0;
+    bool lacks_source = pair.source && is_blank(pair.source);
+    bool lacks_target =
+        pair.target_ids ? pair.target_ids->tokens.size == 0 : json_array_size(pair.targets) == 0;
     tally(&reading->empty_sources, lacks_source, pair.line);
     tally(&reading->empty_targets, lacks_target, pair.line);
     tally(&reading->spare_targets, json_array_size(pair.targets) > 1, pair.line);
@@ -132,10 +133,39 @@ static bool update_columns(Reading *reading, Visit visit, Error *error) {
     return ok;
 }
 
+static bool take_tokens(Reading *reading, Visit visit, Error *error) {
+    const TaskSetup *setup = &reading->seq2seq->task.setup;
+    const Record *record = visit.record;
+    TokenRow source = {0};
+    Framed target = {0};
+    TextPair pair = {record->path, record->line, .source_ids = &source.framed,
+                     .target_ids = &target};
+    bool ok = tokenized_read(&source, record, setup, error) &&
+              tokenized_read_target(&target, record, reading->columns.names.target, setup, error);
+    if (ok && visit.starts_file) {
+        tokenized_announce(&source, record, setup, false);
+    }
+    if (ok && visit.starts_file && *reading->seq2seq->prefix) {
+        event_note(setup->listener, "%s: --source_prefix is not added to tokens", record->path);
+    }
+    if (ok && reading->split == SPLIT_PREDICT) {
+        pair.id = record_id(record, setup->options, error);
+        ok = pair.id != NULL;
+    }
+    ok = ok && take_pair(reading, pair, error);
+    json_decref(pair.id);
+    bytes_free(&source.framed.tokens);
+    bytes_free(&target.tokens);
+    return ok;
+}
+
 static bool take_record(void *context, Visit visit, Error *error) {
     Reading *reading = context;
     if (!update_columns(reading, visit, error)) {
         return false;
+    }
+    if (reading->columns.are_tokens) {
+        return take_tokens(reading, visit, error);
     }
     Record holder = pair_columns_holder(reading->columns, visit.record);
     Bytes source = {0};

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "text/spelling.h"
 
 static const TaskKind *const TASKS[] = {&NER_TASK,  &MLM_TASK,     &CLASSIFY_TASK,
                                         &GLUE_TASK, &SEQ2SEQ_TASK, &TRANSLATION_TASK};
@@ -58,14 +59,46 @@ Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error) {
     }
     task->kind = kind;
     task->setup = setup;
+    task->spellings = json_array();
+    if (!(task->spellings || FAIL_MEMORY(error)) ||
+        !label_list_read(&task->label_list, setup.options, error)) {
+        task_free(task);
+        return NULL;
+    }
     return task;
 }
 
 void task_free(Task *task) {
     if (task) {
         task->kind->close(task);
+        label_list_free(&task->label_list);
+        json_decref(task->spellings);
         free(task);
     }
+}
+
+const json_t *task_spellings(const Task *task, Error *error) {
+    if (json_array_size(task->spellings) > 0) {
+        return task->spellings;
+    }
+    json_t *made = tokenizer_spellings(task->setup.tokenizer, error);
+    bool ok = made && (json_array_extend(task->spellings, made) == 0 || FAIL_MEMORY(error));
+    json_decref(made);
+    return ok ? task->spellings : NULL;
+}
+
+void *host_array_pad(HostArray *array, DType dtype, Dims dims, Error *error) {
+    size_t count = dims_product(dims);
+    *array = (HostArray){{dtype, dims}, calloc(count + 1, dtype_size(dtype))};
+    for (size_t i = 0; array->data && i < count; i++) {
+        if (dtype == DTYPE_F32) {
+            ((float *)array->data)[i] = IGNORE_INDEX;
+        } else {
+            ((int32_t *)array->data)[i] = IGNORE_INDEX;
+        }
+    }
+    (void)(array->data || FAIL_MEMORY(error));
+    return array->data;
 }
 
 void metric_arrays_free(MetricArrays *arrays) {

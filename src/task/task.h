@@ -8,6 +8,7 @@
 #include "data/dataset.h"
 #include "model/model.h"
 #include "options/options.h"
+#include "task/label_list.h"
 #include "task/search.h"
 #include "text/tokenizer.h"
 
@@ -42,6 +43,8 @@ typedef struct TaskKind TaskKind;
 typedef struct {
     const TaskKind *kind;
     TaskSetup setup;
+    LabelList label_list;
+    json_t *spellings; /* empty until task_spellings */
     /* The rest is set by `load`. */
     Dataset datasets[SPLIT_COUNT];
     size_t samples[SPLIT_COUNT]; /* as the user counts them; a long sentence is several examples */
@@ -81,6 +84,8 @@ typedef struct {
     HostArray label_ids;
 } MetricArrays;
 
+/* Allocates an array that is all IGNORE_INDEX, and returns its data. */
+void *host_array_pad(HostArray *array, DType dtype, Dims dims, Error *error);
 void metric_arrays_free(MetricArrays *arrays);
 
 /* What the graph makes of the logits. */
@@ -128,6 +133,9 @@ extern const TaskKind SEQ2SEQ_TASK, TRANSLATION_TASK; /* one task, for two scrip
 /* Not yet loaded. */
 Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error);
 void task_free(Task *task);
+
+/* The tokenizer's tokenizer_spellings, borrowed. They are slow to make, so only on demand. */
+const json_t *task_spellings(const Task *task, Error *error);
 
 /* Tells the listener what a loaded split holds, and keeps the number of cut examples. */
 void task_report_split(Task *task, Split split, size_t tokens, size_t cut_examples);
