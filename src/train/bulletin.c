@@ -49,14 +49,15 @@ static json_t *describe_training(const Bulletin *bulletin) {
     const Training *training = bulletin->training;
     const Plan *plan = &bulletin->ready->plan;
     Totals totals = training->totals;
-    /* With only the evaluation left, the plan has no updates. */
+    /* With only the evaluation left, the plan has neither. */
+    size_t batch = plan->steps > 0 ? plan->global_batch : bulletin->ready->task->setup.global_batch;
     size_t steps = plan->steps > 0 ? plan->steps : totals.steps;
-    return json_pack(
-        "{s:b, s:I, s:I, s:I, s:I, s:o*, s:O, s:I, s:I}", "saved", bulletin->is_saved,
-        "global_batch", (json_int_t)plan->global_batch, "step", (json_int_t)totals.steps, "steps",
-        (json_int_t)steps, "first_step", (json_int_t)bulletin->first_step, "best_step",
-        count_or_none(training->best.step), "history", training->history, "real_tokens",
-        (json_int_t)totals.real_tokens, "slots", (json_int_t)totals.slots);
+    return json_pack("{s:b, s:I, s:I, s:I, s:I, s:o*, s:O, s:I, s:I}", "saved", bulletin->is_saved,
+                     "global_batch", (json_int_t)batch, "step", (json_int_t)totals.steps, "steps",
+                     (json_int_t)steps, "first_step", (json_int_t)bulletin->first_step, "best_step",
+                     count_or_none(training->best.step), "history", training->history,
+                     "real_tokens", (json_int_t)totals.real_tokens, "slots",
+                     (json_int_t)totals.slots);
 }
 
 /* Of the time before a resume, only the training and the total are known. */

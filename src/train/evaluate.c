@@ -15,9 +15,9 @@ typedef struct {
     const Task *task;
     Examples run; /* those that are being evaluated */
     Packing packing;
-    float *run_outputs, *run_losses;
-    Bytes outputs, losses; /* of the split so far, in input order */
-    float *step_losses;    /* of one micro-step, device by device, like the next */
+    float *run_outputs, *run_losses; /* in one allocation */
+    Bytes outputs, losses;           /* of the split so far, in input order */
+    float *step_losses;              /* of one micro-step, device by device, like the next */
     float *step_outputs;
     Examples generated;
     double loss_sum;
@@ -64,14 +64,15 @@ static bool collect(Evaluation *evaluation, Pending *pending, size_t micro_step,
 /* Each micro-step is collected while the next one runs. */
 static bool evaluate_run(Evaluation *evaluation, Error *error) {
     evaluation->weight += examples_weight(&evaluation->run);
-    size_t losses_size = examples_target_count(&evaluation->run) * sizeof(float);
-    size_t size = losses_size * evaluation->task->output_width;
-    evaluation->run_outputs = calloc(1, size + 1);
-    evaluation->run_losses = calloc(1, losses_size + 1);
-    bool ok = evaluation->run_outputs && evaluation->run_losses
-                  ? packing_make(&evaluation->packing, &evaluation->run,
-                                 evaluation->engine->blueprint.evaluation, error)
-                  : FAIL_MEMORY(error);
+    size_t targets = examples_target_count(&evaluation->run);
+    size_t values = targets * evaluation->task->output_width;
+    evaluation->run_outputs = calloc(values + targets + 1, sizeof(float));
+    if (!evaluation->run_outputs) {
+        return FAIL_MEMORY(error);
+    }
+    evaluation->run_losses = evaluation->run_outputs + values;
+    bool ok = packing_make(&evaluation->packing, &evaluation->run,
+                           evaluation->engine->blueprint.evaluation, error);
     Pending earlier = {0};
     for (size_t step = 0; ok && step <= evaluation->packing.micro_steps; step++) {
         Pending later = {0};
@@ -83,10 +84,9 @@ static bool evaluate_run(Evaluation *evaluation, Error *error) {
         earlier = later;
     }
     pending_free(&earlier);
-    bytes_append(&evaluation->outputs, evaluation->run_outputs, ok ? size : 0);
-    bytes_append(&evaluation->losses, evaluation->run_losses, ok ? losses_size : 0);
+    bytes_append(&evaluation->outputs, evaluation->run_outputs, ok ? values * sizeof(float) : 0);
+    bytes_append(&evaluation->losses, evaluation->run_losses, ok ? targets * sizeof(float) : 0);
     free(evaluation->run_outputs);
-    free(evaluation->run_losses);
     return ok && (!(evaluation->outputs.failed || evaluation->losses.failed) || FAIL_MEMORY(error));
 }
 
