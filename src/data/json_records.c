@@ -89,6 +89,9 @@ static bool wraps_records(const Record *only) {
 
 /* What pandas writes by default or with orient="split", and a dict of columns. */
 static bool is_table(const JsonRecords *json, json_t *only) {
+    if (json_is_number(json_array_get(json_object_get(only, "input_ids"), 0))) {
+        return false; /* one tokenized row */
+    }
     size_t columns = 0;
     const char *key;
     json_t *value;

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/sizes.h"
 #include "base/strings.h"
 #include "task/losses.h"
 #include "task/ner_pieces.h"
@@ -33,7 +32,7 @@ static int32_t provisional_label(int32_t tag, bool later_piece) {
 
 static bool see_tags(Loading *loading, Sentence sentence, Error *error) {
     bytes_truncate(&loading->tags, 0);
-    for (size_t word = 0; word < sentence_size(sentence); word++) {
+    for (size_t word = 0; word < sentence_word_count(sentence); word++) {
         const char *name = json_string_value(json_array_get(sentence.tags, word));
         Place place = {sentence.record->path, record_item_line(sentence.record, word)};
         int32_t tag = NO_LABEL;
@@ -84,55 +83,9 @@ static bool add_window(Loading *loading, PieceWindow window, Error *error) {
                : examples_add(&loading->ner->examples[loading->split], example, error);
 }
 
-/* As in Transformers' script, tokens at -100 get no prediction, unless all of them are. */
-static void describe_tokens(Word *words, Sentence sentence) {
-    Example row = framed_example(&sentence.tokens->framed);
-    size_t silent = 0;
-    for (size_t i = 0; i < row.length; i++) {
-        const char *tag = json_string_value(json_array_get(sentence.tags, i));
-        words[i].token = row.tokens[i];
-        words[i].is_silent = tag && tag_is_ignored(tag);
-        silent += words[i].is_silent;
-    }
-    for (size_t i = 0; silent == row.length && i < row.length; i++) {
-        words[i].is_silent = false;
-    }
-}
-
-/* After the sentence's words and targets are added. */
-static bool align(Loading *loading, Sentence sentence, size_t first_target, Error *error) {
-    Alignment *alignment = &loading->ner->alignments[loading->split];
-    if (alignment->words.failed) {
-        return FAIL_MEMORY(error);
-    }
-    size_t words = sentence_size(sentence);
-    size_t targets = examples_target_count(&loading->ner->examples[loading->split]) - first_target;
-    SentenceEntry entry = {.line = sentence.record->line,
-                           .first_word = BYTES_COUNT(&alignment->words, Word) - words,
-                           .word_count = words,
-                           .first_target = first_target,
-                           .target_count = targets,
-                           .text_start = alignment->texts.size,
-                           .is_tokenized = sentence.tokens != NULL};
-    BYTES_PUSH(&alignment->sentences, SentenceEntry, entry);
-    if (sentence.tokens) {
-        describe_tokens(BYTES_ITEMS(&alignment->words, Word) + entry.first_word, sentence);
-    }
-    for (size_t i = 0; sentence.tags && i < json_array_size(sentence.words); i++) {
-        const char *word = json_string_value(json_array_get(sentence.words, i));
-        bytes_append(&alignment->texts, word, strlen(word) + 1);
-    }
-    const Pieces *pieces = &loading->pieces;
-    alignment->longest =
-        larger(alignment->longest, pieces->frame.before_count + BYTES_COUNT(&pieces->ids, int32_t) +
-                                       pieces->frame.after_count);
-    return alignment->sentences.failed || alignment->texts.failed ? FAIL_MEMORY(error) : true;
-}
-
 static bool add_sentence(Loading *loading, Sentence sentence, Error *error) {
     Ner *ner = loading->ner;
-    size_t words = sentence_size(sentence);
-    size_t first_target = examples_target_count(&ner->examples[loading->split]);
+    size_t words = sentence_word_count(sentence);
     bool ok = pieces_split(&loading->pieces, sentence, &ner->task.setup, error);
     size_t windows = 0;
     for (size_t word = 0; ok && (word < words || windows == 0); windows++) {
@@ -151,7 +104,8 @@ static bool add_sentence(Loading *loading, Sentence sentence, Error *error) {
         json_t *id = record_id(sentence.record, ner->task.setup.options, error);
         ok = id && (json_array_append_new(ner->ids, id) == 0 || FAIL_MEMORY(error));
     }
-    return ok && (loading->split == SPLIT_TRAIN || align(loading, sentence, first_target, error));
+    return ok && (loading->split == SPLIT_TRAIN ||
+                  ner_align(ner, loading->split, sentence, &loading->pieces, error));
 }
 
 static bool load_sentence(void *context, Sentence sentence, Error *error) {

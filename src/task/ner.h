@@ -4,6 +4,7 @@
 
 #include "metric/entities.h"
 #include "task/labels.h"
+#include "task/ner_pieces.h"
 
 /* An Objective's outputs. The logits follow only for a user's metric. */
 enum { NER_BEST_CLASS, NER_LOGITS };
@@ -41,6 +42,9 @@ typedef struct {
     json_t *ids;    /* for each test sentence, an object with its id, if it has one */
     bool is_scored; /* the validation or test file has tags */
 } Ner;
+
+/* Call it after the sentence's words and examples are added. */
+bool ner_align(Ner *ner, Split split, Sentence sentence, const Pieces *pieces, Error *error);
 
 const char *ner_gold_tag(const Ner *ner, Word word, int32_t piece); /* of a word that has one */
 

@@ -5,7 +5,6 @@
 #include "base/strings.h"
 #include "task/findings.h"
 #include "task/ner.h"
-#include "task/tokens.h"
 
 /* The targets of one sentence. */
 typedef struct {

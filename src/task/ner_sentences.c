@@ -20,7 +20,7 @@ typedef struct {
     TokenRow tokens;
 } Reading;
 
-size_t sentence_size(Sentence sentence) {
+size_t sentence_word_count(Sentence sentence) {
     return sentence.tokens ? framed_example(&sentence.tokens->framed).length
                            : json_array_size(sentence.words);
 }
@@ -245,7 +245,7 @@ static bool visit_tokens(Reading *reading, Visit visit, Error *error) {
     }
     Sentence sentence = {record, visit.index, NULL, padded ? json_array() : NULL, row};
     bool ok = true;
-    for (size_t i = 0; ok && padded && i < sentence_size(sentence); i++) {
+    for (size_t i = 0; ok && padded && i < sentence_word_count(sentence); i++) {
         ok = json_array_append(sentence.tags, json_array_get(padded, row->first + i)) == 0 ||
              FAIL_MEMORY(error);
     }

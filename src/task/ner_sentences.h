@@ -14,7 +14,7 @@ typedef struct {
     const TokenRow *tokens; /* or NULL; each of them is a word */
 } Sentence;
 
-size_t sentence_size(Sentence sentence); /* in words */
+size_t sentence_word_count(Sentence sentence); /* in words */
 
 typedef struct {
     Split split;
