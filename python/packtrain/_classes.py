@@ -6,6 +6,8 @@ from typing import Any
 from ._cells import plain
 from ._tables import Row, is_dataset
 
+Names = dict[str, list[str | int]]  # for a column, what to write for each of its ids
+
 # The library's first choices of a column, in its order.
 USUAL_COLUMNS = {
     "classify": ("label", "labels", "gold_label", "target", "class", "category", "sentiment"),
@@ -45,18 +47,26 @@ def label_list(task: str, data: Any, values: Mapping[str, object]) -> list[str] 
     return names.get(column or "")
 
 
-def names_to_use(data: Any, known: Sequence[str]) -> dict[str, list[str]]:
+def names_to_use(task: str, data: Any, known: Sequence[str]) -> Names:
     """Ids stay where the run has no names for them or wholly other ones, such as LABEL_0."""
-    return {column: own for column, own in class_names(data).items() if set(own) & set(known)}
+    ids = {name: index for index, name in enumerate(known)}
+
+    def spell(name: str) -> str | int:
+        """The library trims a name, and takes only ids for tokens."""
+        needs_id = name != name.strip() or (task == "ner" and "input_ids" in data.features)
+        return ids.get(name, name) if needs_id else name
+
+    found = class_names(data).items()
+    return {column: list(map(spell, own)) for column, own in found if ids.keys() & own}
 
 
-def with_names(row: Row, names: Mapping[str, list[str]]) -> Row:
+def with_names(row: Row, names: Names) -> Row:
     """Names mean the same in every split and to every model, where ids need not."""
     named = {column: _name(row[column], names[column]) for column in names if column in row}
     return {**row, **named}
 
 
-def _name(cell: object, names: list[str]) -> object:
+def _name(cell: object, names: list[str | int]) -> object:
     cell = plain(cell)
     if isinstance(cell, list):
         return [_name(item, names) if item != -1 else -100 for item in cell]

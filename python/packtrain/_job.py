@@ -11,7 +11,7 @@ from typing import Any
 from . import _flags, _inputs
 from ._callbacks import Callbacks
 from ._child import Request, perform
-from ._classes import label_list, names_to_use
+from ._classes import Names, label_list, names_to_use
 from ._console import open_console
 from ._errors import Error, InputError
 from ._metrics import Metric
@@ -80,12 +80,12 @@ class Job:
         self.staged.append(staged)
         self.values[flag] = staged.path
 
-    def _adopt_classes(self, data: object, trains: bool) -> dict[str, list[str]]:
+    def _adopt_classes(self, data: object, trains: bool) -> Names:
         """The names to write in place of the data's ids."""
         if trains and (labels := label_list(self.task or "", data, self.values)):
             self.values.setdefault("label_list", labels)
         known = _inputs.items_in(self.values.get("label_list")) or self.model_labels
-        return names_to_use(data, known)
+        return names_to_use(self.task or "", data, known)
 
     def perform(self, command: str) -> Any:
         awaited = (

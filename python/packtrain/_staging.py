@@ -1,11 +1,11 @@
 """Writes data that is in memory to files for the library, whose messages then name rows again."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ._cells import RowEncoder
-from ._classes import with_names
+from ._classes import Names, with_names
 from ._errors import InputError, RunError
 from ._tables import Row, is_frame
 
@@ -22,7 +22,7 @@ class StagedData:
         self._indexer = ".iloc" if is_frame(data) else ""
         self._encoder = RowEncoder()
 
-    def write(self, items: Iterable[object], shape: Shaper, names: Mapping[str, list[str]]) -> None:
+    def write(self, items: Iterable[object], shape: Shaper, names: Names) -> None:
         lines = bytearray(b"[")
         for item in items:
             row = shape(item)

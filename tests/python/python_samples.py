@@ -1,0 +1,41 @@
+"""Data and settings that the tests of the Python package share."""
+
+import json
+from pathlib import Path
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+BERT = FIXTURES / "bert"  # tags words as O, B-PER, I-PER, B-LOC or I-LOC
+T5 = FIXTURES / "t5"
+
+TEXTS = [
+    "Ravi Holm walked to Oslo .",
+    "Thanks , Tomas .",
+    "The train was late .",
+    "Good morning , Torres !",
+    "Is Omar still in Lima ?",
+    "Marta and Ingrid met on Monday .",
+    "Bergen",
+    "The train was in Lima .",
+]
+REVIEWS = [{"text": text, "label": ["bad", "good"][i % 2]} for i, text in enumerate(TEXTS)]
+
+QUICK = {
+    "device": "cpu",
+    "per_device_train_batch_size": 4,
+    "train_sampling_strategy": "sequential",
+    "learning_rate": 1e-2,
+    "max_steps": 6,
+    "logging_steps": 1,
+}
+
+
+def weights(folder):
+    return (Path(folder) / "model.safetensors").read_bytes()
+
+
+def config(folder):
+    return json.loads((Path(folder) / "config.json").read_text())
+
+
+def checkpoints(folder):
+    return sorted(path.name for path in Path(folder).glob("checkpoint-*"))
