@@ -43,9 +43,12 @@ wheel: $(BUILD)/venv-wheel/ready
 	PATH="$(abspath $(BUILD))/venv-wheel/bin:$$PATH" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
 	  scripts/build-wheel.sh $(DIST) $(WHEEL_GLIBC)
 
-test-install: all wheel
+test-install: all wheel $(BUILD)/venv-notebook/ready
 	@scripts/install-packages.sh test-install
 	PACKTRAIN_DIST=$(abspath $(DIST)) $(BUILD)/venv-wheel/bin/pytest -q -rs tests/install
+	$(BUILD)/venv-notebook/bin/pip uninstall --quiet --quiet --yes packtrain
+	$(BUILD)/venv-notebook/bin/pip install --quiet --disable-pip-version-check $(DIST)/packtrain-*.whl
+	$(BUILD)/venv-notebook/bin/pytest -q tests/notebook
 
 # There is no TPU to ask a cloud's metadata server about.
 test-targets test-targets-all: export TPU_SKIP_MDS_QUERY = 1
@@ -115,7 +118,7 @@ $(BUILD)/plugins/cuda13/xla_cuda_plugin.so: requirements/cuda13-plugin.txt
 $(BUILD)/venv-%/ready: requirements/%.txt
 	@scripts/install-packages.sh test
 	python3 -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	@touch $@
 
 clean:

@@ -28,21 +28,24 @@ function(find_libraries)
 endfunction()
 
 # Notebook images have the large libraries' headers but not the small ones'. pip should not change
-# the system, so their packages are unpacked into the build folder and linked statically.
+# the system, so their packages are unpacked into the build folder, and the wheel gets a copy.
 function(borrow_libraries names packages)
   set(root "${PROJECT_BINARY_DIR}/borrowed")
   execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/unpack-packages.sh" "${root}" ${packages})
   foreach(name package IN ZIP_LISTS names packages)
     string(REGEX REPLACE "^lib" "" stem ${name})
-    file(GLOB archive "${root}/usr/lib/*/lib${stem}.a")
-    if(archive)
-      add_library(PkgConfig::${name} STATIC IMPORTED)
-      set_target_properties(PkgConfig::${name} PROPERTIES IMPORTED_LOCATION "${archive}"
-                            INTERFACE_INCLUDE_DIRECTORIES "${root}/usr/include"
-                            INTERFACE_LINK_OPTIONS LINKER:--exclude-libs,lib${stem}.a)
-      install(FILES "${root}/usr/share/doc/${package}/copyright" RENAME ${package}.txt
-              DESTINATION "${SKBUILD_METADATA_DIR}/licenses" OPTIONAL)
+    file(GLOB library "${root}/usr/lib/*/lib${stem}.so.?")
+    if(NOT library)
+      continue()
     endif()
+    add_library(PkgConfig::${name} SHARED IMPORTED)
+    set_target_properties(PkgConfig::${name} PROPERTIES IMPORTED_LOCATION "${library}"
+                          INTERFACE_INCLUDE_DIRECTORIES "${root}/usr/include")
+    get_filename_component(soname "${library}" NAME)
+    file(REAL_PATH "${library}" content)
+    install(FILES "${content}" RENAME ${soname} DESTINATION packtrain/lib)
+    install(FILES "${root}/usr/share/doc/${package}/copyright" RENAME ${package}.txt
+            DESTINATION "${SKBUILD_METADATA_DIR}/licenses" OPTIONAL)
   endforeach()
 endfunction()
 

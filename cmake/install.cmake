@@ -1,6 +1,7 @@
 # What `cmake --install` gives, and the native part of a wheel. Both can be moved as a whole.
 if(SKBUILD)
   set_target_properties(cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+  set_target_properties(packtrain PROPERTIES INSTALL_RPATH "$ORIGIN")
   install(TARGETS cli DESTINATION packtrain/bin)
   install(TARGETS packtrain LIBRARY DESTINATION packtrain/lib NAMELINK_SKIP)
   return()
