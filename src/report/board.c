@@ -128,9 +128,10 @@ static void add_scalar(Board *board, Bytes *records, const json_t *row, const ch
         return;
     }
     json_object_set_new(board->keys, key, json_true());
-    bool is_eval = string_starts_with(key, "eval_");
+    bool has_prefix = string_starts_with(key, "eval_");
     Bytes tag = {0};
-    bytes_printf(&tag, is_eval ? "eval/%s" : "train/%s", key + (is_eval ? strlen("eval_") : 0));
+    bytes_printf(&tag, has_prefix || string_equal(key, "perplexity") ? "eval/%s" : "train/%s",
+                 key + (has_prefix ? strlen("eval_") : 0));
     event_file_scalar(records, bytes_text(&tag), (uint64_t)board->step, fact_number(row, key));
     records->failed |= tag.failed;
     bytes_free(&tag);

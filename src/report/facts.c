@@ -25,6 +25,9 @@ bool fact_holds(const json_t *object, const char *key) {
 const char *facts_score_name(json_t *row, const char *key, const char *split) {
     static const char OVERALL[] = "overall_";
     const json_t *value = json_object_get(row, key);
+    if (string_equal(key, "perplexity")) { /* run_mlm gives it no prefix */
+        return string_equal(split, "eval") ? key : NULL;
+    }
     if (!string_starts_with(key, split) || key[strlen(split)] != '_' ||
         !(json_is_number(value) || json_is_null(value))) {
         return NULL;

@@ -129,7 +129,7 @@ static void write_headlines(const Page *page, Bytes *out) {
     } else {
         json_t *row = newest_evaluation(json_object_get(page->state, "history"));
         char remark[80];
-        snprintf(remark, sizeof remark, "validation, update %s",
+        snprintf(remark, sizeof remark, "validation at %s",
                  figure_count(fact_number(row, "step")).text);
         write_scores(row, "eval", remark, out);
     }

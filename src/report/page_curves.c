@@ -1,5 +1,6 @@
 /* The report's charts. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/sizes.h"
 #include "base/strings.h"
@@ -18,16 +19,41 @@ static Chart new_chart(const Page *page, const char *title, bool from_zero) {
                    .from_zero = from_zero};
 }
 
+static int compare_values(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double running_median(const Trace *trace, Curve curve, size_t index, size_t reach) {
+    double values[TRACE_CAPACITY];
+    size_t count = 0;
+    for (size_t i = index - reach; i <= index + reach && i < trace->count; i++) {
+        values[count] = trace_mean(trace, curve, i, 0);
+        count += isnan(values[count]) ? 0 : 1;
+    }
+    qsort(values, count, sizeof *values, compare_values);
+    return count > 0 ? values[count / 2] : NAN;
+}
+
+static double smoothed(const Trace *trace, Curve curve, size_t index, size_t reach) {
+    if (!(trace->spans[index].weights[curve] > 0)) {
+        return NAN;
+    }
+    reach = smaller(reach, index); /* or the steep start would be flattened */
+    /* A mean would spread a spike of the norm into a plateau. */
+    return curve == CURVE_NORM ? running_median(trace, curve, index, reach)
+                               : trace_mean(trace, curve, index, reach);
+}
+
 static void add_curve(Line *line, const Trace *trace, Curve curve, size_t reach) {
     for (size_t i = 0; i < trace->count; i++) {
         const Span *span = &trace->spans[i];
-        double mean = span->weights[curve] > 0 ? trace_mean(trace, curve, i, reach) : NAN;
+        double mean = smoothed(trace, curve, i, reach);
         line_add_point(line, (span->first + span->last) / 2,
                        curve == CURVE_OCCUPANCY ? 100 * mean : mean);
     }
 }
 
-/* A running mean over the faint values. */
+/* A smooth line over the faint values. */
 static void add_smoothed(Chart *chart, const char *name, const Trace *trace, Curve curve) {
     size_t reach = trace->count / SPANS_PER_REACH;
     if (reach > 0) {
