@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/stop.h"
 #include "train/describe.h"
 #include "train/economies.h"
 #include "train/footprint.h"
@@ -97,6 +98,9 @@ bool fitting_guess(Fitting *fitting, Error *error) {
 
 /* After ERROR_FULL the cost has only the peak that was refused, if the compiler told it. */
 static bool measure(const Fitting *fitting, ProgramKind kind, ProgramCost *cost, Error *error) {
+    if (!stop_check(error)) {
+        return false;
+    }
     const Blueprint *blueprint = &fitting->plan->blueprint;
     if (fitting->topology) {
         event_note(blueprint->task->setup.listener, "Compiling the %s program for %s",
