@@ -54,9 +54,6 @@ def perform(request: Request, listener: Listener = lambda kind, values: None) ->
 
 def _start() -> subprocess.Popen[bytes]:
     environment = _installation.environment()
-    # Huge pages for XLA's working memory, as the program has. A later setting, the user's, wins.
-    tunables = ["glibc.malloc.hugetlb=1", environment.get("GLIBC_TUNABLES")]
-    environment["GLIBC_TUNABLES"] = ":".join(filter(None, tunables))
     command = [sys.executable, "-I", "-S", str(_installation.FOLDER / "_worker.py")]
     pipe = subprocess.PIPE
     try:

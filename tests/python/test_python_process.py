@@ -69,7 +69,6 @@ def endless_run(folder):
 def test_an_interrupt_saves_and_is_raised_again(tmp_path, train, capsys):
     with endless_run(tmp_path) as (parent, worker):
         assert "libpacktrain" not in Path(f"/proc/{parent.pid}/maps").read_text()
-        assert b"glibc.malloc.hugetlb=1" in Path(f"/proc/{worker}/environ").read_bytes()
         os.killpg(parent.pid, signal.SIGINT)
         assert "Stopping" in parent.stderr.read()
         assert parent.wait() == 42
