@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "cells.h"
-#include "train/run.h"
+#include "train/query.h"
 
 /* For the tiny BERT with these changes to its config, and flags that end with NULL. */
 static json_t *plan(const Cell *cell, json_t *changes, const char *const *flags) {
@@ -34,7 +34,7 @@ static json_t *plan(const Cell *cell, json_t *changes, const char *const *flags)
                   options_set(options, "json", "true", &error) &&
                   options_parse(options, count, flags, &error) &&
                   options_check(options, "ner", (Listener){0}, &error) &&
-                  run_plan(&NER_TASK, options, (Listener){0}, out, &error),
+                  query_plan(&NER_TASK, options, (Listener){0}, out, &error),
               error);
     rewind(out);
     json_t *answer = json_loadf(out, 0, NULL);
