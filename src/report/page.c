@@ -96,8 +96,13 @@ static void write_header(const Page *page, const char *title, Bytes *out) {
 }
 
 static void write_tile(const char *name, Figure figure, const char *remark, Bytes *out) {
+    Bytes words = {0};
+    for (const char *at = name; *at; at++) { /* so that a long name can wrap */
+        bytes_append(&words, *at == '_' ? " " : at, 1);
+    }
     bytes_printf(out, "<div class=\"card\"><span>");
-    page_text(out, name);
+    page_text(out, bytes_text(&words));
+    bytes_free(&words);
     bytes_printf(out, "</span><b>%s</b><small>%s</small></div>", figure.text, remark);
 }
 
@@ -136,7 +141,7 @@ static void write_headlines(const Page *page, Bytes *out) {
     const Trace *trace = page->trace;
     if (trace->count > 0) {
         double loss = trace_mean(trace, CURVE_LOSS, trace->count - 1, trace->count / 20);
-        write_tile("loss", figure_of(loss), "training, last 5%", out);
+        write_tile("loss", figure_of(loss), "training, recent", out);
     }
     bytes_printf(out, "</section>\n<section class=\"tiles\">");
     write_scores(results, "predict", "test", out);

@@ -38,7 +38,9 @@ static double smoothed(const Trace *trace, Curve curve, size_t index, size_t rea
     if (!(trace->spans[index].weights[curve] > 0)) {
         return NAN;
     }
-    reach = smaller(reach, index); /* or the steep start would be flattened */
+    if (curve != CURVE_SPEED) {
+        reach = smaller(reach, index); /* or the steep start would be flattened */
+    }
     /* A mean would spread a spike of the norm into a plateau. */
     return curve == CURVE_NORM ? running_median(trace, curve, index, reach)
                                : trace_mean(trace, curve, index, reach);

@@ -95,7 +95,9 @@ static void write_worst(const json_t *worst, Bytes *out) {
                       "<th>Expected</th><th>Predicted</th><td>Loss</td></tr></thead><tbody>\n");
     for (size_t i = 0; i < json_array_size(worst); i++) {
         const json_t *example = json_array_get(worst, i);
-        bytes_printf(out, "<tr><td class=\"line\">%s</td>",
+        bool is_right =
+            json_equal(json_object_get(example, "expected"), json_object_get(example, "predicted"));
+        bytes_printf(out, "<tr%s><td class=\"line\">%s</td>", is_right ? " class=\"right\"" : "",
                      figure_count(fact_number(example, "line")).text);
         write_answer(example, "text", out);
         write_answer(example, "expected", out);

@@ -85,7 +85,7 @@ static const char *const RULES[] = {
     ".worst td{vertical-align:top}.worst .line,.worst .loss,.worst thead td{white-space:nowrap}",
     ".worst .line{color:var(--soft);width:1%}.worst .loss{width:1%}",
     ".worst [dir]{text-align:start;white-space:pre-wrap;min-width:8em}",
-    ".expected{color:var(--c0)}.predicted{color:var(--c1)}",
+    ".predicted{color:var(--c1)}.right .predicted{color:var(--soft)}",
     "pre.card{margin:12px 0 6px;overflow:auto;",
     "font:12.5px/1.6 ui-monospace,Menlo,Consolas,monospace}",
     "@media(max-width:640px){.meter,.worst thead{display:none}",
