@@ -173,6 +173,8 @@ class Notebook(Console):
         return html_table(keys, cells) if rows else ""
 
     def close(self) -> None:
+        for activity in self._activities:  # ended early, so no time is left
+            activity.start = activity.latest
         if self._handle is not None:
             self.draw()
 

@@ -85,7 +85,10 @@ class Job:
         if trains and (labels := label_list(self.task or "", data, self.values)):
             self.values.setdefault("label_list", labels)
         known = _inputs.items_in(self.values.get("label_list")) or self.model_labels
-        return names_to_use(self.task or "", data, known)
+        names = names_to_use(self.task or "", data, known)
+        if any(isinstance(name, int) for own in names.values() for name in own):
+            self.values.setdefault("label_list", known)
+        return names
 
     def perform(self, command: str) -> Any:
         awaited = (

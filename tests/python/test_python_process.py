@@ -139,7 +139,9 @@ def test_a_terminal_gets_a_bar(train, monkeypatch):
     assert re.search(r"Training \[=+ +\]  [12]/3.*\r\033\[K", shown)
 
 
-def test_a_notebook_gets_one_display_that_is_updated(train, monkeypatch, capsys):
+@pytest.fixture
+def pages(monkeypatch):
+    """Each state of a notebook's one display."""
     pages = []
 
     def display(bundle, raw, display_id):
@@ -150,6 +152,15 @@ def test_a_notebook_gets_one_display_that_is_updated(train, monkeypatch, capsys)
     shell = SimpleNamespace(kernel=object())
     monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
     monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
+    return pages
+
+
+def test_a_notebook_gets_one_display_that_is_updated(train, pages, capsys):
     train()
     assert '<progress value="6" max="6"' in pages[-1] and "<th>loss</th>" in pages[-1]
     assert "train_dataset: 8 examples" in capsys.readouterr().out
+
+
+def test_a_bar_that_ended_early_has_no_time_left(train, pages):
+    train(callbacks=[lambda row: time.sleep(0.31) or row["step"] == 4])
+    assert " left" in pages[-2] and " left" not in pages[-1]
