@@ -116,7 +116,8 @@ static void draw_line(const Line *line, Axis x, Axis y, Bytes *out) {
 static void draw_caption(const Chart *chart, Axis y, Bytes *out) {
     bytes_printf(out, "<figcaption><h3><bdi>");
     markup_html(out, chart->title);
-    bytes_printf(out, "</bdi>%s</h3>", y.is_logarithmic ? " <small>log scale</small>" : "");
+    bytes_printf(out, "</bdi>%s</h3><div class=\"keys\">",
+                 y.is_logarithmic ? " <small>log scale</small>" : "");
     for (size_t i = 0; chart->count > 1 && i < chart->count; i++) {
         const Line *line = &chart->lines[i];
         if (line->name && line->points.size > 0) {
@@ -125,7 +126,7 @@ static void draw_caption(const Chart *chart, Axis y, Bytes *out) {
             bytes_printf(out, "</bdi></span>");
         }
     }
-    bytes_printf(out, "</figcaption>");
+    bytes_printf(out, "</div></figcaption>");
 }
 
 static void draw(const Chart *chart, Axis x, Axis y, Bytes *out) {

@@ -9,9 +9,10 @@
 enum { MOST_LEVEL_HEADINGS = 6, MOST_BESIDE = 10 };
 
 static void write_labels(const json_t *labels, Bytes *out) {
-    bytes_printf(out, "<div class=\"card\"><h3>Scores per label</h3><div class=\"scroll\"><table>"
-                      "<thead><tr><th>Label</th><td>Precision</td><td>Recall</td><td>F1</td>"
-                      "<td class=\"meter\"></td><td>Support</td></tr></thead><tbody>\n");
+    bytes_printf(out, "<div class=\"card\"><h3>Scores per label</h3><div class=\"scroll\">"
+                      "<table class=\"labels\"><thead><tr><th>Label</th><td>Precision</td>"
+                      "<td>Recall</td><td>F1</td><td class=\"meter\"></td><td>Support</td></tr>"
+                      "</thead><tbody>\n");
     for (size_t i = 0; i < json_array_size(labels); i++) {
         const json_t *row = json_array_get(labels, i);
         double f1 = fact_number(row, "f1");
