@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "data/id_columns.h"
 
 static const char USUAL_COLUMN[] = "text";
 
@@ -79,6 +80,7 @@ static bool settle_column(CorpusSource *source, const Record *record, Error *err
         event_note(source->listener, "%s: the text is taken from column \"%s\"%s", record->path,
                    column, source->named ? "" : "; --text_column_name chooses another");
     }
+    id_columns_check_text(record, column, source->listener);
     bytes_truncate(&source->column, 0);
     bytes_printf(&source->column, "%s", column);
     return !source->column.failed || FAIL_MEMORY(error);

@@ -120,7 +120,11 @@ static bool choose_text(Search *search, Columns named, Error *error) {
                            !pair && (search->task->kind == &GLUE_TASK || search->before.pair));
         search->is_news = true;
     }
-    if (!found->text && tokenized_is_offered(&search->rest)) {
+    if (!found->text && json_is_array(record_field(&search->rest, INPUT_IDS))) {
+        if (!tokenized_is_offered(record)) {
+            return FAIL_INPUT(error, "%s:%zu: write the ids in \"" INPUT_IDS "\" without quotes",
+                              record->path, record->line);
+        }
         found->text = just(INPUT_IDS);
     }
     if (pair) {
@@ -136,18 +140,19 @@ static bool names_ids(Columns columns) {
 }
 
 static void find_tokens(Search *search) {
-    static const char *const COMPANIONS[] = {"attention_mask", "token_type_ids",
-                                             "special_tokens_mask"};
     const Record *record = search->record;
-    search->found.are_tokens = names_ids(search->found) && tokenized_is_offered(record);
-    for (size_t i = 0; search->found.are_tokens && i < COUNT_OF(COMPANIONS); i++) {
-        json_object_del(search->rest.fields, COMPANIONS[i]);
-    }
-    if (names_ids(search->found) && !search->found.are_tokens) {
-        event_warning(search->task->setup.listener,
-                      "%s:%zu: \"" INPUT_IDS "\" is no list of numbers, so it is read as text; "
-                      "give tokenized rows as JSON Lines",
-                      record->path, record->line);
+    Columns *found = &search->found;
+    found->are_tokens = names_ids(*found) && tokenized_is_offered(record);
+    if (found->are_tokens) {
+        const char *key = NULL;
+        json_t *value = NULL;
+        json_object_foreach (record->fields, key, value) {
+            if (id_columns_is_companion(key)) {
+                json_object_del(search->rest.fields, key);
+            }
+        }
+    } else if (json_array_size(found->text) > 0) {
+        id_columns_check_text(record, name_at(found->text, 0), search->task->setup.listener);
     }
 }
 

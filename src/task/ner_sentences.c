@@ -144,7 +144,7 @@ static bool find_columns(Reading *reading, const Record *record, Error *error) {
                           "--text_column_name and --label_column_name",
                           record->path, record->line, key_of(record, words));
     }
-
+    id_columns_check_text(record, key_of(record, words), reading->setup->listener);
     if (!tags) {
         event_note(reading->setup->listener,
                    "%s:%zu: no tags in a column \"%s\"; examples without them are not scored",

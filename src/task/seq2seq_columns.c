@@ -225,6 +225,7 @@ bool pair_columns_find(Seq2Seq *seq2seq, Split split, const Record *record, Pair
                                   : fail_missing(&finding, split, error);
     }
     report(&finding, record);
+    id_columns_check_text(&finding.record, finding.found.source, seq2seq->task.setup.listener);
     if (!keep(&seq2seq->strings, finding.found.source, &columns->names.source) ||
         !keep(&seq2seq->strings, finding.found.target, &columns->names.target)) {
         return FAIL_MEMORY(error);

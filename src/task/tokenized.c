@@ -27,7 +27,7 @@ bool tokenized_has_words(const Record *record, const json_t *except) {
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (record->fields, key, value) {
-        found |= value != except && is_word_list(value);
+        found |= value != except && !id_columns_is_companion(key) && is_word_list(value);
     }
     return found;
 }

@@ -2,16 +2,14 @@
 #ifndef PACKTRAIN_TASK_TOKENIZED_H
 #define PACKTRAIN_TASK_TOKENIZED_H
 
-#include "data/reader.h"
+#include "data/id_columns.h"
 #include "task/tokens.h"
-
-#define INPUT_IDS "input_ids"
 
 /* Whether the record has ids. They are used if they are named, or if there is no text. */
 bool tokenized_is_offered(const Record *record);
 bool tokenized_names_ids(const char *column); /* takes NULL */
 
-/* Whether a column other than `except` holds a list of strings. */
+/* Whether a column other than `except` and the masks holds a list of strings. */
 bool tokenized_has_words(const Record *record, const json_t *except);
 
 /* A zeroed TokenRow is empty. Reading again reuses its memory. */

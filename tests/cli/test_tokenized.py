@@ -182,12 +182,45 @@ def test_a_bad_row_is_refused_with_its_line(packtrain, data, task, change, messa
     assert f"{path}:2: " in run.error and message in run.error
 
 
-def test_ids_that_look_wrong_get_a_warning(packtrain, data, text):
+def test_ids_that_look_wrong_get_a_warning(packtrain, data):
     def warnings(path, **settings):
         return inspect(packtrain, "classify", path, **settings)[1].warnings
 
     assert "lack the special tokens" in warnings(data({"input_ids": [9, 8]}))
     assert "ends with padding" in warnings(data({"input_ids": [CLS, 9, SEP, 0]}))
     assert warnings(data({"input_ids": [CLS, 9, SEP]})) == ""
-    table = text("input_ids,label", f'"{json.dumps([CLS, 9, SEP])}",1', name="ids.csv")
-    assert "read as text" in warnings(table)
+
+
+@pytest.mark.parametrize("task", ["classify", "mlm", "seq2seq"])
+def test_ids_in_a_table_get_a_warning(packtrain, text, task):
+    ids = json.dumps([CLS, 9, SEP])
+    table = text("input_ids,labels", f'"{ids}","{ids}"', name="ids.csv")
+    assert "read as text" in inspect(packtrain, task, table, model=None)[1].warnings
+
+
+@pytest.mark.parametrize("task", ["ner", "mlm", "seq2seq"])
+def test_quoted_ids_get_a_warning(packtrain, data, task):
+    row = {"input_ids": ["9", "8"], "labels": ["1", "0"]}
+    path = data(row, row)
+    assert "no quotes around" in inspect(packtrain, task, path, model=None)[1].warnings
+
+
+@pytest.mark.parametrize(
+    ("task", "change", "message"),
+    [
+        ("classify", {"input_ids": ["9", "8"], "labels": 1}, "without quotes"),
+        ("ner", {"attention_mask": ["n/a", 1]}, "must be 0 or 1"),
+        ("mlm", {"attention_mask": ["1", "1"]}, "must be 0 or 1"),
+    ],
+)
+def test_quotes_in_the_first_row_do_not_hide_the_ids(packtrain, data, task, change, message):
+    path = data({"input_ids": [9, 8], "labels": [9, 8]} | change)
+    assert message in inspect(packtrain, task, path, 2)[1].error
+
+
+@pytest.mark.parametrize("task", ["classify", "mlm", "seq2seq"])
+def test_a_stray_word_that_is_taken_for_the_text_gets_a_warning(packtrain, data, task):
+    row = {"input_ids": [9, 8], "lang": "en", "target": "a"}
+    _, run = inspect(packtrain, task, data(row), model=None)
+    assert "--text_column_name input_ids" in run.warnings
+    assert inspect(packtrain, task, data(row | {"lang": "a text"}), model=None)[1].warnings == ""
