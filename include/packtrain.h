@@ -32,7 +32,7 @@ typedef enum {
     PACKTRAIN_OK = 0,
     PACKTRAIN_FAILED = 1,    /* the machine, the network or a device failed */
     PACKTRAIN_BAD_INPUT = 2, /* a flag or a file is wrong */
-    PACKTRAIN_STOPPED = 3    /* by packtrain_job_stop, with the work saved */
+    PACKTRAIN_STOPPED = 3    /* by packtrain_job_stop, with any training saved */
 } packtrain_status;
 
 typedef struct packtrain_job packtrain_job;

@@ -12,7 +12,7 @@ static Path fake_plugin; /* it is built beside this program */
 
 static int accept_all(void *context, packtrain_outputs *outputs) {
     (void)context;
-    return packtrain_outputs_add_score(outputs, "one", 1);
+    return packtrain_outputs_add_score(outputs, "one", 1) != PACKTRAIN_OK;
 }
 
 static int fail_always(void *context, packtrain_outputs *outputs) {
