@@ -10,7 +10,10 @@ endif()
 include(GNUInstallDirs)
 file(RELATIVE_PATH BIN_TO_LIB "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 file(RELATIVE_PATH LIB_TO_INCLUDE "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-set_target_properties(cli PROPERTIES INSTALL_RPATH "$ORIGIN/${BIN_TO_LIB}")
+# One search path serves the build and the installation. For one that it has to rewrite, CMake
+# reserves room with empty entries, and the loader takes those to mean the current folder.
+set_target_properties(cli PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/${BIN_TO_LIB}")
+set_target_properties(cli packtrain PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 configure_file(cmake/packtrain.pc.in generated/packtrain.pc @ONLY)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME packtrain)

@@ -26,6 +26,13 @@ def test_the_program_uses_what_was_installed_with_it(prefix, user):
     assert pkg_config(user, prefix, "--modversion") == [VERSION]
 
 
+def test_no_library_is_loaded_from_the_current_folder(prefix, user):
+    for name in library_paths(user, BUILD / "packtrain"):
+        (user.home / name).write_text("not a library")
+    for program in (BUILD / "packtrain", prefix / "bin/packtrain"):
+        assert user(program, "--version").stdout.split() == ["packtrain", VERSION]
+
+
 def test_the_c_example_trains_and_predicts(prefix, user):
     source = ROOT / "examples/c/train.c"
     assert len(source.read_text().splitlines()) < 50
