@@ -1,5 +1,6 @@
 """Calls the user's callbacks: functions of a log row, and objects written for Trainer."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -8,6 +9,7 @@ from ._cells import plain
 from ._errors import InputError
 
 HOOKS = {"log": ("on_log", "logs"), "evaluation": ("on_evaluate", "metrics")}
+IGNORED_CONTROLS = ("should_epoch_stop", "should_save", "should_evaluate", "should_log")
 
 
 def numbers(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,6 +34,7 @@ class Callbacks:
         self.objects: list[object] = []
         self.keywords: dict[str, object] = {}  # that do the work of a callback
         self.arguments: Mapping[str, object] = {}
+        self.max_steps = 0  # as in Trainer's state, until training begins
         self._history: list[dict[str, Any]] = []
         is_list = isinstance(callbacks, Iterable)
         for callback in (callbacks or ()) if is_list or callbacks is None else [callbacks]:
@@ -68,9 +71,11 @@ class Callbacks:
         is_new = kind == "log" or not self._has_logged(row)
         self._history += [row] if is_new else []
         replies = [function(dict(row)) for function in self.functions if is_new]
-        control = SimpleNamespace(should_training_stop=any(plain(r) is True for r in replies))
+        control = SimpleNamespace(**dict.fromkeys(IGNORED_CONTROLS, False))
+        control.should_training_stop = any(plain(reply) is True for reply in replies)
         state = SimpleNamespace(
             global_step=row.get("step", 0),
+            max_steps=self.max_steps,
             epoch=row.get("epoch"),
             log_history=self._history,
             is_world_process_zero=True,
@@ -81,6 +86,10 @@ class Callbacks:
             if hasattr(callback, hook):
                 arguments = SimpleNamespace(**self.arguments)
                 getattr(callback, hook)(arguments, state, control, **{keyword: dict(row)})
+        for name in IGNORED_CONTROLS:
+            if getattr(control, name):
+                text = f"control.{name} has no effect; only should_training_stop has"
+                warnings.warn(text, stacklevel=1)
         return bool(control.should_training_stop)
 
     def _has_logged(self, row: Mapping[str, Any]) -> bool:

@@ -16,12 +16,36 @@ from ._errors import InputError
 # Trainer leaves these to the script, and fills some in by itself.
 SCRIPT_FIELDS = ("do_train", "do_eval", "do_predict")
 
+# What to do without the arguments of Trainer and of from_pretrained, whose nearest flags mislead.
+ADVICE = {
+    ("tokenizer", "processing_class"): "the model's tokenizer is used, or that of tokenizer_name",
+    ("data_collator",): "packtrain packs the rows itself, and masks them by mlm_probability",
+    ("num_labels", "id2label", "label2id"): "the labels come from the data, or from label_list",
+    ("model_init",): "give a folder or a hub name as model_name_or_path",
+    ("optimizers", "optimizer_cls_and_kwargs"): "use optim, optim_args and lr_scheduler_type",
+    ("compute_loss_func",): "class_weights and label_smoothing_factor change the loss",
+    ("preprocess_logits_for_metrics",): "for mlm and seq2seq, compute_metrics gets ids already",
+    ("lr",): "did you mean learning_rate?",
+}
+COMMANDS = {"predict": "load", "plan": "plan", "classify": "train", "mlm": "train"}
+
 
 @functools.cache
 def table() -> dict[str, dict[str, Any]]:
     """Each option under its name and its old spellings."""
     rows = perform(Request("options"))
     return {name: row for row in rows for name in (row["name"], *row.get("aliases", ()))}
+
+
+def defaults() -> dict[str, object]:
+    """Each option's default as a Python value, or None."""
+    return {name: _default(row) for name, row in table().items() if name == row["name"]}
+
+
+def _default(row: dict[str, Any]) -> object:
+    if row["default"] is None or row["type"] not in ("bool", "integer", "real"):
+        return row["default"]
+    return json.loads(row["default"])
 
 
 def gather(keywords: Mapping[str, object], args: object = None) -> dict[str, object]:
@@ -58,8 +82,10 @@ def _is_default(field: dataclasses.Field[Any], value: object) -> bool:
 
 
 def _refuse(name: str) -> None:
-    """The library knows the nearest name."""
-    try:
+    for names, advice in ADVICE.items():
+        if name in names:
+            raise InputError(f"unknown keyword {name}; {advice}")
+    try:  # the library knows the nearest name
         perform(Request("options", flags={name: ""}))
     except InputError as error:
         nearest = re.search(r"did you mean --(\w+)|set (\w+) to false", str(error))
@@ -121,6 +147,9 @@ def as_keywords(message: str, renamed: Mapping[str, str]) -> str:
     def rewrite(match: re.Match[str]) -> str:
         if match[0] == "same command":
             return "same call"
+        command = re.fullmatch(r"`packtrain (\w+)(?: \w+)?`", match[0])
+        if command and command[1] in COMMANDS:
+            return f"packtrain.{COMMANDS[command[1]]}"
         row = table().get(match[1] or "")
         if row is None:
             return match[0]

@@ -113,6 +113,8 @@ class Job:
             if kind in ("note", "warning", "progress") and key in values:
                 values[key] = self._translate(values[key])
         self.console.show(kind, values)
+        if kind == "progress" and values["unit"] == "steps":
+            self.callbacks.max_steps = values["total"]
         try:
             if kind == "metric" and self.metric:
                 return self.metric.score(values)

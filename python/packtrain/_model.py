@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -20,6 +21,16 @@ StrPath = str | os.PathLike[str]
 def read_predictions(folder: Path) -> list[Prediction]:
     with (folder / "predictions.jsonl").open("rb") as lines:
         return [json.loads(line) for line in lines]
+
+
+def check_model_name(name: object) -> None:
+    if isinstance(name, str | os.PathLike):
+        return
+    advice = "; write it to a folder with save_pretrained, and its tokenizer too"
+    raise InputError(
+        f"the model must be a folder or a hub name, not a {type(name).__name__}"
+        + (advice if hasattr(name, "save_pretrained") else "")
+    )
 
 
 class Model:
@@ -56,6 +67,8 @@ class Model:
         `inputs` may hold texts, pairs of texts, lists of words or dicts, or be a DataFrame, a
         datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name.
         """
+        if inputs is None:
+            raise InputError("inputs is None; give a text, a list or a data set")
         is_single = _inputs.is_single(self.task, inputs)
         if isinstance(inputs, str) and os.path.isfile(inputs):
             advice = f"predicting the text {inputs!r}; to read that file, pass a pathlib.Path"
@@ -82,15 +95,23 @@ def _add_words(predictions: list[Prediction], path: Path, values: Mapping[str, o
             prediction["tokens"] = row[column]
 
 
+def _refuse_unfinished(folder: Path) -> None:
+    saved = [path.parent for path in folder.glob("checkpoint-*/config.json")]
+    if saved and not (folder / "config.json").exists():
+        newest = max(saved, key=lambda path: [int(n) for n in re.findall(r"\d+", path.name)])
+        raise InputError(
+            f"the run in {folder} has not finished; repeat its call to go on, or load {newest}"
+        )
+
+
 def load(model_name_or_path: StrPath, **options: Any) -> Model:
     """The fine-tuned model in a folder or on the hub. `options`, such as `device`, hold for all
     its calls."""
     values = _flags.gather(options)
-    if not isinstance(model_name_or_path, str | os.PathLike):
-        kind = type(model_name_or_path).__name__
-        raise InputError(f"the model must be a folder or a hub name, not a {kind}")
+    check_model_name(model_name_or_path)
     name = os.path.expanduser(model_name_or_path)
     name = os.path.abspath(name) if os.path.isdir(name) else name
+    _refuse_unfinished(Path(name))
     with open_job(None, values | {"model_name_or_path": name}, is_brief=True) as job:
         description = job.perform("describe_model")
     task = description["task"]

@@ -29,6 +29,11 @@ def is_split_dict(data: object) -> bool:
     return _is_instance(data, "datasets", "DatasetDict", "IterableDatasetDict")
 
 
+def _holds_tables(data: object) -> bool:
+    """As Trainer takes several data sets to evaluate on."""
+    return isinstance(data, Mapping) and any(is_dataset(v) or is_frame(v) for v in data.values())
+
+
 def paths_in(data: object, strings_are_texts: bool) -> list[str] | None:
     """The files that `data` names, or None if it holds the rows itself."""
     if isinstance(data, os.PathLike) or (isinstance(data, str) and not strings_are_texts):
@@ -48,8 +53,8 @@ def items_of(data: Any, argument: str, keeps_index: bool) -> Iterable[object]:
         return _frame_rows(data, argument, keeps_index)
     if is_dataset(data):
         return _dataset_rows(data)
-    if is_split_dict(data):
-        raise InputError(f"{argument} has the splits {', '.join(data)}; pass one of them")
+    if is_split_dict(data) or _holds_tables(data):
+        raise InputError(f"{argument} has the splits {', '.join(map(str, data))}; pass one of them")
     if isinstance(data, Mapping):
         return _column_rows(data, argument)
     if hasattr(data, "__len__") and hasattr(data, "__getitem__") and not isinstance(data, Iterable):

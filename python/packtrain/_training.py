@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from . import _flags
 from ._callbacks import Callbacks, numbers
 from ._errors import InputError
 from ._job import ARGUMENTS, Job, open_job
 from ._metrics import ComputeMetrics, Metric
-from ._model import Model, StrPath, read_predictions
+from ._model import Model, StrPath, check_model_name, read_predictions
 from ._result import Result
 
 Task = Literal["classify", "ner", "mlm", "seq2seq"]
@@ -48,7 +48,7 @@ def train(
         job.callbacks = user_callbacks
         job.metric = None if compute_metrics is None else Metric(compute_metrics)
         _prepare(job, model_name_or_path, (train_dataset, eval_dataset, test_dataset))
-        user_callbacks.arguments = values | {"output_dir": str(job.output_dir)}
+        user_callbacks.arguments = _flags.defaults() | values | {"output_dir": str(job.output_dir)}
         return _collect(job, job.perform("run"))
 
 
@@ -72,11 +72,13 @@ def plan(
 
 
 def _prepare(job: Job, model: Model | StrPath | None, datasets: tuple[object, ...]) -> None:
-    if not isinstance(job.task, str):
-        raise InputError('the task must be "classify", "ner", "mlm" or "seq2seq"')
+    if not isinstance(job.task, str) or job.task not in get_args(Task):
+        raise InputError('the first argument is the task: "classify", "ner", "mlm" or "seq2seq"')
     values = job.values
     if model is not None:
-        values["model_name_or_path"] = model.name_or_path if isinstance(model, Model) else model
+        name = model.name_or_path if isinstance(model, Model) else model
+        check_model_name(name)
+        values["model_name_or_path"] = name
     for flag, data in zip(ARGUMENTS, datasets, strict=True):
         job.add_data(flag, data)
     if not values.setdefault("do_train", True):

@@ -135,6 +135,7 @@ def test_tags_take_their_names_from_a_list_of_classes(tmp_path):
         ([*REVIEWS, {"text": "a", "label": np.inf}], r'^train_dataset\[8\]: .*"label" holds inf'),
         (pd.DataFrame([[1, 2]], columns=["text", "text"]), 'two columns named "text"'),
         (datasets.DatasetDict(train=None, test=None), "has the splits train, test; pass one"),
+        ({"a": pd.DataFrame(REVIEWS), "b": with_classes()}, "has the splits a, b; pass one"),
         ({"text": ["a"], "label": []}, "columns of one length"),
         ("missing.csv", "missing.csv"),
     ],
@@ -152,6 +153,8 @@ def test_a_classifier_answers_every_input_in_order(plain_run):
     for answer, index in ((answers[1], 4), (answers[3], 1)):
         assert answer["scores"] == pytest.approx(plain_run.predictions[index]["scores"], abs=1e-5)
     assert model.predict([]) == []
+    with pytest.raises(packtrain.InputError, match="inputs is None"):
+        model.predict(None)
     assert model.predict({"text": TEXTS}) == plain_run.predictions
 
     frame = pd.DataFrame({"text": TEXTS}, index=pd.Index(range(10, 18), name="id"))
@@ -199,6 +202,11 @@ def test_translations_train_and_texts_are_translated(tmp_path):
 
 def test_load_refuses_what_is_no_fine_tuned_model(tmp_path):
     with pytest.raises(packtrain.InputError, match=r"config\.json"):
+        packtrain.load(tmp_path)
+    for step in (9, 10):
+        (tmp_path / f"checkpoint-{step}").mkdir()
+        (tmp_path / f"checkpoint-{step}/config.json").touch()
+    with pytest.raises(packtrain.InputError, match=r"has not finished.* load .*checkpoint-10$"):
         packtrain.load(tmp_path)
     body = config(BERT) | {"architectures": ["BertModel"]}
     (tmp_path / "config.json").write_text(json.dumps(body))

@@ -38,7 +38,7 @@ def test_the_same_call_recalls_a_finished_run(plain_run, train, capsys):
     assert "finished; restart=True would train it again" in capsys.readouterr().err
     assert again.log_history == plain_run.log_history
     assert again.predictions == plain_run.predictions
-    with pytest.raises(packtrain.InputError, match="the examples of train_dataset"):
+    with pytest.raises(packtrain.InputError, match=r"examples of train_dataset.* packtrain\.load "):
         train(REVIEWS[::-1], output_dir=plain_run.output_dir)
 
 
@@ -47,6 +47,9 @@ def test_the_same_call_recalls_a_finished_run(plain_run, train, capsys):
     [
         ({"lerning_rate": 1}, "unknown keyword lerning_rate; did you mean learning_rate?"),
         ({"epochs": 1}, "did you mean num_train_epochs?"),
+        ({"num_labels": 2}, "the labels come from the data"),
+        ({"processing_class": object()}, "the model's tokenizer is used"),
+        ({"target": "v2-8"}, "^target is for packtrain.plan;"),
         ({"learning_rate": -1}, "^learning_rate must be"),
         ({"seed": [1, 2]}, "seed takes one value"),
         ({"run_name": "a\0b"}, "run_name holds a NUL"),
@@ -62,6 +65,20 @@ def test_wrong_keywords(train, tmp_path, keywords, message):
     with pytest.raises(packtrain.InputError, match=message):
         train(**keywords)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((BERT, REVIEWS), "the first argument is the task"),
+        (("text-classification", BERT), "the first argument is the task"),
+        (("classify", REVIEWS), "a folder or a hub name, not a list$"),
+        (("classify", SimpleNamespace(save_pretrained=print)), "write it to a folder"),
+    ],
+)
+def test_wrong_arguments(arguments, message):
+    with pytest.raises(packtrain.InputError, match=message):
+        packtrain.train(*arguments)
 
 
 def test_a_missing_device_is_a_run_error(train):
@@ -104,6 +121,18 @@ def test_callbacks_see_every_row_and_can_end_training(train):
 
     result = train(callbacks=[lambda row: row["step"] == 3], restart=True)
     assert result.finished and result.log_history[-1]["step"] == 3
+
+
+def test_trainers_callbacks_find_defaults_and_hear_what_is_ignored(train):
+    seen = []
+
+    def on_log(args, state, control, **kwargs):
+        seen.append((args.seed, args.adam_epsilon, args.fp16, args.eval_steps, state.max_steps))
+        control.should_save = not control.should_evaluate
+
+    with pytest.warns(UserWarning, match="control.should_save has no effect"):
+        train(callbacks=[SimpleNamespace(on_log=on_log)], max_steps=None, num_train_epochs=1)
+    assert seen == [(42, 1e-8, False, None, 2)] * 2
 
 
 def test_a_metric_gets_trainers_arrays_and_picks_the_best_model(train):
