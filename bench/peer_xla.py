@@ -149,6 +149,7 @@ def main() -> None:
     output = options.output_dir
     output.mkdir(parents=True, exist_ok=True)
     flags.append(f"--output_dir={output}")
+    os.environ["USE_HUB_KERNELS"] = "NO"  # they are on by default, and fail on an XLA device
     torch_xla.launch(train_on_core, args=(options.task, options.padding, flags))
 
     cores = [json.loads(file.read_bytes()) for file in output.glob("core-*.json")]
