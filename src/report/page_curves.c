@@ -12,11 +12,9 @@ enum { MOST_SCORES = 24, SPANS_PER_REACH = 25 };
 
 typedef enum { GROUP_SHARES, GROUP_TEXT, GROUP_ALONE } ScoreGroup;
 
+/* It spans the updates so far, as the whole of a long run would squeeze its start into a stripe. */
 static Chart new_chart(const Page *page, const char *title, bool from_zero) {
-    bool has_ended = string_equal(fact_text(page->state, "stage"), "finished");
-    return (Chart){.title = title,
-                   .steps = has_ended ? page_step(page) : fact_number(page->state, "steps"),
-                   .from_zero = from_zero};
+    return (Chart){.title = title, .steps = page_step(page), .from_zero = from_zero};
 }
 
 static int compare_values(const void *a, const void *b) {

@@ -148,6 +148,12 @@ def test_a_resumed_run_has_each_point_once(run, packtrain, tmp_path, keeps_repor
         assert [x for x, _ in losses] == [20, 40, 50, 60, 70, 80, 90, 100]
 
 
+def test_the_curves_of_an_unfinished_run_fill_their_charts(packtrain):
+    page = Page(packtrain.train(max_steps=10**7, max_time=1).folder)
+    assert "stopped" in page.texts
+    assert page.curve("Loss")[-1][0] > 99
+
+
 def test_runs_that_share_a_logging_dir(packtrain, tmp_path):
     packtrain.train(logging_dir=tmp_path, learning_rate=1e-3, **WATCHED)
     second = packtrain.train(env={"TENSORBOARD_LOGGING_DIR": tmp_path}, **WATCHED)
