@@ -51,3 +51,8 @@ bool hash_finish(Hash *hash, Digest *digest, Error *error) {
     }
     return size > 0 || FAIL_RUN(error, "could not compute a digest");
 }
+
+bool hash_finish_after(bool ok, Hash *hash, Digest *digest, Error *error) {
+    Error later;
+    return hash_finish(hash, digest, ok ? error : &later) && ok;
+}

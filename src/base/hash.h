@@ -24,4 +24,7 @@ Hash hash_start(HashKind kind);
 void hash_add(Hash *hash, const void *data, size_t size);
 bool hash_finish(Hash *hash, Digest *digest, Error *error);
 
+/* The same, after work that may have failed, whose error then stands. */
+bool hash_finish_after(bool ok, Hash *hash, Digest *digest, Error *error);
+
 #endif

@@ -79,6 +79,5 @@ bool dataset_digest(const Dataset *dataset, Digest *digest, Error *error) {
         }
     }
     examples_free(&drawn);
-    Error later;
-    return hash_finish(&hash, digest, ok ? error : &later) && ok;
+    return hash_finish_after(ok, &hash, digest, error);
 }

@@ -40,9 +40,8 @@ static bool read_back(const char *folder, const char *name, uint64_t tail, Readi
         hash_add(&hashes[0], piece, ok ? size : 0);
         hash_add(&hashes[1], piece, ok && at >= tail_start ? size : 0);
     }
-    Error later;
-    ok = hash_finish(&hashes[0], &reading->whole, ok ? error : &later) && ok;
-    ok = hash_finish(&hashes[1], &reading->tail, ok ? error : &later) && ok;
+    ok = hash_finish_after(ok, &hashes[0], &reading->whole, error);
+    ok = hash_finish_after(ok, &hashes[1], &reading->tail, error);
     reading->size = file.size;
     free(piece);
     close(file.descriptor);
@@ -84,8 +83,7 @@ bool seals_write_tensors(json_t *seals, const char *folder, const char *name, Te
     bool ok = path_format(&path, error, "%s/%s", folder, name) &&
               safetensors_write(path.text, source, error);
     Digest written;
-    Error later;
-    ok = hash_finish(&tally.hash, &written, ok ? error : &later) && ok;
+    ok = hash_finish_after(ok, &tally.hash, &written, error);
     Reading reading;
     return ok && read_back(folder, name, tally.size, &reading, error) &&
            (string_equal(reading.tail.hex, written.hex) ||

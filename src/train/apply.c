@@ -21,10 +21,6 @@ Tensor apply_share(const Blueprint *blueprint, size_t parameter, Tensor gradient
     return share.is_split ? tensor_scatter_sum(padded(gradient, share), share.axis) : gradient;
 }
 
-static bool is_frozen(const Blueprint *blueprint, size_t index) {
-    return parameters_at(blueprint_parameters(blueprint), index)->frozen;
-}
-
 static Trained take(const Blueprint *blueprint, Tensor *const *state, size_t index,
                     const Tensor *settings) {
     const Parameter *parameter = parameters_at(blueprint_parameters(blueprint), index);
@@ -61,7 +57,7 @@ Tensor apply_sums(const Blueprint *blueprint, Tensor *const state[STATE_GROUP_CO
     Tensor scale = state_count(blueprint, STATE_SCALE) ? loss_scale(state[STATE_SCALE]) : NULL;
     size_t count = 0;
     for (size_t i = 0; i < parameters; i++) {
-        if (!is_frozen(blueprint, i)) {
+        if (!blueprint_is_frozen(blueprint, i)) {
             trained[count] = take(blueprint, state, i, settings);
             Tensor sum = trained[count].is_part ? sums[i] : tensor_sum_replicas(sums[i]);
             gradients[count++] = scale ? tensor_divide(sum, scale) : sum;
@@ -70,7 +66,7 @@ Tensor apply_sums(const Blueprint *blueprint, Tensor *const state[STATE_GROUP_CO
     Tensor *step_count = &state[STATE_OPTIMIZER][state_count(blueprint, STATE_OPTIMIZER) - 1];
     Tensor norm = optimizer_apply(trained, gradients, count, step_count);
     for (size_t i = 0, next = 0; i < parameters; i++) {
-        if (!is_frozen(blueprint, i)) {
+        if (!blueprint_is_frozen(blueprint, i)) {
             put(blueprint, state, i, trained[next++]);
         }
     }

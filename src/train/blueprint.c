@@ -7,6 +7,10 @@ const Parameters *blueprint_parameters(const Blueprint *blueprint) {
     return &blueprint->task->setup.model->parameters;
 }
 
+bool blueprint_is_frozen(const Blueprint *blueprint, size_t parameter) {
+    return parameters_at(blueprint_parameters(blueprint), parameter)->frozen;
+}
+
 const Optimizer *blueprint_optimizer(const Blueprint *blueprint, size_t parameter) {
     return parameters_at(blueprint_parameters(blueprint), parameter)->in_head
                ? &blueprint->head_optimizer

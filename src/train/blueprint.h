@@ -21,6 +21,7 @@ typedef struct {
 } Blueprint;
 
 const Parameters *blueprint_parameters(const Blueprint *blueprint);
+bool blueprint_is_frozen(const Blueprint *blueprint, size_t parameter);
 const Optimizer *blueprint_optimizer(const Blueprint *blueprint, size_t parameter);
 
 /* How a parameter's gradient and moments are divided among the devices. Along an axis, since

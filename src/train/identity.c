@@ -36,8 +36,7 @@ static bool digest_model(const Model *model, const Pretrained *pretrained, Diges
             free(values);
         }
     }
-    Error later;
-    return hash_finish(&hash, digest, ok ? error : &later) && ok;
+    return hash_finish_after(ok, &hash, digest, error);
 }
 
 json_t *identity_make(const Task *task, const Pretrained *pretrained, size_t devices,
