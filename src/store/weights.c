@@ -10,7 +10,6 @@
 #include "store/safetensors.h"
 #include "store/torch_file.h"
 
-#define SAFETENSORS_FILE "model.safetensors"
 #define SAFETENSORS_INDEX "model.safetensors.index.json"
 
 #define CONVERT_WITH(flag)                                                                         \
@@ -26,7 +25,7 @@ typedef struct {
 
 /* In order of preference. */
 static const Format formats[] = {
-    {SAFETENSORS_FILE, false, safetensors_list, NULL},
+    {MODEL_FILE, false, safetensors_list, NULL},
     {SAFETENSORS_INDEX, true, safetensors_list, NULL},
     {"pytorch_model.bin", false, torch_file_list, NULL},
     {"pytorch_model.bin.index.json", true, torch_file_list, NULL},
@@ -154,7 +153,7 @@ static bool add_all(Weights *weights, Repo *repo, Error *error) {
                                     : add_file(weights, repo, format->file, format->list, error);
         }
     }
-    return repo_fail_missing(repo, SAFETENSORS_FILE, error);
+    return repo_fail_missing(repo, MODEL_FILE, error);
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -221,7 +220,7 @@ static bool remove_file(const char *folder, const char *name, Error *error) {
 }
 
 /* The index is not trusted to name anything for removal but weight files beside it. */
-static bool remove_stale_shards(const char *folder, Error *error) {
+bool weights_remove_shards(const char *folder, Error *error) {
     Path path;
     if (!path_format(&path, error, "%s/" SAFETENSORS_INDEX, folder)) {
         return false;
@@ -232,18 +231,10 @@ static bool remove_stale_shards(const char *folder, Error *error) {
     json_t *shard;
     json_object_foreach (json_object_get(index, "weight_map"), tensor, shard) {
         const char *name = shard_name(shard);
-        if (name && string_ends_with(name, ".safetensors") &&
-            !string_equal(name, SAFETENSORS_FILE)) {
+        if (name && string_ends_with(name, ".safetensors") && !string_equal(name, MODEL_FILE)) {
             ok = ok && remove_file(folder, name, error);
         }
     }
     json_decref(index);
     return ok && remove_file(folder, SAFETENSORS_INDEX, error);
-}
-
-bool weights_write(const char *folder, TensorSource source, Error *error) {
-    Path path;
-    return path_format(&path, error, "%s/" SAFETENSORS_FILE, folder) &&
-           folder_create(folder, 0777, error) && safetensors_write(path.text, source, error) &&
-           remove_stale_shards(folder, error);
 }

@@ -6,6 +6,8 @@
 #include "base/shape.h"
 #include "store/hub.h"
 
+#define MODEL_FILE "model.safetensors"
+
 typedef struct Weights Weights;
 
 typedef struct {
@@ -28,7 +30,7 @@ const StoredTensor *weights_find(const Weights *weights, const char *name); /* o
  * and non-finite values are input errors. The file's pages do not stay in this process. */
 bool weights_read(const Weights *weights, const StoredTensor *tensor, float *values, Error *error);
 
-/* Where weights_write gets its tensors, one at a time and in order. */
+/* Where a writer gets its tensors, one at a time and in order. */
 typedef struct {
     size_t count;
     const char *const *names;
@@ -37,7 +39,7 @@ typedef struct {
     void *context;
 } TensorSource;
 
-/* Writes `folder`/model.safetensors atomically, in f32, as Transformers expects it. */
-bool weights_write(const char *folder, TensorSource source, Error *error);
+/* Removes the sharded model that a new MODEL_FILE in the folder replaces, if there is one. */
+bool weights_remove_shards(const char *folder, Error *error);
 
 #endif

@@ -47,7 +47,7 @@ bool saver_write_model(const Saver *saver, size_t step, json_t *seals, Error *er
               snapshot_open(&weights, saver->engine, saver->hosts, STATE_WEIGHTS, error) &&
               seals_write_tensors(seals, folder, MODEL_FILE, snapshot_source(&weights), error) &&
               write_description(saver->plan->blueprint.task, folder, error) &&
-              folder_sync(folder, error);
+              folder_sync(folder, error) && weights_remove_shards(folder, error);
     snapshot_free(&weights);
     if (ok) {
         announce(saver, step, folder);

@@ -4,8 +4,8 @@
 #define PACKTRAIN_TRAIN_SHELF_H
 
 #include "base/files.h"
+#include "store/weights.h"
 
-#define MODEL_FILE "model.safetensors"
 #define OPTIMIZER_FILE "optimizer.safetensors"
 
 /* The names of all files that a checkpoint can have, from 0 until NULL. */

@@ -1,3 +1,4 @@
+#include "store/safetensors.h"
 #include "support/support.h"
 
 #include <glob.h>
@@ -141,10 +142,11 @@ static bool fill_from(void *first, size_t index, float *values, Error *failure) 
     return true;
 }
 
-static bool write_from(const char *folder, float first) {
+static bool write_from(const char *file, float first) {
     const char *names[] = {"z \"quoted\"", "a"};
-    return weights_write(scratch_path(folder),
-                         (TensorSource){2, names, written_dims, fill_from, &first}, &weights_error);
+    return safetensors_write(scratch_path(file),
+                             (TensorSource){2, names, written_dims, fill_from, &first},
+                             &weights_error);
 }
 
 static size_t count_files(const char *pattern) {
@@ -157,8 +159,9 @@ static size_t count_files(const char *pattern) {
 
 static void a_failed_write_keeps_the_earlier_file(void **state) {
     (void)state;
-    assert_ok(write_from("written", 1), weights_error);
-    assert_false(write_from("written", NAN));
+    assert_ok(folder_create(scratch_path("written"), 0777, &weights_error), weights_error);
+    assert_ok(write_from("written/" MODEL_FILE, 1), weights_error);
+    assert_false(write_from("written/" MODEL_FILE, NAN));
     assert_int_equal(weights_error.kind, ERROR_RUN);
     assert_int_equal(count_files("written/*"), 1);
 
@@ -170,7 +173,7 @@ static void a_failed_write_keeps_the_earlier_file(void **state) {
     bytes_free(&content);
 
     Weights *weights = open_folder(scratch_path("written"));
-    assert_ok(weights && write_from("written", 5),
+    assert_ok(weights && write_from("written/" MODEL_FILE, 5),
               weights_error); /* leaves open weights as they were */
     float values[7];
     assert_ok(weights_read(weights, weights_find(weights, "z \"quoted\""), values, &weights_error),
@@ -181,7 +184,7 @@ static void a_failed_write_keeps_the_earlier_file(void **state) {
     weights_close(weights);
 }
 
-static void writing_removes_stale_shards_and_nothing_else(void **state) {
+static void removes_stale_shards_and_nothing_else(void **state) {
     (void)state;
     const char *outside = scratch_write_text("outside.safetensors", "");
     const char *notes = scratch_write_text("stale/notes.txt", "");
@@ -190,7 +193,8 @@ static void writing_removes_stale_shards_and_nothing_else(void **state) {
                        "{\"weight_map\":{\"a\":\"old.safetensors\",\"b\":\"old.safetensors\","
                        "\"c\":\"../outside.safetensors\",\"d\":\"notes.txt\","
                        "\"e\":\"model.safetensors\"}}");
-    assert_ok(write_from("stale", 1), weights_error);
+    assert_ok(write_from("stale/" MODEL_FILE, 1), weights_error);
+    assert_ok(weights_remove_shards(scratch_path("stale"), &weights_error), weights_error);
     assert_true(path_is_file(outside) && path_is_file(notes));
     assert_true(path_is_file(scratch_path("stale/model.safetensors")));
     assert_int_equal(count_files("stale/*"), 2);
@@ -205,7 +209,7 @@ int main(void) {
         cmocka_unit_test(refuses_bad_indexes),
         cmocka_unit_test(names_formats_that_it_cannot_read),
         cmocka_unit_test(a_failed_write_keeps_the_earlier_file),
-        cmocka_unit_test(writing_removes_stale_shards_and_nothing_else),
+        cmocka_unit_test(removes_stale_shards_and_nothing_else),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

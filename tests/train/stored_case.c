@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/strings.h"
+#include "store/safetensors.h"
 #include "support/support.h"
 
 enum { MAX_TENSORS = 128, MAX_FLAGS = 32 };
@@ -85,7 +86,7 @@ static void assemble_model(const json_t *row, const Weights *reference) {
     take(&assembly, body, "");
     take(&assembly, reference, "initial/");
     TensorSource source = {assembly.count, assembly.names, assembly.dims, read_tensor, &assembly};
-    assert_ok(weights_write(scratch_path("model"), source, &error), error);
+    assert_ok(safetensors_write(scratch_path("model/" MODEL_FILE), source, &error), error);
     weights_close(body);
 }
 
