@@ -25,6 +25,14 @@ void graph_free(Graph *graph) {
     }
 }
 
+void graph_aim_at_cpu(Graph *graph, bool is_for_cpu) {
+    graph->is_for_cpu = is_for_cpu;
+}
+
+bool graph_is_for_cpu(const Graph *graph) {
+    return graph->is_for_cpu;
+}
+
 bool graph_check(const Graph *graph, Error *error) {
     if (graph->error.kind != ERROR_NONE) {
         return FAIL_RUN(error, "cannot build the program: %s", graph->error.message);

@@ -17,6 +17,10 @@ typedef const struct Node *Tensor;
 Graph *graph_new(int replicas, Error *error);
 void graph_free(Graph *graph);
 
+/* A few formulas are put in another way for the CPU's compiler, with the same values. */
+void graph_aim_at_cpu(Graph *graph, bool is_for_cpu);
+bool graph_is_for_cpu(const Graph *graph);
+
 bool graph_check(const Graph *graph, Error *error);
 
 /* Records an error, unless there is one, and returns the placeholder. */

@@ -98,6 +98,7 @@ struct Graph {
     Bytes outputs; /* Output */
     size_t input_count;
     int replicas;
+    bool is_for_cpu;
     Node placeholder;
     Error error;
 };

@@ -1,6 +1,7 @@
 /* Adafactor as Transformers has it. A matrix keeps the mean squares of its gradient's rows and
  * columns. A vector keeps those of its values, as ROWS, and has no use for COLUMNS. */
 #include "optim/rule.h"
+#include "optim/squares.h"
 
 enum { ROWS, COLUMNS, MEAN = ADAFACTOR_FACTORS };
 
@@ -40,7 +41,7 @@ static Tensor rate_of(Tensor weight, Step step) {
         rate = tensor_select(tensor_compare(limit, LESS, falling), limit, falling);
     }
     if (step.optimizer->scale_parameter) {
-        Tensor size = tensor_sqrt(per_value(rule_sum_of_squares(weight), weight));
+        Tensor size = tensor_sqrt(per_value(squares_of_all(weight), weight));
         rate = tensor_multiply(rate, tensor_maximum(size, step.settings[SETTING_LEAST_SCALE]));
     }
     return rate;
@@ -59,7 +60,7 @@ static Tensor matrix_change(Trained trained, Tensor unclipped, Step step) {
     Tensor rows = trained.moments[ROWS];
     Tensor row_mean = per_value(tensor_sum_all(rows), rows);
     Tensor by_column = tensor_multiply(tensor_rsqrt(trained.moments[COLUMNS]), step.shrink);
-    Tensor row_sums = tensor_einsum("ij,j->i", square(unclipped), square(by_column));
+    Tensor row_sums = squares_of_rows(unclipped, square(by_column));
     Tensor squares = tensor_multiply(tensor_sum_all(tensor_divide(row_sums, rows)), row_mean);
     Tensor scale =
         tensor_multiply(tensor_sqrt(row_mean), clipped_rate(trained.weight, squares, step));
@@ -74,7 +75,7 @@ static Tensor change_of(Trained trained, Tensor unclipped, Step step) {
     }
     Tensor update = tensor_multiply(tensor_multiply(unclipped, step.shrink),
                                     tensor_rsqrt(trained.moments[ROWS]));
-    return tensor_multiply(update, clipped_rate(trained.weight, rule_sum_of_squares(update), step));
+    return tensor_multiply(update, clipped_rate(trained.weight, squares_of_all(update), step));
 }
 
 /* Mixes in the mean of `count` squares of the unclipped gradient, given their sum. */
@@ -91,10 +92,10 @@ static void update_moments(Trained *trained, Tensor unclipped, Step step) {
     if (is_factored(unclipped)) {
         int64_t height = tensor_size(unclipped, 0);
         Tensor ones = tensor_broadcast(tensor_scalar(unclipped, 1), DIMS(height), NO_DIMS);
-        moments[ROWS] = next_mean_square(moments[ROWS], rule_row_squares(unclipped),
+        moments[ROWS] = next_mean_square(moments[ROWS], squares_of_rows(unclipped, NULL),
                                          tensor_size(unclipped, 1), step);
-        moments[COLUMNS] = next_mean_square(
-            moments[COLUMNS], tensor_einsum("i,ij->j", ones, square(unclipped)), height, step);
+        moments[COLUMNS] =
+            next_mean_square(moments[COLUMNS], squares_of_columns(unclipped, ones), height, step);
     } else {
         moments[ROWS] = next_mean_square(moments[ROWS], square(unclipped), 1, step);
     }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "optim/rule.h"
+#include "optim/squares.h"
 
 static const Rule *const RULES[OPTIMIZER_COUNT] = {[OPTIMIZER_ADAMW] = &ADAMW_RULE,
                                                    [OPTIMIZER_ADAFACTOR] = &ADAFACTOR_RULE,
@@ -49,21 +50,11 @@ bool optimizer_can_split(const Optimizer *optimizer) {
     return !RULES[optimizer->kind]->moment_dims;
 }
 
-/* As a product, since XLA's CPU backend would store all the squares before it sums them. */
-Tensor rule_row_squares(Tensor matrix) {
-    return tensor_einsum("ij,ij->i", matrix, matrix);
-}
-
-Tensor rule_sum_of_squares(Tensor x) {
-    bool is_matrix = tensor_shape(x).dims.rank == 2;
-    return tensor_sum_all(is_matrix ? rule_row_squares(x) : tensor_multiply(x, x));
-}
-
 static Tensor joint_norm(const Trained *trained, const Tensor *gradients, size_t count) {
     Tensor whole = tensor_scalar(gradients[0], 0);
     Tensor parts = NULL;
     for (size_t i = 0; i < count; i++) {
-        Tensor squares = rule_sum_of_squares(gradients[i]);
+        Tensor squares = squares_of_all(gradients[i]);
         Tensor *sum = trained[i].is_part ? &parts : &whole;
         *sum = *sum ? tensor_add(*sum, squares) : squares;
     }

@@ -30,7 +30,4 @@ extern const Rule ADAMW_RULE, ADAFACTOR_RULE, SGD_RULE;
 /* How many moments Adafactor has without beta1. */
 enum { ADAFACTOR_FACTORS = 2 };
 
-Tensor rule_row_squares(Tensor matrix); /* each row's sum of squares */
-Tensor rule_sum_of_squares(Tensor x);
-
 #endif

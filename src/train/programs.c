@@ -154,10 +154,6 @@ static Objective forward(const Builder *builder, bool training) {
     return objective;
 }
 
-static bool is_frozen(const Builder *builder, size_t index) {
-    return parameters_at(blueprint_parameters(builder->blueprint), index)->frozen;
-}
-
 /* This device's and micro-step's share of the update's mean loss, and its gradients. */
 static void differentiate(Builder *builder) {
     const Blueprint *blueprint = builder->blueprint;
@@ -169,8 +165,8 @@ static void differentiate(Builder *builder) {
     Tensor *sources = graph_tensors(builder->graph, builder->count);
     for (size_t i = 0; sources && i < builder->count; i++) {
         /* Nothing depends on a new scalar, so its gradient is the zero that keeps the place. */
-        sources[i] =
-            is_frozen(builder, i) ? tensor_scalar(loss, 0) : builder->given[STATE_WEIGHTS][i];
+        sources[i] = blueprint_is_frozen(blueprint, i) ? tensor_scalar(loss, 0)
+                                                       : builder->given[STATE_WEIGHTS][i];
     }
     if (sources) {
         tensor_gradients(scaled, sources, builder->count, builder->sums);
@@ -263,6 +259,7 @@ bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource 
     builder.graph = graph_new((int)program_devices(blueprint, kind), error);
     bool ok = builder.graph && declare_arguments(&builder, kind, error);
     if (ok) {
+        graph_aim_at_cpu(builder.graph, blueprint->is_for_cpu);
         BUILD[kind](&builder);
         ok = declare_results(&builder, &SIGNATURES[kind], error) &&
              stablehlo_emit(builder.graph, &source->text, error);
