@@ -9,6 +9,7 @@
 #include "device/chips.h"
 #include "device/client.h"
 #include "device/holder.h"
+#include "device/scratch.h"
 
 static Platform choose_platform(DeviceRequest request) {
     if (request.platform != PLATFORM_COUNT) {
@@ -165,6 +166,7 @@ void devices_close(Devices *devices) {
         (void)PJRT_CALL(devices->api, Client_Destroy, destroy, NULL);
     }
     watch_free(devices->watch);
+    scratch_release();
     bytes_free(&devices->identity);
     free(devices);
 }
@@ -199,6 +201,10 @@ int64_t devices_memory_limit(const Devices *devices) {
 
 const char *devices_kind(const Devices *devices) {
     return devices->kind;
+}
+
+double devices_busy_seconds(const Devices *devices) {
+    return watch_busy_seconds(devices->watch);
 }
 
 bool devices_have_bf16(const Devices *devices) {

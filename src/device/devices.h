@@ -39,6 +39,9 @@ int devices_own_count(const Devices *devices);
 /* Bytes for programs and arrays on each device, or 0 if there is no known limit, as on the CPU. */
 int64_t devices_memory_limit(const Devices *devices);
 
+/* For how long they have had a program to run, since they were opened. */
+double devices_busy_seconds(const Devices *devices);
+
 /* Whether they multiply bf16 in hardware. */
 bool devices_have_bf16(const Devices *devices);
 

@@ -9,6 +9,7 @@
 #include "device/machine.h"
 #include "device/pjrt.h"
 #include "device/plugins.h"
+#include "device/scratch.h"
 
 /* In earlier versions, functions still moved within the table. libtpu 0.0.17 has 0.69. */
 enum { OLDEST_MINOR = 40, MAX_PLUGINS = 16 };
@@ -116,6 +117,8 @@ static const PJRT_Api *open_plugin(const char *path, Error *error) {
     } else if (!check_table(api, error)) {
         error_prefix(error, "%s: ", path);
         api = NULL;
+    } else if (string_equal(path_name(path), plugin_file_name(PLATFORM_CPU))) {
+        scratch_attach(library);
     }
     return api;
 }

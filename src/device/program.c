@@ -6,6 +6,7 @@
 #include "device/cache.h"
 #include "device/client.h"
 #include "device/measure.h"
+#include "device/scratch.h"
 
 struct Program {
     const Devices *devices;
@@ -112,6 +113,7 @@ static bool store(const Program *program, const ProgramSource *source, Error *er
 
 Program *program_compile(const Devices *devices, const ProgramSource *source, Listener listener,
                          Error *error) {
+    scratch_release();
     Bytes options = {0};
     pjrt_compile_options(devices->platform, devices->ids, devices->count, &options);
     PJRT_Program text = pjrt_program(&source->text);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/clock.h"
+
 /* After a failure the other devices get this long to end, so that their memory can be freed. */
 enum { GRACE_SECONDS = 1 };
 
@@ -12,7 +14,9 @@ struct Watch {
     const PJRT_Api *api;
     pthread_mutex_t lock; /* also of its waits: the plugin calls back from its own threads */
     pthread_cond_t changed;
-    int unfinished; /* events */
+    int unfinished;      /* events */
+    int running;         /* the events of launches among them */
+    double busy_seconds; /* less the clock, while any is running */
     int launches;
     Error failure;
     struct timespec deadline; /* set with the failure */
@@ -87,6 +91,13 @@ bool watch_is_idle(Watch *watch) {
     return is_idle;
 }
 
+double watch_busy_seconds(Watch *watch) {
+    pthread_mutex_lock(&watch->lock);
+    double seconds = watch->busy_seconds + (watch->running > 0 ? clock_seconds() : 0);
+    pthread_mutex_unlock(&watch->lock);
+    return seconds;
+}
+
 bool watch_is_stuck(Watch *watch) {
     pthread_mutex_lock(&watch->lock);
     await_zero(watch, &(int){0});
@@ -123,6 +134,9 @@ static void count_finished(Wait *wait, const Error *outcome) {
         }
     }
     watch->unfinished--;
+    if (wait->is_launch && --watch->running == 0) {
+        watch->busy_seconds += clock_seconds();
+    }
     if (--wait->unfinished == 0 && wait->abandoned) {
         free(wait);
     }
@@ -146,6 +160,9 @@ void wait_add(Wait *wait, PJRT_Event *event) {
     wait->events[wait->event_count++] = event;
     wait->unfinished++;
     watch->unfinished++;
+    if (wait->is_launch && watch->running++ == 0) {
+        watch->busy_seconds -= clock_seconds();
+    }
     pthread_mutex_unlock(&watch->lock);
 
     Error refusal;

@@ -23,6 +23,9 @@ bool watch_drain(Watch *watch, Error *error);
 /* Whether nothing is under way. */
 bool watch_is_idle(Watch *watch);
 
+/* For how long any launch has been under way. */
+double watch_busy_seconds(Watch *watch);
+
 /* Whether devices still wait for one that failed. Destroying what they use could block too. */
 bool watch_is_stuck(Watch *watch);
 

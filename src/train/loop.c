@@ -29,6 +29,9 @@ typedef struct {
     double steps_start;
     double run_start;
     double last_save;
+    /* Of this process alone. */
+    double earlier_step_seconds;
+    double busy_start;
 } Loop;
 
 /* A clock that stands still while programs are compiled or loaded. */
@@ -41,6 +44,29 @@ static double step_seconds(const Loop *loop) {
     return fmax(running_clock(loop) - loop->steps_start, 1e-9);
 }
 
+/* Time that does not belong to the steps. */
+typedef struct {
+    double start;
+    double busy_seconds;
+} Pause;
+
+static Pause pause_steps(const Loop *loop) {
+    return (Pause){running_clock(loop), devices_busy_seconds(loop->updater.engine->devices)};
+}
+
+/* Returns the pause's length. */
+static double resume_steps(Loop *loop, Pause pause) {
+    Pause end = pause_steps(loop);
+    loop->steps_start += end.start - pause.start;
+    loop->busy_start += end.busy_seconds - pause.busy_seconds;
+    return end.start - pause.start;
+}
+
+static double host_wait_share(const Loop *loop) {
+    double busy = devices_busy_seconds(loop->updater.engine->devices) - loop->busy_start;
+    return fmax(1 - busy / (step_seconds(loop) - loop->earlier_step_seconds), 0);
+}
+
 /* Brings the run's state up to date with the loop's. */
 static const Training *take_stock(Loop *loop) {
     Training *training = loop->training;
@@ -48,6 +74,8 @@ static const Training *take_stock(Loop *loop) {
     training->epoch = (double)training->totals.steps / (double)loop->per_epoch;
     training->step_seconds = step_seconds(loop);
     training->runtime = clock_seconds() - loop->run_start;
+    training->has_timed_devices = training->totals.steps > loop->first_step;
+    training->host_wait_share = training->has_timed_devices ? host_wait_share(loop) : 0;
     return training;
 }
 
@@ -63,9 +91,9 @@ static bool evaluate(Loop *loop, bool *is_best, Error *error) {
     Training *training = loop->training;
     const Plan *plan = loop->updater.plan;
     size_t step = loop->updater.totals.steps;
-    double start = running_clock(loop);
+    Pause pause = pause_steps(loop);
     json_t *scores = evaluate_split(loop->evaluator, SPLIT_EVAL, step, NULL, error);
-    loop->steps_start += running_clock(loop) - start;
+    resume_steps(loop, pause);
     if (!scores) {
         return false;
     }
@@ -110,11 +138,9 @@ static bool hear_callbacks(Loop *loop, bool has_reported, Error *error) {
 }
 
 static bool save(Loop *loop, Stage stage, bool waits, bool *is_saved, Error *error) {
-    double start = running_clock(loop);
+    Pause pause = pause_steps(loop);
     bool ok = saver_save(loop->saver, take_stock(loop), stage, waits, is_saved, error);
-    double seconds = running_clock(loop) - start;
-    loop->steps_start += seconds;
-    loop->bulletin->saving_seconds += seconds;
+    loop->bulletin->saving_seconds += resume_steps(loop, pause);
     if (stage != STAGE_WEIGHTS_ONLY) {
         loop->last_save = clock_seconds();
         loop->updater.own.save = loop->updater.heard.save = false;
@@ -268,6 +294,8 @@ bool loop_train(Training *training, Evaluator *evaluator, Saver *saver, Bulletin
     loop.last_save = clock_seconds();
     loop.run_start = loop.last_save - training->runtime;
     loop.steps_start = running_clock(&loop) - training->step_seconds;
+    loop.earlier_step_seconds = training->step_seconds;
+    loop.busy_start = devices_busy_seconds(engine->devices);
     engine->stop = has_company(&loop) ? NULL : limits.request;
     ok = ok && run_updates(&loop, error);
     take_stock(&loop);

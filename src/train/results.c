@@ -121,8 +121,8 @@ static json_t *training_stats(const Plan *plan, const Training *training) {
     double tokens = (double)totals.real_tokens;
     Layout layout = plan->blueprint.training;
     return json_pack(
-        "{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:I, s:I, s:I, s:I, s:I, s:b, s:b}", "real_tokens",
-        (json_int_t)totals.real_tokens, "occupancy",
+        "{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:I, s:I, s:I, s:I, s:I, s:b, s:b, s:o}",
+        "real_tokens", (json_int_t)totals.real_tokens, "occupancy",
         json_real_or_null(tokens / (double)totals.slots), "tokens_per_second",
         json_real_or_null(tokens / training->step_seconds), "global_batch",
         (json_int_t)plan->global_batch, "rows", (json_int_t)layout.rows, "row_length",
@@ -131,7 +131,9 @@ static json_t *training_stats(const Plan *plan, const Training *training) {
         (json_int_t)totals.steps, "micro_steps", (json_int_t)totals.micro_steps,
         "updates_without_labels", (json_int_t)totals.without_labels, "updates_not_finite",
         (json_int_t)totals.not_finite, "updates_overflowed", (json_int_t)totals.overflows,
-        "shard_optimizer", plan->blueprint.splits_state, "recompute", plan->blueprint.recomputes);
+        "shard_optimizer", plan->blueprint.splits_state, "recompute", plan->blueprint.recomputes,
+        "host_wait_share",
+        training->has_timed_devices ? json_real_or_null(training->host_wait_share) : json_null());
 }
 
 bool results_write_run_stats(const Engine *engine, const Plan *plan, const Training *training,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "device/scratch.h"
 #include "store/tensor_file.h"
 
 static Share share_of(const Snapshot *snapshot, size_t index) {
@@ -36,6 +37,7 @@ static bool add_tensor(Snapshot *snapshot, size_t place) {
 
 bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, StateGroup group,
                    Error *error) {
+    scratch_release();
     size_t most = state_count(&engine->blueprint, group);
     *snapshot = (Snapshot){.engine = engine,
                            .hosts = hosts,

@@ -43,6 +43,10 @@ typedef struct {
     double runtime;
     json_t *history; /* trainer_state.json's log_history */
 
+    /* Of the updates that this process made, and not in checkpoints. */
+    bool has_timed_devices;
+    double host_wait_share; /* of step_seconds in which the devices had nothing to run */
+
     /* When the loop has ended. */
     bool is_interrupted;
     json_t *results;     /* train_loss and so on */

@@ -71,6 +71,7 @@ def test_run_stats(run, packtrain):
     assert (stats["platform"], stats["devices"], stats["programs"]) == ("cpu", 1, 2)
     assert stats["real_tokens"] == sum(len(example["input_ids"]) for example in examples)
     assert stats["tokens_per_second"] > stats["real_tokens"] / run.results["train_runtime"]
+    assert 0 <= stats["host_wait_share"] < 1
     assert stats["peak_rss_bytes"] > 10 << 20
 
 
