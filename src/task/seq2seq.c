@@ -208,8 +208,9 @@ static void seq2seq_close(Task *task) {
 static Objective seq2seq_objective(const Task *task, Tensor logits, Truth truth) {
     Tensor losses =
         loss_cross_entropy(logits, truth.labels, task->setup.options->label_smoothing_factor);
-    return (Objective){losses,
-                       tensor_reshape(layer_argmax(logits), DIMS(tensor_size(losses, 0), 1))};
+    /* Finding the likeliest tokens is another pass over the logits, for a user's metric alone. */
+    Tensor outputs = task->setup.lays_out ? layer_argmax(logits) : losses;
+    return (Objective){losses, tensor_reshape(outputs, DIMS(tensor_size(losses, 0), 1))};
 }
 
 static json_t *shown_tokens(const Framed *framed) {

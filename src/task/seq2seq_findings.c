@@ -28,7 +28,9 @@ static bool add_mistake(const Seq2Seq *seq2seq, Split split, Outputs outputs, Ra
     for (size_t i = 0; i < example.target_count; i++) {
         BYTES_PUSH(&labels, int32_t, example.targets[i].label);
     }
-    append_prediction(outputs, example, ranked.index, &output);
+    if (outputs.generated) {
+        append_prediction(outputs, example, ranked.index, &output);
+    }
     json_t *text = seq2seq_decode(&seq2seq->task, example, false, error);
     json_t *expected = text ? decode_ids(&seq2seq->task, &labels, error) : NULL;
     json_t *predicted = expected ? decode_ids(&seq2seq->task, &output, error) : NULL;

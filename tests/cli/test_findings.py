@@ -133,3 +133,11 @@ def test_seq2seq_shows_what_was_generated(packtrain):
     for line, source, target, predicted, _ in rows:
         assert {"source": source, "target": target} == given[int(line) - 1]
         assert predicted == run.predictions[int(line) - 1]["text"]
+
+
+def test_seq2seq_shows_no_prediction_without_generating(packtrain):
+    path = FIXTURES / "training/dev.seq2seq.jsonl"
+    run = packtrain.job("seq2seq", model_name_or_path=T5, validation_file=path)
+    rows = table(run, "Worst examples")
+    assert len(rows) == len(parse_lines(path.read_text(encoding="utf-8")))
+    assert {row[3] for row in rows} == {""}
