@@ -95,7 +95,7 @@ set_target_properties(packtrain PROPERTIES SOVERSION 0)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(cli ${cli_sources})
 target_link_libraries(cli PRIVATE packtrain)
-set_target_properties(cli PROPERTIES OUTPUT_NAME packtrain ENABLE_EXPORTS ON)
+set_target_properties(cli PROPERTIES OUTPUT_NAME packtrain)
 
 include(cmake/install.cmake)
 
