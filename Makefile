@@ -11,8 +11,8 @@ export PACKTRAIN := $(abspath $(BUILD))/packtrain
 MAKEFLAGS += --no-print-directory
 C_FILES = $(sort $(shell find bench examples include src tests -name '*.[ch]' -type f))
 
-.PHONY: all demo test test-build test-targets test-targets-all test-gpu test-sanitizers \
-  wheel test-install parity bench bench-peer bench-peer-tpu lint clean
+.PHONY: all demo test test-build test-targets test-targets-all test-targets-record test-gpu \
+  test-sanitizers wheel test-install parity bench bench-peer bench-peer-tpu lint clean
 .NOTPARALLEL:
 
 all:
@@ -54,6 +54,11 @@ test-install: all wheel $(BUILD)/venv-notebook/ready
 test-targets test-targets-all: export TPU_SKIP_MDS_QUERY = 1
 test-targets test-targets-all: test-build $(BUILD)/plugins/libtpu.so $(BUILD)/plugins/oldest-tpu/libtpu.so
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-regex '^$(@:test-%=%)$$'
+	$(if $(filter test-targets,$@),$(BUILD)/tests/targets_record write)
+
+# Without libtpu: that the TPU programs are still those which `make test-targets` last compiled.
+test-targets-record: test-build
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --label-regex '^targets-record$$'
 
 # The GPU's compiler also needs the CUDA 13 toolkit.
 test-targets-all: $(BUILD)/plugins/cuda13/xla_cuda_plugin.so

@@ -64,6 +64,7 @@ add_test_folder(api packtrain)
 # and `make test-targets-all`. targets/cells.h explains the arguments.
 add_test_folder(targets test_tiny_run)
 target_compile_definitions(targets_helpers PRIVATE PLUGIN_DIR="${PACKTRAIN_PLUGIN_DIR}")
+set_tests_properties(targets_record PROPERTIES LABELS targets-record)
 add_test(NAME targets_plans_all COMMAND targets_plans tpu *)
 set_tests_properties(targets_plans_all PROPERTIES LABELS targets-all TIMEOUT 7200)
 foreach(name targets_compilers targets_programs)

@@ -4,9 +4,7 @@
 
 #include "base/strings.h"
 #include "cells.h"
-#include "support/tiny_run.h"
-
-enum { V2 = 1, V3 = 2, V5E = 4, V5E_16 = 8, OLD_V2 = 16, OLD_V5E = 32, H100 = 64, MAX_FLAGS = 8 };
+#include "rows.h"
 
 static const struct {
     unsigned bit;
@@ -18,43 +16,6 @@ static const struct {
     {V5E, NEWEST_TPU, "v5e-8", true},   {V5E_16, NEWEST_TPU, "v5e-16", true},
     {OLD_V2, OLDEST_TPU, "v2-8", true}, {OLD_V5E, OLDEST_TPU, "v5e-8", true},
     {H100, CUDA, "h100", true},
-};
-
-typedef struct {
-    const char *task;
-    const char *family;
-    unsigned usual; /* the columns in which `make test-targets` compiles it */
-    unsigned only;  /* if not 0, the columns that it makes sense in */
-    const char *flags[MAX_FLAGS + 1];
-    const char *compute; /* if not bf16 */
-    const char *shows;   /* what the flags add to the step's text, given several devices */
-} Row;
-
-static const Row ROWS[] = {
-    {"ner", "bert", .usual = V5E},
-    {"ner", "distilbert", .usual = V3},
-    {"ner", "roberta", .usual = 0},
-    {"ner", "xlm-roberta", .usual = 0},
-    {"mlm", "bert", .usual = V3},
-    {"mlm", "distilbert", .usual = OLD_V2},
-    {"mlm", "roberta", .usual = V5E},
-    {"mlm", "xlm-roberta", .usual = 0},
-    {"classify", "bert", .usual = OLD_V5E},
-    {"classify", "distilbert", .usual = V5E},
-    {"classify", "roberta", .usual = 0},
-    {"classify", "xlm-roberta", .usual = V3},
-    {"classify", "bert", .flags = {"--label_column_name=topics", "--optim=sgd"}},
-    {"classify", "bert", .flags = {"--label_column_name=score", "--bf16=false"}, .compute = "f32"},
-    {"ner", "bert", .only = V5E, .flags = {"--packing=false", "--label_smoothing_factor=0.1"}},
-    {"mlm", "xlm-roberta", .usual = V2 | OLD_V5E,
-     .flags = {"--shard_optimizer", "--gradient_checkpointing"}, .shows = "reduce_scatter"},
-    {"classify", "bert", .only = V2 | H100,
-     .flags = {"--optim=sgd", "--head_optim=adamw", "--freeze=embeddings"}},
-    {"ner", "bert", .only = H100, .flags = {"--fp16"}, .compute = "f16"},
-    {"seq2seq", "t5", .usual = V3 | V5E | OLD_V2,
-     .flags = {"--predict_with_generate", "--num_beams=4", "--optim=adafactor"}},
-    {"seq2seq", "flan-t5", .usual = V3 | V5E,
-     .flags = {"--predict_with_generate", "--num_beams=1"}},
 };
 
 static int64_t replaced_bytes(const Blueprint *blueprint, ProgramKind kind) {
@@ -98,20 +59,11 @@ static void check_program(const Cell *cell, const Blueprint *blueprint, ProgramK
 
 static void compiles(void **state) {
     const Cell *cell = *state;
-    const Row *row = cell->row;
-    Error error;
-    const TaskKind *task = task_named(row->task, &error);
-    assert_ok(task, error);
-    Hardware hardware = {.platform = topology_platform(cell->topology),
-                         .count = (size_t)topology_device_count(cell->topology),
-                         .has_bf16 = true};
-    TinyRun run = tiny_run_open(task, row->family, row->flags, hardware);
-    ModelConfig *config = &run.sources.model->config;
-    config->dropout = config->attention_dropout = config->token_dropout = config->sequence_dropout =
-        0.1;
+    int devices = topology_device_count(cell->topology);
+    TinyRun run = row_open(cell->row, topology_platform(cell->topology), devices);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
-        bool wanted = !SIGNATURES[kind].takes_integers || task->head->needs_decoder;
-        assert_int_equal(program_devices(&run.plan.blueprint, kind), wanted ? hardware.count : 0);
+        bool wanted = !SIGNATURES[kind].takes_integers || run.task->kind->head->needs_decoder;
+        assert_int_equal(program_devices(&run.plan.blueprint, kind), wanted ? devices : 0);
         if (wanted) {
             check_program(cell, &run.plan.blueprint, kind);
         }
@@ -121,12 +73,8 @@ static void compiles(void **state) {
 
 int main(int argc, char **argv) {
     Compiler compiler = cells_start(argc, argv);
-    for (const Row *row = ROWS; row < ROWS + COUNT_OF(ROWS); row++) {
-        Bytes name = {0};
-        bytes_printf(&name, "%s %s", row->task, row->family);
-        for (const char *const *flag = row->flags; *flag; flag++) {
-            bytes_printf(&name, " %s", *flag);
-        }
+    for (const Row *row = ROWS; row < ROWS + ROW_COUNT; row++) {
+        Bytes name = row_name(row);
         for (size_t i = 0; i < COUNT_OF(COLUMNS); i++) {
             bool usual = row->usual & COLUMNS[i].bit;
             bool belongs = row->only ? row->only & COLUMNS[i].bit : COLUMNS[i].whole;

@@ -1,0 +1,28 @@
+/* The runs whose programs go through the real compilers. */
+#ifndef PACKTRAIN_TESTS_TARGETS_ROWS_H
+#define PACKTRAIN_TESTS_TARGETS_ROWS_H
+
+#include "support/tiny_run.h"
+
+enum { V2 = 1, V3 = 2, V5E = 4, V5E_16 = 8, OLD_V2 = 16, OLD_V5E = 32, H100 = 64, MAX_FLAGS = 8 };
+
+typedef struct {
+    const char *task;
+    const char *family;
+    unsigned usual; /* the columns in which `make test-targets` compiles it */
+    unsigned only;  /* if not 0, the columns that it makes sense in */
+    const char *flags[MAX_FLAGS + 1];
+    const char *compute; /* if not bf16 */
+    const char *shows;   /* what the flags add to the step's text, given several devices */
+} Row;
+
+extern const Row ROWS[];
+extern const size_t ROW_COUNT;
+
+/* The caller frees it. */
+Bytes row_name(const Row *row);
+
+/* With dropout on. */
+TinyRun row_open(const Row *row, Platform platform, int devices);
+
+#endif
