@@ -2,7 +2,8 @@
  *
  * Prints, as JSON, how many real tokens a second one core can prepare for the run that
  * `packtrain TASK FLAGS` would be on those devices: sampling, drawing examples with their masks,
- * packing, and filling the batch arrays. Needs neither the devices nor their plugin. */
+ * packing, and filling the batch arrays. Also the planned occupancy, if the step fits in memory as
+ * it is. Needs neither the devices nor their plugin. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -58,8 +59,8 @@ static bool measure(const Plan *plan, Error *error) {
         tokens += (double)examples_token_count(&update);
     }
     if (ok) {
-        printf("{\"tokens_per_second\": %.0f, \"global_batch\": %zu}\n",
-               tokens / (core_seconds() - start), plan->global_batch);
+        printf("{\"tokens_per_second\": %.0f, \"global_batch\": %zu, \"occupancy\": %.4f}\n",
+               tokens / (core_seconds() - start), plan->global_batch, plan->choice.occupancy);
     }
     packing_free(&packing);
     examples_free(&update);

@@ -20,7 +20,7 @@ NO_METADATA = {"TPU_SKIP_MDS_QUERY": "1"}  # without a TPU there is no cloud's s
 
 class Devices(NamedTuple):
     name: str  # as in --device
-    count: int = 1
+    number: int = 1
     kind: str = "CPU"
 
     @property
@@ -113,7 +113,7 @@ def describe_build() -> str:
 def describe(devices: Devices) -> Result:
     packages = ["transformers", "torch", *(["torch_xla"] if devices.uses_xla else [])]
     versions = [f"{name} {importlib.metadata.version(name)}" for name in packages]
-    accelerators = "" if devices.kind == "CPU" else f"{devices.count} x {devices.kind} on "
+    accelerators = "" if devices.kind == "CPU" else f"{devices.number} x {devices.kind} on "
     return {
         "hardware": accelerators + describe_host(),
         "versions": ", ".join([describe_build(), *versions, f"Python {platform.python_version()}"]),

@@ -67,7 +67,7 @@ class Runner:
         if self.comparison.is_full:
             flags = job_flags.full(job, self.data, folder)
         else:
-            flags = job_flags.sample(job, self.data, devices.count, folder)
+            flags = job_flags.sample(job, self.data, devices.number, folder)
         self.warm_up_peers(name, flags)
         ours = machine.ours(devices, folder / "cache")
         cold = measure(ours, job.task, flags, stops_at_step_1=True)

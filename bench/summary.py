@@ -22,6 +22,7 @@ def quotient(above: float | None, below: float | None) -> float | None:
 
 class Column:
     def __init__(self, comparison: Comparison, journal: Journal, name: str) -> None:
+        self.name = name
         self.job = comparison.jobs[name]
         self.sides = [OURS.name, *(peer.name for peer in comparison.peers())]
         self.runs = {
@@ -92,7 +93,13 @@ class Column:
         return rows
 
     def feed(self) -> Rows:
-        rows = {}
+        planned = [run["tpu"].get("occupancy") for run in self.runs["feed"]]
+        least = goals.PLANNED_OCCUPANCY.get(self.name)
+        rows = {
+            "Occupancy as planned for v5e-8": cell(
+                planned[0] if planned else None, "{:.3f}", least=least
+            )
+        }
         for platform, title in (("cpu", "the CPU"), ("tpu", "v5e-8")):
             speeds = [run[platform]["tokens_per_second"] / 1e6 for run in self.runs["feed"]]
             rows[f"Packer, M tokens/s for {title}"] = cell(
