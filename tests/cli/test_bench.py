@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harness import BERT, TRAIN
+
 BENCH = Path(__file__).resolve().parents[2] / "bench"
 KEY = {"job": "ner", "model": "distilbert-base-uncased", "steps": 30, "device": "cpu"}
 COMMON = {
@@ -21,8 +23,8 @@ def line(what, speed, peak=1000, start=10, **key):
     return json.dumps(entry) + "\n"
 
 
-def show(file):
-    command = [sys.executable, BENCH / "run.py", "--show", "--results", file]
+def show(file, *flags):
+    command = [sys.executable, BENCH / "run.py", "--show", "--results", file, *flags]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
@@ -62,3 +64,16 @@ def test_another_file_is_not_taken_for_a_journal(tmp_path):
         done = show(file)
         assert done.returncode == 2
         assert f"{file}:{number}: not a measurement" in done.stderr
+
+
+def test_the_target_mode_reads_what_plan_prints(tmp_path, packtrain):
+    """The CPU's plan, with cycles such as only libtpu estimates."""
+    run = packtrain.job("plan", "ner", model_name_or_path=BERT, train_file=TRAIN, json=True)
+    plan = json.loads(run.stdout)
+    assert {"estimated_cycles", "flops"} <= plan.keys()
+    plan |= {"estimated_cycles": 4e6, "flops": 3e6 * 4 * 128**2 * 2, "versions": "x"}
+    key = {"job": "ner", "model": KEY["model"], "target": "v5e-8", "what": "plan"}
+    file = tmp_path / "results.jsonl"
+    file.write_text(json.dumps({"format_version": 1, "key": key, "result": plan}) + "\n")
+    row = show(file, "--target=v5e-8").stdout.splitlines()[2]
+    assert [cell.strip() for cell in row.split("|")[-4:-1]] == ["4.0", "3.0", "75%"]
