@@ -1,6 +1,7 @@
 #include "task/label_list.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,21 +17,34 @@ static bool is_whole(const json_t *label, double *number) {
     return is_number && *number == floor(*number);
 }
 
+typedef struct {
+    char text[32];
+} NumberKey;
+
+static NumberKey key_of(double whole) {
+    NumberKey key;
+    snprintf(key.text, sizeof key.text, "%.17g", whole + 0.0); /* -0 is 0 */
+    return key;
+}
+
 bool label_list_read(LabelList *list, const Options *options, Error *error) {
     if (!options->label_list) {
         return true;
     }
-    *list = (LabelList){.names = options_labels(options), .places = json_object()};
+    *list = (LabelList){
+        .names = options_labels(options), .places = json_object(), .by_number = json_object()};
     if (json_array_size(list->names) > MAX_LABELS) {
         return FAIL_INPUT(error, "--label_list has more than the limit of %d names", MAX_LABELS);
     }
     bool ok = list->names != NULL;
     for (size_t place = 0; ok && place < json_array_size(list->names); place++) {
-        const json_t *name = json_array_get(list->names, place);
+        json_t *name = json_array_get(list->names, place);
         double number = 0;
-        list->has_numbers |= is_whole(name, &number) && number != (double)place;
+        bool is_number = is_whole(name, &number);
+        list->has_numbers |= is_number && number != (double)place;
         ok = json_object_set_new(list->places, json_string_value(name),
-                                 json_integer((json_int_t)place)) == 0;
+                                 json_integer((json_int_t)place)) == 0 &&
+             (!is_number || json_object_set(list->by_number, key_of(number).text, name) == 0);
     }
     return ok || FAIL_MEMORY(error);
 }
@@ -38,30 +52,38 @@ bool label_list_read(LabelList *list, const Options *options, Error *error) {
 void label_list_free(LabelList *list) {
     json_decref(list->names);
     json_decref(list->places);
+    json_decref(list->by_number);
 }
 
-static bool is_index(const LabelList *list, const json_t *label, double *number) {
+static json_t *name_that_is(const LabelList *list, double number) {
+    return list->has_numbers ? json_object_get(list->by_number, key_of(number).text) : NULL;
+}
+
+static bool is_numbered(const LabelList *list, const json_t *label, double *number) {
     bool is_name = json_is_string(label) && json_object_get(list->places, json_string_value(label));
     return list->names && !is_name && is_whole(label, number);
 }
 
 bool label_list_hides(const LabelList *list, const json_t *label) {
     double number = 0;
-    return is_index(list, label, &number) && number == -1;
+    return is_numbered(list, label, &number) && number == -1 && !name_that_is(list, number);
 }
 
 json_t *label_list_name(const LabelList *list, json_t *label, Error *error) {
     double number = 0;
-    if (!is_index(list, label, &number)) {
+    if (!is_numbered(list, label, &number)) {
         return json_incref(label);
     }
     size_t count = json_array_size(list->names);
-    if (json_is_string(label) && list->has_numbers) {
-        error_set(error, ERROR_INPUT,
-                  "the label \"%s\" is not in --label_list; as numbers are names there, only a "
-                  "number in JSON can stand for a place in it",
-                  json_string_value(label));
-        return NULL;
+    if (list->has_numbers) {
+        json_t *name = name_that_is(list, number);
+        if (!name) {
+            error_set(error, ERROR_INPUT,
+                      "the label %.15g is not in --label_list; as numbers are names there, none "
+                      "stands for a place in it, so write the names in the data",
+                      number);
+        }
+        return json_incref(name);
     }
     if (number < 0 || number >= (double)count) {
         error_set(error, ERROR_INPUT,

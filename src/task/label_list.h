@@ -9,8 +9,9 @@
 /* Zeroed without the flag. */
 typedef struct {
     json_t *names;
-    json_t *places;   /* name -> index */
-    bool has_numbers; /* as names, at other places than their own */
+    json_t *places;    /* name -> index */
+    json_t *by_number; /* the names that are whole numbers */
+    bool has_numbers;  /* as names, at other places than their own; then no label is a place */
 } LabelList;
 
 /* Free the list after a failure too. */

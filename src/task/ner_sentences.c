@@ -234,10 +234,12 @@ static bool visit_tokens(Reading *reading, Visit visit, Error *error) {
     const Record *record = visit.record;
     TokenRow *row = &reading->tokens;
     json_t *padded = NULL;
+    LabelList places = *reading->list;
+    places.has_numbers = false; /* beside token ids, numbers are always class ids */
     if (!tokenized_read(row, record, reading->setup, error) ||
         !tokenized_column(row, record, reading->tags, &padded, error) ||
         ((padded || reading->visitor.needs_tags) &&
-         !as_strings(record, reading->tags, padded, reading->list, error))) {
+         !as_strings(record, reading->tags, padded, &places, error))) {
         return false;
     }
     if (visit.starts_file) {

@@ -30,14 +30,15 @@ def test_order_and_absent_classes_are_kept_and_minus_one_is_no_label(packtrain, 
     ("names", "labels", "expected"),
     [
         (SIDES, [0, 2.0, "1", "west", -1], ["west", "south", "north", "west", None]),
-        ("1,2,3", [1, "1"], ["2", "1"]),
-        ("-1,0,1", [-1, "-1", 0], [None, "-1", "-1"]),
-        ("1.0,1.5", [0, 1, "1.5"], ["1.0", "1.5", "1.5"]),
+        ("1,2,3", [1, "1", 3.0, -1], ["1", "1", "3", None]),
+        ("1,0", [0, 1], ["0", "1"]),
+        ("-1,0,1", [-1, "-1", 0], ["-1", "-1", "0"]),
+        ("1.0,1.5", [1, "1", "1.5"], ["1.0", "1.0", "1.5"]),
         (SIDES, [[0, 1], [2, 1], []], [["west", "north"], ["south", "north"], []]),
         (SIDES, [[0, 1, 1], [1, 0, 0]], [["north", "south"], ["west"]]),
     ],
 )
-def test_numbers_are_places_and_strings_are_names_first(packtrain, data, names, labels, expected):
+def test_numbers_are_places_unless_they_are_names(packtrain, data, names, labels, expected):
     path = data(*rows(*labels))
     run = packtrain("inspect", "classify", "--train_file", path, f"--label_list={names}")
     assert [row.get("label") for row in parse_lines(run.stdout)] == expected
@@ -54,6 +55,7 @@ def test_soft_labels_get_the_names(packtrain, data):
         (SIDES, 3, "the label 3 is not from 0 to 2"),
         (SIDES, "east", '"east" is not in --label_list'),
         ("1,2,3", "0", "as numbers are names there"),
+        ("1,2,3", 0, "as numbers are names there"),
     ],
 )
 def test_a_label_outside_the_list_is_refused(packtrain, data, names, label, message):
