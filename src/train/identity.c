@@ -161,3 +161,7 @@ bool identity_covers(const json_t *earlier, const json_t *now) {
     }
     return covers;
 }
+
+void identity_drop_split(json_t *identity, Split split) {
+    json_object_del(identity, DATA_KEYS[split]);
+}

@@ -191,6 +191,10 @@ static bool evaluate(Run *run, Split split, Error *error) {
     bool writes = run->lock.is_held;
     const char *folder = writes && split == SPLIT_PREDICT ? ready->setup.options->output_dir : NULL;
     ready->engine.stop = devices_host_count(ready->devices) == 1 ? run->stop : NULL;
+    if (writes && !run->seals &&
+        !start_disown_outputs(ready->setup.options->output_dir, split, error)) {
+        return false;
+    }
     json_t *scores = heed_stop(run, error) ? find_scores(run, split, folder, error) : NULL;
     bool ok = scores &&
               results_add(ready->task, split, &run->training, scores, run->results, writes, error);

@@ -45,6 +45,18 @@ bool start_finds_training(const char *folder) {
     return found;
 }
 
+bool start_disown_outputs(const char *folder, Split split, Error *error) {
+    Error ignored; /* what cannot be read is not recalled either */
+    SavedState state = {0};
+    bool ok = true;
+    if (state_read(&state, folder, &ignored) && state.stage == STAGE_FINISHED) {
+        identity_drop_split(state.identity, split);
+        ok = state_write(&state, folder, error);
+    }
+    state_free(&state);
+    return ok;
+}
+
 /* Takes the start's folder if it is whole. Damage is reported and passed over. */
 static bool try_folder(Start *start, Listener listener, Error *error) {
     const char *folder = start->folder.text;
