@@ -153,7 +153,8 @@ def as_keywords(message: str, renamed: Mapping[str, str]) -> str:
         row = table().get(match[1] or "")
         if row is None:
             return match[0]
-        if row["type"] == "bool":
+        is_only_named = re.match(r"(, --\w+)* ha(s|ve) no effect", message[match.end() :])
+        if row["type"] == "bool" and not is_only_named:
             return f"{match[1]}={(match[2] or 'true').strip().title()}"
         return renamed.get(match[1], match[1]) + (match[2] or "")
 

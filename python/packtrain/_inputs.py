@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._cells import is_missing, plain
+from ._classes import USUAL_COLUMNS
 from ._tables import Row, is_split_dict
 
 MARKS = re.escape('.,;:!?"()[]{}“”„«»¿¡…')
@@ -20,13 +21,19 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(text)
 
 
-def _tokens_only(row: Row, values: Mapping[str, object]) -> Row:
+def _tokens_only(task: str | None, row: Row, values: Mapping[str, object]) -> Row:
     """As in Trainer, tokens count and the text that they came from does not, unless it is named."""
     if values.get("text_column_name", "input_ids") != "input_ids" or "text_column_names" in values:
         return row
     kept = [*TOKENIZED_COLUMNS, values.get("label_column_name"), values.get("id_column")]
     kept += items_in(values.get("label_column_names"))
-    return {name: cell for name, cell in row.items() if name in kept}
+    kept += USUAL_COLUMNS.get(task or "", ())
+    folded = {str(name).lower() for name in kept if name}
+    return {
+        name: cell
+        for name, cell in row.items()
+        if name.lower() in folded or (task == "classify" and isinstance(plain(cell), int | float))
+    }
 
 
 def items_in(value: Any) -> list[str]:
@@ -50,7 +57,7 @@ def shape(task: str | None, values: Mapping[str, object], item: object) -> Row |
     """None if the task has no use for such an item."""
     if isinstance(item, Mapping):
         row = {str(name): cell for name, cell in item.items()}
-        return _tokens_only(row, values) if "input_ids" in row else row
+        return _tokens_only(task, row, values) if "input_ids" in row else row
     item = "" if is_missing(plain(item)) else plain(item)
     if task == "ner" and isinstance(item, str | list | tuple):
         column = str(values.get("text_column_name", "tokens"))

@@ -2,6 +2,7 @@
 whoever has such an object has loaded it."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from ._cells import plain
 from ._errors import InputError
 
 Row = Mapping[str, object]
+DATA_FILE = re.compile(r"([~.]*/.*|\S+)\.(txt|raw|csv|tsv|jsonl?|conllu?)(\.gz)?", re.IGNORECASE)
 MEDIA_FEATURES = ("Audio", "Image", "Video", "Pdf", "Nifti")  # decoding needs more packages
 
 
@@ -34,6 +36,11 @@ def _holds_tables(data: object) -> bool:
     return isinstance(data, Mapping) and any(is_dataset(v) or is_frame(v) for v in data.values())
 
 
+def _names_file(text: str) -> bool:
+    """Also a mistyped path, which must not be trained on as a text."""
+    return bool(DATA_FILE.fullmatch(text)) or os.path.isfile(text)
+
+
 def paths_in(data: object, strings_are_texts: bool) -> list[str] | None:
     """The files that `data` names, or None if it holds the rows itself."""
     if isinstance(data, os.PathLike) or (isinstance(data, str) and not strings_are_texts):
@@ -41,7 +48,7 @@ def paths_in(data: object, strings_are_texts: bool) -> list[str] | None:
     if not isinstance(data, list | tuple) or not data:
         return None
     for item in data:
-        names_file = isinstance(item, str) and not strings_are_texts and os.path.isfile(item)
+        names_file = isinstance(item, str) and not strings_are_texts and _names_file(item)
         if not isinstance(item, os.PathLike) and not names_file:
             return None
     return [os.fsdecode(item) for item in data]

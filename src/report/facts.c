@@ -60,12 +60,22 @@ static const char *temporary_name(const char *path) {
     return slash && slash + 1 == path_name(path) ? slash + 1 : NULL;
 }
 
+static bool names_temporary(const json_t *value) {
+    return temporary_name(json_string_value(value)) ||
+           temporary_name(json_string_value(json_array_get(value, 0)));
+}
+
+bool facts_split_is_in_memory(const json_t *state, bool is_test) {
+    const json_t *flags = json_object_get(state, "flags");
+    const json_t *file = json_object_get(flags, is_test ? "test_file" : "validation_file");
+    return names_temporary(file ? file : json_object_get(flags, "train_file"));
+}
+
 bool facts_use_memory(const json_t *state) {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (json_object_get(state, "flags"), name, value) {
-        if (temporary_name(json_string_value(value)) ||
-            temporary_name(json_string_value(json_array_get(value, 0)))) {
+        if (names_temporary(value)) {
             return true;
         }
     }

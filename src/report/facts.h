@@ -24,6 +24,9 @@ const char *facts_task_title(const json_t *state);
 /* Whether any flag names data that the Python package wrote to a temporary file. */
 bool facts_use_memory(const json_t *state);
 
+/* Whether the validation or test examples were such data, also if held out of the training's. */
+bool facts_split_is_in_memory(const json_t *state, bool is_test);
+
 /* A value as plain text, with temporary files by their names alone. */
 void facts_value_text(Bytes *out, const json_t *value);
 

@@ -90,16 +90,19 @@ static void write_answer(const json_t *example, const char *key, Bytes *out) {
     bytes_free(&text);
 }
 
-static void write_worst(const json_t *worst, Bytes *out) {
-    bytes_printf(out, "<div class=\"card wide\"><h3>Worst examples <small>by loss</small></h3>"
-                      "<table class=\"worst\"><thead><tr><td>Line</td><th>Text</th>"
-                      "<th>Expected</th><th>Predicted</th><td>Loss</td></tr></thead><tbody>\n");
+/* Rows that were in memory count from 0, as in Python. */
+static void write_worst(const json_t *worst, bool has_rows, Bytes *out) {
+    bytes_printf(out,
+                 "<div class=\"card wide\"><h3>Worst examples <small>by loss</small></h3>"
+                 "<table class=\"worst\"><thead><tr><td>%s</td><th>Text</th>"
+                 "<th>Expected</th><th>Predicted</th><td>Loss</td></tr></thead><tbody>\n",
+                 has_rows ? "Row" : "Line");
     for (size_t i = 0; i < json_array_size(worst); i++) {
         const json_t *example = json_array_get(worst, i);
         bool is_right =
             json_equal(json_object_get(example, "expected"), json_object_get(example, "predicted"));
         bytes_printf(out, "<tr%s><td class=\"line\">%s</td>", is_right ? " class=\"right\"" : "",
-                     figure_count(fact_number(example, "line")).text);
+                     figure_count(fact_number(example, "line") - has_rows).text);
         write_answer(example, "text", out);
         write_answer(example, "expected", out);
         write_answer(example, "predicted", out);
@@ -131,7 +134,7 @@ void page_findings(const Page *page, Bytes *out) {
         write_confusion(confusion, out);
     }
     if (json_array_size(worst) > 0) {
-        write_worst(worst, out);
+        write_worst(worst, facts_split_is_in_memory(page->state, is_test), out);
     }
     bytes_printf(out, "</section>\n");
 }

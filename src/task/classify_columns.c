@@ -66,8 +66,9 @@ static void set_aside(Search *search, const json_t *names) {
 static Columns named_text(const Search *search) {
     const Options *options = search->options;
     bool for_test = search->split == SPLIT_PREDICT && options->test_text_column_names;
-    Columns named = {.text = split_names(for_test ? options->test_text_column_names
-                                                  : options->text_column_names),
+    const char *names = for_test ? options->test_text_column_names : options->text_column_names;
+    bool is_one = names && strchr(names, ',') && record_field(search->record, names);
+    Columns named = {.text = is_one ? just(names) : split_names(names),
                      .pair = for_test ? NULL : just(options->text_pair_column_name)};
     if (json_array_size(named.text) == 2 && !named.pair) {
         bool is_pair = string_equal(name_at(named.text, 0), "sentence1") &&

@@ -2,7 +2,9 @@
 
 import datetime
 import decimal
+import html
 import json
+import re
 
 import datasets
 import numpy as np
@@ -212,3 +214,41 @@ def test_load_refuses_what_is_no_fine_tuned_model(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(body))
     with pytest.raises(packtrain.InputError, match="is not fine-tuned"):
         packtrain.load(tmp_path)
+
+
+def test_numbers_that_are_class_names_are_not_taken_for_ids(train):
+    frame = pd.DataFrame({"text": TEXTS, "label": [1, 2, 3, 1] * 2})
+    encoded = datasets.Dataset.from_pandas(frame).class_encode_column("label")
+    seen = []
+    train(encoded, eval_dataset=frame, compute_metrics=lambda p: seen.extend(p.label_ids) or {})
+    assert seen == [0, 1, 2, 0] * 2
+
+
+@pytest.mark.parametrize("has_other", [True, False])
+def test_a_mistyped_path_in_a_list_is_not_a_text(tmp_path, has_other):
+    other = tmp_path / "first.txt"
+    if has_other:
+        other.write_text("\n".join(TEXTS))
+    with pytest.raises(packtrain.InputError, match=r"missing\.txt|first\.txt"):
+        packtrain.train(
+            "mlm", BERT, [str(other), "missing.txt"], line_by_line=True, output_dir=tmp_path / "out"
+        )
+
+
+@pytest.mark.parametrize("column", ["target", "Label", "mood"])
+def test_tokenized_rows_keep_their_label_column(train, column):
+    rows = [{"input_ids": token_ids(t), column: i} for t, i in zip(TEXTS, IDS, strict=True)]
+    assert train(rows).metrics["train_samples"] == len(TEXTS)
+
+
+def test_a_column_with_a_comma_can_be_named(train):
+    rows = [{"Review, Text": row["text"], "Review": "-", "label": row["label"]} for row in REVIEWS]
+    result = train(rows, text_column_name="Review, Text")
+    assert result.model.predict(rows[:2]) == result.model.predict(TEXTS[:2])
+
+
+def test_the_report_counts_rows_in_memory_from_zero(plain_run):
+    page = (plain_run.output_dir / "report.html").read_text(encoding="utf-8")
+    shown = re.findall(r'<td class="line">(\d+)</td><td[^>]*>(.*?)</td>', page)
+    assert "<td>Row</td>" in page and len(shown) == len(TEXTS)
+    assert all(html.unescape(text) == TEXTS[int(row)] for row, text in shown)

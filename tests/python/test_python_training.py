@@ -200,3 +200,19 @@ def test_a_metric_must_give_numbers(plain_run):
 def test_max_time_leaves_an_unfinished_result(train):
     result = train(test_dataset=REVIEWS, max_time=0.001)
     assert (result.finished, result.predictions) == (False, None)
+
+
+def test_a_finished_run_does_not_recall_what_other_calls_wrote(train):
+    splits = {"eval_dataset": REVIEWS[:4], "test_dataset": REVIEWS[:5]}
+    first = train(**splits)
+    first.model.predict(["x"], output_dir=first.output_dir)
+    packtrain.evaluate(first.model, REVIEWS, output_dir=first.output_dir)
+    again = train(**splits)
+    assert again.predictions == first.predictions
+    for key in ("eval_samples", "eval_loss", "train_runtime"):
+        assert again.metrics[key] == first.metrics[key]
+
+
+def test_a_note_does_not_put_a_value_on_an_idle_keyword(train, capsys):
+    train(dataloader_pin_memory=False)
+    assert "dataloader_pin_memory has no effect" in "".join(capsys.readouterr())
