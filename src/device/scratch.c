@@ -14,7 +14,9 @@
 
 enum { HUGE_PAGE = 2 << 20, LARGE_BLOCK = 32 << 20 };
 
-/* An ordinary block of the C library's, so it does not matter who frees one in the end. */
+/* Ordinary blocks of the C library's, so it does not matter who frees one in the end. Only the
+ * latest is kept: if a run has begun before the last one let go, two would double the memory. */
+static void *_Atomic latest;
 static void *_Atomic spare;
 
 size_t scratch_release(void) {
@@ -24,28 +26,44 @@ size_t scratch_release(void) {
     return size;
 }
 
-static int allocate(void **block, size_t alignment, size_t size) {
+/* Only a hint, so failing is fine. */
+static void ask_for_huge_pages(char *block, size_t size) {
+    size_t skipped = -(uintptr_t)block % HUGE_PAGE;
+    madvise(block + skipped, size - skipped, MADV_HUGEPAGE);
+}
+
+static int allocate_aligned(void **block, size_t alignment, size_t size) {
     if (size < LARGE_BLOCK || alignment > HUGE_PAGE) {
         return posix_memalign(block, alignment, size);
     }
-    void *kept = atomic_exchange(&spare, NULL);
-    size_t room = malloc_usable_size(kept);
-    if (room >= size && room - size <= 2 * HUGE_PAGE) {
-        *block = kept;
-        return 0;
+    void *found = atomic_exchange(&spare, NULL);
+    size_t room = malloc_usable_size(found);
+    if (room < size || room - size > 2 * (size_t)HUGE_PAGE) {
+        free(found);
+        int failure = posix_memalign(&found, HUGE_PAGE, size);
+        if (failure != 0) {
+            return failure;
+        }
+        ask_for_huge_pages(found, size);
     }
-    free(kept);
-    int failure = posix_memalign(block, HUGE_PAGE, size);
-    if (failure == 0) {
-        madvise(*block, size, MADV_HUGEPAGE); /* only a hint, so failing is fine */
+    latest = *block = found;
+    return 0;
+}
+
+/* Large products copy their operands into such blocks. */
+static void *allocate(size_t size) {
+    void *block = malloc(size);
+    if (block && size >= LARGE_BLOCK) {
+        ask_for_huge_pages(block, size);
     }
-    return failure;
+    return block;
 }
 
 static void give_back(void *block) {
-    bool is_worth_keeping =
-        (uintptr_t)block % HUGE_PAGE == 0 && malloc_usable_size(block) >= LARGE_BLOCK;
-    free(is_worth_keeping ? atomic_exchange(&spare, block) : block);
+    void *expected = block;
+    bool keeps =
+        block && block == latest && atomic_compare_exchange_strong(&latest, &expected, NULL);
+    free(keeps ? atomic_exchange(&spare, block) : block);
 }
 
 /* The loader has made the addresses absolute, as glibc does on x86-64 and arm64. */
@@ -81,7 +99,8 @@ static void redirect(const struct link_map *library, const char *name, void (*fu
 void scratch_attach(void *library) {
     struct link_map *map = NULL;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) {
-        redirect(map, "posix_memalign", (void (*)(void))allocate);
+        redirect(map, "posix_memalign", (void (*)(void))allocate_aligned);
+        redirect(map, "malloc", (void (*)(void))allocate);
         redirect(map, "free", (void (*)(void))give_back);
     }
 }
