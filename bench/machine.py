@@ -68,6 +68,7 @@ def peers(devices: Devices) -> list[Side]:
         default = ["--device=cuda", "--bf16"] if devices.name == "cuda" else []
         tuned = [*default, "--train_sampling_strategy=group_by_length"]
         environment = {"USE_TORCH_XLA": "0"}
+    environment |= {"PYTHONDONTWRITEBYTECODE": ""}  # warm caches, also for its imports
     program = (sys.executable, str(BENCH / script))
     return [
         Side(name, program, tuple(flags), tuple(environment.items()))
