@@ -75,3 +75,7 @@ foreach(name targets_compilers targets_programs)
     set_tests_properties(${name}_${compiler}_all PROPERTIES LABELS targets-all TIMEOUT 7200)
   endforeach()
 endforeach()
+
+# Built here for the warnings and the linter; tests/install runs it.
+add_executable(c_example ../examples/c/train.c)
+target_link_libraries(c_example PRIVATE packtrain)
