@@ -241,10 +241,16 @@ static void using_a_model_leaves_the_record_of_its_training(void **state) {
     assert_status(job, packtrain_job_predict(job, NULL, fixture_path("training/dev.conll")),
                   PACKTRAIN_OK);
     assert_contains(content_of("used/predictions.jsonl"), "\"tags\"");
-    assert_status(job, packtrain_job_run(job), PACKTRAIN_OK); /* it is finished */
     for (size_t i = 0; i < COUNT_OF(RECORDS); i++) {
         assert_string_equal(content_of(RECORDS[i]), before[i]);
     }
+
+    /* It is finished, but the scores in the folder are the other model's, so it evaluates again. */
+    assert_status(job, packtrain_job_run(job), PACKTRAIN_OK);
+    assert_near(packtrain_job_result(job, "eval_loss"), loss, 1e-5);
+    assert_string_equal(content_of("used/run_stats.json"), before[2]);
+    assert_contains(content_of("used/README.md"), "--max_steps 8");
+    assert_contains(content_of("used/report.html"), "Gradient norm");
 
     set(job, "max_steps", "6");
     set(job, "overwrite_output_dir", "true");
