@@ -47,6 +47,7 @@ static int allocate_aligned(void **block, size_t alignment, size_t size) {
         ask_for_huge_pages(found, size);
     }
     latest = *block = found;
+    scratch_release(); /* the last run may have let go in the meantime */
     return 0;
 }
 
