@@ -71,27 +71,49 @@ static const TokenizerClass *refuse_absent(const TokenizerFolder *folder, const 
     return NULL;
 }
 
+static TokenizerFile naming_file(const TokenizerFolder *folder) {
+    return *string_at(folder->json[FILE_SETTINGS], "tokenizer_class") ? FILE_SETTINGS
+                                                                      : FILE_MODEL_CONFIG;
+}
+
+/* By the name or the model type in the files, and without either by the vocabulary. */
+static const TokenizerClass *choose(const TokenizerFolder *folder) {
+    const char *name = string_at(folder->json[naming_file(folder)], "tokenizer_class");
+    const char *model_type = string_at(folder->json[FILE_MODEL_CONFIG], "model_type");
+    for (const TokenizerClass *class = CLASSES; class < CLASSES + COUNT_OF(CLASSES); class ++) {
+        if (*name         ? names_class(name, class)
+            : *model_type ? string_equal(model_type, class->model_type)
+                          : folder->content[class->vocabulary].data != NULL) {
+            return class;
+        }
+    }
+    return NULL;
+}
+
+bool class_rules_out(const TokenizerFolder *folder, TokenizerFile file) {
+    const TokenizerClass *class = choose(folder);
+    TokenizerFile vocabulary = file == FILE_MERGES ? FILE_BPE_VOCABULARY : file;
+    return class && class->vocabulary != FILE_DESCRIPTION && vocabulary != class->vocabulary &&
+           FILE_VOCABULARY <= file && file <= FILE_T5_SENTENCEPIECE;
+}
+
 const TokenizerClass *class_find(const TokenizerFolder *folder, Error *error) {
     json_t *stored = folder->json[FILE_DESCRIPTION];
     if (stored && !scheme_find(stored, error)) {
         tokenizer_folder_blame(folder, FILE_DESCRIPTION, error);
         return NULL;
     }
-    TokenizerFile decides = *string_at(folder->json[FILE_SETTINGS], "tokenizer_class")
-                                ? FILE_SETTINGS
-                                : FILE_MODEL_CONFIG;
+    const TokenizerClass *class = choose(folder);
+    if (class) {
+        const char *other =
+            class->vocabulary == FILE_DESCRIPTION ? NULL : TOKENIZER_FILES[class->vocabulary];
+        return stored || folder->content[class->vocabulary].data
+                   ? class
+                   : refuse_absent(folder, other, error);
+    }
+    TokenizerFile decides = naming_file(folder);
     const char *name = string_at(folder->json[decides], "tokenizer_class");
     const char *model_type = string_at(folder->json[FILE_MODEL_CONFIG], "model_type");
-    for (const TokenizerClass *class = CLASSES; class < CLASSES + COUNT_OF(CLASSES); class ++) {
-        bool present = folder->content[class->vocabulary].data;
-        if (*name         ? names_class(name, class)
-            : *model_type ? string_equal(model_type, class->model_type)
-                          : present) {
-            const char *other =
-                class->vocabulary == FILE_DESCRIPTION ? NULL : TOKENIZER_FILES[class->vocabulary];
-            return stored || present ? class : refuse_absent(folder, other, error);
-        }
-    }
     if (!*name && !*model_type) {
         return refuse_absent(
             folder, "vocab.txt, vocab.json, sentencepiece.bpe.model or spiece.model", error);

@@ -19,6 +19,10 @@ typedef struct {
 /* The class that AutoTokenizer takes. Its vocabulary or tokenizer.json is present. */
 const TokenizerClass *class_find(const TokenizerFolder *folder, Error *error);
 
+/* Whether the file is the vocabulary of another class than the one that the folder's settings or
+ * config name. */
+bool class_rules_out(const TokenizerFolder *folder, TokenizerFile file);
+
 /* tokenizer.json with its added tokens numbered. With `alone`, the other files add none. */
 json_t *class_describe_stored(const TokenizerSettings *settings, bool alone, Error *error);
 

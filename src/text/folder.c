@@ -50,7 +50,7 @@ static json_t *parse_with_huge_integers(Text text, int repairs, json_error_t *pr
     return value;
 }
 
-static bool read_file(TokenizerFolder *folder, TokenizerFile file, Error *error) {
+bool tokenizer_folder_read_file(TokenizerFolder *folder, TokenizerFile file, Error *error) {
     Path path;
     struct stat status;
     if (!path_format(&path, error, "%s/%s", folder->path, TOKENIZER_FILES[file])) {
@@ -88,7 +88,7 @@ static bool read_file(TokenizerFolder *folder, TokenizerFile file, Error *error)
 bool tokenizer_folder_read(TokenizerFolder *folder, const char *path, Error *error) {
     *folder = (TokenizerFolder){.path = path};
     for (TokenizerFile file = 0; file < FILE_COUNT; file++) {
-        if (!read_file(folder, file, error)) {
+        if (!tokenizer_folder_read_file(folder, file, error)) {
             return false;
         }
     }

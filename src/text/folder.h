@@ -33,6 +33,9 @@ typedef struct {
 bool tokenizer_folder_read(TokenizerFolder *folder, const char *path, Error *error);
 void tokenizer_folder_free(TokenizerFolder *folder);
 
+/* Adds one file, if it is present, to a folder that has its path. */
+bool tokenizer_folder_read_file(TokenizerFolder *folder, TokenizerFile file, Error *error);
+
 /* Drops the parsed files and the path, and keeps the content. */
 void tokenizer_folder_trim(TokenizerFolder *folder);
 

@@ -16,6 +16,12 @@ typedef struct Tokenizer Tokenizer;
  * The model's config.json is among them, as it can decide the tokenizer's class. */
 extern const char *const TOKENIZER_FILES[];
 
+/* Has `fetch` bring into the folder, if they exist, the files that this tokenizer can use and check
+ * those that are there. It is not asked for another class's vocabulary, as each question to a hub
+ * takes a round trip. */
+typedef bool FetchFile(void *context, const char *file, Error *error);
+bool tokenizer_fetch(const char *folder, FetchFile *fetch, void *context, Error *error);
+
 /* Reads tokenizer.json or, without it, the older vocabulary files, and the settings beside them. */
 Tokenizer *tokenizer_load(const char *folder, Error *error);
 void tokenizer_free(Tokenizer *tokenizer);

@@ -34,15 +34,16 @@ bool sources_open_model(Sources *sources, const Options *options, Listener liste
     return sources->model != NULL;
 }
 
+static bool fetch_if_there(void *repo, const char *file, Error *error) {
+    Path path;
+    bool found = false;
+    return repo_fetch(repo, file, &path, &found, error);
+}
+
 static bool open_tokenizer(Sources *sources, const TaskSetup *setup, Error *error) {
     const char *name = setup->options->tokenizer_name;
     Repo *repo = name ? open_repo(name, setup->options, setup->listener, error) : sources->repo;
-    bool ok = repo != NULL;
-    for (const char *const *file = TOKENIZER_FILES; ok && *file; file++) {
-        Path path;
-        bool found = false;
-        ok = repo_fetch(repo, *file, &path, &found, error);
-    }
+    bool ok = repo && tokenizer_fetch(repo_folder(repo), fetch_if_there, repo, error);
     sources->tokenizer = ok ? tokenizer_load(repo_folder(repo), error) : NULL;
     if (repo && repo != sources->repo) {
         repo_close(repo);
