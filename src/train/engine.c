@@ -11,17 +11,16 @@ static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
     return engine->state[group] || FAIL_MEMORY(error);
 }
 
-bool engine_open(Engine *engine, const Devices *devices, Blueprint blueprint,
-                 const Pretrained *pretrained, Error *error) {
-    *engine = (Engine){.devices = devices, .blueprint = blueprint};
+bool engine_load_weights(Engine *engine, const Pretrained *pretrained, Error *error) {
+    const Blueprint *blueprint = &engine->blueprint;
     float *values =
-        calloc(parameters_largest_size(blueprint_parameters(&engine->blueprint)), sizeof *values);
+        calloc(parameters_largest_size(blueprint_parameters(blueprint)), sizeof *values);
     bool ok = values ? allocate_group(engine, STATE_WEIGHTS, error) : FAIL_MEMORY(error);
-    for (size_t i = 0; ok && pretrained && i < state_count(&blueprint, STATE_WEIGHTS); i++) {
+    for (size_t i = 0; ok && pretrained && i < state_count(blueprint, STATE_WEIGHTS); i++) {
         Array **weight = &engine->state[STATE_WEIGHTS][i];
         if (pretrained_read(pretrained, i, values, error)) {
-            *weight =
-                array_replicate(devices, state_shape(&blueprint, STATE_WEIGHTS, i), values, error);
+            *weight = array_replicate(engine->devices, state_shape(blueprint, STATE_WEIGHTS, i),
+                                      values, error);
         }
         ok = *weight != NULL;
     }
@@ -56,29 +55,43 @@ static bool start_at_zero(Engine *engine, StateGroup group, Error *error) {
     return ok;
 }
 
-static Program *obtain_program(Engine *engine, ProgramKind kind, const ProgramSource *source,
-                               Error *error) {
+static bool load_cached(Engine *engine, ProgramKind kind, const ProgramSource *source) {
+    double start = clock_seconds();
+    engine->programs[kind] = program_load_cached(engine->devices, source);
+    if (engine->programs[kind]) {
+        engine->stats.programs++;
+        engine->stats.load_seconds += clock_seconds() - start;
+        event_note(engine->blueprint.task->setup.listener, "Loaded the %s program from the cache",
+                   SIGNATURES[kind].name);
+    }
+    return engine->programs[kind] != NULL;
+}
+
+static void compile(Engine *engine, ProgramKind kind, const ProgramSource *source, Error *error) {
     Listener listener = engine->blueprint.task->setup.listener;
     double start = clock_seconds();
-    engine->stats.programs++;
-    Program *program = program_load_cached(engine->devices, source);
-    if (program) {
-        engine->stats.load_seconds += clock_seconds() - start;
-        event_note(listener, "Loaded the %s program from the cache", SIGNATURES[kind].name);
-        return program;
-    }
     event_note(listener, "Compiling the %s program", SIGNATURES[kind].name);
-    program = program_compile(engine->devices, source, listener, error);
+    engine->programs[kind] = program_compile(engine->devices, source, listener, error);
+    engine->stats.programs++;
     engine->stats.compiled++;
     engine->stats.compile_seconds += clock_seconds() - start;
-    return program;
+}
+
+void engine_recall(Engine *engine, ProgramKind kind) {
+    ProgramSource source;
+    Error ignored; /* engine_compile meets it again */
+    if (programs_write(&engine->blueprint, kind, &source, &ignored)) {
+        load_cached(engine, kind, &source);
+    }
+    bytes_free(&source.text);
 }
 
 bool engine_compile(Engine *engine, ProgramKind kind, Error *error) {
     if (!engine->programs[kind]) {
         ProgramSource source;
-        if (programs_write(&engine->blueprint, kind, &source, error)) {
-            engine->programs[kind] = obtain_program(engine, kind, &source, error);
+        if (programs_write(&engine->blueprint, kind, &source, error) &&
+            !load_cached(engine, kind, &source)) {
+            compile(engine, kind, &source, error);
         }
         bytes_free(&source.text);
     }

@@ -13,6 +13,7 @@ typedef struct {
     double load_seconds;
 } ProgramStats;
 
+/* Set the devices and the blueprint and zero the rest. Close it even after a failure. */
 typedef struct {
     const Devices *devices;
     Blueprint blueprint;
@@ -23,14 +24,16 @@ typedef struct {
 } Engine;
 
 /* Copies the weights to the devices, one tensor at a time. Without `pretrained`, a snapshot must
- * supply them. Close it even after a failure. */
-bool engine_open(Engine *engine, const Devices *devices, Blueprint blueprint,
-                 const Pretrained *pretrained, Error *error);
+ * supply them. */
+bool engine_load_weights(Engine *engine, const Pretrained *pretrained, Error *error);
 void engine_close(Engine *engine);
 
-/* Compiles a program or loads it from the cache, unless the engine has it. That needs only the
- * first two fields. */
+/* Compiles a program or loads it from the cache, unless the engine has it. Neither needs state. */
 bool engine_compile(Engine *engine, ProgramKind kind, Error *error);
+
+/* Loads a program that the engine lacks if it is in the cache. Another thread may meanwhile load
+ * the weights. */
+void engine_recall(Engine *engine, ProgramKind kind);
 void engine_forget(Engine *engine, ProgramKind kind);
 
 /* Gets a program and its state ready, unless they are. */

@@ -9,6 +9,7 @@
 #include "train/evaluate.h"
 #include "train/footprint.h"
 #include "train/identity.h"
+#include "train/preload.h"
 #include "train/results.h"
 #include "train/shelf.h"
 #include "train/vote.h"
@@ -111,11 +112,9 @@ static bool choose_start(Run *run, const Pretrained *pretrained, Error *error) {
 static bool load_weights(Run *run, const Pretrained *pretrained, Error *error) {
     Preparation *ready = &run->ready;
     bool is_fresh = run->start.kind == START_AFRESH;
-    Path path;
-    return engine_open(&ready->engine, ready->devices, ready->plan.blueprint,
-                       is_fresh ? pretrained : NULL, error) &&
-           (is_fresh || (path_format(&path, error, "%s/" MODEL_FILE, run->start.folder.text) &&
-                         snapshot_restore(&ready->engine, STATE_WEIGHTS, path.text, error)));
+    Path saved = {""};
+    return (is_fresh || path_format(&saved, error, "%s/" MODEL_FILE, run->start.folder.text)) &&
+           preload(&ready->engine, &ready->plan, is_fresh ? pretrained : NULL, saved.text, error);
 }
 
 /* The weight files can still change the model's head, so they are opened before it is planned. */

@@ -135,7 +135,12 @@ def test_weights_that_are_not_finite(packtrain, tmp_path):
     weights = read_weights(BERT)
     weights[EMBEDDINGS][7, 7] = np.nan
     model = copy_model(tmp_path / "model", weights=weights)
-    packtrain.refuses(EMBEDDINGS, "not finite", model_name_or_path=model, train_file=TRAIN)
+    settings = {"train_file": TRAIN, "max_steps": 1, "env": {"XDG_CACHE_HOME": tmp_path / "cache"}}
+    cold = packtrain.refuses(EMBEDDINGS, "not finite", model_name_or_path=model, **settings)
+    packtrain.ner(**settings)
+    warm = packtrain.ner(status=2, model_name_or_path=model, **settings)
+    assert "from the cache" in warm.stderr  # it is loaded while the weights are read
+    assert warm.error == cold.error and not warm.folder.exists()
 
 
 def test_an_output_dir_that_cannot_be_a_folder(packtrain, data):

@@ -78,6 +78,17 @@ def test_micro_steps(train):
     assert peak(run) <= limit
 
 
+def test_a_program_from_the_cache_gives_way_to_a_smaller_one(packtrain, model, train):
+    """The first plan's program is loaded beside the weights, before it is known to fit."""
+    settings = {"memory_limit": peak(train()) * 9 // 10} | WHOLE
+    first = train(**settings)
+    second = packtrain.ner(model_name_or_path=model, **RECIPE, **settings)
+    assert second.stats["programs_compiled"] == 0
+    assert second.stderr.count("from the cache") == second.stats["programs"]
+    assert (economies(second), peak(second)) == ((False, True, False), peak(first))
+    assert second.logged("loss") == first.logged("loss")
+
+
 def test_a_limit_brings_them_together(train):
     limit = peak(train()) * 6 // 10
     run = train(memory_limit=limit, gradient_checkpointing=True)

@@ -34,9 +34,8 @@ static void start(Comparing *comparing, const json_t *row, const char *flag) {
     blueprint.training = blueprint.evaluation =
         two_streams ? (Layout){1, 1, 208, 96, true, 0, 96}
                     : (Layout){1, 1, 128, 96, true, blueprint.training.value_width, 0};
-    assert_ok(pretrained && engine_open(&comparing->engine, comparing->devices, blueprint,
-                                        pretrained, &error),
-              error);
+    comparing->engine = (Engine){.devices = comparing->devices, .blueprint = blueprint};
+    assert_ok(pretrained && engine_load_weights(&comparing->engine, pretrained, &error), error);
     pretrained_close(pretrained);
     assert_ok(dataset_draw(&run->task->datasets[SPLIT_TRAIN], sampler_update(run->plan.sampler, 0),
                            dataset_epoch_key((uint64_t)run->options->seed, 0), &comparing->batch,
