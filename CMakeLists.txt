@@ -46,7 +46,7 @@ endforeach()
 
 # One static library for each folder of src. Its links are the folders it may include.
 function(add_module name)
-  file(GLOB sources CONFIGURE_DEPENDS "src/${name}/*.c")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "src/${name}/*.c")
   add_library(${name} STATIC ${sources})
   set_target_properties(${name} PROPERTIES ARCHIVE_OUTPUT_DIRECTORY modules)
   target_include_directories(${name} PUBLIC src)

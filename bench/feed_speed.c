@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "data/batch.h"
+#include "data/batch/batch.h"
 #include "train/preparation.h"
 
 enum { FIRST_FLAG = 4, MOST_DEVICES = 4096 };

@@ -5,11 +5,11 @@ target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC base PkgConfig::cmocka)
 
-# FOLDER/test_NAME.c becomes the test FOLDER_NAME. It is linked with the given libraries and with
+# Each test_NAME.c below FOLDER becomes the test FOLDER_NAME, linked with the given libraries and
 # the folder's other sources, which are its tests' shared helpers.
 function(add_test_folder folder)
-  file(GLOB tests CONFIGURE_DEPENDS "${folder}/test_*.c")
-  file(GLOB helpers CONFIGURE_DEPENDS "${folder}/*.c")
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS "${folder}/test_*.c")
+  file(GLOB_RECURSE helpers CONFIGURE_DEPENDS "${folder}/*.c")
   list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
   set(libraries ${ARGN} test_support)
   if(helpers)

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/strings.h"
-#include "data/columns.h"
+#include "data/read/column_names.h"
 #include "task/classify.h"
 
 static const char *const PAIRS[][2] = {{"sentence1", "sentence2"}, {"premise", "hypothesis"},

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/json.h"
-#include "data/table_writer.h"
+#include "data/read/table_writer.h"
 #include "task/classify_submission.h"
 
 /* The row's id, its "label" and, unless that is a number, its "scores". */

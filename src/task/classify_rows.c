@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/strings.h"
-#include "data/conll_row.h"
+#include "data/read/conll_row.h"
 #include "task/classify_submission.h"
 #include "task/tokenized.h"
 

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/strings.h"
-#include "data/table_writer.h"
+#include "data/read/table_writer.h"
 
 /* What a column after the id gets. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "data/corpus_source.h"
+#include "data/corpus/source.h"
 #include "task/mlm.h"
 #include "task/tokens.h"
 

@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_TASK_MLM_TEXT_H
 #define PACKTRAIN_TASK_MLM_TEXT_H
 
-#include "data/corpus.h"
+#include "data/corpus/corpus.h"
 #include "task/task.h"
 
 /* A run of a corpus's rows. By line, each that is not blank is an example. Otherwise all are laid

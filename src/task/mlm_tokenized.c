@@ -1,7 +1,7 @@
 #include "task/mlm_tokenized.h"
 
 #include "base/sizes.h"
-#include "data/file_list.h"
+#include "data/read/file_list.h"
 #include "task/mlm_masks.h"
 
 typedef struct {

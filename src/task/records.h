@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_TASK_RECORDS_H
 #define PACKTRAIN_TASK_RECORDS_H
 
-#include "data/reader.h"
+#include "data/read/reader.h"
 #include "task/task.h"
 
 typedef struct {

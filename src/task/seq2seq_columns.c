@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "data/columns.h"
+#include "data/read/column_names.h"
 
 /* The surest first. An abstract is an article's target, but a title's source. */
 static const char *const SOURCE_NAMES[] = {

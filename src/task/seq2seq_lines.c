@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "data/lines.h"
+#include "data/read/lines.h"
 
 static const PairNames ENDINGS[] = {{"source", "target"}, {"src", "tgt"}, {"src", "trg"}};
 

@@ -3,7 +3,7 @@
 #include <utf8proc.h>
 
 #include "base/strings.h"
-#include "data/file_list.h"
+#include "data/read/file_list.h"
 #include "task/seq2seq_columns.h"
 #include "task/seq2seq_lines.h"
 

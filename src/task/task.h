@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/shape.h"
-#include "data/dataset.h"
+#include "data/batch/dataset.h"
 #include "model/model.h"
 #include "options/options.h"
 #include "task/label_list.h"

@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_TASK_TOKENIZED_H
 #define PACKTRAIN_TASK_TOKENIZED_H
 
-#include "data/id_columns.h"
+#include "data/read/id_columns.h"
 #include "task/tokens.h"
 
 /* Whether the record has ids. They are used if they are named, or if there is no text. */

@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_TRAIN_BLUEPRINT_H
 #define PACKTRAIN_TRAIN_BLUEPRINT_H
 
-#include "data/packer.h"
+#include "data/batch/packer.h"
 #include "optim/optimizer.h"
 #include "task/task.h"
 #include "train/generation_programs.h"

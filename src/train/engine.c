@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "data/batch.h"
+#include "data/batch/batch.h"
 
 static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
     engine->state[group] = calloc(state_count(&engine->blueprint, group) + 1, sizeof(Array *));

@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_TRAIN_PLAN_H
 #define PACKTRAIN_TRAIN_PLAN_H
 
-#include "data/layout.h"
+#include "data/batch/layout.h"
 #include "optim/schedule.h"
 #include "train/programs.h"
 

@@ -1,7 +1,7 @@
 #include "train/preparation.h"
 
 #include "base/strings.h"
-#include "data/file_list.h"
+#include "data/read/file_list.h"
 #include "train/describe.h"
 
 static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error) {

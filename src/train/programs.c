@@ -1,6 +1,6 @@
 #include "train/programs.h"
 
-#include "data/batch.h"
+#include "data/batch/batch.h"
 #include "graph/stablehlo.h"
 #include "train/loss_scale.h"
 

@@ -5,7 +5,7 @@
 #include <zlib.h>
 
 #include "base/strings.h"
-#include "data/format.h"
+#include "data/read/format.h"
 
 enum { STRETCHED_ONE_IN = 1024, LONGEST_PERIOD = 3, SEED_BYTES = 600 };
 

@@ -3,7 +3,7 @@
 #ifndef PACKTRAIN_TESTS_FUZZ_READING_H
 #define PACKTRAIN_TESTS_FUZZ_READING_H
 
-#include "data/reader.h"
+#include "data/read/reader.h"
 #include "fuzz/fuzz.h"
 
 typedef struct {

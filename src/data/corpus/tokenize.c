@@ -1,0 +1,249 @@
+/* Batches of rows go round a ring: the calling thread fills them, any worker tokenizes them, and
+ * the calling thread writes them in their order. The ring bounds the memory. */
+#include "data/corpus/tokenize.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <utf8proc.h>
+
+#include "base/clock.h"
+
+enum {
+    MOST_WORKERS = 128,
+    BATCHES_PER_WORKER = 3,
+    BATCH_ROWS = 1024,
+    BATCH_BYTES = 64 * 1024,
+    HELD_BYTES = 32 * 1024 * 1024, /* of text in the ring; only huge rows come near it */
+};
+
+typedef struct {
+    const char *path;
+    size_t line;
+    size_t end; /* in the batch's text */
+} Origin;
+
+typedef struct {
+    size_t count;
+    Bytes text;
+    Origin origins[BATCH_ROWS];
+    uint64_t lines_done;
+
+    /* The worker's. */
+    Bytes tokens;
+    RowShape shapes[BATCH_ROWS];
+    bool failed;
+    Error error;
+    bool is_done; /* under the lock */
+} RowBatch;
+
+typedef struct {
+    const CorpusRequest *request;
+    RowBatch *batches;
+    size_t capacity;
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_work;
+    pthread_cond_t has_result;
+    uint64_t filled, taken; /* counts of batches, like `written` */
+    bool is_closed;
+
+    /* The calling thread's. */
+    uint64_t written;
+    size_t held_bytes;
+    uint64_t bytes_done;
+    CorpusExtent extent;
+    double started;
+} Ring;
+
+bool corpus_is_blank(const char *text, size_t size) {
+    for (size_t at = 0; at < size;) {
+        utf8proc_int32_t character;
+        utf8proc_ssize_t width =
+            utf8proc_iterate((const uint8_t *)text + at, (utf8proc_ssize_t)(size - at), &character);
+        if (width < 1) {
+            return false;
+        }
+        const utf8proc_property_t *property = utf8proc_get_property(character);
+        int direction = property->bidi_class;
+        if (property->category != UTF8PROC_CATEGORY_ZS && direction != UTF8PROC_BIDI_CLASS_WS &&
+            direction != UTF8PROC_BIDI_CLASS_B && direction != UTF8PROC_BIDI_CLASS_S) {
+            return false;
+        }
+        at += (size_t)width;
+    }
+    return true;
+}
+
+static void tokenize_batch(const Tokenizer *tokenizer, RowBatch *batch) {
+    size_t start = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const Origin *origin = &batch->origins[i];
+        const char *text = bytes_text(&batch->text) + start;
+        size_t size = origin->end - start;
+        size_t before = BYTES_COUNT(&batch->tokens, int32_t);
+        if (!tokenizer_encode(tokenizer, text, size, &batch->tokens, &batch->error)) {
+            error_prefix(&batch->error, "%s:%zu: ", origin->path, origin->line);
+            batch->failed = true;
+            return;
+        }
+        batch->shapes[i] =
+            (RowShape){BYTES_COUNT(&batch->tokens, int32_t) - before, !corpus_is_blank(text, size)};
+        start = origin->end;
+    }
+}
+
+static void *work(void *context) {
+    Ring *ring = context;
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->is_closed) {
+        if (ring->taken == ring->filled) {
+            pthread_cond_wait(&ring->has_work, &ring->lock);
+            continue;
+        }
+        RowBatch *batch = &ring->batches[ring->taken++ % ring->capacity];
+        pthread_mutex_unlock(&ring->lock);
+        tokenize_batch(ring->request->tokenizer, batch);
+        pthread_mutex_lock(&ring->lock);
+        batch->is_done = true;
+        pthread_cond_signal(&ring->has_result);
+    }
+    pthread_mutex_unlock(&ring->lock);
+    return NULL;
+}
+
+static ReadResult fill_batch(Ring *ring, CorpusSource *source, Error *error) {
+    RowBatch *batch = &ring->batches[ring->filled % ring->capacity];
+    ReadResult result = READ_RECORD;
+    for (batch->count = 0; batch->count < BATCH_ROWS && batch->text.size < BATCH_BYTES;) {
+        result = corpus_source_next(source, &batch->text, error);
+        if (result != READ_RECORD) {
+            break;
+        }
+        batch->origins[batch->count++] =
+            (Origin){source->record.path, source->record.line, batch->text.size};
+    }
+    batch->lines_done = source->lines_done;
+    ring->held_bytes += batch->text.size;
+    pthread_mutex_lock(&ring->lock);
+    batch->is_done = false;
+    ring->filled++;
+    pthread_cond_signal(&ring->has_work);
+    pthread_mutex_unlock(&ring->lock);
+    return result;
+}
+
+static void report(const Ring *ring, uint64_t done, uint64_t total) {
+    event_progress(ring->request->listener, (Progress){.activity = "Tokenizing",
+                                                       .unit = PROGRESS_BYTES,
+                                                       .done = done,
+                                                       .total = total,
+                                                       .seconds = clock_seconds() - ring->started,
+                                                       .loss = NAN});
+}
+
+/* The texts fall short of the files' size by the other columns, for which the lines make up. */
+static uint64_t estimate_done(const Ring *ring, uint64_t lines_done) {
+    const CorpusExtent *extent = &ring->extent;
+    if (!extent->bytes) {
+        return ring->bytes_done;
+    }
+    double share = (double)(lines_done ? lines_done - 1 : 0) / fmax((double)extent->lines, 1);
+    double done = fmax((double)ring->bytes_done, share * (double)extent->bytes);
+    return (uint64_t)fmin(done, (double)(extent->bytes - 1));
+}
+
+static bool write_batch(Ring *ring, CorpusWriter *writer, Error *error) {
+    RowBatch *batch = &ring->batches[ring->written++ % ring->capacity];
+    pthread_mutex_lock(&ring->lock);
+    while (!batch->is_done) {
+        pthread_cond_wait(&ring->has_result, &ring->lock);
+    }
+    pthread_mutex_unlock(&ring->lock);
+    if (batch->failed) {
+        *error = batch->error;
+        return false;
+    }
+    if (!corpus_writer_add(writer, BYTES_ITEMS(&batch->tokens, int32_t), batch->shapes,
+                           batch->count, error)) {
+        return false;
+    }
+    ring->held_bytes -= batch->text.size;
+    ring->bytes_done += batch->text.size + batch->count;
+    report(ring, estimate_done(ring, batch->lines_done), ring->extent.bytes);
+    bytes_free(&batch->text);
+    bytes_free(&batch->tokens);
+    return true;
+}
+
+static bool turn_ring(Ring *ring, CorpusSource *source, CorpusWriter *writer, Error *error) {
+    report(ring, 0, ring->extent.bytes);
+    ReadResult result = READ_RECORD;
+    while (result == READ_RECORD || ring->written < ring->filled) {
+        bool has_room =
+            ring->filled - ring->written < ring->capacity && ring->held_bytes < HELD_BYTES;
+        if (result == READ_RECORD && has_room) {
+            result = fill_batch(ring, source, error);
+        } else if (!write_batch(ring, writer, error)) {
+            return false;
+        }
+    }
+    if (result == READ_FAILED) {
+        return false;
+    }
+    if (!source->record.path) {
+        return FAIL_INPUT(error, "%.*s: the file has no rows",
+                          (int)strcspn(ring->request->files, "\n"), ring->request->files);
+    }
+    uint64_t total = ring->extent.bytes ? ring->extent.bytes : ring->bytes_done;
+    report(ring, total, total);
+    return true;
+}
+
+static size_t usable_cores(void) {
+    cpu_set_t allowed;
+    long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : sysconf(_SC_NPROCESSORS_ONLN);
+    return count < 1 ? 1 : count > MOST_WORKERS ? MOST_WORKERS : (size_t)count;
+}
+
+bool corpus_tokenize(const CorpusRequest *request, CorpusSource *source, CorpusExtent extent,
+                     CorpusWriter *writer, Error *error) {
+    size_t cores = usable_cores();
+    Ring ring = {.request = request,
+                 .capacity = cores * BATCHES_PER_WORKER,
+                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                 .has_work = PTHREAD_COND_INITIALIZER,
+                 .has_result = PTHREAD_COND_INITIALIZER,
+                 .extent = extent,
+                 .started = clock_seconds()};
+    ring.batches = calloc(ring.capacity, sizeof *ring.batches);
+    if (!ring.batches) {
+        return FAIL_MEMORY(error);
+    }
+    pthread_t workers[MOST_WORKERS];
+    size_t running = 0;
+    while (running < cores && pthread_create(&workers[running], NULL, work, &ring) == 0) {
+        running++;
+    }
+    bool ok = running ? turn_ring(&ring, source, writer, error)
+                      : FAIL_RUN(error, "cannot start a thread; raise the limit on processes");
+
+    pthread_mutex_lock(&ring.lock);
+    ring.is_closed = true;
+    pthread_cond_broadcast(&ring.has_work);
+    pthread_mutex_unlock(&ring.lock);
+    while (running) {
+        pthread_join(workers[--running], NULL);
+    }
+    for (size_t i = 0; i < ring.capacity; i++) {
+        bytes_free(&ring.batches[i].text);
+        bytes_free(&ring.batches[i].tokens);
+    }
+    free(ring.batches);
+    return ok;
+}

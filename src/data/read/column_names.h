@@ -1,0 +1,16 @@
+/* What a column's name or one of its cells says about it. */
+#ifndef PACKTRAIN_DATA_READ_COLUMN_NAMES_H
+#define PACKTRAIN_DATA_READ_COLUMN_NAMES_H
+
+#include "data/read/conll_row.h"
+
+typedef enum { COLUMN_UNKNOWN, COLUMN_TEXT, COLUMN_LABEL, COLUMN_ID } ColumnRole;
+
+/* Letter case, separators and a final number do not count: "Comment Text" and "sentence2" are
+ * texts. */
+ColumnRole column_role(Cell name);
+
+/* Such as 7, -0.5, 0,5 or 1e-3, and also dates and times in digits. */
+bool cell_is_number(Cell cell);
+
+#endif

@@ -1,0 +1,259 @@
+/* CoNLL: a word and its tags on each line, and a blank line after each sentence. */
+#include <string.h>
+
+#include "base/arena.h"
+#include "data/read/conll_dialect.h"
+
+enum { QUOTED_BYTES = 60 };
+
+typedef struct {
+    Dialect dialect;
+    Arena arena;
+    const char *names[CONLL_COLUMN_LIMIT]; /* NULL for a column that is left out */
+    json_t *lists[CONLL_COLUMN_LIMIT];     /* the record's, by column */
+    Bytes word_lines;                      /* size_t */
+    Bytes unquoted;
+    size_t sentence_bytes;
+    size_t markers;
+    size_t comments;
+    size_t non_words;
+} Conll;
+
+static Fit conll_fit(const Sample *sample) {
+    return sample->content == CONTENT_SENTENCES ? conll_detect(sample).fit : FIT_NONE;
+}
+
+static bool has_usual_order(const Dialect *dialect) {
+    return dialect->word_column == 0 && dialect->tag_column + 1 == dialect->columns;
+}
+
+static bool name_is_taken(const Conll *conll, const char *name) {
+    for (size_t i = 0; i < conll->dialect.columns; i++) {
+        if (conll->names[i] && strcmp(conll->names[i], name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* `header` is NULL if there is none. */
+static bool name_columns(Conll *conll, const Row *header, Error *error) {
+    const Dialect *dialect = &conll->dialect;
+    conll->names[dialect->tag_column] = dialect->is_universal ? "pos_tags" : "ner_tags";
+    conll->names[dialect->word_column] = "tokens";
+    if (dialect->columns == 4 && !header && has_usual_order(dialect)) {
+        conll->names[1] = "pos_tags";
+        conll->names[2] = "chunk_tags";
+    }
+    /* Columns before the words hold numbers and ids. Leaving them out keeps the words first. */
+    for (size_t i = dialect->word_column; i < dialect->columns && !dialect->is_universal; i++) {
+        if (conll->names[i]) {
+            continue;
+        }
+        Cell cell = header ? cell_unquote(header->cells[i]) : (Cell){"", 0};
+        const char *name = arena_copy(&conll->arena, cell.text, cell.size);
+        if (name && (!header || name_is_taken(conll, name))) {
+            name = arena_printf(&conll->arena, "column_%zu", i + 1);
+        }
+        if (!name) {
+            return FAIL_MEMORY(error);
+        }
+        conll->names[i] = name;
+    }
+    return true;
+}
+
+static bool read_header(Conll *conll, Input *input, Error *error) {
+    Line line = {0};
+    while (line.number < conll->dialect.header_line) {
+        if (!lines_next(&input->lines, &line, error)) {
+            return false;
+        }
+    }
+    if (!line.text) {
+        return name_columns(conll, NULL, error);
+    }
+    event_note(input->listener, "%s:%zu: skipped the header row%s", input->lines.path, line.number,
+               line.number > 1 ? " and the lines above it" : "");
+    Row header;
+    row_split(&header, (Cell){line.text, strlen(line.text)}, conll->dialect.has_tabs);
+    return name_columns(conll, &header, error);
+}
+
+static bool conll_start(void *state, Input *input, const Sample *sample, Error *error) {
+    Conll *conll = state;
+    const Dialect *dialect = &conll->dialect;
+    const char *path = input->lines.path;
+    conll->dialect = conll_detect(sample);
+    if (dialect->wide_line) {
+        return FAIL_INPUT(
+            error,
+            "%s:%zu: the line is over the limit of %d columns; keep just the word and its tags",
+            path, dialect->wide_line, CONLL_COLUMN_LIMIT);
+    }
+    if (dialect->stray_line) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: this line does not end in a tag such as O or B-LOC, as the "
+                          "others do; if it is a title or a header, remove it",
+                          path, dialect->stray_line);
+    }
+    if (!has_usual_order(dialect) && dialect->tag_column == dialect->word_column) {
+        event_note(input->listener, "%s: took the words from column %zu", path,
+                   dialect->word_column + 1);
+    } else if (!has_usual_order(dialect)) {
+        event_note(input->listener,
+                   "%s: took the words from column %zu and the tags from column %zu", path,
+                   dialect->word_column + 1, dialect->tag_column + 1);
+    }
+    if (dialect->is_quoted) {
+        event_note(input->listener, "%s: removed the quotes that a spreadsheet puts around cells",
+                   path);
+    }
+    return read_header(conll, input, error);
+}
+
+/* Among tabs, spaces separate cells only on a line that is plainly a word and its tag. */
+static bool fits(const Dialect *dialect, const Row *row) {
+    return row->count == dialect->columns && (row->has_tabs || !dialect->has_tabs ||
+                                              cell_is_entity_tag(row->cells[dialect->tag_column]));
+}
+
+/* For a line before a sentence's first word. "#" and "#hashtag" are words where they can be. */
+static bool is_comment(const Dialect *dialect, const Row *row) {
+    Cell line = cell_trim(row->line);
+    if (!cell_starts_with(line, "#")) {
+        return false;
+    }
+    if (dialect->is_numbered) {
+        return true;
+    }
+    Cell tag = row->count == dialect->columns ? row->cells[dialect->tag_column] : row_last(row);
+    bool is_tagged = row->count > 1 && cell_is_entity_tag(tag);
+    bool is_hashtag = strspn(line.text, "#") < cell_trim(row->cells[0]).size;
+    bool is_setting = cell_has_any(line, "=");
+    if (!fits(dialect, row)) { /* a word that lacks a column must reach its error */
+        bool is_damaged_word =
+            row->count == 1 ? is_hashtag : is_tagged && row->count <= dialect->columns + 1;
+        return is_setting || !is_damaged_word;
+    }
+    if (row->count == 1 || row->has_tabs || is_hashtag || is_tagged) {
+        return false;
+    }
+    return dialect->has_entity_tags || is_setting || cell_starts_with(line, "# newdoc") ||
+           cell_starts_with(line, "# newpar");
+}
+
+static bool is_repeated_header(const Dialect *dialect, const Row *row) {
+    size_t word_column;
+    size_t tag_column;
+    return dialect->header_line && row_find_header(row, &word_column, &tag_column) &&
+           word_column == dialect->word_column && tag_column == dialect->tag_column;
+}
+
+static bool fail_columns(const Conll *conll, const Row *row, const char *path, size_t line,
+                         Error *error) {
+    size_t count = conll->dialect.has_tabs && !row->has_tabs ? 1 : row->count;
+    size_t shown = row->line.size < QUOTED_BYTES ? row->line.size : QUOTED_BYTES;
+    while (shown < row->line.size && (row->line.text[shown] & 0xc0) == 0x80) {
+        shown--;
+    }
+    const char *advice = count < conll->dialect.columns ? "add the missing word or tag"
+                         : conll->dialect.has_tabs      ? "put one word on each line"
+                                                        : "put one word on each line, and tabs "
+                                                          "between the columns if words hold spaces";
+    return FAIL_INPUT(error,
+                      "%s:%zu: '%.*s%s' has %zu column%s, but the file's other lines have %zu; %s, "
+                      "or remove the line if it is a title or a note",
+                      path, line, (int)shown, row->line.text, shown < row->line.size ? "..." : "",
+                      count, count == 1 ? "" : "s", conll->dialect.columns, advice);
+}
+
+static json_t *cell_string(Conll *conll, Cell cell) {
+    Cell inner = cell_unquote(cell);
+    if (!conll->dialect.is_quoted || inner.size == cell.size) {
+        return json_stringn_nocheck(cell.text, cell.size);
+    }
+    inner = cell_undouble_quotes(inner, &conll->unquoted);
+    return conll->unquoted.failed ? NULL : json_stringn_nocheck(inner.text, inner.size);
+}
+
+static bool start_sentence(Conll *conll, Record *record, size_t line, Error *error) {
+    record->line = line;
+    conll->sentence_bytes = 0;
+    bytes_truncate(&conll->word_lines, 0);
+    for (size_t i = 0; i < conll->dialect.columns; i++) {
+        conll->lists[i] = conll->names[i] ? json_array() : NULL;
+        if (conll->names[i] &&
+            json_object_set_new(record->fields, conll->names[i], conll->lists[i])) {
+            return FAIL_MEMORY(error);
+        }
+    }
+    return true;
+}
+
+static bool add_word(Conll *conll, const Row *row, size_t line, Record *record, Error *error) {
+    if (!fits(&conll->dialect, row)) {
+        return fail_columns(conll, row, record->path, line, error);
+    }
+    if (!record->line && !start_sentence(conll, record, line, error)) {
+        return false;
+    }
+    conll->sentence_bytes += row->line.size;
+    if (!record_check_sentence(record, BYTES_COUNT(&conll->word_lines, size_t) + 1,
+                               conll->sentence_bytes, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < row->count; i++) {
+        Cell cell = i == conll->dialect.word_column ? row->cells[i] : cell_trim(row->cells[i]);
+        if (conll->lists[i] && json_array_append_new(conll->lists[i], cell_string(conll, cell))) {
+            return FAIL_MEMORY(error);
+        }
+    }
+    BYTES_PUSH(&conll->word_lines, size_t, line);
+    record->item_lines = BYTES_ITEMS(&conll->word_lines, size_t);
+    return !conll->word_lines.failed || FAIL_MEMORY(error);
+}
+
+static bool conll_next(void *state, Input *input, Record *record, Error *error) {
+    Conll *conll = state;
+    const Dialect *dialect = &conll->dialect;
+    Line line;
+    Row row;
+    while (lines_next(&input->lines, &line, error)) {
+        if (!line.text) {
+            if (!record->line) {
+                input_report_skipped(input, conll->markers, "-DOCSTART-");
+                input_report_skipped(input, conll->comments, "comment or header");
+                input_report_skipped(input, conll->non_words, "multiword token or empty node");
+            }
+            return true;
+        }
+        row_split(&row, (Cell){line.text, strlen(line.text)}, dialect->has_tabs);
+        /* In a single column, a no-break space is a word like any other. */
+        bool is_blank = dialect->columns > 1 ? row_is_blank(&row) : !row.count;
+        if (is_blank || row_is_document_marker(&row)) {
+            conll->markers += !is_blank;
+            if (record->line) {
+                return true;
+            }
+        } else if (!record->line &&
+                   (is_comment(dialect, &row) || is_repeated_header(dialect, &row))) {
+            conll->comments++;
+        } else if (dialect->is_universal && fits(dialect, &row) &&
+                   cell_has_any(row.cells[0], "-.")) {
+            conll->non_words++;
+        } else if (!add_word(conll, &row, line.number, record, error)) {
+            return false;
+        }
+    }
+    return false;
+}
+
+static void conll_finish(void *state) {
+    Conll *conll = state;
+    arena_free(&conll->arena);
+    bytes_free(&conll->word_lines);
+    bytes_free(&conll->unquoted);
+}
+
+const Format CONLL_FORMAT = {conll_fit, sizeof(Conll), conll_start, conll_next, conll_finish};

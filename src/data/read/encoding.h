@@ -1,0 +1,22 @@
+/* A file's bytes as clean text: valid UTF-8 with no byte-order mark, no NUL, and LF line ends. */
+#ifndef PACKTRAIN_DATA_READ_ENCODING_H
+#define PACKTRAIN_DATA_READ_ENCODING_H
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/event.h"
+
+enum { DECODER_CHUNK_BYTES = 64 * 1024 };
+
+typedef struct Decoder Decoder;
+
+/* Borrows `path`. The file is read once, from start to end, so it may be a pipe. It may be
+ * gzipped. The listener hears if it is taken for Windows-1252. */
+Decoder *decoder_open(const char *path, Listener listener, Error *error);
+void decoder_close(Decoder *decoder);
+
+/* Appends the whole characters of the next chunk to `text`. */
+bool decoder_read(Decoder *decoder, Bytes *text, Error *error);
+bool decoder_at_end(const Decoder *decoder);
+
+#endif

@@ -1,0 +1,51 @@
+/* What a file format provides. A new one is a file that defines a Format, and a row in reader.c. */
+#ifndef PACKTRAIN_DATA_READ_FORMAT_H
+#define PACKTRAIN_DATA_READ_FORMAT_H
+
+#include "data/read/lines.h"
+#include "data/read/reader.h"
+
+/* Formats are told apart, and CoNLL's columns found, by this much of a file's start. */
+enum { SAMPLE_BYTES = 256 * 1024 };
+
+typedef struct {
+    const char *extension; /* with its dot, in any letter case and without .gz; may be "" */
+    Content content;
+    Window start;
+} Sample;
+
+bool sample_is_named(const Sample *sample, const char *extension);
+bool sample_is_table(const Sample *sample); /* by its name */
+
+/* The format that fits best reads the file. Content counts for more than the name. */
+typedef enum { FIT_NONE, FIT_POSSIBLE, FIT_NAME, FIT_CONTENT, FIT_CERTAIN } Fit;
+
+typedef struct {
+    Lines lines;
+    Listener listener;
+} Input;
+
+/* Notes "skipped 3 `what` lines", unless there are none. */
+void input_report_skipped(const Input *input, size_t count, const char *what);
+
+/* Refuses a sentence that has grown past its limits. */
+bool record_check_sentence(const Record *record, size_t words, size_t bytes, Error *error);
+
+typedef struct {
+    Fit (*fit)(const Sample *sample);
+    size_t state_size; /* the state starts zeroed */
+    /* The sample is the start of the input's unread text, and lasts until the input is used. */
+    bool (*start)(void *state, Input *input, const Sample *sample, Error *error);
+    /* The record comes with its path and an empty object to fill or replace. It ends the file by
+     * leaving `line` at 0, and is not called again after that or a failure. */
+    bool (*next)(void *state, Input *input, Record *record, Error *error);
+    void (*finish)(void *state); /* may be NULL */
+} Format;
+
+extern const Format CONLL_FORMAT;
+extern const Format JSON_FORMAT;
+extern const Format TABLE_FORMAT;
+extern const Format TEXT_FORMAT;
+extern const Format WORD_TABLE_FORMAT;
+
+#endif

@@ -1,0 +1,298 @@
+/* JSON records: objects one after another, in an array, or in an array that one object wraps. */
+#include <string.h>
+
+#include "data/read/format.h"
+#include "data/read/json_value.h"
+
+typedef struct {
+    size_t array_line;   /* where the open array of records starts; 0 outside one */
+    size_t wrapper_line; /* likewise for the object around it */
+    bool is_oversized;   /* taken for a wrapper only because it is too large for a record */
+    bool needs_comma;
+    bool wants_sentences;
+    json_t *records_key; /* of the wrapper's field that holds the records, once it is found */
+} JsonRecords;
+
+static const char *skip_blank(const char *text) {
+    return text + strspn(text, " \t\n");
+}
+
+/* Past a string that ends on its line, and the white space after it. */
+static const char *skip_string(const char *quote) {
+    const char *at = quote + 1;
+    while (*at && *at != '\n' && *at != *quote) {
+        at += at[0] == '\\' && at[1] ? 2 : 1;
+    }
+    return *at == *quote ? skip_blank(at + 1) : at;
+}
+
+/* A CoNLL file may start with a bracket as well, so the next character counts too. Text may start
+ * with [[a link]] or ["a quotation"], so there it takes a key or a second item. */
+static bool starts_like_json(const Sample *sample) {
+    const char *first = skip_blank(sample->start.text);
+    const char *seconds = *first == '{' ? "\"'}" : *first == '[' ? "\"{[]" : NULL;
+    const char *second = seconds ? skip_blank(first + 1) : "";
+    if (!*second || !strchr(seconds, *second)) {
+        return false;
+    }
+    if (sample->content == CONTENT_SENTENCES) {
+        return true;
+    }
+    const char *item = second + strspn(second, "[{ \t\n");
+    if (*item != '"' && *item != '\'') {
+        return !item[strspn(item, "]} \t\n")];
+    }
+    const char *after = skip_string(item);
+    return *after == ':' || (*after == ',' && *skip_blank(after + 1) == '"') ||
+           (*after == ']' && !*skip_blank(after + 1));
+}
+
+/* Texts such as "Type O blood" can put what looks like a tag in one column of every line. */
+static bool starts_with_key(const Sample *sample) {
+    const char *key = sample->start.text + strspn(sample->start.text, "[{ \t\n");
+    return *key == '"' && *skip_string(key) == ':';
+}
+
+static Fit json_fit(const Sample *sample) {
+    static const char *const extensions[] = {".json", ".jsonl", ".ndjson", ".jsonlines"};
+    if (starts_like_json(sample)) {
+        return sample->content == CONTENT_SENTENCES && starts_with_key(sample) ? FIT_CERTAIN
+                                                                               : FIT_CONTENT;
+    }
+    for (size_t i = 0; i < COUNT_OF(extensions); i++) {
+        if (sample_is_named(sample, extensions[i])) {
+            return FIT_NAME;
+        }
+    }
+    return FIT_NONE;
+}
+
+/* A file's only object may also be one record that has a list of objects, such as its entities. */
+static bool wraps_records(const Record *only) {
+    static const char *const usual_keys[] = {"data", "records", "rows", "examples", "items"};
+    for (size_t i = 0; i < COUNT_OF(usual_keys); i++) {
+        json_t *list = record_field(only, usual_keys[i]);
+        if (json_is_object(json_array_get(list, 0)) ||
+            (json_is_array(list) && !json_array_size(list))) {
+            return true;
+        }
+    }
+    bool has_objects = false;
+    const char *key;
+    json_t *value;
+    json_object_foreach (only->fields, key, value) {
+        has_objects = has_objects || json_is_object(json_array_get(value, 0));
+    }
+    return has_objects && !record_field(only, "text") && !record_field(only, "tokens") &&
+           !record_field(only, "words");
+}
+
+/* What pandas writes by default or with orient="split", and a dict of columns. */
+static bool is_table(const JsonRecords *json, json_t *only) {
+    if (json_is_number(json_array_get(json_object_get(only, "input_ids"), 0))) {
+        return false; /* one tokenized row */
+    }
+    size_t columns = 0;
+    const char *key;
+    json_t *value;
+    json_object_foreach (only, key, value) {
+        if (json_object_get(value, "0") ||
+            json_is_array(json->wants_sentences ? json_array_get(value, 0) : value)) {
+            columns++;
+        }
+    }
+    return columns && (columns == json_object_size(only) || json_object_get(only, "columns"));
+}
+
+static bool is_followed_by_text(Lines *lines, size_t offset, bool *is_followed, Error *error) {
+    Window window;
+    if (!lines_peek(lines, offset + SAMPLE_BYTES, &window, error)) {
+        return false;
+    }
+    *is_followed = *skip_blank(window.text + offset) != '\0';
+    return true;
+}
+
+/* Looks at the first object. One too large to be a record can only be a wrapper. */
+static bool find_wrapper(JsonRecords *json, Lines *lines, bool *is_wrapper, Error *error) {
+    PeekedValue first;
+    if (!json_peek_value(lines, &first, error)) {
+        return false;
+    }
+    *is_wrapper = json->is_oversized = !first.value;
+    bool is_followed = true;
+    bool ok = !first.value || is_followed_by_text(lines, first.size, &is_followed, error);
+    if (ok && !is_followed) {
+        *is_wrapper = wraps_records(&(Record){.fields = first.value});
+        if (!*is_wrapper && is_table(json, first.value)) {
+            ok = FAIL_INPUT(error,
+                            "%s:%zu: the JSON holds a table's columns rather than records; in "
+                            "pandas, use to_json(orient='records', lines=True)",
+                            lines->path, lines->number);
+        }
+    }
+    json_decref(first.value);
+    return ok;
+}
+
+static bool json_start(void *state, Input *input, const Sample *sample, Error *error) {
+    JsonRecords *json = state;
+    json->wants_sentences = sample->content == CONTENT_SENTENCES;
+    char next;
+    bool is_wrapper = false;
+    if (!json_peek_character(&input->lines, &next, error) ||
+        (next == '{' && !find_wrapper(json, &input->lines, &is_wrapper, error))) {
+        return false;
+    }
+    if (is_wrapper) {
+        json->wrapper_line = input->lines.number;
+        lines_skip(&input->lines, 1);
+    }
+    return true;
+}
+
+static bool fail_expected(const Lines *lines, const char *expected, Error *error) {
+    return FAIL_INPUT(error, "%s:%zu: not valid JSON: expected %s", lines->path, lines->number,
+                      expected);
+}
+
+static void open_array(JsonRecords *json, Lines *lines) {
+    json->array_line = lines->number;
+    json->needs_comma = false;
+    lines_skip(lines, 1);
+}
+
+/* Enters the wrapper's field if it holds the records, and passes over it if not. */
+static bool read_field_value(JsonRecords *json, Input *input, json_t *key, Error *error) {
+    Lines *lines = &input->lines;
+    char next;
+    Window window;
+    if (!json_peek_character(lines, &next, error)) {
+        return false;
+    }
+    if (next != ':') {
+        return fail_expected(lines, "':' after the field's name", error);
+    }
+    lines_skip(lines, 1);
+    if (!json_peek_character(lines, &next, error) ||
+        !lines_peek(lines, SAMPLE_BYTES, &window, error)) {
+        return false;
+    }
+    if (next != '[' || *skip_blank(window.text + 1) != '{') {
+        json_t *skipped = json_take_value(lines, error);
+        json_decref(skipped);
+        json->needs_comma = true;
+        return skipped != NULL;
+    }
+    if (json->records_key) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: both '%s' and '%s' hold a list of records; put each list in a "
+                          "file of its own",
+                          lines->path, lines->number, json_string_value(json->records_key),
+                          json_string_value(key));
+    }
+    event_note(input->listener, "%s: took the records from the field '%s'", lines->path,
+               json_string_value(key));
+    json->records_key = json_incref(key);
+    open_array(json, lines);
+    return true;
+}
+
+static bool read_field(JsonRecords *json, Input *input, char next, Error *error) {
+    if (next != '"') {
+        return fail_expected(&input->lines, "a field's name in double quotes", error);
+    }
+    json_t *key = json_take_value(&input->lines, error);
+    bool ok = key && read_field_value(json, input, key, error);
+    json_decref(key);
+    return ok;
+}
+
+static bool read_record(JsonRecords *json, Lines *lines, char next, Record *record, Error *error) {
+    bool is_text = next == '"' && !json->wants_sentences;
+    if (next != '{' && !is_text) {
+        const char *advice = strchr("#/`", next) ? "; remove this comment or code fence" : "";
+        const char *example = json->wants_sentences
+                                  ? "{\"tokens\": [\"Oslo\"], \"ner_tags\": [\"B-LOC\"]}"
+                                  : "{\"text\": \"A fine film\"}";
+        return FAIL_INPUT(error, "%s:%zu: a record must be a JSON object, such as %s%s",
+                          lines->path, lines->number, example, advice);
+    }
+    json->needs_comma = json->array_line != 0;
+    record->line = lines->number;
+    json_t *value = json_take_value(lines, error);
+    if (value && is_text) {
+        return !json_object_set_new(record->fields, "text", value) || FAIL_MEMORY(error);
+    }
+    json_decref(record->fields);
+    record->fields = value;
+    return value != NULL;
+}
+
+static bool close_bracket(JsonRecords *json, Lines *lines, Error *error) {
+    lines_skip(lines, 1);
+    json->needs_comma = json->array_line && json->wrapper_line;
+    if (json->array_line) {
+        json->array_line = 0;
+        return true;
+    }
+    char next;
+    if (!json_peek_character(lines, &next, error)) {
+        return false;
+    }
+    if (json->is_oversized && (next || !json->records_key)) {
+        return json_fail_oversized(lines->path, json->wrapper_line, error);
+    }
+    json->wrapper_line = 0;
+    return true;
+}
+
+/* Takes the record, field or punctuation that starts with `next`. */
+static bool step(JsonRecords *json, Input *input, char next, Record *record, Error *error) {
+    Lines *lines = &input->lines;
+    size_t open_line = json->array_line ? json->array_line : json->wrapper_line;
+    if (open_line && !next) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: not valid JSON: the bracket that opens here is never closed; "
+                          "the file may have been cut short",
+                          lines->path, open_line);
+    }
+    if (next == ',') { /* a spare comma between records can have no other meaning */
+        json->needs_comma = false;
+        lines_skip(lines, 1);
+    } else if (open_line && next == (json->array_line ? ']' : '}')) {
+        return close_bracket(json, lines, error);
+    } else if (json->needs_comma) {
+        return fail_expected(lines, json->array_line ? "',' or ']'" : "',' or '}'", error);
+    } else if (json->wrapper_line && !json->array_line) {
+        return read_field(json, input, next, error);
+    } else if (!json->array_line && next == '[') {
+        open_array(json, lines);
+    } else {
+        return read_record(json, lines, next, record, error);
+    }
+    return true;
+}
+
+static bool json_next(void *state, Input *input, Record *record, Error *error) {
+    JsonRecords *json = state;
+    while (!record->line) {
+        char next;
+        if (!json_peek_character(&input->lines, &next, error)) {
+            return false;
+        }
+        if (!next && !json->array_line && !json->wrapper_line) {
+            return true;
+        }
+        if (!step(json, input, next, record, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void json_finish(void *state) {
+    json_decref(((JsonRecords *)state)->records_key);
+}
+
+const Format JSON_FORMAT = {json_fit, sizeof(JsonRecords), json_start, json_next, json_finish};

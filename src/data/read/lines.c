@@ -1,0 +1,63 @@
+#include "data/read/lines.h"
+
+#include <string.h>
+
+bool lines_open(Lines *lines, const char *path, Listener listener, Error *error) {
+    *lines = (Lines){.path = path, .number = 1, .decoder = decoder_open(path, listener, error)};
+    return lines->decoder != NULL;
+}
+
+void lines_close(Lines *lines) {
+    decoder_close(lines->decoder);
+    bytes_free(&lines->buffer);
+    *lines = (Lines){0};
+}
+
+bool lines_peek(Lines *lines, size_t wanted, Window *window, Error *error) {
+    Bytes *buffer = &lines->buffer;
+    while (buffer->size - lines->used < wanted && !decoder_at_end(lines->decoder)) {
+        if (lines->used) {
+            memmove(buffer->data, buffer->data + lines->used, buffer->size - lines->used);
+            bytes_truncate(buffer, buffer->size - lines->used);
+            lines->used = 0;
+        }
+        if (!decoder_read(lines->decoder, buffer, error)) {
+            return false;
+        }
+    }
+    *window = (Window){bytes_text(buffer) + lines->used, buffer->size - lines->used,
+                       decoder_at_end(lines->decoder)};
+    return true;
+}
+
+void lines_skip(Lines *lines, size_t size) {
+    const char *text = bytes_text(&lines->buffer) + lines->used;
+    const char *end = text + size;
+    for (; (text = memchr(text, '\n', (size_t)(end - text))); text++) {
+        lines->number++;
+    }
+    lines->used += size;
+}
+
+bool lines_next(Lines *lines, Line *line, Error *error) {
+    Window window = {0};
+    size_t length = 0;
+    while (length == window.size && !window.is_last) {
+        if (!lines_peek(lines, length + 1, &window, error)) {
+            return false;
+        }
+        const char *end = memchr(window.text + length, '\n', window.size - length);
+        length = end ? (size_t)(end - window.text) : window.size;
+        if (length > RECORD_LIMIT_BYTES) {
+            return FAIL_INPUT(error, "%s:%zu: the line is over the limit of %d MiB; split it",
+                              lines->path, lines->number, RECORD_LIMIT_MIB);
+        }
+    }
+    *line = (Line){.number = lines->number};
+    if (window.size) {
+        line->text = lines->buffer.data + lines->used;
+        lines_skip(lines, length + (length < window.size));
+        line->text[length] = '\0';
+    }
+    return true;
+}

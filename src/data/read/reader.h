@@ -1,0 +1,60 @@
+/* Data files as a stream of records, whatever their format. */
+#ifndef PACKTRAIN_DATA_READ_READER_H
+#define PACKTRAIN_DATA_READ_READER_H
+
+#include <jansson.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/event.h"
+
+/* Borrowed from the reader until its next record, but the path lasts until it is closed. */
+typedef struct {
+    const char *path;
+    size_t line; /* the record's first line, from 1 */
+    /* An object, in the file's column order; strings are valid UTF-8 without NUL. A CoNLL sentence
+     * has the string list "tokens" and, unless it has a single column, the last column as
+     * "ner_tags". Four columns also give "pos_tags" and "chunk_tags". docs/data.md has the rules
+     * for other columns, header rows and CoNLL-U. A table's cells are all strings, as written.
+     * A line of plain text is "text". */
+    json_t *fields;
+    /* The line of each item of those lists, or NULL when they have no lines of their own. */
+    const size_t *item_lines;
+    bool has_decimal_commas; /* a table with semicolons, which spreadsheets write in such locales */
+} Record;
+
+typedef struct Reader Reader;
+
+/* What a task expects. It settles the files whose name and content leave the format open. */
+typedef enum {
+    CONTENT_SENTENCES, /* CoNLL, JSON or a table of words */
+    CONTENT_TABLE,     /* a table or JSON; failing that, the lines that are not blank */
+    CONTENT_TEXT,      /* every line, unless the file is a table or JSON and not a .txt */
+    CONTENT_PROMPTS,   /* the same, but a .txt too may be a table or JSON */
+} Content;
+
+/* Reads in turn the files that file_list_expand finds, each in the format that its name and content
+ * show. The listener hears of whatever is skipped. */
+Reader *reader_open_as(const char *files, Content content, Listener listener, Error *error);
+Reader *reader_open(const char *files, Listener listener, Error *error); /* CONTENT_SENTENCES */
+void reader_close(Reader *reader);
+
+typedef enum { READ_RECORD, READ_END, READ_FAILED } ReadResult;
+
+/* An end or a failure is final: later calls repeat it. */
+ReadResult reader_next(Reader *reader, Record *record, Error *error);
+
+/* The field called `name`; failing that, the only one that differs from it just in letter case
+ * and surrounding spaces; failing that, NULL. */
+json_t *record_field(const Record *record, const char *name);
+const char *record_key(const Record *record, const char *name); /* of that field */
+
+/* The key of the evident text: a field with a name such as "text" or "Review"; failing that, the
+ * first that holds text and is no id, label or number; failing that, NULL. Borrowed like the
+ * record. */
+const char *record_text_column(const Record *record);
+
+/* The line on which item `index` of the record's lists stands. */
+size_t record_item_line(const Record *record, size_t index);
+
+#endif

@@ -1,0 +1,22 @@
+/* A file's bytes, unpacked if it is gzipped. It is read once, from start to end. */
+#ifndef PACKTRAIN_DATA_READ_SOURCE_H
+#define PACKTRAIN_DATA_READ_SOURCE_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+typedef struct Source Source;
+
+/* Borrows `path`. */
+Source *source_open(const char *path, Error *error);
+void source_close(Source *source); /* takes NULL */
+
+/* Fills `out`, of `*size` bytes, and lowers `*size` only at the end of the file. */
+bool source_read(Source *source, void *out, size_t *size, Error *error);
+
+/* For when the bytes make no sense: reads on for a while, and replaces the error if the checksum
+ * shows that they were unpacked from a damaged stream. */
+void source_blame_damage(Source *source, Error *error);
+
+#endif
