@@ -3,7 +3,7 @@
 
 #include "support/support.h"
 #include "support/tiny_run.h"
-#include "task/mlm_text.h"
+#include "task/corpus_blocks.h"
 
 static void check_example(const MlmText *text, Dataset dataset, size_t index, const int32_t *ids) {
     Error error;

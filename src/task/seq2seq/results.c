@@ -1,0 +1,178 @@
+/* Generated tokens as scores and prediction files. */
+#include <string.h>
+
+#include "base/json.h"
+#include "base/strings.h"
+#include "metric/bleu.h"
+#include "metric/rouge.h"
+#include "task/seq2seq/seq2seq.h"
+
+json_t *seq2seq_decode(const Task *task, Example tokens, bool tidy, Error *error) {
+    Bytes decoded = {0};
+    json_t *text = NULL;
+    if (tokenizer_decode(task->setup.tokenizer, tokens.tokens, tokens.length, tidy, &decoded,
+                         error)) {
+        size_t size = 0;
+        const char *start = string_trim(bytes_text(&decoded), &size);
+        text = decoded.failed ? NULL : json_stringn(start, size);
+        (void)(text || FAIL_MEMORY(error));
+    }
+    bytes_free(&decoded);
+    return text;
+}
+
+/* As the scripts count: all but padding, which is also T5's start token. */
+static double mean_length(const Task *task, const Examples *generated) {
+    int32_t pad = tokenizer_pad_id(task->setup.tokenizer);
+    size_t count = task->search.start_token == pad ? 0 : examples_count(generated);
+    for (size_t i = 0; i < BYTES_COUNT(&generated->tokens, int32_t); i++) {
+        count += BYTES_ITEMS(&generated->tokens, int32_t)[i] != pad;
+    }
+    return (double)count / (double)examples_count(generated);
+}
+
+static void warn_of_unfinished(const Task *task, const Examples *generated) {
+    size_t count = 0;
+    for (size_t i = 0; i < examples_count(generated); i++) {
+        Example output = examples_at(generated, i);
+        count += output.length == 0 || output.tokens[output.length - 1] != task->search.end_token;
+    }
+    if (count > 0) {
+        event_warning(task->setup.listener,
+                      "%zu of %zu outputs were cut at the limit of %zu tokens; "
+                      "--generation_max_length raises it",
+                      count, examples_count(generated), task->search.max_length);
+    }
+}
+
+/* Pushes a ScoredText, whose output and list of references go into the arena. */
+static bool add_text(const Task *task, Example tokens, const json_t *references, Arena *arena,
+                     Bytes *texts, Error *error) {
+    json_t *output = seq2seq_decode(task, tokens, false, error);
+    if (!output) {
+        return false;
+    }
+    size_t count = json_array_size(references);
+    const char **list = (const char **)arena_alloc(arena, count, sizeof *list);
+    ScoredText text = {arena_copy(arena, json_string_value(output), json_string_length(output)),
+                       list, count};
+    json_decref(output);
+    for (size_t i = 0; list && i < count; i++) {
+        list[i] = json_string_value(json_array_get(references, i));
+    }
+    bytes_append(texts, &text, sizeof text);
+    return (list && text.output && !texts->failed) || FAIL_MEMORY(error);
+}
+
+static bool score_texts(const Task *task, const ScoredText *texts, size_t count, json_t *scores,
+                        Error *error) {
+    size_t unreadable = 0;
+    for (size_t i = 0; i < count; i++) {
+        unreadable += !rouge_can_read(texts[i].references[0]);
+    }
+    if (2 * unreadable > count) {
+        event_warning(task->setup.listener,
+                      "ROUGE sees only ASCII letters and digits, of which %zu of %zu targets have "
+                      "few; go by BLEU or the loss",
+                      unreadable, count);
+    }
+    double bleu = 0;
+    Rouge rouge;
+    return bleu_score(texts, count, &bleu, error) && rouge_score(texts, count, &rouge, error) &&
+           (json_object_update_new(scores,
+                                   json_pack("{s:f, s:f, s:f, s:f, s:f}", "bleu", bleu, "rouge1",
+                                             rouge.rouge1, "rouge2", rouge.rouge2, "rougeL",
+                                             rouge.rougeL, "rougeLsum", rouge.rougeLsum)) == 0 ||
+            FAIL_MEMORY(error));
+}
+
+bool seq2seq_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error) {
+    const Examples *generated = outputs.generated;
+    if (!generated) {
+        return true;
+    }
+    if (split != SPLIT_PREDICT) { /* there, with the files, as scoring may be off */
+        warn_of_unfinished(task, generated);
+    }
+    Arena arena = {0};
+    Bytes texts = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < examples_count(generated); i++) {
+        const json_t *references = json_array_get(((const Seq2Seq *)task)->references[split], i);
+        ok = json_array_size(references) == 0 ||
+             add_text(task, examples_at(generated, i), references, &arena, &texts, error);
+    }
+    ok = ok &&
+         (texts.size == 0 || score_texts(task, BYTES_ITEMS(&texts, ScoredText),
+                                         BYTES_COUNT(&texts, ScoredText), scores, error)) &&
+         (json_object_set_new(scores, "gen_len", json_real(mean_length(task, generated))) == 0 ||
+          FAIL_MEMORY(error));
+    bytes_free(&texts);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool write_object(const Task *task, size_t index, Example tokens, FILE *stream,
+                         Error *error) {
+    json_t *text = seq2seq_decode(task, tokens, false, error);
+    if (!text) {
+        return false;
+    }
+    json_t *id = json_array_get(((const Seq2Seq *)task)->ids, index);
+    json_t *row = json_is_object(id) ? json_copy(id) : json_object();
+    bool ok = json_object_set_new(row, "text", text) == 0 ? json_write_line(stream, row, error)
+                                                          : FAIL_MEMORY(error);
+    json_decref(row);
+    return ok;
+}
+
+/* The size of the line break that `text` starts with, as Python's splitlines has them, or 0. */
+static size_t line_break_size(const char *text) {
+    static const char *const BREAKS[] = {"\n",   "\r",   "\v",       "\f",     "\x1c",
+                                         "\x1d", "\x1e", "\xc2\x85", "\u2028", "\u2029"};
+    for (size_t i = 0; i < COUNT_OF(BREAKS); i++) {
+        if (string_starts_with(text, BREAKS[i])) {
+            return strlen(BREAKS[i]);
+        }
+    }
+    return 0;
+}
+
+/* As in the scripts, no newline ends the file; but an empty last line would be lost without one. */
+static bool write_line(const Task *task, size_t index, Example tokens, FILE *stream, Error *error) {
+    json_t *text = seq2seq_decode(task, tokens, true, error);
+    if (!text) {
+        return false;
+    }
+    for (const char *rest = json_string_value(text); *rest;) {
+        size_t size = line_break_size(rest);
+        fputc(size > 0 ? ' ' : *rest, stream);
+        rest += size > 0 ? size : 1;
+    }
+    if (index + 1 < task->samples[SPLIT_PREDICT] || json_string_length(text) == 0) {
+        fputc('\n', stream);
+    }
+    json_decref(text);
+    return true;
+}
+
+bool seq2seq_write_predictions(const Task *task, Outputs outputs, const char *folder,
+                               Error *error) {
+    static const struct {
+        const char *name;
+        bool (*write)(const Task *task, size_t index, Example tokens, FILE *stream, Error *error);
+    } FILES[] = {{"predictions.jsonl", write_object}, {"generated_predictions.txt", write_line}};
+    warn_of_unfinished(task, outputs.generated);
+    bool ok = true;
+    for (size_t kind = 0; ok && kind < COUNT_OF(FILES); kind++) {
+        AtomicFile file;
+        if (!atomic_file_open_in(&file, folder, FILES[kind].name, error)) {
+            return false;
+        }
+        for (size_t i = 0; ok && i < examples_count(outputs.generated); i++) {
+            ok = FILES[kind].write(task, i, examples_at(outputs.generated, i), file.stream, error);
+        }
+        ok = atomic_file_finish(&file, ok, error);
+    }
+    return ok;
+}

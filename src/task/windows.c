@@ -1,0 +1,105 @@
+#include "task/windows.h"
+
+#include "base/sizes.h"
+
+/* Each window gets the special tokens of a row that is too long, so they are words without a
+ * token of their own. */
+static bool take_tokens(Pieces *pieces, Sentence sentence, const TaskSetup *setup, Error *error) {
+    Example row = framed_example(&sentence.tokens->framed);
+    size_t limit = tokenized_limit(setup);
+    if (row.length > limit && row.second_start > 0) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: a pair of texts cannot go in windows, and its %zu tokens are "
+                          "more than %zu; truncate it when tokenizing",
+                          sentence.record->path, sentence.record->line, row.length, limit);
+    }
+    bool reframes = row.length > limit && tokens_are_framed(row, pieces->frame);
+    pieces->frame = reframes ? pieces->frame : (TokenFrame){0};
+    pieces->second_start = row.second_start;
+    pieces->room = limit - pieces->frame.before_count - pieces->frame.after_count;
+    Example inner = tokens_unframed(row, pieces->frame);
+    bytes_append(&pieces->ids, inner.tokens, inner.length * sizeof *inner.tokens);
+    for (size_t i = 0, first = 0; i < row.length; i++) {
+        Span span = {first, i >= pieces->frame.before_count && first < inner.length};
+        const char *tag = json_string_value(json_array_get(sentence.tags, i));
+        pieces->vanished += span.count == 0 && tag && !tag_is_ignored(tag);
+        first += span.count;
+        BYTES_PUSH(&pieces->spans, Span, span);
+    }
+    return pieces->ids.failed || pieces->spans.failed ? FAIL_MEMORY(error) : true;
+}
+
+bool pieces_split(Pieces *pieces, Sentence sentence, const TaskSetup *setup, Error *error) {
+    bytes_truncate(&pieces->ids, 0);
+    bytes_truncate(&pieces->spans, 0);
+    pieces->frame = tokenizer_frame(setup->tokenizer);
+    pieces->room = setup->max_length - pieces->frame.before_count - pieces->frame.after_count;
+    pieces->second_start = 0;
+    pieces->vanished = 0;
+    if (sentence.tokens) {
+        return take_tokens(pieces, sentence, setup, error);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(sentence.words); i++) {
+        const json_t *word = json_array_get(sentence.words, i);
+        Span span = {BYTES_COUNT(&pieces->ids, int32_t), 0};
+        ok = tokenizer_encode_word(setup->tokenizer, json_string_value(word),
+                                   json_string_length(word), &pieces->ids, error);
+        span.count = BYTES_COUNT(&pieces->ids, int32_t) - span.first;
+        pieces->vanished += span.count == 0;
+        BYTES_PUSH(&pieces->spans, Span, span);
+    }
+    if (!ok || !tokens_check(BYTES_ITEMS(&pieces->ids, int32_t), BYTES_COUNT(&pieces->ids, int32_t),
+                             setup->model, error)) {
+        error_prefix(error, "%s:%zu: ", sentence.record->path, sentence.record->line);
+        return false;
+    }
+    return pieces->ids.failed || pieces->spans.failed ? FAIL_MEMORY(error) : true;
+}
+
+void pieces_free(Pieces *pieces) {
+    bytes_free(&pieces->ids);
+    bytes_free(&pieces->spans);
+}
+
+/* Where a word's tokens begin; past the last word, where all end. */
+static size_t offset(const Pieces *pieces, size_t word) {
+    return word < BYTES_COUNT(&pieces->spans, Span) ? BYTES_ITEMS(&pieces->spans, Span)[word].first
+                                                    : BYTES_COUNT(&pieces->ids, int32_t);
+}
+
+/* Up to a quarter of a window on each side is context. It begins and ends between words, unless
+ * one word alone is too long. */
+PieceWindow pieces_window(const Pieces *pieces, size_t first_word) {
+    size_t words = BYTES_COUNT(&pieces->spans, Span);
+    size_t context = pieces->room / 4;
+    size_t start = first_word;
+    while (start > 0 && offset(pieces, first_word) - offset(pieces, start - 1) <= context &&
+           offset(pieces, first_word + 1) - offset(pieces, start - 1) <= pieces->room) {
+        start--;
+    }
+    size_t end = first_word + (first_word < words);
+    while (end < words && offset(pieces, end + 1) - offset(pieces, start) <= pieces->room) {
+        end++;
+    }
+    size_t end_word = end;
+    while (end < words && end_word > first_word + 1 &&
+           offset(pieces, end) - offset(pieces, end_word - 1) <= context) {
+        end_word--;
+    }
+    size_t count = offset(pieces, end) - offset(pieces, start);
+    return (PieceWindow){
+        first_word, end_word, {offset(pieces, start), count < pieces->room ? count : pieces->room}};
+}
+
+void pieces_frame(const Pieces *pieces, Span tokens, Framed *framed) {
+    TokenFrame frame = pieces->frame;
+    bytes_truncate(&framed->tokens, 0);
+    bytes_append(&framed->tokens, frame.before, frame.before_count * sizeof(int32_t));
+    if (tokens.count > 0) {
+        bytes_append(&framed->tokens, BYTES_ITEMS(&pieces->ids, int32_t) + tokens.first,
+                     smaller(tokens.count, pieces->room) * sizeof(int32_t));
+    }
+    bytes_append(&framed->tokens, frame.after, frame.after_count * sizeof(int32_t));
+    framed->second_start = pieces->second_start;
+}

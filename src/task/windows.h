@@ -1,0 +1,39 @@
+/* A sentence's words as tokens, and the windows in which a long one goes through the model. */
+#ifndef PACKTRAIN_TASK_WINDOWS_H
+#define PACKTRAIN_TASK_WINDOWS_H
+
+#include "task/framing.h"
+#include "task/ner/sentences.h"
+
+/* A run of tokens. A word has none if the tokenizer drops its characters. */
+typedef struct {
+    size_t first;
+    size_t count;
+} Span;
+
+/* A zeroed Pieces is empty. Splitting again reuses its memory. */
+typedef struct {
+    Bytes ids;   /* int32_t, without special tokens */
+    Bytes spans; /* Span, for each word */
+    size_t vanished;
+    TokenFrame frame;    /* empty for a tokenized row that is taken as it is */
+    size_t second_start; /* of such a row */
+    size_t room;         /* for ids in one example */
+} Pieces;
+
+bool pieces_split(Pieces *pieces, Sentence sentence, const TaskSetup *setup, Error *error);
+void pieces_free(Pieces *pieces);
+
+/* Each word is tagged in one window. The words around those are there as context. */
+typedef struct {
+    size_t first_word, end_word;
+    Span tokens;
+} PieceWindow;
+
+/* The window that starts tagging at this word. A sentence that fits has only the one at 0. */
+PieceWindow pieces_window(const Pieces *pieces, size_t first_word);
+
+/* `tokens` are cut to the room. */
+void pieces_frame(const Pieces *pieces, Span tokens, Framed *framed);
+
+#endif
