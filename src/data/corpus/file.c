@@ -17,8 +17,8 @@ typedef struct {
     uint64_t token_count;
     uint64_t row_count;
     uint64_t filled_count;
-    uint64_t remark_bytes; /* with their NUL */
-    uint64_t checksum;     /* of all that follows the header, and then of the fields above */
+    uint64_t warning_bytes; /* with their NUL */
+    uint64_t checksum;      /* of all that follows the header, and then of the fields above */
 } Header;
 
 static const Header BLANK_HEADER = {.format = CORPUS_FORMAT};
@@ -36,13 +36,13 @@ static uint64_t padded_token_bytes(const Header *header) {
 static bool locate_parts(const Header *header, CorpusFile *file) {
     uint64_t size = file->mapping.size;
     if (header->token_count > size || header->row_count > size || header->filled_count > size ||
-        header->remark_bytes > size || header->remark_bytes == 0) {
+        header->warning_bytes > size || header->warning_bytes == 0) {
         return false;
     }
     uint64_t starts_at = sizeof *header + padded_token_bytes(header);
     uint64_t filled_at = starts_at + (header->row_count + 1) * sizeof(uint64_t);
-    uint64_t remarks_at = filled_at + header->filled_count * sizeof(uint64_t);
-    if (remarks_at + header->remark_bytes != size) {
+    uint64_t warnings_at = filled_at + header->filled_count * sizeof(uint64_t);
+    if (warnings_at + header->warning_bytes != size) {
         return false;
     }
     const char *data = file->mapping.data;
@@ -51,7 +51,7 @@ static bool locate_parts(const Header *header, CorpusFile *file) {
                               .row_count = header->row_count,
                               .filled_rows = (const void *)(data + filled_at),
                               .filled_count = header->filled_count};
-    file->warnings = data + remarks_at;
+    file->warnings = data + warnings_at;
     return true;
 }
 
@@ -129,10 +129,10 @@ bool corpus_writer_finish(CorpusWriter *writer, const CorpusKey *key, const char
                           CorpusFile *file, Error *error) {
     Header *header = &writer->header;
     memcpy(header->key, key->hex, sizeof header->key);
-    header->remark_bytes = strlen(warnings) + 1;
+    header->warning_bytes = strlen(warnings) + 1;
     write_body(writer, &(int32_t){0}, header->token_count % 2 * sizeof(int32_t));
     bool ok = append_file(writer, writer->starts) && append_file(writer, writer->filled_rows);
-    write_body(writer, warnings, header->remark_bytes);
+    write_body(writer, warnings, header->warning_bytes);
     header->checksum = finish_checksum(&writer->checksum, header);
     off_t size = ftello(writer->file);
     ok = ok && size > 0 && fseek(writer->file, 0, SEEK_SET) == 0 &&
@@ -207,8 +207,8 @@ static bool check_content(const Header *header, const CorpusFile *file, int32_t 
         !check_ascent(&walk, rows->filled_rows, rows->filled_count, 1, rows->row_count)) {
         return false;
     }
-    walk_over(&walk, file->warnings, header->remark_bytes);
-    return rows->row_count > 0 && file->warnings[header->remark_bytes - 1] == '\0' &&
+    walk_over(&walk, file->warnings, header->warning_bytes);
+    return rows->row_count > 0 && file->warnings[header->warning_bytes - 1] == '\0' &&
            finish_checksum(&walk.checksum, header) == header->checksum;
 }
 

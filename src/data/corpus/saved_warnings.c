@@ -1,4 +1,4 @@
-/* A remark is a line: N for a note or W for a warning, the number of the file whose name started
+/* Each is a line: N for a note or W for a warning, the number of the file whose name started
  * it (from 1, or 0 for none), a space, and the rest. The text of an event holds no line end. */
 #include "data/corpus/saved_warnings.h"
 
@@ -25,8 +25,8 @@ static void keep(SavedWarnings *warnings, const Event *event) {
 
 static void record(void *context, const Event *event) {
     SavedWarnings *warnings = context;
-    bool is_remark = event->kind == EVENT_NOTE || event->kind == EVENT_WARNING;
-    if (is_remark && warnings->text.size < KEPT_BYTES) {
+    bool is_message = event->kind == EVENT_NOTE || event->kind == EVENT_WARNING;
+    if (is_message && warnings->text.size < KEPT_BYTES) {
         keep(warnings, event);
     }
     if (warnings->listener.notify) {
