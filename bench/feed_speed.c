@@ -78,8 +78,9 @@ static bool read_hardware(int argc, char **argv, Hardware *hardware, Error *erro
 
 static bool prepare(Preparation *ready, Options *options, int argc, char **argv, Error *error) {
     Hardware hardware = {0};
-    const TaskKind *kind =
-        read_hardware(argc, argv, &hardware, error) ? task_named(argv[3], error) : NULL;
+    const TaskKind *kind = read_hardware(argc, argv, &hardware, error)
+                               ? task_named(argv[3], &options->script, error)
+                               : NULL;
     return kind &&
            options_parse(options, argc - FIRST_FLAG, (const char *const *)argv + FIRST_FLAG,
                          error) &&

@@ -21,6 +21,7 @@ for use in "$@"; do
         need libjansson-dev pkg-config --exists jansson
         need libssl-dev pkg-config --exists libcrypto
         need libcurl4-openssl-dev pkg-config --exists libcurl
+        need libpcre2-dev pkg-config --exists libpcre2-8
         need libutf8proc-dev pkg-config --exists libutf8proc
         need libxxhash-dev pkg-config --exists libxxhash
         need zlib1g-dev pkg-config --exists zlib

@@ -49,8 +49,10 @@ void packtrain_job_free(packtrain_job *job) {
 
 packtrain_status packtrain_job_set_task(packtrain_job *job, const char *task) {
     job_begin(job);
-    const TaskKind *named = task ? task_named(task, &job->error) : NULL;
+    const char *script = NULL;
+    const TaskKind *named = task ? task_named(task, &script, &job->error) : NULL;
     if (named || !task) {
+        job->options->script = script;
         job->task = named;
     }
     return job_conclude(job, named || !task);

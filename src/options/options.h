@@ -37,6 +37,9 @@ typedef struct Options {
 #include "options/table.def"
 #undef OPTION
 
+    /* Not a flag: the script of Transformers that the command names as its task, or NULL. */
+    const char *script;
+
     /* Private. */
     bool given[OPTION_COUNT];
     Arena strings;

@@ -3,7 +3,8 @@
 bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error) {
     const char *files =
         visitor.files ? visitor.files : split_info(setup->options, visitor.split).file;
-    Reader *reader = reader_open_as(files, visitor.content, setup->listener, error);
+    Reader *reader = reader_open(
+        (ReadRequest){files, visitor.content, setup->options->encoding, setup->listener}, error);
     ReadResult result = reader ? READ_RECORD : READ_FAILED;
     const char *path = NULL;
     size_t count = 0;

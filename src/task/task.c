@@ -6,8 +6,7 @@
 #include "base/strings.h"
 #include "text/spelling.h"
 
-static const TaskKind *const TASKS[] = {&NER_TASK,  &MLM_TASK,     &CLASSIFY_TASK,
-                                        &GLUE_TASK, &SEQ2SEQ_TASK, &TRANSLATION_TASK};
+static const TaskKind *const TASKS[] = {&NER_TASK, &MLM_TASK, &CLASSIFY_TASK, &SEQ2SEQ_TASK};
 
 SplitInfo split_info(const Options *options, Split split) {
     /* An unset limit is -1, which becomes the largest size. */
@@ -19,14 +18,17 @@ SplitInfo split_info(const Options *options, Split split) {
     return splits[split];
 }
 
-const TaskKind *task_named(const char *name, Error *error) {
+const TaskKind *task_named(const char *name, const char **script, Error *error) {
     Bytes known = {0};
     const TaskKind *found = NULL;
+    *script = NULL;
     for (size_t i = 0; i < COUNT_OF(TASKS); i++) {
-        bytes_printf(&known, "%s%s (%s)", i ? ", " : "", TASKS[i]->name, TASKS[i]->script);
-        if (!found && (string_equal(name, TASKS[i]->name) ||
-                       string_equal(path_name(name), TASKS[i]->script))) {
-            found = TASKS[i];
+        const char *const *scripts = TASKS[i]->scripts;
+        for (size_t j = 0; j < COUNT_OF(TASKS[i]->scripts) && scripts[j]; j++) {
+            bytes_printf(&known, "%s%s (%s)", known.size ? ", " : "", TASKS[i]->name, scripts[j]);
+            bool is_named = string_equal(path_name(name), scripts[j]);
+            *script = is_named ? scripts[j] : *script;
+            found = is_named || string_equal(name, TASKS[i]->name) ? TASKS[i] : found;
         }
     }
     if (!found) {
@@ -35,6 +37,14 @@ const TaskKind *task_named(const char *name, Error *error) {
     }
     bytes_free(&known);
     return found;
+}
+
+json_t *task_prediction_files(const TaskKind *kind, const Options *options) {
+    json_t *names = json_pack("[s]", "predictions.jsonl");
+    if (kind->name_prediction_files) {
+        kind->name_prediction_files(options, names);
+    }
+    return names;
 }
 
 const TaskKind *task_of_model(const Model *model, const char *name, Error *error) {

@@ -31,6 +31,9 @@ typedef struct {
     bool assumed; /* from the files, as no --do_* flag is on */
     Model *model; /* NULL only for inspect, like the tokenizer */
     const Tokenizer *tokenizer;
+    /* NULL, or the model that an earlier start of this very run saved. What that start settled
+     * without a flag still holds: the length, the columns, the classes and the loss. */
+    const Model *resumed;
     Repo *repo;          /* of the weights, or NULL */
     size_t global_batch; /* that of the run which this one resumes, or 0 */
     size_t max_length;   /* of an example; with a decoder, of its source */
@@ -96,10 +99,11 @@ typedef struct {
 
 struct TaskKind {
     const char *name;
-    const char *script; /* that it replaces */
+    const char *scripts[2]; /* those of Transformers that it replaces; the second may be NULL */
     const Head *head;
     size_t size;           /* of its state */
     size_t default_length; /* 0: the model's limit */
+    size_t script_length;  /* the same, for a command that names a script */
     bool can_hold_out;     /* a part of the training file, to evaluate on */
     bool reports_perplexity;
 
@@ -111,6 +115,9 @@ struct TaskKind {
 
     bool (*score)(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
     bool (*write_predictions)(const Task *task, Outputs outputs, const char *folder, Error *error);
+
+    /* NULL, or appends the names of the files that predicting writes beside predictions.jsonl. */
+    void (*name_prediction_files)(const Options *options, json_t *names);
 
     /* Adds to `findings` those of "labels", "confusion" and "worst" that suit the task. */
     bool (*examine)(const Task *task, Split split, Outputs outputs, json_t *findings, Error *error);
@@ -126,9 +133,7 @@ struct TaskKind {
     bool (*inspect)(Task *task, Split split, FILE *out, Error *error);
 };
 
-extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK;
-extern const TaskKind GLUE_TASK; /* classify, with the column rule and file name of run_glue.py */
-extern const TaskKind SEQ2SEQ_TASK, TRANSLATION_TASK; /* one task, for two scripts */
+extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK, SEQ2SEQ_TASK;
 
 /* Not yet loaded. */
 Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error);
@@ -144,8 +149,12 @@ void task_report_split(Task *task, Split split, size_t tokens, size_t cut_exampl
  * for an evaluation. */
 bool task_skip_evaluation(TaskSetup *setup, Error *error);
 
-/* By a task's name, or by the path of the script that it replaces. */
-const TaskKind *task_named(const char *name, Error *error);
+/* By a task's name, or by the path of a script that it replaces. Sets `script` to that script's
+ * name, or to NULL. */
+const TaskKind *task_named(const char *name, const char **script, Error *error);
+
+/* A new array with the names of the files that predicting writes under these flags. */
+json_t *task_prediction_files(const TaskKind *kind, const Options *options);
 
 /* The task whose head the model was saved with. `name` is the model's, for the message. */
 const TaskKind *task_of_model(const Model *model, const char *name, Error *error);

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "task/length.h"
+
 static Repo *open_repo(const char *name, const Options *options, Listener listener, Error *error) {
     /* In Python, True stands for the stored token. */
     const char *token =
@@ -51,17 +53,6 @@ static bool open_tokenizer(Sources *sources, const TaskSetup *setup, Error *erro
     return sources->tokenizer != NULL;
 }
 
-/* A model that is not trained further is used at the length that it was trained at. */
-static int64_t default_length(const TaskKind *kind, const TaskSetup *setup) {
-    int64_t own = tokenizer_max_length(setup->tokenizer);
-    int64_t usual = (int64_t)kind->default_length;
-    if (usual > 0 && !setup->wanted[SPLIT_TRAIN] && setup->model->trained_length > 0 &&
-        model_was_saved_with(setup->model, kind->head)) {
-        return setup->model->trained_length;
-    }
-    return usual > 0 && (own == 0 || usual < own) ? usual : own;
-}
-
 static bool check_family(const TaskKind *kind, const Sources *sources, const Options *options,
                          Error *error) {
     const Family *family = sources->model->config.family;
@@ -73,30 +64,6 @@ static bool check_family(const TaskKind *kind, const Sources *sources, const Opt
                       kind->name,
                       family->has_decoder ? "an encoder such as bert-base-cased; T5 is for seq2seq"
                                           : "T5, such as google-t5/t5-small");
-}
-
-static bool limit_length(const TaskKind *kind, TaskSetup *setup, Error *error) {
-    if (kind->head->needs_decoder) { /* relative positions have no limit */
-        setup->max_length = (size_t)setup->options->max_source_length;
-        return true;
-    }
-    int64_t positions = (int64_t)model_max_length(setup->model);
-    int64_t asked = setup->options->max_seq_length;
-    int64_t limit = asked > 0 ? asked : default_length(kind, setup);
-    if (asked > positions) {
-        event_warning(setup->listener,
-                      "--max_seq_length %lld is more than the model has positions; using %lld",
-                      (long long)asked, (long long)positions);
-    }
-    setup->max_length = (size_t)(limit > 0 && limit < positions ? limit : positions);
-    TokenFrame frame = tokenizer_frame(setup->tokenizer);
-    if (setup->max_length <= frame.before_count + frame.after_count) {
-        return FAIL_INPUT(
-            error,
-            "a length of %zu leaves no room beside the special tokens; raise --max_seq_length",
-            setup->max_length);
-    }
-    return true;
 }
 
 static bool start_from_scratch(Sources *sources, const TaskSetup *setup, Error *error) {
@@ -120,7 +87,7 @@ bool sources_open(Sources *sources, const TaskKind *kind, TaskSetup *setup, Erro
     setup->model = sources->model;
     setup->repo = sources->repo;
     setup->tokenizer = sources->tokenizer;
-    return limit_length(kind, setup, error);
+    return length_choose(kind, setup, error);
 }
 
 void sources_close(Sources *sources) {

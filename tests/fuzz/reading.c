@@ -79,7 +79,7 @@ bool fuzz_read_records(Text input, const Way *ways, size_t count) {
     Way way = ways[(uint8_t)(input.data[0] - 'a') % count];
     const char *path = write_file(way.name, text_slice(input, 1, input.size));
     Error error = {0};
-    Reader *reader = reader_open_as(path, way.content, fuzz_listener(), &error);
+    Reader *reader = reader_open((ReadRequest){path, way.content, NULL, fuzz_listener()}, &error);
     if (!reader) {
         return fuzz_refused(&error, path);
     }

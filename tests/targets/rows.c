@@ -41,7 +41,8 @@ Bytes row_name(const Row *row) {
 
 TinyRun row_open(const Row *row, Platform platform, int devices) {
     Error error;
-    const TaskKind *task = task_named(row->task, &error);
+    const char *script = NULL;
+    const TaskKind *task = task_named(row->task, &script, &error);
     assert_ok(task, error);
     Hardware hardware = {.platform = platform, .count = (size_t)devices, .has_bf16 = true};
     TinyRun run = tiny_run_open(task, row->family, row->flags, hardware);

@@ -103,7 +103,8 @@ StoredCase stored_case_open(const json_t *row, const char *flag) {
     }
     flags[count] = flag;
     Error error;
-    const TaskKind *kind = task_named(text(row, "task"), &error);
+    const char *script = NULL;
+    const TaskKind *kind = task_named(text(row, "task"), &script, &error);
     assert_ok(kind, error);
     return (StoredCase){
         tiny_run_open(kind, text(row, "family"), flags, (Hardware){PLATFORM_CPU, 1, false}),

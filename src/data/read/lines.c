@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-bool lines_open(Lines *lines, const char *path, Listener listener, Error *error) {
+bool lines_open(Lines *lines, const char *path, const char *encoding, Listener listener,
+                Error *error) {
+    (void)encoding;
     *lines = (Lines){.path = path, .number = 1, .decoder = decoder_open(path, listener, error)};
     return lines->decoder != NULL;
 }

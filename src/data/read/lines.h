@@ -21,7 +21,8 @@ typedef struct {
 } Lines;
 
 /* Borrows `path`. Close it even if this fails. */
-bool lines_open(Lines *lines, const char *path, Listener listener, Error *error);
+bool lines_open(Lines *lines, const char *path, const char *encoding, Listener listener,
+                Error *error);
 void lines_close(Lines *lines);
 
 /* Unread text, borrowed until the next peek or line. */

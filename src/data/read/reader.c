@@ -17,6 +17,7 @@ struct Reader {
     FileList files;
     size_t opened; /* how many of them; the last is being read */
     Content content;
+    const char *encoding;
     Input input;
     const Format *format;
     void *state;
@@ -82,29 +83,26 @@ static void close_file(Reader *reader) {
 
 static bool open_next_file(Reader *reader, Error *error) {
     close_file(reader);
-    return lines_open(&reader->input.lines, reader->files.paths[reader->opened++],
+    return lines_open(&reader->input.lines, reader->files.paths[reader->opened++], reader->encoding,
                       reader->input.listener, error) &&
            start_format(reader, error);
 }
 
-Reader *reader_open_as(const char *files, Content content, Listener listener, Error *error) {
+Reader *reader_open(ReadRequest request, Error *error) {
     Reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
         FAIL_MEMORY(error);
         return NULL;
     }
-    reader->content = content;
-    reader->input.listener = listener;
+    reader->content = request.content;
+    reader->encoding = request.encoding;
+    reader->input.listener = request.listener;
     reader->result = READ_RECORD;
-    if (!file_list_expand(files, &reader->files, error) || !open_next_file(reader, error)) {
+    if (!file_list_expand(request.files, &reader->files, error) || !open_next_file(reader, error)) {
         reader_close(reader);
         return NULL;
     }
     return reader;
-}
-
-Reader *reader_open(const char *files, Listener listener, Error *error) {
-    return reader_open_as(files, CONTENT_SENTENCES, listener, error);
 }
 
 void reader_close(Reader *reader) {

@@ -20,6 +20,7 @@ typedef struct {
     json_t *fields;
     /* The line of each item of those lists, or NULL when they have no lines of their own. */
     const size_t *item_lines;
+    bool is_line;            /* of plain text, which has no columns to choose from */
     bool has_decimal_commas; /* a table with semicolons, which spreadsheets write in such locales */
 } Record;
 
@@ -27,16 +28,23 @@ typedef struct Reader Reader;
 
 /* What a task expects. It settles the files whose name and content leave the format open. */
 typedef enum {
-    CONTENT_SENTENCES, /* CoNLL, JSON or a table of words */
-    CONTENT_TABLE,     /* a table or JSON; failing that, the lines that are not blank */
-    CONTENT_TEXT,      /* every line, unless the file is a table or JSON and not a .txt */
-    CONTENT_PROMPTS,   /* the same, but a .txt too may be a table or JSON */
+    CONTENT_SENTENCES,         /* CoNLL, JSON or a table of words */
+    CONTENT_SENTENCES_OR_TEXT, /* the same, but raw text is likelier than untagged columns */
+    CONTENT_TABLE,             /* a table or JSON; failing that, the lines that are not blank */
+    CONTENT_TEXT,              /* every line, unless the file is a table or JSON and not a .txt */
+    CONTENT_PROMPTS,           /* the same, but a .txt too may be a table or JSON */
 } Content;
 
-/* Reads in turn the files that file_list_expand finds, each in the format that its name and content
- * show. The listener hears of whatever is skipped. */
-Reader *reader_open_as(const char *files, Content content, Listener listener, Error *error);
-Reader *reader_open(const char *files, Listener listener, Error *error); /* CONTENT_SENTENCES */
+/* The reader borrows the encoding. */
+typedef struct {
+    const char *files; /* as file_list_expand takes them */
+    Content content;
+    const char *encoding; /* as iconv names it; NULL for UTF-8 */
+    Listener listener;    /* hears of whatever is skipped */
+} ReadRequest;
+
+/* Reads the files in turn, each in the format that its name and content show. */
+Reader *reader_open(ReadRequest request, Error *error);
 void reader_close(Reader *reader);
 
 typedef enum { READ_RECORD, READ_END, READ_FAILED } ReadResult;

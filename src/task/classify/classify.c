@@ -164,14 +164,20 @@ static bool classify_inspect(Task *task, Split split, FILE *out, Error *error) {
     return ok;
 }
 
-#define CLASSIFY_KIND(script_name)                                                                 \
-    {                                                                                              \
-        .name = "classify", .script = (script_name), .head = &SEQUENCE_HEAD,                       \
-        .size = sizeof(Classify), .default_length = 128, .can_hold_out = true,                     \
-        .load = classify_load, .close = classify_close, .objective = classify_objective,           \
-        .score = classify_score, .write_predictions = classify_write_predictions,                  \
-        .examine = classify_examine, .lay_out = classify_lay_out, .inspect = classify_inspect,     \
-    }
-
-const TaskKind CLASSIFY_TASK = CLASSIFY_KIND("run_classification.py");
-const TaskKind GLUE_TASK = CLASSIFY_KIND("run_glue.py");
+const TaskKind CLASSIFY_TASK = {
+    .name = "classify",
+    .scripts = {"run_classification.py", "run_glue.py"},
+    .head = &SEQUENCE_HEAD,
+    .size = sizeof(Classify),
+    .script_length = 128,
+    .can_hold_out = true,
+    .load = classify_load,
+    .close = classify_close,
+    .objective = classify_objective,
+    .score = classify_score,
+    .write_predictions = classify_write_predictions,
+    .name_prediction_files = classify_name_prediction_files,
+    .examine = classify_examine,
+    .lay_out = classify_lay_out,
+    .inspect = classify_inspect,
+};

@@ -2,6 +2,7 @@
 #ifndef PACKTRAIN_TASK_CLASSIFY_CLASSIFY_H
 #define PACKTRAIN_TASK_CLASSIFY_CLASSIFY_H
 
+#include "base/strings.h"
 #include "task/classify/columns.h"
 #include "task/framing.h"
 #include "task/labels.h"
@@ -51,6 +52,10 @@ static inline const TextRow *classify_row(const Classify *classify, Split split,
 
 static inline const char *classify_class_name(const Classify *classify, size_t id) {
     return model_label(classify->task.setup.model, id);
+}
+
+static inline bool classify_is_glue(const Options *options) {
+    return options->script && string_equal(options->script, "run_glue.py");
 }
 
 /* Whether the model is only used, as it was trained, rather than trained further. */
@@ -103,6 +108,7 @@ bool classify_lay_out(const Task *task, Split split, Outputs outputs, MetricArra
                       Error *error);
 
 /* classify_predictions.c */
+void classify_name_prediction_files(const Options *options, json_t *names);
 bool classify_write_predictions(const Task *task, Outputs outputs, const char *folder,
                                 Error *error);
 

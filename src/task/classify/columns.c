@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/strings.h"
+#include "task/classify/classify.h"
 #include "task/pretokenized.h"
 
 static const char STORED[] = "packtrain_columns";
@@ -118,7 +118,7 @@ static bool choose_text(Search *search, Columns named, Error *error) {
         search->is_news |= search->before.are_recalled;
     } else {
         columns_guess_text(found, &search->rest,
-                           !pair && (search->task->kind == &GLUE_TASK || search->before.pair));
+                           !pair && (classify_is_glue(options) || search->before.pair));
         search->is_news = true;
     }
     if (!found->text && json_is_array(record_field(&search->rest, INPUT_IDS))) {

@@ -59,15 +59,24 @@ static void spell_label(const json_t *label, Bytes *text) {
     bytes_printf(text, "]");
 }
 
+void classify_name_prediction_files(const Options *options, json_t *names) {
+    const char *glue_task = options->task_name ? options->task_name : "None";
+    json_array_append_new(names, classify_is_glue(options)
+                                     ? json_sprintf("predict_results_%s.txt", glue_task)
+                                     : json_string("predict_results.txt"));
+    if (options->sample_submission) {
+        json_array_append_new(names, json_string("submission.csv"));
+    }
+}
+
 static bool write_table(const Task *task, const json_t *predictions, const char *folder,
                         Error *error) {
-    const char *glue_task = task->setup.options->task_name;
-    char name[64] = "predict_results.txt";
-    if (task->kind == &GLUE_TASK) {
-        snprintf(name, sizeof name, "predict_results_%s.txt", glue_task ? glue_task : "None");
-    }
+    json_t *names = task_prediction_files(task->kind, task->setup.options);
     AtomicFile file;
-    if (!atomic_file_open_in(&file, folder, name, error)) {
+    bool is_open =
+        atomic_file_open_in(&file, folder, json_string_value(json_array_get(names, 1)), error);
+    json_decref(names);
+    if (!is_open) {
         return false;
     }
     fputs("index\tprediction\n", file.stream);

@@ -173,10 +173,11 @@ static bool mlm_score(const Task *task, Split split, Outputs outputs, json_t *sc
 
 const TaskKind MLM_TASK = {
     .name = "mlm",
-    .script = "run_mlm.py",
+    .scripts = {"run_mlm.py"},
     .head = &MASKED_HEAD,
     .size = sizeof(Mlm),
     .default_length = 1024,
+    .script_length = 1024,
     .can_hold_out = true,
     .reports_perplexity = true,
     .load = mlm_load,

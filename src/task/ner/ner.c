@@ -258,9 +258,14 @@ static bool ner_save(const Task *task, const char *folder, Error *error) {
     return prefix_space_turn_on(folder, error);
 }
 
+static void name_prediction_files(const Options *options, json_t *names) {
+    (void)options;
+    json_array_append_new(names, json_string("predictions.txt"));
+}
+
 const TaskKind NER_TASK = {
     .name = "ner",
-    .script = "run_ner.py",
+    .scripts = {"run_ner.py"},
     .head = &TOKEN_HEAD,
     .size = sizeof(Ner),
     .load = ner_load,
@@ -268,6 +273,7 @@ const TaskKind NER_TASK = {
     .objective = ner_objective,
     .score = ner_score,
     .write_predictions = ner_write_predictions,
+    .name_prediction_files = name_prediction_files,
     .examine = ner_examine,
     .lay_out = ner_lay_out,
     .save = ner_save,

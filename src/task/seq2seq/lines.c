@@ -83,8 +83,8 @@ bool aligned_visit(AlignedFiles files, size_t limit, PairVisitor visitor, Listen
     TextPair pair = {.path = files.source, .source = "", .targets = json_array()};
     bool ok = (sides && pair.targets) || FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < side_count; i++) {
-        ok = lines_open(&sides[i].lines, i == 0 ? files.source : files.targets[i - 1], listener,
-                        error);
+        ok = lines_open(&sides[i].lines, i == 0 ? files.source : files.targets[i - 1],
+                        files.encoding, listener, error);
     }
     while (ok && pair.source && sides[0].count < limit) {
         ok = next_pair(sides, side_count, &pair, error) &&

@@ -8,6 +8,7 @@ typedef struct {
     const char *source;
     const char *const *targets;
     size_t target_count;
+    const char *encoding;
 } AlignedFiles;
 
 /* Visits the first `limit` lines, empty ones included and without ids, but compares the lengths of

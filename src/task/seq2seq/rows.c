@@ -264,7 +264,8 @@ static bool read_file(Reading *reading, AlignedFiles files, Error *error) {
                           files.source, *target ? ", such as " : "", target,
                           TARGET_FLAGS[reading->split]);
     }
-    return read_lines(reading, (AlignedFiles){files.source, &target, is_paired}, error);
+    return read_lines(reading, (AlignedFiles){files.source, &target, is_paired, files.encoding},
+                      error);
 }
 
 static bool list_targets(const Options *options, Split split, size_t source_count,
@@ -299,7 +300,8 @@ bool seq2seq_visit_pairs(Seq2Seq *seq2seq, Split split, PairVisitor visitor, Err
         reading = (Reading){seq2seq, split, visitor, reading.room, .kept = reading.kept};
         size_t share = targets.count / sources.count;
         AlignedFiles files = {sources.paths[i],
-                              share ? (const char *const *)targets.paths + i * share : NULL, share};
+                              share ? (const char *const *)targets.paths + i * share : NULL, share,
+                              options->encoding};
         ok = read_file(&reading, files, error);
         if (ok) {
             report_file(&reading, files.source);

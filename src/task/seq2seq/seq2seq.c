@@ -246,14 +246,24 @@ static bool seq2seq_inspect(Task *task, Split split, FILE *out, Error *error) {
     return ok;
 }
 
-#define SEQ2SEQ_KIND(script_name)                                                                  \
-    {                                                                                              \
-        .name = "seq2seq", .script = (script_name), .head = &DECODER_HEAD,                         \
-        .size = sizeof(Seq2Seq), .load = seq2seq_load, .close = seq2seq_close,                     \
-        .objective = seq2seq_objective, .score = seq2seq_score,                                    \
-        .write_predictions = seq2seq_write_predictions, .save = seq2seq_save_search,               \
-        .examine = seq2seq_examine, .lay_out = seq2seq_lay_out, .inspect = seq2seq_inspect,        \
-    }
+static void name_prediction_files(const Options *options, json_t *names) {
+    (void)options;
+    json_array_append_new(names, json_string("generated_predictions.txt"));
+}
 
-const TaskKind SEQ2SEQ_TASK = SEQ2SEQ_KIND("run_summarization.py");
-const TaskKind TRANSLATION_TASK = SEQ2SEQ_KIND("run_translation.py");
+const TaskKind SEQ2SEQ_TASK = {
+    .name = "seq2seq",
+    .scripts = {"run_summarization.py", "run_translation.py"},
+    .head = &DECODER_HEAD,
+    .size = sizeof(Seq2Seq),
+    .load = seq2seq_load,
+    .close = seq2seq_close,
+    .objective = seq2seq_objective,
+    .score = seq2seq_score,
+    .write_predictions = seq2seq_write_predictions,
+    .name_prediction_files = name_prediction_files,
+    .save = seq2seq_save_search,
+    .examine = seq2seq_examine,
+    .lay_out = seq2seq_lay_out,
+    .inspect = seq2seq_inspect,
+};

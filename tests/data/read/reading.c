@@ -32,7 +32,8 @@ static void describe(const Record *record, Bytes *out) {
 Reading reading_of(const char *path) {
     Reading reading = {0};
     Reader *reader =
-        reader_open_as(path, expected_content, recording_listener(&reading.notes), &reading.error);
+        reader_open((ReadRequest){path, expected_content, NULL, recording_listener(&reading.notes)},
+                    &reading.error);
     ReadResult result = READ_FAILED;
     Record record;
     while (reader && (result = reader_next(reader, &record, &reading.error)) == READ_RECORD) {

@@ -60,7 +60,8 @@ static void each_file_has_its_own_format_and_a_lasting_path(void **state) {
     (void)state;
     enter_folder_of_files();
     Error error;
-    Reader *reader = reader_open_as("?.csv\n*/*\n[c].jsonl", CONTENT_TABLE, (Listener){0}, &error);
+    Reader *reader = reader_open(
+        (ReadRequest){.files = "?.csv\n*/*\n[c].jsonl", .content = CONTENT_TABLE}, &error);
     assert_ok(reader, error);
     Record records[4];
     Bytes seen = {0};

@@ -15,9 +15,9 @@ static void check_lines(RawCase file) {
     Error error;
     Lines lines;
     Bytes joined = {0};
-    assert_ok(
-        lines_open(&lines, scratch_write("lines", file.content, file.size), (Listener){0}, &error),
-        error);
+    assert_ok(lines_open(&lines, scratch_write("lines", file.content, file.size), NULL,
+                         (Listener){0}, &error),
+              error);
     for (size_t number = 1;; number++) {
         Line line;
         assert_ok(lines_next(&lines, &line, &error), error);
