@@ -167,7 +167,9 @@ static bool load(json_t *description, json_t *ids, Arena *arena, Steps *steps, E
         return false;
     }
     read_vocabulary(model, ids, steps->continues_word);
-    *steps = (Steps){model, 1, normalize, encode, encode_after_space, steps->continues_word, false};
+    *steps = (Steps){
+        model,          1, normalize, encode, encode_after_space, steps->continues_word, false,
+        first_word_size};
     return merges_load(&model->merges, json_object_get(settings, "merges"), ids, arena, error);
 }
 

@@ -21,6 +21,8 @@ typedef struct {
     bool *continues_word; /* for each id */
     /* Scores count as written, as in Transformers, not as the tokenizers package reads them. */
     bool exact_scores;
+    /* The size of the first word of a text as written; NULL for BERT's words. */
+    size_t (*first_word_size)(Text text);
 } Steps;
 
 typedef struct {

@@ -224,6 +224,47 @@ bool tokenizer_encode_word(const Tokenizer *tokenizer, const char *text, size_t 
     return encode(tokenizer, text, size, true, ids, error);
 }
 
+static size_t first_bert_word_size(Text text) {
+    size_t end = 0;
+    for (size_t next = 0; end < text.size; end = next) {
+        if (unicode_classes(text_next(text, &next)) &
+            (UNICODE_SPACE | UNICODE_PUNCTUATION | UNICODE_IDEOGRAPH)) {
+            return end ? end : next;
+        }
+    }
+    return end;
+}
+
+static void split_plain(const Steps *steps, Text text, size_t start, size_t end, Bytes *spans) {
+    while (start < end) {
+        Text word = text_slice(text, start, end);
+        word.size = (steps->first_word_size ? steps->first_word_size : first_bert_word_size)(word);
+        TextSpan span = {start + text_skip_spaces(word, 0),
+                         start + text_skip_spaces_back(word, word.size)};
+        bytes_append(spans, &span, span.start < span.end ? sizeof span : 0);
+        start += word.size;
+    }
+}
+
+bool tokenizer_split_words(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *spans,
+                           Error *error) {
+    Text whole = {size ? text : "", size};
+    if (text_valid_size(whole) < size) {
+        return FAIL_INPUT(error, "byte %zu of the text is not UTF-8; save the file as UTF-8",
+                          text_valid_size(whole) + 1);
+    }
+    AddedSearch search = {.text = whole};
+    for (int32_t id = 0; id >= 0;) {
+        Text plain;
+        id = added_tokens_next(&tokenizer->as_written, &search, &plain);
+        size_t start = (size_t)(plain.data - whole.data);
+        split_plain(&tokenizer->steps, whole, start, start + plain.size, spans);
+        TextSpan token = {text_skip_spaces(whole, start + plain.size), search.searched};
+        bytes_append(spans, &token, id >= 0 && token.start < token.end ? sizeof token : 0);
+    }
+    return !spans->failed || FAIL_MEMORY(error);
+}
+
 bool tokenizer_decode(const Tokenizer *tokenizer, const int32_t *ids, size_t count, bool tidy,
                       Bytes *text, Error *error) {
     return decoder_apply(&tokenizer->decoder, ids, count, tidy, text, error);

@@ -40,6 +40,16 @@ bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size,
 bool tokenizer_encode_word(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
                            Error *error);
 
+/* Bytes of the original text. */
+typedef struct {
+    size_t start, end;
+} TextSpan;
+
+/* Appends a TextSpan for each word of `text`, as the tokenizer splits it before looking words up,
+ * without the white space around it. A tokenizer that splits only at spaces gets BERT's words. */
+bool tokenizer_split_words(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *spans,
+                           Error *error);
+
 /* Appends the text of `ids` without special tokens. `tidy` also removes the spaces before
  * punctuation, as clean_up_tokenization_spaces does. Ids that have no token are skipped. Fails for
  * WordPiece and BPE, even without ids. */

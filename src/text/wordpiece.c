@@ -106,7 +106,7 @@ static bool load(json_t *description, json_t *ids, Arena *arena, Steps *steps, E
     model->unknown = (int32_t)json_integer_value(unknown_id);
     model->max_characters = (size_t)max_characters;
     *steps = (Steps){model,  BERT_NORMALIZER_ROOM,  normalize, encode,
-                     encode, steps->continues_word, false};
+                     encode, steps->continues_word, false,     NULL};
     return bert_normalizer_read(&model->normalizer, json_object_get(description, "normalizer"),
                                 error) &&
            load_vocabulary(model, ids, prefix, steps->continues_word, arena, error);
