@@ -4,7 +4,7 @@
 static const Way WAYS[] = {
     {"data.conll", CONTENT_SENTENCES}, {"data.conllu", CONTENT_SENTENCES},
     {"data.txt", CONTENT_SENTENCES},   {"data.tsv", CONTENT_SENTENCES},
-    {"data.csv", CONTENT_SENTENCES},
+    {"data.csv", CONTENT_SENTENCES},   {"data.txt", CONTENT_SENTENCES_OR_TEXT},
 };
 
 static bool run(Text input) {

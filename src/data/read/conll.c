@@ -20,7 +20,7 @@ typedef struct {
 } Conll;
 
 static Fit conll_fit(const Sample *sample) {
-    return sample->content == CONTENT_SENTENCES ? conll_detect(sample).fit : FIT_NONE;
+    return sample_wants_sentences(sample) ? conll_detect(sample).fit : FIT_NONE;
 }
 
 static bool has_usual_order(const Dialect *dialect) {
@@ -39,9 +39,11 @@ static bool name_is_taken(const Conll *conll, const char *name) {
 /* `header` is NULL if there is none. */
 static bool name_columns(Conll *conll, const Row *header, Error *error) {
     const Dialect *dialect = &conll->dialect;
-    conll->names[dialect->tag_column] = dialect->is_universal ? "pos_tags" : "ner_tags";
+    if (!dialect->has_rival_tags) {
+        conll->names[dialect->tag_column] = dialect->is_universal ? "pos_tags" : "ner_tags";
+    }
     conll->names[dialect->word_column] = "tokens";
-    if (dialect->columns == 4 && !header && has_usual_order(dialect)) {
+    if (dialect->columns == 4 && !header && has_usual_order(dialect) && !dialect->has_rival_tags) {
         conll->names[1] = "pos_tags";
         conll->names[2] = "chunk_tags";
     }
@@ -97,10 +99,11 @@ static bool conll_start(void *state, Input *input, const Sample *sample, Error *
                           "others do; if it is a title or a header, remove it",
                           path, dialect->stray_line);
     }
-    if (!has_usual_order(dialect) && dialect->tag_column == dialect->word_column) {
+    bool names_tags = dialect->tag_column != dialect->word_column && !dialect->has_rival_tags;
+    if (!names_tags && dialect->word_column) {
         event_note(input->listener, "%s: took the words from column %zu", path,
                    dialect->word_column + 1);
-    } else if (!has_usual_order(dialect)) {
+    } else if (names_tags && !has_usual_order(dialect)) {
         event_note(input->listener,
                    "%s: took the words from column %zu and the tags from column %zu", path,
                    dialect->word_column + 1, dialect->tag_column + 1);
@@ -136,11 +139,29 @@ static bool is_comment(const Dialect *dialect, const Row *row) {
             row->count == 1 ? is_hashtag : is_tagged && row->count <= dialect->columns + 1;
         return is_setting || !is_damaged_word;
     }
-    if (row->count == 1 || row->has_tabs || is_hashtag || is_tagged) {
+    if (row->count == 1 || is_tagged) {
         return false;
     }
-    return dialect->has_entity_tags || is_setting || cell_starts_with(line, "# newdoc") ||
-           cell_starts_with(line, "# newpar");
+    /* It has the file's columns, so it is a word unless its tag is unlike the file's. */
+    return dialect->has_only_entity_tags ||
+           (!dialect->has_lower_case_tags && cell_has_any(tag, LOWER_CASE)) ||
+           (!is_hashtag && !row->has_tabs && (is_setting || cell_starts_with(line, "# new")));
+}
+
+/* Splitting passes over empty cells. This puts back an empty word, if the line has its tab. */
+static void restore_empty_word(const Dialect *dialect, const char *line, Row *row) {
+    size_t column = dialect->word_column;
+    if (!dialect->has_tabs || row->count + 1 != dialect->columns || column >= row->count ||
+        !cell_is_entity_tag(row_last(row))) {
+        return;
+    }
+    const char *gap = column ? row->cells[column - 1].text + row->cells[column - 1].size + 1 : line;
+    if (memchr(gap, '\t', (size_t)(row->cells[column].text - gap))) {
+        memmove(row->cells + column + 1, row->cells + column,
+                (row->count++ - column) * sizeof(Cell));
+        row->cells[column] = (Cell){"", 0};
+        row->has_tabs = true;
+    }
 }
 
 static bool is_repeated_header(const Dialect *dialect, const Row *row) {
@@ -229,6 +250,7 @@ static bool conll_next(void *state, Input *input, Record *record, Error *error) 
             return true;
         }
         row_split(&row, (Cell){line.text, strlen(line.text)}, dialect->has_tabs);
+        restore_empty_word(dialect, line.text, &row);
         /* In a single column, a no-break space is a word like any other. */
         bool is_blank = dialect->columns > 1 ? row_is_blank(&row) : !row.count;
         if (is_blank || row_is_document_marker(&row)) {

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
-    TITLE_ROWS = 5,       /* the most that may stand above a header */
-    LONG_WORD_BYTES = 48, /* most words are shorter, most lines of prose longer */
+    TITLE_ROWS = 5, /* the most that may stand above a header */
     LONG_SENTENCE_WORDS = 200,
     UNIVERSAL_COLUMNS = 10,
     UNIVERSAL_TAG_COLUMN = 3,
@@ -85,24 +85,37 @@ static void count_columns(const Sample *sample, Dialect *dialect) {
     dialect->tag_column = dialect->columns - 1;
 }
 
+/* Syntactic chunks are written as entities are, but a column of them has noun phrases. */
+static bool is_noun_chunk(Cell tag) {
+    return tag.size == 4 && (!memcmp(tag.text + 1, "-NP", 3) || !memcmp(tag.text + 1, "-NC", 3));
+}
+
 /* The tags are the last column, unless only another holds entity tags. False if none holds any. */
 static bool find_tags(const Sample *sample, Dialect *dialect) {
     size_t entity_tags[CONLL_COLUMN_LIMIT] = {0};
+    bool has_entities[CONLL_COLUMN_LIMIT] = {0};
+    bool has_chunks[CONLL_COLUMN_LIMIT] = {0};
     size_t rows = 0;
     for (Walk walk = walk_start(sample, dialect); walk_next(&walk);) {
         bool fits = walk.row.count == dialect->columns;
         rows += fits;
         for (size_t i = 0; fits && i < dialect->columns; i++) {
-            entity_tags[i] += cell_is_entity_tag(walk.row.cells[i]);
+            Cell cell = cell_unquote(walk.row.cells[i]);
+            entity_tags[i] += cell_is_entity_tag(cell);
+            has_entities[i] |= cell.size > 1;
+            has_chunks[i] |= is_noun_chunk(cell);
         }
     }
+    size_t found = 0;
     for (size_t i = dialect->columns; dialect->columns > 1 && i--;) {
-        if (most(entity_tags[i], rows)) {
+        /* Tools that write CoNLL-2003's four columns fill those that they lack with O. */
+        bool is_filler = dialect->columns == 4 && !has_entities[i] && has_entities[3];
+        if (most(entity_tags[i], rows) && !(found && (has_chunks[i] || is_filler)) && !found++) {
             dialect->tag_column = i;
-            dialect->word_column = i == 0;
-            return true;
         }
     }
+    dialect->word_column = found && dialect->tag_column == 0;
+    dialect->has_rival_tags = found > 1 && dialect->columns > 2;
     return entity_tags[dialect->tag_column] > 0;
 }
 
@@ -113,6 +126,7 @@ static void find_header(const Sample *sample, Dialect *dialect, bool has_entity_
         bool fits = walk.row.count == dialect->columns;
         if (fits && row_find_header(&walk.row, &dialect->word_column, &dialect->tag_column)) {
             dialect->header_line = walk.line;
+            dialect->has_rival_tags = false;
             return;
         }
         Cell tag = fits ? walk.row.cells[dialect->tag_column] : row_last(&walk.row);
@@ -127,39 +141,44 @@ typedef struct {
     size_t rows;
     size_t breaks; /* between sentences */
     size_t fitting;
+    size_t lower_case_tags; /* that are no entity tags */
     size_t entity_tags;
     size_t prefixed_tags;
     size_t quoted_tags;
     size_t doubled_quotes; /* the word " as a spreadsheet writes it */
     size_t bare_quotes;
-    size_t phrases;    /* a word or tag with spaces, or a very long word */
-    size_t delimited;  /* a word with a comma or the like in it */
-    size_t numbers;    /* in the first column */
-    size_t successors; /* of those, the ones that count on from the row before */
-    size_t repeats;    /* the first column is as in the row before, the second is not */
+    size_t phrases;   /* in place of a word or its tag */
+    size_t delimited; /* a word with a comma or the like in it */
+    size_t numbers;   /* in the first column */
+    size_t
+        successors; /* of those, the ones that count on from the row before, or start at 0 or 1 */
+    size_t repeats; /* the first column is as in the row before, the second is not */
     size_t first_line_if_untagged;
 } Evidence;
 
-static void weigh_first_column(Evidence *evidence, const Cell *cells, const Cell *above) {
+static void weigh_first_column(Evidence *evidence, const Cell *cells, const Cell *above,
+                               bool starts) {
     Cell first = cell_unquote(cells[0]);
     if (first.text[0] >= '0' && first.text[0] <= '9') {
+        size_t number = strtoul(first.text, NULL, 10);
         evidence->numbers++;
         evidence->successors +=
-            strtoul(first.text, NULL, 10) == strtoul(cell_unquote(above[0]).text, NULL, 10) + 1;
+            starts ? number <= 1 : number == strtoul(cell_unquote(above[0]).text, NULL, 10) + 1;
     }
     evidence->repeats += cell_equal(cells[0], above[0]) && !cell_equal(cells[1], above[1]);
 }
 
 static void weigh_cells(Evidence *evidence, Cell word, Cell tag) {
     bool has_tag = tag.text != word.text;
-    bool is_entity_tag = has_tag && cell_is_entity_tag(tag);
+    bool has_lists = cell_has_any(word, " ") && cell_has_any(tag, " ");
+    bool is_entity_tag = has_tag && !has_lists && cell_is_entity_tag(tag);
+    evidence->lower_case_tags += !is_entity_tag && cell_has_any(tag, LOWER_CASE);
     evidence->entity_tags += is_entity_tag;
     evidence->prefixed_tags += is_entity_tag && cell_has_any(tag, "-_");
     evidence->quoted_tags += cell_unquote(tag).size < tag.size;
     evidence->doubled_quotes += cell_is(word, "\"\"\"\"");
     evidence->bare_quotes += cell_is(word, "\"");
-    evidence->phrases +=
-        cell_has_any(word, " ") || cell_has_any(tag, " ") || word.size > LONG_WORD_BYTES;
+    evidence->phrases += !cell_may_be_word(word) || cell_has_any(tag, " ");
     evidence->delimited += word.size > 1 && cell_has_any(word, ",;|");
 }
 
@@ -179,15 +198,28 @@ static Evidence gather_evidence(const Sample *sample, const Dialect *dialect) {
             evidence.first_line_if_untagged = walk.line;
         }
         if (dialect->columns > 1) {
-            weigh_first_column(&evidence, walk.row.cells, above);
+            weigh_first_column(&evidence, walk.row.cells, above,
+                               evidence.rows == 1 || walk.follows_blank);
             memcpy(above, walk.row.cells, sizeof above);
         }
     }
     return evidence;
 }
 
+/* Short lines of text split into columns too, so without entity tags it takes more than that. */
+static bool is_unlike_text(const Sample *sample, const Dialect *dialect, const Evidence *evidence) {
+    Window start = sample->start;
+    bool ends_in_blank = start.size > 1 && strcmp(start.text + start.size - 2, "\n\n") == 0;
+    bool has_sentences = evidence->rows > 1 + evidence->breaks &&
+                         (evidence->breaks || (ends_in_blank && dialect->columns == 1));
+    return strncasecmp(sample->extension, ".conll", strlen(".conll")) == 0 ||
+           dialect->header_line || dialect->is_universal ||
+           ((has_sentences || evidence->entity_tags) &&
+            (dialect->has_tabs || evidence->fitting == evidence->rows));
+}
+
 static Fit judge(const Sample *sample, const Dialect *dialect, const Evidence *evidence) {
-    if (!evidence->rows || dialect->wide_line) {
+    if (!evidence->rows || (dialect->wide_line && !evidence->fitting)) {
         return FIT_POSSIBLE;
     }
     /* A column of sentence ids must not pass for the words, nor its table for one sentence. */
@@ -205,7 +237,9 @@ static Fit judge(const Sample *sample, const Dialect *dialect, const Evidence *e
     }
     bool is_irregular = 4 * evidence->fitting < 3 * evidence->rows &&
                         (evidence->rows > 3 || !evidence->entity_tags);
-    if (is_irregular || most(evidence->phrases, evidence->fitting)) {
+    if (is_irregular || most(evidence->phrases, evidence->fitting) ||
+        (sample->content == CONTENT_SENTENCES_OR_TEXT &&
+         !is_unlike_text(sample, dialect, evidence))) {
         return FIT_NONE;
     }
     bool shows_nothing = !evidence->breaks && !evidence->entity_tags && !dialect->is_universal;
@@ -230,6 +264,8 @@ Dialect conll_detect(const Sample *sample) {
         evidence = gather_evidence(sample, &dialect);
     }
     dialect.has_entity_tags = most(evidence.entity_tags, evidence.rows);
+    dialect.has_only_entity_tags = evidence.entity_tags == evidence.fitting;
+    dialect.has_lower_case_tags = evidence.lower_case_tags;
     dialect.is_quoted = most(evidence.quoted_tags, evidence.fitting) ||
                         (evidence.doubled_quotes && !evidence.bare_quotes);
     if (evidence.prefixed_tags && evidence.entity_tags + 1 == evidence.fitting) {

@@ -5,6 +5,8 @@
 #include "data/read/conll_row.h"
 #include "data/read/format.h"
 
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+
 typedef struct {
     Fit fit;
     size_t columns;
@@ -15,9 +17,12 @@ typedef struct {
     size_t wide_line;     /* the first tagged row with more columns than the limit; or 0 */
     bool has_tabs;        /* most rows do */
     bool has_entity_tags; /* most rows do */
-    bool is_numbered;     /* the first column counts the words */
-    bool is_universal;    /* CoNLL-U */
-    bool is_quoted;       /* as a spreadsheet writes cells */
+    bool has_only_entity_tags;
+    bool has_lower_case_tags; /* other than entity tags */
+    bool has_rival_tags;      /* several columns hold entity tags, and no header chooses one */
+    bool is_numbered;         /* the first column counts the words */
+    bool is_universal;        /* CoNLL-U */
+    bool is_quoted;           /* as a spreadsheet writes cells */
 } Dialect;
 
 Dialect conll_detect(const Sample *sample);

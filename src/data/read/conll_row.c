@@ -77,6 +77,16 @@ bool cell_has_any(Cell cell, const char *characters) {
     return false;
 }
 
+bool cell_may_be_word(Cell cell) {
+    enum { LONG_WORD_BYTES = 48, LONG_WORD_IDEOGRAPHS = 4 }; /* most words are within these */
+    size_t ideographs = 0;
+    for (size_t i = 0; i < cell.size; i++) { /* U+3000 to U+9FFF, which includes kana */
+        ideographs += (unsigned char)cell.text[i] >= 0xe3 && (unsigned char)cell.text[i] <= 0xe9;
+    }
+    return cell.size <= LONG_WORD_BYTES && ideographs <= LONG_WORD_IDEOGRAPHS &&
+           !cell_has_any(cell, " ") && !(cell_starts_with(cell, "[") && cell_has_any(cell, "'\","));
+}
+
 bool cell_is_entity_tag(Cell cell) {
     cell = cell_unquote(cell_trim(cell));
     return cell_is(cell, "O") || (cell.size > 2 && strchr("BIESLUM", cell.text[0]) &&

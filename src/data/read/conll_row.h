@@ -52,6 +52,9 @@ bool cell_is(Cell cell, const char *text);
 bool cell_starts_with(Cell cell, const char *prefix);
 bool cell_has_any(Cell cell, const char *characters);
 
+/* False for running text, also in a script without spaces, and for a list in brackets. */
+bool cell_may_be_word(Cell cell);
+
 /* O, or a tag with a prefix, such as B-LOC. */
 bool cell_is_entity_tag(Cell cell);
 

@@ -16,6 +16,7 @@ typedef struct {
 
 bool sample_is_named(const Sample *sample, const char *extension);
 bool sample_is_table(const Sample *sample); /* by its name */
+bool sample_wants_sentences(const Sample *sample);
 
 /* The format that fits best reads the file. Content counts for more than the name. */
 typedef enum { FIT_NONE, FIT_POSSIBLE, FIT_NAME, FIT_CONTENT, FIT_CERTAIN } Fit;

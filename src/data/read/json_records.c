@@ -35,7 +35,7 @@ static bool starts_like_json(const Sample *sample) {
     if (!*second || !strchr(seconds, *second)) {
         return false;
     }
-    if (sample->content == CONTENT_SENTENCES) {
+    if (sample_wants_sentences(sample)) {
         return true;
     }
     const char *item = second + strspn(second, "[{ \t\n");
@@ -56,8 +56,8 @@ static bool starts_with_key(const Sample *sample) {
 static Fit json_fit(const Sample *sample) {
     static const char *const extensions[] = {".json", ".jsonl", ".ndjson", ".jsonlines"};
     if (starts_like_json(sample)) {
-        return sample->content == CONTENT_SENTENCES && starts_with_key(sample) ? FIT_CERTAIN
-                                                                               : FIT_CONTENT;
+        return sample_wants_sentences(sample) && starts_with_key(sample) ? FIT_CERTAIN
+                                                                         : FIT_CONTENT;
     }
     for (size_t i = 0; i < COUNT_OF(extensions); i++) {
         if (sample_is_named(sample, extensions[i])) {
@@ -137,7 +137,7 @@ static bool find_wrapper(JsonRecords *json, Lines *lines, bool *is_wrapper, Erro
 
 static bool json_start(void *state, Input *input, const Sample *sample, Error *error) {
     JsonRecords *json = state;
-    json->wants_sentences = sample->content == CONTENT_SENTENCES;
+    json->wants_sentences = sample_wants_sentences(sample);
     char next;
     bool is_wrapper = false;
     if (!json_peek_character(&input->lines, &next, error) ||

@@ -9,9 +9,6 @@ typedef struct {
 } PlainText;
 
 static Fit text_fit(const Sample *sample) {
-    if (sample->content == CONTENT_SENTENCES) {
-        return FIT_NONE;
-    }
     return sample->content == CONTENT_TEXT && sample_is_named(sample, ".txt") ? FIT_CERTAIN
                                                                               : FIT_POSSIBLE;
 }
@@ -19,7 +16,8 @@ static Fit text_fit(const Sample *sample) {
 static bool text_start(void *state, Input *input, const Sample *sample, Error *error) {
     (void)input;
     (void)error;
-    ((PlainText *)state)->keeps_blank_lines = sample->content != CONTENT_TABLE;
+    ((PlainText *)state)->keeps_blank_lines =
+        sample->content == CONTENT_TEXT || sample->content == CONTENT_PROMPTS;
     return true;
 }
 

@@ -26,15 +26,6 @@ struct Reader {
     Error error;
 };
 
-static bool fail_unknown_format(const char *path, Error *error) {
-    return FAIL_INPUT(error,
-                      "%s: the file looks like a CSV or TSV table or plain text, not like tagged "
-                      "sentences; give JSON Lines, or CoNLL: a word and its tag on each line, "
-                      "and an empty line after each sentence; or a table with the columns "
-                      "sentence_id, word and tag",
-                      path);
-}
-
 /* The result points into `name`. */
 static const char *cut_extension(char *name) {
     char *dot = strrchr(name, '.');
@@ -61,9 +52,6 @@ static bool start_format(Reader *reader, Error *error) {
             best = fit;
             reader->format = FORMATS[i];
         }
-    }
-    if (best == FIT_NONE) {
-        return fail_unknown_format(lines->path, error);
     }
     reader->state = calloc(1, reader->format->state_size);
     if (!reader->state) {

@@ -13,10 +13,10 @@ typedef struct {
     const char *path;
     size_t line; /* the record's first line, from 1 */
     /* An object, in the file's column order; strings are valid UTF-8 without NUL. A CoNLL sentence
-     * has the string list "tokens" and, unless it has a single column, the last column as
-     * "ner_tags". Four columns also give "pos_tags" and "chunk_tags". docs/data.md has the rules
-     * for other columns, header rows and CoNLL-U. A table's cells are all strings, as written.
-     * A line of plain text is "text". */
+     * has the string list "tokens" and its tags as "ner_tags". If several columns could be the
+     * tags, they are "column_3" and so on instead. docs/data.md has the rules for other columns,
+     * header rows and CoNLL-U. A table's cells are all strings, as written. A line of plain text is
+     * "text". */
     json_t *fields;
     /* The line of each item of those lists, or NULL when they have no lines of their own. */
     const size_t *item_lines;
@@ -28,7 +28,7 @@ typedef struct Reader Reader;
 
 /* What a task expects. It settles the files whose name and content leave the format open. */
 typedef enum {
-    CONTENT_SENTENCES,         /* CoNLL, JSON or a table of words */
+    CONTENT_SENTENCES,         /* CoNLL, JSON or a table of words; else as CONTENT_TABLE */
     CONTENT_SENTENCES_OR_TEXT, /* the same, but raw text is likelier than untagged columns */
     CONTENT_TABLE,             /* a table or JSON; failing that, the lines that are not blank */
     CONTENT_TEXT,              /* every line, unless the file is a table or JSON and not a .txt */

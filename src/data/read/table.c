@@ -18,12 +18,13 @@ typedef struct {
 } Table;
 
 static Fit table_fit(const Sample *sample) {
-    if (sample->content == CONTENT_SENTENCES) {
-        return FIT_NONE;
-    }
     TableRow row = {0};
     TableDialect dialect = table_detect(sample, &row);
     bytes_free(&row.cells);
+    if (sample_wants_sentences(sample)) { /* a tie goes to CoNLL */
+        bool is_table = sample_is_table(sample) || dialect.sign >= TABLE_SIGN_KNOWN_NAME;
+        return is_table ? FIT_POSSIBLE : FIT_NONE;
+    }
     bool is_expected = sample->content == CONTENT_TABLE;
     if (dialect.sign == TABLE_SIGN_HEADER &&
         (is_expected || (dialect.rows > 1 && table_is_regular(&dialect)))) {

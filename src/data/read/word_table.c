@@ -22,7 +22,7 @@ typedef struct {
 } WordTable;
 
 static Fit word_table_fit(const Sample *sample) {
-    return sample->content == CONTENT_SENTENCES ? word_table_detect(sample).fit : FIT_NONE;
+    return sample_wants_sentences(sample) ? word_table_detect(sample).fit : FIT_NONE;
 }
 
 static bool is_taken(const WordTable *table, const char *name) {

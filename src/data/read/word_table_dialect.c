@@ -76,12 +76,13 @@ static Fit judge(Window start, size_t at, const WordDialect *dialect, TableRow *
         if (row->filled) {
             has_breaks |= rows++ && follows_blank;
             words += row->count >= dialect->columns &&
-                     !cell_has_any(cell_trim(table_row_cell(row, dialect->word_column).text), " ");
-            entity_tags += cell_is_entity_tag(table_row_cell(row, dialect->tag_column).text);
+                     cell_may_be_word(cell_trim(table_row_cell(row, dialect->word_column).text));
+            Cell tag = cell_trim(table_row_cell(row, dialect->tag_column).text);
+            entity_tags += cell_is_entity_tag(tag) && cell_may_be_word(tag);
         }
         follows_blank = !row->filled;
     }
-    if (2 * words <= rows) {
+    if (2 * words <= rows && 2 * entity_tags <= rows) {
         return FIT_NONE;
     }
     if (dialect->sentence_column != SIZE_MAX) {

@@ -28,6 +28,10 @@ static void words_stay_as_written(void **state) {
          "1:tokens=New York|\"|\"a\",ner_tags=B-LOC|O|O;"},
         {"a", "\"\"\"\"\tO\n\"5\"\"\"\tO\n", "1:tokens=\"|5\",ner_tags=O|O;"},
         {"a", "\u200b O\n\u00a0 O\nx\ufeff O\n", "1:tokens=\u200b|\u00a0|x\ufeff,ner_tags=O|O|O;"},
+        {"a", "We\tO\nleft\tO\n\tO\nPort Elm\tB-LOC\n\n \tO\n\nFine\tO\n",
+         "1:tokens=We|left||Port "
+         "Elm,ner_tags=O|O|O|B-LOC;6:tokens=,ner_tags=O;8:tokens=Fine,ner_tags=O;"},
+        {"a", "1\ta\tO\n2\tb\tO\n3\t\tO\n", "1:tokens=a|b|,ner_tags=O|O|O;"},
         {"a", "[ O\n{ O\n", "1:tokens=[|{,ner_tags=O|O;"},
         {"a", "[]\tO\n", "1:tokens=[],ner_tags=O;"},
         {"a", "PAR1\tB-GENE\n", "1:tokens=PAR1,ner_tags=B-GENE;"},
@@ -61,6 +65,23 @@ static void columns_are_found(void **state) {
     check_records(cases, COUNT_OF(cases));
 }
 
+static void no_choice_is_made_among_columns_of_entity_tags(void **state) {
+    (void)state;
+    static const char numbered[] = "#\turl\t[2010]\n1\tSV\tB-ORG\tO\n2\tUlm\tI-ORG\tB-LOC\n";
+    static const FileCase cases[] = {
+        {"a.tsv", numbered, "2:tokens=SV|Ulm,column_3=B-ORG|I-ORG,column_4=O|B-LOC;"},
+        {"a", "1 Ulm B-LOC O\n2 won O O\n", "1:tokens=Ulm|won,column_3=B-LOC|O,column_4=O|O;"},
+        {"a", "Ulm B-ORG B-LOC\n", "1:tokens=Ulm,column_2=B-ORG,column_3=B-LOC;"},
+        {"a", "Ulm NE B-ORG B-LOC\n", "1:tokens=Ulm,column_2=NE,column_3=B-ORG,column_4=B-LOC;"},
+        {"a", "word ner inner\nUlm B-ORG B-LOC\n", "2:tokens=Ulm,ner_tags=B-ORG,inner=B-LOC;"},
+        {"a", "Ulm Ulm NE I-NC I-LOC\n",
+         "1:tokens=Ulm,column_2=Ulm,column_3=NE,column_4=I-NC,ner_tags=I-LOC;"},
+        {"a", "Ulm O O B-LOC\n", "1:tokens=Ulm,pos_tags=O,chunk_tags=O,ner_tags=B-LOC;"},
+    };
+    check_records(cases, COUNT_OF(cases));
+    check_notes(&(FileCase){"a", numbered, "took the words from column 2\n"}, 1);
+}
+
 static void markers_and_comments_are_skipped_but_hash_words_are_not(void **state) {
     (void)state;
     static const FileCase cases[] = {
@@ -72,6 +93,10 @@ static void markers_and_comments_are_skipped_but_hash_words_are_not(void **state
         {"a", "# two words\n# note\nYes\tO\n", "3:" YES},
         {"a", "#\tO\n#fun\tO\n\n#Oslo\tB-LOC\n",
          "1:tokens=#|#fun,ner_tags=O|O;4:tokens=#Oslo,ner_tags=B-LOC;"},
+        {"a", "#\t2010-01-01\nYes\tO\n\n#doc\t17\nYes\tO\n", "2:" YES "5:" YES},
+        {"a", "#begin document\nYes O\n", "2:" YES},
+        {"a", "#\tsource\n#Oslo\tLOC\nis\tO\nRome\tLOC\n",
+         "2:tokens=#Oslo|is|Rome,ner_tags=LOC|O|LOC;"},
         {"a", "# newdoc\n# SYM\nfive CD\n", "2:tokens=#|five,ner_tags=SYM|CD;"},
     };
     check_records(cases, COUNT_OF(cases));
@@ -97,7 +122,8 @@ static void ragged_lines_are_errors(void **state) {
         {"a", "Oslo\nrocks O\n", ":1: 'Oslo' has 1 column"},
         {"a", "a O\nNew York B-LOC\nb O\n", ":2: 'New York B-LOC' has 3 columns"},
         {"a", "a\tO\nb\tO\nNew York\n", ":3: 'New York' has 1 column"},
-        {"a", "a\tO\n\tO\n", ":2: 'O' has 1 column"},
+        {"a", "a\tO\nb\tO\nO\n", ":3: 'O' has 1 column"},
+        {"a", "a\tO\nb\tO\n\tOslo\n", ":3: 'Oslo' has 1 column"},
         {"a", "a\tO\n\n#fun\nb\tO\n", ":3: '#fun' has 1 column"},
         {"a", "a X O\nb X O\n\n# O\n", ":4: '# O' has 2 columns"},
         {"a", "a O\n# in the middle\nb O\n", ":2: '# in the middle' has 4 columns"},
@@ -159,6 +185,7 @@ int main(void) {
         cmocka_unit_test(separators_and_names_do_not_matter),
         cmocka_unit_test(words_stay_as_written),
         cmocka_unit_test(columns_are_found),
+        cmocka_unit_test(no_choice_is_made_among_columns_of_entity_tags),
         cmocka_unit_test(markers_and_comments_are_skipped_but_hash_words_are_not),
         cmocka_unit_test(whatever_is_skipped_or_guessed_is_reported),
         cmocka_unit_test(ragged_lines_are_errors),
