@@ -1,12 +1,10 @@
 #include "net/http.h"
 
 #include <curl/curl.h>
-#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 
 #include "base/files.h"
 #include "base/stop.h"
@@ -15,13 +13,12 @@
 enum {
     REDIRECT_LIMIT = 10,
     OVERHEAD_LIMIT = 256 * 1024, /* bytes of headers, and of a body that nobody wants */
-    LONGEST_PAUSE = 60,
-    NAP_MILLISECONDS = 100, /* between looks for a stop */
 };
 
 struct Http {
     CURL *curl;
     char problem[CURL_ERROR_SIZE];
+    long last_status;
 };
 
 /* One request and its response. */
@@ -57,6 +54,10 @@ void http_close(Http *http) {
         curl_easy_cleanup(http->curl);
         free(http);
     }
+}
+
+bool http_is_rate_limited(const Http *http) {
+    return http && http->last_status == HTTP_TOO_MANY_REQUESTS;
 }
 
 void http_response_free(HttpResponse *response) {
@@ -213,7 +214,8 @@ static HttpOutcome judge(const Http *http, CURLcode code, const Exchange *exchan
                            : "");
         return is_trust ? HTTP_FAILED : HTTP_TRY_AGAIN;
     }
-    if (response->status == 408 || response->status == 429 || response->status >= 500) {
+    if (response->status == 408 || response->status == HTTP_TOO_MANY_REQUESTS ||
+        response->status >= 500) {
         http_fail_status(response, exchange->error);
         return HTTP_TRY_AGAIN;
     }
@@ -272,31 +274,7 @@ HttpOutcome http_attempt(Http *http, const HttpRequest *request, const HttpBody 
             break;
         }
     }
+    http->last_status = response->status;
     bytes_free(&url);
     return outcome;
-}
-
-bool http_pause(const HttpRequest *request, int failures, const HttpResponse *response,
-                Error *cause) {
-    if (failures >= request->attempts) {
-        return false;
-    }
-    int64_t asked = http_header_number(response, "Retry-After");
-    double seconds =
-        fmin(asked >= 0 ? (double)asked : ldexp(request->first_pause, failures - 1), LONGEST_PAUSE);
-    event_note(request->listener, "%s; trying again in %g s", cause->message, seconds);
-    for (long left = lround(seconds * 1000); left > 0 && !stop_is_due(); left -= NAP_MILLISECONDS) {
-        long nap = left < NAP_MILLISECONDS ? left : NAP_MILLISECONDS;
-        nanosleep(&(struct timespec){.tv_nsec = nap * 1000000}, NULL);
-    }
-    return stop_check(cause);
-}
-
-bool http_head(Http *http, const HttpRequest *request, HttpResponse *response, Error *error) {
-    HttpOutcome outcome;
-    int failures = 0;
-    do {
-        outcome = http_attempt(http, request, NULL, response, error);
-    } while (outcome == HTTP_TRY_AGAIN && http_pause(request, ++failures, response, error));
-    return outcome == HTTP_OK;
 }

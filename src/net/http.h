@@ -13,6 +13,11 @@ typedef struct Http Http;
 Http *http_open(Error *error);
 void http_close(Http *http);
 
+enum { HTTP_TOO_MANY_REQUESTS = 429 };
+
+/* Whether that was the last answer. False for NULL. */
+bool http_is_rate_limited(const Http *http);
+
 typedef struct {
     const char *url;
     const char *token;        /* or NULL; goes only to the scheme, host and port of `url` */
@@ -20,6 +25,7 @@ typedef struct {
     long timeout;             /* seconds of silence that end an attempt */
     int attempts;
     double first_pause; /* seconds; doubles with each failure, unless the server names a time */
+    double patience;    /* seconds in all that it may wait for a rate limit to end */
     Listener listener;  /* is told of retries and progress */
 } HttpRequest;
 
@@ -28,6 +34,7 @@ typedef struct {
     long status;
     Origin origin;
     Bytes headers; /* lines, each ended by a NUL */
+    double waited; /* seconds spent on rate limits in the attempts so far */
 } HttpResponse;
 
 void http_response_free(HttpResponse *response);
@@ -59,9 +66,8 @@ typedef struct {
 HttpOutcome http_attempt(Http *http, const HttpRequest *request, const HttpBody *body,
                          HttpResponse *response, Error *error);
 
-/* Reports the failure in `cause` and waits. False, at once, when the attempts are used up.
- * A stop ends the wait, and becomes the cause. */
-bool http_pause(const HttpRequest *request, int failures, const HttpResponse *response,
-                Error *cause);
+/* Reports the failure in `cause` and waits. False, at once, when the attempts or the patience
+ * are used up. A stop ends the wait, and becomes the cause. */
+bool http_pause(const HttpRequest *request, int failures, HttpResponse *response, Error *cause);
 
 #endif

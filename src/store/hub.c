@@ -81,6 +81,9 @@ static bool fail_unavailable(const Repo *repo, const char *revision, Error *erro
                           "not be asked for such a model: %s)",
                           name, cause->message);
     }
+    if (http_is_rate_limited(repo->client.http)) {
+        return FAIL_RUN(error, "%s: %s", name, cause->message);
+    }
     return FAIL_RUN(error,
                     "%s: there is no such folder or cached model, and %s; check the network, "
                     "proxy settings and HF_ENDPOINT, or give a folder",

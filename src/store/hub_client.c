@@ -21,6 +21,7 @@ static HttpRequest request_for(const HubClient *client, const char *revision, co
                          .timeout = timeout,
                          .attempts = client->is_impatient ? 2 : 5,
                          .first_pause = 0.5,
+                         .patience = client->is_impatient ? 0 : 300,
                          .listener = client->listener};
 }
 

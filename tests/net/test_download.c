@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/random.h"
+#include "base/stop.h"
 #include "net/download.h"
 #include "net/mock_server.h"
 
@@ -134,6 +135,44 @@ static void retries_with_growing_pauses(void **state) {
     assert_fails(SCRIPT(REPLY("404 No", "", "no")), 1, "status 404");
 }
 
+#define LIMITED(items)                                                                             \
+    REPLY("429 Slow",                                                                              \
+          "ratelimit: " items "\r\nRateLimit-Policy: \"fixed window\";\"api\";q=500;w=300\r\n",    \
+          "")
+
+static void waits_for_a_rate_limit_and_then_names_it(void **state) {
+    (void)state;
+    download.request.patience = 1;
+    assert_fetched(SCRIPT(LIMITED("\"pages\";r=5;t=99, \"api\"; r=0; t=0"), WHOLE(TEXT)), 2);
+    assert_contains(bytes_text(&notes), "the rate limit 'api' of 500 requests in 300 s at http");
+    assert_contains(bytes_text(&notes), "trying again in 1 s\n");
+    assert_fails(SCRIPT(LIMITED("\"api\";r=0;t=1")), 2, "try again in 1 s, or set HF_TOKEN");
+
+    download.request.patience = 300;
+    assert_fails(SCRIPT(LIMITED("\"api\";r=0;t=301")), 1, "rate limit 'api'");
+    assert_fails(SCRIPT(REPLY("429 Slow", "Retry-After: 3600\r\n", "")), 1, "in 3600 s");
+    assert_fails(SCRIPT(LIMITED("\"api\";r=7;t=200")), 3, "try again later, or set HF_TOKEN");
+    assert_fails(SCRIPT(LIMITED(";r=0;t=;,\"")), 3, "HF_TOKEN");
+}
+
+static void stop_at_a_note(void *stop, const Event *event) {
+    record(&notes, event);
+    ((Stop *)stop)->is_requested = notes.size > 0;
+}
+
+static void a_stop_ends_the_wait_for_a_rate_limit(void **state) {
+    (void)state;
+    static Stop stop;
+    stop_watch(&stop);
+    download.request.patience = 300;
+    download.request.listener = (Listener){stop_at_a_note, &stop};
+    bool ok = fetch(SCRIPT(LIMITED("\"api\";r=0;t=300")));
+    stop_watch(NULL);
+    assert_false(ok);
+    assert_int_equal(error.kind, ERROR_STOPPED);
+    assert_contains(bytes_text(&notes), "trying again in 300 s\n");
+}
+
 static void leaves_a_silent_server(void **state) {
     (void)state;
     download.request.timeout = 1;
@@ -258,6 +297,8 @@ int main(void) {
         TEST(checks_what_it_fetches),
         TEST(keeps_a_whole_file_and_replaces_a_damaged_one),
         TEST(retries_with_growing_pauses),
+        TEST(waits_for_a_rate_limit_and_then_names_it),
+        TEST(a_stop_ends_the_wait_for_a_rate_limit),
         TEST(leaves_a_silent_server),
         TEST(resumes_in_a_later_call),
         TEST(starts_over_when_it_cannot_resume),
