@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from . import _installation
+from . import _installation, _token
 from ._errors import Error, InputError, RunError, StoppedError
 
 STOPPED = 3
@@ -35,7 +35,7 @@ class Request:
 
 def perform(request: Request, listener: Listener = lambda kind, values: None) -> Any:
     """The command's answer. However this ends, the worker has ended before."""
-    child = Child(listener)
+    child = Child(listener, _token.environment(request.flags))
     try:
         own = {"library": str(_installation.library()), "parent": os.getpid()}
         child.send(asdict(request) | own)
@@ -52,8 +52,8 @@ def perform(request: Request, listener: Listener = lambda kind, values: None) ->
     return outcome["answer"]
 
 
-def _start() -> subprocess.Popen[bytes]:
-    environment = _installation.environment()
+def _start(variables: dict[str, str]) -> subprocess.Popen[bytes]:
+    environment = _installation.environment() | variables
     command = [sys.executable, "-I", "-S", str(_installation.FOLDER / "_worker.py")]
     pipe = subprocess.PIPE
     try:
@@ -63,9 +63,9 @@ def _start() -> subprocess.Popen[bytes]:
 
 
 class Child:
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, variables: dict[str, str]) -> None:
         self._listener = listener
-        self._process = _start()
+        self._process = _start(variables)
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input = self._process.stdin
         self._output = self._process.stdout
