@@ -7,7 +7,7 @@
 #include "base/sizes.h"
 #include "base/strings.h"
 
-enum { NAME_CAPACITY = 64, MOST_LISTED = 6 };
+enum { NAME_CAPACITY = 64, MOST_LISTED = 6, UNLIKE = 1000 };
 
 /* Longer than any flag's name, so one that had to be cut matches nothing. */
 typedef struct {
@@ -70,26 +70,78 @@ static size_t edit_distance(const Name *from, const Name *to) {
     return cost[a_size][b_size];
 }
 
-/* A slip of a letter or two is likeliest, then a name's middle or end, as in --epochs. */
+/* Takes the word at `*rest` off a name. */
+static Name take_word(const char **rest) {
+    Word word = {*rest, (int)strcspn(*rest, "_")};
+    *rest += word.size;
+    *rest += strspn(*rest, "_");
+    return name_from(word);
+}
+
+static Name without_underscores(const Name *name) {
+    Name joined = {0};
+    char *end = joined.text;
+    for (const char *rest = name->text; *rest;) {
+        end = stpcpy(end, take_word(&rest).text);
+    }
+    return joined;
+}
+
+/* The slips that make `typed` of `word`: one in a word, two in a long one, none in a short one.
+ * A word cut short counts as one. */
+static size_t word_slips(const Name *typed, const Name *word) {
+    size_t size = strlen(word->text);
+    size_t distance = edit_distance(typed, word);
+    if (distance > 0 && strlen(typed->text) >= 3 && string_starts_with(word->text, typed->text)) {
+        return 1;
+    }
+    return distance <= (size >= 8 ? 2 : size >= 3) ? distance : UNLIKE;
+}
+
+/* A name is like a flag if it has the flag's words in order, each with a slip at most. It may
+ * leave words out, as --epochs does, which counts for more than a slip. */
+static size_t unlikeness(const Name *typed, const Name *flag) {
+    enum { LEFT_OUT = 3, SHORTEST_PART = 4, SHORTEST_PART_WITH_SLIP = 7 };
+    Name joined = without_underscores(typed), joined_flag = without_underscores(flag);
+    size_t size = strlen(joined.text), distance = edit_distance(&joined, &joined_flag);
+    if (distance <= 1) {
+        return distance;
+    }
+    const char *rest = typed->text, *flag_rest = flag->text;
+    size_t slips = 0;
+    bool is_part = false, is_misspelled = false;
+    while (*rest && *flag_rest) {
+        const char *after = rest;
+        Name word = take_word(&after), flag_word = take_word(&flag_rest);
+        size_t own = word_slips(&word, &flag_word);
+        if (own == UNLIKE) {
+            is_part = true;
+        } else {
+            is_misspelled |= !string_starts_with(flag_word.text, word.text);
+            slips += own;
+            rest = after;
+        }
+    }
+    is_part |= *flag_rest != '\0';
+    if (*rest || (is_part && size < (is_misspelled ? SHORTEST_PART_WITH_SLIP : SHORTEST_PART))) {
+        return UNLIKE;
+    }
+    return slips + (is_part ? LEFT_OUT : 0);
+}
+
 static bool find_nearest(Name name, Name *nearest) {
-    enum { SLIP = 2, SHORTEST_PART = 4 };
     for (char *letter = name.text; *letter; letter++) {
         *letter = (char)tolower((unsigned char)*letter);
     }
-    size_t size = strlen(name.text);
-    size_t too_far = size / 2 + 1;
-    size_t best = too_far;
+    size_t best = UNLIKE;
     for (Spelling at = {0}; spelling_next(&at);) {
-        size_t distance = edit_distance(&name, &at.name);
-        if (size >= SHORTEST_PART && strstr(at.name.text, name.text)) {
-            distance = smaller(distance, SLIP);
-        }
-        if (distance < best) {
-            best = distance;
+        size_t own = unlikeness(&name, &at.name);
+        if (own < best) {
+            best = own;
             *nearest = at.name;
         }
     }
-    return best < too_far;
+    return best < UNLIKE;
 }
 
 static bool fail_unknown(Word typed, Error *error) {
