@@ -1,9 +1,11 @@
 /* RoBERTa's scheme: split into runs of one kind of character, then merge the bytes of each. */
+#include <pthread.h>
 #include <string.h>
 
 #include "base/strings.h"
 #include "text/description.h"
 #include "text/merges.h"
+#include "text/pipeline/pattern.h"
 #include "text/scheme.h"
 #include "text/workspace.h"
 
@@ -21,37 +23,19 @@ static size_t normalize(const void *state, Text text, char *out) {
     return text.size;
 }
 
-/* 0 for a character of none of the three kinds. */
-static unsigned next_kind(Text text, size_t *offset) {
-    return unicode_classes(text_next(text, offset)) &
-           (UNICODE_LETTER | UNICODE_NUMBER | UNICODE_SPACE);
+static Pattern words;
+
+static void compile_words(void) {
+    static const char text[] =
+        "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+";
+    pattern_compile(&words, (Text){text, strlen(text)}, &(Error){0});
 }
 
-static size_t contraction_size(Text text) {
-    static const char *const contractions[] = {"'s", "'t", "'re", "'ve", "'m", "'ll", "'d"};
-    for (size_t i = 0; text.data[0] == '\'' && i < COUNT_OF(contractions); i++) {
-        size_t size = strlen(contractions[i]);
-        if (size <= text.size && memcmp(text.data, contractions[i], size) == 0) {
-            return size;
-        }
-    }
-    return 0;
-}
-
-/* A word is a contraction, or a run of one kind that a single space may lead. White space before
- * a word leaves its last character over. */
 static size_t first_word_size(Text text) {
-    size_t end = contraction_size(text);
-    if (end) {
-        return end;
-    }
-    end = text.data[0] == ' ' && text.size > 1;
-    size_t last = end;
-    unsigned kind = next_kind(text, &end);
-    for (size_t next = end; end < text.size && next_kind(text, &next) == kind; end = next) {
-        last = end;
-    }
-    return kind == UNICODE_SPACE && end < text.size && last > 0 ? last : end;
+    PatternSearch search = {.pattern = &words, .text = text};
+    size_t size = pattern_search_next(&search) ? search.end : text.size;
+    pattern_search_end(&search);
+    return size;
 }
 
 static void merge_word(const ByteBpe *model, Text word, Bytes *ids) {
@@ -68,11 +52,11 @@ static void merge_word(const ByteBpe *model, Text word, Bytes *ids) {
 }
 
 static void merge_words(const ByteBpe *model, Text text, Bytes *ids) {
-    while (text.size > 0) {
-        size_t size = first_word_size(text);
-        merge_word(model, text_slice(text, 0, size), ids);
-        text = text_slice(text, size, text.size);
+    PatternSearch search = {.pattern = &words, .text = text};
+    while (pattern_search_next(&search)) {
+        merge_word(model, text_slice(text, search.start, search.end), ids);
     }
+    ids->failed |= !pattern_search_end(&search);
 }
 
 static void encode_after_space(const void *state, Text text, Bytes *ids) {
@@ -159,7 +143,9 @@ static bool load(json_t *description, json_t *ids, Arena *arena, Steps *steps, E
         return FAIL_DAMAGED(error, "BPE needs an object that maps tokens to ids");
     }
     ByteBpe *model = arena_alloc(arena, 1, sizeof *model);
-    if (!model) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, compile_words);
+    if (!model || !words.code) {
         return FAIL_MEMORY(error);
     }
     json_t *settings = json_object_get(description, "model");

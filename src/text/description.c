@@ -1,7 +1,11 @@
 #include "text/description.h"
 
+#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/strings.h"
-#include "text/decimal.h"
 
 bool description_is_set(const json_t *value) {
     return value && !json_is_null(value);
@@ -125,17 +129,53 @@ json_t *description_take_step(StepList *steps, const char *type) {
     return step;
 }
 
+/* NULL without memory, and where a token has a space. */
+static json_t *join_merge(const json_t *pair) {
+    Text left = description_text(json_array_get(pair, 0));
+    Text right = description_text(json_array_get(pair, 1));
+    return strcspn(left.data, " ") == left.size && strcspn(right.data, " ") == right.size
+               ? json_sprintf("%s %s", left.data, right.data)
+               : NULL;
+}
+
+bool description_join_merges(json_t *description) {
+    json_t *model = json_object_get(description, "model");
+    json_t *pairs = json_object_get(model, "merges");
+    json_t *lines = json_array();
+    bool joined = json_is_array(json_array_get(pairs, 0));
+    for (size_t i = 0; joined && i < json_array_size(pairs); i++) {
+        json_t *pair = json_array_get(pairs, i);
+        joined = json_array_append_new(lines, json_is_array(pair) ? join_merge(pair)
+                                                                  : json_incref(pair)) == 0;
+    }
+    /* The model may be that of the source's file too. */
+    bool ok =
+        !joined || (json_object_set_new(description, "model", json_copy(model)) == 0 &&
+                    json_object_set(json_object_get(description, "model"), "merges", lines) == 0);
+    json_decref(lines);
+    return ok;
+}
+
 static int append_json(const char *data, size_t size, void *text) {
     bytes_append(text, data, size);
     return 0;
 }
 
-static void write_scalar(Bytes *text, const json_t *value) {
-    if (json_is_real(value)) {
-        decimal_write(text, json_real_value(value));
-    } else if (json_dump_callback(value, append_json, text, JSON_ENCODE_ANY) != 0) {
-        text->failed = true;
+int description_print_real(double value, char text[REAL_TEXT_SIZE]) {
+    for (int digits = DBL_DIG;; digits++) {
+        snprintf(text, REAL_TEXT_SIZE, "%.*e", digits - 1, value);
+        if (digits == DBL_DECIMAL_DIG || strtod(text, NULL) == value) {
+            return digits;
+        }
     }
+}
+
+static void write_scalar(Bytes *text, const json_t *value) {
+    char real[REAL_TEXT_SIZE];
+    size_t digits =
+        json_is_real(value) ? (size_t)description_print_real(json_real_value(value), real) : 0;
+    text->failed |= json_dump_callback(value, append_json, text,
+                                       JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits)) != 0;
 }
 
 /* An object has a member a line, and an array is one line. The parser has limited the depth. */

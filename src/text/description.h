@@ -61,6 +61,14 @@ json_t *description_next_step(const StepList *steps);
 /* Moves past the next step and returns it if it has that type; else NULL. */
 json_t *description_take_step(StepList *steps, const char *type);
 
+/* Turns checked merges that are pairs into the strings "left right", where that is possible. The
+ * tokenizers package reads pairs only from version 0.20 on. False without memory. */
+bool description_join_merges(json_t *description);
+
+/* Prints as "%e" does, with as few digits from 15 on as stand for `value`; returns how many. */
+enum { REAL_TEXT_SIZE = 32 };
+int description_print_real(double value, char text[REAL_TEXT_SIZE]);
+
 /* Appends JSON, with real numbers as the tokenizers package writes them. */
 void description_write(Bytes *text, json_t *value);
 

@@ -100,7 +100,7 @@ static bool prepare_saving(Tokenizer *tokenizer, const TokenizerSettings *settin
                            json_t *description, const char *class_name, Error *error) {
     json_t *config = settings_for_saving(settings, class_name, tokenizer->max_length,
                                          json_object_get(description, "added_tokens"));
-    bool ok = (config || FAIL_MEMORY(error)) &&
+    bool ok = ((config && description_join_merges(description)) || FAIL_MEMORY(error)) &&
               tokenizer_folder_set(&tokenizer->saved, FILE_SETTINGS, config, error) &&
               tokenizer_folder_set(&tokenizer->saved, FILE_DESCRIPTION, description, error);
     json_decref(config);

@@ -1,6 +1,7 @@
 #include "text/unicode.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "text/unicode_tables.h"
@@ -51,16 +52,26 @@ int unicode_combining_class(int32_t character) {
                : 0;
 }
 
+size_t text_skip_ascii(Text text, size_t offset) {
+    for (uint64_t eight; text.size - offset >= sizeof eight; offset += sizeof eight) {
+        memcpy(&eight, text.data + offset, sizeof eight);
+        if (eight & 0x8080808080808080U) {
+            break;
+        }
+    }
+    while (offset < text.size && (uint8_t)text.data[offset] < 0x80) {
+        offset++;
+    }
+    return offset;
+}
+
 size_t text_valid_size(Text text) {
-    const uint8_t *bytes = (const uint8_t *)text.data;
     size_t offset = 0;
-    while (offset < text.size) {
+    while ((offset = text_skip_ascii(text, offset)) < text.size) {
         int32_t character;
         utf8proc_ssize_t size =
-            bytes[offset] < 0x80
-                ? 1
-                : utf8proc_iterate(bytes + offset, (utf8proc_ssize_t)(text.size - offset),
-                                   &character);
+            utf8proc_iterate((const uint8_t *)text.data + offset,
+                             (utf8proc_ssize_t)(text.size - offset), &character);
         if (size < 0) {
             break;
         }

@@ -21,10 +21,10 @@ enum {
     UNICODE_PUNCTUATION = 4, /* with every ASCII symbol */
     UNICODE_ACCENT = 8,
     UNICODE_IDEOGRAPH = 16,
-    UNICODE_WORD = 32,       /* \w */
-    UNICODE_NORMALIZES = 64, /* NFD splits or reorders it */
-    UNICODE_LETTER = 128,    /* \p{L} */
-    UNICODE_NUMBER = 256,    /* \p{N} */
+    UNICODE_WORD = 32,        /* \w */
+    UNICODE_NORMALIZES = 64,  /* NFD splits or reorders it */
+    UNICODE_COMPATIBLE = 128, /* NFKD changes it further */
+    UNICODE_NUMBER = 256,     /* what the pre-tokenizer Digits splits off */
     /* What it does to a neighbour in a grapheme. */
     UNICODE_JOINS_PREVIOUS = 512,
     UNICODE_JOINS_NEXT = 1024,
@@ -48,6 +48,9 @@ int32_t unicode_lower(int32_t character);
 /* Writes the canonical decomposition, or the character itself, and returns the count. */
 size_t unicode_decompose(int32_t character, int32_t parts[UNICODE_MAX_DECOMPOSED]);
 int unicode_combining_class(int32_t character);
+
+/* The offset of the first byte from `offset` on that is not ASCII, or the text's size. */
+size_t text_skip_ascii(Text text, size_t offset);
 
 /* How many leading bytes are valid UTF-8. */
 size_t text_valid_size(Text text);

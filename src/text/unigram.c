@@ -1,9 +1,9 @@
 /* SentencePiece's scheme: mark the spaces, then take each word's split with the best score. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/strings.h"
-#include "text/decimal.h"
 #include "text/description.h"
 #include "text/piece_normalizer.h"
 #include "text/scheme.h"
@@ -147,6 +147,17 @@ static bool read_splitter(Unigram *model, json_t *splitter, Error *error) {
     return true;
 }
 
+/* It rounds the digits to a double and then scales them, and so can miss the last bit, which
+ * decides between splits of equal score. */
+static double as_the_package_reads(double score) {
+    char text[REAL_TEXT_SIZE];
+    int places = description_print_real(fabs(score), text) - 1;
+    char *exponent = strchr(text, 'e'), *digits = exponent - places - 1;
+    *digits = text[0]; /* in place of the decimal point */
+    double scale = pow(10, (double)(places - strtol(exponent + 1, NULL, 10)));
+    return copysign((double)strtoll(digits, NULL, 10) / scale, score);
+}
+
 /* Backwards, as a repeated piece keeps its last id. */
 static bool load_pieces(Unigram *model, json_t *pieces, const Steps *steps, Arena *arena,
                         Error *error) {
@@ -163,7 +174,7 @@ static bool load_pieces(Unigram *model, json_t *pieces, const Steps *steps, Aren
         json_t *row = json_array_get(pieces, id);
         Text piece = description_text(json_array_get(row, 0));
         double score = json_number_value(json_array_get(row, 1));
-        model->scores[id] = steps->exact_scores ? score : decimal_read_back(score);
+        model->scores[id] = steps->exact_scores ? score : as_the_package_reads(score);
         lowest = fmin(lowest, model->scores[id]);
         steps->continues_word[id] = !has_mark(piece, 0);
         if (!vocabulary_add(&model->pieces, piece, (int32_t)id, error)) {

@@ -1,7 +1,7 @@
 """Records what Transformers' tokenizers do.
 
-Writes src/text/unicode_tables.h, the character classes and case mappings of the tokenizers
-package, and tests/fixtures/text, small tokenizers with the ids that AutoTokenizer gives.
+Writes the character classes, categories and case mappings of the tokenizers package into two
+headers of src/text, and tests/fixtures/text, small tokenizers with the ids that AutoTokenizer gives.
 """
 
 import hashlib
@@ -24,7 +24,10 @@ CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE0
 
 # As in src/text/unicode.h.
 CONTROL, SPACE, PUNCTUATION, ACCENT, IDEOGRAPH, WORD, NORMALIZES = (1 << bit for bit in range(7))
-LETTER, NUMBER, JOINS_PREVIOUS, JOINS_NEXT, JOINS_NONE = (1 << bit for bit in range(7, 12))
+COMPATIBLE, NUMBER, JOINS_PREVIOUS, JOINS_NEXT, JOINS_NONE = (1 << bit for bit in range(7, 12))
+CATEGORIES = (
+    "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Cs Co Cn"
+)
 
 
 def only(step: str) -> Any:
@@ -46,7 +49,8 @@ def class_runs() -> list[tuple[int, int]]:
     split = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
     decompose = normalizers.NFD().normalize_str
     words = word_characters()
-    split_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False).pre_tokenize_str
+    decompose_fully = normalizers.NFKD().normalize_str
+    split_digits = pre_tokenizers.Digits().pre_tokenize_str
     # A grapheme of under six bytes that starts with a rule's character is replaced as a whole.
     replace = normalizers.Precompiled(charsmap({"a": "X", "\u0340": "Y"})).normalize_str
     runs: list[tuple[int, int]] = []
@@ -62,8 +66,8 @@ def class_runs() -> list[tuple[int, int]]:
             + IDEOGRAPH * (apart(each) != each)
             + WORD * (each in words)
             + NORMALIZES * (decompose(probe) != probe)
-            + LETTER * (len(split_bytes(f"a{each}")) == 1)
-            + NUMBER * (len(split_bytes(f"1{each}")) == 1)
+            + COMPATIBLE * (decompose_fully(each) != decompose(each))
+            + NUMBER * (len(split_digits(f"1{each}")) == 1)
             + JOINS_PREVIOUS * (replace(f"a{each}") == "X")
             + JOINS_NEXT * (not replace(f"{each}a\u0301\u0301").endswith("X"))
             + JOINS_NONE * replace(f"{each}\u0340\u0301").endswith("Y")
@@ -71,6 +75,17 @@ def class_runs() -> list[tuple[int, int]]:
         if not runs or runs[-1][1] != classes:
             runs.append((ord(each), classes))
     return [*runs, (0x110000, 0)]
+
+
+def category_runs() -> list[tuple[int, int]]:
+    """(first code point, category) wherever it changes, as the regular expressions see it."""
+    everything = "".join(CHARACTERS)
+    found = dict.fromkeys(range(0xD800, 0xE000), CATEGORIES.split().index("Cs"))
+    for index, name in enumerate(CATEGORIES.split()):
+        keep = normalizers.Replace(tokenizers.Regex(rf"\P{{{name}}}+"), "")
+        found |= dict.fromkeys(map(ord, keep.normalize_str(everything)), index)
+    starts = (code for code in range(0x110000) if found[code] != found.get(code - 1))
+    return [*((code, found[code]) for code in starts), (0x110000, 0)]
 
 
 def lower_runs() -> list[list[int]]:
@@ -96,13 +111,26 @@ def c_table(fields: str, name: str, rows: Iterable[str]) -> str:
     return f"static const struct {{ {fields} }} {name}[] = {{\n{body}\n}};\n"
 
 
+def c_heading(user: str) -> str:
+    return (
+        f"/* Written by tests/references/tokenizer.py from tokenizers {tokenizers.__version__}."
+        f" Only for {user}. */\n#include <stdint.h>\n\n// clang-format off\n\n"
+        "/* A run lasts until the next one starts. */\n"
+    )
+
+
 def write_tables() -> None:
+    categories = (f"{{{first:#x},{index}}}," for first, index in category_runs())
+    names = textwrap.fill(" ".join(f'"{name}",' for name in CATEGORIES.split()), 100)
+    (ROOT / "src/text/pipeline/category_table.h").write_text(
+        c_heading("pattern.c")
+        + c_table("int32_t first; uint8_t category;", "CATEGORY_RUNS", categories)
+        + f"\nstatic const char *const CATEGORY_NAMES[] = {{\n{names}\n}};\n"
+    )
     classes = (f"{{{first:#x},{bits}}}," for first, bits in class_runs())
     lower = (f"{{{a:#x},{b:#x},{step},{shift}}}," for a, b, step, shift in lower_runs())
     (ROOT / "src/text/unicode_tables.h").write_text(
-        f"/* Written by tests/references/tokenizer.py from tokenizers {tokenizers.__version__}."
-        " Only for unicode.c. */\n#include <stdint.h>\n\n// clang-format off\n\n"
-        "/* A run lasts until the next one starts. */\n"
+        c_heading("unicode.c")
         + c_table("int32_t first; uint16_t classes;", "CLASS_RUNS", classes)
         + "\n/* Every step-th character from first to last is lowered by adding shift. */\n"
         + c_table("int32_t first, last, step, shift;", "LOWER_RUNS", lower)
@@ -311,6 +339,13 @@ def sweep_normalizer(**settings: bool) -> dict[str, object]:
     }
 
 
+def sweep_pattern(expression: str) -> dict[str, object]:
+    """The digest of the characters that match, in order."""
+    keep = normalizers.Replace(tokenizers.Regex(f"(?!{expression})[\\s\\S]"), "")
+    matching = keep.normalize_str("".join(CHARACTERS))
+    return {"expression": expression, "sha256": hashlib.sha256(matching.encode()).hexdigest()}
+
+
 def write_fixtures() -> None:
     cases = [record(name, files) for name, files in folders().items()]
     backend = load(cases[-1]["files"]).backend_tokenizer
@@ -324,6 +359,9 @@ def write_fixtures() -> None:
                 clean_text=on, handle_chinese_chars=on, strip_accents=on, lowercase=True
             )
             for on in (True, False)
+        ],
+        "patterns": [
+            sweep_pattern(each) for each in (r"\p{L}", r"\p{N}|\s", r"[\p{Lu}\p{M}\p{P}]")
         ],
         "ids": {"files": cases[-1]["files"], "sha256": sweep(encode)},
     }

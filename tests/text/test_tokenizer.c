@@ -124,6 +124,17 @@ static void saving_replaces_another_tokenizer(void **state) {
     json_decref(stale);
 }
 
+/* Transformers 4.44 cannot load merges that are pairs, which is how 5.x saves them. */
+static void merges_are_saved_as_strings(void **state) {
+    (void)state;
+    json_t *files = sample_files(references, "dropped bytes");
+    assert_contains(json_string_value(json_object_get(files, "tokenizer.json")),
+                    "[[\"Ġ\", \"t\"], ");
+    Tokenizer *tokenizer = sample_load(sample_folder(files));
+    assert_contains(tokenizer_description(tokenizer), "\"merges\": [\"Ġ t\", \"h e\", ");
+    tokenizer_free(tokenizer);
+}
+
 static void saving_into_a_missing_folder_fails(void **state) {
     (void)state;
     Error error;
@@ -203,6 +214,7 @@ int main(void) {
         cmocka_unit_test(the_digest_follows_the_content_and_not_the_path),
         cmocka_unit_test(saving_in_place_keeps_the_ids),
         cmocka_unit_test(saving_replaces_another_tokenizer),
+        cmocka_unit_test(merges_are_saved_as_strings),
         cmocka_unit_test(saving_into_a_missing_folder_fails),
         cmocka_unit_test(a_byte_order_mark_changes_nothing),
         cmocka_unit_test(broken_text_is_refused),

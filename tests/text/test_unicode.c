@@ -1,6 +1,7 @@
-/* Every code point against the tokenizers package, whichever utf8proc is installed. */
+/* Every code point against the tokenizers package, whichever utf8proc and PCRE2 are installed. */
 #include "base/hash.h"
 #include "text/bert_normalizer.h"
+#include "text/pipeline/pattern.h"
 #include "text/samples.h"
 
 enum { PROBE_BYTES = 32 };
@@ -59,6 +60,38 @@ static void every_character_is_normalized_and_split_alike(void **state) {
     json_decref(sweeps);
 }
 
+static void every_character_matches_the_same_patterns(void **state) {
+    (void)state;
+    Bytes all = {0};
+    for (int32_t code = 0; code < UNICODE_END; code = code == 0xd7ff ? 0xe000 : code + 1) {
+        char character[4];
+        bytes_append(&all, character, (size_t)(text_put(character, code) - character));
+    }
+    json_t *sweeps = sample_read("sweeps.json");
+    size_t index;
+    json_t *sweep;
+    json_array_foreach (json_object_get(sweeps, "patterns"), index, sweep) {
+        Error error;
+        Pattern pattern;
+        json_t *expression = json_object_get(sweep, "expression");
+        Text text = {json_string_value(expression), json_string_length(expression)};
+        assert_ok(pattern_compile(&pattern, text, &error), error);
+        PatternSearch search = {.pattern = &pattern, .text = {all.data, all.size}};
+        Hash hash = hash_start(HASH_SHA256);
+        while (pattern_search_next(&search)) {
+            hash_add(&hash, all.data + search.start, search.end - search.start);
+        }
+        assert_true(pattern_search_end(&search));
+        Digest digest;
+        assert_ok(hash_finish(&hash, &digest, &error), error);
+        assert_string_equal(digest.hex, json_string_value(json_object_get(sweep, "sha256")));
+        pattern_free(&pattern);
+    }
+    require(index > 0);
+    json_decref(sweeps);
+    bytes_free(&all);
+}
+
 static void no_character_outgrows_its_room(void **state) {
     (void)state;
     for (int strip = 0; strip < 2; strip++) {
@@ -78,6 +111,7 @@ int main(void) {
     unicode_prepare();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_character_is_normalized_and_split_alike),
+        cmocka_unit_test(every_character_matches_the_same_patterns),
         cmocka_unit_test(no_character_outgrows_its_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
