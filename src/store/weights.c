@@ -156,6 +156,19 @@ static bool add_all(Weights *weights, Repo *repo, Error *error) {
     return repo_fail_missing(repo, MODEL_FILE, error);
 }
 
+/* The cache remembers an absent file, so the hub is asked once for each commit. */
+bool weights_refuse_adapter(Repo *repo, Error *error) {
+    bool found = false;
+    return repo_has(repo, ADAPTER_FILE, &found, error) &&
+           (!found ||
+            FAIL_INPUT(
+                error,
+                "%s has " ADAPTER_FILE ", and PEFT adapters such as LoRA are not supported; "
+                "merge it into its base model with PEFT's merge_and_unload(), write that "
+                "and the tokenizer to a new folder with save_pretrained, and give that folder",
+                repo_name(repo)));
+}
+
 static int compare_names(const void *a, const void *b) {
     return strcmp(((const StoredTensor *)a)->name, ((const StoredTensor *)b)->name);
 }

@@ -7,6 +7,7 @@
 #include "store/hub.h"
 
 #define MODEL_FILE "model.safetensors"
+#define ADAPTER_FILE "adapter_config.json"
 
 typedef struct Weights Weights;
 
@@ -15,6 +16,9 @@ typedef struct {
     const char *path; /* of its file, for messages */
     Dims dims;
 } StoredTensor;
+
+/* Fails for a model with a PEFT adapter, whose changes to the weights would be ignored. */
+bool weights_refuse_adapter(Repo *repo, Error *error);
 
 /* Fetches the files and checks their headers against their sizes. Reads no tensor data. */
 Weights *weights_open(Repo *repo, Error *error);

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "store/weights.h"
 #include "task/length.h"
 
 static Repo *open_repo(const char *name, const Options *options, Listener listener, Error *error) {
@@ -23,7 +24,7 @@ bool sources_open_model(Sources *sources, const Options *options, Listener liste
     }
     if (options->model_name_or_path) {
         sources->repo = open_repo(options->model_name_or_path, options, listener, error);
-        if (!sources->repo) {
+        if (!sources->repo || !weights_refuse_adapter(sources->repo, error)) {
             return false;
         }
     }
@@ -46,6 +47,7 @@ static bool open_tokenizer(Sources *sources, const TaskSetup *setup, Error *erro
     const char *name = setup->options->tokenizer_name;
     Repo *repo = name ? open_repo(name, setup->options, setup->listener, error) : sources->repo;
     bool ok = repo && tokenizer_fetch(repo_folder(repo), fetch_if_there, repo, error);
+    ok = ok && path_format(&sources->tokenizer_folder, error, "%s", repo_folder(repo));
     sources->tokenizer = ok ? tokenizer_load(repo_folder(repo), error) : NULL;
     if (repo && repo != sources->repo) {
         repo_close(repo);

@@ -9,6 +9,7 @@ typedef struct {
     Repo *repo; /* of the weights; NULL when they all start afresh */
     Model *model;
     Tokenizer *tokenizer;
+    Path tokenizer_folder;
 } Sources;
 
 /* Opens the repo and reads the config. Close them even after a failure. */

@@ -32,6 +32,23 @@ def test_a_link_may_not_leave(packtrain, tmp_path, folder, name):
     packtrain.refuses(model / name, OUTSIDE, "cp -rL", model_name_or_path=model, train_file=TRAIN)
 
 
+@pytest.mark.parametrize("is_alone", [False, True])
+@pytest.mark.parametrize("folder", ["model", SNAPSHOT], ids=["folder", "cache"])
+def test_an_adapter_is_refused_by_name(packtrain, tmp_path, folder, is_alone):
+    model = copy_model(tmp_path / folder)
+    for name in FILES if is_alone else []:
+        (model / name).unlink()
+    (model / "adapter_config.json").write_text('{"peft_type": "LORA"}')
+    settings = {"model_name_or_path": model}
+    if folder == SNAPSHOT:
+        (model.parents[1] / "refs").mkdir()
+        (model.parents[1] / "refs/main").write_text(model.name)
+        settings = {"model_name_or_path": "owner/model", "cache_dir": tmp_path / "hub"}
+    for command in ("ner", "predict"):
+        fragments = ("has adapter_config.json", "merge_and_unload")
+        packtrain.refuses(*fragments, command=[command], test_file=TRAIN, **settings)
+
+
 def test_nor_by_way_of_another_link(packtrain, tmp_path):
     model = copy_model(tmp_path / SNAPSHOT)
     (model.parents[1] / "blobs").symlink_to(tmp_path / "private")

@@ -102,6 +102,22 @@ static void fills_the_cache_in_the_shared_layout(void **state) {
     assert_string_equal(bytes_text(&notes), "");
 }
 
+static void asks_once_for_an_adapter(void **state) {
+    (void)state;
+    assert_ok(reopen(MODEL, NULL), error);
+    assert_fetches("config.json", MOCK_SMALL);
+    assert_ok(weights_refuse_adapter(repo, &error), error);
+    assert_ok(reopen(MODEL, NULL), error);
+    hub.server.count = 0;
+    assert_ok(weights_refuse_adapter(repo, &error), error);
+    assert_int_equal(hub.server.count, 0);
+
+    hub.head = MOCK_LATER_COMMIT;
+    assert_ok(reopen(MODEL, NULL), error);
+    hub.forced = "200 OK\r\nX-Repo-Commit: " MOCK_LATER_COMMIT "\r\nETag: \"" MOCK_SMALL_ETAG "\"";
+    assert_failed(weights_refuse_adapter(repo, &error), ERROR_INPUT, "merge_and_unload");
+}
+
 static void works_with_a_plain_mirror(void **state) {
     (void)state;
     hub.is_mirror = true;
@@ -260,6 +276,7 @@ static void waits_for_another_downloader(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(fills_the_cache_in_the_shared_layout),
+        TEST(asks_once_for_an_adapter),
         TEST(works_with_a_plain_mirror),
         TEST(follows_renamed_models_and_revisions),
         TEST(explains_what_the_hub_refuses),
