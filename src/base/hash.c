@@ -23,6 +23,10 @@ void hash_add(Hash *hash, const void *data, size_t size) {
     }
 }
 
+void hash_add_text(Hash *hash, const char *text) {
+    hash_add(hash, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
 /* Returns the size of the digest, or 0. */
 static unsigned take_digest(const Hash *hash, unsigned char raw[EVP_MAX_MD_SIZE]) {
     unsigned size = 0;

@@ -22,6 +22,7 @@ typedef struct {
 
 Hash hash_start(HashKind kind);
 void hash_add(Hash *hash, const void *data, size_t size);
+void hash_add_text(Hash *hash, const char *text); /* with its NUL; NULL counts as empty */
 bool hash_finish(Hash *hash, Digest *digest, Error *error);
 
 /* The same, after work that may have failed, whose error then stands. */

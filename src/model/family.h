@@ -58,6 +58,7 @@ typedef struct {
     bool scales_output; /* before the head, as in the original */
 } T5Config;
 
+/* A new setting must also go into model_hash. */
 typedef struct {
     const Family *family;
     int64_t vocabulary, positions, token_types;

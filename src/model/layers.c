@@ -151,22 +151,32 @@ static Tensor relu(Tensor x) {
     return tensor_maximum(x, tensor_scalar(x, 0));
 }
 
+static const struct {
+    const char *name;
+    Activation function;
+} ACTIVATIONS[] = {{"gelu", gelu},
+                   {"gelu_python", gelu},
+                   {"gelu_new", gelu_tanh},
+                   {"gelu_fast", gelu_tanh},
+                   {"gelu_pytorch_tanh", gelu_tanh},
+                   {"relu", relu},
+                   {"silu", silu},
+                   {"swish", silu},
+                   {"tanh", tensor_tanh}};
+
 Activation activation_named(const char *name) {
-    static const struct {
-        const char *name;
-        Activation function;
-    } KNOWN[] = {{"gelu", gelu},
-                 {"gelu_python", gelu},
-                 {"gelu_new", gelu_tanh},
-                 {"gelu_fast", gelu_tanh},
-                 {"gelu_pytorch_tanh", gelu_tanh},
-                 {"relu", relu},
-                 {"silu", silu},
-                 {"swish", silu},
-                 {"tanh", tensor_tanh}};
-    for (size_t i = 0; i < COUNT_OF(KNOWN); i++) {
-        if (string_equal(name, KNOWN[i].name)) {
-            return KNOWN[i].function;
+    for (size_t i = 0; i < COUNT_OF(ACTIVATIONS); i++) {
+        if (string_equal(name, ACTIVATIONS[i].name)) {
+            return ACTIVATIONS[i].function;
+        }
+    }
+    return NULL;
+}
+
+const char *activation_name(Activation function) {
+    for (size_t i = 0; i < COUNT_OF(ACTIVATIONS); i++) {
+        if (function == ACTIVATIONS[i].function) {
+            return ACTIVATIONS[i].name;
         }
     }
     return NULL;

@@ -50,6 +50,7 @@ typedef Tensor (*Activation)(Tensor x);
 
 /* By its name in config.json, or NULL. */
 Activation activation_named(const char *name);
+const char *activation_name(Activation function); /* the first of its names */
 
 /* Dropout whose mask is a hash of the scope's path, a token's key and a feature number, and so
  * does not depend on where a token lies in the batch. Both are u32 and broadcast against x. */

@@ -173,6 +173,29 @@ const char *model_label(const Model *model, size_t id) {
     return json_string_value(json_array_get(model->labels, id));
 }
 
+void model_hash(const Model *model, Hash *hash) {
+    const ModelConfig *config = &model->config;
+    const T5Config *t5 = &config->t5;
+    const double reals[] = {config->norm_epsilon, config->dropout, config->attention_dropout,
+                            config->token_dropout, config->sequence_dropout};
+    const int64_t integers[] = {config->heads,    config->pad_token, config->ties_decoder,
+                                t5->max_distance, t5->start_token,   t5->end_token,
+                                t5->scales_output};
+    hash_add(hash, reals, sizeof reals);
+    hash_add(hash, integers, sizeof integers);
+    hash_add_text(hash, config->family->model_type);
+    hash_add_text(hash, activation_name(config->activation));
+    hash_add_text(hash, model->problem_type);
+    for (size_t i = 0; i < json_array_size(model->labels); i++) {
+        hash_add_text(hash, model_label(model, i));
+    }
+    for (size_t i = 0; i < parameters_count(&model->parameters); i++) { /* and so all sizes */
+        const Parameter *parameter = parameters_at(&model->parameters, i);
+        hash_add_text(hash, parameter->name);
+        hash_add(hash, parameter->dims.at, (size_t)parameter->dims.rank * sizeof(int64_t));
+    }
+}
+
 static bool put_labels(json_t *json, json_t *labels) {
     json_t *id2label = json_object();
     json_t *label2id = json_object();

@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "base/hash.h"
 #include "model/heads.h"
 #include "store/hub.h"
 
@@ -51,6 +52,10 @@ bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *er
 bool model_tie_head(Model *model, bool ties, Error *error);
 
 const char *model_label(const Model *model, size_t id);
+
+/* Adds all that the formulas depend on: the settings, the labels, and the parameters' names and
+ * shapes. Checkpoints keep the result, so for the same model it must never change. */
+void model_hash(const Model *model, Hash *hash);
 
 /* [targets, labels]. The scope must have the weights. */
 Tensor model_logits(const Model *model, Scope scope, ModelInputs inputs);

@@ -13,6 +13,7 @@ struct Pretrained {
     uint64_t seed;
     Weights *weights;
     const StoredTensor **sources; /* for each parameter; NULL for a new one */
+    Digest *digests;              /* of each source; empty until it is read */
 };
 
 /* Files from TensorFlow's time call a norm's weight and bias gamma and beta. */
@@ -160,7 +161,8 @@ Pretrained *pretrained_open(Model *model, Repo *repo, PretrainedPolicy policy, E
     *pretrained = (Pretrained){.model = model, .seed = policy.seed};
     bool ok = !repo || open_weights(pretrained, model, repo, error);
     pretrained->sources = calloc(parameters_count(&model->parameters), sizeof *pretrained->sources);
-    ok = ok && (pretrained->sources || FAIL_MEMORY(error));
+    pretrained->digests = calloc(parameters_count(&model->parameters), sizeof *pretrained->digests);
+    ok = ok && ((pretrained->sources && pretrained->digests) || FAIL_MEMORY(error));
     if (ok && repo) {
         ok = match(pretrained, repo_name(repo), policy, error);
     } else if (ok && !policy.may_start_head) {
@@ -181,6 +183,7 @@ void pretrained_close(Pretrained *pretrained) {
     if (pretrained) {
         weights_close(pretrained->weights);
         free(pretrained->sources);
+        free(pretrained->digests);
         free(pretrained);
     }
 }
@@ -200,12 +203,43 @@ static void fill_added_rows(Dims wanted, Dims stored, float *values) {
     }
 }
 
+static bool read_stored(const Pretrained *pretrained, size_t index, float *values, Error *error) {
+    const StoredTensor *stored = pretrained->sources[index];
+    Digest *digest = &pretrained->digests[index];
+    bool ok = weights_read(pretrained->weights, stored, values, error);
+    if (!ok || digest->hex[0]) {
+        return ok;
+    }
+    Hash hash = hash_start(HASH_XXH3);
+    hash_add(&hash, values, dims_product(stored->dims) * sizeof *values);
+    return hash_finish(&hash, digest, error);
+}
+
+bool pretrained_digest(const Pretrained *pretrained, Digest *digest, Error *error) {
+    const Model *model = pretrained->model;
+    Hash hash = hash_start(HASH_XXH3);
+    model_hash(model, &hash);
+    bool ok = true;
+    for (size_t i = 0; ok && i < parameters_count(&model->parameters); i++) {
+        const StoredTensor *stored = pretrained->sources[i];
+        if (!stored) { /* its values follow from this and the seed */
+            hash_add(&hash, &model->config.initial_deviation, sizeof(double));
+        } else if (!pretrained->digests[i].hex[0]) {
+            float *values = calloc(dims_product(stored->dims), sizeof *values);
+            ok = values ? read_stored(pretrained, i, values, error) : FAIL_MEMORY(error);
+            free(values);
+        }
+        hash_add_text(&hash, pretrained->digests[i].hex);
+    }
+    return hash_finish_after(ok, &hash, digest, error);
+}
+
 bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, Error *error) {
     const ModelConfig *config = &pretrained->model->config;
     const Parameter *parameter = parameters_at(&pretrained->model->parameters, index);
     const StoredTensor *stored = pretrained->sources[index];
     if (stored) {
-        bool ok = weights_read(pretrained->weights, stored, values, error);
+        bool ok = read_stored(pretrained, index, values, error);
         if (ok) {
             fill_added_rows(parameter->dims, stored->dims, values);
         }

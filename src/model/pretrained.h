@@ -21,4 +21,8 @@ void pretrained_close(Pretrained *pretrained);
 
 bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, Error *error);
 
+/* Of model_hash and every stored value, whatever the files' format. It reads only the tensors that
+ * pretrained_read has not, so it costs nothing once the model is loaded. */
+bool pretrained_digest(const Pretrained *pretrained, Digest *digest, Error *error);
+
 #endif

@@ -139,7 +139,8 @@ bool json_form_read(Options *options, const char *path, Error *error) {
     bool ok = file_read(path, FILE_LIMIT, &content, error) &&
               read_members(options, path, &content, error);
     bytes_free(&content);
-    return ok;
+    options->flags_file = arena_printf(&options->strings, "%s", path);
+    return ok && (options->flags_file || FAIL_MEMORY(error));
 }
 
 bool options_set_json(Options *options, const char *text, Error *error) {

@@ -39,6 +39,8 @@ typedef struct Options {
 
     /* Not a flag: the script of Transformers that the command names as its task, or NULL. */
     const char *script;
+    /* Nor this: the .json file that flags were read from, or NULL. */
+    const char *flags_file;
 
     /* Private. */
     bool given[OPTION_COUNT];
@@ -86,6 +88,12 @@ typedef enum { ROLE_OF_GROUP, ROLE_NONE, ROLE_TRAINING, ROLE_SCORING } OptionRol
 
 /* A new JSON object with the flags of that role that are not at their defaults. */
 json_t *options_record(const Options *options, OptionRole role);
+
+/* Whether there is such a flag, with that role. */
+bool options_has_role(const char *name, OptionRole role);
+
+/* A new JSON object with the flags of the data, but for paths, that are not at their defaults. */
+json_t *options_record_data(const Options *options);
 
 /* A new JSON object with the flags that the user set, but for secrets. */
 json_t *options_record_given(const Options *options);

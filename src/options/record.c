@@ -33,18 +33,42 @@ static json_t *value_of(const Options *options, const OptionRow *row) {
     }
 }
 
+static void record_if_set(json_t *record, const Options *options, size_t index) {
+    const OptionRow *row = &OPTION_ROWS[index];
+    /* A flag whose default is to be decided can be given as false. */
+    if (!option_is_neutral(options, row) ||
+        (row->type == OPTION_BOOL && !row->fallback && options->given[index])) {
+        json_object_set_new(record, row->name, value_of(options, row));
+    }
+}
+
 json_t *options_record(const Options *options, OptionRole role) {
     json_t *record = json_object();
     for (size_t i = 0; i < OPTION_COUNT; i++) {
-        const OptionRow *row = &OPTION_ROWS[i];
-        /* A flag whose default is to be decided can be given as false. */
-        bool is_set = !option_is_neutral(options, row) ||
-                      (row->type == OPTION_BOOL && !row->fallback && options->given[i]);
-        if (is_set && role_of(row) == role) {
-            json_object_set_new(record, row->name, value_of(options, row));
+        if (role_of(&OPTION_ROWS[i]) == role) {
+            record_if_set(record, options, i);
         }
     }
     return record;
+}
+
+json_t *options_record_data(const Options *options) {
+    json_t *record = json_object();
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        if (OPTION_ROWS[i].group == GROUP_DATA && OPTION_ROWS[i].type != OPTION_PATH) {
+            record_if_set(record, options, i);
+        }
+    }
+    return record;
+}
+
+bool options_has_role(const char *name, OptionRole role) {
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        if (string_equal(OPTION_ROWS[i].name, name)) {
+            return role_of(&OPTION_ROWS[i]) == role;
+        }
+    }
+    return false;
 }
 
 /* A list, if the flag was given several values. Names of files need not be UTF-8. */

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/hash.h"
 #include "base/sizes.h"
 #include "base/strings.h"
 #include "store/safetensors.h"
@@ -20,16 +19,8 @@ typedef struct {
     Digest tail;
 } Reading;
 
-/* `tail` counts bytes from the end. */
-static bool read_back(const char *folder, const char *name, uint64_t tail, Reading *reading,
-                      Error *error) {
-    Path path;
-    TensorFile file;
-    if (!path_format(&path, error, "%s/%s", folder, name) ||
-        !tensor_file_open(path.text, &file, error)) {
-        return false;
-    }
-    posix_fadvise(file.descriptor, 0, 0, POSIX_FADV_DONTNEED); /* so that the disk answers */
+/* Closes the file. `tail` counts bytes from the end. */
+static bool read_through(TensorFile file, uint64_t tail, Reading *reading, Error *error) {
     char *piece = malloc(PIECE_BYTES);
     Hash hashes[2] = {hash_start(HASH_XXH3), hash_start(HASH_XXH3)};
     uint64_t tail_start = file.size - smaller(tail, file.size);
@@ -45,6 +36,26 @@ static bool read_back(const char *folder, const char *name, uint64_t tail, Readi
     reading->size = file.size;
     free(piece);
     close(file.descriptor);
+    return ok;
+}
+
+static bool read_back(const char *folder, const char *name, uint64_t tail, Reading *reading,
+                      Error *error) {
+    Path path;
+    TensorFile file;
+    if (!path_format(&path, error, "%s/%s", folder, name) ||
+        !tensor_file_open(path.text, &file, error)) {
+        return false;
+    }
+    posix_fadvise(file.descriptor, 0, 0, POSIX_FADV_DONTNEED); /* so that the disk answers */
+    return read_through(file, tail, reading, error);
+}
+
+bool seals_digest_file(const char *path, Digest *digest, Error *error) {
+    TensorFile file;
+    Reading reading = {0};
+    bool ok = tensor_file_open(path, &file, error) && read_through(file, 0, &reading, error);
+    *digest = reading.whole;
     return ok;
 }
 

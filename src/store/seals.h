@@ -5,7 +5,11 @@
 
 #include <jansson.h>
 
+#include "base/hash.h"
 #include "store/weights.h"
+
+/* Of a regular file's content, as a seal has it. */
+bool seals_digest_file(const char *path, Digest *digest, Error *error);
 
 /* Seals a file as the disk has it. */
 bool seals_add(json_t *seals, const char *folder, const char *name, Error *error);

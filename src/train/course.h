@@ -11,7 +11,9 @@ typedef struct {
     Stop *stop;
     double deadline;
     Hosts hosts;
-    Lock lock; /* held by the one host that writes */
+    Lock lock;      /* held by the one host that writes */
+    Model *resumed; /* owns the setup's */
+    Digest starting_model;
     json_t *identity;
     Start start;
     bool is_planned; /* the plan is expected to fit */

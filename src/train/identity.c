@@ -1,20 +1,18 @@
 #include "train/identity.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/strings.h"
 #include "train/plan.h"
 
 static const char *const DATA_KEYS[SPLIT_COUNT] = {"train_file", "validation_file", "test_file"};
 
-static void hash_text(Hash *hash, const char *text) {
-    hash_add(hash, text, strlen(text) + 1);
-}
+/* The first release stored only "model", which leaves out the matrices and some settings. Its runs
+ * are compared by that alone, and get "weights" at their next save. */
+static const char WEIGHTS_KEY[] = "weights";
 
-/* Of the weights, the vectors stand for all: they are small, and any training changes them. */
-static bool digest_model(const Model *model, const Pretrained *pretrained, Digest *digest,
-                         Error *error) {
+static bool digest_vectors(const Model *model, const Pretrained *pretrained, Digest *digest,
+                           Error *error) {
     const ModelConfig *config = &model->config;
     Hash hash = hash_start(HASH_XXH3);
     const double numbers[] = {(double)config->heads, config->norm_epsilon,
@@ -22,12 +20,12 @@ static bool digest_model(const Model *model, const Pretrained *pretrained, Diges
                               config->token_dropout, config->sequence_dropout};
     hash_add(&hash, numbers, sizeof numbers);
     for (size_t i = 0; i < json_array_size(model->labels); i++) {
-        hash_text(&hash, model_label(model, i));
+        hash_add_text(&hash, model_label(model, i));
     }
     bool ok = true;
     for (size_t i = 0; ok && i < parameters_count(&model->parameters); i++) {
         const Parameter *parameter = parameters_at(&model->parameters, i);
-        hash_text(&hash, parameter->name);
+        hash_add_text(&hash, parameter->name);
         hash_add(&hash, parameter->dims.at, (size_t)parameter->dims.rank * sizeof(int64_t));
         if (parameter->dims.rank == 1) {
             float *values = calloc(dims_product(parameter->dims), sizeof *values);
@@ -43,7 +41,7 @@ json_t *identity_make(const Task *task, const Pretrained *pretrained, size_t dev
                       Error *error) {
     const Options *options = task->setup.options;
     Digest digest;
-    if (!digest_model(task->setup.model, pretrained, &digest, error)) {
+    if (!digest_vectors(task->setup.model, pretrained, &digest, error)) {
         return NULL;
     }
     json_t *identity = json_pack(
@@ -66,6 +64,14 @@ json_t *identity_make(const Task *task, const Pretrained *pretrained, size_t dev
         json_decref(identity);
     }
     return ok ? identity : NULL;
+}
+
+void identity_set_weights(json_t *identity, Digest digest) {
+    json_object_set_new(identity, WEIGHTS_KEY, json_string(digest.hex));
+}
+
+bool identity_has_weights(const json_t *identity) {
+    return json_object_get(identity, WEIGHTS_KEY) != NULL;
 }
 
 size_t identity_global_batch(const json_t *identity) {
@@ -104,11 +110,15 @@ static void compare_flag(const json_t *earlier, const json_t *now, const char *n
     }
 }
 
-static void compare_flags(json_t *earlier, json_t *now, Strictness strictness, Bytes *text) {
+/* A flag may have lost its role since the earlier run recorded it. */
+static void compare_flags(json_t *earlier, json_t *now, OptionRole role, Strictness strictness,
+                          Bytes *text) {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (earlier, name, value) {
-        compare_flag(earlier, now, name, strictness, text);
+        if (options_has_role(name, role)) {
+            compare_flag(earlier, now, name, strictness, text);
+        }
     }
     json_object_foreach (now, name, value) {
         if (!json_object_get(earlier, name)) {
@@ -124,10 +134,10 @@ void identity_compare(const json_t *earlier, const json_t *now, Strictness stric
         return;
     }
     compare_flags(json_object_get(earlier, "training_flags"),
-                  json_object_get(now, "training_flags"), strictness, text);
+                  json_object_get(now, "training_flags"), ROLE_TRAINING, strictness, text);
     if (strictness.scoring) {
         compare_flags(json_object_get(earlier, "scoring_flags"),
-                      json_object_get(now, "scoring_flags"), strictness, text);
+                      json_object_get(now, "scoring_flags"), ROLE_SCORING, strictness, text);
     }
     /* Either alone differs when only the number of devices has changed. */
     if (differs(earlier, now, "global_batch") && differs(earlier, now, "batch_of_a_device")) {
@@ -136,7 +146,8 @@ void identity_compare(const json_t *earlier, const json_t *now, Strictness stric
                      "batch of %zu then, %zu now)",
                      identity_global_batch(earlier), identity_global_batch(now));
     }
-    if (differs(earlier, now, "model")) {
+    if (differs(earlier, now, "model") ||
+        (identity_has_weights(earlier) && differs(earlier, now, WEIGHTS_KEY))) {
         bytes_printf(next_item(text), "the weights, config or labels of --model_name_or_path");
     }
     for (Split split = 0; split < (strictness.scoring ? SPLIT_COUNT : SPLIT_PREDICT); split++) {
@@ -146,6 +157,21 @@ void identity_compare(const json_t *earlier, const json_t *now, Strictness stric
             bytes_printf(next_item(text), "the examples of --%s", key);
         }
     }
+}
+
+bool identity_has_flags(const json_t *earlier, const Options *options, Strictness strictness) {
+    json_t *flags = options_record(options, ROLE_TRAINING);
+    Bytes changes = {0};
+    compare_flags(json_object_get(earlier, "training_flags"), flags, ROLE_TRAINING, strictness,
+                  &changes);
+    bool is_same = changes.size == 0;
+    bytes_free(&changes);
+    json_decref(flags);
+    return is_same;
+}
+
+bool identity_has_task(const json_t *identity, const TaskKind *kind) {
+    return string_equal(json_string_value(json_object_get(identity, "task")), kind->name);
 }
 
 bool identity_has_same_origin(const json_t *earlier, const json_t *now) {

@@ -6,7 +6,12 @@
 #include "model/pretrained.h"
 #include "task/task.h"
 
+/* Without the digest of all weights, which is cheap only once they have been loaded. */
 json_t *identity_make(const Task *task, const Pretrained *pretrained, size_t devices, Error *error);
+
+/* From pretrained_digest. An identity needs it before it is compared or saved. */
+void identity_set_weights(json_t *identity, Digest digest);
+bool identity_has_weights(const json_t *identity);
 
 size_t identity_global_batch(const json_t *identity);
 
@@ -20,6 +25,10 @@ typedef struct {
 
 /* Appends a list of what has changed; nothing if the runs are the same. */
 void identity_compare(const json_t *earlier, const json_t *now, Strictness strictness, Bytes *text);
+
+/* What can be compared before any data is read: the flags of training, and the task. */
+bool identity_has_flags(const json_t *earlier, const Options *options, Strictness strictness);
+bool identity_has_task(const json_t *identity, const TaskKind *kind);
 
 /* Whether both were given the same --resume_from_checkpoint. */
 bool identity_has_same_origin(const json_t *earlier, const json_t *now);

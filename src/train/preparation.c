@@ -101,6 +101,12 @@ bool preparation_load(Preparation *preparation, const TaskKind *kind, Error *err
     return preparation->task && kind->load(preparation->task, error);
 }
 
+void preparation_unload(Preparation *preparation) {
+    task_free(preparation->task);
+    preparation->task = NULL;
+    sources_close(&preparation->sources);
+}
+
 static void describe_devices(const Preparation *preparation) {
     const Options *options = preparation->setup.options;
     const Devices *devices = preparation->devices;
@@ -148,8 +154,7 @@ void preparation_close(Preparation *preparation) {
     fitting_free(&preparation->fitting);
     engine_close(&preparation->engine);
     plan_free(&preparation->plan);
-    task_free(preparation->task);
-    sources_close(&preparation->sources);
+    preparation_unload(preparation);
     devices_close(preparation->devices);
     topology_close(preparation->topology);
 }

@@ -26,6 +26,9 @@ const char *preparation_device_kind(const Preparation *preparation);
 /* Reads the config, the tokenizer and the data. */
 bool preparation_load(Preparation *preparation, const TaskKind *kind, Error *error);
 
+/* Undoes that, so that it can be done again. */
+void preparation_unload(Preparation *preparation);
+
 /* Makes the plan that should fit by estimate, and shows it. */
 bool preparation_plan(Preparation *preparation, Error *error);
 

@@ -1,17 +1,13 @@
 #include "train/run.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "train/course.h"
 #include "train/evaluate.h"
 #include "train/footprint.h"
-#include "train/identity.h"
-#include "train/preload.h"
 #include "train/results.h"
-#include "train/shelf.h"
+#include "train/startup.h"
 #include "train/vote.h"
 
 static void describe_memory(const Fitting *fitting) {
@@ -27,38 +23,6 @@ static void describe_memory(const Fitting *fitting) {
     event_note(plan->blueprint.task->setup.listener, "Memory on each device: %s)",
                bytes_text(&text));
     bytes_free(&text);
-}
-
-/* Hosts that differ would hang, or learn from the wrong examples. */
-static bool agree_on_start(Run *run, Error *error) {
-    const Options *options = run->ready.setup.options;
-    Bytes run_text = {0};
-    Bytes folder_text = {0};
-    char *identity = json_dumps(run->identity, JSON_SORT_KEYS);
-    bytes_printf(&run_text, "%s %s %a %a %d %s %a %d", identity ? identity : "",
-                 options->eval_strategy, options->eval_steps, options->eval_delay,
-                 options->eval_on_start, options->save_strategy, options->save_steps,
-                 options->save_only_model);
-    /* These decide when the hosts hear each other. */
-    bytes_printf(&run_text, " %s %a %d %d %d", options->logging_strategy, options->logging_steps,
-                 options->logging_first_step, options->prediction_loss_only,
-                 run->ready.setup.lays_out);
-    free(identity);
-    bool ok = hosts_agree(&run->hosts, &run_text,
-                          "the hosts differ in their flags, data or model; run the same command on "
-                          "the same files on every host",
-                          error);
-    bytes_printf(&folder_text, "%d %zu", run->start.kind, run->start.state.training.totals.steps);
-    if (options->load_best_model_at_end) {
-        lock_read_owner(options->output_dir, &folder_text);
-    }
-    ok = ok && hosts_agree(&run->hosts, &folder_text,
-                           "the hosts do not see the same --output_dir; to resume, or to end with "
-                           "the best model, it must be a folder that they share",
-                           error);
-    bytes_free(&run_text);
-    bytes_free(&folder_text);
-    return ok;
 }
 
 static bool agree_on_plan(Run *run, Error *error) {
@@ -78,83 +42,6 @@ static bool agree_on_plan(Run *run, Error *error) {
                            error);
     bytes_free(&texts);
     return ok;
-}
-
-static bool choose_start(Run *run, const Pretrained *pretrained, Error *error) {
-    Preparation *ready = &run->ready;
-    TaskSetup *setup = &ready->task->setup;
-    bool is_compared = setup->wanted[SPLIT_TRAIN] || devices_host_count(ready->devices) > 1;
-    if (is_compared) {
-        run->identity =
-            identity_make(ready->task, pretrained, (size_t)devices_count(ready->devices), error);
-    }
-    if ((is_compared && !run->identity) ||
-        (devices_host(ready->devices) == 0 &&
-         !lock_take(&run->lock, setup->options->output_dir, error)) ||
-        (setup->wanted[SPLIT_TRAIN] && !start_choose(&run->start, setup, run->identity, error)) ||
-        !agree_on_start(run, error)) {
-        return false;
-    }
-    if (run->start.kind != START_AFRESH) {
-        identity_take_batch(run->identity, run->start.state.identity);
-        setup->global_batch = identity_global_batch(run->identity);
-    }
-    if (run->start.kind >= START_TRAINED) {
-        setup->wanted[SPLIT_TRAIN] = false;
-        course_recall(run);
-        event_note(setup->listener, "%s holds this run, %s; --restart would train it again",
-                   setup->options->output_dir,
-                   run->start.kind == START_FINISHED ? "finished" : "with its training finished");
-    }
-    return true;
-}
-
-static bool load_weights(Run *run, const Pretrained *pretrained, Error *error) {
-    Preparation *ready = &run->ready;
-    bool is_fresh = run->start.kind == START_AFRESH;
-    Path saved = {""};
-    return (is_fresh || path_format(&saved, error, "%s/" MODEL_FILE, run->start.folder.text)) &&
-           preload(&ready->engine, &ready->plan, is_fresh ? pretrained : NULL, saved.text, error);
-}
-
-/* The weight files can still change the model's head, so they are opened before it is planned. */
-static bool plan_and_load_weights(Run *run, Error *error) {
-    Preparation *ready = &run->ready;
-    const Options *options = ready->setup.options;
-    bool trains = ready->setup.wanted[SPLIT_TRAIN];
-    PretrainedPolicy policy = {.may_start_head = trains,
-                               .may_resize_body = trains && options->ignore_mismatched_sizes,
-                               .seed = (uint64_t)options->seed,
-                               .listener = ready->setup.listener};
-    Pretrained *pretrained =
-        pretrained_open(ready->sources.model, ready->sources.repo, policy, error);
-    bool ok = pretrained && choose_start(run, pretrained, error);
-    if (ok && run->start.kind != START_FINISHED) {
-        run->is_planned = preparation_plan(ready, error);
-        ok = run->is_planned && load_weights(run, pretrained, error);
-    }
-    pretrained_close(pretrained);
-    return ok;
-}
-
-static bool prepare(Run *run, const TaskKind *kind, Error *error) {
-    Preparation *ready = &run->ready;
-    const Options *options = ready->setup.options;
-    if (options->target || options->json) {
-        return FAIL_INPUT(error, "--%s is for `packtrain plan %s`; leave it out",
-                          options->target ? "target" : "json", kind->name);
-    }
-    if (!preparation_check(ready, kind, error) ||
-        !folder_check_writable(options->output_dir, error) ||
-        !preparation_open_devices(ready, error)) {
-        return false;
-    }
-    if (devices_host_count(ready->devices) > 1) {
-        stop_watch(NULL); /* a host that left on its own would leave the others waiting */
-    }
-    run->hosts = (Hosts){.devices = ready->devices, .listener = ready->setup.listener};
-    return stop_check(error) && preparation_load(ready, kind, error) &&
-           plan_and_load_weights(run, error);
 }
 
 static bool heed_stop(Run *run, Error *error) {
@@ -267,7 +154,7 @@ bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_
                      .evaluator = &run.evaluator,
                      .results = results,
                      .start = clock_seconds()}};
-    bool ok = prepare(&run, kind, error);
+    bool ok = startup_prepare(&run, kind, error);
     if (!ok) {
         (void)stop_check(error); /* a download that was cut short looks like one that failed */
     }
@@ -287,5 +174,6 @@ bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_
     hosts_free(&run.hosts);
     lock_release(&run.lock);
     preparation_close(&run.ready);
+    model_close(run.resumed);
     return ok;
 }

@@ -73,8 +73,10 @@ static bool try_folder(Start *start, Listener listener, Error *error) {
     if (stage_can_resume(state->stage)) {
         start->kind = START_RESUMING;
     } else if (state->stage == STAGE_WEIGHTS_ONLY) { /* it still tells whose the folder is */
-        json_decref(start->unresumable);
-        start->unresumable = json_incref(state->identity);
+        if (!start->unresumable) {
+            start->unresumable = json_incref(state->identity);
+            start->unresumable_step = state->training.totals.steps;
+        }
         state_free(state);
     } else if (has_json(folder, "config.json")) {
         bool has_results = state->stage == STAGE_FINISHED && has_json(folder, "all_results.json");
@@ -85,8 +87,12 @@ static bool try_folder(Start *start, Listener listener, Error *error) {
     return true;
 }
 
-static bool find_earlier(Start *start, const TaskSetup *setup, Error *error) {
+bool start_find(Start *start, const TaskSetup *setup, Error *error) {
     const char *shelf = setup->options->output_dir;
+    if (setup->options->restart) {
+        start->discards = true;
+        return true;
+    }
     Bytes list = {0};
     bool ok = path_format(&start->folder, error, "%s", shelf) &&
               (!has_file(shelf, STATE_FILE) || try_folder(start, setup->listener, error)) &&
@@ -100,10 +106,55 @@ static bool find_earlier(Start *start, const TaskSetup *setup, Error *error) {
     return ok;
 }
 
-static void start_afresh(Start *start, bool discards) {
-    state_free(&start->state);
-    start->kind = START_AFRESH;
-    start->discards = discards;
+static const json_t *earlier_identity(const Start *start) {
+    return start->kind == START_AFRESH ? start->unresumable : start->state.identity;
+}
+
+/* NULL for the bare flag, which names none. */
+static const char *named_checkpoint(const Options *options) {
+    const char *named = options->resume_from_checkpoint;
+    return named && strcasecmp(named, "true") != 0 ? named : NULL;
+}
+
+bool start_continues(const Start *start) {
+    return earlier_identity(start) != NULL;
+}
+
+bool start_compares(const Start *start, const Options *options) {
+    return earlier_identity(start) || named_checkpoint(options);
+}
+
+/* What cannot be opened is reported when the start is chosen. */
+static Model *open_saved(const char *folder) {
+    Error ignored;
+    Repo *repo = path_is_folder(folder) ? repo_open((RepoRequest){.name = folder}, &ignored) : NULL;
+    Model *model = repo ? model_open(repo, &ignored) : NULL;
+    repo_close(repo);
+    return model;
+}
+
+Model *start_open_earlier_model(const Start *start, const TaskKind *kind, const Options *options) {
+    const char *named = named_checkpoint(options);
+    if (named && has_file(named, STATE_FILE)) {
+        return open_saved(named);
+    }
+    const json_t *earlier = earlier_identity(start);
+    bool is_replaced =
+        options->overwrite_output_dir &&
+        (start->kind == START_AFRESH || start->kind == START_FINISHED ||
+         !identity_has_flags(earlier, options, (Strictness){.any_length = named != NULL}));
+    Error ignored;
+    Path folder = start->folder;
+    return identity_has_task(earlier, kind) && !is_replaced &&
+                   (start->kind != START_AFRESH ||
+                    shelf_find(options->output_dir, start->unresumable_step, &folder, &ignored))
+               ? open_saved(folder.text)
+               : NULL;
+}
+
+static void discard_earlier(Start *start) {
+    start_free(start);
+    *start = (Start){.discards = true};
 }
 
 static bool has_all_outputs(const Start *start, const TaskSetup *setup, const json_t *identity) {
@@ -115,8 +166,7 @@ static bool judge_earlier(Start *start, const TaskSetup *setup, const json_t *id
                           bool any_length, Error *error) {
     const Options *options = setup->options;
     bool is_finished = start->kind == START_FINISHED;
-    const json_t *earlier =
-        start->kind == START_AFRESH ? start->unresumable : start->state.identity;
+    const json_t *earlier = earlier_identity(start);
     Bytes changes = {0};
     identity_compare(earlier, identity, (Strictness){any_length, is_finished}, &changes);
     bool ok = true;
@@ -125,7 +175,7 @@ static bool judge_earlier(Start *start, const TaskSetup *setup, const json_t *id
             event_note(setup->listener, "Replacing the unfinished run in %s, which differs in %s",
                        options->output_dir, bytes_text(&changes));
         }
-        start_afresh(start, true);
+        discard_earlier(start);
     } else if (changes.size > 0) {
         ok = FAIL_INPUT(error,
                         "%s holds %s run that differs in %.1200s; undo that, choose another "
@@ -200,19 +250,15 @@ static bool has_gone_on(const Start *start, const json_t *identity) {
 
 bool start_choose(Start *start, const TaskSetup *setup, const json_t *identity, Error *error) {
     const Options *options = setup->options;
-    const char *named = options->resume_from_checkpoint;
-    bool is_demanded = named && strcasecmp(named, "true") == 0;
-    named = is_demanded ? NULL : named;
-    *start = (Start){.discards = options->restart};
+    const char *named = named_checkpoint(options);
+    bool is_demanded = options->resume_from_checkpoint && !named;
     if (is_shelved(options->output_dir, options->model_name_or_path)) {
         return FAIL_INPUT(error,
                           "%s would be deleted as one of the checkpoints in --output_dir, though "
                           "this run starts from it; choose another --output_dir",
                           options->model_name_or_path);
     }
-    if ((!options->restart && !find_earlier(start, setup, error)) ||
-        ((start->kind != START_AFRESH || start->unresumable) &&
-         !judge_earlier(start, setup, identity, named != NULL, error))) {
+    if (earlier_identity(start) && !judge_earlier(start, setup, identity, named != NULL, error)) {
         return false;
     }
     if (is_demanded && start->kind == START_AFRESH) {
@@ -226,6 +272,22 @@ bool start_choose(Start *start, const TaskSetup *setup, const json_t *identity, 
     }
     start->discards = start->discards && !is_shelved(options->output_dir, named);
     return take_named(start, named, identity, error);
+}
+
+void start_warn_of_limits(const Start *start, const TaskSetup *setup) {
+    size_t step = start->state.training.totals.steps;
+    if (start->unresumable_step > step) {
+        event_warning(setup->listener,
+                      "%s has this run's weights after update %zu, but --save_only_model left out "
+                      "the optimizer that resuming needs, so training starts again from update %zu",
+                      setup->options->output_dir, start->unresumable_step, step);
+    }
+    if (start->kind != START_AFRESH && !identity_has_weights(start->state.identity)) {
+        event_note(setup->listener,
+                   "An older packtrain saved %s, and recorded only the biases and norms of its "
+                   "starting model; those are the same now",
+                   start->folder.text);
+    }
 }
 
 void start_free(Start *start) {

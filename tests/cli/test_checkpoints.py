@@ -86,6 +86,8 @@ def test_checkpoints_of_the_model_alone_are_not_resumed(packtrain, tmp_path):
     assert not (run.folder / "checkpoint-5/optimizer.safetensors").exists()
     again = packtrain.train(output_dir=cut_off(run, tmp_path, 5))
     assert "Resuming" not in again.stderr and model_bytes(again) == model_bytes(run)
+    assert "after update 5, but --save_only_model left out the optimizer" in again.warnings
+    assert "starts again from update 0" in again.warnings
 
 
 @pytest.mark.parametrize("name", FILES)
