@@ -2,9 +2,11 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig)
 
-# pkg-config's name, then Debian's and Fedora's package. The small ones need only the C library.
+# pkg-config's name, then Debian's and Fedora's package. The small ones need only the large ones
+# and what every system has.
 set(small_libraries jansson:libjansson-dev:jansson-devel libutf8proc:libutf8proc-dev:utf8proc-devel
-                    libxxhash:libxxhash-dev:xxhash-devel libpcre2-8:libpcre2-dev:pcre2-devel)
+                    libxxhash:libxxhash-dev:xxhash-devel libpcre2-8:libpcre2-dev:pcre2-devel
+                    libzip:libzip-dev:libzip-devel)
 set(large_libraries libcrypto:libssl-dev:openssl-devel libcurl:libcurl4-openssl-dev:libcurl-devel
                     zlib:zlib1g-dev:zlib-devel)
 

@@ -24,6 +24,7 @@ for use in "$@"; do
         need libpcre2-dev pkg-config --exists libpcre2-8
         need libutf8proc-dev pkg-config --exists libutf8proc
         need libxxhash-dev pkg-config --exists libxxhash
+        need libzip-dev pkg-config --exists libzip
         need zlib1g-dev pkg-config --exists zlib
         ;;
     test)

@@ -3,8 +3,12 @@
 bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error) {
     const char *files =
         visitor.files ? visitor.files : split_info(setup->options, visitor.split).file;
-    Reader *reader = reader_open(
-        (ReadRequest){files, visitor.content, setup->options->encoding, setup->listener}, error);
+    Header header = !options_given(setup->options, "header") ? HEADER_UNKNOWN
+                    : setup->options->header                 ? HEADER_PRESENT
+                                                             : HEADER_ABSENT;
+    Reader *reader = reader_open((ReadRequest){files, visitor.content, setup->options->encoding,
+                                               setup->listener, header, NULL},
+                                 error);
     ReadResult result = reader ? READ_RECORD : READ_FAILED;
     const char *path = NULL;
     size_t count = 0;

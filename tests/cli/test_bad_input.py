@@ -22,7 +22,7 @@ BAD_FILES = {
     "empty": (b"", None, "no examples"),
     "blank": (b"\n \n", None, "no examples"),
     "cut gzip": (gzip.compress(CONLL, mtime=0)[:-6], None, "gzip"),
-    "csv": (b"text,label\nso good,1\nbad,0\n", None, "CSV"),
+    "csv": (b"text,label\nso good,1\nbad,0\n", 2, "among: text, label"),
     "missing tag": (CONLL + b"d\n", 5, "1 column"),
     "spare column": (CONLL + b"d\te\tO\n", 5, "3 columns"),
     "two encodings": (CONLL + "café\tO\n".encode() + b"caf\xe9\tO\n", 6, "UTF-8"),

@@ -8,6 +8,7 @@ import gzip
 import io
 import json
 import random
+import zipfile
 
 import pytest
 from harness import BERT, parse_lines
@@ -51,6 +52,7 @@ class Saver:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.notes = []
+        self.encoding = self.random.choice(["utf-8", "utf-16le", "utf-16be", "cp1252"])
 
     def maybe(self):
         return self.random.random() < 0.5
@@ -90,15 +92,8 @@ class Saver:
             self.notes.append("read as a decimal point (5 in all)")
         if self.maybe():
             header, rows = ["id", *header], [[index, *row] for index, row in enumerate(rows)]
-        if len(header) > 1 and self.maybe():
-            totals = [["Total", *[""] * (len(header) - 2), 11]]
-            self.notes.append("as the table's totals")
-        else:
-            totals = []
         head = [*self.title(len(header)), list(map(self.name, header))]
-        return self.delimited(
-            head + self.with_empty_rows(rows) + totals, self.random.choice(",;\t")
-        )
+        return self.delimited(head + self.with_empty_rows(rows), self.random.choice(",;\t"))
 
     def word_table(self, records):
         header = ["sentence_id", "word", "tag"]
@@ -136,16 +131,21 @@ class Saver:
     def save(self, path, text):
         text = text[:-1] if self.maybe() and not text.endswith("\n\n") else text
         text = text.replace("\n", self.random.choice(["\n", "\r\n", "\r", "\r\r\n"]))
-        encoding = self.random.choice(["utf-8", "utf-16-le", "utf-16-be", "cp1252"])
-        if encoding == "cp1252" and not text.isascii():
-            self.notes.append(f"converted {sum(ord(c) > 127 for c in text)} characters")
-        content = (MARK * (encoding != "cp1252" and self.maybe()) + text).encode(encoding)
-        path.write_bytes(gzip.compress(content) if self.random.random() < 0.1 else content)
+        if self.maybe():
+            content = text.encode(self.encoding)
+        else:
+            content = (MARK + text).encode(self.random.choice(["utf-8", "utf-16-le", "utf-32-be"]))
+        packing = self.random.random()
+        if packing < 0.1:
+            with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr(path.name, content)
+        else:
+            path.write_bytes(gzip.compress(content) if packing < 0.2 else content)
         return path
 
 
 def check(packtrain, task, path, saver, expected):
-    run = packtrain("inspect", task, "--train_file", path)
+    run = packtrain("inspect", task, "--train_file", path, "--encoding", saver.encoding)
     rows = [{k: v for k, v in row.items() if k != "line"} for row in parse_lines(run.stdout)]
     assert rows == expected, path
     assert [note for note in saver.notes if note not in run.stderr] == [], path
@@ -165,6 +165,8 @@ def test_a_mix_of_forms_gives_the_clean_result(packtrain, tmp_path, sample, form
     task, records = SAMPLES[sample]
     for seed in range(SEEDS):
         saver = Saver(f"{sample} {form} {seed}")
+        if task == "mlm":
+            saver.encoding = "utf-8"
         path = tmp_path / f"{seed}.{saver.random.choice(endings.split())}"
         check(packtrain, task, saver.save(path, getattr(saver, form)(records)), saver, records)
 
@@ -185,16 +187,11 @@ def test_blank_lines_of_a_text_are_counted(packtrain, text, model):
     assert f"{path}: skipped 2 blank rows" in run.stderr
 
 
-def test_every_character_of_windows_1252(packtrain, tmp_path):
-    text = " ".join(bytes(range(0x80, 0x100)).decode("cp1252", errors="ignore"))
-    path = tmp_path / "a.txt"
-    path.write_bytes(text.encode("cp1252"))
-    check(packtrain, "mlm", path, Saver(0), [{"text": text}])
-
-
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
+        ("Zażółć gęślą jaźń", "cp1250"),
+        ("Über 5 € – naïve", "cp1252"),
         ("Это хороший фильм", "cp1251"),
         ("Это хороший фильм", "koi8-r"),
         ("Μια καλή ταινία", "cp1253"),
@@ -204,8 +201,10 @@ def test_every_character_of_windows_1252(packtrain, tmp_path):
         ("아주 좋은 영화", "euc-kr"),
     ],
 )
-def test_other_scripts_are_not_taken_for_windows_1252(packtrain, tmp_path, text, encoding):
+def test_another_encoding_is_read_only_when_named(packtrain, tmp_path, text, encoding):
     path = tmp_path / "a.csv"
     path.write_bytes(f"text,label\n{text},1\n".encode(encoding))
     run = packtrain("inspect", "classify", "--train_file", path, status=2)
-    assert f"{path}:2: not valid UTF-8" in run.error and "iconv" in run.error
+    assert f"{path}:2: not valid UTF-8" in run.error and "--encoding cp" in run.error
+    run = packtrain("inspect", "classify", "--train_file", path, "--encoding", encoding)
+    assert [row["text"] for row in parse_lines(run.stdout)] == [text]

@@ -68,7 +68,7 @@ def test_a_number_can_be_a_text(packtrain, table):
         ("text,summary\na,b", {"text_column": "x"}, 2, 'no column "x" with sources, among: text'),
         ("text,summary\na,b", {"summary_column": "x"}, 2, 'no column "x" with targets'),
         ("id,target\n1,b", {}, 2, "name another with --source_column"),
-        ("fr,de\na,b", EN_DE, 2, "name another with --source_lang"),
+        ("fr,de\nun chien,ein Hund", EN_DE, 2, "name another with --source_lang"),
         ("text\na", {}, 2, "--train_target_file"),
         (NESTED, {}, 1, "has the languages de, en; say which"),
         (NESTED, EN_DE | {"target_lang": "fr"}, 1, "de, en, and no fr;"),
@@ -87,7 +87,6 @@ def test_bad_columns(packtrain, table, content, settings, line, cause):
 @pytest.mark.parametrize(
     ("content", "warning"),
     [
-        ("a dog,ein Hund\na cat,eine Katze", 'took "a dog" for the name of a column'),
         ("source,target\n\"['a', 'dog']\",x", "a list as Python prints it is taken as text"),
     ],
 )

@@ -1,9 +1,11 @@
 #include "fuzz/reading.h"
 
 #include <string.h>
+#include <zip.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/files.h"
 #include "base/strings.h"
 #include "data/read/format.h"
 
@@ -79,7 +81,16 @@ bool fuzz_read_records(Text input, const Way *ways, size_t count) {
     Way way = ways[(uint8_t)(input.data[0] - 'a') % count];
     const char *path = write_file(way.name, text_slice(input, 1, input.size));
     Error error = {0};
-    Reader *reader = reader_open((ReadRequest){path, way.content, NULL, fuzz_listener()}, &error);
+    /* The first byte's upper part stands for the flags. */
+    static const char *const encodings[] = {NULL, "cp1252", "utf-16le", "shift_jis"};
+    size_t flags = (uint8_t)(input.data[0] - 'a') / count;
+    ReadRequest request = {path,
+                           way.content,
+                           encodings[flags / 3 % COUNT_OF(encodings)],
+                           fuzz_listener(),
+                           (Header)(flags % 3),
+                           NULL};
+    Reader *reader = reader_open(request, &error);
     if (!reader) {
         return fuzz_refused(&error, path);
     }
@@ -141,8 +152,22 @@ static void add_gzipped(const char *ascii) {
     deflateEnd(&zlib);
 }
 
+static void add_zipped(const char *ascii) {
+    const char *path = fuzz_write("seed.zip", (Text){"", 0});
+    zip_t *zip = zip_open(path, ZIP_CREATE | ZIP_TRUNCATE, NULL);
+    FUZZ_CHECK(zip &&
+               zip_file_add(zip, "data", zip_source_buffer(zip, ascii, strlen(ascii), 0), 0) == 0);
+    FUZZ_CHECK(zip_file_set_mtime(zip, 0, 0, 0) == 0 && zip_close(zip) == 0);
+    Bytes file = {0};
+    Error error;
+    FUZZ_CHECK_WITH(file_read(path, SEED_BYTES, &file, &error), error.message);
+    add_seed('a', fuzz_text(&file));
+    bytes_free(&file);
+}
+
 void fuzz_add_data_forms(const char *ascii) {
     add_utf16(ascii, false);
     add_utf16(ascii, true);
     add_gzipped(ascii);
+    add_zipped(ascii);
 }

@@ -17,7 +17,7 @@ bool fuzz_read_records(Text input, const Way *ways, size_t count);
 /* Adds the first lines of a file as a seed, in each way that has the file's extension. */
 void fuzz_add_data_seed(const char *path, Text content, const Way *ways, size_t count);
 
-/* Adds a text as UTF-16 in both byte orders, and gzipped. */
+/* Adds a text as UTF-16 in both byte orders, gzipped and zipped. */
 void fuzz_add_data_forms(const char *ascii);
 
 #endif

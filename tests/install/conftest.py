@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("installing")
 
 from installing import DIST, ROOT, Environment, User, pip, run  # noqa: E402
 
-SMALL_LIBRARIES = ("jansson", "libutf8proc", "libxxhash")
+SMALL_LIBRARIES = ("jansson", "libutf8proc", "libxxhash", "libpcre2-8", "libzip")
 
 
 @pytest.fixture(scope="session")

@@ -67,8 +67,8 @@ def test_no_path_of_the_build_stays(installed):
 def test_libraries_that_were_lacking_come_along(from_git, user):
     paths = library_paths(user, from_git.program)
     own = {name.split(".")[0] for name in paths if paths[name].is_relative_to(from_git.packages)}
-    assert own == {"libpacktrain", "libjansson", "libutf8proc", "libxxhash"}
-    assert len(list(from_git.packages.glob("packtrain-*/licenses/lib*-dev.txt"))) == 3
+    assert own == {"libpacktrain", "libjansson", "libutf8proc", "libxxhash", "libpcre2-8", "libzip"}
+    assert len(list(from_git.packages.glob("packtrain-*/licenses/lib*-dev.txt"))) == 5
 
 
 def test_a_build_that_cannot_work_names_what_to_install(repository, lacking):

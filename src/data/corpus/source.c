@@ -10,7 +10,8 @@ static const char USUAL_COLUMN[] = "text";
 bool corpus_source_open(CorpusSource *source, const char *files, const char *column,
                         Listener listener, Error *error) {
     *source = (CorpusSource){.listener = listener, .named = column};
-    source->reader = reader_open((ReadRequest){files, CONTENT_TEXT, NULL, listener}, error);
+    source->reader = reader_open(
+        (ReadRequest){.files = files, .content = CONTENT_TEXT, .listener = listener}, error);
     return source->reader != NULL;
 }
 

@@ -63,6 +63,27 @@ ColumnRole column_role(Cell name) {
     return IS_AMONG(name, ID_NAMES) || ends_in_id(name) ? COLUMN_ID : COLUMN_UNKNOWN;
 }
 
+bool column_name_is_usual(Cell name) {
+    static const char *const others[] = {"source", "src",   "input",  "inputtext", "sourcetext",
+                                         "prompt", "query", "tokens", "words"};
+    return !cell_is_prose(name) && (column_role(name) != COLUMN_UNKNOWN || IS_AMONG(name, others));
+}
+
+bool cell_is_missing(Cell cell) {
+    static const char *const marks[] = {"", "?", "na", "n/a", "#n/a", "nan", "null", "none"};
+    return IS_AMONG(cell, marks);
+}
+
+bool cell_is_prose(Cell cell) {
+    enum { NAME_WORDS = 4, NAME_BYTES = 48 };
+    size_t words = 1;
+    for (size_t i = 0; i < cell.size; i++) {
+        words += cell.text[i] == ' ';
+    }
+    return words > NAME_WORDS || cell.size > NAME_BYTES ||
+           (words > 1 && strchr(".!", cell.text[cell.size - 1]));
+}
+
 bool cell_is_number(Cell cell) {
     cell = cell_trim(cell);
     bool has_digit = false;

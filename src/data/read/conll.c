@@ -1,10 +1,11 @@
-/* CoNLL: a word and its tags on each line, and a blank line after each sentence. */
+/* CoNLL and tables of words: a word and its tags on each line. */
+#include <stdint.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "data/read/conll_dialect.h"
 
-enum { QUOTED_BYTES = 60 };
+enum { WORD_LIMIT = 100000 };
 
 typedef struct {
     Dialect dialect;
@@ -12,10 +13,15 @@ typedef struct {
     const char *names[CONLL_COLUMN_LIMIT]; /* NULL for a column that is left out */
     json_t *lists[CONLL_COLUMN_LIMIT];     /* the record's, by column */
     Bytes word_lines;                      /* size_t */
+    TableRow cells;                        /* of a table's line */
+    Line held;                             /* read, but of the next sentence */
+    Bytes sentence_id;
     Bytes unquoted;
     size_t sentence_bytes;
     size_t markers;
     size_t comments;
+    size_t headers;
+    size_t empty_rows;
     size_t non_words;
 } Conll;
 
@@ -49,12 +55,12 @@ static bool name_columns(Conll *conll, const Row *header, Error *error) {
     }
     /* Columns before the words hold numbers and ids. Leaving them out keeps the words first. */
     for (size_t i = dialect->word_column; i < dialect->columns && !dialect->is_universal; i++) {
-        if (conll->names[i]) {
+        if (conll->names[i] || i == dialect->sentence_column) {
             continue;
         }
-        Cell cell = header ? cell_unquote(header->cells[i]) : (Cell){"", 0};
+        Cell cell = header ? cell_trim(cell_unquote(header->cells[i])) : (Cell){"", 0};
         const char *name = arena_copy(&conll->arena, cell.text, cell.size);
-        if (name && (!header || name_is_taken(conll, name))) {
+        if (name && (!name[0] || name_is_taken(conll, name))) {
             name = arena_printf(&conll->arena, "column_%zu", i + 1);
         }
         if (!name) {
@@ -78,7 +84,7 @@ static bool read_header(Conll *conll, Input *input, Error *error) {
     event_note(input->listener, "%s:%zu: skipped the header row%s", input->lines.path, line.number,
                line.number > 1 ? " and the lines above it" : "");
     Row header;
-    row_split(&header, (Cell){line.text, strlen(line.text)}, conll->dialect.has_tabs);
+    conll_split(&conll->dialect, (Cell){line.text, strlen(line.text)}, &conll->cells, &header);
     return name_columns(conll, &header, error);
 }
 
@@ -96,8 +102,12 @@ static bool conll_start(void *state, Input *input, const Sample *sample, Error *
     if (dialect->stray_line) {
         return FAIL_INPUT(error,
                           "%s:%zu: this line does not end in a tag such as O or B-LOC, as the "
-                          "others do; if it is a title or a header, remove it",
+                          "others do; if it is a title or a header, remove it or name the columns "
+                          "'word' and 'tag'",
                           path, dialect->stray_line);
+    }
+    if (dialect->syntax.delimiter) {
+        return read_header(conll, input, error);
     }
     bool names_tags = dialect->tag_column != dialect->word_column && !dialect->has_rival_tags;
     if (!names_tags && dialect->word_column) {
@@ -124,7 +134,7 @@ static bool fits(const Dialect *dialect, const Row *row) {
 /* For a line before a sentence's first word. "#" and "#hashtag" are words where they can be. */
 static bool is_comment(const Dialect *dialect, const Row *row) {
     Cell line = cell_trim(row->line);
-    if (!cell_starts_with(line, "#")) {
+    if (!cell_starts_with(line, "#") || dialect->syntax.delimiter) {
         return false;
     }
     if (dialect->is_numbered) {
@@ -148,22 +158,6 @@ static bool is_comment(const Dialect *dialect, const Row *row) {
            (!is_hashtag && !row->has_tabs && (is_setting || cell_starts_with(line, "# new")));
 }
 
-/* Splitting passes over empty cells. This puts back an empty word, if the line has its tab. */
-static void restore_empty_word(const Dialect *dialect, const char *line, Row *row) {
-    size_t column = dialect->word_column;
-    if (!dialect->has_tabs || row->count + 1 != dialect->columns || column >= row->count ||
-        !cell_is_entity_tag(row_last(row))) {
-        return;
-    }
-    const char *gap = column ? row->cells[column - 1].text + row->cells[column - 1].size + 1 : line;
-    if (memchr(gap, '\t', (size_t)(row->cells[column].text - gap))) {
-        memmove(row->cells + column + 1, row->cells + column,
-                (row->count++ - column) * sizeof(Cell));
-        row->cells[column] = (Cell){"", 0};
-        row->has_tabs = true;
-    }
-}
-
 static bool is_repeated_header(const Dialect *dialect, const Row *row) {
     size_t word_column;
     size_t tag_column;
@@ -171,31 +165,49 @@ static bool is_repeated_header(const Dialect *dialect, const Row *row) {
            word_column == dialect->word_column && tag_column == dialect->tag_column;
 }
 
+/* The id may stand on each of a sentence's rows, or only on its first. */
+static bool takes_new_id(Conll *conll) {
+    Cell id = table_row_trimmed(&conll->cells, conll->dialect.sentence_column);
+    if (!id.size || cell_is(id, bytes_text(&conll->sentence_id))) {
+        return false;
+    }
+    bytes_truncate(&conll->sentence_id, 0);
+    bytes_append(&conll->sentence_id, id.text, id.size);
+    return true;
+}
+
 static bool fail_columns(const Conll *conll, const Row *row, const char *path, size_t line,
                          Error *error) {
-    size_t count = conll->dialect.has_tabs && !row->has_tabs ? 1 : row->count;
-    size_t shown = row->line.size < QUOTED_BYTES ? row->line.size : QUOTED_BYTES;
-    while (shown < row->line.size && (row->line.text[shown] & 0xc0) == 0x80) {
-        shown--;
+    const Dialect *dialect = &conll->dialect;
+    if (conll->cells.fault) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: a cell opens with a quote that does not enclose it; write the "
+                          "word \" as \"\"\"\"",
+                          path, line);
     }
-    const char *advice = count < conll->dialect.columns ? "add the missing word or tag"
-                         : conll->dialect.has_tabs      ? "put one word on each line"
-                                                        : "put one word on each line, and tabs "
-                                                          "between the columns if words hold spaces";
+    size_t count = dialect->has_tabs && !row->has_tabs ? 1 : row->count;
+    Cell shown = cell_shorten(row->line);
+    const char *advice = count < dialect->columns ? "add the missing word or tag"
+                         : dialect->syntax.delimiter
+                             ? "put quotes around a word that holds the delimiter"
+                         : dialect->has_tabs ? "put one word on each line"
+                                             : "put one word on each line, and tabs "
+                                               "between the columns if words hold spaces";
     return FAIL_INPUT(error,
                       "%s:%zu: '%.*s%s' has %zu column%s, but the file's other lines have %zu; %s, "
                       "or remove the line if it is a title or a note",
-                      path, line, (int)shown, row->line.text, shown < row->line.size ? "..." : "",
-                      count, count == 1 ? "" : "s", conll->dialect.columns, advice);
+                      path, line, (int)shown.size, shown.text,
+                      shown.size < row->line.size ? "..." : "", count, count == 1 ? "" : "s",
+                      dialect->columns, advice);
 }
 
-static json_t *cell_string(Conll *conll, Cell cell) {
-    Cell inner = cell_unquote(cell);
-    if (!conll->dialect.is_quoted || inner.size == cell.size) {
-        return json_stringn_nocheck(cell.text, cell.size);
+/* A word may be a no-break space. */
+static json_t *cell_string(Conll *conll, Cell cell, bool is_word) {
+    if (conll->dialect.is_quoted && cell_unquote(cell).size < cell.size) {
+        cell = cell_undouble_quotes(cell_unquote(cell), &conll->unquoted);
     }
-    inner = cell_undouble_quotes(inner, &conll->unquoted);
-    return conll->unquoted.failed ? NULL : json_stringn_nocheck(inner.text, inner.size);
+    cell = is_word ? cell_trim_ascii(cell) : cell_trim(cell);
+    return conll->unquoted.failed ? NULL : json_stringn_nocheck(cell.text, cell.size);
 }
 
 static bool start_sentence(Conll *conll, Record *record, size_t line, Error *error) {
@@ -213,58 +225,82 @@ static bool start_sentence(Conll *conll, Record *record, size_t line, Error *err
 }
 
 static bool add_word(Conll *conll, const Row *row, size_t line, Record *record, Error *error) {
-    if (!fits(&conll->dialect, row)) {
+    if (conll->cells.fault || !fits(&conll->dialect, row)) {
         return fail_columns(conll, row, record->path, line, error);
     }
     if (!record->line && !start_sentence(conll, record, line, error)) {
         return false;
     }
     conll->sentence_bytes += row->line.size;
-    if (!record_check_sentence(record, BYTES_COUNT(&conll->word_lines, size_t) + 1,
-                               conll->sentence_bytes, error)) {
-        return false;
+    if (BYTES_COUNT(&conll->word_lines, size_t) == WORD_LIMIT ||
+        conll->sentence_bytes > RECORD_LIMIT_BYTES) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: the sentence that starts here is over the limit of %d words or "
+                          "%d MiB; put an empty line after each sentence",
+                          record->path, record->line, WORD_LIMIT, RECORD_LIMIT_MIB);
     }
     for (size_t i = 0; i < row->count; i++) {
-        Cell cell = i == conll->dialect.word_column ? row->cells[i] : cell_trim(row->cells[i]);
-        if (conll->lists[i] && json_array_append_new(conll->lists[i], cell_string(conll, cell))) {
+        bool is_word = i == conll->dialect.word_column;
+        Cell cell = is_word ? row->cells[i] : cell_trim(row->cells[i]);
+        if (conll->lists[i] &&
+            json_array_append_new(conll->lists[i], cell_string(conll, cell, is_word))) {
             return FAIL_MEMORY(error);
         }
     }
     BYTES_PUSH(&conll->word_lines, size_t, line);
     record->item_lines = BYTES_ITEMS(&conll->word_lines, size_t);
-    return !conll->word_lines.failed || FAIL_MEMORY(error);
+    return !(conll->word_lines.failed || conll->sentence_id.failed || conll->cells.cells.failed) ||
+           FAIL_MEMORY(error);
+}
+
+/* Counts a line that holds no word, and tells whether it ends a sentence. */
+static bool skips(Conll *conll, const Row *row, bool is_in_sentence, bool *ends) {
+    const Dialect *dialect = &conll->dialect;
+    bool is_table = dialect->syntax.delimiter;
+    /* In a single column, a no-break space is a word like any other. */
+    if (dialect->columns > 1 ? row_is_blank(row) : !row->count) {
+        *ends = dialect->sentence_column == SIZE_MAX;
+        conll->empty_rows += !*ends;
+    } else if (cell_is_document_marker(
+                   row->cells[is_table && dialect->word_column < row->count ? dialect->word_column
+                                                                            : 0])) {
+        *ends = ++conll->markers;
+    } else if ((is_table || !is_in_sentence) && is_repeated_header(dialect, row)) {
+        *ends = ++conll->headers;
+    } else if (!is_in_sentence && is_comment(dialect, row)) {
+        conll->comments++;
+    } else if (dialect->is_universal && fits(dialect, row) && cell_has_any(row->cells[0], "-.")) {
+        conll->non_words++;
+    } else {
+        return false;
+    }
+    return true;
 }
 
 static bool conll_next(void *state, Input *input, Record *record, Error *error) {
     Conll *conll = state;
-    const Dialect *dialect = &conll->dialect;
-    Line line;
-    Row row;
-    while (lines_next(&input->lines, &line, error)) {
+    Line line = conll->held;
+    conll->held.text = NULL;
+    for (; line.text || lines_next(&input->lines, &line, error); line.text = NULL) {
         if (!line.text) {
             if (!record->line) {
+                input_report_skipped(input, conll->empty_rows, "empty");
                 input_report_skipped(input, conll->markers, "-DOCSTART-");
-                input_report_skipped(input, conll->comments, "comment or header");
+                input_report_skipped(input, conll->comments, "comment");
+                input_report_skipped(input, conll->headers, "repeated header");
                 input_report_skipped(input, conll->non_words, "multiword token or empty node");
             }
             return true;
         }
-        row_split(&row, (Cell){line.text, strlen(line.text)}, dialect->has_tabs);
-        restore_empty_word(dialect, line.text, &row);
-        /* In a single column, a no-break space is a word like any other. */
-        bool is_blank = dialect->columns > 1 ? row_is_blank(&row) : !row.count;
-        if (is_blank || row_is_document_marker(&row)) {
-            conll->markers += !is_blank;
-            if (record->line) {
-                return true;
-            }
-        } else if (!record->line &&
-                   (is_comment(dialect, &row) || is_repeated_header(dialect, &row))) {
-            conll->comments++;
-        } else if (dialect->is_universal && fits(dialect, &row) &&
-                   cell_has_any(row.cells[0], "-.")) {
-            conll->non_words++;
-        } else if (!add_word(conll, &row, line.number, record, error)) {
+        Row row;
+        conll_split(&conll->dialect, (Cell){line.text, strlen(line.text)}, &conll->cells, &row);
+        bool ends = false;
+        bool is_word = !skips(conll, &row, record->line, &ends);
+        if ((is_word ? takes_new_id(conll) : ends) && record->line) {
+            conll->held = is_word ? line : (Line){0};
+            return true;
+        }
+        if (is_word && !add_word(conll, &row, line.number, record, error)) {
             return false;
         }
     }
@@ -275,6 +311,8 @@ static void conll_finish(void *state) {
     Conll *conll = state;
     arena_free(&conll->arena);
     bytes_free(&conll->word_lines);
+    bytes_free(&conll->cells.cells);
+    bytes_free(&conll->sentence_id);
     bytes_free(&conll->unquoted);
 }
 

@@ -1,56 +1,10 @@
 #include "data/read/conll_dialect.h"
 
-#include <stdlib.h>
+#include <stdint.h>
 #include <string.h>
 #include <strings.h>
 
-enum {
-    TITLE_ROWS = 5, /* the most that may stand above a header */
-    LONG_SENTENCE_WORDS = 200,
-    UNIVERSAL_COLUMNS = 10,
-    UNIVERSAL_TAG_COLUMN = 3,
-};
-
-/* A walk over the sample's rows that surely hold data. A row that starts with # does only if it
- * ends in an entity tag. */
-typedef struct {
-    const Sample *sample;
-    bool keep_spaces;
-    size_t offset;
-    size_t line;
-    Row row;
-    bool follows_blank;
-} Walk;
-
-static bool walk_next(Walk *walk) {
-    Window start = walk->sample->start;
-    walk->follows_blank = false;
-    while (walk->offset < start.size) {
-        const char *text = start.text + walk->offset;
-        const char *end = memchr(text, '\n', start.size - walk->offset);
-        if (!end && !start.is_last) {
-            return false;
-        }
-        size_t size = end ? (size_t)(end - text) : start.size - walk->offset;
-        walk->offset += size + 1;
-        walk->line++;
-        row_split(&walk->row, (Cell){text, size}, walk->keep_spaces);
-        if (row_is_blank(&walk->row) || row_is_document_marker(&walk->row)) {
-            walk->follows_blank = true;
-        } else if (walk->row.line.text[0] != '#' || (cell_is_entity_tag(row_last(&walk->row)) &&
-                                                     !cell_has_any(walk->row.line, "="))) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static Walk walk_start(const Sample *sample, const Dialect *dialect) {
-    Walk walk = {.sample = sample, .keep_spaces = dialect->has_tabs};
-    while (walk.line < dialect->header_line && walk_next(&walk)) {
-    }
-    return walk;
-}
+enum { LONG_SENTENCE_WORDS = 200, UNIVERSAL_COLUMNS = 10, UNIVERSAL_TAG_COLUMN = 3 };
 
 static bool most(size_t part, size_t whole) {
     return 2 * part > whole;
@@ -59,7 +13,7 @@ static bool most(size_t part, size_t whole) {
 static void find_separator(const Sample *sample, Dialect *dialect) {
     size_t with_tabs = 0;
     size_t with_columns = 0;
-    for (Walk walk = walk_start(sample, dialect); walk_next(&walk);) {
+    for (Walk walk = {.sample = sample, .dialect = dialect}; conll_walk_next(&walk);) {
         with_tabs += walk.row.has_tabs;
         with_columns += walk.row.count > 1;
     }
@@ -70,7 +24,7 @@ static void find_separator(const Sample *sample, Dialect *dialect) {
 static void count_columns(const Sample *sample, Dialect *dialect) {
     size_t votes[2][CONLL_COLUMN_LIMIT + 1] = {{0}};
     size_t winners[2] = {0, 0};
-    for (Walk walk = walk_start(sample, dialect); walk_next(&walk);) {
+    for (Walk walk = {.sample = sample, .dialect = dialect}; conll_walk_next(&walk);) {
         size_t count = walk.row.count > CONLL_COLUMN_LIMIT ? 0 : walk.row.count;
         bool is_tagged = count > 1 && cell_is_entity_tag(row_last(&walk.row));
         if (!count && !dialect->wide_line && cell_is_entity_tag(row_last(&walk.row))) {
@@ -96,7 +50,7 @@ static bool find_tags(const Sample *sample, Dialect *dialect) {
     bool has_entities[CONLL_COLUMN_LIMIT] = {0};
     bool has_chunks[CONLL_COLUMN_LIMIT] = {0};
     size_t rows = 0;
-    for (Walk walk = walk_start(sample, dialect); walk_next(&walk);) {
+    for (Walk walk = {.sample = sample, .dialect = dialect}; conll_walk_next(&walk);) {
         bool fits = walk.row.count == dialect->columns;
         rows += fits;
         for (size_t i = 0; fits && i < dialect->columns; i++) {
@@ -121,8 +75,8 @@ static bool find_tags(const Sample *sample, Dialect *dialect) {
 
 /* A row above the header is a title only if it could not be data. */
 static void find_header(const Sample *sample, Dialect *dialect, bool has_entity_tags) {
-    Walk walk = walk_start(sample, dialect);
-    for (size_t i = 0; i <= TITLE_ROWS && walk_next(&walk); i++) {
+    Walk walk = {.sample = sample, .dialect = dialect};
+    for (size_t i = 0; i <= TITLE_ROWS && conll_walk_next(&walk); i++) {
         bool fits = walk.row.count == dialect->columns;
         if (fits && row_find_header(&walk.row, &dialect->word_column, &dialect->tag_column)) {
             dialect->header_line = walk.line;
@@ -134,76 +88,6 @@ static void find_header(const Sample *sample, Dialect *dialect, bool has_entity_
             return;
         }
     }
-}
-
-/* Counts over the rows below the header. All but the first two are of rows that fit the columns. */
-typedef struct {
-    size_t rows;
-    size_t breaks; /* between sentences */
-    size_t fitting;
-    size_t lower_case_tags; /* that are no entity tags */
-    size_t entity_tags;
-    size_t prefixed_tags;
-    size_t quoted_tags;
-    size_t doubled_quotes; /* the word " as a spreadsheet writes it */
-    size_t bare_quotes;
-    size_t phrases;   /* in place of a word or its tag */
-    size_t delimited; /* a word with a comma or the like in it */
-    size_t numbers;   /* in the first column */
-    size_t
-        successors; /* of those, the ones that count on from the row before, or start at 0 or 1 */
-    size_t repeats; /* the first column is as in the row before, the second is not */
-    size_t first_line_if_untagged;
-} Evidence;
-
-static void weigh_first_column(Evidence *evidence, const Cell *cells, const Cell *above,
-                               bool starts) {
-    Cell first = cell_unquote(cells[0]);
-    if (first.text[0] >= '0' && first.text[0] <= '9') {
-        size_t number = strtoul(first.text, NULL, 10);
-        evidence->numbers++;
-        evidence->successors +=
-            starts ? number <= 1 : number == strtoul(cell_unquote(above[0]).text, NULL, 10) + 1;
-    }
-    evidence->repeats += cell_equal(cells[0], above[0]) && !cell_equal(cells[1], above[1]);
-}
-
-static void weigh_cells(Evidence *evidence, Cell word, Cell tag) {
-    bool has_tag = tag.text != word.text;
-    bool has_lists = cell_has_any(word, " ") && cell_has_any(tag, " ");
-    bool is_entity_tag = has_tag && !has_lists && cell_is_entity_tag(tag);
-    evidence->lower_case_tags += !is_entity_tag && cell_has_any(tag, LOWER_CASE);
-    evidence->entity_tags += is_entity_tag;
-    evidence->prefixed_tags += is_entity_tag && cell_has_any(tag, "-_");
-    evidence->quoted_tags += cell_unquote(tag).size < tag.size;
-    evidence->doubled_quotes += cell_is(word, "\"\"\"\"");
-    evidence->bare_quotes += cell_is(word, "\"");
-    evidence->phrases += !cell_may_be_word(word) || cell_has_any(tag, " ");
-    evidence->delimited += word.size > 1 && cell_has_any(word, ",;|");
-}
-
-static Evidence gather_evidence(const Sample *sample, const Dialect *dialect) {
-    Evidence evidence = {0};
-    Cell above[2] = {{"", 0}, {"", 0}};
-    for (Walk walk = walk_start(sample, dialect); walk_next(&walk);) {
-        evidence.breaks += evidence.rows && walk.follows_blank;
-        evidence.rows++;
-        if (walk.row.count != dialect->columns) {
-            continue;
-        }
-        evidence.fitting++;
-        weigh_cells(&evidence, walk.row.cells[dialect->word_column],
-                    walk.row.cells[dialect->tag_column]);
-        if (evidence.rows == 1 && !evidence.entity_tags) {
-            evidence.first_line_if_untagged = walk.line;
-        }
-        if (dialect->columns > 1) {
-            weigh_first_column(&evidence, walk.row.cells, above,
-                               evidence.rows == 1 || walk.follows_blank);
-            memcpy(above, walk.row.cells, sizeof above);
-        }
-    }
-    return evidence;
 }
 
 /* Short lines of text split into columns too, so without entity tags it takes more than that. */
@@ -247,12 +131,12 @@ static Fit judge(const Sample *sample, const Dialect *dialect, const Evidence *e
     return shows_nothing && (sample_is_table(sample) || may_be_prose) ? FIT_NONE : FIT_POSSIBLE;
 }
 
-Dialect conll_detect(const Sample *sample) {
-    Dialect dialect = {0};
+static Dialect try_columns(const Sample *sample) {
+    Dialect dialect = {.sentence_column = SIZE_MAX};
     find_separator(sample, &dialect);
     count_columns(sample, &dialect);
     find_header(sample, &dialect, find_tags(sample, &dialect));
-    Evidence evidence = gather_evidence(sample, &dialect);
+    Evidence evidence = conll_gather_evidence(sample, &dialect);
     dialect.is_numbered = !dialect.header_line && evidence.fitting > 1 &&
                           evidence.numbers == evidence.fitting &&
                           most(evidence.successors + 1, evidence.numbers) &&
@@ -261,7 +145,7 @@ Dialect conll_detect(const Sample *sample) {
         dialect.is_universal = dialect.columns == UNIVERSAL_COLUMNS && !evidence.entity_tags;
         dialect.word_column = 1;
         dialect.tag_column = dialect.is_universal ? UNIVERSAL_TAG_COLUMN : dialect.tag_column;
-        evidence = gather_evidence(sample, &dialect);
+        evidence = conll_gather_evidence(sample, &dialect);
     }
     dialect.has_entity_tags = most(evidence.entity_tags, evidence.rows);
     dialect.has_only_entity_tags = evidence.entity_tags == evidence.fitting;
@@ -273,4 +157,68 @@ Dialect conll_detect(const Sample *sample) {
     }
     dialect.fit = judge(sample, &dialect, &evidence);
     return dialect;
+}
+
+/* "Sentence #", "sent_id" and the like, but not "sentiment". */
+static bool names_sentences(Cell name) {
+    return name.size >= 4 && strncasecmp(name.text, "sent", 4) == 0 &&
+           (name.size == 4 || !strchr("iI", name.text[4]) || name.size == strlen("sentid"));
+}
+
+/* A table's header names the words, and the tags or the sentences. */
+static void find_table_header(const Sample *sample, Dialect *dialect) {
+    Walk walk = {.sample = sample, .dialect = dialect};
+    const Row *row = &walk.row;
+    for (size_t i = 0;
+         i <= TITLE_ROWS && conll_walk_next(&walk) && !cell_is_entity_tag(row_last(row)); i++) {
+        if (row->count > CONLL_COLUMN_LIMIT) {
+            continue;
+        }
+        Dialect found = *dialect;
+        for (size_t column = row->count; column--;) {
+            bool is_id = names_sentences(table_row_trimmed(sample->scratch, column));
+            found.sentence_column = is_id ? column : found.sentence_column;
+        }
+        found.word_column = found.tag_column = row_find_words(row);
+        if (row_find_header(row, &found.word_column, &found.tag_column) ||
+            (found.word_column < row->count && found.sentence_column != SIZE_MAX &&
+             sample->scratch->filled == 2)) {
+            found.columns = row->count;
+            found.header_line = walk.line;
+            *dialect = found;
+            return;
+        }
+    }
+}
+
+static Dialect try_table(const Sample *sample, char delimiter) {
+    bool has_bare_quotes = table_has_bare_quotes(sample->start, delimiter, sample->scratch);
+    Dialect dialect = {.syntax = {delimiter, has_bare_quotes, true},
+                       .is_quoted = !has_bare_quotes,
+                       .columns = 2,
+                       .tag_column = 1,
+                       .sentence_column = SIZE_MAX};
+    find_table_header(sample, &dialect);
+    Evidence evidence = conll_gather_evidence(sample, &dialect);
+    bool is_tagged = most(evidence.entity_tags, evidence.rows);
+    dialect.stray_line = dialect.header_line ? 0 : evidence.first_line_if_untagged;
+    /* Without breaks, some other column may tell the sentences apart. With tabs, this is CoNLL. */
+    bool has_ends =
+        evidence.breaks || (dialect.columns == 2 && evidence.rows <= LONG_SENTENCE_WORDS);
+    if (is_tagged || most(evidence.fitting - evidence.phrases, evidence.rows)) {
+        bool is_evident = has_ends && (is_tagged || (dialect.header_line && evidence.breaks));
+        dialect.fit = dialect.sentence_column != SIZE_MAX ? FIT_CERTAIN
+                      : is_evident && delimiter != '\t'   ? FIT_CONTENT
+                                                          : FIT_NONE;
+    }
+    return dialect;
+}
+
+Dialect conll_detect(const Sample *sample) {
+    Dialect best = try_columns(sample);
+    for (const char *delimiter = "\t;,"; *delimiter; delimiter++) {
+        Dialect table = try_table(sample, *delimiter);
+        best = table.fit > best.fit ? table : best;
+    }
+    return best;
 }

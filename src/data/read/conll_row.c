@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/error.h"
+#include "text/unicode.h"
 
 static bool is_space(char character) {
     return character == ' ' || character == '\t' || character == '\f' || character == '\v';
@@ -42,6 +43,12 @@ Cell cell_trim(Cell cell) {
 Cell cell_unquote(Cell cell) {
     bool is_quoted = cell.size > 2 && cell.text[0] == '"' && cell.text[cell.size - 1] == '"';
     return is_quoted ? (Cell){cell.text + 1, cell.size - 2} : cell;
+}
+
+Cell cell_shorten(Cell cell) {
+    enum { SHOWN_BYTES = 60 };
+    return (Cell){cell.text, text_valid_size((Text){
+                                 cell.text, cell.size < SHOWN_BYTES ? cell.size : SHOWN_BYTES})};
 }
 
 Cell cell_undouble_quotes(Cell cell, Bytes *memory) {
@@ -88,7 +95,7 @@ bool cell_may_be_word(Cell cell) {
 }
 
 bool cell_is_entity_tag(Cell cell) {
-    cell = cell_unquote(cell_trim(cell));
+    cell = cell_trim(cell_unquote(cell_trim(cell)));
     return cell_is(cell, "O") || (cell.size > 2 && strchr("BIESLUM", cell.text[0]) &&
                                   strchr("-_", cell.text[1]) && !cell_has_any(cell, "\"]}"));
 }
@@ -123,8 +130,8 @@ bool row_is_blank(const Row *row) {
     return (empty > 1 && empty == row->count) || cell_trim(row->line).size == 0;
 }
 
-bool row_is_document_marker(const Row *row) {
-    return cell_starts_with(cell_unquote(cell_trim(row->cells[0])), "-DOCSTART-");
+bool cell_is_document_marker(Cell cell) {
+    return cell_starts_with(cell_unquote(cell_trim(cell)), "-DOCSTART-");
 }
 
 /* The column with the earliest of `names`, alone or with a plural s; the row's count if none. */
@@ -132,7 +139,7 @@ static size_t find_column(const Row *row, const char *const *names, size_t name_
     for (size_t i = 0; i < name_count; i++) {
         size_t size = strlen(names[i]);
         for (size_t column = 0; column < row->count; column++) {
-            Cell cell = cell_unquote(cell_trim(row->cells[column]));
+            Cell cell = cell_trim(cell_unquote(cell_trim(row->cells[column])));
             bool is_plural = cell.size == size + 1 && strchr("sS", cell.text[size]);
             if ((cell.size == size || is_plural) && strncasecmp(cell.text, names[i], size) == 0) {
                 return column;

@@ -31,7 +31,7 @@ Cell row_last(const Row *row);
 
 /* Nothing but white space, no-break and ideographic spaces included, or a row of "" cells. */
 bool row_is_blank(const Row *row);
-bool row_is_document_marker(const Row *row);
+bool cell_is_document_marker(Cell cell);
 
 /* Finds the columns that a row such as "word pos tag" names. False if it is no such header. */
 bool row_find_header(const Row *row, size_t *word_column, size_t *tag_column);
@@ -43,6 +43,9 @@ Cell cell_trim_ascii(Cell cell); /* keeps those two */
 
 /* Without the pair of double quotes around it, if it has one. */
 Cell cell_unquote(Cell cell);
+
+/* As much of its start as a message shows. */
+Cell cell_shorten(Cell cell);
 
 /* With each "" as one quote. The result points into `memory`; check its `failed`. */
 Cell cell_undouble_quotes(Cell cell, Bytes *memory);

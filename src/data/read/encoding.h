@@ -4,15 +4,15 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "base/event.h"
+#include "data/read/source.h"
 
 enum { DECODER_CHUNK_BYTES = 64 * 1024 };
 
 typedef struct Decoder Decoder;
 
-/* Borrows `path`. The file is read once, from start to end, so it may be a pipe. It may be
- * gzipped. The listener hears if it is taken for Windows-1252. */
-Decoder *decoder_open(const char *path, Listener listener, Error *error);
+/* Borrows its arguments. A byte-order mark names the encoding; else `encoding`; else it is UTF-8.
+ */
+Decoder *decoder_open(const char *path, const char *encoding, Source *source, Error *error);
 void decoder_close(Decoder *decoder);
 
 /* Appends the whole characters of the next chunk to `text`. */

@@ -59,25 +59,19 @@ static bool add_name(Bytes *paths, const char *name, Error *error) {
     return is_pattern ? add_matches(paths, name, error) : add_file(paths, name, error);
 }
 
-/* Moves `*rest` past its first piece and the separator. */
-static bool take_piece(const char **rest, const char *separator, Path *piece, Error *error) {
-    const char *start = *rest;
-    size_t size = strcspn(start, separator);
-    *rest += size + (start[size] != '\0');
-    return path_format(piece, error, "%.*s", (int)(size < PATH_MAX ? size : PATH_MAX), start);
-}
-
 static bool add_line(Bytes *paths, const char *line, Error *error) {
     if (!strchr(line, ',') || exists(line)) {
         return add_name(paths, line, error);
     }
-    for (const char *rest = line; *rest; rest += strspn(rest, " ")) {
+    for (const char *rest = line; *rest; rest += strspn(rest, ", ")) {
         Path name;
-        if (!take_piece(&rest, ",", &name, error) ||
-            (*name.text && !add_name(paths, name.text, error))) {
+        size_t size = strcspn(rest, ",");
+        if (!path_format(&name, error, "%.*s", (int)(size < PATH_MAX ? size : PATH_MAX), rest) ||
+            (size && !add_name(paths, name.text, error))) {
             error_prefix(error, "'%.300s' is neither a file nor a list of files: ", line);
             return false;
         }
+        rest += size;
     }
     return true;
 }

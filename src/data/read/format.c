@@ -2,8 +2,6 @@
 
 #include <strings.h>
 
-enum { WORD_LIMIT = 100000 };
-
 bool sample_is_named(const Sample *sample, const char *extension) {
     return strcasecmp(sample->extension, extension) == 0;
 }
@@ -21,12 +19,4 @@ void input_report_skipped(const Input *input, size_t count, const char *what) {
         event_note(input->listener, "%s: skipped %zu %s line%s", input->lines.path, count, what,
                    count == 1 ? "" : "s");
     }
-}
-
-bool record_check_sentence(const Record *record, size_t words, size_t bytes, Error *error) {
-    return (words <= WORD_LIMIT && bytes <= RECORD_LIMIT_BYTES) ||
-           FAIL_INPUT(error,
-                      "%s:%zu: the sentence that starts here is over the limit of %d words or "
-                      "%d MiB; put an empty line after each sentence",
-                      record->path, record->line, WORD_LIMIT, RECORD_LIMIT_MIB);
 }

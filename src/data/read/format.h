@@ -2,16 +2,20 @@
 #ifndef PACKTRAIN_DATA_READ_FORMAT_H
 #define PACKTRAIN_DATA_READ_FORMAT_H
 
-#include "data/read/lines.h"
 #include "data/read/reader.h"
+#include "data/read/table_row.h"
 
 /* Formats are told apart, and CoNLL's columns found, by this much of a file's start. */
 enum { SAMPLE_BYTES = 256 * 1024 };
+enum { TITLE_ROWS = 5 }; /* the most that may stand above a header */
 
 typedef struct {
-    const char *extension; /* with its dot, in any letter case and without .gz; may be "" */
+    const char *extension; /* with its dot, in any letter case and without .gz or .zip; may be "" */
     Content content;
+    Header header;
+    const char *const *columns; /* as in ReadRequest */
     Window start;
+    TableRow *scratch; /* working memory */
 } Sample;
 
 bool sample_is_named(const Sample *sample, const char *extension);
@@ -29,9 +33,6 @@ typedef struct {
 /* Notes "skipped 3 `what` lines", unless there are none. */
 void input_report_skipped(const Input *input, size_t count, const char *what);
 
-/* Refuses a sentence that has grown past its limits. */
-bool record_check_sentence(const Record *record, size_t words, size_t bytes, Error *error);
-
 typedef struct {
     Fit (*fit)(const Sample *sample);
     size_t state_size; /* the state starts zeroed */
@@ -47,6 +48,5 @@ extern const Format CONLL_FORMAT;
 extern const Format JSON_FORMAT;
 extern const Format TABLE_FORMAT;
 extern const Format TEXT_FORMAT;
-extern const Format WORD_TABLE_FORMAT;
 
 #endif

@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-bool lines_open(Lines *lines, const char *path, const char *encoding, Listener listener,
-                Error *error) {
-    (void)encoding;
-    *lines = (Lines){.path = path, .number = 1, .decoder = decoder_open(path, listener, error)};
+bool lines_open(Lines *lines, const char *path, const char *encoding, Error *error) {
+    *lines = (Lines){.path = path, .number = 1, .source = source_open(path, error)};
+    lines->decoder = lines->source ? decoder_open(path, encoding, lines->source, error) : NULL;
     return lines->decoder != NULL;
 }
 
 void lines_close(Lines *lines) {
     decoder_close(lines->decoder);
+    source_close(lines->source);
     bytes_free(&lines->buffer);
     *lines = (Lines){0};
 }

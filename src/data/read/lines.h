@@ -15,14 +15,14 @@ enum { RECORD_LIMIT_MIB = 16, RECORD_LIMIT_BYTES = RECORD_LIMIT_MIB * 1024 * 102
 typedef struct {
     const char *path;
     size_t number; /* the line on which the unread text starts, from 1 */
+    Source *source;
     Decoder *decoder;
     Bytes buffer;
     size_t used; /* the buffer's bytes before the unread text */
 } Lines;
 
-/* Borrows `path`. Close it even if this fails. */
-bool lines_open(Lines *lines, const char *path, const char *encoding, Listener listener,
-                Error *error);
+/* Borrows `path` and `encoding`, which may be NULL. Close it even if this fails. */
+bool lines_open(Lines *lines, const char *path, const char *encoding, Error *error);
 void lines_close(Lines *lines);
 
 /* Unread text, borrowed until the next peek or line. */

@@ -10,15 +10,14 @@
 #include "data/read/format.h"
 
 /* Of two formats that fit equally well, the earlier reads the file. */
-static const Format *const FORMATS[] = {&CONLL_FORMAT, &JSON_FORMAT, &WORD_TABLE_FORMAT,
-                                        &TABLE_FORMAT, &TEXT_FORMAT};
+static const Format *const FORMATS[] = {&CONLL_FORMAT, &JSON_FORMAT, &TABLE_FORMAT, &TEXT_FORMAT};
 
 struct Reader {
     FileList files;
     size_t opened; /* how many of them; the last is being read */
-    Content content;
-    const char *encoding;
+    ReadRequest request;
     Input input;
+    TableRow scratch;
     const Format *format;
     void *state;
     json_t *fields;
@@ -26,25 +25,19 @@ struct Reader {
     Error error;
 };
 
-/* The result points into `name`. */
-static const char *cut_extension(char *name) {
-    char *dot = strrchr(name, '.');
-    if (dot && strcasecmp(dot, ".gz") == 0) {
-        *dot = '\0';
-        dot = strrchr(name, '.');
-    }
-    return dot ? dot : "";
-}
-
 static bool start_format(Reader *reader, Error *error) {
     Lines *lines = &reader->input.lines;
     Path name;
-    Sample sample = {.content = reader->content};
-    if (!path_format(&name, error, "%s", path_name(lines->path)) ||
+    const char *packed = path_name(source_name(lines->source));
+    Sample sample = {.content = reader->request.content,
+                     .header = reader->request.header,
+                     .columns = reader->request.columns,
+                     .scratch = &reader->scratch};
+    if (!path_format(&name, error, "%.*s", (int)source_unpacked_name_size(packed), packed) ||
         !lines_peek(lines, SAMPLE_BYTES, &sample.start, error)) {
         return false;
     }
-    sample.extension = cut_extension(name.text);
+    sample.extension = strchr(name.text, '.') ? strrchr(name.text, '.') : "";
     Fit best = FIT_NONE;
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
         Fit fit = FORMATS[i]->fit(&sample);
@@ -71,8 +64,8 @@ static void close_file(Reader *reader) {
 
 static bool open_next_file(Reader *reader, Error *error) {
     close_file(reader);
-    return lines_open(&reader->input.lines, reader->files.paths[reader->opened++], reader->encoding,
-                      reader->input.listener, error) &&
+    return lines_open(&reader->input.lines, reader->files.paths[reader->opened++],
+                      reader->request.encoding, error) &&
            start_format(reader, error);
 }
 
@@ -82,8 +75,7 @@ Reader *reader_open(ReadRequest request, Error *error) {
         FAIL_MEMORY(error);
         return NULL;
     }
-    reader->content = request.content;
-    reader->encoding = request.encoding;
+    reader->request = request;
     reader->input.listener = request.listener;
     reader->result = READ_RECORD;
     if (!file_list_expand(request.files, &reader->files, error) || !open_next_file(reader, error)) {
@@ -99,6 +91,7 @@ void reader_close(Reader *reader) {
     }
     close_file(reader);
     json_decref(reader->fields);
+    bytes_free(&reader->scratch.cells);
     file_list_free(&reader->files);
     free(reader);
 }

@@ -35,12 +35,20 @@ typedef enum {
     CONTENT_PROMPTS,           /* the same, but a .txt too may be a table or JSON */
 } Content;
 
-/* The reader borrows the encoding. */
+/* Whether the first row of a CSV or TSV table names its columns. If that is unknown, its cells
+ * must show it. */
+typedef enum { HEADER_UNKNOWN, HEADER_PRESENT, HEADER_ABSENT } Header;
+
+/* The reader borrows the encoding and the columns. */
 typedef struct {
     const char *files; /* as file_list_expand takes them */
     Content content;
-    const char *encoding; /* as iconv names it; NULL for UTF-8 */
+    const char *encoding; /* as iconv names it; NULL for UTF-8. A byte-order mark wins */
     Listener listener;    /* hears of whatever is skipped */
+    Header header;
+    /* Columns that the user or the model names, ended by NULL; or NULL. A row with one is a header.
+     */
+    const char *const *columns;
 } ReadRequest;
 
 /* Reads the files in turn, each in the format that its name and content show. */

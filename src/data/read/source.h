@@ -1,4 +1,4 @@
-/* A file's bytes, unpacked if it is gzipped. It is read once, from start to end. */
+/* A file's bytes, unpacked if it is gzipped or a zip of one file. */
 #ifndef PACKTRAIN_DATA_READ_SOURCE_H
 #define PACKTRAIN_DATA_READ_SOURCE_H
 
@@ -8,9 +8,15 @@
 
 typedef struct Source Source;
 
-/* Borrows `path`. */
+/* Borrows `path`. Any file but a zip is read once, from start to end, so it may be a pipe. */
 Source *source_open(const char *path, Error *error);
 void source_close(Source *source); /* takes NULL */
+
+/* The path, or the name of the file in a zip. It lasts as long as the source. */
+const char *source_name(const Source *source);
+
+/* The length of `name` without a final .gz or .zip, in any letter case. */
+size_t source_unpacked_name_size(const char *name);
 
 /* Fills `out`, of `*size` bytes, and lowers `*size` only at the end of the file. */
 bool source_read(Source *source, void *out, size_t *size, Error *error);

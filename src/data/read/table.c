@@ -1,26 +1,37 @@
 /* CSV and TSV: a header row, and then a record in each row. */
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
+#include "data/read/column_names.h"
 #include "data/read/table_dialect.h"
-#include "data/read/table_totals.h"
+
+typedef struct {
+    const char *name; /* NULL for a column that is left out, having no name and no content */
+    double sum;       /* of its numbers so far */
+    double largest;   /* in size */
+    size_t terms;     /* those other than 0 */
+} Column;
 
 typedef struct {
     TableDialect dialect;
     bool knows_quoting; /* nothing shows what quotes mean until the first one comes */
     TableRow row;
     Arena arena;
-    const char **names; /* NULL for a column that is left out, having no name and no content */
-    Bytes header;       /* its text */
+    Column *columns;
+    Bytes header; /* its text */
     Bytes unquoted;
+    size_t totals_line; /* of the latest row, if its numbers are the sums of those above */
     size_t empty_rows;
     size_t repeated_headers;
 } Table;
 
 static Fit table_fit(const Sample *sample) {
-    TableRow row = {0};
-    TableDialect dialect = table_detect(sample, &row);
-    bytes_free(&row.cells);
+    if (sample->content == CONTENT_TEXT && sample_is_named(sample, ".txt")) {
+        return FIT_NONE;
+    }
+    TableDialect dialect = table_detect(sample);
     if (sample_wants_sentences(sample)) { /* a tie goes to CoNLL */
         bool is_table = sample_is_table(sample) || dialect.sign >= TABLE_SIGN_KNOWN_NAME;
         return is_table ? FIT_POSSIBLE : FIT_NONE;
@@ -98,59 +109,61 @@ static Cell cell_value(Table *table, size_t column) {
     return cell_undouble_quotes(cell.text, &table->unquoted);
 }
 
-static const char *default_name(Table *table, size_t column) {
-    return table->dialect.columns == 1 ? "text"
-                                       : arena_printf(&table->arena, "column_%zu", column + 1);
-}
-
 /* `taken` has the names so far as its keys. */
 static bool name_column(Table *table, const Lines *lines, size_t column, json_t *taken,
                         Error *error) {
-    Cell cell = table->dialect.has_header ? cell_trim(cell_value(table, column)) : (Cell){"", 0};
-    if (!cell.size && !table->names[column]) {
+    bool has_header = table->dialect.header == HEADER_PRESENT;
+    Cell cell = has_header ? cell_trim(cell_value(table, column)) : (Cell){"", 0};
+    if (has_header && !cell.size && !table->columns[column].name) {
         return true;
     }
-    const char *name =
-        cell.size ? arena_copy(&table->arena, cell.text, cell.size) : table->names[column];
+    const char *name = cell.size ? arena_copy(&table->arena, cell.text, cell.size)
+                       : table->dialect.columns == 1
+                           ? "text"
+                           : arena_printf(&table->arena, "column_%zu", column + 1);
     json_t *earlier = name ? json_object_get(taken, name) : NULL;
     if (earlier) {
         return FAIL_INPUT(error, "%s:%zu: columns %zu and %zu are both named '%.200s'; rename one",
                           lines->path, lines->number, (size_t)json_integer_value(earlier),
                           column + 1, name);
     }
-    table->names[column] = name;
+    table->columns[column].name = name;
     return (name && !table->unquoted.failed &&
             !json_object_set_new(taken, name, json_integer((json_int_t)column + 1))) ||
            FAIL_MEMORY(error);
 }
 
-static bool read_header(Table *table, Input *input, Error *error) {
+static bool read_header(Table *table, Input *input, bool is_stated, Error *error) {
     Lines *lines = &input->lines;
     Window window;
+    if (!peek_row(table, input, &window, error)) {
+        return false;
+    }
+    Cell text = {window.text, table->row.size - table->row.has_end};
+    const char *unnamed = table->dialect.columns == 1
+                              ? "the only column is called 'text'"
+                              : "the columns are called column_1, column_2 and so on";
+    if (table->dialect.header == HEADER_UNKNOWN) {
+        return FAIL_INPUT(
+            error,
+            "%s:%zu: '%.*s' could be a header or an example; give --header true if it names the "
+            "columns, or --header false if it is an example, and then %s",
+            lines->path, lines->number, (int)cell_shorten(text).size, text.text, unnamed);
+    }
     json_t *taken = json_object();
-    bool ok = peek_row(table, input, &window, error);
+    bool ok = true;
     for (size_t i = 0; ok && i < table->dialect.columns; i++) {
         ok = name_column(table, lines, i, taken, error);
     }
     json_decref(taken);
-    if (ok && table->dialect.has_header && !table->dialect.sign) {
-        event_note(input->listener,
-                   "%s:%zu: took this line for the name of the only column; if it is data, add a "
-                   "first line 'text'",
-                   lines->path, lines->number);
-    }
-    if (ok && table->dialect.has_header) {
-        bytes_append(&table->header, window.text, table->row.size - table->row.has_end);
+    if (table->dialect.header == HEADER_PRESENT) {
+        bytes_append(&table->header, text.text, text.size);
         lines_skip(lines, table->row.size);
-    } else if (ok && table->row.size) {
+    } else if (text.size && !is_stated) {
         event_warning(input->listener,
                       "%s:%zu: the file seems to have no header row, so this line is read as data "
-                      "and %s; to name them yourself, add a first line such as '%s'",
-                      lines->path, lines->number,
-                      table->dialect.columns == 1
-                          ? "the cells are called 'text'"
-                          : "the columns are called column_1, column_2 and so on",
-                      table->dialect.columns == 1 ? "text" : "text,label");
+                      "and %s; if it is a header, give --header true",
+                      lines->path, lines->number, unnamed);
     }
     return ok;
 }
@@ -159,34 +172,32 @@ static bool table_start(void *state, Input *input, const Sample *sample, Error *
     Table *table = state;
     Lines *lines = &input->lines;
     const TableDialect *dialect = &table->dialect;
-    table->dialect = table_detect(sample, &table->row);
+    table->dialect = table_detect(sample);
+    lines_skip(lines, dialect->start);
     if (dialect->columns > TABLE_COLUMN_LIMIT) {
-        lines_skip(lines, dialect->start);
         return FAIL_INPUT(error, "%s:%zu: the table is over the limit of %d columns; remove some",
                           lines->path, lines->number, TABLE_COLUMN_LIMIT);
     }
-    table->names = arena_alloc(&table->arena, dialect->columns, sizeof *table->names);
-    bool *is_filled = arena_alloc(&table->arena, dialect->columns, sizeof *is_filled);
-    if (!table->names || !is_filled) {
+    table->columns = arena_alloc(&table->arena, dialect->columns, sizeof *table->columns);
+    if (!table->columns) {
         return FAIL_MEMORY(error);
     }
-    table_find_filled_columns(sample, dialect, &table->row, is_filled);
-    for (size_t i = 0; i < dialect->columns; i++) {
-        bool is_kept = is_filled[i] || !dialect->has_header;
-        table->names[i] = is_kept ? default_name(table, i) : NULL;
-        if (is_kept && !table->names[i]) {
-            return FAIL_MEMORY(error);
+    /* A column with content gets a name, even if the header has none for it. */
+    TableWalk walk = {sample->start, dialect->syntax, &table->row, .end = dialect->start};
+    while (table_walk_next(&walk)) {
+        for (size_t i = 0; i < dialect->columns && i < walk.row->count; i++) {
+            table->columns[i].name =
+                table_row_trimmed(walk.row, i).size ? "" : table->columns[i].name;
         }
     }
     if (strchr(sample->start.text, '"')) {
         settle_quoting(table, input, dialect->syntax.has_bare_quotes);
     }
-    lines_skip(lines, dialect->start);
-    if (dialect->has_title) {
+    if (dialect->has_title && dialect->header) {
         event_note(input->listener, "%s:%zu: the table starts here; skipped the title above it",
                    lines->path, lines->number);
     }
-    return read_header(table, input, error);
+    return read_header(table, input, sample->header, error);
 }
 
 static bool fail_ragged(const Table *table, const Lines *lines, Error *error) {
@@ -194,7 +205,7 @@ static bool fail_ragged(const Table *table, const Lines *lines, Error *error) {
     return FAIL_INPUT(error,
                       "%s:%zu: the row that starts here has %zu cell%s, but the %s has %zu; %s",
                       lines->path, lines->number, count, count == 1 ? "" : "s",
-                      table->dialect.has_header ? "header" : "first row", table->dialect.columns,
+                      table->header.size ? "header" : "first row", table->dialect.columns,
                       count > table->dialect.columns
                           ? "put quotes around a cell that holds the delimiter"
                           : "add what is missing, put quotes around a cell that holds a line "
@@ -205,20 +216,20 @@ static bool fail_ragged(const Table *table, const Lines *lines, Error *error) {
 static bool fill_record(Table *table, const Lines *lines, Record *record, Error *error) {
     const TableRow *row = &table->row;
     for (size_t i = 0; i < table->dialect.columns; i++) {
+        const char *name = table->columns[i].name;
         Cell cell = cell_value(table, i);
-        if (!table->names[i] && cell_trim(cell).size) {
+        if (!name && cell_trim(cell).size) {
             return FAIL_INPUT(error,
                               "%s:%zu: the row that starts here has text in column %zu, which the "
                               "header does not name; name it, or put quotes around a cell that "
                               "holds the delimiter",
                               lines->path, lines->number, i + 1);
         }
-        if (table->names[i] && i >= row->count) {
+        if (name && i >= row->count) {
             return fail_ragged(table, lines, error);
         }
-        if (table->names[i] &&
-            json_object_set_new_nocheck(record->fields, table->names[i],
-                                        json_stringn_nocheck(cell.text, cell.size))) {
+        if (name && json_object_set_new_nocheck(record->fields, name,
+                                                json_stringn_nocheck(cell.text, cell.size))) {
             return FAIL_MEMORY(error);
         }
     }
@@ -239,24 +250,30 @@ static bool is_repeated_header(const Table *table, Window window) {
                       cell_trim((Cell){table->header.data, table->header.size}));
 }
 
-/* Only the last row, or the last few, can be totals. Leaves the row split. */
-static bool find_totals(Table *table, Lines *lines, Window *window, bool *found, Error *error) {
-    enum { TAIL_BYTES = 16 * 1024 };
-    TableRow *row = &table->row;
-    *found = table->dialect.columns > 1 && table_row_is_totals(row);
-    if (!*found) {
-        return true;
+/* Adds the row's numbers to the sums, and tells whether each was the sum so far. A sum of two
+ * terms, as in the classes 1, 1, 2, is too often chance. */
+static bool add_to_sums(Table *table) {
+    bool has_sum = false;
+    bool has_other = false;
+    for (size_t i = 0; i < table->dialect.columns; i++) {
+        Cell cell = table_row_trimmed(&table->row, i);
+        char text[32] = "";
+        if (cell.size >= sizeof text || !cell_is_number(cell)) {
+            continue;
+        }
+        for (size_t at = 0; at < cell.size; at++) {
+            text[at] = (char)(cell.text[at] == ',' ? '.' : cell.text[at]);
+        }
+        Column *column = &table->columns[i];
+        double value = strtod(text, NULL);
+        bool is_sum = fabs(value - column->sum) <= 1e-6 * fabs(column->sum);
+        has_sum |= is_sum && column->terms > 2 && fabs(value) > column->largest;
+        has_other |= !is_sum;
+        column->sum += value;
+        column->largest = fmax(column->largest, fabs(value));
+        column->terms += value != 0;
     }
-    if (!lines_peek(lines, TAIL_BYTES, window, error)) {
-        return false;
-    }
-    *found = window->is_last && window->size <= TAIL_BYTES;
-    for (size_t at = row->size; *found && at < window->size; at += row->size) {
-        table_row_split(row, window->text + at, table->dialect.syntax);
-        *found = !row->filled || table_row_is_totals(row);
-    }
-    table_row_split(row, window->text, table->dialect.syntax);
-    return true;
+    return has_sum && !has_other;
 }
 
 static bool table_next(void *state, Input *input, Record *record, Error *error) {
@@ -264,27 +281,27 @@ static bool table_next(void *state, Input *input, Record *record, Error *error) 
     const TableRow *row = &table->row;
     while (!record->line) {
         Window window;
-        bool is_totals = false;
-        if (!peek_row(table, input, &window, error) ||
-            !find_totals(table, &input->lines, &window, &is_totals, error)) {
+        if (!peek_row(table, input, &window, error)) {
             return false;
         }
         if (!row->size) {
             input_report_skipped(input, table->empty_rows, "empty");
             input_report_skipped(input, table->repeated_headers, "repeated header");
-            return true;
+            return !table->totals_line ||
+                   FAIL_INPUT(error,
+                              "%s:%zu: the last row looks like totals, as it holds the sum of the "
+                              "numbers above it; "
+                              "remove it or, if it is an example, move it up",
+                              input->lines.path, table->totals_line);
         }
         bool is_empty_cell = table->dialect.columns == 1 && table_row_cell(row, 0).is_quoted;
         if (!row->filled && !is_empty_cell) {
             table->empty_rows++;
         } else if (is_repeated_header(table, window)) {
             table->repeated_headers++;
-        } else if (is_totals) {
-            event_warning(
-                input->listener,
-                "%s:%zu: skipped this row as the table's totals; if it is data, move it up",
-                input->lines.path, input->lines.number);
-        } else if (!fill_record(table, &input->lines, record, error)) {
+        } else if (fill_record(table, &input->lines, record, error)) {
+            table->totals_line = add_to_sums(table) ? record->line : 0;
+        } else {
             return false;
         }
         lines_skip(&input->lines, row->size);

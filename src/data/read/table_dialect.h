@@ -3,7 +3,6 @@
 #define PACKTRAIN_DATA_READ_TABLE_DIALECT_H
 
 #include "data/read/format.h"
-#include "data/read/table_row.h"
 
 /* What shows that a file is a table, from the weakest. */
 typedef enum {
@@ -19,20 +18,15 @@ typedef struct {
     TableSyntax syntax;
     size_t start; /* the offset of the header, or without one of the first row */
     bool has_title;
-    bool has_header;
+    Header header;
     size_t columns;
     size_t rows;    /* of the rows that were looked at, from `start` */
     size_t fitting; /* of those, the ones with `columns` cells */
 } TableDialect;
 
-/* `row` is working memory. */
-TableDialect table_detect(const Sample *sample, TableRow *row);
+TableDialect table_detect(const Sample *sample);
 
 /* Three in four rows fit. */
 bool table_is_regular(const TableDialect *dialect);
-
-/* Marks the columns that hold text in the rows that were looked at. */
-void table_find_filled_columns(const Sample *sample, const TableDialect *dialect, TableRow *row,
-                               bool *is_filled);
 
 #endif

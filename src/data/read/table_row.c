@@ -25,15 +25,6 @@ static const char *take_quoted(TableRow *row, const char *text, const char *open
     return end;
 }
 
-/* strspn would run on through the tabs after the cell, and take quadratic time. */
-static bool is_blank(Cell cell) {
-    size_t at = 0;
-    while (at < cell.size && (cell.text[at] == ' ' || cell.text[at] == '\t')) {
-        at++;
-    }
-    return at == cell.size;
-}
-
 void table_row_split(TableRow *row, const char *text, TableSyntax syntax) {
     const char ends[] = {'\n', syntax.delimiter, '\0'};
     bytes_truncate(&row->cells, 0);
@@ -48,7 +39,7 @@ void table_row_split(TableRow *row, const char *text, TableSyntax syntax) {
             end = start + strcspn(start, ends);
             cell = (TableCell){{start, (size_t)(end - start)}, false};
         }
-        row->filled += !is_blank(cell.text);
+        row->filled += cell_trim_ascii(cell.text).size > 0;
         if (row->count++ < TABLE_COLUMN_LIMIT) {
             bytes_append(&row->cells, &cell, sizeof cell);
         }
@@ -61,6 +52,27 @@ void table_row_split(TableRow *row, const char *text, TableSyntax syntax) {
 TableCell table_row_cell(const TableRow *row, size_t index) {
     return index < BYTES_COUNT(&row->cells, TableCell) ? BYTES_ITEMS(&row->cells, TableCell)[index]
                                                        : (TableCell){{"", 0}, false};
+}
+
+bool table_walk_next(TableWalk *walk) {
+    while (walk->end < walk->window.size) {
+        walk->start = walk->end;
+        table_row_split(walk->row, walk->window.text + walk->start, walk->syntax);
+        walk->end += walk->row->size;
+        bool is_cut = !walk->row->has_end || walk->row->fault == QUOTES_UNCLOSED;
+        if (is_cut && !walk->window.is_last) {
+            return false;
+        }
+        if (walk->row->filled) {
+            walk->rows++;
+            return true;
+        }
+    }
+    return false;
+}
+
+Cell table_row_trimmed(const TableRow *row, size_t index) {
+    return cell_trim(table_row_cell(row, index).text);
 }
 
 static size_t count_tabs_on_line(const char *line) {

@@ -36,6 +36,19 @@ void table_row_split(TableRow *row, const char *text, TableSyntax syntax);
 
 /* An empty cell for an index past the last. */
 TableCell table_row_cell(const TableRow *row, size_t index);
+Cell table_row_trimmed(const TableRow *row, size_t index);
+
+/* A walk over a window's whole rows that are not empty. It starts at `end`. */
+typedef struct {
+    Window window;
+    TableSyntax syntax;
+    TableRow *row;
+    size_t start; /* of the row */
+    size_t end;
+    size_t rows;
+} TableWalk;
+
+bool table_walk_next(TableWalk *walk);
 
 /* Whether the rows of `window` use quotes as text rather than as CSV does. In files with commas or
  * semicolons they never do. `row` is working memory. */

@@ -5,7 +5,6 @@
 #define EXPORT "export the records as CSV, JSON Lines or CoNLL"
 #define LOAD(how) EXPORT ", or in Python give packtrain.train the " how
 #define UNPACK "unpack it first"
-#define RECODE "save it as UTF-8"
 #define AT(offset, literal) offset, literal, sizeof(literal) - 1
 
 /* Each is long enough that no word at the start of a data file can be taken for it. */
@@ -23,7 +22,7 @@ static const struct {
     {AT(0, "7z\xbc\xaf"), "a 7z archive", UNPACK},
     {AT(257, "ustar\0"), "a tar archive", UNPACK},
     {AT(257, "ustar  \0"), "a tar archive", UNPACK},
-    {AT(0, "PK\x03\x04"), "a zip archive or a spreadsheet", "unpack it, or " EXPORT},
+    {AT(0, "PK\x03\x04"), "a zip archive within another archive", UNPACK},
     {AT(0, "\xd0\xcf\x11\xe0"), "an Excel or Word document", EXPORT},
     {AT(0, "PAR1\x15"), "a Parquet table", LOAD("DataFrame of pandas.read_parquet")},
     {AT(0, "ARROW1\0"), "an Arrow table", LOAD("DataFrame of pandas.read_feather")},
@@ -33,12 +32,12 @@ static const struct {
     {AT(0, "\x80\x05\x95"), "a Python pickle", EXPORT},
     {AT(0, "%PDF-"), "a PDF document", EXPORT},
     {AT(0, "{\\rtf1"), "a rich text document", "save it as plain text"},
+    {AT(0, "```csv"), "a Markdown code block", "remove its first and last lines"},
+    {AT(0, "```tsv"), "a Markdown code block", "remove its first and last lines"},
     {AT(0, "<?xml "), "XML", EXPORT},
     {AT(0, "<!DOCTYPE html"), "a web page", "download the raw file instead"},
     {AT(0, "<!doctype html"), "a web page", "download the raw file instead"},
     {AT(0, "version https://git-lfs"), "a Git LFS pointer", "fetch the data with 'git lfs pull'"},
-    {AT(0, "\xff\xfe\0\0"), "UTF-32 text", RECODE},
-    {AT(0, "\0\0\xfe\xff"), "UTF-32 text", RECODE},
 };
 
 bool signatures_check(const char *path, const void *start, size_t size, Error *error) {

@@ -28,10 +28,10 @@ bool mlm_is_tokenized(const TaskSetup *setup, Split split) {
     }
     Error ignored;
     Record first;
-    Reader *reader = reader_open(
-        (ReadRequest){
-            split_info(setup->options, split).file, CONTENT_TEXT, setup->options->encoding, {0}},
-        &ignored);
+    Reader *reader = reader_open((ReadRequest){.files = split_info(setup->options, split).file,
+                                               .content = CONTENT_TEXT,
+                                               .encoding = setup->options->encoding},
+                                 &ignored);
     bool is = reader && reader_next(reader, &first, &ignored) == READ_RECORD &&
               tokenized_is_offered(&first) &&
               (named || !(record_key(&first, "text") || record_text_column(&first) ||

@@ -76,15 +76,14 @@ static bool next_pair(Side *sides, size_t side_count, TextPair *pair, Error *err
     return true;
 }
 
-bool aligned_visit(AlignedFiles files, size_t limit, PairVisitor visitor, Listener listener,
-                   Error *error) {
+bool aligned_visit(AlignedFiles files, size_t limit, PairVisitor visitor, Error *error) {
     size_t side_count = 1 + files.target_count;
     Side *sides = calloc(side_count, sizeof *sides);
     TextPair pair = {.path = files.source, .source = "", .targets = json_array()};
     bool ok = (sides && pair.targets) || FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < side_count; i++) {
         ok = lines_open(&sides[i].lines, i == 0 ? files.source : files.targets[i - 1],
-                        files.encoding, listener, error);
+                        files.encoding, error);
     }
     while (ok && pair.source && sides[0].count < limit) {
         ok = next_pair(sides, side_count, &pair, error) &&

@@ -13,8 +13,7 @@ typedef struct {
 
 /* Visits the first `limit` lines, empty ones included and without ids, but compares the lengths of
  * the whole files. */
-bool aligned_visit(AlignedFiles files, size_t limit, PairVisitor visitor, Listener listener,
-                   Error *error);
+bool aligned_visit(AlignedFiles files, size_t limit, PairVisitor visitor, Error *error);
 
 /* Whether the name marks a file of sources, as a.en and a.source do. If so, `target` is the name
  * that goes with it: a file that need not exist, or "" when the target language is unknown. */

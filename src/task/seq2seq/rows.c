@@ -238,8 +238,7 @@ static bool read_lines(Reading *reading, AlignedFiles files, Error *error) {
         event_note(setup->listener, "--id_column has no effect: the lines of %s have no columns",
                    files.source);
     }
-    return aligned_visit(files, reading->room, (PairVisitor){take_pair, reading}, setup->listener,
-                         error);
+    return aligned_visit(files, reading->room, (PairVisitor){take_pair, reading}, error);
 }
 
 static bool read_file(Reading *reading, AlignedFiles files, Error *error) {

@@ -5,10 +5,15 @@
 #include "base/random.h"
 #include "support/support.h"
 
-static Content expected_content = CONTENT_SENTENCES;
+static ReadRequest request = {.content = CONTENT_SENTENCES};
 
 void reading_expect(Content content) {
-    expected_content = content;
+    request.content = content;
+}
+
+void reading_state(const char *encoding, Header header) {
+    request.encoding = encoding;
+    request.header = header;
 }
 
 static void describe(const Record *record, Bytes *out) {
@@ -31,9 +36,9 @@ static void describe(const Record *record, Bytes *out) {
 
 Reading reading_of(const char *path) {
     Reading reading = {0};
-    Reader *reader =
-        reader_open((ReadRequest){path, expected_content, NULL, recording_listener(&reading.notes)},
-                    &reading.error);
+    request.files = path;
+    request.listener = recording_listener(&reading.notes);
+    Reader *reader = reader_open(request, &reading.error);
     ReadResult result = READ_FAILED;
     Record record;
     while (reader && (result = reader_next(reader, &record, &reading.error)) == READ_RECORD) {

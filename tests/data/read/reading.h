@@ -17,6 +17,9 @@ typedef struct {
 /* What the functions below expect of a file; CONTENT_SENTENCES at first. */
 void reading_expect(Content content);
 
+/* What the user says of the files; NULL and HEADER_UNKNOWN at first. */
+void reading_state(const char *encoding, Header header);
+
 Reading reading_of(const char *path);
 void reading_free(Reading *reading);
 

@@ -11,12 +11,11 @@ typedef struct {
 } RawCase;
 
 /* Expects the lines, each followed by a bar. */
-static void check_lines(RawCase file) {
+static void check_lines(RawCase file, const char *encoding) {
     Error error;
     Lines lines;
     Bytes joined = {0};
-    assert_ok(lines_open(&lines, scratch_write("lines", file.content, file.size), NULL,
-                         (Listener){0}, &error),
+    assert_ok(lines_open(&lines, scratch_write("lines", file.content, file.size), encoding, &error),
               error);
     for (size_t number = 1;; number++) {
         Line line;
@@ -44,15 +43,14 @@ static void encodings_and_line_ends_give_the_same_lines(void **state) {
         {LITERAL("\ufeffaé\r\n\n😀 b\r"), expected},
         {LITERAL("\xff\xfe\x61\0\xe9\0\r\0\n\0\n\0\x3d\xd8\0\xde \0b\0"), expected},
         {LITERAL("\xfe\xff\0a\0\xe9\0\n\0\n\xd8\x3d\xde\0\0 \0b"), expected},
-        {LITERAL("a\0b\0\n\0c\0"), "ab|c|"},
-        {LITERAL("\0a\0b\0\n\0c"), "ab|c|"},
+        {LITERAL("\xff\xfe\0\0x\0\0\0"), "x|"},
+        {LITERAL("\0\0\xfe\xff\0\0\0x"), "x|"},
         {LITERAL("a\ufeff\u2028b\r\r\r\rc"), "a\ufeff\u2028b||||c|"},
-        {LITERAL("a\r\r\xe9\r\x84gro\xdf\x93 \x80"), "a||é|„groß“ €|"},
         {LITERAL("\ufeff"), ""},
         {LITERAL(""), ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        check_lines(cases[i]);
+        check_lines(cases[i], NULL);
     }
 }
 
@@ -73,55 +71,63 @@ static void characters_and_line_ends_survive_a_chunk_boundary(void **state) {
             }
             append_repeated(&expected, "x", padding);
             bytes_printf(&expected, "😀|😀|");
-            check_lines((RawCase){content.data, content.size, expected.data});
+            check_lines((RawCase){content.data, content.size, expected.data},
+                        width == 1 ? NULL : "utf-16le");
             bytes_free(&content);
             bytes_free(&expected);
         }
     }
 }
 
-static void windows_1252_may_show_anywhere_and_triple_in_size(void **state) {
+static void the_named_encoding_holds_unless_the_file_has_a_mark(void **state) {
     (void)state;
-    for (size_t back = 0; back < 12; back++) {
+    check_lines((RawCase){LITERAL("\xa3\xf3\x64\x9f"), "Łódź|"}, "cp1250");
+    check_lines((RawCase){LITERAL("\xb1\xb1\xbe\xa9"), "北京|"}, "GBK");
+    check_lines((RawCase){LITERAL("\xf9\xec\xe5\xed"), "שלום|"}, "cp1255");
+    check_lines((RawCase){LITERAL("\0a\0\n\0c"), "a|c|"}, "utf-16be");
+    check_lines((RawCase){LITERAL("\ufeffé"), "é|"}, "cp1252");
+    check_lines((RawCase){LITERAL("\xff\xfe\xe9\0"), "é|"}, "cp1252");
+    reading_state("cp1252", HEADER_UNKNOWN);
+    check_refused(scratch_write_text("a", "a O\n\x81 O\n"), ":2: not valid cp1252");
+    reading_state("klingon", HEADER_UNKNOWN);
+    check_refused(scratch_write_text("a", "\ufeffa O\n"), "'klingon' is no encoding");
+    reading_state(NULL, HEADER_UNKNOWN);
+}
+
+static void text_may_grow_many_times_as_it_is_converted(void **state) {
+    (void)state;
+    static const char *const cases[][3] = {{"cp1252", "\x80", "€"}, {"TSCII", "\x82", "ஸ்ரீ"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Bytes content = {0};
         Bytes expected = {0};
-        append_repeated(&content, "x", DECODER_CHUNK_BYTES - back);
-        append_repeated(&content, "\r\r", 1);
-        append_repeated(&content, "\x80", DECODER_CHUNK_BYTES + 1);
-        append_repeated(&expected, "x", DECODER_CHUNK_BYTES - back);
-        append_repeated(&expected, "||", 1);
-        append_repeated(&expected, "€", DECODER_CHUNK_BYTES + 1);
+        append_repeated(&content, cases[i][1], DECODER_CHUNK_BYTES + 1);
+        append_repeated(&expected, cases[i][2], DECODER_CHUNK_BYTES + 1);
         append_repeated(&expected, "|", 1);
-        check_lines((RawCase){content.data, content.size, expected.data});
+        check_lines((RawCase){content.data, content.size, expected.data}, cases[i][0]);
         bytes_free(&content);
         bytes_free(&expected);
     }
-    static const char latin[] = "a O\ncaf\xe9s O\n\xe0 O";
-    static const FileCase cases[] = {
-        {"a", latin, ":2: not UTF-8, so the file is read as Windows-1252, which gives \"és O\""},
-        {"a", latin, "converted 2 characters"},
-    };
-    check_notes(cases, COUNT_OF(cases));
 }
 
 static void damaged_text_and_binary_files_are_named(void **state) {
     (void)state;
     static const RawCase cases[] = {
-        {LITERAL("é O\ncaf\xe9 O\n"), ":2: not valid UTF-8 (byte 0xE9)"},
-        {LITERAL("\ufeffa O\ncaf\xe9 O\n"), ":2: not valid UTF-8 (byte 0xE9)"},
-        {LITERAL("caf\xe9 O\né O\n"), ":2: not valid UTF-8 on line 1, and not Windows-1252"},
-        {LITERAL("a O\n\xcc\xee\xf1\xea\xe2\xe0 O\n"), ":2: not valid UTF-8"}, /* Windows-1251 */
-        {LITERAL("a O\n\xb1\xb1\xbe\xa9 O\n"), ":2: not valid UTF-8"},         /* GBK */
-        {LITERAL("a O\ntea\xe2\x80"), ":2: not valid UTF-8 (byte 0xE2)"},
-        {LITERAL("a O\r\rtea\xe3\x81"), ":3: not valid UTF-8 (byte 0xE3)"},
+        {LITERAL("é O\ncaf\xe9 O\n"),
+         ":2: not valid UTF-8; name the file's encoding, as in --encoding cp"},
+        {LITERAL("\ufeffa O\ncaf\xe9 O\n"), ":2: not valid UTF-8; repair the line"},
+        {LITERAL("caf\xe9 O\né O\n"), ":1: not valid UTF-8"},
+        {LITERAL("a O\ntea\xe2\x80"), ":2: not valid UTF-8"},
+        {LITERAL("a O\r\rtea\xe3\x81"), ":3: not valid UTF-8"},
+        {LITERAL("a O\n\xf4\x90\x80\x80 O\n"), ":2: not valid UTF-8"},
         {LITERAL("é\xed\xa0\x80 O\n"), ":1: not valid UTF-8"},
         {LITERAL("é\xc0\xaf O\n"), ":1: not valid UTF-8"},
         {LITERAL("a O\r\nb\0 O\n"), ":2: the line holds a NUL"},
         {LITERAL("\xff\xfe\n\0\x3d\xd8x\0"), ":2: not valid UTF-16"},
         {LITERAL("\xff\xfex\0y"), ":1: not valid UTF-16"},
-        {LITERAL("\xff\xfe\0\0x\0\0\0"), "UTF-32"},
+        {LITERAL("a\0b\0"), "--encoding utf-16le"},
         {LITERAL("\x1f\x8b\x08\0"), "gzip"},
-        {LITERAL("PK\x03\x04\x14\0"), "spreadsheet"},
+        {LITERAL("PK\x03\x04\x14\0"), "cannot read the zip archive"},
+        {LITERAL("```csv\ntext\na\n```\n"), "Markdown"},
         {LITERAL("PAR1\x15\x04"), "Parquet"},
         {LITERAL("version https://git-lfs.github.com/spec/v1\nsize 12\n"), "git lfs pull"},
     };
@@ -151,7 +157,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(encodings_and_line_ends_give_the_same_lines),
         cmocka_unit_test(characters_and_line_ends_survive_a_chunk_boundary),
-        cmocka_unit_test(windows_1252_may_show_anywhere_and_triple_in_size),
+        cmocka_unit_test(the_named_encoding_holds_unless_the_file_has_a_mark),
+        cmocka_unit_test(text_may_grow_many_times_as_it_is_converted),
         cmocka_unit_test(damaged_text_and_binary_files_are_named),
         cmocka_unit_test(damage_far_into_a_file_has_its_true_line),
         cmocka_unit_test(a_line_over_the_limit_is_refused),

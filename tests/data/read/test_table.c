@@ -10,12 +10,13 @@ static void tables_are_read_as_python_wrote_them(void **state) {
     json_t *fixture = json_read_object(fixture_path("data/tables.json"), &error);
     assert_ok(fixture, error);
     require(json_object_size(fixture) > 0);
+    static const char *const columns[] = {"SATZ", NULL};
     const char *name;
     json_t *table;
     json_object_foreach (fixture, name, table) {
         const char *path = scratch_write_text(name, json_string_value(json_array_get(table, 0)));
-        Reader *reader =
-            reader_open((ReadRequest){.files = path, .content = CONTENT_TABLE}, &error);
+        Reader *reader = reader_open(
+            (ReadRequest){.files = path, .content = CONTENT_TABLE, .columns = columns}, &error);
         assert_ok(reader, error);
         Record record;
         for (size_t i = 1; i < json_array_size(table); i++) {
@@ -62,7 +63,8 @@ static void ways_of_saving_give_the_same_records(void **state) {
         {"a.csv", "Made by us, in March, 2024\nsatz,note\n\"a, b\",1\nc,0\n", unknown},
         {"a.csv", ",text\n0,a\n", "2:column_1=0,text=a;"},
         {"a.csv", ",0\n0,a b\n1,c\n", "2:column_1=0,0=a b;3:column_1=1,0=c;"},
-        {"a.csv", "word,kind\ntext,noun\n", "2:word=text,kind=noun;"},
+        {"a.csv", "en,de\na dog,ein Hund\n", "2:en=a dog,de=ein Hund;"},
+        {"a.csv", "text,klasse\ntext me,a\n", "2:text=text me,klasse=a;"},
     };
     check_records(cases, COUNT_OF(cases));
 }
@@ -119,7 +121,6 @@ static void what_is_skipped_or_guessed_is_reported(void **state) {
     static const FileCase cases[] = {
         {"a.tsv", "gj04\t1\t\tThey ran.\ngj04\t0\t*\tRan \"they\".\n", headless},
         {"a.csv", "fine,good\ndull,bad\nfun,good\n", headless},
-        {"a.csv", "Wow\na fine film\n", ":1: took this line for the name of the only column"},
         {"a.csv", "a fine film\nrather dull\n", headless},
         {"a.csv", "My data\n\ntext,label\na,1\n", ":3: the table starts here"},
         {"a.csv", "text,label\n,\na,1\n\n", "skipped 2 empty lines"},
@@ -132,20 +133,55 @@ static void what_is_skipped_or_guessed_is_reported(void **state) {
                   1);
 }
 
-static void only_the_last_rows_can_be_totals(void **state) {
+static void no_first_row_is_dropped_on_a_guess(void **state) {
     (void)state;
-    static const FileCase cases[] = {
-        {"a.csv", "text,label\na,1\nTotal,1\n", "2:text=a,label=1;"},
-        {"a.csv", "id;text;label\n1;a;1\n;;\n;SUM:;3,5\nAverage;;\n\n", "2:id=1,text=a,label=1;"},
-        {"a.csv", "text,label\nTotal,1\na,0\n", "2:text=Total,label=1;3:text=a,label=0;"},
-        {"a.csv", "text,label\ntotal,1\n", "2:text=total,label=1;"},
-        {"a.csv", "text,label\nMean,bad\n", "2:text=Mean,label=bad;"},
-        {"a.csv", "id,text\n7,Total\n", "2:id=7,text=Total;"},
-        {"a.csv", "text\nTotal\n", "2:text=Total;"},
+    static const FileCase examples[] = {
+        {"a.csv", "Great film,good\nDull,good\n",
+         "1:column_1=Great film,column_2=good;2:column_1=Dull,column_2=good;"},
+        {"a.csv", "Why,question\nHow,question\nWho,question\n",
+         "1:column_1=Why,column_2=question;2:column_1=How,column_2=question;3:column_1=Who,column_"
+         "2=question;"},
+        {"a.csv", "Odd,\na,1\nb,0\n",
+         "1:column_1=Odd,column_2=;2:column_1=a,column_2=1;3:column_1=b,column_2=0;"},
     };
-    check_records(cases, COUNT_OF(cases));
-    check_notes(
-        &(FileCase){"a.csv", cases[0].content, ":3: skipped this row as the table's totals"}, 1);
+    check_records(examples, COUNT_OF(examples));
+    static const char both[] = "could be a header or an example; give --header true";
+    static const FileCase open[] = {
+        {"a.csv", "Great film,positive\nDull plot,negative\n", ":1: 'Great film,positive' could"},
+        {"a.csv", "Great,positive\nDull plot,negative\n", both},
+        {"a.csv", "Great film,NA\nDull plot,0\n", both},
+        {"a.csv", "review,1\nplot,0\n", both},
+        {"a.csv", "word,kind\ntext,noun\n", both},
+        {"a.csv", "Wow\na fine film\n", both},
+        {"a.csv", "Great review\na fine film\n", both},
+        {"a.csv", "a fine film\nreview\nrather dull\n", both},
+    };
+    check_refusals(open, COUNT_OF(open));
+    reading_state(NULL, HEADER_PRESENT);
+    check_records(&(FileCase){"a.csv", "My text,2020\na,1\n", "2:My text=a,2020=1;"}, 1);
+    reading_state(NULL, HEADER_ABSENT);
+    check_records(&(FileCase){"a.csv", "text,label\na,b\n",
+                              "1:column_1=text,column_2=label;2:column_1=a,column_2=b;"},
+                  1);
+    check_records(&(FileCase){"a.csv", "a b\nreview\n", "1:text=a b;2:text=review;"}, 1);
+    reading_state(NULL, HEADER_UNKNOWN);
+}
+
+static void a_last_row_is_an_example_unless_it_sums_the_others(void **state) {
+    (void)state;
+    static const FileCase examples[] = {
+        {"a.csv", "text,label\na,1\nAverage,1\n", "2:text=a,label=1;3:text=Average,label=1;"},
+        {"a.csv", "id,label\na,1\nb,1\nc,2\n", "2:id=a,label=1;3:id=b,label=1;4:id=c,label=2;"},
+        {"a.csv", "id,label\n1,1\n2,1\n3,1\n4,3\n",
+         "2:id=1,label=1;3:id=2,label=1;4:id=3,label=1;5:id=4,label=3;"},
+    };
+    check_records(examples, COUNT_OF(examples));
+    static const FileCase totals[] = {
+        {"a.csv", "text,label\na,1\nb,0\nc,1\nd,1\nRazem,3\n\n",
+         ":6: the last row looks like totals"},
+        {"a.csv", "id;text;score\n1;a;0,1\n2;b;0,2\n3;c;3\nSum;;3,3\n", ":5: the last row"},
+    };
+    check_refusals(totals, COUNT_OF(totals));
 }
 
 static void faults_are_reported_where_their_row_began(void **state) {
@@ -154,7 +190,7 @@ static void faults_are_reported_where_their_row_began(void **state) {
         {"a.csv", "text,label, text\na,b,c\n", ":1: columns 1 and 3 are both named 'text'"},
         {"a.csv", "text,label\n\"a\nb\",1\n\"c\nd\",e,1\n", ":4: the row that starts here has 3"},
         {"a.csv", "text,label\na, b,1\nc, d,0\n", ":2: the row that starts here has 3"},
-        {"a.csv", "satz,note\na,b,1\nc,d,e,0\n", ":2: the row that starts here has 3"},
+        {"a.csv", "satz,note\na b,b,1\nc d,d,e,0\n", ":2: the row that starts here has 3"},
         {"a.tsv", "text\tlabel\na\t1\nb\n", ":3: the row that starts here has 1 cell,"},
         {"a.csv", "text,label\na,1\n\"b,0\nc,1\n", ":3: a cell of the row that starts here"},
         {"a.csv", "text,label\n\"b,0\n\"c, d\",1\n", ":2: a cell of the row that starts here"},
@@ -211,7 +247,8 @@ int main(void) {
         cmocka_unit_test(the_first_quotes_may_come_late),
         cmocka_unit_test(a_single_column_keeps_its_commas),
         cmocka_unit_test(what_is_skipped_or_guessed_is_reported),
-        cmocka_unit_test(only_the_last_rows_can_be_totals),
+        cmocka_unit_test(no_first_row_is_dropped_on_a_guess),
+        cmocka_unit_test(a_last_row_is_an_example_unless_it_sums_the_others),
         cmocka_unit_test(faults_are_reported_where_their_row_began),
         cmocka_unit_test(a_quoted_cell_survives_the_end_of_the_buffer),
         cmocka_unit_test(limits_are_stated),

@@ -37,8 +37,9 @@ static void faults_are_named(void **state) {
     (void)state;
     static const FileCase cases[] = {
         {"a.csv", "Wort;Etikett\na;O\nb;O\n", ":1: this line does not end in a tag"},
-        {"a.csv", "a,O\nb,O\n,,O\nc,O\n", ":3: the row has 3 cells, but the others have 2"},
-        {"a.csv", "a,O\nb,O\nc\n", ":3: the row has 1 cell,"},
+        {"a.csv", "a,O\nb,O\n,,O\nc,O\n",
+         ":3: ',,O' has 3 columns, but the file's other lines have 2"},
+        {"a.csv", "a,O\nb,O\nc\n", ":3: 'c' has 1 column,"},
         {"a.csv", "a,O\nb,O\n\",O\n", ":3: a cell opens with a quote"},
     };
     check_refusals(cases, COUNT_OF(cases));
