@@ -51,6 +51,9 @@ target_include_directories(fake_tpu PRIVATE .)
 target_include_directories(fake_tpu SYSTEM PRIVATE "${PACKTRAIN_PLUGIN_DIR}")
 target_link_libraries(fake_tpu PRIVATE device)
 
+add_library(small_disk MODULE support/small_disk.c)
+set_target_properties(small_disk PROPERTIES PREFIX "" C_VISIBILITY_PRESET default)
+
 foreach(module device graph model optim)
   add_test_folder(${module} ${module} test_execute)
 endforeach()

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "train/results.h"
+#include "train/rotation.h"
 #include "train/shelf.h"
 
 static bool find_whole(const char *shelf, size_t step, Path *folder, Error *error) {
@@ -89,7 +90,6 @@ static bool resume(Run *run, Error *error) {
 
 static bool begin(Run *run, Error *error) {
     Preparation *ready = &run->ready;
-    const Options *options = ready->setup.options;
     ready->sources.model->trained_length = (int64_t)ready->setup.max_length;
     run->training.history = json_array();
     bool ok = run->training.history || FAIL_MEMORY(error);
@@ -98,14 +98,6 @@ static bool begin(Run *run, Error *error) {
              engine_prepare(&ready->engine, kind, error);
     }
     bool resumes = run->start.kind == START_RESUMING;
-    Path earlier;
-    if (ok && run->lock.is_held && !resumes && !options->overwrite_output_dir &&
-        !options->restart && path_format(&earlier, error, "%s/" MODEL_FILE, options->output_dir) &&
-        path_is_file(earlier.text)) {
-        event_warning(ready->setup.listener,
-                      "%s holds a model, which this run replaces when it has finished training",
-                      options->output_dir);
-    }
     return ok && (!resumes || resume(run, error)) &&
            (!run->lock.is_held || start_clear_way(&run->start, &ready->setup, error));
 }
@@ -135,6 +127,18 @@ static bool load_best(Run *run, Error *error) {
     return true;
 }
 
+bool course_make_room(const Run *run, const Error *failure) {
+    const TaskSetup *setup = &run->ready.setup;
+    const char *folder = setup->options->output_dir;
+    size_t best = run->training.best.saved_step;
+    Bytes removed = {0};
+    bool made = run->lock.is_held && run->seals &&
+                rotation_make_room(folder, run->training.totals.steps, (size_t[]){best, best},
+                                   failure, &removed);
+    rotation_report_room(setup->listener, folder, &removed);
+    return made;
+}
+
 bool course_mark(const Run *run, Stage stage, Error *error) {
     const char *folder = run->ready.setup.options->output_dir;
     SavedState state = {
@@ -142,27 +146,43 @@ bool course_mark(const Run *run, Stage stage, Error *error) {
     return !run->lock.is_held || (state_write(&state, folder, error) && folder_sync(folder, error));
 }
 
-static bool save(Run *run, const Saver *saver, Error *error) {
+static bool write_model(Run *run, const Saver *saver, Error *error) {
     const Preparation *ready = &run->ready;
     const char *folder = ready->setup.options->output_dir;
     const Training *training = &run->training;
-    bool writes = run->lock.is_held;
-    run->seals = json_object();
-    if (writes) {
+    if (!lock_check(&run->lock, error)) {
+        return false;
+    }
+    bool ok = output_dir_begin(&run->output, SPLIT_TRAIN, error);
+    if (ok && !run->bulletin.is_saved) {
         double start = clock_seconds();
-        if (!saver_write_model(saver, course_final_step(run), run->seals, error)) {
+        ok = run->bulletin.is_saved =
+            saver_write_model(saver, course_final_step(run), run->seals, error);
+        run->bulletin.saving_seconds += clock_seconds() - start;
+    }
+    ok = ok &&
+         results_add(ready->task, SPLIT_TRAIN, training, training->results, run->results, true,
+                     error) &&
+         results_write_trainer_state(&ready->plan, training, folder, error) &&
+         results_write_run_stats(&ready->engine, &ready->plan, training, error);
+    return output_dir_end(&run->output, SPLIT_TRAIN, run->seals, ok, error) &&
+           (training->is_interrupted || course_mark(run, STAGE_TRAINED, error));
+}
+
+static bool save(Run *run, const Saver *saver, Error *error) {
+    const Preparation *ready = &run->ready;
+    run->seals = json_object();
+    if (!run->lock.is_held) {
+        return results_add(ready->task, SPLIT_TRAIN, &run->training, run->training.results,
+                           run->results, false, error);
+    }
+    while (!write_model(run, saver, error)) {
+        if (!course_make_room(run, error)) {
             return false;
         }
-        run->bulletin.saving_seconds += clock_seconds() - start;
-        run->bulletin.is_saved = true;
-        results_forget_scores(ready->task);
-        event_note(ready->setup.listener, "Saved the model in %s", folder);
     }
-    return results_add(ready->task, SPLIT_TRAIN, training, training->results, run->results, writes,
-                       error) &&
-           (!writes || (results_write_trainer_state(&ready->plan, training, folder, error) &&
-                        results_write_run_stats(&ready->engine, &ready->plan, training, error))) &&
-           (training->is_interrupted || course_mark(run, STAGE_TRAINED, error));
+    event_note(ready->setup.listener, "Saved the model in %s", ready->setup.options->output_dir);
+    return true;
 }
 
 static bool fail_stopped(const Run *run, Error *error) {

@@ -3,6 +3,7 @@
 #define PACKTRAIN_TRAIN_COURSE_H
 
 #include "train/loop.h"
+#include "train/output_dir.h"
 #include "train/preparation.h"
 #include "train/start.h"
 
@@ -13,9 +14,9 @@ typedef struct {
     Hosts hosts;
     Lock lock;      /* held by the one host that writes */
     Model *resumed; /* owns the setup's */
-    Digest starting_model;
     json_t *identity;
     Start start;
+    OutputDir output;
     bool is_planned; /* the plan is expected to fit */
     Training training;
     json_t *seals; /* of the final model */
@@ -33,6 +34,10 @@ void course_recall(Run *run);
 
 /* The update that the run's final weights are from. */
 size_t course_final_step(const Run *run);
+
+/* For a run with a trained model whose write has failed. If the disk is full, an old checkpoint
+ * makes room, and this returns true. */
+bool course_make_room(const Run *run, const Error *failure);
 
 /* Records in output_dir how far the run has come. */
 bool course_mark(const Run *run, Stage stage, Error *error);

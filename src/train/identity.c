@@ -50,9 +50,8 @@ json_t *identity_make(const Task *task, const Pretrained *pretrained, size_t dev
         (json_int_t)options->per_device_train_batch_size * options->gradient_accumulation_steps,
         "training_flags", options_record(options, ROLE_TRAINING), "scoring_flags",
         options_record(options, ROLE_SCORING));
-    json_object_update_new(identity, json_pack("{s:s*, s:o*}", "resumed_from",
-                                               options->resume_from_checkpoint, "submission",
-                                               options->sample_submission ? json_true() : NULL));
+    json_object_update_new(identity,
+                           json_pack("{s:s*}", "resumed_from", options->resume_from_checkpoint));
     bool ok = identity || FAIL_MEMORY(error);
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
         ok = !task->setup.wanted[split] ||
@@ -177,17 +176,4 @@ bool identity_has_task(const json_t *identity, const TaskKind *kind) {
 bool identity_has_same_origin(const json_t *earlier, const json_t *now) {
     return json_equal(json_object_get(earlier, "resumed_from"),
                       json_object_get(now, "resumed_from"));
-}
-
-bool identity_covers(const json_t *earlier, const json_t *now) {
-    bool covers = !json_object_get(now, "submission") || json_object_get(earlier, "submission");
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        covers &=
-            !json_object_get(now, DATA_KEYS[split]) || json_object_get(earlier, DATA_KEYS[split]);
-    }
-    return covers;
-}
-
-void identity_drop_split(json_t *identity, Split split) {
-    json_object_del(identity, DATA_KEYS[split]);
 }

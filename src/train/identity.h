@@ -33,10 +33,4 @@ bool identity_has_task(const json_t *identity, const TaskKind *kind);
 /* Whether both were given the same --resume_from_checkpoint. */
 bool identity_has_same_origin(const json_t *earlier, const json_t *now);
 
-/* Whether the earlier run has evaluated and predicted all that this one would. */
-bool identity_covers(const json_t *earlier, const json_t *now);
-
-/* From now on, it has not evaluated or predicted that split. */
-void identity_drop_split(json_t *identity, Split split);
-
 #endif

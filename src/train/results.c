@@ -1,12 +1,10 @@
 #include "train/results.h"
 
 #include <math.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "base/strings.h"
+#include "train/state_file.h"
 
 enum { RUN_STATS_VERSION = 1 };
 
@@ -15,36 +13,29 @@ static bool write_file(const char *folder, const char *prefix, const char *name,
                        Error *error) {
     Path path;
     bool ok = (value || FAIL_MEMORY(error)) &&
-              path_format(&path, error, "%s/%s%s.json", folder, prefix, name) &&
+              path_format(&path, error, "%s/%s%s", folder, prefix, name) &&
               json_write(path.text, value, JSON_INDENT(4) | JSON_SORT_KEYS, error);
     json_decref(value);
     return ok;
 }
 
-void results_recall(const Task *task, json_t *all) {
+static json_t *read_file(const char *folder, const char *prefix, const char *name) {
     Error ignored;
     Path path;
-    if (path_format(&path, &ignored, "%s/all_results.json", task->setup.options->output_dir)) {
-        json_object_update_new(all, json_read_object(path.text, &ignored));
-    }
+    return path_format(&path, &ignored, "%s/%s%s", folder, prefix, name) && path_is_file(path.text)
+               ? json_read_object(path.text, &ignored)
+               : NULL;
 }
 
-/* Without those of a model that training has replaced, or of the split that is being redone. */
-static json_t *earlier_results(const Task *task, const char *split) {
-    json_t *earlier = json_object();
-    if (!task->setup.wanted[SPLIT_TRAIN]) {
-        results_recall(task, earlier);
-    }
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_t *kept = json_copy(earlier);
-    json_object_foreach (earlier, key, value) {
-        if (string_starts_with(key, split) && key[strlen(split)] == '_') {
-            json_object_del(kept, key);
-        }
-    }
-    json_decref(earlier);
-    return kept ? kept : json_object();
+void results_recall(const Task *task, Split split, json_t *all) {
+    const Options *options = task->setup.options;
+    json_object_update_new(
+        all, read_file(options->output_dir, split_info(options, split).name, "_results.json"));
+}
+
+bool results_write_all(const Task *task, json_t *all, Error *error) {
+    return write_file(task->setup.options->output_dir, "", ALL_RESULTS_FILE, json_incref(all),
+                      error);
 }
 
 bool results_add(const Task *task, Split split, const Training *training, json_t *values,
@@ -53,29 +44,35 @@ bool results_add(const Task *task, Split split, const Training *training, json_t
     const char *folder = task->setup.options->output_dir;
     json_t *size = json_pack("{s:I}", "samples", (json_int_t)task->samples[split]);
     json_t *own = json_copy(values);
-    json_t *merged = earlier_results(task, name);
     bool ok = json_update_prefixed(own, name, size) &&
               (training->epoch == 0 ||
                json_object_set_new(own, "epoch", json_real(training->epoch)) == 0) &&
-              json_object_update(all, own) == 0 && json_object_update(merged, all) == 0;
+              json_object_update(all, own) == 0;
     ok = (ok || FAIL_MEMORY(error)) &&
-         (!writes || (write_file(folder, name, "_results", json_incref(own), error) &&
-                      write_file(folder, "all", "_results", json_incref(merged), error)));
+         (!writes || write_file(folder, name, "_results.json", json_incref(own), error));
     json_decref(size);
     json_decref(own);
-    json_decref(merged);
     return ok;
 }
 
-void results_forget_scores(const Task *task) {
-    const Options *options = task->setup.options;
-    for (Split split = SPLIT_EVAL; split < SPLIT_COUNT; split++) {
-        Error ignored;
-        Path path;
-        if (path_format(&path, &ignored, "%s/%s_results.json", options->output_dir,
-                        split_info(options, split).name)) {
-            unlink(path.text);
-        }
+/* A finished training has a state file, even if it ended early by its own rule. */
+void results_warn_if_unfinished(const TaskSetup *setup) {
+    const char *folder = setup->repo ? repo_folder(setup->repo) : NULL;
+    if (!folder) {
+        return;
+    }
+    json_t *files[] = {read_file(folder, "", "trainer_state.json"),
+                       read_file(folder, "", RUN_STATS_FILE), read_file(folder, "", STATE_FILE)};
+    json_int_t step = json_integer_value(json_object_get(files[0], "global_step"));
+    json_int_t steps = json_integer_value(json_object_get(files[0], "max_steps"));
+    if (step < steps && setup->model->trained_length > 0 && files[1] && !files[2]) {
+        event_warning(setup->listener,
+                      "the training of %s is unfinished: it was stopped after update %lld of %lld; "
+                      "give its command again to finish it",
+                      repo_name(setup->repo), (long long)step, (long long)steps);
+    }
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        json_decref(files[i]);
     }
 }
 
@@ -113,7 +110,7 @@ bool results_write_trainer_state(const Plan *plan, const Training *training, con
         (json_int_t)schedule_steps(options->save_steps, plan->steps), "stateful_callbacks",
         "total_flos", results_count_operations(setup->model, training->totals), "train_batch_size",
         (json_int_t)options->per_device_train_batch_size, "trial_name", "trial_params");
-    return write_file(folder, "", "trainer_state", state, error);
+    return write_file(folder, "", "trainer_state.json", state, error);
 }
 
 static json_t *training_stats(const Plan *plan, const Training *training) {
@@ -151,6 +148,6 @@ bool results_write_run_stats(const Engine *engine, const Plan *plan, const Train
         json_decref(stats);
         stats = NULL;
     }
-    return write_file(plan->blueprint.task->setup.options->output_dir, "", "run_stats", stats,
+    return write_file(plan->blueprint.task->setup.options->output_dir, "", RUN_STATS_FILE, stats,
                       error);
 }

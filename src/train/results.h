@@ -6,16 +6,21 @@
 #include "train/plan.h"
 #include "train/training.h"
 
+#define ALL_RESULTS_FILE "all_results.json"
+#define RUN_STATS_FILE "run_stats.json"
+
 /* Adds `values`, the split's size and the epoch to `all`. If it `writes`, they also go into
- * train_results.json or its like, and into all_results.json. */
+ * train_results.json or its like. */
 bool results_add(const Task *task, Split split, const Training *training, json_t *values,
                  json_t *all, bool writes, Error *error);
 
-/* Adds what all_results.json holds, if anything. */
-void results_recall(const Task *task, json_t *all);
+/* Adds what the split's file holds, if anything. */
+void results_recall(const Task *task, Split split, json_t *all);
 
-/* Removes the scores of a model that training has just replaced. */
-void results_forget_scores(const Task *task);
+bool results_write_all(const Task *task, json_t *all, Error *error);
+
+/* For a model that is only used: tells if --max_time stopped its training. */
+void results_warn_if_unfinished(const TaskSetup *setup);
 
 double results_count_operations(const Model *model, Totals totals);
 

@@ -1,5 +1,7 @@
 #include "train/rotation.h"
 
+#include <errno.h>
+#include <string.h>
 #include <sys/vfs.h>
 
 #include "base/memory.h"
@@ -59,6 +61,63 @@ void rotation_apply(const Options *options, size_t step, Best best, bool has_end
     bytes_free(&list);
 }
 
+/* The message of a failed write ends with the system's reason. */
+static bool is_full_disk(const Error *failure) {
+    return failure->kind == ERROR_RUN && (string_ends_with(failure->message, strerror(ENOSPC)) ||
+                                          string_ends_with(failure->message, strerror(EDQUOT)));
+}
+
+static bool find_superseded(const char *shelf, size_t step, const size_t best_steps[2],
+                            Shelved *oldest) {
+    Error ignored;
+    Bytes list = {0};
+    (void)shelf_list(shelf, &list, &ignored);
+    bool has_whole = false;
+    bool has_resumable = false;
+    bool found = false;
+    for (size_t i = 0; i < BYTES_COUNT(&list, Shelved); i++) {
+        Shelved checkpoint = BYTES_ITEMS(&list, Shelved)[i];
+        Stage stage = STAGE_COUNT;
+        if (checkpoint.step > step || !find_stage(shelf, checkpoint.name, &stage)) {
+            continue;
+        }
+        if (has_whole && (has_resumable || !stage_can_resume(stage)) &&
+            checkpoint.step != best_steps[0] && checkpoint.step != best_steps[1]) {
+            *oldest = checkpoint;
+            found = true;
+        }
+        has_whole |= stage != STAGE_COUNT;
+        has_resumable |= stage_can_resume(stage);
+    }
+    bytes_free(&list);
+    return found;
+}
+
+bool rotation_make_room(const char *shelf, size_t step, const size_t best_steps[2],
+                        const Error *failure, Bytes *removed) {
+    Shelved oldest;
+    if (!is_full_disk(failure) || !find_superseded(shelf, step, best_steps, &oldest)) {
+        return false;
+    }
+    shelf_remove(shelf, oldest.name);
+    Shelved next;
+    if (find_superseded(shelf, step, best_steps, &next) && string_equal(next.name, oldest.name)) {
+        return false; /* it cannot be removed */
+    }
+    bytes_printf(removed, "%s%s", removed->size > 0 ? ", " : "", oldest.name);
+    return true;
+}
+
+void rotation_report_room(Listener listener, const char *shelf, Bytes *removed) {
+    if (removed->size > 0) {
+        event_warning(listener,
+                      "the disk is full, so %s loses %s to make room; the newest and the best "
+                      "checkpoint stay",
+                      shelf, bytes_text(removed));
+    }
+    bytes_free(removed);
+}
+
 static size_t count_scheduled(const Plan *plan, size_t first_step) {
     const Options *options = plan->blueprint.task->setup.options;
     size_t interval = string_equal(options->save_strategy, "steps")
@@ -90,7 +149,8 @@ void rotation_check_disk(const Plan *plan, size_t first_step, int64_t weights, i
     int64_t room = (int64_t)disk.f_bavail * disk.f_bsize;
     if (needed > (double)room) {
         event_warning(setup->listener,
-                      "%s has %s free, but the model and %zu %s of %s need %s; free some space, or "
+                      "%s has %s free, but the model and %zu %s of %s need %s, so the oldest will "
+                      "make room; free some space, or "
                       "keep fewer with --save_total_limit",
                       options->output_dir, memory_text(room).text, count,
                       count == 1 ? "checkpoint" : "checkpoints", memory_text(each).text,

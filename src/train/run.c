@@ -1,5 +1,7 @@
 #include "train/run.h"
 
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -9,6 +11,8 @@
 #include "train/results.h"
 #include "train/startup.h"
 #include "train/vote.h"
+
+static const char REPORT_FILE[] = "report.html"; /* which a listener writes */
 
 static void describe_memory(const Fitting *fitting) {
     const Plan *plan = fitting->plan;
@@ -72,18 +76,28 @@ static json_t *find_scores(Run *run, Split split, const char *folder, Error *err
     return scores;
 }
 
+static bool score_and_write(Run *run, Split split, const char *folder, Error *error) {
+    bool writes = run->lock.is_held;
+    json_t *scores = !writes || output_dir_begin(&run->output, split, error)
+                         ? find_scores(run, split, folder, error)
+                         : NULL;
+    bool ok = scores && results_add(run->ready.task, split, &run->training, scores, run->results,
+                                    writes, error);
+    json_decref(scores);
+    return writes ? output_dir_end(&run->output, split, NULL, ok, error) : ok;
+}
+
 static bool evaluate(Run *run, Split split, Error *error) {
     Preparation *ready = &run->ready;
-    bool writes = run->lock.is_held;
-    const char *folder = writes && split == SPLIT_PREDICT ? ready->setup.options->output_dir : NULL;
-    ready->engine.stop = devices_host_count(ready->devices) == 1 ? run->stop : NULL;
-    if (writes && !run->seals &&
-        !start_disown_outputs(ready->setup.options->output_dir, split, error)) {
-        return false;
-    }
-    json_t *scores = heed_stop(run, error) ? find_scores(run, split, folder, error) : NULL;
-    bool ok = scores &&
-              results_add(ready->task, split, &run->training, scores, run->results, writes, error);
+    const char *folder =
+        run->lock.is_held && split == SPLIT_PREDICT ? ready->setup.options->output_dir : NULL;
+    bool is_alone =
+        devices_host_count(ready->devices) == 1; /* or the others would have to repeat it too */
+    ready->engine.stop = is_alone ? run->stop : NULL;
+    bool ok = false;
+    do {
+        ok = heed_stop(run, error) && score_and_write(run, split, folder, error);
+    } while (!ok && is_alone && course_make_room(run, error));
     if (ok && folder) {
         event_note(ready->setup.listener, "Wrote the predictions to %s/predictions.jsonl", folder);
     }
@@ -95,8 +109,15 @@ static bool evaluate(Run *run, Split split, Error *error) {
                   "%.1500s; the trained model is saved in %s, and the same run does what is left",
                   cause.message, ready->setup.options->output_dir);
     }
-    json_decref(scores);
     return ok;
+}
+
+static bool write_last_files(Run *run, bool writes_stats, Error *error) {
+    const Preparation *ready = &run->ready;
+    return (!writes_stats ||
+            (output_dir_claim(&run->output, RUN_STATS_FILE, error) &&
+             results_write_run_stats(&ready->engine, &ready->plan, &run->training, error))) &&
+           (!run->seals || course_mark(run, STAGE_FINISHED, error));
 }
 
 static bool perform(Run *run, Error *error) {
@@ -122,10 +143,33 @@ static bool perform(Run *run, Error *error) {
         ok = !wanted[split] || evaluate(run, split, error);
     }
     bool has_stats = run->start.kind == START_TRAINED; /* from the run that did the training */
-    return ok &&
-           (!reports || has_stats ||
-            results_write_run_stats(&ready->engine, &ready->plan, &run->training, error)) &&
-           (!run->seals || course_mark(run, STAGE_FINISHED, error));
+    while (ok && !write_last_files(run, reports && !has_stats, error)) {
+        ok = course_make_room(run, error);
+    }
+    return ok;
+}
+
+/* Zero if there is none. */
+static struct timespec report_time(const Options *options) {
+    Path path;
+    struct stat status;
+    return path_format(&path, &(Error){0}, "%s/%s", options->output_dir, REPORT_FILE) &&
+                   stat(path.text, &status) == 0
+               ? status.st_mtim
+               : (struct timespec){0};
+}
+
+/* The report of a run that only scores a model shows nothing but those scores, and goes with them.
+ */
+static void attach_report(Run *run, struct timespec earlier) {
+    struct timespec now = report_time(run->ready.setup.options);
+    if (run->bulletin.is_open && !run->training.history &&
+        (now.tv_sec != earlier.tv_sec || now.tv_nsec != earlier.tv_nsec)) {
+        output_dir_attach(&run->output,
+                          json_object_get(run->results, "predict_loss") ? SPLIT_PREDICT
+                                                                        : SPLIT_EVAL,
+                          REPORT_FILE);
+    }
 }
 
 /* For a device that runs out of memory though the plan should fit. */
@@ -158,14 +202,14 @@ bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_
     if (!ok) {
         (void)stop_check(error); /* a download that was cut short looks like one that failed */
     }
-    if (ok && run.start.kind >= START_TRAINED) {
-        results_recall(run.ready.task, results);
-    }
+    struct timespec earlier_report = report_time(options);
     ok = ok && (run.start.kind == START_FINISHED || perform(&run, error));
     if (!ok && error->kind == ERROR_FULL && run.is_planned) {
         advise_on_memory(&run.ready.plan, error);
     }
     bulletin_close(&run.bulletin, ok ? NULL : error);
+    attach_report(&run, earlier_report);
+    output_dir_close(&run.output);
     json_decref(run.evaluator.findings);
     training_free(&run.training);
     start_free(&run.start);

@@ -17,6 +17,8 @@ typedef struct Writing {
     Path draft;
     SavedState state;
     Snapshot weights, moments;
+    size_t best_steps[2]; /* as the checkpoints on disk have it, and as this one does */
+    Bytes removed;        /* the checkpoints that made room for it */
     bool has_thread;
     pthread_t thread;
     atomic_bool is_over;
@@ -43,11 +45,13 @@ static void announce(const Saver *saver, size_t step, const char *folder) {
 bool saver_write_model(const Saver *saver, size_t step, json_t *seals, Error *error) {
     const char *folder = setup_of(saver)->options->output_dir;
     Snapshot weights = {0};
-    bool ok = lock_check(saver->lock, error) &&
-              snapshot_open(&weights, saver->engine, saver->hosts, STATE_WEIGHTS, error) &&
-              seals_write_tensors(seals, folder, MODEL_FILE, snapshot_source(&weights), error) &&
-              write_description(saver->plan->blueprint.task, folder, error) &&
-              folder_sync(folder, error) && weights_remove_shards(folder, error);
+    bool ok =
+        lock_check(saver->lock, error) &&
+        (json_object_get(seals, MODEL_FILE) ||
+         (snapshot_open(&weights, saver->engine, saver->hosts, STATE_WEIGHTS, error) &&
+          seals_write_tensors(seals, folder, MODEL_FILE, snapshot_source(&weights), error))) &&
+        write_description(saver->plan->blueprint.task, folder, error) &&
+        folder_sync(folder, error) && weights_remove_shards(folder, error);
     snapshot_free(&weights);
     if (ok) {
         announce(saver, step, folder);
@@ -66,19 +70,34 @@ static bool seal_small_files(Writing *writing, Error *error) {
     return ok;
 }
 
+/* Whether the last write has failed, and should be tried again. */
+static bool makes_room(Writing *writing) {
+    return !writing->ok &&
+           rotation_make_room(writing->shelf, writing->state.training.totals.steps,
+                              writing->best_steps, &writing->error, &writing->removed);
+}
+
+/* A tensor file that an earlier try has sealed is not written again. */
+static bool write_tensors(Writing *writing, const char *name, Snapshot *snapshot, Error *error) {
+    json_t *seals = writing->state.seals;
+    return json_object_get(seals, name) ||
+           seals_write_tensors(seals, writing->draft.text, name, snapshot_source(snapshot), error);
+}
+
+static bool write_and_publish(Writing *writing, Error *error) {
+    return write_tensors(writing, MODEL_FILE, &writing->weights, error) &&
+           (writing->state.stage == STAGE_WEIGHTS_ONLY ||
+            write_tensors(writing, OPTIMIZER_FILE, &writing->moments, error)) &&
+           state_write(&writing->state, writing->draft.text, error) &&
+           shelf_publish(writing->shelf, writing->state.training.totals.steps, error);
+}
+
 /* Given snapshots that were taken, this uses nothing that the run changes. */
 static void complete(Writing *writing) {
-    const char *draft = writing->draft.text;
-    json_t *seals = writing->state.seals;
-    Error *error = &writing->error;
-    writing->ok =
-        writing->ok && seal_small_files(writing, error) &&
-        seals_write_tensors(seals, draft, MODEL_FILE, snapshot_source(&writing->weights), error) &&
-        (writing->state.stage == STAGE_WEIGHTS_ONLY ||
-         seals_write_tensors(seals, draft, OPTIMIZER_FILE, snapshot_source(&writing->moments),
-                             error)) &&
-        state_write(&writing->state, draft, error) &&
-        shelf_publish(writing->shelf, writing->state.training.totals.steps, error);
+    writing->ok = writing->ok && seal_small_files(writing, &writing->error);
+    for (bool tries = writing->ok; tries; tries = makes_room(writing)) {
+        writing->ok = write_and_publish(writing, &writing->error);
+    }
     if (!writing->ok) {
         shelf_sweep(writing->shelf);
     }
@@ -97,6 +116,7 @@ static void writing_free(Writing *writing) {
     snapshot_free(&writing->weights);
     snapshot_free(&writing->moments);
     state_free(&writing->state);
+    bytes_free(&writing->removed);
     free(writing);
 }
 
@@ -111,6 +131,10 @@ bool saver_wait(Saver *saver) {
     Totals totals = writing->state.training.totals;
     Listener listener = setup_of(saver)->listener;
     bool ok = writing->ok;
+    rotation_report_room(listener, writing->shelf, &writing->removed);
+    if (ok) {
+        saver->best_step = writing->state.training.best.saved_step;
+    }
     if (!ok) {
         event_warning(listener, "checkpoint %zu is not saved, and the earlier ones are kept: %s",
                       totals.steps, writing->error.message);
@@ -162,6 +186,7 @@ void saver_end(Saver *saver, const Training *training, bool has_failed) {
 
 bool saver_begin(Saver *saver, const Training *training, Error *error) {
     saver->saved_step = training->totals.steps;
+    saver->best_step = training->best.saved_step;
     if (!saver->lock->is_held) {
         return true;
     }
@@ -256,6 +281,8 @@ bool saver_save(Saver *saver, const Training *training, Stage stage, bool waits,
                                   .training = *training,
                                   .identity = json_deep_copy(saver->identity),
                                   .seals = json_object()};
+    writing->best_steps[0] = saver->best_step;
+    writing->best_steps[1] = training->best.saved_step;
     bool is_in_background = !waits;
     if (!take_state(saver, writing, &is_in_background, error)) {
         writing_free(writing);
@@ -265,9 +292,12 @@ bool saver_save(Saver *saver, const Training *training, Stage stage, bool waits,
     writing->ok = true;
     if (saver->lock->is_held) {
         const char *draft = writing->draft.text;
-        writing->ok = shelf_begin(writing->shelf, &writing->draft, &writing->error) &&
-                      write_description(saver->plan->blueprint.task, draft, &writing->error) &&
-                      results_write_trainer_state(saver->plan, training, draft, &writing->error);
+        do {
+            writing->ok =
+                shelf_begin(writing->shelf, &writing->draft, &writing->error) &&
+                write_description(saver->plan->blueprint.task, draft, &writing->error) &&
+                results_write_trainer_state(saver->plan, training, draft, &writing->error);
+        } while (makes_room(writing));
         writing->has_thread =
             is_in_background &&
             pthread_create(&writing->thread, NULL, complete_in_background, writing) == 0;

@@ -21,13 +21,15 @@ typedef struct {
     struct Writing *writing; /* under way, or not yet looked at */
     size_t unrotated_step;   /* of a checkpoint that has not yet displaced older ones */
     size_t applied_then;
+    size_t best_step; /* of the best checkpoint that is on disk, or 0 */
 } Saver;
 
 /* Clears away what a killed run left, and warns of a disk that is too small. */
 bool saver_begin(Saver *saver, const Training *training, Error *error);
 
-/* The devices must be idle. A checkpoint that cannot be written is only a warning: the run is worth
- * more than one of those. `*is_saved` is certain only if it `waits`. */
+/* The devices must be idle. On a full disk, older checkpoints make room. A checkpoint that still
+ * cannot be written is only a warning: the run is worth more than one of those. `*is_saved` is
+ * certain only if it `waits`. */
 bool saver_save(Saver *saver, const Training *training, Stage stage, bool waits, bool *is_saved,
                 Error *error);
 
@@ -42,7 +44,7 @@ bool saver_wait(Saver *saver);
 void saver_end(Saver *saver, const Training *training, bool has_failed);
 
 /* Writes the model of that update into output_dir, with its config and tokenizer, and adds its
- * seal. */
+ * seal. Weights that a failed call has sealed are not written again. */
 bool saver_write_model(const Saver *saver, size_t step, json_t *seals, Error *error);
 
 /* Gives the devices the moments and counters of a checkpoint. */

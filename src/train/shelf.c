@@ -29,7 +29,9 @@ static bool exists(const char *folder, const char *name, mode_t type) {
            (type == 0 || (status.st_mode & S_IFMT) == type);
 }
 
-static bool is_own_checkpoint(const char *shelf, const char *name, Shelved *found) {
+/* Whether the name is that of a checkpoint folder which has such a file. */
+static bool is_checkpoint_with(const char *shelf, const char *name, const char *file,
+                               Shelved *found) {
     const char *digits = string_starts_with(name, PREFIX) ? name + strlen(PREFIX) : "";
     size_t size = strspn(digits, "0123456789");
     const char *rest = digits + size + (digits[size] == '-');
@@ -41,8 +43,26 @@ static bool is_own_checkpoint(const char *shelf, const char *name, Shelved *foun
     }
     found->step = strtoull(digits, NULL, 10);
     memcpy(found->name, name, strlen(name) + 1);
-    /* Trainer writes neither, and one may have been lost. */
-    return exists(folder.text, STATE_FILE, 0) || exists(folder.text, OPTIMIZER_FILE, 0);
+    return exists(folder.text, file, 0);
+}
+
+/* Trainer writes neither, and one may have been lost. */
+static bool is_own_checkpoint(const char *shelf, const char *name, Shelved *found) {
+    return is_checkpoint_with(shelf, name, STATE_FILE, found) ||
+           is_checkpoint_with(shelf, name, OPTIMIZER_FILE, found);
+}
+
+bool shelf_find_trainers(const char *shelf, Shelved *found) {
+    DIR *folder = opendir(shelf);
+    bool has_one = false;
+    for (const struct dirent *entry; !has_one && folder && (entry = readdir(folder));) {
+        has_one = !is_own_checkpoint(shelf, entry->d_name, found) &&
+                  is_checkpoint_with(shelf, entry->d_name, "trainer_state.json", found);
+    }
+    if (folder) {
+        closedir(folder);
+    }
+    return has_one;
 }
 
 static int newest_first(const void *left, const void *right) {

@@ -19,6 +19,9 @@ typedef struct {
 /* Appends packtrain's checkpoints, whole or not, as Shelved and the newest first. */
 bool shelf_list(const char *shelf, Bytes *checkpoints, Error *error);
 
+/* Whether there is a checkpoint of Transformers' Trainer. */
+bool shelf_find_trainers(const char *shelf, Shelved *found);
+
 /* Fails if there is none of that step. */
 bool shelf_find(const char *shelf, size_t step, Path *folder, Error *error);
 

@@ -45,18 +45,6 @@ bool start_finds_training(const char *folder) {
     return found;
 }
 
-bool start_disown_outputs(const char *folder, Split split, Error *error) {
-    Error ignored; /* what cannot be read is not recalled either */
-    SavedState state = {0};
-    bool ok = true;
-    if (state_read(&state, folder, &ignored) && state.stage == STAGE_FINISHED) {
-        identity_drop_split(state.identity, split);
-        ok = state_write(&state, folder, error);
-    }
-    state_free(&state);
-    return ok;
-}
-
 /* Takes the start's folder if it is whole. Damage is reported and passed over. */
 static bool try_folder(Start *start, Listener listener, Error *error) {
     const char *folder = start->folder.text;
@@ -157,11 +145,6 @@ static void discard_earlier(Start *start) {
     *start = (Start){.discards = true};
 }
 
-static bool has_all_outputs(const Start *start, const TaskSetup *setup, const json_t *identity) {
-    return identity_covers(start->state.identity, identity) &&
-           (!setup->wanted[SPLIT_PREDICT] || has_file(start->folder.text, "predictions.jsonl"));
-}
-
 static bool judge_earlier(Start *start, const TaskSetup *setup, const json_t *identity,
                           bool any_length, Error *error) {
     const Options *options = setup->options;
@@ -183,8 +166,6 @@ static bool judge_earlier(Start *start, const TaskSetup *setup, const json_t *id
                         options->output_dir, is_finished ? "a finished" : "an unfinished",
                         bytes_text(&changes),
                         is_finished ? ". `packtrain predict` uses its model without training" : "");
-    } else if (is_finished && !has_all_outputs(start, setup, identity)) {
-        start->kind = START_TRAINED;
     }
     bytes_free(&changes);
     return ok;

@@ -52,10 +52,6 @@ bool start_clear_way(const Start *start, const TaskSetup *setup, Error *error);
 /* Whether a run has trained into this folder, to the end or to a checkpoint. */
 bool start_finds_training(const char *folder);
 
-/* Call before a run that does not train writes a split's outputs. A finished training in the folder
- * then makes its own again, instead of recalling these. */
-bool start_disown_outputs(const char *folder, Split split, Error *error);
-
 bool stage_can_resume(Stage stage);
 
 /* The state of a folder whose files are all whole. */

@@ -4,7 +4,9 @@
 
 #include "train/identity.h"
 #include "train/input_files.h"
+#include "train/overwrite_check.h"
 #include "train/preload.h"
+#include "train/results.h"
 
 /* Hosts that differ would hang, or learn from the wrong examples. */
 static bool agree_on_start(Run *run, Error *error) {
@@ -47,11 +49,17 @@ static bool open_folder(Run *run, Error *error) {
 }
 
 static bool digest_model(Run *run, const Pretrained *pretrained, Error *error) {
-    bool ok = pretrained_digest(pretrained, &run->starting_model, error);
-    if (ok && run->identity) {
-        identity_set_weights(run->identity, run->starting_model);
+    Digest digest;
+    if (!pretrained_digest(pretrained, &digest, error)) {
+        return false;
     }
-    return ok;
+    if (run->identity) {
+        identity_set_weights(run->identity, digest);
+    }
+    if (!run->ready.setup.wanted[SPLIT_TRAIN]) {
+        run->output.model = digest;
+    }
+    return true;
 }
 
 /* The weight files can still change the model's head, so they are opened before it is planned. */
@@ -129,9 +137,23 @@ static bool read_and_choose(Run *run, const TaskKind *kind, Pretrained **pretrai
     return *pretrained && choose_start(run, *pretrained, error);
 }
 
+static bool check_outputs(Run *run, Error *error) {
+    const Preparation *ready = &run->ready;
+    if (!output_dir_open(&run->output, ready->task, ready->sources.tokenizer_folder.text, error)) {
+        return false;
+    }
+    if (run->start.kind == START_FINISHED && !output_dir_is_current(&run->output)) {
+        run->start.kind = START_TRAINED;
+    }
+    return run->start.kind == START_FINISHED || overwrite_check(&run->output, &run->start, error);
+}
+
 static void take_start(Run *run) {
     TaskSetup *setup = &run->ready.task->setup;
     start_warn_of_limits(&run->start, setup);
+    if (!setup->wanted[SPLIT_TRAIN]) {
+        results_warn_if_unfinished(setup);
+    }
     if (run->start.kind != START_AFRESH) {
         identity_take_batch(run->identity, run->start.state.identity);
         setup->global_batch = identity_global_batch(run->identity);
@@ -139,6 +161,12 @@ static void take_start(Run *run) {
     if (run->start.kind >= START_TRAINED) {
         setup->wanted[SPLIT_TRAIN] = false;
         course_recall(run);
+        for (Split split = 0; split < SPLIT_COUNT; split++) {
+            if (split == SPLIT_TRAIN ||
+                (setup->wanted[split] && run->start.kind == START_FINISHED)) {
+                results_recall(run->ready.task, split, run->results);
+            }
+        }
         event_note(setup->listener, "%s holds this run, %s; --restart would train it again",
                    setup->options->output_dir,
                    run->start.kind == START_FINISHED ? "finished" : "with its training finished");
@@ -174,7 +202,7 @@ bool startup_prepare(Run *run, const TaskKind *kind, Error *error) {
     run->hosts = (Hosts){.devices = ready->devices, .listener = ready->setup.listener};
     Pretrained *pretrained = NULL;
     bool ok = stop_check(error) && read_and_choose(run, kind, &pretrained, error) &&
-              agree_on_start(run, error);
+              check_outputs(run, error) && agree_on_start(run, error);
     if (ok) {
         take_start(run);
         ok = run->start.kind == START_FINISHED || plan_and_load(run, pretrained, error);

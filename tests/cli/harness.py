@@ -61,6 +61,7 @@ def names_beside_report(folder: Path) -> list[str]:
 def assert_only_report_was_added(folder: Path, original: Path) -> None:
     files = snapshot(folder)
     del files["report.html"]
+    files.pop("packtrain_outputs.json", None)  # once saving has begun
     assert files == snapshot(original)
 
 

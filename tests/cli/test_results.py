@@ -16,7 +16,7 @@ FILES = {
     "eval": {"eval_results.json"},
     "predict": {"predict_results.json", "predictions.txt", "predictions.jsonl"},
 }
-ALWAYS = {"all_results.json", "run_stats.json", "report.html"}
+ALWAYS = {"all_results.json", "run_stats.json", "report.html", "packtrain_outputs.json"}
 COMMON = ("loss", "runtime", "samples", "samples_per_second", "steps_per_second")
 SCORES = ("precision", "recall", "f1", "accuracy")
 STATE_KEYS = {
@@ -106,8 +106,7 @@ def test_all_results_never_mixes_old_and_new(packtrain, data, tmp_path):
 def test_training_into_the_models_own_folder(run, packtrain, tmp_path):
     folder = copy_model(tmp_path / "model")
     (folder / "notes.txt").write_text("mine")
-    warnings = packtrain.train(model_name_or_path=folder, output_dir=folder).warnings
-    assert "holds a model, which this run replaces" in warnings
+    packtrain.train(model_name_or_path=folder, output_dir=folder, overwrite_output_dir=True)
     saved = snapshot(folder)
     assert saved["notes.txt"] == b"mine"
     for name in MODEL_FILES:
@@ -126,6 +125,7 @@ def test_a_failed_save_keeps_the_earlier_model(packtrain, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
     folder = copy_model(tmp_path / "out")
-    run = packtrain.train(output_dir=folder, status=1, process={"preexec_fn": limit_file_size})
+    process = {"preexec_fn": limit_file_size}
+    run = packtrain.train(output_dir=folder, overwrite_output_dir=True, status=1, process=process)
     assert "model.safetensors" in run.error and "too large" in run.error
     assert_only_report_was_added(folder, BERT)

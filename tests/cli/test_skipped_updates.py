@@ -64,7 +64,9 @@ def test_a_file_without_labels_is_refused(packtrain, data, flag, purpose):
 )
 def test_a_diverged_run_replaces_nothing(packtrain, tmp_path, rate, steps, cause):
     folder = copy_model(tmp_path / "out")
-    run = packtrain.train(output_dir=folder, learning_rate=rate, max_steps=steps, status=1)
+    run = packtrain.train(
+        output_dir=folder, overwrite_output_dir=True, learning_rate=rate, max_steps=steps, status=1
+    )
     assert cause in run.error and "lower --learning_rate" in run.error
     assert_only_report_was_added(folder, BERT)
     assert cause in (folder / "report.html").read_text()
@@ -74,7 +76,12 @@ def test_weights_that_overflow_in_the_last_update_replace_nothing(packtrain, tmp
     folder = copy_model(tmp_path / "out")
     # The warm-up keeps the rate at zero for the first of the two.
     run = packtrain.train(
-        output_dir=folder, learning_rate=1e300, max_steps=2, warmup_steps=1, status=1
+        output_dir=folder,
+        overwrite_output_dir=True,
+        learning_rate=1e300,
+        max_steps=2,
+        warmup_steps=1,
+        status=1,
     )
     assert "no longer finite" in run.error
     assert_only_report_was_added(folder, BERT)
