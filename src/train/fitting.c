@@ -218,6 +218,7 @@ bool fitting_confirm(Fitting *fitting, Error *error) {
     Plan *plan = fitting->plan;
     for (bool fits = false; measure_all(fitting, &fits, error);) {
         if (fits) {
+            plan_drop_samples(plan);
             return true;
         }
         ProgramKind cause = fitting->fullest;

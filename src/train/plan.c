@@ -90,12 +90,10 @@ static bool count_steps(Plan *plan, Error *error) {
 bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
     const Task *task = plan->blueprint.task;
     const Options *options = task->setup.options;
-    Workload workload = {&task->datasets[SPLIT_TRAIN], plan->sampler, plan->steps,
-                         (uint64_t)options->seed};
     LayoutRequest request =
         layout_request(task, plan->hardware, options->per_device_train_batch_size);
     request.slots_cap = slots;
-    if (!layout_choose(&workload, 1, request, &plan->choice, error)) {
+    if (!layout_chooser_run(plan->chooser, request, &plan->choice, error)) {
         return false;
     }
     plan->blueprint.training = plan->choice.layout;
@@ -120,7 +118,13 @@ static bool plan_training(Plan *plan, Error *error) {
     const Options *options = plan->blueprint.task->setup.options;
     Parameters *parameters = &plan->blueprint.task->setup.model->parameters;
     if ((options->freeze && !parameters_freeze(parameters, options->freeze, error)) ||
-        !count_steps(plan, error) || !plan_shape_training(plan, SIZE_MAX, error)) {
+        !count_steps(plan, error)) {
+        return false;
+    }
+    Workload workload = {&plan->blueprint.task->datasets[SPLIT_TRAIN], plan->sampler, plan->steps,
+                         (uint64_t)options->seed};
+    plan->chooser = layout_chooser_new(&workload, 1, error);
+    if (!plan->chooser || !plan_shape_training(plan, SIZE_MAX, error)) {
         return false;
     }
     plan->trains_only_head =
@@ -252,9 +256,15 @@ bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error) {
            plan_shape_evaluation(plan, SIZE_MAX, error);
 }
 
+void plan_drop_samples(Plan *plan) {
+    layout_chooser_free(plan->chooser);
+    plan->chooser = NULL;
+}
+
 void plan_free(Plan *plan) {
     sampler_free(plan->sampler);
     plan->sampler = NULL;
+    plan_drop_samples(plan);
 }
 
 bool plan_needs(const Plan *plan, ProgramKind kind) {

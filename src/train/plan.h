@@ -21,7 +21,8 @@ typedef struct {
     size_t replicas; /* by which the per-device batch is multiplied */
     size_t global_batch;
     size_t steps;
-    Sampler *sampler; /* copies of a plan share it */
+    Sampler *sampler;       /* copies of a plan share it */
+    LayoutChooser *chooser; /* and this, of the training's shape */
     Schedule schedule;
     Schedule head_schedule;
     bool trains_only_head;
@@ -43,6 +44,9 @@ void plan_free(Plan *plan);
 bool plan_shape_training(Plan *plan, size_t slots, Error *error);
 bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error);
 void plan_shape_generation(Plan *plan, size_t seats);
+
+/* Frees what plan_shape_training needs, once the shape is final. */
+void plan_drop_samples(Plan *plan);
 
 /* Whether a program is prepared before step 1. */
 bool plan_needs(const Plan *plan, ProgramKind kind);

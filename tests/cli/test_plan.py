@@ -27,6 +27,14 @@ def test_it_needs_no_weights_and_writes_nothing(plan):
     assert "Training  " not in run.stderr and "Training 100%" not in run.stderr
 
 
+def test_a_huge_batch_is_fitted_into_little_memory(plan, text):
+    sentences = ("to\tO\n" * (1 + index % 12) for index in range(65_536))
+    settings = {"per_device_train_batch_size": 65_536, "memory_limit": "200MiB"}
+    answer = plan(json=True, train_file=text(*sentences, name="huge.conll"), **settings).results
+    assert answer["fits"] and answer["global_batch"] == 65_536
+    assert answer["choices"]["micro_steps"] > 1
+
+
 def test_it_foretells_the_run(plan, packtrain):
     answer = plan(json=True, validation_file=DEV).results
     stats = packtrain.train(validation_file=DEV).stats

@@ -1,6 +1,7 @@
 #include "data/batch/layout.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/sizes.h"
 
@@ -14,17 +15,23 @@ enum {
 };
 
 typedef struct {
-    Examples examples;
-    double weight; /* the updates that it stands for */
-    size_t rows;   /* that it needs at the length being tried */
-} Sample;
+    size_t length, target_length, rows;
+} KnownRows;
 
 typedef struct {
+    Examples examples;
+    double weight;    /* the updates that it stands for */
+    size_t rows;      /* that it needs at the length being tried */
+    Bytes known_rows; /* KnownRows */
+} Sample;
+
+typedef struct LayoutChooser {
     LayoutRequest request;
     Bytes samples;
     bool complete; /* every update is among the samples */
     size_t longest;
     size_t most_targets;
+    size_t value_width;
     bool two_streams;
     double tokens;        /* of all workloads, in the first stream */
     double target_tokens; /* in the second */
@@ -93,15 +100,32 @@ static double estimate_time(const Chooser *chooser, Layout layout) {
     return time + splits * request.program_time;
 }
 
+/* The limits of a request do not change the answer, so it is kept for the next. */
+static bool count_rows(Chooser *chooser, Sample *sample, Layout layout, Error *error) {
+    for (size_t i = 0; i < BYTES_COUNT(&sample->known_rows, KnownRows); i++) {
+        KnownRows known = BYTES_ITEMS(&sample->known_rows, KnownRows)[i];
+        if (known.length == layout.length && known.target_length == layout.target_length) {
+            sample->rows = known.rows;
+            return true;
+        }
+    }
+    if (!packing_make(&chooser->packing, &sample->examples, layout, error)) {
+        return false;
+    }
+    sample->rows = chooser->packing.rows_used;
+    KnownRows found = {layout.length, layout.target_length, sample->rows};
+    BYTES_PUSH(&sample->known_rows, KnownRows, found);
+    return true;
+}
+
 /* Rows are filled one after the other, so one packing tells the cost of every row count. */
 static bool try_lengths(Chooser *chooser, Layout layout, Error *error) {
     Sample *samples = BYTES_ITEMS(&chooser->samples, Sample);
     size_t most_rows = 0;
     for (size_t i = 0; i < BYTES_COUNT(&chooser->samples, Sample); i++) {
-        if (!packing_make(&chooser->packing, &samples[i].examples, layout, error)) {
+        if (!count_rows(chooser, &samples[i], layout, error)) {
             return false;
         }
-        samples[i].rows = chooser->packing.rows_used;
         most_rows = larger(most_rows, samples[i].rows);
     }
     layout.devices = chooser->request.devices;
@@ -196,21 +220,50 @@ static bool choose_targets(Chooser *chooser, LayoutChoice *choice, Error *error)
     return true;
 }
 
+LayoutChooser *layout_chooser_new(const Workload *workloads, size_t count, Error *error) {
+    Chooser *chooser = calloc(1, sizeof *chooser);
+    if (!chooser) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    chooser->complete = true;
+    chooser->value_width = workloads[0].dataset->value_width;
+    for (size_t i = 0; i < count; i++) {
+        if (!take_samples(chooser, workloads[i], error)) {
+            layout_chooser_free(chooser);
+            return NULL;
+        }
+    }
+    return chooser;
+}
+
+bool layout_chooser_run(LayoutChooser *chooser, LayoutRequest request, LayoutChoice *choice,
+                        Error *error) {
+    chooser->request = request;
+    bool ok = choose_rows(chooser, error);
+    choice->layout = chooser->best;
+    ok = ok && choose_targets(chooser, choice, error);
+    choice->layout.value_width = chooser->value_width;
+    return ok;
+}
+
+void layout_chooser_free(LayoutChooser *chooser) {
+    if (!chooser) {
+        return;
+    }
+    for (size_t i = 0; i < BYTES_COUNT(&chooser->samples, Sample); i++) {
+        examples_free(&BYTES_ITEMS(&chooser->samples, Sample)[i].examples);
+        bytes_free(&BYTES_ITEMS(&chooser->samples, Sample)[i].known_rows);
+    }
+    bytes_free(&chooser->samples);
+    packing_free(&chooser->packing);
+    free(chooser);
+}
+
 bool layout_choose(const Workload *workloads, size_t count, LayoutRequest request,
                    LayoutChoice *choice, Error *error) {
-    Chooser chooser = {.request = request, .complete = true};
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = take_samples(&chooser, workloads[i], error);
-    }
-    ok = ok && choose_rows(&chooser, error);
-    choice->layout = chooser.best;
-    ok = ok && choose_targets(&chooser, choice, error);
-    choice->layout.value_width = workloads[0].dataset->value_width;
-    for (size_t i = 0; i < BYTES_COUNT(&chooser.samples, Sample); i++) {
-        examples_free(&BYTES_ITEMS(&chooser.samples, Sample)[i].examples);
-    }
-    bytes_free(&chooser.samples);
-    packing_free(&chooser.packing);
+    LayoutChooser *chooser = layout_chooser_new(workloads, count, error);
+    bool ok = chooser && layout_chooser_run(chooser, request, choice, error);
+    layout_chooser_free(chooser);
     return ok;
 }

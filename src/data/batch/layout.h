@@ -42,4 +42,13 @@ typedef struct {
 bool layout_choose(const Workload *workloads, size_t count, LayoutRequest request,
                    LayoutChoice *choice, Error *error);
 
+/* The same in steps, for many requests: it samples the workloads once, and remembers its packings.
+ */
+typedef struct LayoutChooser LayoutChooser;
+
+LayoutChooser *layout_chooser_new(const Workload *workloads, size_t count, Error *error);
+bool layout_chooser_run(LayoutChooser *chooser, LayoutRequest request, LayoutChoice *choice,
+                        Error *error);
+void layout_chooser_free(LayoutChooser *chooser);
+
 #endif

@@ -8,8 +8,20 @@
 #include "data/batch/best_fit.h"
 
 typedef struct {
+    size_t example;
+    size_t length;
+    size_t targets;
+    bool is_placed;
+} Waiting;
+
+/* A row is chosen among buckets, so its cost does not grow with the number of examples. */
+typedef struct {
     Packing *packing;
-    Candidates all;
+    Waiting *waiting; /* longest first; only those within a bucket still wait */
+    Bucket *buckets;  /* none is empty */
+    size_t bucket_count;
+    Candidates workspace;
+    size_t *chosen;       /* the buckets of the row's examples */
     size_t *targets_used; /* by each device in this micro-step */
 } Packer;
 
@@ -35,53 +47,114 @@ static int longer_pair_first(const void *left, const void *right) {
     return longer_first(left, right);
 }
 
-static void choose_row(const Packer *packer, size_t first) {
-    Layout layout = packer->packing->layout;
-    Waiting *longest = &packer->all.waiting[first];
-    longest->chosen = true;
-    Candidates others = packer->all;
-    others.waiting += first + 1;
-    others.count -= first + 1;
-    if (layout.packed && layout.target_length > 0) {
-        best_fit_choose_pairs(others, layout.length - longest->length,
-                              layout.target_length - longest->targets);
-    } else if (layout.packed) {
-        best_fit_choose(others, layout.length - longest->length);
+/* The longest waiting example with at most so many targets, as a bucket and a place within it. */
+static bool find_longest(const Packer *packer, size_t target_room, size_t *bucket,
+                         size_t *skipped) {
+    for (*bucket = 0; *bucket < packer->bucket_count; ++*bucket) {
+        Bucket alike = packer->buckets[*bucket];
+        for (*skipped = 0; *skipped < alike.count; ++*skipped) {
+            if (packer->waiting[alike.first + *skipped].targets <= target_room) {
+                return true;
+            }
+        }
     }
+    return false;
+}
+
+/* Fills `chosen` with that example's bucket and those of the ones that join it. Returns the count.
+ */
+static size_t choose_row(Packer *packer, size_t first, size_t skipped) {
+    Layout layout = packer->packing->layout;
+    Bucket *longest = &packer->buckets[first];
+    Candidates others = packer->workspace;
+    others.buckets = longest;
+    others.count = packer->bucket_count - first;
+    size_t room = layout.length - longest->length;
+    size_t *joining = packer->chosen + 1;
+    longest->count -= skipped + 1;
+    size_t count =
+        !layout.packed ? 0
+        : layout.target_length > 0
+            ? best_fit_choose_pairs(others, room, layout.target_length - longest->targets, joining)
+            : best_fit_choose(others, room, joining);
+    longest->count += skipped + 1;
+    packer->chosen[0] = first;
+    for (size_t i = 0; i < count; i++) {
+        joining[i] += first;
+    }
+    return count + 1;
+}
+
+/* Drops the placed examples among a bucket's first `count`, and keeps the order of the others. */
+static void drop_placed(Packer *packer, Bucket *bucket, size_t count) {
+    size_t end = bucket->first + bucket->count;
+    size_t kept = bucket->first + count;
+    for (size_t i = kept; i-- > bucket->first;) {
+        if (!packer->waiting[i].is_placed) {
+            packer->waiting[--kept] = packer->waiting[i];
+        }
+    }
+    bucket->first = kept;
+    bucket->count = end - kept;
+}
+
+static void drop_empty_buckets(Packer *packer) {
+    size_t kept = 0;
+    for (size_t i = 0; i < packer->bucket_count; i++) {
+        if (packer->buckets[i].count > 0) {
+            packer->buckets[kept++] = packer->buckets[i];
+        }
+    }
+    packer->bucket_count = kept;
 }
 
 static void fill_row(Packer *packer, size_t row, size_t device) {
     Packing *packing = packer->packing;
     Layout layout = packing->layout;
-    Waiting *waiting = packer->all.waiting;
     size_t target =
         layout.target_length > 0 ? row * layout.target_length : packer->targets_used[device];
     size_t first = 0;
-    while (first < packer->all.count && target + waiting[first].targets > layout.targets) {
-        first++;
-    }
-    if (first == packer->all.count) {
+    size_t place = 0; /* within the bucket */
+    if (!find_longest(packer, layout.targets - target, &first, &place)) {
         return;
     }
-    choose_row(packer, first);
+    size_t count = choose_row(packer, first, place);
     size_t slot = row * layout.length;
-    size_t kept = first;
-    for (size_t i = first; i < packer->all.count; i++) {
-        Waiting item = waiting[i];
-        if (item.chosen && target + item.targets <= layout.targets) {
+    bool has_emptied = false;
+    for (size_t i = 0; i < count; i++) {
+        Bucket *bucket = &packer->buckets[packer->chosen[i]];
+        Waiting *item = &packer->waiting[bucket->first + place++];
+        item->is_placed = target + item->targets <= layout.targets;
+        if (item->is_placed) {
             packing->placements[packing->count++] =
-                (Placement){item.example, packing->micro_steps, device, slot, target};
-            slot += item.length;
-            target += item.targets;
-        } else {
-            item.chosen = false;
-            waiting[kept++] = item;
+                (Placement){item->example, packing->micro_steps, device, slot, target};
+            slot += item->length;
+            target += item->targets;
+        }
+        if (i + 1 == count || packer->chosen[i + 1] != packer->chosen[i]) {
+            drop_placed(packer, bucket, place);
+            has_emptied |= bucket->count == 0;
+            place = 0;
         }
     }
-    packer->all.count = kept;
+    if (has_emptied) {
+        drop_empty_buckets(packer);
+    }
     packer->targets_used[device] = target;
     packing->rows_used++;
     packing->most_targets = larger(packing->most_targets, target);
+}
+
+static void fill_buckets(Packer *packer, size_t count) {
+    bool has_pairs = packer->packing->layout.target_length > 0;
+    for (size_t i = 0; i < count; i++) {
+        Waiting item = packer->waiting[i];
+        if (i == 0 || item.length != packer->waiting[i - 1].length ||
+            (has_pairs && item.targets != packer->waiting[i - 1].targets)) {
+            packer->buckets[packer->bucket_count++] = (Bucket){item.length, item.targets, i, 0};
+        }
+        packer->buckets[packer->bucket_count - 1].count++;
+    }
 }
 
 static bool line_up(Packer *packer, Error *error) {
@@ -94,11 +167,11 @@ static bool line_up(Packer *packer, Error *error) {
             return FAIL_RUN(error, "an example of %zu tokens and %zu targets does not fit its row",
                             example.length, example.target_count);
         }
-        packer->all.waiting[i] = (Waiting){i, example.length, example.target_count, false};
+        packer->waiting[i] = (Waiting){i, example.length, example.target_count, false};
     }
-    packer->all.count = examples_count(examples);
-    qsort(packer->all.waiting, examples_count(examples), sizeof(Waiting),
+    qsort(packer->waiting, examples_count(examples), sizeof(Waiting),
           layout.target_length > 0 ? longer_pair_first : longer_first);
+    fill_buckets(packer, examples_count(examples));
     return true;
 }
 
@@ -106,7 +179,7 @@ static bool line_up(Packer *packer, Error *error) {
 static void fill_micro_step(Packer *packer) {
     Layout layout = packer->packing->layout;
     memset(packer->targets_used, 0, layout.devices * sizeof(size_t));
-    for (size_t row = 0; row < layout.rows && packer->all.count > 0; row++) {
+    for (size_t row = 0; row < layout.rows && packer->bucket_count > 0; row++) {
         for (size_t device = 0; device < layout.devices; device++) {
             fill_row(packer, row, device);
         }
@@ -118,19 +191,25 @@ bool packing_make(Packing *packing, const Examples *examples, Layout layout, Err
     packing_free(packing);
     *packing = (Packing){.examples = examples, .layout = layout};
     packing->placements = calloc(examples_count(examples) + 1, sizeof(Placement));
-    Candidates all = {.waiting = calloc(examples_count(examples) + 1, sizeof(Waiting)),
-                      .bits = calloc(layout.length / 64 + 1, sizeof(uint64_t)),
-                      .indexes = calloc(2 * (layout.length + 1), sizeof(size_t))};
-    Packer packer = {packing, all, calloc(layout.devices, sizeof(size_t))};
-    bool ok = packing->placements && all.waiting && all.bits && all.indexes && packer.targets_used
+    Packer packer = {.packing = packing,
+                     .waiting = calloc(examples_count(examples) + 1, sizeof(Waiting)),
+                     .buckets = calloc(examples_count(examples) + 1, sizeof(Bucket)),
+                     .workspace = {.bits = calloc(layout.length / 64 + 1, sizeof(uint64_t)),
+                                   .indexes = calloc(layout.length + 1, sizeof(size_t))},
+                     .chosen = calloc(layout.length + 1, sizeof(size_t)),
+                     .targets_used = calloc(layout.devices, sizeof(size_t))};
+    bool ok = packing->placements && packer.waiting && packer.buckets && packer.workspace.bits &&
+                      packer.workspace.indexes && packer.chosen && packer.targets_used
                   ? line_up(&packer, error)
                   : FAIL_MEMORY(error);
-    while (ok && packer.all.count > 0) {
+    while (ok && packer.bucket_count > 0) {
         fill_micro_step(&packer);
     }
-    free(all.waiting);
-    free(all.bits);
-    free(all.indexes);
+    free(packer.waiting);
+    free(packer.buckets);
+    free(packer.workspace.bits);
+    free(packer.workspace.indexes);
+    free(packer.chosen);
     free(packer.targets_used);
     return ok;
 }

@@ -167,11 +167,45 @@ static void chosen_layouts_are_full_and_within_the_users_batch(void **state) {
     examples_free(&examples);
 }
 
+static void a_chooser_answers_alike_whatever_it_was_asked_before(void **state) {
+    (void)state;
+    Error error;
+    Examples examples = random_examples(4, 1 << 16, 40);
+    Dataset dataset = dataset_of(&examples);
+    Sampler *sampler =
+        sampler_new(&dataset, (SamplerSettings){ORDER_RANDOM, 1, 1 << 16, false}, &error);
+    assert_ok(sampler, error);
+    Workload workload = {&dataset, sampler, 1, 0};
+    LayoutChooser *chooser = layout_chooser_new(&workload, 1, &error);
+    assert_ok(chooser, error);
+    LayoutRequest request = {.devices = 1,
+                             .packed = true,
+                             .batch = 1 << 16,
+                             .length_multiple = 8,
+                             .attention_length = 1500,
+                             .micro_step_time = 60};
+    for (request.slots_cap = 1 << 21; request.slots_cap >= 64; request.slots_cap /= 32) {
+        LayoutChoice fresh;
+        LayoutChoice again;
+        assert_ok(layout_choose(&workload, 1, request, &fresh, &error) &&
+                      layout_chooser_run(chooser, request, &again, &error),
+                  error);
+        assert_int_equal(again.layout.rows, fresh.layout.rows);
+        assert_int_equal(again.layout.length, fresh.layout.length);
+        assert_int_equal(again.layout.targets, fresh.layout.targets);
+        assert_true(again.time == fresh.time && layout_slots(again.layout) <= request.slots_cap);
+    }
+    layout_chooser_free(chooser);
+    sampler_free(sampler);
+    examples_free(&examples);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_token_arrives_once_with_its_own_key),
         cmocka_unit_test(an_example_that_cannot_fit_is_an_error),
         cmocka_unit_test(chosen_layouts_are_full_and_within_the_users_batch),
+        cmocka_unit_test(a_chooser_answers_alike_whatever_it_was_asked_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
