@@ -1,5 +1,5 @@
 #include "base/files.h"
-#include "text/classes.h"
+#include "text/classes/classes.h"
 #include "text/tokenizer.h"
 
 static bool can_name_class(TokenizerFile file) {

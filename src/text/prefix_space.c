@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 static bool set_in(json_t *holder, const json_t *document, const Path *path, size_t flags,
                    Error *error) {
@@ -17,7 +17,7 @@ bool prefix_space_turn_on(const char *folder, Error *error) {
                               ? json_read_object(path.text, error)
                               : NULL;
     StepList steps = {json_object_get(description, "pre_tokenizer"), "pretokenizers", 0};
-    json_t *step = description ? description_take_step(&steps, "ByteLevel") : NULL;
+    json_t *step = description ? tokenizer_json_take_step(&steps, "ByteLevel") : NULL;
     bool ok = description && (!step || set_in(step, description, &path, JSON_COMPACT, error));
     if (ok && step) {
         json_t *settings = path_format(&path, error, "%s/tokenizer_config.json", folder)

@@ -6,14 +6,14 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "text/added_list.h"
-#include "text/added_tokens.h"
-#include "text/classes.h"
-#include "text/decoder.h"
-#include "text/description.h"
-#include "text/frame.h"
-#include "text/scheme.h"
-#include "text/workspace.h"
+#include "text/classes/classes.h"
+#include "text/files/added_list.h"
+#include "text/pipeline/added_tokens.h"
+#include "text/pipeline/decoders.h"
+#include "text/pipeline/post_processors.h"
+#include "text/pipeline/scheme.h"
+#include "text/pipeline/workspace.h"
+#include "text/tokenizer_json.h"
 
 /* Part of the digest. Raise it when the same files come to give other ids. */
 static const char REVISION[] = "1";
@@ -34,7 +34,7 @@ struct Tokenizer {
 
 static bool load_steps(Tokenizer *tokenizer, const Scheme *scheme, json_t *description, json_t *ids,
                        Error *error) {
-    if (!description_check_vocabulary(ids, &tokenizer->size, error)) {
+    if (!tokenizer_json_check_vocabulary(ids, &tokenizer->size, error)) {
         return false;
     }
     json_t *added = json_object_get(description, "added_tokens");
@@ -61,7 +61,9 @@ static bool load_steps(Tokenizer *tokenizer, const Scheme *scheme, json_t *descr
 static int32_t named_id(const TokenizerSettings *settings, json_t *description, const char *name) {
     json_t *token = settings_named(settings, name);
     int32_t id = added_list_id(json_object_get(description, "added_tokens"), token);
-    return id >= 0 || !token ? id : description_find_id(description_vocabulary(description), token);
+    return id >= 0 || !token
+               ? id
+               : tokenizer_json_find_id(tokenizer_json_vocabulary(description), token);
 }
 
 /* A named token is special even where tokenizer.json does not list it as added. */
@@ -82,7 +84,7 @@ static void find_named(Tokenizer *tokenizer, const TokenizerSettings *settings,
 static bool build(Tokenizer *tokenizer, json_t *description, bool split_special, bool gives_types,
                   Error *error) {
     const Scheme *scheme = scheme_find(description, error);
-    json_t *ids = description_vocabulary(description);
+    json_t *ids = tokenizer_json_vocabulary(description);
     json_t *added = json_object_get(description, "added_tokens");
     Arena *arena = &tokenizer->arena;
     Steps *steps = &tokenizer->steps;
@@ -100,9 +102,9 @@ static bool prepare_saving(Tokenizer *tokenizer, const TokenizerSettings *settin
                            json_t *description, const char *class_name, Error *error) {
     json_t *config = settings_for_saving(settings, class_name, tokenizer->max_length,
                                          json_object_get(description, "added_tokens"));
-    bool ok = ((config && description_join_merges(description)) || FAIL_MEMORY(error)) &&
+    bool ok = ((config && tokenizer_json_join_merges(description)) || FAIL_MEMORY(error)) &&
               tokenizer_folder_set(&tokenizer->saved, FILE_SETTINGS, config, error) &&
-              tokenizer_folder_set(&tokenizer->saved, FILE_DESCRIPTION, description, error);
+              tokenizer_folder_set(&tokenizer->saved, FILE_TOKENIZER_JSON, description, error);
     json_decref(config);
     return ok;
 }
@@ -115,7 +117,8 @@ static bool load_from_settings(Tokenizer *tokenizer, TokenizerSettings *settings
         !settings_max_length(settings, &tokenizer->max_length, error)) {
         return false;
     }
-    TokenizerFile source = folder->json[FILE_DESCRIPTION] ? FILE_DESCRIPTION : class->vocabulary;
+    TokenizerFile source =
+        folder->json[FILE_TOKENIZER_JSON] ? FILE_TOKENIZER_JSON : class->vocabulary;
     bool gives_types = settings_gives_types(settings, class->gives_types);
     tokenizer->steps.exact_scores = class->exact_scores;
     json_t *description = class->describe(settings, error);
@@ -296,7 +299,7 @@ bool tokenizer_digest(const Tokenizer *tokenizer, Digest *digest, Error *error) 
     Hash hash = hash_start(HASH_SHA256);
     hash_add(&hash, REVISION, sizeof REVISION);
     hash_add(&hash, utf8proc_version(), strlen(utf8proc_version()));
-    hash_add(&hash, content[FILE_DESCRIPTION].data, content[FILE_DESCRIPTION].size);
+    hash_add(&hash, content[FILE_TOKENIZER_JSON].data, content[FILE_TOKENIZER_JSON].size);
     hash_add(&hash, content[FILE_SETTINGS].data, content[FILE_SETTINGS].size);
     return hash_finish(&hash, digest, error);
 }
@@ -310,5 +313,5 @@ int32_t tokenizer_max_length(const Tokenizer *tokenizer) {
 }
 
 const char *tokenizer_description(const Tokenizer *tokenizer) {
-    return bytes_text(&tokenizer->saved.content[FILE_DESCRIPTION]);
+    return bytes_text(&tokenizer->saved.content[FILE_TOKENIZER_JSON]);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "fuzz/fuzz.h"
-#include "text/charsmap.h"
+#include "text/pipeline/charsmap.h"
 
 /* Some text meets any rule for one ASCII character. */
 static Text all_ascii(void) {

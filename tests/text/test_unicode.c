@@ -1,6 +1,6 @@
 /* Every code point against the tokenizers package, whichever utf8proc and PCRE2 are installed. */
 #include "base/hash.h"
-#include "text/bert_normalizer.h"
+#include "text/pipeline/bert_normalizer.h"
 #include "text/pipeline/pattern.h"
 #include "text/samples.h"
 

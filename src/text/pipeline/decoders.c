@@ -1,9 +1,9 @@
-#include "text/decoder.h"
+#include "text/pipeline/decoders.h"
 
 #include <string.h>
 
 #include "base/strings.h"
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 /* Applied in this order, each to the whole text. */
 static const struct {
@@ -19,7 +19,7 @@ static json_t *special_tokens(json_t *added) {
     size_t index;
     json_t *token;
     json_array_foreach (added, index, token) {
-        Text content = description_text(json_object_get(token, "content"));
+        Text content = tokenizer_json_text(json_object_get(token, "content"));
         if (json_is_true(json_object_get(token, "special")) &&
             json_object_setn(special, content.data, content.size, json_true()) != 0) {
             json_decref(special);
@@ -42,7 +42,7 @@ static bool keep_token(Text *kept, Text token, const json_t *special, Arena *are
 /* An added token that is found in normalized text comes back normalized. */
 static bool keep_added(Decoder *decoder, const json_t *token, const json_t *special,
                        const Steps *steps, Arena *arena) {
-    Text content = description_text(json_object_get(token, "content"));
+    Text content = tokenizer_json_text(json_object_get(token, "content"));
     if (json_is_true(json_object_get(token, "normalized"))) {
         char *normalized = arena_alloc(arena, content.size, steps->room);
         if (!normalized) {
@@ -58,14 +58,14 @@ bool decoder_load(Decoder *decoder, json_t *description, int32_t size, const Ste
                   Arena *arena, Error *error) {
     *decoder = (Decoder){.size = size};
     json_t *step = json_object_get(description, "decoder");
-    json_t *pieces = description_vocabulary(description);
-    if (!json_is_array(pieces) || !description_has_type(step, "Metaspace") ||
-        !string_equal(description_text(json_object_get(step, "replacement")).data, SPACE_MARK)) {
+    json_t *pieces = tokenizer_json_vocabulary(description);
+    if (!json_is_array(pieces) || !tokenizer_json_has_type(step, "Metaspace") ||
+        !string_equal(tokenizer_json_text(json_object_get(step, "replacement")).data, SPACE_MARK)) {
         return true;
     }
     decoder->marks_start =
         !json_is_false(json_object_get(step, "add_prefix_space")) &&
-        !string_equal(description_text(json_object_get(step, "prepend_scheme")).data, "never");
+        !string_equal(tokenizer_json_text(json_object_get(step, "prepend_scheme")).data, "never");
     decoder->tokens = arena_alloc(arena, (size_t)size, sizeof *decoder->tokens);
     json_t *added = json_object_get(description, "added_tokens");
     json_t *special = special_tokens(added);
@@ -73,7 +73,7 @@ bool decoder_load(Decoder *decoder, json_t *description, int32_t size, const Ste
     size_t index;
     json_t *item;
     json_array_foreach (pieces, index, item) {
-        Text piece = description_text(json_array_get(item, 0));
+        Text piece = tokenizer_json_text(json_array_get(item, 0));
         ok = ok && keep_token(&decoder->tokens[index], piece, special, arena);
     }
     json_array_foreach (added, index, item) {

@@ -1,10 +1,10 @@
 /* BERT's scheme: split at spaces and punctuation, then take each word's longest known pieces. */
 #include <string.h>
 
-#include "text/bert_normalizer.h"
-#include "text/description.h"
-#include "text/scheme.h"
-#include "text/vocabulary.h"
+#include "text/pipeline/bert_normalizer.h"
+#include "text/pipeline/scheme.h"
+#include "text/pipeline/vocabulary.h"
+#include "text/tokenizer_json.h"
 
 typedef struct {
     BertNormalizer normalizer;
@@ -81,8 +81,8 @@ static bool load_vocabulary(WordPiece *model, json_t *ids, Text prefix, bool *co
 
 static bool load(json_t *description, json_t *ids, Arena *arena, Steps *steps, Error *error) {
     json_t *splitter = json_object_get(description, "pre_tokenizer");
-    if (!description_has_type(splitter, "BertPreTokenizer")) {
-        return description_refuse(splitter, "pre-tokenizer", "BertPreTokenizer", error);
+    if (!tokenizer_json_has_type(splitter, "BertPreTokenizer")) {
+        return tokenizer_json_refuse(splitter, "pre-tokenizer", "BertPreTokenizer", error);
     }
     Text unknown, prefix;
     json_int_t max_characters;

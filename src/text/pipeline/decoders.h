@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_TEXT_DECODER_H
 #define PACKTRAIN_TEXT_DECODER_H
 
-#include "text/scheme.h"
+#include "text/pipeline/scheme.h"
 
 typedef struct {
     Text *tokens; /* for each id, with `data` NULL if it is special; NULL for other decoders */

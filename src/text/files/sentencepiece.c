@@ -1,10 +1,10 @@
-#include "text/sentencepiece.h"
+#include "text/files/sentencepiece.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "text/charsmap.h"
-#include "text/description.h"
+#include "text/pipeline/charsmap.h"
+#include "text/tokenizer_json.h"
 
 /* A key is a field's number and its wire type. */
 enum { VARINT = 0, FIXED64 = 1, SIZED = 2, FIXED32 = 5 };

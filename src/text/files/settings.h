@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "text/folder.h"
+#include "text/files/folder.h"
 
 /* A token is a string, or an object with "content" and the flags of an added token. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_TEXT_ADDED_LIST_H
 #define PACKTRAIN_TEXT_ADDED_LIST_H
 
-#include "text/settings.h"
+#include "text/files/settings.h"
 
 typedef enum {
     ADDED_BY_SETTINGS,  /* tokenizer.json's tokens count only without "added_tokens_decoder" */

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "text/description.h"
-#include "text/merges.h"
+#include "text/pipeline/merges.h"
 #include "text/pipeline/pattern.h"
-#include "text/scheme.h"
-#include "text/workspace.h"
+#include "text/pipeline/scheme.h"
+#include "text/pipeline/workspace.h"
+#include "text/tokenizer_json.h"
 
 typedef struct {
     bool add_prefix_space;
@@ -106,26 +106,26 @@ static bool read_settings(ByteBpe *model, json_t *settings, json_t *ids, Error *
                                               "end_of_word_suffix", "byte_fallback",
                                               "ignore_merges"};
     for (size_t i = 0; i < COUNT_OF(unsupported); i++) {
-        if (!description_check_off(settings, unsupported[i], error)) {
+        if (!tokenizer_json_check_off(settings, unsupported[i], error)) {
             return false;
         }
     }
     json_t *unknown = json_object_get(settings, "unk_token");
-    model->unknown = description_find_id(ids, unknown);
+    model->unknown = tokenizer_json_find_id(ids, unknown);
     model->fuse_unknown = json_is_true(json_object_get(settings, "fuse_unk"));
-    return model->unknown >= 0 || !description_is_set(unknown) ||
+    return model->unknown >= 0 || !tokenizer_json_is_set(unknown) ||
            FAIL_DAMAGED(error, "the vocabulary lacks the model's 'unk_token'");
 }
 
 static bool read_steps(ByteBpe *model, json_t *description, Error *error) {
     StepList normalizers = {json_object_get(description, "normalizer"), "normalizers", 0};
-    if (description_next_step(&normalizers)) {
-        return description_refuse(description_next_step(&normalizers), "normalizer",
-                                  "no normalizer before BPE", error);
+    if (tokenizer_json_next_step(&normalizers)) {
+        return tokenizer_json_refuse(tokenizer_json_next_step(&normalizers), "normalizer",
+                                     "no normalizer before BPE", error);
     }
     json_t *splitter = json_object_get(description, "pre_tokenizer");
-    if (!description_has_type(splitter, "ByteLevel")) {
-        return description_refuse(splitter, "pre-tokenizer", "ByteLevel before BPE", error);
+    if (!tokenizer_json_has_type(splitter, "ByteLevel")) {
+        return tokenizer_json_refuse(splitter, "pre-tokenizer", "ByteLevel before BPE", error);
     }
     int prefix, splits = true;
     if (json_unpack(splitter, "{s:b, s?b}", "add_prefix_space", &prefix, "use_regex", &splits) !=

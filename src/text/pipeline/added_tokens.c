@@ -1,6 +1,6 @@
-#include "text/added_tokens.h"
+#include "text/pipeline/added_tokens.h"
 
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 typedef struct AddedToken {
     int32_t id;
@@ -15,7 +15,7 @@ static bool flag(const json_t *token, const char *key) {
 }
 
 static bool add_pattern(AddedTokens *added, const json_t *token, const Steps *steps, Error *error) {
-    Text content = description_text(json_object_get(token, "content"));
+    Text content = tokenizer_json_text(json_object_get(token, "content"));
     Text pattern = content;
     if (flag(token, "normalized")) {
         char *out = arena_alloc(added->patterns.arena, content.size + 1, steps->room);

@@ -1,30 +1,30 @@
-#include "text/bert_normalizer.h"
+#include "text/pipeline/bert_normalizer.h"
 
 #include <limits.h>
 #include <string.h>
 
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 enum { CAPITAL_I_WITH_DOT = 0x130, DOT_ABOVE = 0x307 };
 
 bool bert_normalizer_read(BertNormalizer *normalizer, json_t *description, Error *error) {
     *normalizer = (BertNormalizer){0};
-    if (!description_is_set(description)) {
+    if (!tokenizer_json_is_set(description)) {
         return true;
     }
-    if (!description_has_type(description, "BertNormalizer")) {
-        return description_refuse(description, "normalizer", "BertNormalizer", error);
+    if (!tokenizer_json_has_type(description, "BertNormalizer")) {
+        return tokenizer_json_refuse(description, "normalizer", "BertNormalizer", error);
     }
     int clean, ideographs, lower;
     json_t *strip = NULL;
     if (json_unpack(description, "{s:b, s:b, s:b, s?o}", "clean_text", &clean,
                     "handle_chinese_chars", &ideographs, "lowercase", &lower, "strip_accents",
                     &strip) != 0 ||
-        (description_is_set(strip) && !json_is_boolean(strip))) {
+        (tokenizer_json_is_set(strip) && !json_is_boolean(strip))) {
         return FAIL_DAMAGED(error, "each setting of the normalizer must be true or false");
     }
-    *normalizer = (BertNormalizer){clean, ideographs,
-                                   description_is_set(strip) ? json_is_true(strip) : lower, lower};
+    *normalizer = (BertNormalizer){
+        clean, ideographs, tokenizer_json_is_set(strip) ? json_is_true(strip) : lower, lower};
     return true;
 }
 

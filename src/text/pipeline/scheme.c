@@ -1,6 +1,6 @@
-#include "text/scheme.h"
+#include "text/pipeline/scheme.h"
 
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 static const Scheme *const SCHEMES[] = {&WORDPIECE, &BYTE_BPE, &UNIGRAM};
 
@@ -13,14 +13,14 @@ const Scheme *scheme_find(const json_t *description, Error *error) {
     Bytes supported = {0};
     const Scheme *found = NULL;
     for (size_t i = 0; i < COUNT_OF(SCHEMES); i++) {
-        if (json_object_get(model, "type") ? description_has_type(model, SCHEMES[i]->type)
+        if (json_object_get(model, "type") ? tokenizer_json_has_type(model, SCHEMES[i]->type)
                                            : json_object_get(model, SCHEMES[i]->telltale) != NULL) {
             found = SCHEMES[i];
         }
         bytes_printf(&supported, "%s%s", i ? " or " : "", SCHEMES[i]->type);
     }
     if (!found) {
-        description_refuse(model, "model", bytes_text(&supported), error);
+        tokenizer_json_refuse(model, "model", bytes_text(&supported), error);
     }
     bytes_free(&supported);
     return found;

@@ -1,4 +1,4 @@
-#include "text/vocabulary.h"
+#include "text/pipeline/vocabulary.h"
 
 #include <string.h>
 

@@ -1,19 +1,19 @@
-#include "text/classes.h"
+#include "text/classes/classes.h"
 
 #include <string.h>
 
 #include "base/strings.h"
-#include "text/added_list.h"
-#include "text/description.h"
-#include "text/scheme.h"
+#include "text/files/added_list.h"
+#include "text/pipeline/scheme.h"
 #include "text/tokenizer.h"
+#include "text/tokenizer_json.h"
 
 json_t *class_describe_stored(const TokenizerSettings *settings, bool alone, Error *error) {
-    json_t *stored = settings->folder->json[FILE_DESCRIPTION];
+    json_t *stored = settings->folder->json[FILE_TOKENIZER_JSON];
     int32_t size;
-    json_t *ids = description_ids(description_vocabulary(stored), &size, error);
+    json_t *ids = tokenizer_json_ids(tokenizer_json_vocabulary(stored), &size, error);
     if (!ids) {
-        tokenizer_folder_blame(settings->folder, FILE_DESCRIPTION, error);
+        tokenizer_folder_blame(settings->folder, FILE_TOKENIZER_JSON, error);
         return NULL;
     }
     json_t *added = added_list_create(settings, ids, size,
@@ -29,8 +29,8 @@ json_t *class_describe_stored(const TokenizerSettings *settings, bool alone, Err
 }
 
 static json_t *describe_plain(TokenizerSettings *settings, Error *error) {
-    json_t *padding = json_object_get(settings->folder->json[FILE_DESCRIPTION], "padding");
-    Text pad = description_text(json_object_get(padding, "pad_token"));
+    json_t *padding = json_object_get(settings->folder->json[FILE_TOKENIZER_JSON], "padding");
+    Text pad = tokenizer_json_text(json_object_get(padding, "pad_token"));
     return pad.size == 0 || settings_default_token(settings, "pad_token", pad.data, error)
                ? class_describe_stored(settings, false, error)
                : NULL;
@@ -38,7 +38,7 @@ static json_t *describe_plain(TokenizerSettings *settings, Error *error) {
 
 /* When the files name no class and no model type, the first whose vocabulary is there applies. */
 static const TokenizerClass CLASSES[] = {
-    {"PreTrainedTokenizerFast", "", FILE_DESCRIPTION, false, false, describe_plain},
+    {"PreTrainedTokenizerFast", "", FILE_TOKENIZER_JSON, false, false, describe_plain},
     {"BertTokenizer", "bert", FILE_VOCABULARY, true, false, bert_describe},
     {"DistilBertTokenizer", "distilbert", FILE_VOCABULARY, false, false, bert_describe},
     {"RobertaTokenizer", "roberta", FILE_BPE_VOCABULARY, false, false, roberta_describe},
@@ -59,7 +59,7 @@ static bool names_class(const char *name, const TokenizerClass *class) {
 }
 
 static const char *string_at(const json_t *object, const char *key) {
-    return description_text(json_object_get(object, key)).data;
+    return tokenizer_json_text(json_object_get(object, key)).data;
 }
 
 static const TokenizerClass *refuse_absent(const TokenizerFolder *folder, const char *other,
@@ -93,20 +93,20 @@ static const TokenizerClass *choose(const TokenizerFolder *folder) {
 bool class_rules_out(const TokenizerFolder *folder, TokenizerFile file) {
     const TokenizerClass *class = choose(folder);
     TokenizerFile vocabulary = file == FILE_MERGES ? FILE_BPE_VOCABULARY : file;
-    return class && class->vocabulary != FILE_DESCRIPTION && vocabulary != class->vocabulary &&
+    return class && class->vocabulary != FILE_TOKENIZER_JSON && vocabulary != class->vocabulary &&
            FILE_VOCABULARY <= file && file <= FILE_T5_SENTENCEPIECE;
 }
 
 const TokenizerClass *class_find(const TokenizerFolder *folder, Error *error) {
-    json_t *stored = folder->json[FILE_DESCRIPTION];
+    json_t *stored = folder->json[FILE_TOKENIZER_JSON];
     if (stored && !scheme_find(stored, error)) {
-        tokenizer_folder_blame(folder, FILE_DESCRIPTION, error);
+        tokenizer_folder_blame(folder, FILE_TOKENIZER_JSON, error);
         return NULL;
     }
     const TokenizerClass *class = choose(folder);
     if (class) {
         const char *other =
-            class->vocabulary == FILE_DESCRIPTION ? NULL : TOKENIZER_FILES[class->vocabulary];
+            class->vocabulary == FILE_TOKENIZER_JSON ? NULL : TOKENIZER_FILES[class->vocabulary];
         return stored || folder->content[class->vocabulary].data
                    ? class
                    : refuse_absent(folder, other, error);
@@ -131,7 +131,7 @@ bool class_name_tokens(TokenizerSettings *settings, const DefaultToken *defaults
         if (!settings_default_token(settings, defaults[i].name, defaults[i].content, error)) {
             return false;
         }
-        Text content = description_text(settings_named(settings, defaults[i].name));
+        Text content = tokenizer_json_text(settings_named(settings, defaults[i].name));
         if (defaults[i].needed && (content.size == 0 || strchr(content.data, ' '))) {
             error_set(error, ERROR_INPUT, "'%s' is empty or has a space; use a token such as %s",
                       defaults[i].name, defaults[i].content);
@@ -164,7 +164,7 @@ json_t *class_assemble(DescriptionParts parts, Error *error) {
 json_t *class_add_to_pieces(const TokenizerSettings *settings, TokenizerFile source, json_t *pieces,
                             Error *error) {
     int32_t size;
-    json_t *ids = description_ids(pieces, &size, error);
+    json_t *ids = tokenizer_json_ids(pieces, &size, error);
     if (!ids) {
         tokenizer_folder_blame(settings->folder, source, error);
         return NULL;

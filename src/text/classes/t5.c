@@ -2,10 +2,10 @@
  * tokens; the other steps are fixed, whatever `legacy` and `add_prefix_space` say. */
 #include <string.h>
 
-#include "text/added_list.h"
-#include "text/classes.h"
-#include "text/description.h"
-#include "text/sentencepiece.h"
+#include "text/classes/classes.h"
+#include "text/files/added_list.h"
+#include "text/files/sentencepiece.h"
+#include "text/tokenizer_json.h"
 
 static const DefaultToken TOKENS[] = {
     {"eos_token", "</s>", true},
@@ -82,19 +82,19 @@ static json_t *describe_with(TokenizerSettings *settings, TokenizerFile source, 
 }
 
 static json_t *describe_stored(TokenizerSettings *settings, int sentinels, Error *error) {
-    json_t *stored = settings->folder->json[FILE_DESCRIPTION];
-    if (!description_check_off(json_object_get(stored, "model"), "byte_fallback", error)) {
-        tokenizer_folder_blame(settings->folder, FILE_DESCRIPTION, error);
+    json_t *stored = settings->folder->json[FILE_TOKENIZER_JSON];
+    if (!tokenizer_json_check_off(json_object_get(stored, "model"), "byte_fallback", error)) {
+        tokenizer_folder_blame(settings->folder, FILE_TOKENIZER_JSON, error);
         return NULL;
     }
     StepList steps = {.whole = json_object_get(stored, "normalizer"), .key = "normalizers"};
-    while (description_next_step(&steps) &&
-           !description_has_type(description_next_step(&steps), "Precompiled")) {
+    while (tokenizer_json_next_step(&steps) &&
+           !tokenizer_json_has_type(tokenizer_json_next_step(&steps), "Precompiled")) {
         steps.taken++;
     }
-    json_t *table = description_next_step(&steps);
+    json_t *table = tokenizer_json_next_step(&steps);
     return list_sentinels(settings, sentinels, error)
-               ? describe_with(settings, FILE_DESCRIPTION, description_vocabulary(stored),
+               ? describe_with(settings, FILE_TOKENIZER_JSON, tokenizer_json_vocabulary(stored),
                                table ? table : json_null(), error)
                : NULL;
 }
@@ -120,7 +120,7 @@ json_t *t5_describe(TokenizerSettings *settings, Error *error) {
         !count_sentinels(settings, &sentinels, error)) {
         return NULL;
     }
-    if (folder->json[FILE_DESCRIPTION]) {
+    if (folder->json[FILE_TOKENIZER_JSON]) {
         return describe_stored(settings, sentinels, error);
     }
     const Bytes *file = &folder->content[FILE_T5_SENTENCEPIECE];

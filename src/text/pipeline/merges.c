@@ -1,10 +1,10 @@
-#include "text/merges.h"
+#include "text/pipeline/merges.h"
 
 #include <string.h>
 
-#include "text/description.h"
-#include "text/vocabulary.h"
-#include "text/workspace.h"
+#include "text/pipeline/vocabulary.h"
+#include "text/pipeline/workspace.h"
+#include "text/tokenizer_json.h"
 
 typedef struct Merge {
     int32_t left, right, result;
@@ -24,11 +24,11 @@ static Merge *find_slot(const Merges *merges, int32_t left, int32_t right) {
 
 static bool split_merge(const json_t *value, Text *left, Text *right) {
     if (json_is_array(value)) {
-        *left = description_text(json_array_get(value, 0));
-        *right = description_text(json_array_get(value, 1));
+        *left = tokenizer_json_text(json_array_get(value, 0));
+        *right = tokenizer_json_text(json_array_get(value, 1));
         return json_array_size(value) == 2;
     }
-    Text line = description_text(value);
+    Text line = tokenizer_json_text(value);
     const char *space = memchr(line.data, ' ', line.size);
     *left = text_slice(line, 0, space ? (size_t)(space - line.data) : 0);
     *right = text_slice(line, space ? left->size + 1 : 0, line.size);

@@ -1,8 +1,8 @@
-#include "text/added_list.h"
+#include "text/files/added_list.h"
 
 #include <stdlib.h>
 
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 /* A token as one of the files gives it. */
 typedef struct {
@@ -31,14 +31,14 @@ static bool refuse(const Builder *builder, TokenizerFile file, const char *messa
 }
 
 static json_t *lookup(const json_t *object, const json_t *content) {
-    Text key = description_text(content);
+    Text key = tokenizer_json_text(content);
     return json_object_getn(object, key.data, key.size);
 }
 
 /* Ignores what is not a token. Returns jansson's status. */
 static int put_key(json_t *set, json_t *token) {
     json_t *content = settings_token_content(token);
-    Text key = description_text(content);
+    Text key = tokenizer_json_text(content);
     return content ? json_object_setn(set, key.data, key.size, json_true()) : 0;
 }
 
@@ -56,7 +56,7 @@ static json_t *create_item(Builder *builder, json_t *content, TokenizerFile file
     json_t *item =
         json_pack("{s:I, s:O}", "id", known ? json_integer_value(known) : builder->next_id++,
                   "content", content);
-    Text key = description_text(content);
+    Text key = tokenizer_json_text(content);
     if (json_array_append_new(builder->list, item) != 0 ||
         json_object_setn(builder->by_content, key.data, key.size, item) != 0) {
         (void)FAIL_MEMORY(error);
@@ -128,18 +128,18 @@ static bool state_decoder(Builder *builder, Error *error) {
 /* Takes tokenizer.json's tokens, either at once or among those that come with an id. */
 static bool take_stored(Builder *builder, bool at_once, Error *error) {
     json_t *tokens =
-        json_object_get(builder->settings->folder->json[FILE_DESCRIPTION], "added_tokens");
+        json_object_get(builder->settings->folder->json[FILE_TOKENIZER_JSON], "added_tokens");
     if (tokens && !json_is_array(tokens)) {
-        return refuse(builder, FILE_DESCRIPTION, "'added_tokens' must be a list", error);
+        return refuse(builder, FILE_TOKENIZER_JSON, "'added_tokens' must be a list", error);
     }
     size_t index;
     json_t *token;
     json_array_foreach (tokens, index, token) {
         json_t *id = json_object_get(token, "id");
         Entry entry = {
-            .token = token, .file = FILE_DESCRIPTION, .stated_id = json_integer_value(id)};
-        if (!description_is_id(id)) {
-            return refuse(builder, FILE_DESCRIPTION, "an added token has no valid 'id'", error);
+            .token = token, .file = FILE_TOKENIZER_JSON, .stated_id = json_integer_value(id)};
+        if (!tokenizer_json_is_id(id)) {
+            return refuse(builder, FILE_TOKENIZER_JSON, "an added token has no valid 'id'", error);
         }
         if (!at_once) {
             state(builder, entry);
@@ -156,7 +156,7 @@ static bool state_added_file(Builder *builder, json_t *declared, json_t *content
     const TokenizerSettings *settings = builder->settings;
     json_t *ids = settings->folder->json[FILE_ADDED_TOKENS];
     int32_t size;
-    if (ids && !description_check_ids(ids, &size, error)) {
+    if (ids && !tokenizer_json_check_ids(ids, &size, error)) {
         return tokenizer_folder_blame(settings->folder, FILE_ADDED_TOKENS, error);
     }
     const char *key;
@@ -244,7 +244,7 @@ static bool add_special(Builder *builder, json_t *token, json_t *seen, Error *er
     if (json_integer_value(forms) & form) {
         return true;
     }
-    Text key = description_text(content);
+    Text key = tokenizer_json_text(content);
     json_t *more = json_integer(json_integer_value(forms) | form);
     entry.special = entry.special || lookup(builder->names, content);
     return (json_object_setn_new(seen, key.data, key.size, more) == 0 || FAIL_MEMORY(error)) &&

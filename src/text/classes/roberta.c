@@ -2,11 +2,11 @@
  * does, and the older files as Transformers does. */
 #include <string.h>
 
-#include "text/added_list.h"
-#include "text/classes.h"
-#include "text/description.h"
-#include "text/merges.h"
-#include "text/sentencepiece.h"
+#include "text/classes/classes.h"
+#include "text/files/added_list.h"
+#include "text/files/sentencepiece.h"
+#include "text/pipeline/merges.h"
+#include "text/tokenizer_json.h"
 
 /* In the order of XLM-R's ids: the first four lead its vocabulary, and the fifth ends it. */
 static const DefaultToken TOKENS[] = {
@@ -50,7 +50,7 @@ static bool add_merge(void *context, Text line, size_t index, Error *error) {
 
 static bool read_bpe_files(const TokenizerFolder *folder, MergeReader *reader, int32_t *size,
                            Error *error) {
-    if (!description_check_ids(reader->ids, size, error)) {
+    if (!tokenizer_json_check_ids(reader->ids, size, error)) {
         return tokenizer_folder_blame(folder, FILE_BPE_VOCABULARY, error);
     }
     if (!tokenizer_folder_lines(folder, FILE_MERGES, add_merge, reader, error)) {
@@ -94,7 +94,7 @@ static json_t *describe_bpe_files(TokenizerSettings *settings, Error *error) {
 }
 
 json_t *roberta_describe(TokenizerSettings *settings, Error *error) {
-    json_t *stored = settings->folder->json[FILE_DESCRIPTION];
+    json_t *stored = settings->folder->json[FILE_TOKENIZER_JSON];
     if (!class_name_tokens(settings, TOKENS, COUNT_OF(TOKENS), error)) {
         return NULL;
     }
@@ -147,7 +147,7 @@ json_t *xlm_roberta_describe(TokenizerSettings *settings, Error *error) {
     if (!class_name_tokens(settings, TOKENS, COUNT_OF(TOKENS), error)) {
         return NULL;
     }
-    if (folder->json[FILE_DESCRIPTION]) {
+    if (folder->json[FILE_TOKENIZER_JSON]) {
         return class_describe_stored(settings, true, error);
     }
     const Bytes *file = &folder->content[FILE_SENTENCEPIECE];

@@ -3,7 +3,7 @@
 #ifndef PACKTRAIN_TEXT_PIECE_NORMALIZER_H
 #define PACKTRAIN_TEXT_PIECE_NORMALIZER_H
 
-#include "text/charsmap.h"
+#include "text/pipeline/charsmap.h"
 
 typedef struct {
     Charsmap map;

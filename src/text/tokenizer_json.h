@@ -1,6 +1,6 @@
 /* Helpers for reading a description: a JSON document in the format of tokenizer.json. */
-#ifndef PACKTRAIN_TEXT_DESCRIPTION_H
-#define PACKTRAIN_TEXT_DESCRIPTION_H
+#ifndef PACKTRAIN_TEXT_TOKENIZER_JSON_H
+#define PACKTRAIN_TEXT_TOKENIZER_JSON_H
 
 #include <jansson.h>
 
@@ -18,35 +18,36 @@ enum { TOKEN_ID_LIMIT = 1 << 24 };
 #define FAIL_DAMAGED(error, message) FAIL_INPUT(error, message ADVICE_DAMAGED)
 
 /* Neither absent nor null. */
-bool description_is_set(const json_t *value);
+bool tokenizer_json_is_set(const json_t *value);
 
-bool description_is_id(const json_t *value);
+bool tokenizer_json_is_id(const json_t *value);
 
 /* A string's bytes; empty for any other value. */
-Text description_text(const json_t *value);
+Text tokenizer_json_text(const json_t *value);
 
-bool description_has_type(const json_t *step, const char *type);
+bool tokenizer_json_has_type(const json_t *step, const char *type);
 
 /* Fails, naming the step's type and the supported ones. */
-bool description_refuse(const json_t *step, const char *role, const char *supported, Error *error);
+bool tokenizer_json_refuse(const json_t *step, const char *role, const char *supported,
+                           Error *error);
 
 /* Checks an object from tokens to ids, and gives one more than its largest id. */
-bool description_check_ids(json_t *ids, int32_t *size, Error *error);
+bool tokenizer_json_check_ids(json_t *ids, int32_t *size, Error *error);
 
 /* Fails unless a model's setting is absent, null, false, zero or empty. */
-bool description_check_off(const json_t *model, const char *key, Error *error);
+bool tokenizer_json_check_off(const json_t *model, const char *key, Error *error);
 
 /* The model's vocabulary: such an object or, for Unigram, rows of piece and score. */
-json_t *description_vocabulary(const json_t *description);
+json_t *tokenizer_json_vocabulary(const json_t *description);
 
-/* As description_check_ids, for a vocabulary of either form. */
-bool description_check_vocabulary(json_t *vocabulary, int32_t *size, Error *error);
+/* As tokenizer_json_check_ids, for a vocabulary of either form. */
+bool tokenizer_json_check_vocabulary(json_t *vocabulary, int32_t *size, Error *error);
 
 /* The same, and returns a new reference to it as an object from tokens to ids. */
-json_t *description_ids(json_t *vocabulary, int32_t *size, Error *error);
+json_t *tokenizer_json_ids(json_t *vocabulary, int32_t *size, Error *error);
 
 /* The id of one token in a checked vocabulary of either form, or -1. */
-int32_t description_find_id(const json_t *vocabulary, const json_t *token);
+int32_t tokenizer_json_find_id(const json_t *vocabulary, const json_t *token);
 
 /* Steps that are absent, one step, or a "Sequence" with its list under `key`. */
 typedef struct {
@@ -56,20 +57,20 @@ typedef struct {
 } StepList;
 
 /* NULL after the last. */
-json_t *description_next_step(const StepList *steps);
+json_t *tokenizer_json_next_step(const StepList *steps);
 
 /* Moves past the next step and returns it if it has that type; else NULL. */
-json_t *description_take_step(StepList *steps, const char *type);
+json_t *tokenizer_json_take_step(StepList *steps, const char *type);
 
 /* Turns checked merges that are pairs into the strings "left right", where that is possible. The
  * tokenizers package reads pairs only from version 0.20 on. False without memory. */
-bool description_join_merges(json_t *description);
+bool tokenizer_json_join_merges(json_t *description);
 
 /* Prints as "%e" does, with as few digits from 15 on as stand for `value`; returns how many. */
 enum { REAL_TEXT_SIZE = 32 };
-int description_print_real(double value, char text[REAL_TEXT_SIZE]);
+int tokenizer_json_print_real(double value, char text[REAL_TEXT_SIZE]);
 
 /* Appends JSON, with real numbers as the tokenizers package writes them. */
-void description_write(Bytes *text, json_t *value);
+void tokenizer_json_write(Bytes *text, json_t *value);
 
 #endif

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "text/description.h"
-#include "text/piece_normalizer.h"
-#include "text/scheme.h"
-#include "text/vocabulary.h"
-#include "text/workspace.h"
+#include "text/pipeline/piece_normalizer.h"
+#include "text/pipeline/scheme.h"
+#include "text/pipeline/vocabulary.h"
+#include "text/pipeline/workspace.h"
+#include "text/tokenizer_json.h"
 
 enum { MARK_SIZE = sizeof SPACE_MARK - 1, UNKNOWN_PENALTY = 10 };
 
@@ -127,11 +127,11 @@ static void encode(const void *state, Text text, Bytes *ids) {
 
 static bool read_splitter(Unigram *model, json_t *splitter, Error *error) {
     StepList steps = {.whole = splitter, .key = "pretokenizers"};
-    model->split_at_spaces = description_take_step(&steps, "WhitespaceSplit");
-    json_t *metaspace = description_take_step(&steps, "Metaspace");
-    if (!metaspace || description_next_step(&steps)) {
-        return description_refuse(description_next_step(&steps), "pre-tokenizer",
-                                  "Metaspace, alone or after WhitespaceSplit", error);
+    model->split_at_spaces = tokenizer_json_take_step(&steps, "WhitespaceSplit");
+    json_t *metaspace = tokenizer_json_take_step(&steps, "Metaspace");
+    if (!metaspace || tokenizer_json_next_step(&steps)) {
+        return tokenizer_json_refuse(tokenizer_json_next_step(&steps), "pre-tokenizer",
+                                     "Metaspace, alone or after WhitespaceSplit", error);
     }
     const char *mark, *when = "always";
     int prefix = true, split = true;
@@ -151,7 +151,7 @@ static bool read_splitter(Unigram *model, json_t *splitter, Error *error) {
  * decides between splits of equal score. */
 static double as_the_package_reads(double score) {
     char text[REAL_TEXT_SIZE];
-    int places = description_print_real(fabs(score), text) - 1;
+    int places = tokenizer_json_print_real(fabs(score), text) - 1;
     char *exponent = strchr(text, 'e'), *digits = exponent - places - 1;
     *digits = text[0]; /* in place of the decimal point */
     double scale = pow(10, (double)(places - strtol(exponent + 1, NULL, 10)));
@@ -172,7 +172,7 @@ static bool load_pieces(Unigram *model, json_t *pieces, const Steps *steps, Aren
     double lowest = INFINITY;
     for (size_t id = count; id-- > 0;) {
         json_t *row = json_array_get(pieces, id);
-        Text piece = description_text(json_array_get(row, 0));
+        Text piece = tokenizer_json_text(json_array_get(row, 0));
         double score = json_number_value(json_array_get(row, 1));
         model->scores[id] = steps->exact_scores ? score : as_the_package_reads(score);
         lowest = fmin(lowest, model->scores[id]);
@@ -189,11 +189,11 @@ static bool load_pieces(Unigram *model, json_t *pieces, const Steps *steps, Aren
 static bool load(json_t *description, json_t *pieces, Arena *arena, Steps *steps, Error *error) {
     json_t *settings = json_object_get(description, "model");
     json_t *unknown = json_object_get(settings, "unk_id");
-    if (!description_is_id(unknown) ||
+    if (!tokenizer_json_is_id(unknown) ||
         (size_t)json_integer_value(unknown) >= json_array_size(pieces)) {
         return FAIL_DAMAGED(error, "Unigram needs a list of pieces, and 'unk_id' among them");
     }
-    if (!description_check_off(settings, "byte_fallback", error)) {
+    if (!tokenizer_json_check_off(settings, "byte_fallback", error)) {
         return false;
     }
     Unigram *model = arena_alloc(arena, 1, sizeof *model);

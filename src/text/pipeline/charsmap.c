@@ -1,11 +1,11 @@
 /* A table is the size of the trie in bytes, the trie's 32-bit units, and the replacements. */
-#include "text/charsmap.h"
+#include "text/pipeline/charsmap.h"
 
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 enum { REPLACEMENT_LIMIT = 128, WHOLE_GRAPHEME_BYTES = 5, HAS_LEAF = 1 << 8, WIDE = 1 << 9 };
 
@@ -66,7 +66,7 @@ static bool read_table(Charsmap *map, Text table, Arena *arena, Error *error) {
 bool charsmap_load(Charsmap *map, const json_t *step, Arena *arena, Error *error) {
     *map = (Charsmap){.growth = 1};
     json_t *value = json_object_get(step, "precompiled_charsmap");
-    Text encoded = description_text(value);
+    Text encoded = tokenizer_json_text(value);
     if (json_is_null(value) || (json_is_string(value) && encoded.size == 0)) {
         return true;
     }

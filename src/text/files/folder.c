@@ -1,4 +1,4 @@
-#include "text/folder.h"
+#include "text/files/folder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -7,13 +7,13 @@
 
 #include "base/files.h"
 #include "base/strings.h"
-#include "text/description.h"
 #include "text/tokenizer.h"
+#include "text/tokenizer_json.h"
 
 enum { FILE_BYTES_LIMIT = 128 * 1024 * 1024, HUGE_INTEGERS_LIMIT = 8 };
 
 const char *const TOKENIZER_FILES[] = {
-    [FILE_DESCRIPTION] = "tokenizer.json",
+    [FILE_TOKENIZER_JSON] = "tokenizer.json",
     [FILE_SETTINGS] = "tokenizer_config.json",
     [FILE_SPECIAL_TOKENS] = "special_tokens_map.json",
     [FILE_ADDED_TOKENS] = "added_tokens.json",
@@ -143,12 +143,12 @@ bool tokenizer_folder_set(TokenizerFolder *folder, TokenizerFile file, json_t *v
                           Error *error) {
     Bytes *content = &folder->content[file];
     /* Writing a large vocabulary would take as long as the rest of loading. */
-    if (file == FILE_DESCRIPTION && json_equal(value, folder->json[file]) &&
+    if (file == FILE_TOKENIZER_JSON && json_equal(value, folder->json[file]) &&
         without_byte_order_mark(content).size == content->size) {
         return true;
     }
     bytes_truncate(content, 0);
-    description_write(content, value);
+    tokenizer_json_write(content, value);
     return !content->failed || FAIL_MEMORY(error);
 }
 

@@ -1,7 +1,7 @@
-#include "text/frame.h"
+#include "text/pipeline/post_processors.h"
 
 #include "base/strings.h"
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 enum { FRAME_LIMIT = 32 };
 
@@ -16,7 +16,7 @@ typedef struct {
 } Template;
 
 static bool push(Template *template, const json_t *id, Error *error) {
-    if (!description_is_id(id) || json_integer_value(id) >= template->size) {
+    if (!tokenizer_json_is_id(id) || json_integer_value(id) >= template->size) {
         return FAIL_DAMAGED(error, "the post-processor has an id that is not in the vocabulary");
     }
     if (template->count == FRAME_LIMIT) {
@@ -33,7 +33,7 @@ static bool check_type(Template *template, const json_t *part, bool is_text, siz
     if (!template->has_types) {
         return true;
     }
-    if (is_text && texts == 2 && description_is_id(type)) {
+    if (is_text && texts == 2 && tokenizer_json_is_id(type)) {
         template->second_type = (int32_t)json_integer_value(type);
     }
     return (json_is_integer(type) && json_integer_value(type) == template->second_type) ||
@@ -42,7 +42,7 @@ static bool check_type(Template *template, const json_t *part, bool is_text, siz
 }
 
 static bool push_special(Template *template, json_t *processor, json_t *part, Error *error) {
-    const char *name = description_text(json_object_get(part, "id")).data;
+    const char *name = tokenizer_json_text(json_object_get(part, "id")).data;
     json_t *ids;
     if (json_unpack(processor, "{s:{s:{s:o}}}", "special_tokens", name, "ids", &ids) != 0 ||
         !json_is_array(ids)) {
@@ -64,7 +64,7 @@ static bool read_template(Template *template, json_t *processor, Error *error) {
         json_t *text = json_object_get(json_array_get(parts, i), "Sequence");
         json_t *part = text ? text : json_object_get(json_array_get(parts, i), "SpecialToken");
         if (text) {
-            const char *name = description_text(json_object_get(text, "id")).data;
+            const char *name = tokenizer_json_text(json_object_get(text, "id")).data;
             in_order = texts < template->texts && string_equal(name, texts ? "B" : "A");
             if (!in_order) {
                 break;
@@ -96,18 +96,18 @@ static bool read_fixed(Template *template, json_t *processor, bool roberta, Erro
 }
 
 static bool read_processor(Template *template, json_t *processor, Error *error) {
-    if (description_has_type(processor, "TemplateProcessing")) {
+    if (tokenizer_json_has_type(processor, "TemplateProcessing")) {
         return read_template(template, processor, error);
     }
-    bool roberta = description_has_type(processor, "RobertaProcessing");
-    if (roberta || description_has_type(processor, "BertProcessing")) {
+    bool roberta = tokenizer_json_has_type(processor, "RobertaProcessing");
+    if (roberta || tokenizer_json_has_type(processor, "BertProcessing")) {
         return read_fixed(template, processor, roberta, error);
     }
     /* ByteLevel only trims offsets. */
     template->second_type = template->has_types;
-    return !description_is_set(processor) || description_has_type(processor, "ByteLevel") ||
-           description_refuse(processor, "post-processor",
-                              "TemplateProcessing, BertProcessing or RobertaProcessing", error);
+    return !tokenizer_json_is_set(processor) || tokenizer_json_has_type(processor, "ByteLevel") ||
+           tokenizer_json_refuse(processor, "post-processor",
+                                 "TemplateProcessing, BertProcessing or RobertaProcessing", error);
 }
 
 bool frames_load(Frames *frames, json_t *processor, bool gives_types, int32_t size, Arena *arena,

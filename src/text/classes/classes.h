@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_TEXT_CLASSES_H
 #define PACKTRAIN_TEXT_CLASSES_H
 
-#include "text/settings.h"
+#include "text/files/settings.h"
 
 /* Returns a new description. */
 typedef json_t *Describe(TokenizerSettings *settings, Error *error);

@@ -1,9 +1,9 @@
-#include "text/settings.h"
+#include "text/files/settings.h"
 
 #include <stdio.h>
 
 #include "base/strings.h"
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 static const char EXTRA[] = "extra_special_tokens";
 static const char OLD_EXTRA[] = "additional_special_tokens";
@@ -121,7 +121,7 @@ static bool check_tokens(TokenizerSettings *settings, Error *error) {
     }
     const char *key = json_object_get(settings->values, EXTRA) ? EXTRA : OLD_EXTRA;
     json_t *extra = json_object_get(settings->values, key);
-    bool valid = !description_is_set(extra) || json_is_array(extra);
+    bool valid = !tokenizer_json_is_set(extra) || json_is_array(extra);
     for (size_t i = 0; valid && i < json_array_size(extra); i++) {
         valid = settings_token_content(json_array_get(extra, i));
     }
@@ -147,19 +147,19 @@ static bool check_supported(const TokenizerSettings *settings, Error *error) {
         }
     }
     json_t *class = json_object_get(settings->values, "tokenizer_class");
-    if (description_is_set(class) && !json_is_string(class)) {
+    if (tokenizer_json_is_set(class) && !json_is_string(class)) {
         return refuse(settings, "tokenizer_class", "a name", error);
     }
     json_t *side = json_object_get(settings->values, "truncation_side");
     if (side) {
-        return string_equal(description_text(side).data, "right") ||
+        return string_equal(tokenizer_json_text(side).data, "right") ||
                refuse(settings, "truncation_side", "'right', where long texts are cut", error);
     }
-    json_t *truncation = json_object_get(settings->folder->json[FILE_DESCRIPTION], "truncation");
-    if (string_equal(description_text(json_object_get(truncation, "direction")).data, "Left")) {
+    json_t *truncation = json_object_get(settings->folder->json[FILE_TOKENIZER_JSON], "truncation");
+    if (string_equal(tokenizer_json_text(json_object_get(truncation, "direction")).data, "Left")) {
         error_set(error, ERROR_INPUT,
                   "cutting long texts on the left is not supported; set 'truncation' to null");
-        return tokenizer_folder_blame(settings->folder, FILE_DESCRIPTION, error);
+        return tokenizer_folder_blame(settings->folder, FILE_TOKENIZER_JSON, error);
     }
     return true;
 }
@@ -196,13 +196,13 @@ bool settings_flag(const TokenizerSettings *settings, const char *key, bool *fla
         *flag = json_is_true(value);
         return true;
     }
-    return !description_is_set(value) || refuse(settings, key, "true or false", error);
+    return !tokenizer_json_is_set(value) || refuse(settings, key, "true or false", error);
 }
 
 bool settings_default_token(TokenizerSettings *settings, const char *name, const char *content,
                             Error *error) {
     return json_object_get(settings->values, name) ||
-           description_is_set(json_object_get(settings->named, name)) ||
+           tokenizer_json_is_set(json_object_get(settings->named, name)) ||
            json_object_set_new(settings->named, name, json_string(content)) == 0 ||
            FAIL_MEMORY(error);
 }
@@ -227,7 +227,7 @@ json_t *settings_named(const TokenizerSettings *settings, const char *name) {
 bool settings_gives_types(const TokenizerSettings *settings, bool by_default) {
     json_t *names = json_object_get(settings->values, "model_input_names");
     for (size_t i = 0; i < json_array_size(names); i++) {
-        if (string_equal(description_text(json_array_get(names, i)).data, "token_type_ids")) {
+        if (string_equal(tokenizer_json_text(json_array_get(names, i)).data, "token_type_ids")) {
             return true;
         }
     }
@@ -238,7 +238,7 @@ bool settings_max_length(const TokenizerSettings *settings, int32_t *length, Err
     const char *key =
         json_object_get(settings->values, "model_max_length") ? "model_max_length" : "max_len";
     json_t *value = json_object_get(settings->values, key);
-    if (description_is_set(value) && !json_is_number(value)) {
+    if (tokenizer_json_is_set(value) && !json_is_number(value)) {
         return refuse(settings, key, "a number", error);
     }
     double number = json_number_value(value);

@@ -1,4 +1,4 @@
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -7,30 +7,31 @@
 
 #include "base/strings.h"
 
-bool description_is_set(const json_t *value) {
+bool tokenizer_json_is_set(const json_t *value) {
     return value && !json_is_null(value);
 }
 
-bool description_is_id(const json_t *value) {
+bool tokenizer_json_is_id(const json_t *value) {
     return json_is_integer(value) && json_integer_value(value) >= 0 &&
            json_integer_value(value) < TOKEN_ID_LIMIT;
 }
 
-Text description_text(const json_t *value) {
+Text tokenizer_json_text(const json_t *value) {
     return (Text){json_is_string(value) ? json_string_value(value) : "", json_string_length(value)};
 }
 
-bool description_has_type(const json_t *step, const char *type) {
-    return string_equal(description_text(json_object_get(step, "type")).data, type);
+bool tokenizer_json_has_type(const json_t *step, const char *type) {
+    return string_equal(tokenizer_json_text(json_object_get(step, "type")).data, type);
 }
 
-bool description_refuse(const json_t *step, const char *role, const char *supported, Error *error) {
-    Text type = description_text(json_object_get(step, "type"));
+bool tokenizer_json_refuse(const json_t *step, const char *role, const char *supported,
+                           Error *error) {
+    Text type = tokenizer_json_text(json_object_get(step, "type"));
     return FAIL_INPUT(error, "the %s '%.80s' is not supported; use a tokenizer with %s", role,
                       type.size ? type.data : "none", supported);
 }
 
-bool description_check_ids(json_t *ids, int32_t *size, Error *error) {
+bool tokenizer_json_check_ids(json_t *ids, int32_t *size, Error *error) {
     if (!json_is_object(ids)) {
         return FAIL_DAMAGED(error, "expected an object that maps tokens to ids");
     }
@@ -38,7 +39,7 @@ bool description_check_ids(json_t *ids, int32_t *size, Error *error) {
     const char *token;
     json_t *id;
     json_object_foreach (ids, token, id) {
-        if (!description_is_id(id)) {
+        if (!tokenizer_json_is_id(id)) {
             return FAIL_INPUT(error,
                               "the id of '%.80s' is not a whole number from 0 to %d" ADVICE_DAMAGED,
                               token, TOKEN_ID_LIMIT - 1);
@@ -50,21 +51,21 @@ bool description_check_ids(json_t *ids, int32_t *size, Error *error) {
     return true;
 }
 
-bool description_check_off(const json_t *model, const char *key, Error *error) {
+bool tokenizer_json_check_off(const json_t *model, const char *key, Error *error) {
     json_t *value = json_object_get(model, key);
-    return !description_is_set(value) || json_is_false(value) ||
+    return !tokenizer_json_is_set(value) || json_is_false(value) ||
            (json_is_number(value) && json_number_value(value) == 0) ||
            (json_is_string(value) && json_string_length(value) == 0) ||
            FAIL_INPUT(error, "the model's '%s' is not supported; use a tokenizer without it", key);
 }
 
-json_t *description_vocabulary(const json_t *description) {
+json_t *tokenizer_json_vocabulary(const json_t *description) {
     return json_object_get(json_object_get(description, "model"), "vocab");
 }
 
-bool description_check_vocabulary(json_t *vocabulary, int32_t *size, Error *error) {
+bool tokenizer_json_check_vocabulary(json_t *vocabulary, int32_t *size, Error *error) {
     if (!json_is_array(vocabulary)) {
-        return description_check_ids(vocabulary, size, error);
+        return tokenizer_json_check_ids(vocabulary, size, error);
     }
     if (json_array_size(vocabulary) > TOKEN_ID_LIMIT) {
         return FAIL_INPUT(error, "the vocabulary is over the limit of %d tokens", TOKEN_ID_LIMIT);
@@ -82,14 +83,14 @@ bool description_check_vocabulary(json_t *vocabulary, int32_t *size, Error *erro
     return true;
 }
 
-json_t *description_ids(json_t *vocabulary, int32_t *size, Error *error) {
-    if (!description_check_vocabulary(vocabulary, size, error)) {
+json_t *tokenizer_json_ids(json_t *vocabulary, int32_t *size, Error *error) {
+    if (!tokenizer_json_check_vocabulary(vocabulary, size, error)) {
         return NULL;
     }
     json_t *ids = json_is_object(vocabulary) ? json_incref(vocabulary) : json_object();
     bool ok = ids;
     for (size_t id = 0; ok && id < json_array_size(vocabulary); id++) {
-        Text piece = description_text(json_array_get(json_array_get(vocabulary, id), 0));
+        Text piece = tokenizer_json_text(json_array_get(json_array_get(vocabulary, id), 0));
         ok = json_object_setn_new_nocheck(ids, piece.data, piece.size,
                                           json_integer((json_int_t)id)) == 0;
     }
@@ -101,28 +102,28 @@ json_t *description_ids(json_t *vocabulary, int32_t *size, Error *error) {
     return ids;
 }
 
-int32_t description_find_id(const json_t *vocabulary, const json_t *token) {
+int32_t tokenizer_json_find_id(const json_t *vocabulary, const json_t *token) {
     for (size_t id = json_array_size(vocabulary); id-- > 0;) {
         if (json_equal(json_array_get(json_array_get(vocabulary, id), 0), token)) {
             return (int32_t)id;
         }
     }
-    Text key = description_text(token);
+    Text key = tokenizer_json_text(token);
     json_t *id = json_is_string(token) ? json_object_getn(vocabulary, key.data, key.size) : NULL;
     return id ? (int32_t)json_integer_value(id) : -1;
 }
 
-json_t *description_next_step(const StepList *steps) {
+json_t *tokenizer_json_next_step(const StepList *steps) {
     json_t *list = json_object_get(steps->whole, steps->key);
-    if (description_has_type(steps->whole, "Sequence") && json_is_array(list)) {
+    if (tokenizer_json_has_type(steps->whole, "Sequence") && json_is_array(list)) {
         return json_array_get(list, steps->taken);
     }
-    return steps->taken == 0 && description_is_set(steps->whole) ? steps->whole : NULL;
+    return steps->taken == 0 && tokenizer_json_is_set(steps->whole) ? steps->whole : NULL;
 }
 
-json_t *description_take_step(StepList *steps, const char *type) {
-    json_t *step = description_next_step(steps);
-    if (!description_has_type(step, type)) {
+json_t *tokenizer_json_take_step(StepList *steps, const char *type) {
+    json_t *step = tokenizer_json_next_step(steps);
+    if (!tokenizer_json_has_type(step, type)) {
         return NULL;
     }
     steps->taken++;
@@ -131,14 +132,14 @@ json_t *description_take_step(StepList *steps, const char *type) {
 
 /* NULL without memory, and where a token has a space. */
 static json_t *join_merge(const json_t *pair) {
-    Text left = description_text(json_array_get(pair, 0));
-    Text right = description_text(json_array_get(pair, 1));
+    Text left = tokenizer_json_text(json_array_get(pair, 0));
+    Text right = tokenizer_json_text(json_array_get(pair, 1));
     return strcspn(left.data, " ") == left.size && strcspn(right.data, " ") == right.size
                ? json_sprintf("%s %s", left.data, right.data)
                : NULL;
 }
 
-bool description_join_merges(json_t *description) {
+bool tokenizer_json_join_merges(json_t *description) {
     json_t *model = json_object_get(description, "model");
     json_t *pairs = json_object_get(model, "merges");
     json_t *lines = json_array();
@@ -161,7 +162,7 @@ static int append_json(const char *data, size_t size, void *text) {
     return 0;
 }
 
-int description_print_real(double value, char text[REAL_TEXT_SIZE]) {
+int tokenizer_json_print_real(double value, char text[REAL_TEXT_SIZE]) {
     for (int digits = DBL_DIG;; digits++) {
         snprintf(text, REAL_TEXT_SIZE, "%.*e", digits - 1, value);
         if (digits == DBL_DECIMAL_DIG || strtod(text, NULL) == value) {
@@ -173,7 +174,7 @@ int description_print_real(double value, char text[REAL_TEXT_SIZE]) {
 static void write_scalar(Bytes *text, const json_t *value) {
     char real[REAL_TEXT_SIZE];
     size_t digits =
-        json_is_real(value) ? (size_t)description_print_real(json_real_value(value), real) : 0;
+        json_is_real(value) ? (size_t)tokenizer_json_print_real(json_real_value(value), real) : 0;
     text->failed |= json_dump_callback(value, append_json, text,
                                        JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits)) != 0;
 }
@@ -206,7 +207,7 @@ static void write_value(Bytes *text, json_t *value, int indent) {
     }
 }
 
-void description_write(Bytes *text, json_t *value) {
+void tokenizer_json_write(Bytes *text, json_t *value) {
     write_value(text, value, 0);
     bytes_append(text, "\n", 1);
 }

@@ -1,9 +1,9 @@
-#include "text/piece_normalizer.h"
+#include "text/pipeline/piece_normalizer.h"
 
 #include <string.h>
 
 #include "base/strings.h"
-#include "text/description.h"
+#include "text/tokenizer_json.h"
 
 static bool read_strip(PieceNormalizer *normalizer, json_t *step, Error *error) {
     int left, right;
@@ -37,12 +37,13 @@ bool piece_normalizer_load(PieceNormalizer *normalizer, json_t *description, Are
                            Error *error) {
     *normalizer = (PieceNormalizer){.map.growth = 1};
     StepList steps = {.whole = description, .key = "normalizers"};
-    json_t *table = description_take_step(&steps, "Precompiled");
-    json_t *strip = description_take_step(&steps, "Strip");
-    json_t *replace = description_take_step(&steps, "Replace");
-    if (description_next_step(&steps)) {
-        return description_refuse(description_next_step(&steps), "normalizer",
-                                  "at most Precompiled, Strip and Replace, in this order", error);
+    json_t *table = tokenizer_json_take_step(&steps, "Precompiled");
+    json_t *strip = tokenizer_json_take_step(&steps, "Strip");
+    json_t *replace = tokenizer_json_take_step(&steps, "Replace");
+    if (tokenizer_json_next_step(&steps)) {
+        return tokenizer_json_refuse(tokenizer_json_next_step(&steps), "normalizer",
+                                     "at most Precompiled, Strip and Replace, in this order",
+                                     error);
     }
     if (table && !charsmap_load(&normalizer->map, table, arena, error)) {
         return false;

@@ -2,8 +2,8 @@
 #ifndef PACKTRAIN_TEXT_ADDED_TOKENS_H
 #define PACKTRAIN_TEXT_ADDED_TOKENS_H
 
-#include "text/scheme.h"
-#include "text/vocabulary.h"
+#include "text/pipeline/scheme.h"
+#include "text/pipeline/vocabulary.h"
 
 typedef struct {
     Vocabulary patterns; /* the values index `tokens` */

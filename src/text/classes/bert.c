@@ -1,7 +1,7 @@
 /* BertTokenizer. Of tokenizer.json it takes only the vocabulary and added tokens. */
-#include "text/added_list.h"
-#include "text/classes.h"
-#include "text/description.h"
+#include "text/classes/classes.h"
+#include "text/files/added_list.h"
+#include "text/tokenizer_json.h"
 
 static const DefaultToken TOKENS[] = {
     {"unk_token", "[UNK]", true},  {"sep_token", "[SEP]", true},    {"cls_token", "[CLS]", true},
@@ -10,8 +10,8 @@ static const DefaultToken TOKENS[] = {
 
 static json_t *describe_with(TokenizerSettings *settings, json_t *ids, Error *error) {
     int32_t size;
-    if (!description_check_ids(ids, &size, error)) {
-        tokenizer_folder_blame(settings->folder, FILE_DESCRIPTION, error);
+    if (!tokenizer_json_check_ids(ids, &size, error)) {
+        tokenizer_folder_blame(settings->folder, FILE_TOKENIZER_JSON, error);
         return NULL;
     }
     bool lower = true;
@@ -55,9 +55,9 @@ static bool add_token(void *ids, Text line, size_t index, Error *error) {
 }
 
 json_t *bert_describe(TokenizerSettings *settings, Error *error) {
-    json_t *stored = settings->folder->json[FILE_DESCRIPTION];
+    json_t *stored = settings->folder->json[FILE_TOKENIZER_JSON];
     if (stored) {
-        return describe_with(settings, description_vocabulary(stored), error);
+        return describe_with(settings, tokenizer_json_vocabulary(stored), error);
     }
     json_t *ids = json_object();
     bool ok = (ids || FAIL_MEMORY(error)) &&
