@@ -11,13 +11,20 @@ static bool set_in(json_t *holder, const json_t *document, const Path *path, siz
                : FAIL_MEMORY(error);
 }
 
+/* Only as the first step does it give a word a space. */
+static json_t *leading_byte_level(json_t *step) {
+    while (tokenizer_json_has_type(step, "Sequence")) {
+        step = json_array_get(json_object_get(step, "pretokenizers"), 0);
+    }
+    return tokenizer_json_has_type(step, "ByteLevel") ? step : NULL;
+}
+
 bool prefix_space_turn_on(const char *folder, Error *error) {
     Path path;
     json_t *description = path_format(&path, error, "%s/tokenizer.json", folder)
                               ? json_read_object(path.text, error)
                               : NULL;
-    StepList steps = {json_object_get(description, "pre_tokenizer"), "pretokenizers", 0};
-    json_t *step = description ? tokenizer_json_take_step(&steps, "ByteLevel") : NULL;
+    json_t *step = leading_byte_level(json_object_get(description, "pre_tokenizer"));
     bool ok = description && (!step || set_in(step, description, &path, JSON_COMPACT, error));
     if (ok && step) {
         json_t *settings = path_format(&path, error, "%s/tokenizer_config.json", folder)

@@ -8,55 +8,10 @@
 #include "base/files.h"
 #include "text/classes/classes.h"
 #include "text/files/added_list.h"
-#include "text/pipeline/added_tokens.h"
-#include "text/pipeline/decoders.h"
-#include "text/pipeline/post_processors.h"
-#include "text/pipeline/scheme.h"
-#include "text/pipeline/workspace.h"
-#include "text/tokenizer_json.h"
+#include "text/tokenizer_private.h"
 
 /* Part of the digest. Raise it when the same files come to give other ids. */
 static const char REVISION[] = "1";
-
-struct Tokenizer {
-    Arena arena;
-    Steps steps;
-    AddedTokens as_written;
-    AddedTokens normalized;
-    Frames frames;
-    Decoder decoder;
-    int32_t mask_id;
-    int32_t pad_id;
-    int32_t size;
-    int32_t max_length;
-    TokenizerFolder saved;
-};
-
-static bool load_steps(Tokenizer *tokenizer, const Scheme *scheme, json_t *description, json_t *ids,
-                       Error *error) {
-    if (!tokenizer_json_check_vocabulary(ids, &tokenizer->size, error)) {
-        return false;
-    }
-    json_t *added = json_object_get(description, "added_tokens");
-    size_t index;
-    json_t *token;
-    json_array_foreach (added, index, token) {
-        int32_t id = (int32_t)json_integer_value(json_object_get(token, "id"));
-        tokenizer->size = id < tokenizer->size ? tokenizer->size : id + 1;
-    }
-    Steps *steps = &tokenizer->steps;
-    steps->continues_word = arena_alloc(&tokenizer->arena, (size_t)tokenizer->size, sizeof(bool));
-    if (!steps->continues_word) {
-        return FAIL_MEMORY(error);
-    }
-    if (!scheme->load(description, ids, &tokenizer->arena, steps, error)) {
-        return false;
-    }
-    json_array_foreach (added, index, token) {
-        steps->continues_word[json_integer_value(json_object_get(token, "id"))] = false;
-    }
-    return true;
-}
 
 static int32_t named_id(const TokenizerSettings *settings, json_t *description, const char *name) {
     json_t *token = settings_named(settings, name);
@@ -66,36 +21,39 @@ static int32_t named_id(const TokenizerSettings *settings, json_t *description, 
                : tokenizer_json_find_id(tokenizer_json_vocabulary(description), token);
 }
 
-/* A named token is special even where tokenizer.json does not list it as added. */
-static void find_named(Tokenizer *tokenizer, const TokenizerSettings *settings,
-                       json_t *description) {
-    tokenizer->mask_id = named_id(settings, description, "mask_token");
-    tokenizer->pad_id = named_id(settings, description, "pad_token");
+static bool continues_word(const Pipeline *pipeline, int32_t id) {
+    Text token = pipeline->tokens[id], prefix = pipeline->model.prefix;
+    if (!token.data || pipeline->added[id].data) {
+        return false;
+    }
+    return prefix.data ? prefix.size > 0 && text_starts_with(token, prefix)
+                       : id != pipeline->model.unknown &&
+                             !text_starts_with(token, pipeline->pre_tokenizers.space_mark);
+}
+
+static bool describe_tokens(Tokenizer *tokenizer, const TokenizerSettings *settings,
+                            json_t *description, Error *error) {
+    Pipeline *pipeline = &tokenizer->pipeline;
+    tokenizer->continues_word =
+        arena_alloc(&pipeline->memory.arena, (size_t)pipeline->size, sizeof(bool));
+    if (!tokenizer->continues_word) {
+        return FAIL_MEMORY(error);
+    }
+    for (int32_t id = 0; id < pipeline->size; id++) {
+        tokenizer->continues_word[id] = continues_word(pipeline, id);
+    }
+    /* A named token is special even where tokenizer.json does not list it as added. */
     const char *name;
     json_t *token;
     json_object_foreach (settings->named, name, token) {
         int32_t id = named_id(settings, description, name);
         if (id >= 0) {
-            tokenizer->steps.continues_word[id] = false;
+            tokenizer->continues_word[id] = false;
         }
     }
-}
-
-static bool build(Tokenizer *tokenizer, json_t *description, bool split_special, bool gives_types,
-                  Error *error) {
-    const Scheme *scheme = scheme_find(description, error);
-    json_t *ids = tokenizer_json_vocabulary(description);
-    json_t *added = json_object_get(description, "added_tokens");
-    Arena *arena = &tokenizer->arena;
-    Steps *steps = &tokenizer->steps;
-    return scheme && load_steps(tokenizer, scheme, description, ids, error) &&
-           added_tokens_load(&tokenizer->as_written, added, false, split_special, steps, arena,
-                             error) &&
-           added_tokens_load(&tokenizer->normalized, added, true, split_special, steps, arena,
-                             error) &&
-           frames_load(&tokenizer->frames, json_object_get(description, "post_processor"),
-                       gives_types, tokenizer->size, arena, error) &&
-           decoder_load(&tokenizer->decoder, description, tokenizer->size, steps, arena, error);
+    tokenizer->mask_id = named_id(settings, description, "mask_token");
+    tokenizer->pad_id = named_id(settings, description, "pad_token");
+    return true;
 }
 
 static bool prepare_saving(Tokenizer *tokenizer, const TokenizerSettings *settings,
@@ -112,23 +70,22 @@ static bool prepare_saving(Tokenizer *tokenizer, const TokenizerSettings *settin
 static bool load_from_settings(Tokenizer *tokenizer, TokenizerSettings *settings, Error *error) {
     const TokenizerFolder *folder = settings->folder;
     const TokenizerClass *class = class_find(folder, error);
-    bool split_special = false;
-    if (!class || !settings_flag(settings, "split_special_tokens", &split_special, error) ||
+    PipelineSettings own = {0};
+    if (!class ||
+        !settings_flag(settings, "split_special_tokens", &own.splits_special_tokens, error) ||
         !settings_max_length(settings, &tokenizer->max_length, error)) {
         return false;
     }
     TokenizerFile source =
         folder->json[FILE_TOKENIZER_JSON] ? FILE_TOKENIZER_JSON : class->vocabulary;
-    bool gives_types = settings_gives_types(settings, class->gives_types);
-    tokenizer->steps.exact_scores = class->exact_scores;
+    own.gives_types = settings_gives_types(settings, class->gives_types);
+    own.has_exact_scores = class->exact_scores;
     json_t *description = class->describe(settings, error);
     bool ok = description &&
-              (build(tokenizer, description, split_special, gives_types, error) ||
+              (pipeline_load(&tokenizer->pipeline, description, own, error) ||
                tokenizer_folder_blame(folder, source, error)) &&
-              prepare_saving(tokenizer, settings, description, class->name, error);
-    if (ok) {
-        find_named(tokenizer, settings, description);
-    }
+              prepare_saving(tokenizer, settings, description, class->name, error) &&
+              describe_tokens(tokenizer, settings, description, error);
     json_decref(description);
     return ok;
 }
@@ -160,7 +117,7 @@ Tokenizer *tokenizer_load(const char *folder, Error *error) {
 void tokenizer_free(Tokenizer *tokenizer) {
     if (tokenizer) {
         tokenizer_folder_free(&tokenizer->saved);
-        arena_free(&tokenizer->arena);
+        pipeline_free(&tokenizer->pipeline);
         free(tokenizer);
     }
 }
@@ -169,116 +126,34 @@ bool tokenizer_save(const Tokenizer *tokenizer, const char *folder, Error *error
     return tokenizer_folder_write(&tokenizer->saved, folder, error);
 }
 
-static void encode_normalized(const Tokenizer *tokenizer, Text text, bool word, Bytes *ids) {
-    AddedSearch search = {.text = text};
-    for (;;) {
-        Text plain;
-        int32_t id = added_tokens_next(&tokenizer->normalized, &search, &plain);
-        const Steps *steps = &tokenizer->steps;
-        (word ? steps->encode_word : steps->encode)(steps->state, plain, ids);
-        if (id < 0) {
-            return;
-        }
-        BYTES_PUSH(ids, int32_t, id);
-    }
-}
-
-static void encode_as_written(const Tokenizer *tokenizer, Text text, bool word, char *scratch,
-                              Bytes *ids) {
-    AddedSearch search = {.text = text};
-    for (;;) {
-        Text plain;
-        int32_t id = added_tokens_next(&tokenizer->as_written, &search, &plain);
-        size_t size = tokenizer->steps.normalize(tokenizer->steps.state, plain, scratch);
-        encode_normalized(tokenizer, (Text){scratch, size}, word, ids);
-        if (id < 0) {
-            return;
-        }
-        BYTES_PUSH(ids, int32_t, id);
-    }
-}
-
-static bool encode(const Tokenizer *tokenizer, const char *text, size_t size, bool word, Bytes *ids,
-                   Error *error) {
-    if (size == 0) {
-        return true;
-    }
-    size_t valid = text_valid_size((Text){text, size});
-    if (valid < size) {
-        return FAIL_INPUT(error, "byte %zu of the text is not UTF-8; save the file as UTF-8",
-                          valid + 1);
-    }
-    Workspace workspace;
-    char *scratch = workspace_open(&workspace, size, tokenizer->steps.room, ids);
-    if (scratch) {
-        encode_as_written(tokenizer, (Text){text, size}, word, scratch, ids);
-        workspace_close(&workspace);
-    }
-    return !ids->failed || FAIL_MEMORY(error);
-}
-
 bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
                       Error *error) {
-    return encode(tokenizer, text, size, false, ids, error);
+    return tokenizer_encode_with_offsets(tokenizer, text, size, ids, NULL, error);
+}
+
+bool tokenizer_encode_with_offsets(const Tokenizer *tokenizer, const char *text, size_t size,
+                                   Bytes *ids, Bytes *spans, Error *error) {
+    PipelineOutput output = {.ids = ids, .offsets = spans};
+    return pipeline_encode(&tokenizer->pipeline, (Text){text, size}, output, error);
 }
 
 bool tokenizer_encode_word(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
                            Error *error) {
-    return encode(tokenizer, text, size, true, ids, error);
-}
-
-static size_t first_bert_word_size(Text text) {
-    size_t end = 0;
-    for (size_t next = 0; end < text.size; end = next) {
-        if (unicode_classes(text_next(text, &next)) &
-            (UNICODE_SPACE | UNICODE_PUNCTUATION | UNICODE_IDEOGRAPH)) {
-            return end ? end : next;
-        }
-    }
-    return end;
-}
-
-static void split_plain(const Steps *steps, Text text, size_t start, size_t end, Bytes *spans) {
-    while (start < end) {
-        Text word = text_slice(text, start, end);
-        word.size = (steps->first_word_size ? steps->first_word_size : first_bert_word_size)(word);
-        TextSpan span = {start + text_skip_spaces(word, 0),
-                         start + text_skip_spaces_back(word, word.size)};
-        bytes_append(spans, &span, span.start < span.end ? sizeof span : 0);
-        start += word.size;
-    }
-}
-
-bool tokenizer_split_words(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *spans,
-                           Error *error) {
-    Text whole = {size ? text : "", size};
-    if (text_valid_size(whole) < size) {
-        return FAIL_INPUT(error, "byte %zu of the text is not UTF-8; save the file as UTF-8",
-                          text_valid_size(whole) + 1);
-    }
-    AddedSearch search = {.text = whole};
-    for (int32_t id = 0; id >= 0;) {
-        Text plain;
-        id = added_tokens_next(&tokenizer->as_written, &search, &plain);
-        size_t start = (size_t)(plain.data - whole.data);
-        split_plain(&tokenizer->steps, whole, start, start + plain.size, spans);
-        TextSpan token = {text_skip_spaces(whole, start + plain.size), search.searched};
-        bytes_append(spans, &token, id >= 0 && token.start < token.end ? sizeof token : 0);
-    }
-    return !spans->failed || FAIL_MEMORY(error);
+    PipelineOutput output = {.ids = ids, .is_word = true};
+    return pipeline_encode(&tokenizer->pipeline, (Text){text, size}, output, error);
 }
 
 bool tokenizer_decode(const Tokenizer *tokenizer, const int32_t *ids, size_t count, bool tidy,
                       Bytes *text, Error *error) {
-    return decoder_apply(&tokenizer->decoder, ids, count, tidy, text, error);
+    return pipeline_decode(&tokenizer->pipeline, ids, count, tidy, text, error);
 }
 
 TokenFrame tokenizer_frame(const Tokenizer *tokenizer) {
-    return tokenizer->frames.single;
+    return tokenizer->pipeline.post_processors.single;
 }
 
 PairFrame tokenizer_pair_frame(const Tokenizer *tokenizer) {
-    return tokenizer->frames.pair;
+    return tokenizer->pipeline.post_processors.pair;
 }
 
 int32_t tokenizer_mask_id(const Tokenizer *tokenizer) {
@@ -290,7 +165,7 @@ int32_t tokenizer_pad_id(const Tokenizer *tokenizer) {
 }
 
 bool tokenizer_continues_word(const Tokenizer *tokenizer, int32_t id) {
-    return id >= 0 && id < tokenizer->size && tokenizer->steps.continues_word[id];
+    return id >= 0 && id < tokenizer->pipeline.size && tokenizer->continues_word[id];
 }
 
 /* The two files that saving writes anew decide the ids, with utf8proc's graphemes. */
@@ -305,7 +180,7 @@ bool tokenizer_digest(const Tokenizer *tokenizer, Digest *digest, Error *error) 
 }
 
 int32_t tokenizer_size(const Tokenizer *tokenizer) {
-    return tokenizer->size;
+    return tokenizer->pipeline.size;
 }
 
 int32_t tokenizer_max_length(const Tokenizer *tokenizer) {

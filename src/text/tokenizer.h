@@ -45,14 +45,20 @@ typedef struct {
     size_t start, end;
 } TextSpan;
 
+/* As tokenizer_encode, and appends a TextSpan for each id: the characters that it stands for. */
+bool tokenizer_encode_with_offsets(const Tokenizer *tokenizer, const char *text, size_t size,
+                                   Bytes *ids, Bytes *spans, Error *error);
+
 /* Appends a TextSpan for each word of `text`, as the tokenizer splits it before looking words up,
- * without the white space around it. A tokenizer that splits only at spaces gets BERT's words. */
+ * without the white space around it. Where a tokenizer splits only at spaces, each sign of
+ * punctuation is a word too, and so is each character of a script that is written without spaces.
+ */
 bool tokenizer_split_words(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *spans,
                            Error *error);
 
 /* Appends the text of `ids` without special tokens. `tidy` also removes the spaces before
- * punctuation, as clean_up_tokenization_spaces does. Ids that have no token are skipped. Fails for
- * WordPiece and BPE, even without ids. */
+ * punctuation, as clean_up_tokenization_spaces does, except with BPE. Ids that have no token are
+ * skipped. Fails for a decoder that is not supported, even without ids. */
 bool tokenizer_decode(const Tokenizer *tokenizer, const int32_t *ids, size_t count, bool tidy,
                       Bytes *text, Error *error);
 

@@ -24,11 +24,11 @@ bool tokenizer_json_has_type(const json_t *step, const char *type) {
     return string_equal(tokenizer_json_text(json_object_get(step, "type")).data, type);
 }
 
-bool tokenizer_json_refuse(const json_t *step, const char *role, const char *supported,
-                           Error *error) {
+bool tokenizer_json_refuse(const json_t *step, const char *role, Error *error) {
     Text type = tokenizer_json_text(json_object_get(step, "type"));
-    return FAIL_INPUT(error, "the %s '%.80s' is not supported; use a tokenizer with %s", role,
-                      type.size ? type.data : "none", supported);
+    return FAIL_INPUT(error,
+                      "the %s '%.80s' is not supported; docs/tokenizers.md lists those that are",
+                      role, type.size ? type.data : "none");
 }
 
 bool tokenizer_json_check_ids(json_t *ids, int32_t *size, Error *error) {
@@ -113,21 +113,13 @@ int32_t tokenizer_json_find_id(const json_t *vocabulary, const json_t *token) {
     return id ? (int32_t)json_integer_value(id) : -1;
 }
 
-json_t *tokenizer_json_next_step(const StepList *steps) {
-    json_t *list = json_object_get(steps->whole, steps->key);
-    if (tokenizer_json_has_type(steps->whole, "Sequence") && json_is_array(list)) {
-        return json_array_get(list, steps->taken);
+json_t *tokenizer_json_find_step(json_t *steps, const char *list_key, const char *type) {
+    json_t *found = tokenizer_json_has_type(steps, type) ? steps : NULL;
+    json_t *list = json_object_get(steps, list_key);
+    for (size_t i = 0; !found && i < json_array_size(list); i++) {
+        found = tokenizer_json_find_step(json_array_get(list, i), list_key, type);
     }
-    return steps->taken == 0 && tokenizer_json_is_set(steps->whole) ? steps->whole : NULL;
-}
-
-json_t *tokenizer_json_take_step(StepList *steps, const char *type) {
-    json_t *step = tokenizer_json_next_step(steps);
-    if (!tokenizer_json_has_type(step, type)) {
-        return NULL;
-    }
-    steps->taken++;
-    return step;
+    return found;
 }
 
 /* NULL without memory, and where a token has a space. */

@@ -27,9 +27,8 @@ Text tokenizer_json_text(const json_t *value);
 
 bool tokenizer_json_has_type(const json_t *step, const char *type);
 
-/* Fails, naming the step's type and the supported ones. */
-bool tokenizer_json_refuse(const json_t *step, const char *role, const char *supported,
-                           Error *error);
+/* Yields false, for a step whose type is not known. */
+bool tokenizer_json_refuse(const json_t *step, const char *role, Error *error);
 
 /* Checks an object from tokens to ids, and gives one more than its largest id. */
 bool tokenizer_json_check_ids(json_t *ids, int32_t *size, Error *error);
@@ -49,18 +48,9 @@ json_t *tokenizer_json_ids(json_t *vocabulary, int32_t *size, Error *error);
 /* The id of one token in a checked vocabulary of either form, or -1. */
 int32_t tokenizer_json_find_id(const json_t *vocabulary, const json_t *token);
 
-/* Steps that are absent, one step, or a "Sequence" with its list under `key`. */
-typedef struct {
-    json_t *whole;
-    const char *key;
-    size_t taken;
-} StepList;
-
-/* NULL after the last. */
-json_t *tokenizer_json_next_step(const StepList *steps);
-
-/* Moves past the next step and returns it if it has that type; else NULL. */
-json_t *tokenizer_json_take_step(StepList *steps, const char *type);
+/* The first step of a type, or NULL. `steps` is one step, or a "Sequence" with its list under
+ * `list_key`. */
+json_t *tokenizer_json_find_step(json_t *steps, const char *list_key, const char *type);
 
 /* Turns checked merges that are pairs into the strings "left right", where that is possible. The
  * tokenizers package reads pairs only from version 0.20 on. False without memory. */

@@ -37,13 +37,25 @@ int32_t unicode_lower(int32_t character) {
 
 /* Unicode never changes an assigned character's decomposition or combining class, so any utf8proc
  * is right about the characters that the tables mark. */
-size_t unicode_decompose(int32_t character, int32_t parts[UNICODE_MAX_DECOMPOSED]) {
+size_t unicode_decompose(int32_t character, bool compatible,
+                         int32_t parts[UNICODE_MAX_DECOMPOSED]) {
+    unsigned classes = unicode_classes(character);
+    compatible = compatible && classes & UNICODE_COMPATIBLE;
     parts[0] = character;
-    if (!(unicode_classes(character) & UNICODE_NORMALIZES)) {
+    if (!compatible && !(classes & UNICODE_NORMALIZES)) {
         return 1;
     }
     return (size_t)utf8proc_decompose_char(character, parts, UNICODE_MAX_DECOMPOSED,
-                                           UTF8PROC_DECOMPOSE, NULL);
+                                           UTF8PROC_DECOMPOSE | (compatible ? UTF8PROC_COMPAT : 0),
+                                           NULL);
+}
+
+/* Some versions of utf8proc let a Hangul syllable swallow U+11A7. */
+int32_t unicode_compose(int32_t first, int32_t second) {
+    int32_t pair[] = {first, second};
+    bool composes = utf8proc_normalize_utf32(pair, 2, UTF8PROC_COMPOSE | UTF8PROC_STABLE) == 1;
+    return composes && pair[0] != first && unicode_classes(pair[0]) & UNICODE_NORMALIZES ? pair[0]
+                                                                                         : 0;
 }
 
 int unicode_combining_class(int32_t character) {
@@ -78,6 +90,18 @@ size_t text_valid_size(Text text) {
         offset += (size_t)size;
     }
     return offset;
+}
+
+/* The second byte's range rules out long forms, surrogates and what is past U+10FFFF. */
+size_t text_broken_size(Text text) {
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    uint8_t lowest = bytes[0] == 0xe0 ? 0xa0 : bytes[0] == 0xf0 ? 0x90 : 0x80;
+    uint8_t highest = bytes[0] == 0xed ? 0x9f : bytes[0] == 0xf4 ? 0x8f : 0xbf;
+    if (bytes[0] < 0xe0 || bytes[0] > 0xf4 || text.size < 2 || bytes[1] < lowest ||
+        bytes[1] > highest) {
+        return 1;
+    }
+    return bytes[0] >= 0xf0 && text.size > 2 && text_is_inside_character(text.data[2]) ? 3 : 2;
 }
 
 uint32_t text_little_endian(const char *bytes) {

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <utf8proc.h>
 
 /* Borrowed UTF-8, not ended by a NUL. */
@@ -13,6 +14,8 @@ typedef struct {
     const char *data;
     size_t size;
 } Text;
+
+#define TEXT_OF(literal) ((Text){literal, sizeof(literal) - 1})
 
 /* The generated tables hold these numbers. */
 enum {
@@ -29,9 +32,10 @@ enum {
     UNICODE_JOINS_PREVIOUS = 512,
     UNICODE_JOINS_NEXT = 1024,
     UNICODE_JOINS_NONE = 2048,
+    UNICODE_MARK = 4096, /* what StripAccents removes: spacing marks too */
 };
 
-enum { UNICODE_END = 0x110000, UNICODE_MAX_DECOMPOSED = 4 };
+enum { UNICODE_END = 0x110000, UNICODE_MAX_DECOMPOSED = 18 };
 
 /* Call before any lookup; any thread may, any number of times. */
 void unicode_prepare(void);
@@ -45,8 +49,11 @@ static inline unsigned unicode_classes(int32_t character) {
 /* The mapping to one character, which ignores context. */
 int32_t unicode_lower(int32_t character);
 
-/* Writes the canonical decomposition, or the character itself, and returns the count. */
-size_t unicode_decompose(int32_t character, int32_t parts[UNICODE_MAX_DECOMPOSED]);
+/* Writes the decomposition, or the character itself, and returns the count. */
+size_t unicode_decompose(int32_t character, bool compatible, int32_t parts[UNICODE_MAX_DECOMPOSED]);
+
+/* The character that NFC makes of two, or 0. */
+int32_t unicode_compose(int32_t first, int32_t second);
 int unicode_combining_class(int32_t character);
 
 /* The offset of the first byte from `offset` on that is not ASCII, or the text's size. */
@@ -54,6 +61,13 @@ size_t text_skip_ascii(Text text, size_t offset);
 
 /* How many leading bytes are valid UTF-8. */
 size_t text_valid_size(Text text);
+
+/* For a text that starts with a broken character, how many bytes of it are there. */
+size_t text_broken_size(Text text);
+
+static inline bool text_starts_with(Text text, Text start) {
+    return text.size >= start.size && memcmp(text.data, start.data, start.size) == 0;
+}
 
 static inline bool text_is_inside_character(char byte) {
     return (byte & 0xc0) == 0x80;

@@ -1,6 +1,5 @@
 /* A SentencePiece normalization table, as the part "table", applied to the part "text". */
 #include <openssl/evp.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "fuzz/fuzz.h"
@@ -15,18 +14,20 @@ static Text all_ascii(void) {
     return (Text){text, sizeof text};
 }
 
-/* Callers make room by `growth`, and take the result for valid UTF-8. */
+/* A text grows by `growth` at most, and callers take the result for valid UTF-8. */
 static void check_applying(const Charsmap *map, Text text) {
     text.size = text.data ? text_valid_size(text) : 0;
     if (text.size == 0) {
         return;
     }
-    char *out = malloc(text.size * map->growth);
-    FUZZ_CHECK(out);
-    size_t size = charsmap_apply(map, text, out);
-    FUZZ_CHECK(size <= text.size * map->growth);
-    FUZZ_CHECK(text_valid_size((Text){out, size}) == size);
-    free(out);
+    PieceBuffer buffer = {0};
+    Guard guard = guard_for(text.size);
+    Rewrite rewrite = {.in = {text, NULL}, .out = &buffer, .guard = &guard};
+    charsmap_apply(map, &rewrite);
+    Text out = rewrite_finish(&rewrite).text;
+    FUZZ_CHECK(guard.fault == FAULT_NONE && out.size <= text.size * map->growth);
+    FUZZ_CHECK(text_valid_size(out) == out.size);
+    piece_buffer_free(&buffer);
 }
 
 static bool run(Text input) {

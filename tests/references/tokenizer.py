@@ -25,6 +25,7 @@ CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE0
 # As in src/text/unicode.h.
 CONTROL, SPACE, PUNCTUATION, ACCENT, IDEOGRAPH, WORD, NORMALIZES = (1 << bit for bit in range(7))
 COMPATIBLE, NUMBER, JOINS_PREVIOUS, JOINS_NEXT, JOINS_NONE = (1 << bit for bit in range(7, 12))
+MARK = 1 << 12
 CATEGORIES = (
     "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Cs Co Cn"
 )
@@ -50,6 +51,7 @@ def class_runs() -> list[tuple[int, int]]:
     decompose = normalizers.NFD().normalize_str
     words = word_characters()
     decompose_fully = normalizers.NFKD().normalize_str
+    strip_marks = normalizers.StripAccents().normalize_str
     split_digits = pre_tokenizers.Digits().pre_tokenize_str
     # A grapheme of under six bytes that starts with a rule's character is replaced as a whole.
     replace = normalizers.Precompiled(charsmap({"a": "X", "\u0340": "Y"})).normalize_str
@@ -68,6 +70,7 @@ def class_runs() -> list[tuple[int, int]]:
             + NORMALIZES * (decompose(probe) != probe)
             + COMPATIBLE * (decompose_fully(each) != decompose(each))
             + NUMBER * (len(split_digits(f"1{each}")) == 1)
+            + MARK * (strip_marks(each) == "")
             + JOINS_PREVIOUS * (replace(f"a{each}") == "X")
             + JOINS_NEXT * (not replace(f"{each}a\u0301\u0301").endswith("X"))
             + JOINS_NONE * replace(f"{each}\u0340\u0301").endswith("Y")

@@ -17,6 +17,13 @@
 #define TABLE(base64)                                                                              \
     "{" UNIGRAM MARKS(                                                                             \
         "") ", 'normalizer': {'type': 'Precompiled', 'precompiled_charsmap': '" base64 "'}}"
+#define SPLIT(expression)                                                                          \
+    "{" MODEL ", 'pre_tokenizer': {'type': 'Split', 'behavior': 'Isolated', 'invert': false, "     \
+              "'pattern': {'Regex': '" expression "'}}}"
+#define SEQUENCE(steps) "{'type': 'Sequence', 'normalizers': [" steps "]}"
+#define FOUR(step) step ", " step ", " step ", " step
+#define GROW "{'type': 'Replace', 'pattern': {'String': 'a'}, 'content': 'aaaaaaaa'}"
+#define FRAME "{'type': 'BertProcessing', 'cls': ['?', 0], 'sep': ['?', 0]}"
 #define PART(id, type) "{'Sequence': {'id': '" id "', 'type_id': " type "}}"
 #define PAIR(parts)                                                                                \
     "{" STEPS ", 'post_processor': {'type': 'TemplateProcessing', 'single': [" PART(               \
@@ -30,16 +37,35 @@ static const struct {
     {"vocab.txt", "[UNK]\ncaf\xe9\n", "vocab.txt:2: not UTF-8"},
     {"vocab.txt", "[UNK]\na\na\n", "'[SEP]' cannot be given an id"},
     {"vocab.txt", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
-    {"config.json", "{'model_type': 'gpt2'}",
-     "config.json: the tokenizer of the model type 'gpt2'"},
+    {"config.json", "{'model_type': 'xlnet'}",
+     "config.json: the tokenizer of the model type 'xlnet'"},
     {"tokenizer.json", "{\n'model': {", "tokenizer.json:2: not valid JSON"},
     {"tokenizer.json", "[]", "expected a JSON object"},
     {"tokenizer.json", "{}", "there is no 'model'"},
     {"tokenizer.json", "{'model': {'type': 'WordLevel'}}", "model 'WordLevel' is not supported"},
     {"tokenizer.json", "{'model': {'type': 'WordPiece'}}", "maps tokens to ids"},
     {"tokenizer.json", "{'model': {'type': 'WordPiece', 'vocab': {'a': -1}}}", "the id of 'a'"},
-    {"tokenizer.json", "{" MODEL "}", "pre-tokenizer 'none' is not supported"},
-    {"tokenizer.json", "{" STEPS ", 'normalizer': {'type': 'NFKC'}}", "'NFKC' is not supported"},
+    {"tokenizer.json", "{" MODEL ", 'pre_tokenizer': {'type': 'UnicodeScripts'}}",
+     "pre-tokenizer 'UnicodeScripts' is not supported"},
+    {"tokenizer.json", "{" MODEL ", 'pre_tokenizer': {'type': 'Digits'}}",
+     "a setting of this Digits"},
+    {"tokenizer.json", SPLIT("(a"), "'(a' is not valid: missing closing parenthesis"},
+    {"tokenizer.json", SPLIT("a|\\\\w+"), "is not supported, from byte 3 on"},
+    {"tokenizer.json", SPLIT("\\\\p{Han}"), "is not supported, from byte 1 on"},
+    {"tokenizer.json", SPLIT("[^a[bc]]"), "is not supported, from byte 4 on"},
+    {"tokenizer.json", SPLIT("a{1,3}+"), "is not supported, from byte 6 on"},
+    {"tokenizer.json",
+     "{" STEPS ", 'normalizer': " SEQUENCE(FOUR(FOUR(FOUR("{'type': 'NFC'}")))) "}",
+     "over the limit of 16 steps"},
+    {"tokenizer.json",
+     "{" STEPS
+     ", 'added_tokens': [{'id': 1, 'content': 'a'}], 'normalizer': " SEQUENCE(FOUR(FOUR(GROW))) "}",
+     "over 256 times as long"},
+    {"tokenizer.json",
+     "{" STEPS ", 'post_processor': {'type': 'Sequence', 'processors': [" FOUR(FRAME) "]}}",
+     "two post-processors"},
+    {"tokenizer.json", "{" STEPS ", 'normalizer': {'type': 'Nmt'}}",
+     "normalizer 'Nmt' is not supported"},
     {"tokenizer.json", "{" STEPS ", 'normalizer': {'type': 'BertNormalizer'}}", "true or false"},
     {"tokenizer.json", "{" STEPS ", 'post_processor': {'type': 'Sequence'}}", "'Sequence' is not"},
     {"tokenizer.json", "{" STEPS ", 'post_processor': {'type': 'TemplateProcessing'}}", "once"},
@@ -49,15 +75,13 @@ static const struct {
     {"tokenizer.json", "{" STEPS ", 'added_tokens': [{'id': 1}]}", "needs 'content'"},
     {"tokenizer.json", "{" STEPS ", 'truncation': {'direction': 'Left'}}", "on the left"},
     {"tokenizer.json", PAIR(PART("B", "0") ", " PART("A", "0")), "once, in order"},
-    {"tokenizer.json", "{" BPE("'merges': []") "}", "ByteLevel before BPE"},
     {"tokenizer.json", "{" BPE("'merges': ['a b']") BYTES "}", "needs 'b'"},
     {"tokenizer.json", "{" BPE("'merges': [['a']]") BYTES "}", "two tokens"},
     {"tokenizer.json", "{" BPE("'dropout': 0.1") BYTES "}", "'dropout' is not supported"},
     {"tokenizer.json", "{" BPE("'unk_token': '?'") BYTES "}", "lacks the model's 'unk_token'"},
     {"tokenizer.json", "{'model': {'unk_id': 1, 'vocab': [['?', 0]]}}", "'unk_id' among them"},
     {"tokenizer.json", "{'model': {'unk_id': 0, 'vocab': [['?']]}}", "a piece and a score"},
-    {"tokenizer.json", "{" UNIGRAM MARKS(", 'prepend_scheme': 'first'") "}", "this Metaspace"},
-    {"tokenizer.json", "{" UNIGRAM MARKS("") ", 'normalizer': {'type': 'NFKC'}}", "'NFKC' is not"},
+    {"tokenizer.json", "{" UNIGRAM MARKS(", 'prepend_scheme': 'last'") "}", "this Metaspace"},
     {"tokenizer.json", "{" UNIGRAM MARKS("") ", 'normalizer': {'type': 'Replace'}}",
      "this Replace"},
     {"tokenizer.json", TABLE("!"), "not Base64"},

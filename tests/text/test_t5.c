@@ -103,18 +103,19 @@ static void decoding_undoes_encoding_among_ids_without_text(void **state) {
     tokenizer_free(tokenizer);
 }
 
-static void other_schemes_refuse_to_decode(void **state) {
+static void an_unknown_decoder_is_refused_when_it_is_used(void **state) {
     (void)state;
-    const char *folders[] = {"bert", "roberta"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        Error error;
-        Bytes text = {0};
-        Tokenizer *tokenizer = sample_load(fixture_path(folders[i]));
-        assert_false(tokenizer_decode(tokenizer, NULL, 0, false, &text, &error));
-        assert_int_equal(error.kind, ERROR_INPUT);
-        assert_contains(error.message, "cannot turn ids into text");
-        tokenizer_free(tokenizer);
-    }
+    json_t *files = json_pack("{s:s}", "tokenizer.json",
+                              "{\"model\": {\"unk_id\": 0, \"vocab\": [[\"?\", 0]]}, "
+                              "\"decoder\": {\"type\": \"CTC\"}}");
+    Error error;
+    Bytes text = {0};
+    Tokenizer *tokenizer = sample_load(sample_folder(files));
+    assert_false(tokenizer_decode(tokenizer, NULL, 0, false, &text, &error));
+    assert_int_equal(error.kind, ERROR_INPUT);
+    assert_contains(error.message, "cannot turn ids into text: the decoder 'CTC' is not supported");
+    tokenizer_free(tokenizer);
+    json_decref(files);
 }
 
 static void the_given_tokenizer_equals_its_references(void **state) {
@@ -134,7 +135,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(the_tiny_tokenizer_equals_its_references),
         cmocka_unit_test(decodings_equal_the_references_before_and_after_saving),
         cmocka_unit_test(decoding_undoes_encoding_among_ids_without_text),
-        cmocka_unit_test(other_schemes_refuse_to_decode),
+        cmocka_unit_test(an_unknown_decoder_is_refused_when_it_is_used),
     };
     return count == 4 ? cmocka_run_group_tests(given, NULL, NULL)
                       : cmocka_run_group_tests(tests, NULL, NULL);

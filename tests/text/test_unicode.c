@@ -1,6 +1,6 @@
 /* Every code point against the tokenizers package, whichever utf8proc and PCRE2 are installed. */
 #include "base/hash.h"
-#include "text/pipeline/bert_normalizer.h"
+#include "text/pipeline/normalizers.h"
 #include "text/pipeline/pattern.h"
 #include "text/samples.h"
 
@@ -25,9 +25,18 @@ static void check_sweep(Step *step, const void *subject, const json_t *reference
     assert_string_equal(digest.hex, json_string_value(json_object_get(reference, "sha256")));
 }
 
-static void hash_normalized(const void *normalizer, Text text, Hash *hash) {
-    char out[PROBE_BYTES * BERT_NORMALIZER_ROOM];
-    hash_add(hash, out, bert_normalizer_apply(normalizer, text, out));
+/* Valid until the next call. */
+static Text normalized(const Normalizers *normalizers, Text text) {
+    static PieceBuffer buffers[2];
+    Guard guard = guard_for(text.size);
+    text = normalizers_apply(normalizers, (Piece){text, NULL}, buffers, &guard).text;
+    require(guard.fault == FAULT_NONE);
+    return text;
+}
+
+static void hash_normalized(const void *normalizers, Text text, Hash *hash) {
+    text = normalized(normalizers, text);
+    hash_add(hash, text.data, text.size);
 }
 
 static void hash_ids(const void *tokenizer, Text text, Hash *hash) {
@@ -47,10 +56,13 @@ static void every_character_is_normalized_and_split_alike(void **state) {
     json_t *sweep;
     json_array_foreach (json_object_get(sweeps, "normalizers"), index, sweep) {
         Error error;
-        BertNormalizer normalizer;
-        assert_ok(bert_normalizer_read(&normalizer, json_object_get(sweep, "normalizer"), &error),
-                  error);
-        check_sweep(hash_normalized, &normalizer, sweep);
+        StepMemory memory = {0};
+        Normalizers normalizers;
+        assert_ok(
+            normalizers_load(&normalizers, json_object_get(sweep, "normalizer"), &memory, &error),
+            error);
+        check_sweep(hash_normalized, &normalizers, sweep);
+        step_memory_free(&memory);
     }
     require(index > 0);
     sweep = json_object_get(sweeps, "ids");
@@ -92,18 +104,23 @@ static void every_character_matches_the_same_patterns(void **state) {
     bytes_free(&all);
 }
 
-static void no_character_outgrows_its_room(void **state) {
+static void no_character_more_than_triples(void **state) {
     (void)state;
     for (int strip = 0; strip < 2; strip++) {
-        BertNormalizer normalizer = {
-            .space_ideographs = true, .strip_accents = strip, .lower = true};
+        Error error;
+        StepMemory memory = {0};
+        Normalizers normalizers;
+        json_t *step =
+            json_pack("{s:s, s:b, s:b, s:b, s:b}", "type", "BertNormalizer", "clean_text", false,
+                      "handle_chinese_chars", true, "strip_accents", strip, "lowercase", true);
+        assert_ok(normalizers_load(&normalizers, step, &memory, &error), error);
         for (int32_t code = 0; code < UNICODE_END; code++) {
             char in[4];
-            char out[PROBE_BYTES * BERT_NORMALIZER_ROOM];
             Text text = {in, (size_t)(text_put(in, code) - in)};
-            size_t size = bert_normalizer_apply(&normalizer, text, out);
-            require(2 * size <= BERT_NORMALIZER_ROOM * text.size);
+            require(normalized(&normalizers, text).size <= 3 * text.size);
         }
+        json_decref(step);
+        step_memory_free(&memory);
     }
 }
 
@@ -112,7 +129,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_character_is_normalized_and_split_alike),
         cmocka_unit_test(every_character_matches_the_same_patterns),
-        cmocka_unit_test(no_character_outgrows_its_room),
+        cmocka_unit_test(no_character_more_than_triples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,12 +26,15 @@ static void raw_text_is_split_as_the_tokenizer_splits_it(void **state) {
                 "Flights|Berlin|-|Munich|,|Vienna|");
     check_words("vocabulary alone", "在北京 Café [MASK]!", "在|北|京|Café|[MASK]|!|");
     check_words("vocabulary alone", " \t", "");
-    check_words("RoBERTa", "It's  B52... ", "It|'s|B|52|...|");
+    check_words("RoBERTa", "It's  B52... <mask> ", "It|'s|B|52|...|<mask>|");
+    check_words("vocabulary alone", "Cafe\u0301 a\u200bb \u200b a\u2260b 한",
+                "Cafe\u0301|a\u200bb|a|\u2260|b|한|");
 }
 
 static void a_split_at_spaces_alone_is_made_finer(void **state) {
     (void)state;
     check_words("XLM-R", "在北京 Berlin-Munich, <mask>", "在|北|京|Berlin|-|Munich|,|<mask>|");
+    check_words("XLM-R", "ที่ไทย かな Ａ™ ye\u0301", "ที่|ไ|ท|ย|か|な|Ａ™|ye\u0301|");
 }
 
 int main(void) {

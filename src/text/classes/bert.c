@@ -1,7 +1,7 @@
 /* BertTokenizer. Of tokenizer.json it takes only the vocabulary and added tokens. */
+#include "text/classes/assemble.h"
 #include "text/classes/classes.h"
 #include "text/files/added_list.h"
-#include "text/tokenizer_json.h"
 
 static const DefaultToken TOKENS[] = {
     {"unk_token", "[UNK]", true},  {"sep_token", "[SEP]", true},    {"cls_token", "[CLS]", true},

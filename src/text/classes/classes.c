@@ -3,30 +3,8 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "text/files/added_list.h"
-#include "text/pipeline/scheme.h"
-#include "text/tokenizer.h"
-#include "text/tokenizer_json.h"
-
-json_t *class_describe_stored(const TokenizerSettings *settings, bool alone, Error *error) {
-    json_t *stored = settings->folder->json[FILE_TOKENIZER_JSON];
-    int32_t size;
-    json_t *ids = tokenizer_json_ids(tokenizer_json_vocabulary(stored), &size, error);
-    if (!ids) {
-        tokenizer_folder_blame(settings->folder, FILE_TOKENIZER_JSON, error);
-        return NULL;
-    }
-    json_t *added = added_list_create(settings, ids, size,
-                                      alone ? ADDED_STORED_ALONE : ADDED_STORED_FIRST, error);
-    json_decref(ids);
-    json_t *description = added ? json_copy(stored) : NULL;
-    if (added && json_object_set_new(description, "added_tokens", added) != 0) {
-        (void)FAIL_MEMORY(error);
-        json_decref(description);
-        return NULL;
-    }
-    return description;
-}
+#include "text/classes/assemble.h"
+#include "text/pipeline/model.h"
 
 static json_t *describe_plain(TokenizerSettings *settings, Error *error) {
     json_t *padding = json_object_get(settings->folder->json[FILE_TOKENIZER_JSON], "padding");
@@ -38,18 +16,40 @@ static json_t *describe_plain(TokenizerSettings *settings, Error *error) {
 
 /* When the files name no class and no model type, the first whose vocabulary is there applies. */
 static const TokenizerClass CLASSES[] = {
-    {"PreTrainedTokenizerFast", "", FILE_TOKENIZER_JSON, false, false, describe_plain},
-    {"BertTokenizer", "bert", FILE_VOCABULARY, true, false, bert_describe},
-    {"DistilBertTokenizer", "distilbert", FILE_VOCABULARY, false, false, bert_describe},
-    {"RobertaTokenizer", "roberta", FILE_BPE_VOCABULARY, false, false, roberta_describe},
-    {"XLMRobertaTokenizer", "xlm-roberta", FILE_SENTENCEPIECE, false, false, xlm_roberta_describe},
-    {"T5Tokenizer", "t5", FILE_T5_SENTENCEPIECE, false, true, t5_describe},
+    {"PreTrainedTokenizerFast", describe_plain, FILE_TOKENIZER_JSON, .forced_type = "modernbert"},
+    {"BertTokenizer", bert_describe, FILE_VOCABULARY, {"bert", "electra"}, .gives_types = true},
+    {"DistilBertTokenizer", bert_describe, FILE_VOCABULARY, .model_types = {"distilbert"}},
+    {"ElectraTokenizer", bert_describe, FILE_VOCABULARY, .gives_types = true},
+    {"RobertaTokenizer", roberta_describe, FILE_BPE_VOCABULARY, .model_types = {"roberta"}},
+    {"XLMRobertaTokenizer", xlm_roberta_describe, FILE_SENTENCEPIECE,
+     .model_types = {"xlm-roberta"}},
+    {"T5Tokenizer", t5_describe, FILE_T5_SENTENCEPIECE, {"t5", "mt5"}, .exact_scores = true},
+    {"DebertaV2Tokenizer",
+     deberta_describe,
+     FILE_DEBERTA_SENTENCEPIECE,
+     {"deberta-v2"},
+     .gives_types = true,
+     .exact_scores = true},
+    {"GPT2Tokenizer", gpt2_describe, FILE_BPE_VOCABULARY, .model_types = {"gpt2"}},
+    {"Qwen2Tokenizer", qwen2_describe, FILE_BPE_VOCABULARY, {"qwen3"}, .forced_type = "qwen2"},
+    {"LlamaTokenizer", llama_describe, .vocabulary = FILE_TOKENIZER_JSON},
+    {"GemmaTokenizer", gemma_describe, FILE_TOKENIZER_JSON,
+     .model_types = {"gemma", "gemma2", "gemma3", "gemma3_text"}},
 };
+static const TokenizerClass *const PLAIN = CLASSES;
+
+static bool is_default_for(const char *model_type, const TokenizerClass *class) {
+    const char *const *type = class->model_types;
+    while (*type && !string_equal(*type, model_type)) {
+        type++;
+    }
+    return *type;
+}
 
 static bool names_class(const char *name, const TokenizerClass *class) {
     /* The plain class's newer name. Every version of Transformers knows the older one. */
     if (string_equal(name, "TokenizersBackend")) {
-        return class == CLASSES;
+        return class == PLAIN;
     }
     if (!string_starts_with(name, class->name)) {
         return false;
@@ -80,9 +80,14 @@ static TokenizerFile naming_file(const TokenizerFolder *folder) {
 static const TokenizerClass *choose(const TokenizerFolder *folder) {
     const char *name = string_at(folder->json[naming_file(folder)], "tokenizer_class");
     const char *model_type = string_at(folder->json[FILE_MODEL_CONFIG], "model_type");
+    for (size_t i = 0; i < COUNT_OF(CLASSES); i++) {
+        if (CLASSES[i].forced_type && string_equal(model_type, CLASSES[i].forced_type)) {
+            return &CLASSES[i];
+        }
+    }
     for (const TokenizerClass *class = CLASSES; class < CLASSES + COUNT_OF(CLASSES); class ++) {
         if (*name         ? names_class(name, class)
-            : *model_type ? string_equal(model_type, class->model_type)
+            : *model_type ? is_default_for(model_type, class)
                           : folder->content[class->vocabulary].data != NULL) {
             return class;
         }
@@ -93,17 +98,29 @@ static const TokenizerClass *choose(const TokenizerFolder *folder) {
 bool class_rules_out(const TokenizerFolder *folder, TokenizerFile file) {
     const TokenizerClass *class = choose(folder);
     TokenizerFile vocabulary = file == FILE_MERGES ? FILE_BPE_VOCABULARY : file;
+    if (file == FILE_DEBERTA_SENTENCEPIECE) { /* its models always name their type */
+        return !class || class->vocabulary != file;
+    }
     return class && class->vocabulary != FILE_TOKENIZER_JSON && vocabulary != class->vocabulary &&
            FILE_VOCABULARY <= file && file <= FILE_T5_SENTENCEPIECE;
 }
 
+static bool is_byte_level(json_t *stored) {
+    return tokenizer_json_find_step(json_object_get(stored, "pre_tokenizer"), "pretokenizers",
+                                    "ByteLevel");
+}
+
 const TokenizerClass *class_find(const TokenizerFolder *folder, Error *error) {
     json_t *stored = folder->json[FILE_TOKENIZER_JSON];
-    if (stored && !scheme_find(stored, error)) {
+    if (stored && !subword_model_check_type(json_object_get(stored, "model"), error)) {
         tokenizer_folder_blame(folder, FILE_TOKENIZER_JSON, error);
         return NULL;
     }
     const TokenizerClass *class = choose(folder);
+    /* Some models name Llama's class beside a byte-level tokenizer, which it would spoil. */
+    if (stored && (!class || (class->describe == llama_describe && is_byte_level(stored)))) {
+        return PLAIN;
+    }
     if (class) {
         const char *other =
             class->vocabulary == FILE_TOKENIZER_JSON ? NULL : TOKENIZER_FILES[class->vocabulary];
@@ -119,77 +136,9 @@ const TokenizerClass *class_find(const TokenizerFolder *folder, Error *error) {
             folder, "vocab.txt, vocab.json, sentencepiece.bpe.model or spiece.model", error);
     }
     error_set(error, ERROR_INPUT,
-              "the tokenizer %s '%.80s' is not supported; docs/tokenizers.md lists those that are",
+              "the tokenizer %s '%.80s' is not supported without a tokenizer.json; "
+              "docs/tokenizers.md lists those that are",
               *name ? "class" : "of the model type", *name ? name : model_type);
     tokenizer_folder_blame(folder, decides, error);
     return NULL;
-}
-
-bool class_name_tokens(TokenizerSettings *settings, const DefaultToken *defaults, size_t count,
-                       Error *error) {
-    for (size_t i = 0; i < count; i++) {
-        if (!settings_default_token(settings, defaults[i].name, defaults[i].content, error)) {
-            return false;
-        }
-        Text content = tokenizer_json_text(settings_named(settings, defaults[i].name));
-        if (defaults[i].needed && (content.size == 0 || strchr(content.data, ' '))) {
-            error_set(error, ERROR_INPUT, "'%s' is empty or has a space; use a token such as %s",
-                      defaults[i].name, defaults[i].content);
-            return settings_blame(settings, defaults[i].name, error);
-        }
-    }
-    return true;
-}
-
-json_t *class_describe_frame(const TokenizerSettings *settings, const char *type,
-                             const char *first_name, const char *last_name, json_t *added) {
-    json_t *first = settings_named(settings, first_name);
-    json_t *last = settings_named(settings, last_name);
-    return json_pack("{s:s, s:[O, i], s:[O, i]}", "type", type, "sep", last,
-                     added_list_id(added, last), "cls", first, added_list_id(added, first));
-}
-
-json_t *class_assemble(DescriptionParts parts, Error *error) {
-    json_t *description =
-        json_pack("{s:s, s:n, s:n, s:o, s:o, s:o, s:o, s:o, s:o}", "version", "1.0", "truncation",
-                  "padding", "added_tokens", parts.added, "normalizer", parts.normalizer,
-                  "pre_tokenizer", parts.pre_tokenizer, "post_processor", parts.post_processor,
-                  "decoder", parts.decoder, "model", parts.model);
-    if (!description) {
-        (void)FAIL_MEMORY(error);
-    }
-    return description;
-}
-
-json_t *class_add_to_pieces(const TokenizerSettings *settings, TokenizerFile source, json_t *pieces,
-                            Error *error) {
-    int32_t size;
-    json_t *ids = tokenizer_json_ids(pieces, &size, error);
-    if (!ids) {
-        tokenizer_folder_blame(settings->folder, source, error);
-        return NULL;
-    }
-    json_t *added = added_list_create(settings, ids, size, ADDED_BY_SETTINGS, error);
-    json_decref(ids);
-    return added;
-}
-
-static json_t *describe_metaspace(bool prefix) {
-    return json_pack("{s:s, s:s, s:b, s:s}", "type", "Metaspace", "replacement", SPACE_MARK,
-                     "add_prefix_space", prefix, "prepend_scheme", prefix ? "always" : "never");
-}
-
-json_t *class_assemble_unigram(json_t *pieces, int unknown_id, json_t *normalizer, bool prefix,
-                               json_t *added, json_t *post_processor, Error *error) {
-    DescriptionParts parts = {
-        .added = added,
-        .normalizer = json_incref(normalizer),
-        .pre_tokenizer = json_pack("{s:s, s:[{s:s}, o]}", "type", "Sequence", "pretokenizers",
-                                   "type", "WhitespaceSplit", describe_metaspace(prefix)),
-        .post_processor = post_processor,
-        .decoder = describe_metaspace(prefix),
-        .model =
-            json_pack("{s:s, s:i, s:O}", "type", "Unigram", "unk_id", unknown_id, "vocab", pieces),
-    };
-    return class_assemble(parts, error);
 }

@@ -1,12 +1,9 @@
 /* RobertaTokenizer and XLMRobertaTokenizer. They take tokenizer.json as the tokenizers package
  * does, and the older files as Transformers does. */
-#include <string.h>
-
+#include "text/classes/assemble.h"
 #include "text/classes/classes.h"
-#include "text/files/added_list.h"
+#include "text/files/bpe_files.h"
 #include "text/files/sentencepiece.h"
-#include "text/pipeline/merges.h"
-#include "text/tokenizer_json.h"
 
 /* In the order of XLM-R's ids: the first four lead its vocabulary, and the fifth ends it. */
 static const DefaultToken TOKENS[] = {
@@ -18,10 +15,10 @@ enum { UNKNOWN_AT = 3, MASK_AT = 4, SENTENCEPIECE_SPECIALS = 3 };
 
 /* Without the settings for offsets, the tokenizers package would read it as BERT's. */
 static json_t *describe_frame(const TokenizerSettings *settings, const char *first_name,
-                              const char *last_name, json_t *added, bool prefix) {
+                              const char *last_name, json_t *added, bool trims, bool prefix) {
     json_t *frame =
         class_describe_frame(settings, "RobertaProcessing", first_name, last_name, added);
-    json_t *offsets = json_pack("{s:b, s:b}", "trim_offsets", true, "add_prefix_space", prefix);
+    json_t *offsets = json_pack("{s:b, s:b}", "trim_offsets", trims, "add_prefix_space", prefix);
     if (json_object_update_new(frame, offsets) != 0) {
         json_decref(frame);
         return NULL;
@@ -29,66 +26,25 @@ static json_t *describe_frame(const TokenizerSettings *settings, const char *fir
     return frame;
 }
 
-typedef struct {
-    json_t *ids;
-    json_t *list;
-} MergeReader;
-
-static bool add_merge(void *context, Text line, size_t index, Error *error) {
-    (void)index;
-    static const char header[] = "#version";
-    line.size = text_skip_spaces_back(line, line.size);
-    if (line.size == 0 ||
-        (line.size >= strlen(header) && memcmp(line.data, header, strlen(header)) == 0)) {
-        return true;
-    }
-    MergeReader *reader = context;
-    json_t *merge = json_stringn_nocheck(line.data, line.size);
-    return (json_array_append_new(reader->list, merge) == 0 || FAIL_MEMORY(error)) &&
-           merges_check(merge, reader->ids, error);
-}
-
-static bool read_bpe_files(const TokenizerFolder *folder, MergeReader *reader, int32_t *size,
-                           Error *error) {
-    if (!tokenizer_json_check_ids(reader->ids, size, error)) {
-        return tokenizer_folder_blame(folder, FILE_BPE_VOCABULARY, error);
-    }
-    if (!tokenizer_folder_lines(folder, FILE_MERGES, add_merge, reader, error)) {
-        return false;
-    }
-    if (json_array_size(reader->list) == 0) {
-        error_set(error, ERROR_INPUT,
-                  "vocab.json needs this file, which is absent or has no merges" ADVICE_DAMAGED);
-        return tokenizer_folder_blame(folder, FILE_MERGES, error);
-    }
-    return true;
-}
-
-static json_t *describe_byte_level(bool prefix) {
-    return json_pack("{s:s, s:b, s:b}", "type", "ByteLevel", "add_prefix_space", prefix,
-                     "trim_offsets", true);
-}
-
 static json_t *describe_bpe_files(TokenizerSettings *settings, Error *error) {
-    MergeReader reader = {settings->folder->json[FILE_BPE_VOCABULARY], json_array()};
-    int32_t size;
     bool prefix = false;
-    json_t *added = settings_flag(settings, "add_prefix_space", &prefix, error) &&
-                            read_bpe_files(settings->folder, &reader, &size, error)
-                        ? added_list_create(settings, reader.ids, size, ADDED_BY_SETTINGS, error)
+    json_t *model = settings_flag(settings, "add_prefix_space", &prefix, error)
+                        ? bpe_files_read(settings->folder, error)
                         : NULL;
+    json_t *added = model ? class_add_to_vocabulary(settings, FILE_BPE_VOCABULARY,
+                                                    json_object_get(model, "vocab"), error)
+                          : NULL;
     if (!added) {
-        json_decref(reader.list);
+        json_decref(model);
         return NULL;
     }
     DescriptionParts parts = {
         .added = added,
         .normalizer = json_null(),
-        .pre_tokenizer = describe_byte_level(prefix),
-        .post_processor = describe_frame(settings, "cls_token", "sep_token", added, prefix),
-        .decoder = describe_byte_level(true),
-        .model =
-            json_pack("{s:s, s:O, s:o}", "type", "BPE", "vocab", reader.ids, "merges", reader.list),
+        .pre_tokenizer = class_describe_byte_level(prefix),
+        .post_processor = describe_frame(settings, "cls_token", "sep_token", added, true, prefix),
+        .decoder = class_describe_byte_level(true),
+        .model = model,
     };
     return class_assemble(parts, error);
 }
@@ -133,12 +89,12 @@ static json_t *describe_pieces(TokenizerSettings *settings, json_t *pieces, json
                                Error *error) {
     bool prefix = true;
     json_t *added = settings_flag(settings, "add_prefix_space", &prefix, error)
-                        ? class_add_to_pieces(settings, FILE_SENTENCEPIECE, pieces, error)
+                        ? class_add_to_vocabulary(settings, FILE_SENTENCEPIECE, pieces, error)
                         : NULL;
     if (!added) {
         return NULL;
     }
-    json_t *frame = describe_frame(settings, "bos_token", "eos_token", added, prefix);
+    json_t *frame = describe_frame(settings, "bos_token", "eos_token", added, false, prefix);
     return class_assemble_unigram(pieces, UNKNOWN_AT, normalizer, prefix, added, frame, error);
 }
 
@@ -152,7 +108,7 @@ json_t *xlm_roberta_describe(TokenizerSettings *settings, Error *error) {
     }
     const Bytes *file = &folder->content[FILE_SENTENCEPIECE];
     SentencePiece model;
-    bool ok = sentencepiece_read(&model, (Text){file->data, file->size}, error) ||
+    bool ok = sentencepiece_read(&model, (Text){file->data, file->size}, false, error) ||
               tokenizer_folder_blame(folder, FILE_SENTENCEPIECE, error);
     json_t *pieces = ok ? shift_pieces(settings, model.pieces) : NULL;
     ok = ok && ((pieces && json_array_extend(settings->extra, model.controls) == 0) ||

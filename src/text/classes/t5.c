@@ -2,10 +2,10 @@
  * tokens; the other steps are fixed, whatever `legacy` and `add_prefix_space` say. */
 #include <string.h>
 
+#include "text/classes/assemble.h"
 #include "text/classes/classes.h"
 #include "text/files/added_list.h"
 #include "text/files/sentencepiece.h"
-#include "text/tokenizer_json.h"
 
 static const DefaultToken TOKENS[] = {
     {"eos_token", "</s>", true},
@@ -73,7 +73,7 @@ static json_t *describe_frame(const TokenizerSettings *settings, json_t *added) 
 
 static json_t *describe_with(TokenizerSettings *settings, TokenizerFile source, json_t *pieces,
                              json_t *normalizer, Error *error) {
-    json_t *added = class_add_to_pieces(settings, source, pieces, error);
+    json_t *added = class_add_to_vocabulary(settings, source, pieces, error);
     if (!added) {
         return NULL;
     }
@@ -87,15 +87,9 @@ static json_t *describe_stored(TokenizerSettings *settings, int sentinels, Error
         tokenizer_folder_blame(settings->folder, FILE_TOKENIZER_JSON, error);
         return NULL;
     }
-    StepList steps = {.whole = json_object_get(stored, "normalizer"), .key = "normalizers"};
-    while (tokenizer_json_next_step(&steps) &&
-           !tokenizer_json_has_type(tokenizer_json_next_step(&steps), "Precompiled")) {
-        steps.taken++;
-    }
-    json_t *table = tokenizer_json_next_step(&steps);
     return list_sentinels(settings, sentinels, error)
                ? describe_with(settings, FILE_TOKENIZER_JSON, tokenizer_json_vocabulary(stored),
-                               table ? table : json_null(), error)
+                               class_stored_table(stored), error)
                : NULL;
 }
 
@@ -106,11 +100,9 @@ static bool extend_model(TokenizerSettings *settings, SentencePiece *model, int 
     for (int i = sentinels; i-- > 0;) {
         status |= json_array_append_new(model->pieces, json_pack("[o, f]", sentinel(i), 0.0));
     }
-    if (!config_lists_extras(settings)) {
-        status |= json_array_clear(settings->extra);
-        status |= json_array_extend(settings->extra, model->controls);
-    }
-    return (status == 0 || FAIL_MEMORY(error)) && list_sentinels(settings, sentinels, error);
+    return (status == 0 || FAIL_MEMORY(error)) &&
+           class_take_controls(settings, model->controls, error) &&
+           list_sentinels(settings, sentinels, error);
 }
 
 json_t *t5_describe(TokenizerSettings *settings, Error *error) {
@@ -125,7 +117,7 @@ json_t *t5_describe(TokenizerSettings *settings, Error *error) {
     }
     const Bytes *file = &folder->content[FILE_T5_SENTENCEPIECE];
     SentencePiece model;
-    bool ok = (sentencepiece_read(&model, (Text){file->data, file->size}, error) ||
+    bool ok = (sentencepiece_read(&model, (Text){file->data, file->size}, false, error) ||
                tokenizer_folder_blame(folder, FILE_T5_SENTENCEPIECE, error)) &&
               extend_model(settings, &model, sentinels, error);
     json_t *description =

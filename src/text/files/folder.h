@@ -19,6 +19,7 @@ typedef enum {
     FILE_MERGES,
     FILE_SENTENCEPIECE,
     FILE_T5_SENTENCEPIECE,
+    FILE_DEBERTA_SENTENCEPIECE,
     FILE_MODEL_CONFIG, /* read for the tokenizer's class; the model owns it, so it is not saved */
     FILE_COUNT,
 } TokenizerFile;

@@ -72,7 +72,7 @@ static bool refuse_damaged(Error *error) {
     return FAIL_DAMAGED(error, "not a whole SentencePiece model");
 }
 
-static bool add_piece(SentencePiece *model, Text message, Error *error) {
+static bool add_piece(SentencePiece *model, Text message, bool allows_bytes, Error *error) {
     Field text = {.key = PIECE_TEXT}, score = {.key = PIECE_SCORE}, type = {.key = PIECE_TYPE};
     if (!find_field(message, &text) || !find_field(message, &score) ||
         !find_field(message, &type)) {
@@ -84,8 +84,9 @@ static bool add_piece(SentencePiece *model, Text message, Error *error) {
     if (text.bytes.size == 0 || text_valid_size(text.bytes) < text.bytes.size || !isfinite(value)) {
         return refuse_damaged(error);
     }
-    if (type.number == TYPE_BYTE) {
-        return FAIL_INPUT(error, "byte fallback is not supported; use a tokenizer without it");
+    if (type.number == TYPE_BYTE && !allows_bytes) {
+        return FAIL_INPUT(error,
+                          "this class does not support byte fallback; use a tokenizer without it");
     }
     json_t *row = json_pack("[s%, f]", text.bytes.data, text.bytes.size, (double)value);
     return (json_array_append_new(model->pieces, row) == 0 &&
@@ -94,7 +95,7 @@ static bool add_piece(SentencePiece *model, Text message, Error *error) {
            FAIL_MEMORY(error);
 }
 
-bool sentencepiece_read(SentencePiece *model, Text file, Error *error) {
+bool sentencepiece_read(SentencePiece *model, Text file, bool allows_bytes, Error *error) {
     *model = (SentencePiece){.pieces = json_array(), .controls = json_array()};
     Field trainer = {.key = MODEL_TRAINER}, normalizer = {.key = MODEL_NORMALIZER};
     Field algorithm = {.key = TRAINER_ALGORITHM, .number = ALGORITHM_UNIGRAM};
@@ -108,7 +109,7 @@ bool sentencepiece_read(SentencePiece *model, Text file, Error *error) {
         return FAIL_INPUT(error, "only SentencePiece's Unigram models are supported; use one");
     }
     for (Field field; take_field(&file, &field);) {
-        if (field.key == MODEL_PIECE && !add_piece(model, field.bytes, error)) {
+        if (field.key == MODEL_PIECE && !add_piece(model, field.bytes, allows_bytes, error)) {
             return false;
         }
     }

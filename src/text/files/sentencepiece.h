@@ -13,8 +13,9 @@ typedef struct {
     json_t *normalizer; /* as in a description; JSON's null for an empty table */
 } SentencePiece;
 
-/* Takes only a Unigram model. Free it after a failure too. */
-bool sentencepiece_read(SentencePiece *model, Text file, Error *error);
+/* Takes only a Unigram model. Pieces for byte fallback are refused, or become ordinary ones.
+ * Free it after a failure too. */
+bool sentencepiece_read(SentencePiece *model, Text file, bool allows_bytes, Error *error);
 void sentencepiece_free(SentencePiece *model);
 
 #endif

@@ -2,8 +2,9 @@
 #ifndef PACKTRAIN_TEXT_ADDED_TOKENS_H
 #define PACKTRAIN_TEXT_ADDED_TOKENS_H
 
-#include "text/pipeline/scheme.h"
 #include "text/pipeline/vocabulary.h"
+#include "text/tokenizer.h"
+#include "text/tokenizer_json.h"
 
 typedef struct {
     Vocabulary patterns; /* the values index `tokens` */
@@ -11,20 +12,22 @@ typedef struct {
     size_t count;
 } AddedTokens;
 
-/* Takes from a description's checked list either the tokens that are found in normalized text or
- * those found in the text as written. With `split_special`, special tokens are ordinary text. */
-bool added_tokens_load(AddedTokens *added, json_t *list, bool normalized, bool split_special,
-                       const Steps *steps, Arena *arena, Error *error);
+bool added_tokens_create(AddedTokens *added, size_t capacity, Arena *arena, Error *error);
+
+/* `token` is an item of a checked "added_tokens", and `pattern` its text to look for, which is
+ * borrowed. With `split_special`, a special token is ordinary text. */
+bool added_tokens_add(AddedTokens *added, const json_t *token, Text pattern, bool split_special,
+                      Error *error);
 
 /* Start with only `text` set. */
 typedef struct {
     Text text;
+    TextSpan plain; /* the text before the token that was found */
+    TextSpan token; /* with the white space that it takes */
     size_t searched;
-    size_t consumed;
 } AddedSearch;
 
-/* Gives the plain text up to the next token, and that token's id. After the last token it gives
- * the rest of the text and -1. */
-int32_t added_tokens_next(const AddedTokens *added, AddedSearch *search, Text *plain);
+/* The id of the next token. After the last it is -1, and `plain` is the rest of the text. */
+int32_t added_tokens_next(const AddedTokens *added, AddedSearch *search);
 
 #endif

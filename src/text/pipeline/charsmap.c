@@ -111,30 +111,44 @@ static const char *find_rule(const Charsmap *map, Text text) {
     return NULL;
 }
 
-/* SentencePiece takes the longest rule at each position. The package replaces all of a short
- * grapheme by the first rule that fits its start, and else goes character by character. */
-static char *put_grapheme(const Charsmap *map, Text grapheme, char *out) {
-    const char *rule = grapheme.size <= WHOLE_GRAPHEME_BYTES ? find_rule(map, grapheme) : NULL;
-    if (rule) {
-        return mempcpy(out, rule, strlen(rule));
+/* Each character of the replacement takes the origin of the one in its place, or of the last. */
+static void put_rule(Rewrite *rewrite, size_t start, size_t end, const char *rule) {
+    Text content = {rule, strlen(rule)};
+    rewrite_replace(rewrite, start, end, TEXT_OF(""), start);
+    for (size_t at = 0, next = 0, source = start; at < content.size; at = next) {
+        text_next(content, &next);
+        rewrite_replace(rewrite, end, end, text_slice(content, at, next),
+                        source < end ? source : end - 1);
+        if (source < end) {
+            text_next(rewrite->in.text, &source);
+        }
     }
-    for (size_t start = 0, end = 0; start < grapheme.size; start = end) {
-        int32_t character = text_next(grapheme, &end);
-        rule = find_rule(map, text_slice(grapheme, start, end));
-        out = rule ? mempcpy(out, rule, strlen(rule)) : text_put(out, character);
-    }
-    return out;
 }
 
-size_t charsmap_apply(const Charsmap *map, Text text, char *out) {
-    if (!map->units) {
-        memcpy(out, text.data, text.size);
-        return text.size;
+/* SentencePiece takes the longest rule at each position. The package replaces all of a short
+ * grapheme by the first rule that fits its start, and else goes character by character. */
+static void apply_to_grapheme(const Charsmap *map, Rewrite *rewrite, size_t start, size_t end) {
+    Text text = rewrite->in.text;
+    bool is_short = end - start <= WHOLE_GRAPHEME_BYTES;
+    const char *rule = is_short ? find_rule(map, text_slice(text, start, end)) : NULL;
+    if (rule) {
+        put_rule(rewrite, start, end, rule);
+        return;
     }
-    char *next = out;
-    for (size_t start = 0, end; start < text.size; start = end) {
+    for (size_t at = start, next = start; at < end; at = next) {
+        text_next(text, &next);
+        bool was_tried = is_short && at == start;
+        rule = was_tried ? NULL : find_rule(map, text_slice(text, at, next));
+        if (rule) {
+            put_rule(rewrite, at, next, rule);
+        }
+    }
+}
+
+void charsmap_apply(const Charsmap *map, Rewrite *rewrite) {
+    Text text = rewrite->in.text;
+    for (size_t start = 0, end; map->units && start < text.size; start = end) {
         end = text_grapheme_end(text, start);
-        next = put_grapheme(map, text_slice(text, start, end), next);
+        apply_to_grapheme(map, rewrite, start, end);
     }
-    return (size_t)(next - out);
 }

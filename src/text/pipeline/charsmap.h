@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "base/arena.h"
-#include "text/unicode.h"
+#include "text/pipeline/piece.h"
 
 typedef struct {
     const uint32_t *units;    /* a double-array trie over bytes; NULL for an empty table */
@@ -19,7 +19,6 @@ bool charsmap_load(Charsmap *map, const json_t *step, Arena *arena, Error *error
 /* A new "Precompiled" normalizer for a table's bytes; NULL without memory. */
 json_t *charsmap_describe(Text table);
 
-/* Returns the size written to `out`. */
-size_t charsmap_apply(const Charsmap *map, Text text, char *out);
+void charsmap_apply(const Charsmap *map, Rewrite *rewrite);
 
 #endif

@@ -1,22 +1,29 @@
-/* Ids back to text, for the tokenizers that come from SentencePiece. */
-#ifndef PACKTRAIN_TEXT_DECODER_H
-#define PACKTRAIN_TEXT_DECODER_H
+/* The steps that turn tokens back into text. Each makes a new list of tokens from the last. */
+#ifndef PACKTRAIN_TEXT_DECODERS_H
+#define PACKTRAIN_TEXT_DECODERS_H
 
-#include "text/pipeline/scheme.h"
+#include "text/pipeline/steps.h"
+
+/* Starts zeroed. */
+typedef struct {
+    Bytes text; /* the tokens, end to end */
+    Bytes ends; /* size_t */
+} TokenList;
+
+void token_list_add(TokenList *list, Text token);
 
 typedef struct {
-    Text *tokens; /* for each id, with `data` NULL if it is special; NULL for other decoders */
-    int32_t size;
-    bool marks_start; /* encoding put a space mark before the text */
-} Decoder;
+    struct Decoder *steps;
+    size_t count;
+    const char *refusal; /* why the steps cannot be used, or NULL */
+} Decoders;
 
-/* From a checked description with `size` ids. A decoder that is not supported fails only when it
- * is used, as most tasks need none. */
-bool decoder_load(Decoder *decoder, json_t *description, int32_t size, const Steps *steps,
-                  Arena *arena, Error *error);
+/* From the "decoder" of a tokenizer.json. A step that is not supported fails only when it is
+ * used, as most tasks decode nothing. */
+bool decoders_load(Decoders *decoders, json_t *steps, StepMemory *memory, Error *error);
 
-/* As tokenizer_decode. */
-bool decoder_apply(const Decoder *decoder, const int32_t *ids, size_t count, bool tidy, Bytes *text,
-                   Error *error);
+/* Appends to `text`, and frees the tokens. `tidy` is as for tokenizer_decode. */
+bool decoders_apply(const Decoders *decoders, TokenList tokens, bool tidy, Bytes *text,
+                    Error *error);
 
 #endif

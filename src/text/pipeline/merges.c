@@ -165,27 +165,38 @@ static void merge_all(Word *word) {
     }
 }
 
-void merges_apply(const Merges *merges, Bytes *ids, size_t first) {
-    size_t count = BYTES_COUNT(ids, int32_t) - first;
+size_t merges_apply(const Merges *merges, WordTokens tokens, size_t count) {
+    if (tokens.ids->failed || (tokens.spans && tokens.spans->failed)) {
+        return 0;
+    }
+    if (count < 2) {
+        return count;
+    }
     Workspace workspace;
     Link *links =
-        count < 2 ? NULL
-                  : workspace_open(&workspace, count, sizeof(Link) + 2 * sizeof(Candidate), ids);
+        workspace_open(&workspace, count, sizeof(Link) + 2 * sizeof(Candidate), tokens.ids);
     if (!links) {
-        return;
+        return 0;
     }
     Word word = {
         .merges = merges,
-        .ids = BYTES_ITEMS(ids, int32_t) + first,
+        .ids = BYTES_ITEMS(tokens.ids, int32_t) + BYTES_COUNT(tokens.ids, int32_t) - count,
         .count = count,
         .links = links,
         .heap = (void *)(links + count),
     };
     merge_all(&word);
+    TextSpan *spans = tokens.spans ? BYTES_ITEMS(tokens.spans, TextSpan) +
+                                         BYTES_COUNT(tokens.spans, TextSpan) - count
+                                   : NULL;
     size_t kept = 0;
-    for (size_t at = 0; at < count; at = links[at].next) {
-        word.ids[kept++] = word.ids[at];
+    for (size_t at = 0; at < count; at = links[at].next, kept++) {
+        word.ids[kept] = word.ids[at];
+        if (spans) {
+            spans[kept] = (TextSpan){spans[at].start, spans[links[at].next - 1].end};
+        }
     }
-    bytes_truncate(ids, (first + kept) * sizeof(int32_t));
+    word_tokens_keep(tokens, count, kept);
     workspace_close(&workspace);
+    return kept;
 }

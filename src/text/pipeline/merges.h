@@ -2,11 +2,7 @@
 #ifndef PACKTRAIN_TEXT_MERGES_H
 #define PACKTRAIN_TEXT_MERGES_H
 
-#include <jansson.h>
-
-#include "base/arena.h"
-#include "base/bytes.h"
-#include "text/unicode.h"
+#include "text/pipeline/model.h"
 
 typedef struct {
     struct Merge *slots;
@@ -19,7 +15,7 @@ bool merges_load(Merges *merges, json_t *list, json_t *ids, Arena *arena, Error 
 /* Checks one merge, "left right" or a list of the two, against the vocabulary. */
 bool merges_check(const json_t *merge, json_t *ids, Error *error);
 
-/* Merges the int32_t ids from the index `first` on, in place. */
-void merges_apply(const Merges *merges, Bytes *ids, size_t first);
+/* Merges the last `count` tokens in place, and returns how many are left; 0 without memory. */
+size_t merges_apply(const Merges *merges, WordTokens tokens, size_t count);
 
 #endif

@@ -162,14 +162,16 @@ static void respell(PatternSearch *search) {
 
 static bool find_literal(PatternSearch *search) {
     Text text = search->text, literal = search->pattern->literal;
-    const char *found = literal.size ? memmem(text.data + search->end, text.size - search->end,
-                                              literal.data, literal.size)
-                                     : NULL;
-    if (found) {
-        search->start = (size_t)(found - text.data);
-        search->end = search->start + literal.size;
+    const char *end = text.data + text.size;
+    for (const char *at = text.data + search->end;
+         (at = memchr(at, literal.data[0], (size_t)(end - at))); at++) {
+        if (text_starts_with((Text){at, (size_t)(end - at)}, literal)) {
+            search->start = (size_t)(at - text.data);
+            search->end = search->start + literal.size;
+            return true;
+        }
     }
-    return found;
+    return false;
 }
 
 bool pattern_search_next(PatternSearch *search) {

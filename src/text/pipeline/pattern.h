@@ -8,11 +8,11 @@
 
 /* Read-only once compiled, so threads may share it. */
 typedef struct {
-    Text literal; /* borrowed; it counts when `code` is NULL */
+    Text literal; /* borrowed, and not empty; it counts when `code` is NULL */
     struct pcre2_real_code_8 *code;
 } Pattern;
 
-/* Refuses what would mean something else here than in the package. */
+/* Refuses what would mean something else here than in the package. A NUL follows `expression`. */
 bool pattern_compile(Pattern *pattern, Text expression, Error *error);
 void pattern_free(Pattern *pattern);
 

@@ -1,7 +1,7 @@
 #include "text/pipeline/post_processors.h"
 
 #include "base/strings.h"
-#include "text/tokenizer_json.h"
+#include "text/pipeline/byte_level.h"
 
 enum { FRAME_LIMIT = 32 };
 
@@ -95,44 +95,112 @@ static bool read_fixed(Template *template, json_t *processor, bool roberta, Erro
     return ok;
 }
 
-static bool read_processor(Template *template, json_t *processor, Error *error) {
-    if (tokenizer_json_has_type(processor, "TemplateProcessing")) {
-        return read_template(template, processor, error);
-    }
-    bool roberta = tokenizer_json_has_type(processor, "RobertaProcessing");
-    if (roberta || tokenizer_json_has_type(processor, "BertProcessing")) {
-        return read_fixed(template, processor, roberta, error);
-    }
-    /* ByteLevel only trims offsets. */
-    template->second_type = template->has_types;
-    return !tokenizer_json_is_set(processor) || tokenizer_json_has_type(processor, "ByteLevel") ||
-           tokenizer_json_refuse(processor, "post-processor",
-                                 "TemplateProcessing, BertProcessing or RobertaProcessing", error);
+typedef struct {
+    PostProcessors *processors;
+    Template one, two;
+    bool is_framed;
+} Reader;
+
+static bool start_frame(Reader *reader, Error *error) {
+    bool was_framed = reader->is_framed;
+    reader->is_framed = true;
+    return !was_framed || FAIL_INPUT(error, "two post-processors that add special tokens are not "
+                                            "supported; use a tokenizer with one");
 }
 
-bool frames_load(Frames *frames, json_t *processor, bool gives_types, int32_t size, Arena *arena,
-                 Error *error) {
-    int32_t *ids = arena_alloc(arena, FRAME_LIMIT, 2 * sizeof *ids);
+static bool read_template_step(void *list, json_t *step, StepMemory *memory, Error *error) {
+    (void)memory;
+    Reader *reader = list;
+    return start_frame(reader, error) && read_template(&reader->one, step, error) &&
+           read_template(&reader->two, step, error);
+}
+
+static bool read_trimming(void *list, json_t *step, StepMemory *memory, Error *error) {
+    (void)memory, (void)error;
+    PostProcessors *processors = ((Reader *)list)->processors;
+    if (json_is_true(json_object_get(step, "trim_offsets"))) {
+        processors->keeps_prefix_space[processors->trim_count++] =
+            json_is_true(json_object_get(step, "add_prefix_space"));
+    }
+    return true;
+}
+
+static bool read_fixed_step(void *list, json_t *step, StepMemory *memory, Error *error) {
+    Reader *reader = list;
+    bool roberta = tokenizer_json_has_type(step, "RobertaProcessing");
+    return start_frame(reader, error) && read_fixed(&reader->one, step, roberta, error) &&
+           read_fixed(&reader->two, step, roberta, error) &&
+           (!roberta || read_trimming(list, step, memory, error));
+}
+
+static const StepType TYPES[] = {
+    {"BertProcessing", read_fixed_step},
+    {"ByteLevel", read_trimming},
+    {"RobertaProcessing", read_fixed_step},
+    {"TemplateProcessing", read_template_step},
+};
+
+bool post_processors_load(PostProcessors *processors, json_t *steps, bool gives_types, int32_t size,
+                          StepMemory *memory, Error *error) {
+    static const StepTable TABLE = {"post-processor", "processors", TYPES, COUNT_OF(TYPES)};
+    int32_t *ids = arena_alloc(&memory->arena, FRAME_LIMIT, 2 * sizeof *ids);
     if (!ids) {
         return FAIL_MEMORY(error);
     }
-    Template one = {.ids = ids, .texts = 1, .has_types = gives_types, .size = size};
-    Template two = {.ids = ids + FRAME_LIMIT, .texts = 2, .has_types = gives_types, .size = size};
-    if (!read_processor(&one, processor, error) || !read_processor(&two, processor, error)) {
+    *processors = (PostProcessors){0};
+    Reader reader = {
+        .processors = processors,
+        .one = {.ids = ids, .texts = 1, .has_types = gives_types, .size = size},
+        .two = {.ids = ids + FRAME_LIMIT, .texts = 2, .has_types = gives_types, .size = size},
+    };
+    if (!steps_read(&TABLE, steps, &reader, memory, error)) {
         return false;
     }
+    Template one = reader.one, two = reader.two;
     size_t first = one.text_at[0];
-    frames->single = (TokenFrame){one.ids, first, one.ids + first, one.count - first};
+    processors->single = (TokenFrame){one.ids, first, one.ids + first, one.count - first};
     first = two.text_at[0];
     size_t second = two.text_at[1];
-    frames->pair = (PairFrame){
+    processors->pair = (PairFrame){
         .before = two.ids,
         .before_count = first,
         .between = two.ids + first,
         .between_count = second - first,
         .after = two.ids + second,
         .after_count = two.count - second,
-        .second_type = two.second_type,
+        .second_type = reader.is_framed ? two.second_type : gives_types,
     };
     return true;
+}
+
+static bool is_space(int32_t character) {
+    return character == byte_level_character(' ') || unicode_classes(character) & UNICODE_SPACE;
+}
+
+/* Each space at an end of the token takes one character off that end of the span. */
+static TextSpan trim(Text text, TextSpan span, Text token, bool keeps_one_leading) {
+    size_t leading = 0, trailing = 0;
+    for (size_t at = 0; at < token.size && is_space(text_next(token, &at));) {
+        leading++;
+    }
+    for (size_t at = token.size; at > 0 && is_space(text_previous(token, &at));) {
+        trailing++;
+    }
+    for (leading -= keeps_one_leading && leading == 1; leading && span.start < span.end;
+         leading--) {
+        text_next(text, &span.start);
+    }
+    for (; trailing && span.start < span.end; trailing--) {
+        text_previous(text, &span.end);
+    }
+    return span;
+}
+
+TextSpan post_processors_trim(const PostProcessors *processors, Text text, TextSpan span,
+                              Text token, bool is_first) {
+    for (size_t i = 0; i < processors->trim_count; i++) {
+        span = trim(text, span, token,
+                    processors->keeps_prefix_space[i] && (is_first || span.start == 0));
+    }
+    return span;
 }

@@ -1,19 +1,24 @@
-/* The special tokens that a post-processor puts around a text or a pair of texts. */
-#ifndef PACKTRAIN_TEXT_FRAME_H
-#define PACKTRAIN_TEXT_FRAME_H
+/* The steps after the model. They put special tokens around a text or a pair of texts, and take
+ * spaces out of offsets. */
+#ifndef PACKTRAIN_TEXT_POST_PROCESSORS_H
+#define PACKTRAIN_TEXT_POST_PROCESSORS_H
 
-#include <jansson.h>
-
-#include "base/arena.h"
+#include "text/pipeline/steps.h"
 #include "text/tokenizer.h"
 
 typedef struct {
     TokenFrame single;
     PairFrame pair;
-} Frames;
+    size_t trim_count; /* the steps that trim offsets */
+    bool keeps_prefix_space[STEP_LIMIT];
+} PostProcessors;
 
-/* `processor` may be absent or null. Ids must be below `size`. The arena owns the arrays. */
-bool frames_load(Frames *frames, json_t *processor, bool gives_types, int32_t size, Arena *arena,
-                 Error *error);
+/* From the "post_processor" of a tokenizer.json. Ids must be below `size`. */
+bool post_processors_load(PostProcessors *processors, json_t *steps, bool gives_types, int32_t size,
+                          StepMemory *memory, Error *error);
+
+/* The offsets of a token that stands for `span` of `text`. */
+TextSpan post_processors_trim(const PostProcessors *processors, Text text, TextSpan span,
+                              Text token, bool is_first);
 
 #endif

@@ -52,7 +52,6 @@ size_t vocabulary_slot_count(size_t capacity) {
 bool vocabulary_create(Vocabulary *vocabulary, size_t capacity, Arena *arena, Error *error) {
     size_t count = vocabulary_slot_count(capacity);
     *vocabulary = (Vocabulary){
-        .arena = arena,
         .slots = arena_alloc(arena, count, sizeof(VocabularySlot)),
         .mask = count - 1,
     };
@@ -69,11 +68,24 @@ bool vocabulary_add(Vocabulary *vocabulary, Text token, int32_t value, Error *er
     if (slot->token || token.size == 0) {
         return true;
     }
-    *slot = (VocabularySlot){arena_copy(vocabulary->arena, token.data, token.size), value,
-                             (uint16_t)token.size, (uint16_t)(hash >> 16)};
+    *slot = (VocabularySlot){token.data, value, (uint16_t)token.size, (uint16_t)(hash >> 16)};
     uint16_t *longest = &vocabulary->longest[(uint8_t)token.data[0]];
     *longest = slot->size > *longest ? slot->size : *longest;
-    return slot->token || FAIL_MEMORY(error);
+    return true;
+}
+
+int32_t vocabulary_locate(const Vocabulary *vocabulary, Text token, size_t *slot) {
+    *slot = 0;
+    if (token.size == 0 || token.size > vocabulary->longest[(uint8_t)token.data[0]]) {
+        return -1;
+    }
+    const VocabularySlot *found = find_slot(vocabulary, token, hash_text(token));
+    *slot = (size_t)(found - vocabulary->slots);
+    return found->token ? found->value : -1;
+}
+
+int32_t vocabulary_find(const Vocabulary *vocabulary, Text token) {
+    return vocabulary_locate(vocabulary, token, &(size_t){0});
 }
 
 size_t vocabulary_match(const Vocabulary *vocabulary, Text text, int32_t *value) {

@@ -9,7 +9,6 @@
 enum { TOKEN_BYTES_LIMIT = 1024 };
 
 typedef struct {
-    Arena *arena; /* owns the slots and the copies of the tokens */
     struct VocabularySlot *slots;
     size_t mask;
     uint16_t longest[256]; /* the size of the longest token with each first byte */
@@ -20,8 +19,14 @@ size_t vocabulary_slot_count(size_t capacity);
 
 bool vocabulary_create(Vocabulary *vocabulary, size_t capacity, Arena *arena, Error *error);
 
-/* Keeps the first value of a repeated token, and ignores an empty one, which nothing matches. */
+/* Borrows the token. Keeps the first value of a repeated one, and ignores an empty one. */
 bool vocabulary_add(Vocabulary *vocabulary, Text token, int32_t value, Error *error);
+
+/* The token's value, or -1. */
+int32_t vocabulary_find(const Vocabulary *vocabulary, Text token);
+
+/* The same, and gives a token that is there a number of its own, up to `mask`. */
+int32_t vocabulary_locate(const Vocabulary *vocabulary, Text token, size_t *slot);
 
 /* The size of the longest token that `text` starts with, and its value; 0 when there is none. */
 size_t vocabulary_match(const Vocabulary *vocabulary, Text text, int32_t *value);

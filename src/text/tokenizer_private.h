@@ -1,0 +1,17 @@
+/* Private to src/text. */
+#ifndef PACKTRAIN_TEXT_TOKENIZER_PRIVATE_H
+#define PACKTRAIN_TEXT_TOKENIZER_PRIVATE_H
+
+#include "text/files/folder.h"
+#include "text/pipeline/pipeline.h"
+
+struct Tokenizer {
+    Pipeline pipeline;
+    bool *continues_word; /* for each id */
+    int32_t mask_id;
+    int32_t pad_id;
+    int32_t max_length;
+    TokenizerFolder saved;
+};
+
+#endif
