@@ -1,5 +1,5 @@
-/* A tokenizer's folder, with a part for each file. What loads then encodes and decodes the part
- * "text", and must give the same ids after it is saved and loaded again. */
+/* A tokenizer's folder, with a part for each file. What loads then encodes, splits and decodes the
+ * part "text", and must give the same ids after it is saved and loaded again. */
 #include <string.h>
 
 #include "base/files.h"
@@ -32,14 +32,57 @@ static void check_special_tokens(const Tokenizer *tokenizer) {
     FUZZ_CHECK(pair.second_type >= 0 && tokenizer_max_length(tokenizer) >= 0);
 }
 
+/* Valid text is refused only where the steps make it too long or a pattern takes too long. */
+static bool check_outcome(bool ok, Text text, const Error *error) {
+    if (text_valid_size(text) < text.size) {
+        FUZZ_CHECK(!ok);
+    } else if (!ok) {
+        fuzz_refused(error, strstr(error->message, "times as long") ? "" : "too many steps");
+    }
+    return ok;
+}
+
 static Bytes encode(const Tokenizer *tokenizer, Text text) {
     Bytes ids = {0};
     Error error = {0};
     bool ok = tokenizer_encode(tokenizer, text.data, text.size, &ids, &error) &&
               tokenizer_encode_word(tokenizer, text.data, text.size, &ids, &error);
-    FUZZ_CHECK_WITH(ok == (text_valid_size(text) == text.size), error.message);
+    check_outcome(ok, text, &error);
     check_ids(tokenizer, BYTES_ITEMS(&ids, int32_t), BYTES_COUNT(&ids, int32_t));
     return ids;
+}
+
+/* Each is whole characters of the text. Words are also in order, and not empty. */
+static void check_spans(Text text, const Bytes *spans, bool are_words) {
+    for (size_t i = 0, end = 0; i < BYTES_COUNT(spans, TextSpan); i++) {
+        TextSpan span = BYTES_ITEMS(spans, TextSpan)[i];
+        FUZZ_CHECK(span.start <= span.end && span.end <= text.size);
+        FUZZ_CHECK(text_valid_size(text_slice(text, span.start, span.end)) ==
+                   span.end - span.start);
+        FUZZ_CHECK(!are_words || (span.start >= end && span.start < span.end));
+        end = span.end;
+    }
+}
+
+/* `expected` starts with the ids of the text. */
+static void check_offsets_and_words(const Tokenizer *tokenizer, Text text, const Bytes *expected) {
+    Bytes ids = {0}, offsets = {0}, words = {0};
+    Error error = {0};
+    if (check_outcome(
+            tokenizer_encode_with_offsets(tokenizer, text.data, text.size, &ids, &offsets, &error),
+            text, &error)) {
+        FUZZ_CHECK(ids.size <= expected->size &&
+                   memcmp(bytes_text(&ids), bytes_text(expected), ids.size) == 0);
+        FUZZ_CHECK(BYTES_COUNT(&offsets, TextSpan) == BYTES_COUNT(&ids, int32_t));
+        check_spans(text, &offsets, false);
+    }
+    if (check_outcome(tokenizer_split_words(tokenizer, text.data, text.size, &words, &error), text,
+                      &error)) {
+        check_spans(text, &words, true);
+    }
+    bytes_free(&ids);
+    bytes_free(&offsets);
+    bytes_free(&words);
 }
 
 static void check_decoding(const Tokenizer *tokenizer, const int32_t *ids, size_t count) {
@@ -80,6 +123,7 @@ static bool run(Text input) {
     text = text.data ? text : (Text){SAMPLE, strlen(SAMPLE)};
     Bytes ids = encode(tokenizer, text);
     check_decoding(tokenizer, BYTES_ITEMS(&ids, int32_t), BYTES_COUNT(&ids, int32_t));
+    check_offsets_and_words(tokenizer, text, &ids);
     /* A model can generate ids that no text gives. */
     int32_t size = tokenizer_size(tokenizer);
     int32_t others[] = {-1, 0, 1, 2, 3, size / 2, size - 1, size, INT32_MAX};

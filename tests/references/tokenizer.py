@@ -1,7 +1,7 @@
 """Records what Transformers' tokenizers do.
 
 Writes the character classes, categories and case mappings of the tokenizers package into two
-headers of src/text, and tests/fixtures/text, small tokenizers with the ids that AutoTokenizer gives.
+headers of src/text, and tests/fixtures/text, small tokenizers with AutoTokenizer's ids.
 """
 
 import hashlib

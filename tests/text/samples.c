@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "base/json.h"
@@ -17,7 +18,7 @@ json_t *sample_read(const char *name) {
 }
 
 json_t *sample_cases(void) {
-    const char *names[] = {"cases.json", "subwords.json", "t5.json"};
+    const char *names[] = {"cases.json", "subwords.json", "t5.json", "pipelines.json"};
     json_t *cases = json_array();
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         json_t *sample = sample_read(names[i]);
@@ -111,6 +112,46 @@ void sample_check_texts(const Tokenizer *tokenizer, json_t *reference, bool word
         bytes_append(&ids, frame.after, frame.after_count * sizeof(int32_t));
         sample_check_ids(&ids, json_array_get(json_object_get(reference, key), index), reference,
                          key, index);
+    }
+    require(index > 0);
+}
+
+static Bytes ids_of(const json_t *list) {
+    Bytes ids = {0};
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        BYTES_PUSH(&ids, int32_t, (int32_t)json_integer_value(json_array_get(list, i)));
+    }
+    return ids;
+}
+
+void sample_check_decoded(const Tokenizer *tokenizer, const Bytes *ids, bool tidy,
+                          const char *expected, size_t size) {
+    /* What is already there must stay, and must not be tidied with what follows. */
+    static const char earlier[] = "a . ";
+    Error error;
+    Bytes text = {0};
+    bytes_printf(&text, "%s", earlier);
+    assert_ok(tokenizer_decode(tokenizer, BYTES_ITEMS(ids, int32_t), BYTES_COUNT(ids, int32_t),
+                               tidy, &text, &error),
+              error);
+    assert_memory_equal(text.data, earlier, strlen(earlier));
+    assert_string_equal(text.data + strlen(earlier), expected);
+    assert_int_equal(text.size, strlen(earlier) + size);
+    assert_memory_equal(text.data + strlen(earlier), expected, size);
+    bytes_free(&text);
+}
+
+void sample_check_decodings(const Tokenizer *tokenizer, json_t *references) {
+    size_t index;
+    json_t *row;
+    json_array_foreach (json_object_get(references, "decodings"), index, row) {
+        Bytes ids = ids_of(json_array_get(row, 0));
+        for (size_t tidy = 0; tidy < 2; tidy++) {
+            json_t *text = json_array_get(row, 1 + tidy);
+            sample_check_decoded(tokenizer, &ids, tidy, json_string_value(text),
+                                 json_string_length(text));
+        }
+        bytes_free(&ids);
     }
     require(index > 0);
 }

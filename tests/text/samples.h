@@ -10,7 +10,7 @@
 /* A new reference to a file of tests/fixtures/text. */
 json_t *sample_read(const char *name);
 
-/* A new array of the cases of all schemes, each with its "texts". */
+/* A new array of the cases of all files, each with its "texts". */
 json_t *sample_cases(void);
 
 /* The borrowed files of the case with this name. */
@@ -29,5 +29,11 @@ void sample_check_ids(Bytes *ids, const json_t *expected, json_t *reference, con
 
 /* Checks that the "texts" of a reference give its "ids" or, as `words`, its "word_ids". */
 void sample_check_texts(const Tokenizer *tokenizer, json_t *reference, bool words);
+
+void sample_check_decoded(const Tokenizer *tokenizer, const Bytes *ids, bool tidy,
+                          const char *expected, size_t size);
+
+/* Checks the "decodings" of a reference: rows of ids, their text and their tidy text. */
+void sample_check_decodings(const Tokenizer *tokenizer, json_t *references);
 
 #endif

@@ -19,7 +19,7 @@
         "") ", 'normalizer': {'type': 'Precompiled', 'precompiled_charsmap': '" base64 "'}}"
 #define SPLIT(expression)                                                                          \
     "{" MODEL ", 'pre_tokenizer': {'type': 'Split', 'behavior': 'Isolated', 'invert': false, "     \
-              "'pattern': {'Regex': '" expression "'}}}"
+    "'pattern': {'Regex': '" expression "'}}}"
 #define SEQUENCE(steps) "{'type': 'Sequence', 'normalizers': [" steps "]}"
 #define FOUR(step) step ", " step ", " step ", " step
 #define GROW "{'type': 'Replace', 'pattern': {'String': 'a'}, 'content': 'aaaaaaaa'}"

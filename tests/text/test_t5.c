@@ -1,55 +1,15 @@
 /* With the arguments FOLDER REFERENCES OUTPUT, checks that tokenizer instead and saves it, for
  * tests/parity/test_tokenizer.py. */
-#include <string.h>
-
 #include "base/json.h"
 #include "base/random.h"
 #include "text/samples.h"
-
-static Bytes ids_of(const json_t *list) {
-    Bytes ids = {0};
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        BYTES_PUSH(&ids, int32_t, (int32_t)json_integer_value(json_array_get(list, i)));
-    }
-    return ids;
-}
-
-static void check_text(const Tokenizer *tokenizer, const Bytes *ids, bool tidy,
-                       const char *expected, size_t size) {
-    /* What is already there must stay, and must not be tidied with what follows. */
-    static const char earlier[] = "a . ";
-    Error error;
-    Bytes text = {0};
-    bytes_printf(&text, "%s", earlier);
-    assert_ok(tokenizer_decode(tokenizer, BYTES_ITEMS(ids, int32_t), BYTES_COUNT(ids, int32_t),
-                               tidy, &text, &error),
-              error);
-    assert_memory_equal(text.data, earlier, strlen(earlier));
-    assert_string_equal(text.data + strlen(earlier), expected);
-    assert_int_equal(text.size, strlen(earlier) + size);
-    bytes_free(&text);
-}
-
-static void check_decodings(const Tokenizer *tokenizer, json_t *references) {
-    size_t index;
-    json_t *row;
-    json_array_foreach (json_object_get(references, "decodings"), index, row) {
-        Bytes ids = ids_of(json_array_get(row, 0));
-        for (size_t tidy = 0; tidy < 2; tidy++) {
-            json_t *text = json_array_get(row, 1 + tidy);
-            check_text(tokenizer, &ids, tidy, json_string_value(text), json_string_length(text));
-        }
-        bytes_free(&ids);
-    }
-    require(index > 0);
-}
 
 static void check_folder(const char *folder, json_t *references, const char *output) {
     Error error;
     Tokenizer *tokenizer = sample_load(folder);
     assert_int_equal(tokenizer_frame(tokenizer).before_count, 0);
     sample_check_texts(tokenizer, references, false);
-    check_decodings(tokenizer, references);
+    sample_check_decodings(tokenizer, references);
     assert_ok(tokenizer_save(tokenizer, output, &error), error);
     tokenizer_free(tokenizer);
 }
@@ -95,7 +55,7 @@ static void decoding_undoes_encoding_among_ids_without_text(void **state) {
             BYTES_PUSH(&mixed, int32_t, silent[random_bits(seed, i) % COUNT_OF(silent)]);
             BYTES_PUSH(&mixed, int32_t, BYTES_ITEMS(&ids, int32_t)[i]);
         }
-        check_text(tokenizer, &mixed, false, bytes_text(&text), text.size);
+        sample_check_decoded(tokenizer, &mixed, false, bytes_text(&text), text.size);
         bytes_free(&text);
         bytes_free(&ids);
         bytes_free(&mixed);
