@@ -47,11 +47,12 @@ int32_t added_tokens_next(const AddedTokens *added, AddedSearch *search) {
     Text text = search->text;
     size_t from = search->token.end;
     for (size_t start = search->searched; added->count && start < text.size;) {
+        while (start < text.size && !added->patterns.longest[(uint8_t)text.data[start]]) {
+            start++;
+        }
         int32_t index;
         size_t size =
-            added->patterns.longest[(uint8_t)text.data[start]]
-                ? vocabulary_match(&added->patterns, text_slice(text, start, text.size), &index)
-                : 0;
+            vocabulary_match(&added->patterns, text_slice(text, start, text.size), &index);
         if (size == 0) {
             start++;
             continue;

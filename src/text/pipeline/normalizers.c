@@ -4,7 +4,7 @@
 #include "text/pipeline/normal_forms.h"
 
 enum { MOST_PARTS = 5 }; /* that one step of the file becomes */
-enum { CAPITAL_I_WITH_DOT = 0x130, DOT_ABOVE = 0x307 };
+enum { DELETE = 0x7f, CAPITAL_I_WITH_DOT = 0x130, DOT_ABOVE = 0x307 };
 
 typedef struct Normalizer Normalizer;
 struct Normalizer {
@@ -17,14 +17,29 @@ struct Normalizer {
     Charsmap map;
 };
 
+/* Skips ASCII, eight bytes at a time, but stops at the `count` characters from `first` on. They
+ * wrap around from 127 to 0. */
+static inline size_t skip_ascii_except(Text text, size_t offset, unsigned first, unsigned count) {
+    const uint64_t each = 0x0101010101010101U, low_bits = 0x7f * each;
+    for (uint64_t eight; text.size - offset >= sizeof eight; offset += sizeof eight) {
+        memcpy(&eight, text.data + offset, sizeof eight);
+        uint64_t ranks = ((eight & low_bits) + (0x80 - first) * each) & low_bits;
+        if ((eight | ~(ranks + (0x80 - count) * each)) & ~low_bits) {
+            break;
+        }
+    }
+    while (offset < text.size && (uint8_t)text.data[offset] < 0x80 &&
+           ((uint8_t)text.data[offset] - first) % 0x80 >= count) {
+        offset++;
+    }
+    return offset;
+}
+
 static void clean(const Normalizer *step, Rewrite *rewrite) {
     (void)step;
     Text text = rewrite->in.text;
-    for (size_t at = 0, next = 0; at < text.size; at = next) {
-        if (text.data[at] >= ' ' && text.data[at] <= '~') {
-            next++;
-            continue;
-        }
+    for (size_t at, next = 0;
+         (at = next = skip_ascii_except(text, next, DELETE, 1 + ' ')) < text.size;) {
         unsigned classes = unicode_classes(text_next(text, &next));
         if (classes & (UNICODE_CONTROL | UNICODE_SPACE)) {
             rewrite_replace(rewrite, at, next, (Text){" ", !(classes & UNICODE_CONTROL)}, at);
@@ -55,10 +70,9 @@ static void remove_marks(const Normalizer *step, Rewrite *rewrite) {
 static void lower(const Normalizer *step, Rewrite *rewrite) {
     (void)step;
     Text text = rewrite->in.text;
-    for (size_t at = 0, next = 0; at < text.size; at = next) {
+    for (size_t at, next = 0; (at = next = skip_ascii_except(text, next, 'A', 26)) < text.size;) {
         int32_t character = text_next(text, &next);
-        bool may_change = character >= 0x80 || (character >= 'A' && character <= 'Z');
-        if (may_change && unicode_lower(character) != character) {
+        if (unicode_lower(character) != character) {
             rewrite_put(rewrite, at, next, unicode_lower(character), at);
             if (character == CAPITAL_I_WITH_DOT) {
                 rewrite_put(rewrite, next, next, DOT_ABOVE, at);
