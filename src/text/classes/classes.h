@@ -11,11 +11,11 @@ typedef json_t *Describe(TokenizerSettings *settings, Error *error);
 typedef struct {
     const char *name;
     Describe *describe;
-    TokenizerFile vocabulary;   /* what it reads when there is no tokenizer.json */
     const char *model_types[5]; /* whose default it is; ended by NULL */
     const char *forced_type; /* or NULL; for this model type Transformers ignores the named class */
-    bool gives_types;        /* token_type_ids is among its model_input_names */
-    bool exact_scores;       /* see SubwordModel */
+    TokenizerFile vocabulary; /* what it reads when there is no tokenizer.json */
+    bool gives_types;         /* token_type_ids is among its model_input_names */
+    bool exact_scores;        /* see SubwordModel */
 } TokenizerClass;
 
 /* The class that AutoTokenizer takes or, for an unknown one, the plain class, which runs

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/strings.h"
 #include "text/pipeline/category_table.h"
 
 enum { CHARACTER_BYTES = 4, CATEGORY_COUNT = COUNT_OF(CATEGORY_NAMES), SURROGATES = 0xd800 };
@@ -97,16 +98,25 @@ static size_t shared_escape_size(const char *escape) {
     return 0;
 }
 
+/* Whether the engines differ on what starts here: classes within classes, some counts, options. */
+static bool starts_unshared(const char *at, bool in_class) {
+    static const char *const INSIDE[] = {"[", "&&", NULL}, *const OUTSIDE[] = {"{,", "}+", "}?",
+                                                                               "(*", NULL};
+    for (const char *const *part = in_class ? INSIDE : OUTSIDE; *part; part++) {
+        if (string_starts_with(at, *part)) {
+            return true;
+        }
+    }
+    return !in_class && string_starts_with(at, "(?") && !strchr(":=!<>", at[2]) &&
+           !string_starts_with(at, "(?i:");
+}
+
 /* The first part of an expression that the engines read differently, or NULL. */
-static const char *find_unshared(const char *at) {
-    for (bool in_class = false; *at;) {
+static const char *find_unshared(Text expression) {
+    bool in_class = false;
+    for (const char *at = expression.data; at < expression.data + expression.size;) {
         size_t size = *at == '\\' ? shared_escape_size(at) : 1;
-        bool is_unshared = in_class ? *at == '[' || strncmp(at, "&&", 2) == 0
-                                    : strncmp(at, "}+", 2) == 0 || strncmp(at, "{,", 2) == 0 ||
-                                          strncmp(at, "(*", 2) == 0 ||
-                                          (strncmp(at, "(?", 2) == 0 && !strchr(":=!<>", at[2]) &&
-                                           strncmp(at, "(?i:", 4) != 0);
-        if (size == 0 || is_unshared) {
+        if (size == 0 || starts_unshared(at, in_class)) {
             return at;
         }
         in_class = *at == '[' || (in_class && *at != ']');
@@ -117,7 +127,7 @@ static const char *find_unshared(const char *at) {
 
 bool pattern_compile(Pattern *pattern, Text expression, Error *error) {
     *pattern = (Pattern){0};
-    const char *unshared = find_unshared(expression.data);
+    const char *unshared = find_unshared(expression);
     if (unshared) {
         return FAIL_INPUT(error,
                           "the regular expression '%.200s' is not supported, from byte %zu on; "

@@ -17,9 +17,10 @@ static inline Piece piece_slice(Piece piece, size_t start, size_t end) {
                    piece.origins ? piece.origins + start : NULL};
 }
 
-/* Where the bytes from `start` to a later `end` came from. */
+/* Where the bytes from `start` to a later `end` came from. Empty without origins. */
 static inline TextSpan piece_origin(Piece piece, size_t start, size_t end) {
-    return (TextSpan){piece.origins[start].start, piece.origins[end - 1].end};
+    return piece.origins ? (TextSpan){piece.origins[start].start, piece.origins[end - 1].end}
+                         : (TextSpan){0};
 }
 
 /* Memory for a changed piece. Starts zeroed. */
