@@ -43,8 +43,11 @@ static void take_word(Stage *stage, Piece word) {
     model->encode(model, word.text, (WordTokens){ids, spans});
     for (size_t i = 0; !ids->failed && i < BYTES_COUNT(spans, TextSpan); i++) {
         TextSpan span = BYTES_ITEMS(spans, TextSpan)[i];
-        add_offsets(encoding, piece_origin(word, span.start, span.end),
-                    encoding->pipeline->tokens[BYTES_ITEMS(ids, int32_t)[first + i]]);
+        int32_t id = BYTES_ITEMS(ids, int32_t)[first + i];
+        Text token = id == model->unknown && model->keeps_unknown_text
+                         ? text_slice(word.text, span.start, span.end)
+                         : encoding->pipeline->tokens[id];
+        add_offsets(encoding, piece_origin(word, span.start, span.end), token);
     }
 }
 

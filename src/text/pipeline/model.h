@@ -31,7 +31,8 @@ struct SubwordModel {
     Text prefix;     /* of a token that continues a word; `data` is NULL but for WordPiece */
     int32_t
         *byte_ids; /* of "<0x00>" and on, with -1 for a missing one; NULL without byte fallback */
-    bool is_never_tidied; /* Transformers does not tidy the decoded text of BPE */
+    bool keeps_unknown_text; /* so that its spaces are trimmed from offsets */
+    bool is_never_tidied;    /* Transformers does not tidy the decoded text of BPE */
     /* Scores count as written, as in Transformers' classes, not as the tokenizers package reads
      * them. */
     bool has_exact_scores;

@@ -41,6 +41,9 @@ void rewrite_replace(Rewrite *rewrite, size_t start, size_t end, Text content, s
     PieceBuffer *out = rewrite->out;
     if (!rewrite->has_changed) {
         rewrite->has_changed = true;
+        if (!out->text.data) { /* room for about all of it, in one allocation */
+            bytes_append(&out->text, rewrite->in.text.data, rewrite->in.text.size);
+        }
         bytes_truncate(&out->text, 0);
         bytes_truncate(&out->origins, 0);
     }

@@ -118,6 +118,7 @@ bool unigram_load(SubwordModel *model, json_t *settings, Arena *arena, Error *er
     *unigram = (Unigram){scores, lowest - UNKNOWN_PENALTY};
     model->encode = encode;
     model->state = unigram;
+    model->keeps_unknown_text = true;
     model->unknown = (int32_t)json_integer_value(unknown);
     return true;
 }
