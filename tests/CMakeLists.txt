@@ -28,7 +28,7 @@ function(add_test_folder folder)
   endforeach()
 endfunction()
 
-foreach(module base data metric net options report text)
+foreach(module base data metric net options report task text)
   add_test_folder(${module} ${module})
 endforeach()
 

@@ -85,4 +85,4 @@ class RowEncoder:
             return [self._convert(item, column, index, depth + 1) for item in items]
         what = str(cell) if isinstance(cell, float) else f"a value of type {type(cell).__name__}"
         self.odd.setdefault(column, what)
-        return {what: what}
+        return {what: None}

@@ -8,12 +8,6 @@ from ._tables import Row, is_dataset
 
 Names = dict[str, list[str | int]]  # for a column, what to write for each of its ids
 
-# The library's first choices of a column, in its order.
-USUAL_COLUMNS = {
-    "classify": ("label", "labels", "gold_label", "target", "class", "category", "sentiment"),
-    "ner": ("tags", "labels", "label", "tag"),
-}
-
 
 def class_names(data: Any) -> dict[str, list[str]]:
     """For each column that is a ClassLabel or a list of them."""
@@ -25,39 +19,20 @@ def class_names(data: Any) -> dict[str, list[str]]:
     return found
 
 
-def label_list(task: str, data: Any, values: Mapping[str, object]) -> list[str] | None:
-    """The names of the column that holds the task's labels, if it has any."""
-    names = {column.lower(): classes for column, classes in class_names(data).items()}
-    if not names or task not in USUAL_COLUMNS:
-        return None
-    if values.get("do_regression") or "label_column_names" in values:
-        return None
-    if "label_column_name" in values:
-        return names.get(str(values["label_column_name"]).lower())
-    usual = USUAL_COLUMNS[task]
-    if task == "ner":
-        kind = str(values.get("task_name", "ner")).lower()
-        usual = (f"{kind}_tags", kind, *usual)
-    columns = {column.lower() for column in data.features}
-    if task == "ner" and "input_ids" in columns and "labels" in names:
-        return names["labels"]
-    column = next((name for name in usual if name in columns), None)
-    if column is None and len(names) == 1:
-        return next(iter(names.values()))
-    return names.get(column or "")
-
-
-def names_to_use(task: str, data: Any, known: Sequence[str]) -> Names:
-    """Ids stay where the run has no names for them or wholly other ones, such as LABEL_0."""
-    ids = {name: index for index, name in enumerate(known)}
-
-    def spell(name: str) -> str | int:
-        """The library trims a name, and takes only ids for tokens."""
-        needs_id = name != name.strip() or (task == "ner" and "input_ids" in data.features)
-        return ids.get(name, name) if needs_id else name
-
-    found = class_names(data).items()
-    return {column: list(map(spell, own)) for column, own in found if ids.keys() & own}
+def names_to_use(data: Any, known: Mapping[str, Sequence[str]]) -> Names:
+    """`known` has the run's classes for each column. Ids stay where it has none, or wholly other
+    ones, such as LABEL_0."""
+    names: Names = {}
+    for column, own in class_names(data).items():
+        ids = {name: index for index, name in enumerate(known.get(column, ()))}
+        # The library trims a name, and takes only ids for tokens.
+        is_of_tokens = "input_ids" in data.features and not hasattr(data.features[column], "names")
+        if ids.keys() & own:
+            names[column] = [
+                ids.get(name, name) if is_of_tokens or name != name.strip() else name
+                for name in own
+            ]
+    return names
 
 
 def with_names(row: Row, names: Names) -> Row:

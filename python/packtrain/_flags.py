@@ -6,6 +6,7 @@ import functools
 import json
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,6 +29,7 @@ ADVICE = {
     ("max_new_tokens",): "generation_max_length limits the length of generated text",
     ("lr",): "did you mean learning_rate?",
 }
+READINGS = "To say what you mean, add "  # in an error, before the flags for each reading
 COMMANDS = {"predict": "load", "plan": "plan", "classify": "train", "mlm": "train"}
 
 
@@ -160,4 +162,17 @@ def as_keywords(message: str, renamed: Mapping[str, str]) -> str:
         return renamed.get(match[1], match[1]) + (match[2] or "")
 
     pattern = r'"[^"]*"|`[^`]*`|same command|(?<![\w/-])--(\w+)( true\b| false\b)?'
-    return re.sub(pattern, rewrite, message)
+    text, lead, readings = message.partition(READINGS)
+    return re.sub(pattern, rewrite, text) + lead + _as_arguments(readings)
+
+
+def _as_arguments(readings: str) -> str:
+    """From flags that can be pasted into a shell to keywords that can be pasted into a call."""
+
+    def rewrite(match: re.Match[str]) -> str:
+        value = "".join(shlex.split(match[2]))
+        is_bool = table()[match[1]]["type"] == "bool"
+        comma = "," if readings.startswith(" --", match.end()) else ""
+        return f"{match[1]}={value.title() if is_bool else repr(value)}{comma}"
+
+    return re.sub(r"--(\w+)[ =]((?:'[^']*'|\\'|[^ '])+)", rewrite, readings)

@@ -5,13 +5,14 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from . import _flags, _inputs
 from ._callbacks import Callbacks
 from ._child import Request, perform
-from ._classes import Names, label_list, names_to_use
+from ._classes import Names, class_names, names_to_use
 from ._console import open_console
 from ._errors import Error, InputError
 from ._metrics import Metric
@@ -73,6 +74,8 @@ class Job:
             functools.partial(_inputs.shape, self.task, self.values),
             self._adopt_classes(data, trains=flag == "train_file"),
         )
+        if staged.has_input_ids:  # as in Trainer, they count and their text does not
+            self.values.setdefault("prefer_input_ids", True)
         if staged.count == 0 and argument is None:
             raise InputError(f"{name} has no rows")
         for warning in staged.warnings():
@@ -82,11 +85,18 @@ class Job:
 
     def _adopt_classes(self, data: object, trains: bool) -> Names:
         """The names to write in place of the data's ids."""
-        if trains and (labels := label_list(self.task or "", data, self.values)):
-            self.values.setdefault("label_list", labels)
-        known = _inputs.items_in(self.values.get("label_list")) or self.model_labels
-        names = names_to_use(self.task or "", data, known)
-        if any(isinstance(name, int) for own in names.values() for name in own):
+        own = class_names(data)
+        listed = _inputs.items_in(self.values.get("label_list"))
+        has_classes = (
+            not self.values.get("do_regression") and "label_column_names" not in self.values
+        )
+        if trains and own and has_classes and not listed:
+            self.values.setdefault("class_names", own)
+        trained = self.values.get("class_names")
+        by_column = dict(trained) if isinstance(trained, Mapping) else {}
+        known = listed or self.model_labels or [*chain(*by_column.values())]
+        names = names_to_use(data, dict.fromkeys(own, known) | by_column)
+        if not by_column and any(isinstance(name, int) for some in names.values() for name in some):
             self.values.setdefault("label_list", known)
         return names
 

@@ -88,11 +88,11 @@ class Model:
 
 
 def _add_words(predictions: list[Prediction], path: Path, values: Mapping[str, object]) -> None:
-    """Whoever gave a text needs to know how it was split."""
+    """The library gives the words only of a raw text."""
     column = str(values.get("text_column_name", "tokens"))
     for prediction, row in zip(predictions, json.loads(path.read_bytes()), strict=False):
         if column in row and "input_ids" not in row:
-            prediction["tokens"] = row[column]
+            prediction.setdefault("tokens", row[column])
 
 
 def _refuse_unfinished(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Writes data that is in memory to files for the library, whose messages then name rows again."""
 
+import codecs
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -19,11 +20,12 @@ class StagedData:
         self.argument = argument
         self.path = folder / f"{argument}.json"
         self.count = 0
+        self.has_input_ids = False
         self._indexer = ".iloc" if is_frame(data) else ""
         self._encoder = RowEncoder()
 
     def write(self, items: Iterable[object], shape: Shaper, names: Names) -> None:
-        lines = bytearray(b"[")
+        lines = bytearray(codecs.BOM_UTF8 + b"[")  # which overrules the keyword `encoding`
         for item in items:
             row = shape(item)
             if row is None:
@@ -34,6 +36,7 @@ class StagedData:
             lines += b",\n" if self.count else b""
             lines += self._encoder.encode(with_names(row, names) if names else row, self.count)
             self.count += 1
+            self.has_input_ids |= "input_ids" in row
             if len(lines) > 1 << 20:
                 self._append(lines)
                 lines.clear()

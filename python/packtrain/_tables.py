@@ -11,7 +11,9 @@ from ._cells import plain
 from ._errors import InputError
 
 Row = Mapping[str, object]
-DATA_FILE = re.compile(r"([~.]*/.*|\S+)\.(txt|raw|csv|tsv|jsonl?|conllu?)(\.gz)?", re.IGNORECASE)
+DATA_FILE = re.compile(
+    r"([~.]*/.*|\S+)\.(txt|raw|csv|tsv|jsonl?|conllu?)(\.gz|\.zip)?", re.IGNORECASE
+)
 MEDIA_FEATURES = ("Audio", "Image", "Video", "Pdf", "Nifti")  # decoding needs more packages
 
 

@@ -102,29 +102,33 @@ bool classes_score(const int32_t *gold, const int32_t *predicted, size_t count, 
     return true;
 }
 
-bool classes_score_sets(const bool *gold, const bool *predicted, size_t count, size_t classes,
-                        ClassScores *scores, Error *error) {
+bool classes_score_sets(ScoredExamples examples, ClassScores *scores, Error *error) {
     *scores = no_scores();
-    if (count == 0 || classes == 0) {
+    if (examples.count == 0 || examples.classes == 0) {
         return true;
     }
-    ClassTally *tallies = calloc(classes, sizeof *tallies);
-    if (!tallies) {
-        return FAIL_MEMORY(error);
-    }
+    ClassTally *tallies = calloc(examples.classes, sizeof *tallies);
+    bool *gold = calloc(examples.classes, sizeof *gold);
+    double *values = calloc(examples.classes, sizeof *values);
+    bool ok = (tallies && gold && values) || FAIL_MEMORY(error);
     size_t wholly_right = 0;
-    for (size_t example = 0; example < count; example++) {
+    for (size_t example = 0; ok && example < examples.count; example++) {
+        examples.read(examples.context, example, gold, values);
         bool is_right = true;
-        for (size_t i = 0, cell = example * classes; i < classes; i++, cell++) {
-            tallies[i].right += gold[cell] && predicted[cell];
-            tallies[i].gold += gold[cell];
-            tallies[i].predicted += predicted[cell];
-            is_right &= gold[cell] == predicted[cell];
+        for (size_t i = 0; i < examples.classes; i++) {
+            tallies[i].right += gold[i] && values[i] > 0;
+            tallies[i].gold += gold[i];
+            tallies[i].predicted += values[i] > 0;
+            is_right &= gold[i] == (values[i] > 0);
         }
         wholly_right += is_right;
     }
-    average(tallies, classes, WEIGH_ALL, scores);
-    scores->accuracy = (double)wholly_right / (double)count;
+    if (ok) {
+        average(tallies, examples.classes, WEIGH_ALL, scores);
+        scores->accuracy = (double)wholly_right / (double)examples.count;
+    }
     free(tallies);
-    return true;
+    free(gold);
+    free(values);
+    return ok;
 }

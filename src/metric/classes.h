@@ -30,14 +30,21 @@ typedef struct {
 bool classes_score(const int32_t *gold, const int32_t *predicted, size_t count, size_t classes,
                    ClassScores *scores, Error *error);
 
-/* Several labels an example: both are [count, classes]. */
-bool classes_score_sets(const bool *gold, const bool *predicted, size_t count, size_t classes,
-                        ClassScores *scores, Error *error);
+/* Examples with a score for each class. They are read one at a time, as with thousands of classes
+ * all of them would not fit in memory. */
+typedef struct {
+    size_t count;
+    size_t classes;
+    void (*read)(void *context, size_t example, bool *gold, double *scores); /* both [classes] */
+    void *context;
+} ScoredExamples;
 
-/* The mean over classes of the area under each one's ROC curve; both are [count, classes].
- * Classes that are always or never true are left out, and if all are, it is NAN. */
-bool classes_roc_auc(const bool *gold, const double *scores, size_t count, size_t classes,
-                     double *area, Error *error);
+/* Several labels an example: those with a score above 0 are predicted. */
+bool classes_score_sets(ScoredExamples examples, ClassScores *scores, Error *error);
+
+/* The mean over classes of the area under each one's ROC curve. Classes that are always or never
+ * true are left out, and if all are, it is NAN. */
+bool classes_roc_auc(ScoredExamples examples, double *area, Error *error);
 
 typedef struct {
     double mse, pearson, spearman;

@@ -52,7 +52,7 @@ static States embed(Scope model, const ModelConfig *config, ModelInputs inputs) 
                     keys};
 }
 
-static Tensor attend(Scope layer, const ModelConfig *config, Tensor x, Rows rows) {
+static Tensor attend(Scope layer, const ModelConfig *config, Tensor x, RowPlaces rows) {
     const ModuleNames *names = config->family->modules;
     Attention attention = {.heads = config->heads, .dropout = config->attention_dropout};
     attention.query = layer_linear(scope_enter(layer, "%s", names->query), x, config->hidden);

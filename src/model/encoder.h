@@ -7,10 +7,10 @@
 typedef struct {
     Tensor tokens; /* [rows, length], like the types */
     Tensor types;
-    Rows rows;
+    RowPlaces rows;
     Tensor targets;        /* the slots whose output is wanted, unless there is a decoder */
     Tensor decoder_tokens; /* [rows, target length]; each row attends to the same row above */
-    Rows decoder_rows;
+    RowPlaces decoder_rows;
 } ModelInputs;
 
 /* Some tokens at some depth of the model. */

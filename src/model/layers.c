@@ -216,14 +216,14 @@ static Tensor of_key(Tensor x) {
     return tensor_reshape(x, DIMS(tensor_size(x, 0), 1, 1, tensor_size(x, 1)));
 }
 
-static Tensor split_heads(Scope scope, Tensor x, int64_t heads, Rows rows) {
+static Tensor split_heads(Scope scope, Tensor x, int64_t heads, RowPlaces rows) {
     return tensor_reshape(tensor_convert(x, scope.compute),
                           DIMS(tensor_size(rows.segments, 0), tensor_size(rows.segments, 1), heads,
                                tensor_size(x, 1) / heads));
 }
 
-Tensor layer_attention(Scope scope, Attention attention, Rows rows) {
-    Rows others = attention.attended ? *attention.attended : rows;
+Tensor layer_attention(Scope scope, Attention attention, RowPlaces rows) {
+    RowPlaces others = attention.attended ? *attention.attended : rows;
     Dims flat = tensor_shape(attention.query).dims;
     int64_t head_size = tensor_size(attention.query, 1) / attention.heads;
     Tensor scaled = attention.unscaled ? attention.query

@@ -116,6 +116,7 @@ void model_close(Model *model) {
         json_decref(model->json);
         json_decref(model->stored_labels);
         json_decref(model->labels);
+        json_decref(model->class_rows);
         parameters_free(&model->parameters);
         free(model);
     }
@@ -150,7 +151,7 @@ static bool collect_parameters(Model *model, Error *error) {
     }
     /* One token through the formulas names every parameter. */
     Tensor token = graph_input(graph, (Shape){DTYPE_I32, DIMS(1, 1)});
-    Rows row = {token, token, tensor_convert(token, DTYPE_U32)};
+    RowPlaces row = {token, token, tensor_convert(token, DTYPE_U32)};
     ModelInputs inputs = {token, token, row, tensor_reshape(token, DIMS(1)), token, row};
     model_logits(model, (Scope){.graph = graph, .collected = &model->parameters}, inputs);
     bool ok = graph_check(graph, error);
@@ -188,6 +189,10 @@ void model_hash(const Model *model, Hash *hash) {
     hash_add_text(hash, model->problem_type);
     for (size_t i = 0; i < json_array_size(model->labels); i++) {
         hash_add_text(hash, model_label(model, i));
+    }
+    for (size_t i = 0; i < json_array_size(model->class_rows); i++) {
+        hash_add(hash, &(json_int_t){json_integer_value(json_array_get(model->class_rows, i))},
+                 sizeof(json_int_t));
     }
     for (size_t i = 0; i < parameters_count(&model->parameters); i++) { /* and so all sizes */
         const Parameter *parameter = parameters_at(&model->parameters, i);

@@ -17,8 +17,11 @@ typedef struct {
     json_t *stored_labels;     /* the names in its id2label, in order; may be empty */
     int64_t stored_vocabulary; /* less than the config's after model_grow_vocabulary */
     int64_t trained_length;    /* the --max_seq_length that it was saved with, or 0 */
-    const char *problem_type;  /* to be saved; NULL for none */
-                               /* These three are set by model_attach_head. */
+    /* NULL keeps the stored layer that gives the classes. Otherwise it is an array with each
+     * class's row in that layer, or an empty one for a new layer. The model owns it. */
+    json_t *class_rows;
+    const char *problem_type; /* to be saved; NULL for none */
+                              /* These three are set by model_attach_head. */
     const Head *head;
     json_t *labels;
     Parameters parameters;

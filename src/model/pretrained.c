@@ -75,6 +75,11 @@ static bool can_start_from(const Model *model, Dims wanted, Dims stored) {
     return dims_equal(stored, wanted);
 }
 
+/* The layer that gives the classes comes last, as a weight and a bias. */
+static bool has_other_classes(const Model *model, size_t index) {
+    return model->class_rows && index + 2 >= parameters_count(&model->parameters);
+}
+
 /* Whether a parameter may start afresh, given what is stored under its name. */
 static bool allow_new(const Parameter *parameter, const StoredTensor *stored, const char *model,
                       PretrainedPolicy policy, Error *error) {
@@ -114,13 +119,19 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
     for (size_t i = 0; ok && i < parameters_count(parameters); i++) {
         const Parameter *parameter = parameters_at(parameters, i);
         const StoredTensor *stored = find_stored(pretrained, parameter->name);
-        if (stored && can_start_from(pretrained->model, parameter->dims, stored->dims)) {
+        bool is_unmatched =
+            has_other_classes(pretrained->model, i) &&
+            json_array_size(pretrained->model->class_rows) != (size_t)parameter->dims.at[0];
+        if (stored && !is_unmatched &&
+            can_start_from(pretrained->model, parameter->dims, stored->dims)) {
             pretrained->sources[i] = stored;
             continue;
         }
         ok = allow_new(parameter, stored, name, policy, error);
         bytes_printf(&fresh, "%s%s", fresh.size ? ", " : "", parameter->name);
-        if (stored) {
+        if (stored && dims_equal(stored->dims, parameter->dims)) {
+            bytes_printf(&fresh, " (the stored one is for other classes)");
+        } else if (stored) {
             bytes_printf(&fresh, " (%s replaces %s)", dims_text(parameter->dims).text,
                          dims_text(stored->dims).text);
         }
@@ -203,6 +214,21 @@ static void fill_added_rows(Dims wanted, Dims stored, float *values) {
     }
 }
 
+static bool reorder_rows(const json_t *rows, Dims dims, float *values, Error *error) {
+    size_t count = (size_t)dims.at[0];
+    size_t width = dims_product(dims) / count;
+    Bytes stored = {0};
+    bytes_append(&stored, values, count * width * sizeof *values);
+    for (size_t i = 0; !stored.failed && i < count; i++) {
+        size_t row = (size_t)json_integer_value(json_array_get(rows, i)) % count;
+        memcpy(values + i * width, BYTES_ITEMS(&stored, float) + row * width,
+               width * sizeof *values);
+    }
+    bool ok = !stored.failed || FAIL_MEMORY(error);
+    bytes_free(&stored);
+    return ok;
+}
+
 static bool read_stored(const Pretrained *pretrained, size_t index, float *values, Error *error) {
     const StoredTensor *stored = pretrained->sources[index];
     Digest *digest = &pretrained->digests[index];
@@ -243,7 +269,8 @@ bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, 
         if (ok) {
             fill_added_rows(parameter->dims, stored->dims, values);
         }
-        return ok;
+        return ok && (!has_other_classes(pretrained->model, index) ||
+                      reorder_rows(pretrained->model->class_rows, parameter->dims, values, error));
     }
     double deviation = config->family->has_decoder ? t5_initial_deviation(config, parameter->name)
                                                    : config->initial_deviation;

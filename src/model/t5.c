@@ -79,10 +79,10 @@ States t5_decode(Scope model, const ModelConfig *config, Tensor tokens, Tensor k
 
 typedef struct {
     const ModelConfig *config;
-    Rows rows;
+    RowPlaces rows;
     Tensor bias;
     Tensor source; /* in the decoder, with its rows */
-    Rows source_rows;
+    RowPlaces source_rows;
 } PackedRows;
 
 static Tensor attend_in_rows(void *context, Scope module, AttentionKind kind, int layer, Tensor x) {
@@ -111,7 +111,7 @@ static States run_rows(Scope model, PackedRows packed, Tensor tokens) {
                      (Attender){attend_in_rows, &packed});
 }
 
-Tensor t5_encode(Scope model, const ModelConfig *config, Tensor tokens, Rows rows) {
+Tensor t5_encode(Scope model, const ModelConfig *config, Tensor tokens, RowPlaces rows) {
     return run_rows(model, (PackedRows){.config = config, .rows = rows}, tokens).values;
 }
 

@@ -12,7 +12,7 @@ Tensor t5_logits(Scope model, const ModelConfig *config, States states, int64_t 
 /* The rest is shared with the decoder that keeps its keys and values. */
 
 /* tokens [rows, length] -> [rows x length, hidden]. */
-Tensor t5_encode(Scope model, const ModelConfig *config, Tensor tokens, Rows rows);
+Tensor t5_encode(Scope model, const ModelConfig *config, Tensor tokens, RowPlaces rows);
 
 /* Where a sublayer's keys and values come from: its own input, or the encoder's output. */
 typedef enum { ATTEND_SELF, ATTEND_SOURCE, ATTEND_KINDS } AttentionKind;

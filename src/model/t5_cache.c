@@ -35,7 +35,7 @@ static Tensor store(Tensor cache, Tensor seats, Tensor entries, Tensor values) {
 
 void t5_cache_sources(Scope model, const ModelConfig *config, CacheSize size, SeatedSources inputs,
                       Tensor *sources) {
-    Rows rows = {inputs.segments, inputs.positions, tensor_convert(inputs.tokens, DTYPE_U32)};
+    RowPlaces rows = {inputs.segments, inputs.positions, tensor_convert(inputs.tokens, DTYPE_U32)};
     Tensor encoded = t5_encode(model, config, inputs.tokens, rows);
     /* Padding goes to a seat past the last, and so nowhere. */
     Tensor seats = tensor_select(

@@ -150,13 +150,10 @@ static bool check_file(bool is_needed, const char *need, const char *file, const
     return !is_needed || file || FAIL_INPUT(error, "--%s needs --%s", need, flag);
 }
 
-static bool check_validation(const Options *options, const char *task, bool is_needed,
-                             const char *need, Error *error) {
+static bool check_validation(const Options *options, bool is_needed, const char *need,
+                             Error *error) {
     if (!is_needed || options->validation_file) {
         return true;
-    }
-    if (!task || !option_applies(ROW(validation_split_percentage), task)) {
-        return FAIL_INPUT(error, "--%s needs --validation_file", need);
     }
     if (options->validation_split_percentage == 0) {
         return FAIL_INPUT(
@@ -167,13 +164,13 @@ static bool check_validation(const Options *options, const char *task, bool is_n
            FAIL_INPUT(error, "--%s needs --validation_file, or a --train_file to split", need);
 }
 
-static bool complete_actions(Options *options, const char *task, Error *error) {
+static bool complete_actions(Options *options, Error *error) {
     bool has_action = options->do_train || options->do_eval || options->do_predict;
     bool has_strategy = !string_equal(options->eval_strategy, "no");
     if (!check_file(options->do_train, "do_train", options->train_file, "train_file", error) ||
-        !check_validation(options, task, options->do_eval, "do_eval", error) ||
-        !check_validation(options, task, has_strategy, "eval_strategy", error) ||
-        !check_validation(options, task, options->eval_on_start, "eval_on_start", error) ||
+        !check_validation(options, options->do_eval, "do_eval", error) ||
+        !check_validation(options, has_strategy, "eval_strategy", error) ||
+        !check_validation(options, options->eval_on_start, "eval_on_start", error) ||
         !check_file(options->sample_submission, "sample_submission", options->test_file,
                     "test_file", error) ||
         !check_file(options->do_predict, "do_predict", options->test_file, "test_file", error)) {
@@ -256,7 +253,7 @@ bool options_check(Options *options, const char *task, Listener listener, Error 
         !complete_device(options, error) || !complete_optimizer(options, error) ||
         !complete_intervals(options, error) || !complete_saving(options, error) ||
         !lists_check_labels(options, error) || !task_rules_check(options, task, error) ||
-        !complete_actions(options, task, error)) {
+        !complete_actions(options, error)) {
         return false;
     }
     report_overruled(options, listener);

@@ -26,6 +26,10 @@ static json_t *split(const char *text, const char *separator) {
     return items;
 }
 
+json_t *options_split(const char *list) {
+    return list ? split(list, ",") : NULL;
+}
+
 bool lists_has_only_strings(const json_t *array) {
     size_t i = 0;
     while (json_is_string(json_array_get(array, i))) {

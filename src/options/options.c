@@ -28,6 +28,12 @@ bool options_set(Options *options, const char *name, const char *value, Error *e
     return row && option_assign(options, row, value, error);
 }
 
+const char *options_text(const Options *options, const char *name) {
+    Error error;
+    const OptionRow *row = names_find(name, &error);
+    return row ? option_text(options, row) : NULL;
+}
+
 bool options_given(const Options *options, const char *name) {
     Error error;
     const OptionRow *row = names_find(name, &error);

@@ -75,9 +75,8 @@ bool options_given(const Options *options, const char *name);
  * - resume_from_checkpoint, which is unset for false;
  * - do_eval, from --eval_strategy, unless no --do_* flag is on: that case is left to the caller;
  * - task_name: "ner" in ner if unset, and in lower case in classify;
- * - text_column_names in classify, from --text_column_name;
  * - model_type, which is unset when a model or a configuration is named.
- * Each action must have its file, though mlm and classify can evaluate on a part of --train_file.
+ * Each action must have its file, though an evaluation can take a part of --train_file.
  * Whether a model is needed is the caller's to check. */
 bool options_check(Options *options, const char *task, Listener listener, Error *error);
 
@@ -97,6 +96,12 @@ json_t *options_record_data(const Options *options);
 
 /* A new JSON object with the flags that the user set, but for secrets. */
 json_t *options_record_given(const Options *options);
+
+/* The value of an option that is held as a string, by any of its names. NULL if it is unset. */
+const char *options_text(const Options *options, const char *name);
+
+/* A new JSON array with the items of a LIST option, or NULL for NULL. */
+json_t *options_split(const char *list);
 
 /* A new JSON array with the names in --label_list, or NULL if it is unset. */
 json_t *options_labels(const Options *options);

@@ -16,6 +16,10 @@ static const struct {
     {ROW(config_overrides), ROW(model_name_or_path), "it is for a new model of --model_type"},
     {ROW(config_overrides), ROW(config_name), "edit that configuration instead"},
     {ROW(label_column_name), ROW(label_column_names), "leave one out"},
+    {ROW(text_template), ROW(text_column_name), "leave one out"},
+    {ROW(text_template), ROW(text_column_names), "leave one out"},
+    {ROW(multi_label), ROW(do_regression), "a regression has no classes"},
+    {ROW(multi_label), ROW(soft_labels), "soft labels add up to 1, for one class a row"},
     {ROW(soft_labels), ROW(do_regression), "a regression has no classes"},
     {ROW(class_weights), ROW(do_regression), "a regression has no classes"},
 };
@@ -76,24 +80,17 @@ static bool complete_glue_task(Options *options, Error *error) {
                       canonical);
 }
 
-static bool complete_text_columns(Options *options, Error *error) {
-    const char *one = options->text_column_name;
-    if (!options->text_column_names) {
-        options->text_column_names = one;
-    }
-    return !one || string_equal(one, options->text_column_names) ||
-           FAIL_INPUT(error,
-                      "--text_column_name cannot go with --text_column_names: leave one out");
-}
-
 bool task_rules_check(Options *options, const char *task, Error *error) {
-    if (is_task(task, "ner") && !options->task_name) {
+    if (is_task(task, "ner") && !options->task_name) { /* as checkpoints record it */
         options->task_name = "ner";
     }
-    if (is_task(task, "classify") &&
-        (!complete_text_columns(options, error) ||
-         (options->task_name && !complete_glue_task(options, error)))) {
+    if (is_task(task, "classify") && options->task_name && !complete_glue_task(options, error)) {
         return false;
+    }
+    if (options->text_column_name && options->text_column_names &&
+        !string_equal(options->text_column_name, options->text_column_names)) {
+        return FAIL_INPUT(error,
+                          "--text_column_name cannot go with --text_column_names: leave one out");
     }
     return check_clashes(options, error) && check_from_scratch(options, error) &&
            check_replacements(options, error);

@@ -1,34 +1,34 @@
-/* A corpus as examples for masked language modelling, with masks drawn on demand. */
+/* A run of a corpus's rows as examples. By line, each row that is not blank is one. Otherwise all
+ * are laid end to end, each within its own special tokens, and cut into blocks. */
 #ifndef PACKTRAIN_TASK_CORPUS_BLOCKS_H
 #define PACKTRAIN_TASK_CORPUS_BLOCKS_H
 
+#include "data/batch/dataset.h"
 #include "data/corpus/corpus.h"
-#include "task/task.h"
 
-/* A run of a corpus's rows. By line, each that is not blank is an example. Otherwise all are laid
- * end to end, each within its own special tokens, and cut into blocks. */
 typedef struct {
-    const TaskSetup *setup;
     CorpusRows rows;
     size_t first_row, end_row;
-    bool redraws; /* new masks in every epoch; otherwise the same in every run */
-    /* Set by mlm_text_dataset. */
+    TokenFrame frame;
+    size_t max_length;
+    bool by_line;
+    /* Set by blocks_measure. */
     size_t first_filled;
     size_t token_count;
     size_t cut_count;
     size_t skipped_count; /* blank rows, by line */
-} MlmText;
+} Blocks;
 
-/* The first `limit` examples; none if every row is blank. Borrows the text. */
-Dataset mlm_text_dataset(MlmText *text, size_t limit);
+/* The count, longest and content of the first `limit` examples; none if every row is blank. */
+Dataset blocks_measure(Blocks *blocks, size_t limit);
 
-/* Notes the blank rows that make no example, unless there are none. */
-void mlm_report_skipped(const TaskSetup *setup, Split split, size_t count);
-
-/* The row in which an example begins. */
-size_t mlm_text_first_row(const MlmText *text, size_t index);
+size_t blocks_length(const Blocks *blocks, size_t index);
 
 /* The row from which a token of an example comes. */
-size_t mlm_text_row_at(const MlmText *text, size_t index, size_t position);
+size_t blocks_row_at(const Blocks *blocks, size_t index, size_t position);
+
+/* Hands over an example's tokens in order, a run of text or of special tokens at a time. */
+typedef void TakeTokens(void *context, const int32_t *ids, size_t count, bool is_text);
+void blocks_read(const Blocks *blocks, size_t index, TakeTokens *take, void *context);
 
 #endif

@@ -22,16 +22,7 @@ void ranking_offer(Ranking *ranking, size_t index, double loss) {
     ranking->at[place] = (Ranked){index, loss};
 }
 
-double losses_mean(const float *losses, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        sum += losses[i];
-    }
-    return sum / (double)count;
-}
-
-/* A new string of at most `limit` bytes and an ellipsis, which ends between two characters. */
-static json_t *excerpt(const char *text, size_t limit) {
+json_t *text_excerpt(const char *text, size_t limit) {
     size_t size = strnlen(text, limit);
     while (size > 0 && (text[size] & 0xc0) == 0x80) {
         size--;
@@ -39,18 +30,50 @@ static json_t *excerpt(const char *text, size_t limit) {
     return json_sprintf("%.*s%s", (int)size, text, text[size] ? "\u2026" : "");
 }
 
-bool findings_add_mistake(json_t *findings, Mistake mistake, Error *error) {
+bool findings_add_mistake(json_t *findings, size_t line, Mistake *mistake, double loss,
+                          Error *error) {
+    static const char *const KEYS[] = {"text", "expected", "predicted"};
+    Bytes *texts[] = {&mistake->text, &mistake->expected, &mistake->predicted};
     if (!json_object_get(findings, "worst")) {
         json_object_set_new(findings, "worst", json_array());
     }
-    json_t *row = json_pack("{s:o*, s:o, s:o, s:o, s:o}", "line",
-                            mistake.line ? json_integer((json_int_t)mistake.line) : NULL, "text",
-                            excerpt(mistake.text, LONGEST_TEXT), "expected",
-                            excerpt(mistake.expected, LONGEST_TEXT), "predicted",
-                            excerpt(mistake.predicted, LONGEST_TEXT), "loss",
-                            json_real_or_null(mistake.loss));
-    return json_array_append_new(json_object_get(findings, "worst"), row) == 0 ||
+    json_t *row = json_pack("{s:o*}", "line", line ? json_integer((json_int_t)line) : NULL);
+    bool ok = json_array_append_new(json_object_get(findings, "worst"), row) == 0;
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
+        ok = ok && !texts[i]->failed &&
+             json_object_set_new(row, KEYS[i], text_excerpt(bytes_text(texts[i]), LONGEST_TEXT)) ==
+                 0;
+        bytes_free(texts[i]);
+    }
+    return (ok && json_object_set_new(row, "loss", json_real_or_null(loss)) == 0) ||
            FAIL_MEMORY(error);
+}
+
+/* A row's loss is the mean over its targets that have a label. */
+bool findings_examine(const Task *task, Split split, Outputs outputs, json_t *findings,
+                      Error *error) {
+    const TaskKind *kind = task->kind;
+    Ranking worst = {0};
+    for (size_t i = 0; kind->describe && i < rows_count(&task->rows[split]); i++) {
+        RowOutputs own = task_row_outputs(task, split, outputs, i);
+        double sum = 0;
+        size_t weighed = 0;
+        for (size_t target = 0; target < own.count; target++) {
+            sum += own.losses[target];
+            weighed += own.targets[target].weight > 0;
+        }
+        if (weighed > 0) {
+            ranking_offer(&worst, i, sum / (double)weighed);
+        }
+    }
+    bool ok = !kind->examine || kind->examine(task, split, outputs, findings, error);
+    for (size_t i = 0; ok && i < worst.count; i++) {
+        RowOutputs own = task_row_outputs(task, split, outputs, worst.at[i].index);
+        Mistake mistake = {0};
+        ok = kind->describe(task, own, &mistake, error);
+        ok &= findings_add_mistake(findings, own.row->line, &mistake, worst.at[i].loss, error);
+    }
+    return ok;
 }
 
 typedef struct {
@@ -97,7 +120,7 @@ bool findings_set_labels(json_t *findings, const LabelScore *scores, size_t coun
     for (size_t i = 0; ok && i < kept; i++) {
         LabelScore score = scores[candidates[i].index];
         json_t *row =
-            json_pack("{s:o, s:f, s:f, s:f, s:I}", "label", excerpt(score.name, LONGEST_NAME),
+            json_pack("{s:o, s:f, s:f, s:f, s:I}", "label", text_excerpt(score.name, LONGEST_NAME),
                       "precision", score.retrieval.precision, "recall", score.retrieval.recall,
                       "f1", score.retrieval.f1, "support", (json_int_t)score.support);
         ok = json_array_append_new(rows, row) == 0;
@@ -135,7 +158,7 @@ static json_t *matrix_as_json(const Matrix *matrix, const json_t *classes) {
             json_t *cell = json_integer((json_int_t)matrix->counts[row][column]);
             failures += json_array_append_new(cells, cell) != 0;
         }
-        failures += json_array_append_new(names, excerpt(name, LONGEST_NAME)) != 0;
+        failures += json_array_append_new(names, text_excerpt(name, LONGEST_NAME)) != 0;
         failures += json_array_append_new(rows, cells) != 0;
     }
     json_t *whole = failures == 0 ? json_pack("{s:O, s:O}", "labels", names, "counts", rows) : NULL;

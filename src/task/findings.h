@@ -2,9 +2,15 @@
 #ifndef PACKTRAIN_TASK_FINDINGS_H
 #define PACKTRAIN_TASK_FINDINGS_H
 
-#include <jansson.h>
-
 #include "metric/classes.h"
+#include "task/task.h"
+
+/* Adds "worst", and what else the task can say, such as "labels" and "confusion". */
+bool findings_examine(const Task *task, Split split, Outputs outputs, json_t *findings,
+                      Error *error);
+
+/* A new string of at most `limit` bytes and an ellipsis, which ends between two characters. */
+json_t *text_excerpt(const char *text, size_t limit);
 
 enum { MOST_WORST = 20 };
 
@@ -21,19 +27,9 @@ typedef struct {
 
 void ranking_offer(Ranking *ranking, size_t index, double loss);
 
-double losses_mean(const float *losses, size_t count);
-
-/* The texts are UTF-8 of any length. */
-typedef struct {
-    size_t line; /* 0 if unknown */
-    const char *text;
-    const char *expected;
-    const char *predicted;
-    double loss;
-} Mistake;
-
-/* Appends to "worst". */
-bool findings_add_mistake(json_t *findings, Mistake mistake, Error *error);
+/* Appends to "worst", and frees the mistake's texts. `line` is 0 if unknown. */
+bool findings_add_mistake(json_t *findings, size_t line, Mistake *mistake, double loss,
+                          Error *error);
 
 typedef struct {
     const char *name;

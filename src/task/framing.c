@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "task/task.h"
+
 static void append(Framed *framed, const int32_t *ids, size_t count) {
     bytes_append(&framed->tokens, ids, count * sizeof *ids);
 }

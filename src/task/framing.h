@@ -2,7 +2,8 @@
 #ifndef PACKTRAIN_TASK_FRAMING_H
 #define PACKTRAIN_TASK_FRAMING_H
 
-#include "task/task.h"
+#include "data/batch/examples.h"
+#include "task/setup.h"
 
 /* A zeroed Framed is empty. Framing again reuses its memory. */
 typedef struct {

@@ -1,22 +1,48 @@
-/* Which of the rows that were read each split uses. */
+#include "task/holdout.h"
+
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/random.h"
-#include "task/classify/classify.h"
+#include "base/strings.h"
 
-enum { DEFAULT_HELD_OUT_PERCENT = 10 };
+bool holdout_is_assumed(const TaskKind *kind, const Options *options) {
+    double percent = options->validation_split_percentage;
+    return isnan(percent) ? kind->holdout != HOLDOUT_ON_REQUEST : percent > 0;
+}
+
+double holdout_percent(const Task *task) {
+    const TaskSetup *setup = &task->setup;
+    double percent = setup->options->validation_split_percentage;
+    bool takes_first = task->kind->holdout == HOLDOUT_FIRST_ROWS;
+    bool applies = setup->wanted[SPLIT_EVAL] ||
+                   (setup->wanted[SPLIT_TRAIN] && (takes_first || !isnan(percent)));
+    return setup->options->validation_file || !applies ? 0
+           : !isnan(percent)                           ? percent
+           : takes_first                               ? 5
+                                                       : 10;
+}
+
+size_t holdout_first_rows(const Task *task, size_t count) {
+    size_t held = (size_t)nearbyint(holdout_percent(task) * (double)count / 100);
+    if (held > 0) {
+        event_note(task->setup.listener,
+                   "Holding out the first %zu of %zu rows for validation "
+                   "(--validation_split_percentage %g)",
+                   held, count, holdout_percent(task));
+    }
+    return held;
+}
 
 typedef struct {
     double stratum;
     uint64_t lot;
     size_t index;
-} Ticket;
+} SortKey;
 
 static int by_stratum(const void *left, const void *right) {
-    const Ticket *a = left;
-    const Ticket *b = right;
+    const SortKey *a = left;
+    const SortKey *b = right;
     if (a->stratum != b->stratum) {
         return a->stratum < b->stratum ? -1 : 1;
     }
@@ -34,126 +60,88 @@ static double stratum_of(json_t *label) {
     return json_is_real(label) ? json_real_value(label) : (double)(hash >> 11);
 }
 
-/* Orders the rows by label and takes them at even distances, which gives each class its share.
- * The choice does not depend on --seed, so that runs stay comparable. */
-static bool hold_out(Classify *classify, double percent, Error *error) {
-    const Options *options = classify->task.setup.options;
-    size_t count = classify_count(classify, SPLIT_TRAIN);
-    Ticket *tickets = calloc(count + 1, sizeof *tickets);
-    bool *held = calloc(count + 1, sizeof *held);
-    bool ok = (tickets && held) || FAIL_MEMORY(error);
-    uint64_t key =
-        random_named(options->data_seed >= 0 ? (uint64_t)options->data_seed : 0, "hold out");
-    for (size_t i = 0; ok && i < count; i++) {
-        tickets[i] = (Ticket){stratum_of(classify_row(classify, SPLIT_TRAIN, i)->label),
-                              random_bits(key, i), i};
+/* Orders the rows by label and marks them at even distances, which gives each class its share and
+ * leaves it a row. The choice does not depend on --seed, so that runs stay comparable. */
+static bool mark_evenly(const Task *task, bool *is_held, Error *error) {
+    const Rows *rows = &task->rows[SPLIT_TRAIN];
+    int64_t seed = task->setup.options->data_seed;
+    size_t role = task_label_role(task);
+    size_t count = rows_count(rows);
+    SortKey *keys = calloc(count, sizeof *keys);
+    if (!keys) {
+        return FAIL_MEMORY(error);
     }
-    if (ok) {
-        qsort(tickets, count, sizeof *tickets, by_stratum);
-    }
-    for (size_t i = 0, taken = 0; ok && i < count; i++) {
-        bool opens_class = i == 0 || (classify->problem == PROBLEM_SINGLE &&
-                                      tickets[i].stratum != tickets[i - 1].stratum);
-        held[tickets[i].index] =
-            !opens_class && (double)taken + 0.5 <= (double)(i + 1) * percent / 100;
-        taken += held[tickets[i].index];
-    }
-    const TextRow **rows = BYTES_ITEMS(&classify->taken[SPLIT_TRAIN], const TextRow *);
-    size_t kept = 0;
-    for (size_t i = 0; ok && i < count; i++) {
-        if (held[i]) {
-            BYTES_PUSH(&classify->taken[SPLIT_EVAL], const TextRow *, rows[i]);
-        } else {
-            rows[kept++] = rows[i];
-        }
-    }
-    bytes_truncate(&classify->taken[SPLIT_TRAIN], kept * sizeof *rows);
-    free(tickets);
-    free(held);
-    if (ok && kept < count) {
-        event_note(classify->task.setup.listener,
-                   "Holding out %zu of %zu rows for validation, evenly over the labels "
-                   "(--validation_split_percentage %g)",
-                   count - kept, count, percent);
-    }
-    return ok;
-}
-
-static void shuffle(Bytes *taken, uint64_t seed) {
-    const TextRow **rows = BYTES_ITEMS(taken, const TextRow *);
-    for (size_t i = BYTES_COUNT(taken, const TextRow *); i > 1; i--) {
-        size_t other = random_bits(random_named(seed, "shuffle"), i) % i;
-        const TextRow *row = rows[other];
-        rows[other] = rows[i - 1];
-        rows[i - 1] = row;
-    }
-}
-
-/* A row without a label can only be predicted. */
-static bool take_usable(Classify *classify, Split split, Error *error) {
-    const TextRow *rows = BYTES_ITEMS(&classify->files[split], TextRow);
-    size_t count = BYTES_COUNT(&classify->files[split], TextRow);
-    const TextRow *first_left_out = NULL;
+    uint64_t key = random_named(seed >= 0 ? (uint64_t)seed : 0, "hold out");
     for (size_t i = 0; i < count; i++) {
-        if (rows[i].label || split == SPLIT_PREDICT) {
-            BYTES_PUSH(&classify->taken[split], const TextRow *, &rows[i]);
-        } else if (!first_left_out) {
-            first_left_out = &rows[i];
-        }
+        json_t *label = role < MOST_ROLES ? rows_at(rows, i)->cells[role] : NULL;
+        keys[i] = (SortKey){stratum_of(label), random_bits(key, i), i};
     }
-    if (first_left_out && classify_count(classify, split) == 0) {
-        return FAIL_INPUT(error, "%s: no row has a label, so there is nothing to %s",
-                          first_left_out->place.path,
-                          split == SPLIT_TRAIN ? "learn from" : "score");
+    qsort(keys, count, sizeof *keys, by_stratum);
+    bool has_classes = role < MOST_ROLES && json_is_string(rows_at(rows, 0)->cells[role]);
+    double percent = holdout_percent(task);
+    size_t held = 0;
+    for (size_t i = 1; i < count; i++) {
+        bool opens_class = has_classes && keys[i].stratum != keys[i - 1].stratum;
+        is_held[keys[i].index] =
+            !opens_class && (double)held + 0.5 <= (double)(i + 1) * percent / 100;
+        held += is_held[keys[i].index];
     }
-    if (first_left_out) {
-        event_warning(classify->task.setup.listener,
-                      "%s:%zu: there is no label; such rows are left out (%zu in all)",
-                      first_left_out->place.path, first_left_out->place.line,
-                      count - classify_count(classify, split));
+    free(keys);
+    if (held > 0) {
+        event_note(
+            task->setup.listener,
+            "Holding out %zu of %zu rows for validation%s (--validation_split_percentage %g)", held,
+            count,
+            role < MOST_ROLES && task->kind->roles[role].type == TYPE_LABEL
+                ? ", evenly over the labels"
+                : "",
+            percent);
     }
     return true;
 }
 
-/* The start of a file that is sorted by label. */
-static void warn_of_one_class(const Classify *classify, Split split) {
-    size_t count = classify_count(classify, split);
-    bool are_equal = split == SPLIT_TRAIN && count > 1;
-    for (size_t i = 1; are_equal && i < count; i++) {
-        are_equal = json_equal(classify_row(classify, split, i)->label,
-                               classify_row(classify, split, 0)->label);
+bool holdout_take(Task *task, Error *error) {
+    Rows *rows = &task->rows[SPLIT_TRAIN];
+    size_t count = rows_count(rows);
+    if (count == 0 || holdout_percent(task) == 0) {
+        return true;
     }
-    if (are_equal) {
-        event_warning(classify->task.setup.listener,
-                      "the %zu rows that --max_train_samples takes all have the same label; add "
-                      "--shuffle_train_dataset",
-                      count);
+    bool takes_first = task->kind->holdout == HOLDOUT_FIRST_ROWS;
+    size_t first = takes_first ? holdout_first_rows(task, count) : 0;
+    bool *is_held = calloc(count, sizeof *is_held);
+    bool ok = (is_held || FAIL_MEMORY(error)) && (takes_first || mark_evenly(task, is_held, error));
+    size_t kept = 0;
+    for (size_t i = 0; ok && i < count; i++) {
+        Row row = *rows_at(rows, i);
+        *rows_at(rows, i) = (Row){0};
+        if (i < first || is_held[i]) {
+            ok = rows_add(&task->rows[SPLIT_EVAL], &row, error);
+        } else {
+            *rows_at(rows, kept++) = row;
+        }
     }
+    free(is_held);
+    rows_truncate(rows, kept);
+    if (ok && kept == 0) {
+        return FAIL_INPUT(error,
+                          "%s: all the text is in the rows that are held out; lower "
+                          "--validation_split_percentage, or give --validation_file",
+                          task->setup.options->train_file);
+    }
+    return ok && (kept < count || !task->setup.wanted[SPLIT_EVAL] ||
+                  holdout_skip_evaluation(task, error));
 }
 
-bool classify_take_rows(Classify *classify, Error *error) {
-    TaskSetup *setup = &classify->task.setup;
+bool holdout_skip_evaluation(Task *task, Error *error) {
+    TaskSetup *setup = &task->setup;
     const Options *options = setup->options;
-    bool ok = true;
-    for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        ok = take_usable(classify, split, error);
+    if (!setup->assumed || options->eval_on_start || !string_equal(options->eval_strategy, "no")) {
+        return FAIL_INPUT(error,
+                          "%s: the part that is held out has no examples; raise "
+                          "--validation_split_percentage, or give --validation_file",
+                          options->train_file);
     }
-    double percent = options->validation_split_percentage;
-    if (ok && !options->validation_file && (setup->wanted[SPLIT_EVAL] || percent > 0)) {
-        ok = hold_out(classify, isnan(percent) ? DEFAULT_HELD_OUT_PERCENT : percent, error) &&
-             (!setup->wanted[SPLIT_EVAL] || classify_count(classify, SPLIT_EVAL) > 0 ||
-              task_skip_evaluation(setup, error));
-    }
-    if (options->shuffle_train_dataset) {
-        shuffle(&classify->taken[SPLIT_TRAIN], (uint64_t)options->shuffle_seed);
-    }
-    for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        size_t limit = split_info(options, split).limit;
-        if (classify_count(classify, split) > limit) {
-            bytes_truncate(&classify->taken[split], limit * sizeof(const TextRow *));
-            warn_of_one_class(classify, split);
-        }
-        ok = !classify->taken[split].failed || FAIL_MEMORY(error);
-    }
-    return ok;
+    event_note(setup->listener, "Nothing is evaluated, as no example is held out");
+    setup->wanted[SPLIT_EVAL] = false;
+    return true;
 }

@@ -2,19 +2,13 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "model/model.h"
+#include "task/cells.h"
 
 /* Also as 1.0, which is how a number comes out of a table with gaps. */
 static bool is_whole(const json_t *label, double *number) {
-    const char *text = json_string_value(label);
-    char *end = NULL;
-    *number = text ? strtod(text, &end) : json_is_true(label) ? 1 : json_number_value(label);
-    bool is_number = text ? end != text && !*end && !text[strspn(text, "-.0123456789")]
-                          : json_is_number(label) || json_is_boolean(label);
-    return is_number && *number == floor(*number);
+    return cell_number(label, number) && *number == floor(*number);
 }
 
 typedef struct {
@@ -27,18 +21,20 @@ static NumberKey key_of(double whole) {
     return key;
 }
 
-bool label_list_read(LabelList *list, const Options *options, Error *error) {
-    if (!options->label_list) {
+bool label_list_read(LabelList *list, json_t *names, Error *error) {
+    if (!names) {
         return true;
     }
-    *list = (LabelList){
-        .names = options_labels(options), .places = json_object(), .by_number = json_object()};
+    *list = (LabelList){.names = names, .places = json_object(), .by_number = json_object()};
     if (json_array_size(list->names) > MAX_LABELS) {
         return FAIL_INPUT(error, "--label_list has more than the limit of %d names", MAX_LABELS);
     }
-    bool ok = list->names != NULL;
+    bool ok = true;
     for (size_t place = 0; ok && place < json_array_size(list->names); place++) {
         json_t *name = json_array_get(list->names, place);
+        if (!json_is_string(name) || json_object_get(list->places, json_string_value(name))) {
+            return FAIL_INPUT(error, "the names of the classes must be texts that all differ");
+        }
         double number = 0;
         bool is_number = is_whole(name, &number);
         list->has_numbers |= is_number && number != (double)place;

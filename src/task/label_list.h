@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "options/options.h"
+#include "base/error.h"
 
 /* Zeroed without the flag. */
 typedef struct {
@@ -14,8 +14,8 @@ typedef struct {
     bool has_numbers;  /* as names, at other places than their own; then no label is a place */
 } LabelList;
 
-/* Free the list after a failure too. */
-bool label_list_read(LabelList *list, const Options *options, Error *error);
+/* Takes over the array of names; NULL leaves the list zeroed. Free it after a failure too. */
+bool label_list_read(LabelList *list, json_t *names, Error *error);
 void label_list_free(LabelList *list);
 
 /* Whether the label is -1, which marks an example without one. False without the flag. */

@@ -3,21 +3,16 @@
 #define PACKTRAIN_TASK_LABELS_H
 
 #include "base/arena.h"
-#include "task/task.h"
-
-typedef struct {
-    const char *path;
-    size_t line;
-} Place;
+#include "task/setup.h"
 
 typedef struct {
     const char *name;
     Split split;      /* the first that has it */
     Place place;      /* where that has it first */
-    int32_t class_id; /* after labels_settle; NO_LABEL if the model lacks it */
+    int32_t class_id; /* once there are classes; NO_LABEL if it is none of them */
 } SeenLabel;
 
-/* A zeroed Labels is empty. Read the splits in their order. */
+/* A zeroed Labels is empty. */
 typedef struct {
     Bytes seen;
     json_t *numbers; /* name -> index in `seen` */
@@ -25,21 +20,23 @@ typedef struct {
     bool keeps_order; /* of first sight, as for columns, instead of sorting */
 } Labels;
 
-/* Gives the index by which the name is known from now on. */
-bool labels_see(Labels *labels, const char *name, Split split, Place place, int32_t *index,
-                Error *error);
+/* Read the splits in their order. */
+bool labels_see(Task *task, const char *name, Split split, Place place, Error *error);
 void labels_free(Labels *labels);
 
-size_t labels_count(const Labels *labels);
-const SeenLabel *labels_at(const Labels *labels, size_t index);
-
-const SeenLabel *labels_find(const Labels *labels, const char *name); /* or NULL */
+/* NO_LABEL for a name that is no class. */
+int32_t labels_class(const Labels *labels, const char *name);
+bool labels_are_all_classes(const Labels *labels);
 
 /* Whether the classes can come only from the training file, even if nothing is trained. */
 bool labels_need_training_file(const TaskSetup *setup);
 
-/* Decides the classes and their order, and attaches a head for them to the model.
+/* Takes over the task's classes, and gives each label the class of its name, in any letter case.
  * A validation label that is no class is an error; a test label is only a warning. */
-bool labels_settle(Labels *labels, const Task *task, Error *error);
+bool labels_match(Task *task, json_t *classes, Error *error);
+
+/* Decides the classes and their order, matches them, and attaches a head for them to the model.
+ * A trained head is kept only if each class can be matched to one of its own. */
+bool labels_attach_head(Task *task, Error *error);
 
 #endif

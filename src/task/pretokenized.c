@@ -5,36 +5,30 @@
 
 #include "base/sizes.h"
 #include "base/strings.h"
+#include "task/cells.h"
 
-static const char ATTENTION_MASK[] = "attention_mask";
-static const char TOKEN_TYPES[] = "token_type_ids";
-
-static bool is_word_list(const json_t *value) {
-    return json_is_string(json_array_get(value, 0));
-}
-
-bool tokenized_is_offered(const Record *record) {
-    const json_t *ids = record_field(record, INPUT_IDS);
-    return json_is_array(ids) && !is_word_list(ids);
-}
-
-bool tokenized_names_ids(const char *column) {
+bool pretokenized_names_ids(const char *column) {
     return column && string_equal(column, INPUT_IDS);
 }
 
-bool tokenized_has_words(const Record *record, const json_t *except) {
-    bool found = false;
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (record->fields, key, value) {
-        found |= value != except && !id_columns_is_companion(key) && is_word_list(value);
+bool pretokenized_has_column(const char *column) {
+    return string_equal(column, INPUT_IDS) || string_equal(column, ATTENTION_MASK) ||
+           string_equal(column, TOKEN_TYPES) || string_equal(column, SPECIAL_TOKENS_MASK);
+}
+
+/* A list that a table holds in print takes the place of that string. NULL if the cell is empty. */
+static json_t *list_cell(const Record *record, const char *name) {
+    json_t *cell = cell_named(record, name);
+    json_t *list = json_is_string(cell) ? cell_list(cell) : NULL;
+    if (list && json_object_set_new(record->fields, record_key(record, name), list) == 0) {
+        return list;
     }
-    return found;
+    return cell_is_empty(cell) ? NULL : cell;
 }
 
 static bool fail_list(const Record *record, const char *name, Error *error) {
     const json_t *cell = record_field(record, name);
-    return FAIL_INPUT(error, "%s:%zu: \"%s\" must be a JSON list of whole numbers, but is %s",
+    return FAIL_INPUT(error, "%s:%zu: \"%s\" must be a list of whole numbers, but is %s",
                       record->path, record->line, name,
                       cell && !json_is_null(cell) ? "a single value" : "missing");
 }
@@ -47,9 +41,10 @@ static bool append_id(Bytes *ids, const Record *record, const char *name, const 
     if (!json_is_number(item) || id != floor(id) || id < 0 || id > INT32_MAX) {
         return FAIL_INPUT(error, "%s:%zu: item %zu of \"%s\" %s", record->path, record->line,
                           index + 1, name,
-                          json_is_array(item)  ? "is a list; give each row one flat list of ids"
-                          : id == IGNORE_INDEX ? "is -100, which can only pad the end of labels"
-                                               : "is no token id, which is a whole number from 0");
+                          json_is_array(item) ? "is a list; give each row one flat list of ids"
+                          : id == IGNORE_INDEX
+                              ? "is -100, which can only pad the end of labels"
+                              : "is no token id, which is a whole number from 0, without quotes");
     }
     if (model && id >= (double)model->config.vocabulary) {
         return FAIL_INPUT(error,
@@ -62,10 +57,9 @@ static bool append_id(Bytes *ids, const Record *record, const char *name, const 
     return !ids->failed || FAIL_MEMORY(error);
 }
 
-bool tokenized_column(const TokenRow *row, const Record *record, const char *name, json_t **list,
-                      Error *error) {
-    json_t *cell = record_field(record, name);
-    *list = json_is_null(cell) ? NULL : cell;
+bool pretokenized_column(const TokenRow *row, const Record *record, const char *name, json_t **list,
+                         Error *error) {
+    *list = list_cell(record, name);
     if (*list && !json_is_array(*list)) {
         return fail_list(record, name, error);
     }
@@ -74,17 +68,17 @@ bool tokenized_column(const TokenRow *row, const Record *record, const char *nam
                       record->path, record->line, row->padded_length, json_array_size(*list), name);
 }
 
-bool tokenized_flag(const json_t *list, size_t index) {
+bool pretokenized_flag(const json_t *list, size_t index) {
     const json_t *item = json_array_get(list, index);
     return json_is_true(item) || json_number_value(item) == 1;
 }
 
-bool tokenized_flags(const TokenRow *row, const Record *record, const char *name, json_t **list,
-                     Error *error) {
-    bool ok = tokenized_column(row, record, name, list, error);
+bool pretokenized_flags(const TokenRow *row, const Record *record, const char *name, json_t **list,
+                        Error *error) {
+    bool ok = pretokenized_column(row, record, name, list, error);
     for (size_t i = 0; ok && i < json_array_size(*list); i++) {
         const json_t *item = json_array_get(*list, i);
-        ok = tokenized_flag(*list, i) || json_is_false(item) ||
+        ok = pretokenized_flag(*list, i) || json_is_false(item) ||
              (json_is_number(item) && json_number_value(item) == 0) ||
              FAIL_INPUT(error, "%s:%zu: item %zu of \"%s\" must be 0 or 1", record->path,
                         record->line, i + 1, name);
@@ -94,7 +88,7 @@ bool tokenized_flags(const TokenRow *row, const Record *record, const char *name
 
 /* The first index from `start` at which the flag has this value, or `end`. */
 static size_t find_flag(const json_t *list, size_t start, size_t end, bool value) {
-    while (start < end && tokenized_flag(list, start) != value) {
+    while (start < end && pretokenized_flag(list, start) != value) {
         start++;
     }
     return start;
@@ -102,7 +96,7 @@ static size_t find_flag(const json_t *list, size_t start, size_t end, bool value
 
 static bool find_tokens(TokenRow *row, const Record *record, size_t *end, Error *error) {
     json_t *mask = NULL;
-    if (!tokenized_flags(row, record, ATTENTION_MASK, &mask, error)) {
+    if (!pretokenized_flags(row, record, ATTENTION_MASK, &mask, error)) {
         return false;
     }
     size_t length = row->padded_length;
@@ -127,7 +121,7 @@ static bool read_types(TokenRow *row, const Record *record, size_t end, const Mo
     if (model && model->config.token_types == 0) {
         return true;
     }
-    if (!tokenized_flags(row, record, TOKEN_TYPES, &types, error)) {
+    if (!pretokenized_flags(row, record, TOKEN_TYPES, &types, error)) {
         return false;
     }
     size_t second = find_flag(types, row->first, end, true);
@@ -146,8 +140,8 @@ static bool read_types(TokenRow *row, const Record *record, size_t end, const Mo
                       record->path, record->line, TOKEN_TYPES);
 }
 
-bool tokenized_read(TokenRow *row, const Record *record, const TaskSetup *setup, Error *error) {
-    const json_t *ids = record_field(record, INPUT_IDS);
+bool pretokenized_read(TokenRow *row, const Record *record, const TaskSetup *setup, Error *error) {
+    const json_t *ids = list_cell(record, INPUT_IDS);
     if (!json_is_array(ids)) {
         return fail_list(record, INPUT_IDS, error);
     }
@@ -161,48 +155,41 @@ bool tokenized_read(TokenRow *row, const Record *record, const TaskSetup *setup,
     return ok && read_types(row, record, end, setup->model, error);
 }
 
-bool tokenized_read_target(Framed *target, const Record *record, const char *name,
-                           const TaskSetup *setup, Error *error) {
-    const json_t *ids = record_field(record, name);
-    bytes_truncate(&target->tokens, 0);
-    size_t end = json_array_size(ids);
-    while (end > 0 && json_number_value(json_array_get(ids, end - 1)) == IGNORE_INDEX) {
+json_t *pretokenized_read_target(const Record *record, const char *name, const Model *model,
+                                 Error *error) {
+    const json_t *cell = list_cell(record, name);
+    size_t end = json_array_size(cell);
+    while (end > 0 && json_number_value(json_array_get(cell, end - 1)) == IGNORE_INDEX) {
         end--;
     }
-    bool ok = !ids || json_is_null(ids) || json_is_array(ids) || fail_list(record, name, error);
+    Bytes ids = {0};
+    bool ok = !cell || json_is_array(cell) || fail_list(record, name, error);
     for (size_t i = 0; ok && i < end; i++) {
-        ok = append_id(&target->tokens, record, name, ids, i, setup->model, error);
+        ok = append_id(&ids, record, name, cell, i, model, error);
     }
-    return ok;
+    json_t *target = ok ? tokens_as_json(BYTES_ITEMS(&ids, int32_t), end) : NULL;
+    bytes_free(&ids);
+    (void)(target || !ok || FAIL_MEMORY(error));
+    return target;
 }
 
-void tokenized_look_over(const TokenRow *row, const Record *record, const TaskSetup *setup,
-                         bool are_blocks) {
-    if (!setup->tokenizer) {
-        return;
-    }
+void pretokenized_look_over(const TokenRow *row, const Record *record, const Tokenizer *tokenizer,
+                            bool are_blocks, Listener listener) {
     Example example = framed_example(&row->framed);
-    if (example.length > 0 &&
-        example.tokens[example.length - 1] == tokenizer_pad_id(setup->tokenizer)) {
-        event_warning(setup->listener,
+    if (example.length > 0 && example.tokens[example.length - 1] == tokenizer_pad_id(tokenizer)) {
+        event_warning(listener,
                       "%s:%zu: the row ends with padding that no \"%s\" hides, so the model reads "
                       "it; add that column",
                       record->path, record->line, ATTENTION_MASK);
-    } else if (!are_blocks && !tokens_are_framed(example, tokenizer_frame(setup->tokenizer))) {
-        event_warning(setup->listener,
+    } else if (!are_blocks && !tokens_are_framed(example, tokenizer_frame(tokenizer))) {
+        event_warning(listener,
                       "%s:%zu: the ids lack the special tokens that the model's tokenizer puts "
                       "around a text; check that it made them",
                       record->path, record->line);
     }
 }
 
-void tokenized_announce(const TokenRow *row, const Record *record, const TaskSetup *setup,
-                        bool are_blocks) {
-    event_note(setup->listener, "%s: taking the tokens from \"" INPUT_IDS "\"", record->path);
-    tokenized_look_over(row, record, setup, are_blocks);
-}
-
-size_t tokenized_limit(const TaskSetup *setup) {
+size_t pretokenized_limit(const TaskSetup *setup) {
     return options_given(setup->options, "max_seq_length") ? setup->max_length
                                                            : model_max_length(setup->model);
 }
@@ -225,8 +212,8 @@ static bool split_pair(Example tokens, PairFrame frame, Example texts[2]) {
     return false;
 }
 
-bool tokenized_frame(Framed *framed, Example tokens, size_t limit, const TaskSetup *setup,
-                     Error *error) {
+bool pretokenized_frame(Framed *framed, Example tokens, size_t limit, const TaskSetup *setup,
+                        Error *error) {
     TaskSetup limited = *setup;
     limited.max_length = limit;
     TokenFrame frame = tokenizer_frame(setup->tokenizer);

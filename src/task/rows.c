@@ -1,68 +1,300 @@
 #include "task/rows.h"
 
-bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error) {
-    const char *files =
-        visitor.files ? visitor.files : split_info(setup->options, visitor.split).file;
-    Header header = !options_given(setup->options, "header") ? HEADER_UNKNOWN
-                    : setup->options->header                 ? HEADER_PRESENT
-                                                             : HEADER_ABSENT;
-    Reader *reader = reader_open((ReadRequest){files, visitor.content, setup->options->encoding,
-                                               setup->listener, header, NULL},
-                                 error);
-    ReadResult result = reader ? READ_RECORD : READ_FAILED;
-    const char *path = NULL;
-    size_t count = 0;
-    while (result == READ_RECORD && count < visitor.limit) {
-        Record record;
-        result = reader_next(reader, &record, error);
-        if (result == READ_RECORD) {
-            Visit visit = {&record, count++, record.path != path};
-            path = record.path;
-            result = visitor.visit(visitor.context, visit, error) ? READ_RECORD : READ_FAILED;
-        }
-    }
-    reader_close(reader);
-    if (result == READ_END && count == 0) {
-        return FAIL_INPUT(error, "%s: the file has no %s", files,
-                          visitor.files ? "rows" : "examples");
-    }
-    return result != READ_FAILED;
+#include <stdlib.h>
+#include <string.h>
+
+#include "task/cells.h"
+#include "task/columns.h"
+#include "task/task.h"
+
+/* Columns are chosen once the rows that were read ahead take about this much memory. The rest of a
+ * longer file must then bear the choice out. */
+enum { AHEAD_BYTES = 64 * 1024 * 1024 };
+
+Place row_place(const Row *row) {
+    return (Place){row->file->path, row->line};
 }
 
-const char *column_among(const Record *record, const char *const *names) {
-    const char *key = NULL;
-    for (; !key && *names; names++) {
-        key = record_key(record, *names);
+void row_free(Row *row) {
+    for (size_t i = 0; i < MOST_ROLES; i++) {
+        json_decref(row->cells[i]);
     }
-    return key;
+    if (row->tokens) {
+        bytes_free(&row->tokens->framed.tokens);
+    }
+    free(row->tokens);
+    json_decref(row->id);
+    *row = (Row){0};
 }
 
-bool column_fail(const Record *record, const char *what, const char *name, const char *flag,
-                 Error *error) {
-    Bytes columns = {0};
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (record->fields, key, value) {
-        bytes_printf(&columns, "%s%s", columns.size ? ", " : "", key);
-    }
-    error_set(error, ERROR_INPUT,
-              "%s:%zu: no column \"%s\" with %s, among: %.1000s. Add it, or name another with --%s",
-              record->path, record->line, name, what, bytes_text(&columns), flag);
-    bytes_free(&columns);
+bool row_frame(const Row *row, const json_t *pair, const TaskSetup *setup, Framed *framed,
+               Error *error) {
+    return row->tokens ? pretokenized_frame(framed, framed_example(&row->tokens->framed),
+                                            pretokenized_limit(setup), setup, error)
+                       : framed_from_text(framed, row->cells[ROLE_INPUT], pair, setup, error);
+}
+
+bool row_fail(const Row *row, Error *error) {
+    error_prefix(error, "%s:%zu: ", row->file->path, row->line);
     return false;
 }
 
-json_t *record_id(const Record *record, const Options *options, Error *error) {
-    static const char *const USUAL[] = {"id", "idx", "index", NULL};
-    const char *key =
-        options->id_column ? record_key(record, options->id_column) : column_among(record, USUAL);
-    if (!key && options->id_column) {
-        column_fail(record, "ids", options->id_column, "id_column", error);
-        return NULL;
+size_t rows_count(const Rows *rows) {
+    return BYTES_COUNT(&rows->items, Row);
+}
+
+Row *rows_at(const Rows *rows, size_t index) {
+    return &BYTES_ITEMS(&rows->items, Row)[index];
+}
+
+bool rows_add(Rows *rows, Row *row, Error *error) {
+    bytes_append(&rows->items, row, sizeof *row);
+    if (rows->items.failed) {
+        row_free(row);
     }
-    json_t *value = json_object_get(record->fields, key);
-    bool counts = value && !json_is_null(value) && (options->id_column || !json_is_array(value));
-    json_t *id = counts ? json_pack("{s:O}", key, value) : json_object();
-    (void)(id || FAIL_MEMORY(error));
-    return id;
+    return !rows->items.failed || FAIL_MEMORY(error);
+}
+
+void rows_truncate(Rows *rows, size_t count) {
+    for (size_t i = rows_count(rows); i > count; i--) {
+        row_free(rows_at(rows, i - 1));
+        bytes_truncate(&rows->items, (i - 1) * sizeof(Row));
+    }
+}
+
+void rows_free(Rows *rows) {
+    rows_truncate(rows, 0);
+    bytes_free(&rows->items);
+}
+
+Tally rows_drop_without(Rows *rows, size_t role) {
+    Tally dropped = {0};
+    size_t count = rows_count(rows);
+    for (size_t i = 0; i < count; i++) {
+        Row row = *rows_at(rows, i);
+        *rows_at(rows, i) = (Row){0};
+        if (row.cells[role]) {
+            *rows_at(rows, i - dropped.count) = row;
+        } else {
+            tally_add(&dropped, 1, row_place(&row));
+            row_free(&row);
+        }
+    }
+    rows_truncate(rows, count - dropped.count);
+    return dropped;
+}
+
+RowFile *row_file_new(Task *task, const char *path, Error *error) {
+    RowFile *file = arena_alloc(&task->strings, 1, sizeof *file);
+    if (file) {
+        file->path = arena_copy(&task->strings, path, strlen(path));
+    }
+    return (file && file->path) || FAIL_MEMORY(error) ? file : NULL;
+}
+
+static Record *ahead_at(const RowReader *reader, size_t index) {
+    return &BYTES_ITEMS(&reader->ahead, Record)[index];
+}
+
+static void release(Record *record) {
+    json_decref(record->fields);
+    free((void *)record->item_lines);
+    *record = (Record){0};
+}
+
+static bool keep_ahead(RowReader *reader, Record record, Error *error) {
+    size_t items = json_array_size(json_object_iter_value(json_object_iter(record.fields)));
+    size_t *lines = record.item_lines ? calloc(items + 1, sizeof *lines) : NULL;
+    if (lines) {
+        memcpy(lines, record.item_lines, items * sizeof *lines);
+    }
+    record.item_lines = lines;
+    json_incref(record.fields);
+    bytes_append(&reader->ahead, &record, sizeof record);
+    if (reader->ahead.failed) {
+        release(&record);
+    }
+    return !reader->ahead.failed || FAIL_MEMORY(error);
+}
+
+static void close_file(RowReader *reader) {
+    for (size_t i = 0; i < BYTES_COUNT(&reader->ahead, Record); i++) {
+        release(ahead_at(reader, i));
+    }
+    bytes_free(&reader->ahead);
+    survey_free(&reader->survey);
+    reader_close(reader->reader);
+    reader->reader = NULL;
+    reader->taken = 0;
+}
+
+static json_t *find_columns(const RowReader *reader, Listener listener, const char **id,
+                            Error *error) {
+    return columns_find((ColumnQuestion){reader->task, reader->split, &reader->survey,
+                                         ahead_at(reader, 0), reader->before, listener},
+                        id, error);
+}
+
+static bool start_rows(RowReader *reader, Error *error) {
+    Task *task = reader->task;
+    const char *id = NULL;
+    json_decref(reader->before);
+    reader->before = task->columns;
+    task->columns = find_columns(reader, reader->listener, &id, error);
+    reader->file = task->columns ? row_file_new(task, ahead_at(reader, 0)->path, error) : NULL;
+    if (!reader->file) {
+        return false;
+    }
+    reader->file->has_plain_lines = ahead_at(reader, 0)->is_line;
+    reader->file->has_decimal_commas = ahead_at(reader, 0)->has_decimal_commas;
+    reader->file->id_key = id ? arena_copy(&task->strings, id, strlen(id)) : NULL;
+    return (!id || reader->file->id_key || FAIL_MEMORY(error)) && task_name_classes(task, error);
+}
+
+static const char *const *expected_names(RowReader *reader) {
+    json_decref(reader->expected);
+    reader->expected = columns_expected(reader->task, reader->split);
+    bytes_truncate(&reader->expected_names, 0);
+    for (size_t i = 0; i <= json_array_size(reader->expected); i++) {
+        BYTES_PUSH(&reader->expected_names, const char *,
+                   json_string_value(json_array_get(reader->expected, i)));
+    }
+    return reader->expected_names.failed ? NULL
+                                         : BYTES_ITEMS(&reader->expected_names, const char *);
+}
+
+/* A record that cannot be read ends the survey. Its error comes again when its turn has come. */
+static bool open_file(RowReader *reader, Error *error) {
+    const Task *task = reader->task;
+    close_file(reader);
+    const Options *options = task->setup.options;
+    Header header = !options_given(options, "header") ? HEADER_UNKNOWN
+                    : options->header                 ? HEADER_PRESENT
+                                                      : HEADER_ABSENT;
+    reader->reader = reader_open((ReadRequest){reader->paths.paths[reader->opened++],
+                                               task->kind->contents[reader->split == SPLIT_PREDICT],
+                                               options->encoding, reader->listener, header,
+                                               expected_names(reader)},
+                                 error);
+    bool ok = reader->reader != NULL;
+    ReadResult result = READ_RECORD;
+    Error later;
+    for (Record record = {0};
+         ok && !record.is_line && reader->survey.memory < AHEAD_BYTES &&
+         (result = reader_next(reader->reader, &record, &later)) == READ_RECORD;) {
+        ok = survey_add(&reader->survey, record.fields, error) && keep_ahead(reader, record, error);
+    }
+    if (ok && reader->survey.rows > 0 && !start_rows(reader, error)) {
+        *error = result == READ_FAILED ? later : *error;
+        return false;
+    }
+    return ok;
+}
+
+/* For a file with more rows than were read ahead. */
+static bool confirm_columns(const RowReader *reader, Error *error) {
+    const char *id = NULL;
+    json_t *columns = find_columns(reader, (Listener){0}, &id, error);
+    bool ok = columns && (json_equal(columns, reader->task->columns) ||
+                          FAIL_INPUT(error,
+                                     "%s: its first %zu rows suggest other columns than the whole "
+                                     "file does; name them, as with --%s",
+                                     reader->file->path, BYTES_COUNT(&reader->ahead, Record),
+                                     reader->task->kind->roles[ROLE_INPUT].flag));
+    json_decref(columns);
+    return ok;
+}
+
+static ReadResult next_in_file(RowReader *reader, Record *record, Error *error) {
+    size_t ahead = BYTES_COUNT(&reader->ahead, Record);
+    if (reader->taken > 1 && reader->taken <= ahead) { /* the first is kept for messages */
+        release(ahead_at(reader, reader->taken - 1));
+    }
+    if (reader->taken++ < ahead) {
+        *record = *ahead_at(reader, reader->taken - 1);
+        return READ_RECORD;
+    }
+    ReadResult result = reader_next(reader->reader, record, error);
+    bool ok = result == READ_RECORD
+                  ? record->is_line || survey_add(&reader->survey, record->fields, error)
+                  : result == READ_END &&
+                        (reader->survey.rows == ahead || confirm_columns(reader, error));
+    return ok ? result : READ_FAILED;
+}
+
+static bool read_tokens(const RowReader *reader, const Record *record, Row *row, Error *error) {
+    const Task *task = reader->task;
+    row->tokens = calloc(1, sizeof *row->tokens);
+    if (!(row->tokens || FAIL_MEMORY(error)) ||
+        !pretokenized_read(row->tokens, record, &task->setup, error)) {
+        return false;
+    }
+    if (reader->taken == 1 && task->setup.tokenizer) {
+        pretokenized_look_over(row->tokens, record, task->setup.tokenizer,
+                               task->kind->head == &MASKED_HEAD, reader->listener);
+    }
+    return true;
+}
+
+static bool read_row(const RowReader *reader, const Record *record, Row *row, Error *error) {
+    const ColumnRole *roles = reader->task->kind->roles;
+    const json_t *columns = reader->task->columns;
+    json_t *id = cell_named(record, reader->file->id_key);
+    *row = (Row){reader->file, record->line, .id = json_is_null(id) ? NULL : json_incref(id)};
+    bool ok = !pretokenized_names_ids(columns_name(columns, roles[ROLE_INPUT].key, 0)) ||
+              read_tokens(reader, record, row, error);
+    for (size_t i = row->tokens != NULL; ok && roles[i].key; i++) {
+        CellSource source = {reader->task,
+                             reader->split,
+                             record,
+                             row,
+                             columns,
+                             roles[i].key,
+                             columns_name(columns, roles[i].key, 0),
+                             row->tokens,
+                             reader->strings};
+        ok = roles[i].read(&source, &row->cells[i], error);
+    }
+    if (!ok) {
+        row_free(row);
+    }
+    return ok;
+}
+
+ReadResult row_reader_next(RowReader *reader, Row *row, Error *error) {
+    if (!reader->strings) {
+        reader->strings = json_object();
+        if (!(reader->strings || FAIL_MEMORY(error)) ||
+            !file_list_expand(reader->files, &reader->paths, error)) {
+            return READ_FAILED;
+        }
+    }
+    Record record;
+    ReadResult result = reader->reader ? next_in_file(reader, &record, error) : READ_END;
+    while (result == READ_END && reader->opened < reader->paths.count) {
+        result = open_file(reader, error) ? next_in_file(reader, &record, error) : READ_FAILED;
+    }
+    return result != READ_RECORD || read_row(reader, &record, row, error) ? result : READ_FAILED;
+}
+
+void row_reader_close(RowReader *reader) {
+    close_file(reader);
+    file_list_free(&reader->paths);
+    json_decref(reader->before);
+    json_decref(reader->strings);
+    json_decref(reader->expected);
+    bytes_free(&reader->expected_names);
+}
+
+bool rows_read(Task *task, Split split, const char *files, size_t limit, Error *error) {
+    RowReader reader = {task, split, files, task->setup.listener, .reader = NULL};
+    ReadResult result = READ_RECORD;
+    for (Row row; result == READ_RECORD && rows_count(&task->rows[split]) < limit;) {
+        result = row_reader_next(&reader, &row, error);
+        if (result == READ_RECORD && !rows_add(&task->rows[split], &row, error)) {
+            result = READ_FAILED;
+        }
+    }
+    row_reader_close(&reader);
+    return result != READ_FAILED;
 }

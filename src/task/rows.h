@@ -1,36 +1,81 @@
-/* What the tasks share in going through a data file and finding its columns. */
+/* A split's files as rows: a cell for each of the task's roles, whatever the files' columns. */
 #ifndef PACKTRAIN_TASK_ROWS_H
 #define PACKTRAIN_TASK_ROWS_H
 
-#include "data/read/reader.h"
-#include "task/task.h"
+#include "data/read/file_list.h"
+#include "task/roles.h"
+#include "task/survey.h"
 
+/* It lasts as long as the task. */
 typedef struct {
-    const Record *record;
-    size_t index;     /* in its split, from 0 */
-    bool starts_file; /* each file may have other columns */
-} Visit;
+    const char *path;
+    const char *id_key; /* or NULL */
+    bool has_plain_lines;
+    bool has_decimal_commas;
+} RowFile;
 
+/* Owns its JSON and tokens. */
+struct Row {
+    const RowFile *file;
+    size_t line;
+    json_t *cells[MOST_ROLES]; /* NULL where the row has none */
+    TokenRow *tokens;          /* NULL, or in place of the input's cell; not yet cut */
+    json_t *id;                /* or NULL */
+    size_t first_example;
+};
+
+Place row_place(const Row *row);
+void row_free(Row *row);
+
+/* The row's text, with `pair` unless that is NULL, or else its tokens: cut to the limit. */
+bool row_frame(const Row *row, const json_t *pair, const TaskSetup *setup, Framed *framed,
+               Error *error);
+
+/* Puts the row's place before the error's message, and yields false. */
+bool row_fail(const Row *row, Error *error);
+
+/* A zeroed Rows is empty. */
 typedef struct {
+    Bytes items;
+} Rows;
+
+size_t rows_count(const Rows *rows);
+Row *rows_at(const Rows *rows, size_t index);
+bool rows_add(Rows *rows, Row *row, Error *error); /* takes the row over, even if it fails */
+void rows_truncate(Rows *rows, size_t count);
+void rows_free(Rows *rows);
+
+/* Frees and removes the rows that lack the role's cell, and counts them. */
+Tally rows_drop_without(Rows *rows, size_t role);
+
+/* Set the first four and zero the rest. It keeps the task's `columns` up to date. */
+typedef struct {
+    Task *task;
     Split split;
-    Content content;
-    size_t limit;
-    bool (*visit)(void *context, Visit visit, Error *error);
-    void *context;
-    const char *files; /* NULL: those of the split */
-} RecordVisitor;
+    const char *files;
+    Listener listener;
 
-/* A split without any record is an error. */
-bool records_visit(const TaskSetup *setup, RecordVisitor visitor, Error *error);
+    /* Private. */
+    FileList paths;
+    size_t opened;
+    Reader *reader;
+    Survey survey;
+    Bytes ahead; /* the records that were surveyed before the first row */
+    size_t taken;
+    RowFile *file;
+    json_t *before; /* the task's columns before this file */
+    json_t *strings;
+    json_t *expected; /* the names of columns that show a header */
+    Bytes expected_names;
+} RowReader;
 
-/* The first of `names`, which end with NULL, that the record has. */
-const char *column_among(const Record *record, const char *const *names);
+/* The caller frees the row. */
+ReadResult row_reader_next(RowReader *reader, Row *row, Error *error);
+void row_reader_close(RowReader *reader);
 
-/* Yields false, with a message that lists the record's columns. */
-bool column_fail(const Record *record, const char *what, const char *name, const char *flag,
-                 Error *error);
+RowFile *row_file_new(Task *task, const char *path, Error *error);
 
-/* A new object that holds the record's id under its own key, or nothing. NULL on an error. */
-json_t *record_id(const Record *record, const Options *options, Error *error);
+/* Appends to the split's rows until there are `limit`. */
+bool rows_read(Task *task, Split split, const char *files, size_t limit, Error *error);
 
 #endif

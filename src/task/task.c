@@ -1,7 +1,6 @@
 #include "task/task.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/strings.h"
 #include "text/spelling.h"
@@ -39,14 +38,6 @@ const TaskKind *task_named(const char *name, const char **script, Error *error) 
     return found;
 }
 
-json_t *task_prediction_files(const TaskKind *kind, const Options *options) {
-    json_t *names = json_pack("[s]", "predictions.jsonl");
-    if (kind->name_prediction_files) {
-        kind->name_prediction_files(options, names);
-    }
-    return names;
-}
-
 const TaskKind *task_of_model(const Model *model, const char *name, Error *error) {
     for (size_t i = 0; i < COUNT_OF(TASKS); i++) {
         if (model_was_saved_with(model, TASKS[i]->head)) {
@@ -70,8 +61,9 @@ Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error) {
     task->kind = kind;
     task->setup = setup;
     task->spellings = json_array();
-    if (!(task->spellings || FAIL_MEMORY(error)) ||
-        !label_list_read(&task->label_list, setup.options, error)) {
+    task->settings = json_object();
+    if (!((task->spellings && task->settings) || FAIL_MEMORY(error)) ||
+        !label_list_read(&task->label_list, options_labels(setup.options), error)) {
         task_free(task);
         return NULL;
     }
@@ -79,12 +71,24 @@ Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error) {
 }
 
 void task_free(Task *task) {
-    if (task) {
-        task->kind->close(task);
-        label_list_free(&task->label_list);
-        json_decref(task->spellings);
-        free(task);
+    if (!task) {
+        return;
     }
+    if (task->kind->close) {
+        task->kind->close(task);
+    }
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        rows_free(&task->rows[split]);
+        examples_free(&task->examples[split]);
+    }
+    label_list_free(&task->label_list);
+    labels_free(&task->labels);
+    json_decref(task->classes);
+    json_decref(task->columns);
+    json_decref(task->settings);
+    json_decref(task->spellings);
+    arena_free(&task->strings);
+    free(task);
 }
 
 const json_t *task_spellings(const Task *task, Error *error) {
@@ -97,45 +101,56 @@ const json_t *task_spellings(const Task *task, Error *error) {
     return ok ? task->spellings : NULL;
 }
 
-void *host_array_pad(HostArray *array, DType dtype, Dims dims, Error *error) {
-    size_t count = dims_product(dims);
-    *array = (HostArray){{dtype, dims}, calloc(count + 1, dtype_size(dtype))};
-    for (size_t i = 0; array->data && i < count; i++) {
-        if (dtype == DTYPE_F32) {
-            ((float *)array->data)[i] = IGNORE_INDEX;
-        } else {
-            ((int32_t *)array->data)[i] = IGNORE_INDEX;
+const Model *task_saved_model(const Task *task) {
+    const TaskSetup *setup = &task->setup;
+    bool is_only_used = setup->model && !setup->wanted[SPLIT_TRAIN] &&
+                        model_was_saved_with(setup->model, task->kind->head);
+    return is_only_used ? setup->model : setup->resumed;
+}
+
+json_t *task_saved_settings(const Task *task) {
+    const Model *model = task_saved_model(task);
+    return model ? json_object_get(model->json, task->kind->settings_key) : NULL;
+}
+
+void task_keep_columns(Task *task) {
+    json_object_update(task->settings, task->columns);
+    for (const ColumnRole *role = task->kind->roles; role->key; role++) {
+        if (!role->several_flag && columns_count(task->columns, role->key) == 1) {
+            json_object_set_new(task->settings, role->key,
+                                json_string(columns_name(task->columns, role->key, 0)));
         }
     }
-    (void)(array->data || FAIL_MEMORY(error));
-    return array->data;
 }
 
-void metric_arrays_free(MetricArrays *arrays) {
-    free(arrays->predictions.data);
-    free(arrays->label_ids.data);
-    *arrays = (MetricArrays){0};
-}
-
-void task_report_split(Task *task, Split split, size_t tokens, size_t cut_examples) {
-    task->cut_examples[split] = cut_examples;
-    const char *files = split_info(task->setup.options, split).file;
-    const char *second = files ? strchr(files, '\n') : NULL;
-    files = files ? files : "Held out";
-    event_note(task->setup.listener, "%.*s%s: %zu examples, %zu tokens, longest %zu, %zu cut",
-               (int)strcspn(files, "\n"), files, second ? " and more" : "",
-               task->datasets[split].count, tokens, task->datasets[split].longest, cut_examples);
-}
-
-bool task_skip_evaluation(TaskSetup *setup, Error *error) {
-    const Options *options = setup->options;
-    if (!setup->assumed || options->eval_on_start || !string_equal(options->eval_strategy, "no")) {
-        return FAIL_INPUT(error,
-                          "%s: the part that is held out has no examples; raise "
-                          "--validation_split_percentage, or give --validation_file",
-                          options->train_file);
+size_t task_label_role(const Task *task) {
+    for (size_t i = 0; task->kind->roles[i].key; i++) {
+        if (task->kind->roles[i].type == TYPE_TAGS || task->kind->roles[i].type == TYPE_LABEL) {
+            return i;
+        }
     }
-    event_note(setup->listener, "Nothing is evaluated, as no example is held out");
-    setup->wanted[SPLIT_EVAL] = false;
-    return true;
+    return MOST_ROLES;
+}
+
+bool task_name_classes(Task *task, Error *error) {
+    const Options *options = task->setup.options;
+    size_t role = task_label_role(task);
+    if (!options->class_names || task->label_list.names || role == MOST_ROLES ||
+        options->do_regression || json_is_true(json_object_get(task->columns, COLUMNS_BY_CLASS))) {
+        return true;
+    }
+    json_t *by_column = json_loads(options->class_names, 0, NULL);
+    const char *column = columns_name(task->columns, task->kind->roles[role].key, 0);
+    json_t *names = json_object_get(by_column, column);
+    /* Tokenizing leaves the names with the words' tags, and gives the tokens' only numbers. */
+    const ColumnRole *roles = task->kind->roles;
+    if (!names && roles[role].token_name &&
+        pretokenized_names_ids(columns_name(task->columns, roles[ROLE_INPUT].key, 0))) {
+        names = json_object_size(by_column) == 1
+                    ? json_object_iter_value(json_object_iter(by_column))
+                    : json_object_get(by_column, roles[role].usual);
+    }
+    bool ok = label_list_read(&task->label_list, json_incref(names), error);
+    json_decref(by_column);
+    return ok;
 }

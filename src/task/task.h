@@ -1,67 +1,78 @@
-/* A task turns files into examples, and the model's outputs into losses, scores and predictions. */
+/* A task says what a row holds, how it becomes examples, and what the model's outputs mean. The
+ * files beside this one do the rest alike for all tasks. */
 #ifndef PACKTRAIN_TASK_TASK_H
 #define PACKTRAIN_TASK_TASK_H
 
 #include <stdio.h>
 
-#include "base/shape.h"
 #include "data/batch/dataset.h"
-#include "model/model.h"
-#include "options/options.h"
+#include "task/columns.h"
 #include "task/label_list.h"
+#include "task/labels.h"
+#include "task/metric_arrays.h"
+#include "task/rows.h"
 #include "task/search.h"
-#include "text/tokenizer.h"
-
-typedef enum { SPLIT_TRAIN, SPLIT_EVAL, SPLIT_PREDICT, SPLIT_COUNT } Split;
-
-typedef struct {
-    const char *name;      /* as in the keys of results */
-    const char *file_flag; /* without its dashes */
-    const char *file;      /* or NULL */
-    size_t limit;          /* take only this many examples */
-} SplitInfo;
-
-SplitInfo split_info(const Options *options, Split split);
-
-/* Everything is borrowed for the life of the task. */
-typedef struct {
-    const Options *options;
-    Listener listener;
-    bool wanted[SPLIT_COUNT];
-    bool assumed; /* from the files, as no --do_* flag is on */
-    Model *model; /* NULL only for inspect, like the tokenizer */
-    const Tokenizer *tokenizer;
-    /* NULL, or the model that an earlier start of this very run saved. What that start settled
-     * without a flag still holds: the length, the columns, the classes and the loss. */
-    const Model *resumed;
-    Repo *repo;          /* of the weights, or NULL */
-    size_t global_batch; /* that of the run which this one resumes, or 0 */
-    size_t max_length;   /* of an example; with a decoder, of its source */
-    bool lays_out;       /* `lay_out` will be called, which may need wider outputs */
-} TaskSetup;
 
 typedef struct TaskKind TaskKind;
 
 /* The first member of each task's own state. */
-typedef struct {
+struct Task {
     const TaskKind *kind;
     TaskSetup setup;
-    LabelList label_list;
+    bool is_inspected; /* so its rows need no answers, and it gets no head */
+    Arena strings;
     json_t *spellings; /* empty until task_spellings */
-    /* The rest is set by `load`. */
+
+    /* What a task may know of the columns beforehand; borrowed. */
+    const char *id_hint;
+    const json_t *label_hint; /* names of columns */
+    bool expects_pairs;       /* so even a short second text may be meant */
+
+    /* The rest is set by task_load. */
+    json_t *columns;  /* of the file that was read last */
+    json_t *settings; /* to be saved with the model: the training file's columns, and more */
+    LabelList label_list;
+    Labels labels;
+    json_t *classes;
+    Rows rows[SPLIT_COUNT]; /* those for training are freed once they are examples */
+    bool is_on_disk[SPLIT_COUNT];
+    Examples examples[SPLIT_COUNT];
     Dataset datasets[SPLIT_COUNT];
     size_t samples[SPLIT_COUNT]; /* as the user counts them; a long sentence is several examples */
     size_t cut_examples[SPLIT_COUNT];
+    size_t value_width; /* as in Examples */
     size_t output_width;
     bool generates[SPLIT_COUNT];
     SearchSettings search;
-} Task;
+};
+
+/* A split on its way from rows to examples. */
+typedef struct {
+    Split split;
+    Examples *examples;
+    size_t token_count;
+    size_t cut_count; /* of examples */
+    Tally cut_texts;
+    Tally cut_targets;
+    Tally counts[3]; /* the task's own */
+    Framed framed;   /* working memory, like the next */
+    Bytes targets;
+} Encoding;
+
+/* Adds the framed tokens as an example, with the targets and `values`, and empties the targets. */
+bool encoding_add(Encoding *encoding, const Row *row, const float *values, Error *error);
 
 /* What the logits are compared with. */
 typedef struct {
     Tensor labels; /* [targets] */
     Tensor values; /* [targets, value_width], or NULL */
 } Truth;
+
+/* What the graph makes of the logits. */
+typedef struct {
+    Tensor losses;  /* [targets], before their weights */
+    Tensor outputs; /* [targets, output_width], f32: all that scores and predictions need */
+} Objective;
 
 /* What the model made of a split, in input order. */
 typedef struct {
@@ -73,90 +84,129 @@ typedef struct {
     const float *losses; /* one for each target, after its weight; NULL if `count` is 0 */
 } Outputs;
 
-/* Pads the arrays, and stands for a label that is missing or not scored. */
-enum { IGNORE_INDEX = -100 };
-
+/* A row with its share of the outputs. */
 typedef struct {
-    Shape shape; /* f32 or i32 */
-    void *data;  /* row-major, from malloc */
-} HostArray;
+    const Row *row;
+    Example example; /* its first */
+    size_t count;    /* of its targets, over all its examples; 0 if the model only generated */
+    const Target *targets;
+    const float *values;
+    const float *losses;
+    Example generated;
+} RowOutputs;
 
-/* What Trainer gives to compute_metrics. Both have a row for each example. */
+RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size_t index);
+
+/* What the report shows of a row that the model got badly wrong. */
 typedef struct {
-    HostArray predictions;
-    HostArray label_ids;
-} MetricArrays;
+    Bytes text, expected, predicted;
+} Mistake;
 
-/* Allocates an array that is all IGNORE_INDEX, and returns its data. */
-void *host_array_pad(HostArray *array, DType dtype, Dims dims, Error *error);
-void metric_arrays_free(MetricArrays *arrays);
+typedef enum {
+    HOLDOUT_ON_REQUEST,
+    HOLDOUT_BY_DEFAULT,
+    HOLDOUT_FIRST_ROWS, /* by default too, and even if nothing is evaluated, as run_mlm.py does */
+} HoldoutRule;
 
-/* What the graph makes of the logits. */
-typedef struct {
-    Tensor losses;  /* [targets], before their weights */
-    Tensor outputs; /* [targets, output_width], f32: all that scores and predictions need */
-} Objective;
-
+/* The functions are in the order of their calls. Those marked "optional" may be NULL. */
 struct TaskKind {
-    const char *name;
+    const char *name, *title, *pipeline_tag;
     const char *scripts[2]; /* those of Transformers that it replaces; the second may be NULL */
     const Head *head;
     size_t size;           /* of its state */
     size_t default_length; /* 0: the model's limit */
     size_t script_length;  /* the same, for a command that names a script */
-    bool can_hold_out;     /* a part of the training file, to evaluate on */
+    const ColumnRole *roles;
+    Content contents[2];      /* of its other files, and of a test file */
+    const char *layout_hint;  /* NULL, or what to say of a file that lacks a role */
+    const char *settings_key; /* in config.json */
+    HoldoutRule holdout;
     bool reports_perplexity;
 
-    /* Reads the wanted splits, settles the labels and attaches the head to the model. */
-    bool (*load)(Task *task, Error *error);
-    void (*close)(Task *task); /* frees what the state holds, which may be nothing */
+    /* Optional. Checks the flags and the tokenizer. */
+    bool (*prepare)(Task *task, Error *error);
+    /* Optional. Reads a split instead of rows_read, or leaves it on disk and sets `is_on_disk`. */
+    bool (*read)(Task *task, Split split, size_t limit, Error *error);
+    /* Optional. Adds the columns that flags name in other ways than by a role's `flag`. */
+    void (*name_columns)(const ColumnQuestion *question, json_t *named);
+    /* Optional. Gives the cells their final form, which may depend on all the rows. */
+    bool (*settle)(Task *task, Error *error);
+    /* Attaches the head to the model, and sets the widths. */
+    bool (*attach_head)(Task *task, Error *error);
+    /* Adds the row's examples: at least one. */
+    bool (*encode)(Task *task, const Row *row, Encoding *encoding, Error *error);
+    /* Optional. Reports on a split that is encoded, and may replace its Dataset. */
+    bool (*finish_split)(Task *task, Encoding *encoding, Error *error);
 
     Objective (*objective)(const Task *task, Tensor logits, Truth truth);
-
     bool (*score)(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
-    bool (*write_predictions)(const Task *task, Outputs outputs, const char *folder, Error *error);
-
-    /* NULL, or appends the names of the files that predicting writes beside predictions.jsonl. */
-    void (*name_prediction_files)(const Options *options, json_t *names);
-
-    /* Adds to `findings` those of "labels", "confusion" and "worst" that suit the task. */
+    /* Optional. Adds to `findings` what is particular to the task, such as "confusion". */
     bool (*examine)(const Task *task, Split split, Outputs outputs, json_t *findings, Error *error);
+    /* Optional. Without it, no rows are ranked by their loss. */
+    bool (*describe)(const Task *task, RowOutputs outputs, Mistake *mistake, Error *error);
+    /* Needs TaskSetup.wants_metric_arrays. `arrays` starts zeroed; free it after a failure too. */
+    bool (*metric_arrays)(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
+                          Error *error);
 
-    /* Needs TaskSetup.lays_out. `arrays` starts zeroed; free it after a failure too. */
-    bool (*lay_out)(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
-                    Error *error);
+    /* A new object: the row's line of predictions.jsonl, less its id. */
+    json_t *(*predict)(const Task *task, RowOutputs outputs, Error *error);
+    /* Optional, together. The first name is of the file that Transformers' script writes. */
+    void (*name_prediction_files)(const Options *options, json_t *names);
+    bool (*write_script_line)(const Task *task, size_t index, RowOutputs outputs,
+                              const json_t *prediction, FILE *out, Error *error);
+    /* Optional. Writes the other files. */
+    bool (*finish_predictions)(const Task *task, Outputs outputs, const char *folder, Error *error);
 
-    /* NULL, or adds the task's own files to a model and tokenizer that were just saved. */
+    /* Optional. Adds the task's own files to a model and tokenizer that were just saved. */
     bool (*save)(const Task *task, const char *folder, Error *error);
-
-    /* Writes a JSON object for each example, as read, instead of loading. */
-    bool (*inspect)(Task *task, Split split, FILE *out, Error *error);
+    /* Optional. `lines` has the object that inspect shows for a row, to change, repeat or remove.
+     */
+    bool (*show)(Task *task, Split split, const Row *row, json_t *lines, Error *error);
+    /* Optional. Frees what the state holds, which may be nothing. */
+    void (*close)(Task *task);
 };
 
 extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK, SEQ2SEQ_TASK;
-
-/* Not yet loaded. */
-Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error);
-void task_free(Task *task);
-
-/* The tokenizer's tokenizer_spellings, borrowed. They are slow to make, so only on demand. */
-const json_t *task_spellings(const Task *task, Error *error);
-
-/* Tells the listener what a loaded split holds, and keeps the number of cut examples. */
-void task_report_split(Task *task, Split split, size_t tokens, size_t cut_examples);
-
-/* For a training file that is too small to hold anything out. That is an error if the user asked
- * for an evaluation. */
-bool task_skip_evaluation(TaskSetup *setup, Error *error);
 
 /* By a task's name, or by the path of a script that it replaces. Sets `script` to that script's
  * name, or to NULL. */
 const TaskKind *task_named(const char *name, const char **script, Error *error);
 
-/* A new array with the names of the files that predicting writes under these flags. */
-json_t *task_prediction_files(const TaskKind *kind, const Options *options);
-
 /* The task whose head the model was saved with. `name` is the model's, for the message. */
 const TaskKind *task_of_model(const Model *model, const char *name, Error *error);
+
+/* Not yet loaded. */
+Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error);
+void task_free(Task *task);
+
+/* Reads the wanted splits, settles the labels, attaches the head and makes the examples. */
+bool task_load(Task *task, Error *error);
+
+/* One step of that: reads up to `limit` rows. A split without any is an error. */
+bool task_read(Task *task, Split split, size_t limit, Error *error);
+
+/* Another: adds the last file's columns to the settings. */
+void task_keep_columns(Task *task);
+
+/* Writes a JSON object for each row, as it is read, instead of loading. */
+bool task_inspect(Task *task, Split split, FILE *out, Error *error);
+
+/* A new array with the names of the files that predicting writes under these flags. */
+json_t *task_prediction_files(const TaskKind *kind, const Options *options);
+bool task_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error);
+
+/* The model whose columns, classes and loss hold for this run: the one that is resumed, or else one
+ * that is used as it was trained. NULL if training is to choose its own. */
+const Model *task_saved_model(const Task *task);
+json_t *task_saved_settings(const Task *task); /* of that model, or NULL */
+
+/* The role with the labels or tags, or MOST_ROLES. */
+size_t task_label_role(const Task *task);
+
+/* Takes the label list from --class_names, once the column of labels is known. */
+bool task_name_classes(Task *task, Error *error);
+
+/* The tokenizer's tokenizer_spellings, borrowed. They are slow to make, so only on demand. */
+const json_t *task_spellings(const Task *task, Error *error);
 
 #endif

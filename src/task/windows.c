@@ -4,14 +4,15 @@
 
 /* Each window gets the special tokens of a row that is too long, so they are words without a
  * token of their own. */
-static bool take_tokens(Pieces *pieces, Sentence sentence, const TaskSetup *setup, Error *error) {
-    Example row = framed_example(&sentence.tokens->framed);
-    size_t limit = tokenized_limit(setup);
+static bool take_tokens(Pieces *pieces, const TokenRow *tokens, const TaskSetup *setup,
+                        Error *error) {
+    Example row = framed_example(&tokens->framed);
+    size_t limit = pretokenized_limit(setup);
     if (row.length > limit && row.second_start > 0) {
         return FAIL_INPUT(error,
-                          "%s:%zu: a pair of texts cannot go in windows, and its %zu tokens are "
+                          "a pair of texts cannot go in windows, and its %zu tokens are "
                           "more than %zu; truncate it when tokenizing",
-                          sentence.record->path, sentence.record->line, row.length, limit);
+                          row.length, limit);
     }
     bool reframes = row.length > limit && tokens_are_framed(row, pieces->frame);
     pieces->frame = reframes ? pieces->frame : (TokenFrame){0};
@@ -21,40 +22,35 @@ static bool take_tokens(Pieces *pieces, Sentence sentence, const TaskSetup *setu
     bytes_append(&pieces->ids, inner.tokens, inner.length * sizeof *inner.tokens);
     for (size_t i = 0, first = 0; i < row.length; i++) {
         Span span = {first, i >= pieces->frame.before_count && first < inner.length};
-        const char *tag = json_string_value(json_array_get(sentence.tags, i));
-        pieces->vanished += span.count == 0 && tag && !tag_is_ignored(tag);
         first += span.count;
         BYTES_PUSH(&pieces->spans, Span, span);
     }
     return pieces->ids.failed || pieces->spans.failed ? FAIL_MEMORY(error) : true;
 }
 
-bool pieces_split(Pieces *pieces, Sentence sentence, const TaskSetup *setup, Error *error) {
+bool pieces_split(Pieces *pieces, const json_t *words, const TokenRow *tokens,
+                  const TaskSetup *setup, Error *error) {
     bytes_truncate(&pieces->ids, 0);
     bytes_truncate(&pieces->spans, 0);
     pieces->frame = tokenizer_frame(setup->tokenizer);
     pieces->room = setup->max_length - pieces->frame.before_count - pieces->frame.after_count;
     pieces->second_start = 0;
-    pieces->vanished = 0;
-    if (sentence.tokens) {
-        return take_tokens(pieces, sentence, setup, error);
+    if (tokens) {
+        return take_tokens(pieces, tokens, setup, error);
     }
     bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(sentence.words); i++) {
-        const json_t *word = json_array_get(sentence.words, i);
+    for (size_t i = 0; ok && i < json_array_size(words); i++) {
+        const json_t *word = json_array_get(words, i);
         Span span = {BYTES_COUNT(&pieces->ids, int32_t), 0};
         ok = tokenizer_encode_word(setup->tokenizer, json_string_value(word),
                                    json_string_length(word), &pieces->ids, error);
         span.count = BYTES_COUNT(&pieces->ids, int32_t) - span.first;
-        pieces->vanished += span.count == 0;
         BYTES_PUSH(&pieces->spans, Span, span);
     }
-    if (!ok || !tokens_check(BYTES_ITEMS(&pieces->ids, int32_t), BYTES_COUNT(&pieces->ids, int32_t),
-                             setup->model, error)) {
-        error_prefix(error, "%s:%zu: ", sentence.record->path, sentence.record->line);
-        return false;
-    }
-    return pieces->ids.failed || pieces->spans.failed ? FAIL_MEMORY(error) : true;
+    return ok && (pieces->ids.failed || pieces->spans.failed
+                      ? FAIL_MEMORY(error)
+                      : tokens_check(BYTES_ITEMS(&pieces->ids, int32_t),
+                                     BYTES_COUNT(&pieces->ids, int32_t), setup->model, error));
 }
 
 void pieces_free(Pieces *pieces) {

@@ -2,8 +2,7 @@
 #ifndef PACKTRAIN_TASK_WINDOWS_H
 #define PACKTRAIN_TASK_WINDOWS_H
 
-#include "task/framing.h"
-#include "task/ner/sentences.h"
+#include "task/pretokenized.h"
 
 /* A run of tokens. A word has none if the tokenizer drops its characters. */
 typedef struct {
@@ -13,15 +12,16 @@ typedef struct {
 
 /* A zeroed Pieces is empty. Splitting again reuses its memory. */
 typedef struct {
-    Bytes ids;   /* int32_t, without special tokens */
-    Bytes spans; /* Span, for each word */
-    size_t vanished;
+    Bytes ids;           /* int32_t, without special tokens */
+    Bytes spans;         /* Span, for each word */
     TokenFrame frame;    /* empty for a tokenized row that is taken as it is */
     size_t second_start; /* of such a row */
     size_t room;         /* for ids in one example */
 } Pieces;
 
-bool pieces_split(Pieces *pieces, Sentence sentence, const TaskSetup *setup, Error *error);
+/* `words` is a list of strings. In a tokenized row, each token is a word instead. */
+bool pieces_split(Pieces *pieces, const json_t *words, const TokenRow *tokens,
+                  const TaskSetup *setup, Error *error);
 void pieces_free(Pieces *pieces);
 
 /* Each word is tagged in one window. The words around those are there as context. */

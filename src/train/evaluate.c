@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "task/findings.h"
 #include "train/generate.h"
 #include "train/plan.h"
 
@@ -134,7 +135,7 @@ static void examine(Evaluator *evaluator, Split split, size_t step, Outputs outp
     Error error;
     json_t *findings = json_pack("{s:s, s:I}", "split", split_info(task->setup.options, split).name,
                                  "step", (json_int_t)step);
-    if (findings && !task->kind->examine(task, split, outputs, findings, &error)) {
+    if (findings && !findings_examine(task, split, outputs, findings, &error)) {
         event_warning(task->setup.listener, "the report lacks the details of this evaluation: %s",
                       error.message);
         json_decref(findings);
@@ -199,9 +200,9 @@ json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const cha
                        BYTES_COUNT(&evaluation.outputs, float) / task->output_width,
                        task->generates[split] ? &evaluation.generated : NULL,
                        BYTES_ITEMS(&evaluation.losses, float)};
-    ok = ok && (!folder || task->kind->write_predictions(task, outputs, folder, error));
+    ok = ok && (!folder || task_write_predictions(task, outputs, folder, error));
     json_t *results = ok ? summarise(&evaluation, split, outputs, error) : NULL;
-    if (results && evaluator->examines && evaluation.weight > 0 && task->kind->examine &&
+    if (results && evaluator->examines && evaluation.weight > 0 &&
         !task->setup.options->prediction_loss_only) {
         examine(evaluator, split, step, outputs);
     }

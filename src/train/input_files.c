@@ -152,7 +152,7 @@ bool input_files_digest(const Task *task, Split split, const char *tokenizer_fol
     bool ok = dataset_digest(&task->datasets[split], &examples, error);
     Hash hash = hash_start(HASH_XXH3);
     hash_add_text(&hash, examples.hex);
-    bool is_known = !task->setup.lays_out;
+    bool is_known = !task->setup.wants_metric_arrays;
     for (size_t i = 0; ok && i < INPUT_COUNT; i++) {
         Input input = input_at(task->setup.options, i);
         if (input.split == split) { /* the examples leave out ids, raw texts and references */

@@ -25,7 +25,7 @@ bool own_metric_score(OwnMetric metric, Hosts *hosts, const Task *task, Split sp
                          task->setup.model->labels};
     json_t *own = json_object();
     bool ok = (own || FAIL_MEMORY(error)) &&
-              task->kind->lay_out(task, split, outputs, &arrays, error) &&
+              task->kind->metric_arrays(task, split, outputs, &arrays, error) &&
               metric.compute(metric.context, input, own, error);
     Error later;
     ok = agree(hosts, ok ? own : NULL, ok ? error : &later) && ok &&

@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "data/read/file_list.h"
+#include "task/holdout.h"
 #include "train/describe.h"
 
 static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error) {
@@ -16,8 +17,8 @@ static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error)
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         SplitInfo info = split_info(options, split);
         bool refused = options_given(options, FLAGS[split]) && !asked[split];
-        bool can_hold_out = split == SPLIT_EVAL && kind->can_hold_out &&
-                            setup->wanted[SPLIT_TRAIN] && options->validation_split_percentage != 0;
+        bool can_hold_out =
+            split == SPLIT_EVAL && setup->wanted[SPLIT_TRAIN] && holdout_is_assumed(kind, options);
         setup->wanted[split] = any_asked ? asked[split] : (info.file || can_hold_out) && !refused;
         if (setup->wanted[split] && !any_asked) {
             bytes_printf(&assumed, " --%s", FLAGS[split]);
@@ -98,7 +99,7 @@ bool preparation_load(Preparation *preparation, const TaskKind *kind, Error *err
     if (sources_open(&preparation->sources, kind, &preparation->setup, error)) {
         preparation->task = task_new(kind, preparation->setup, error);
     }
-    return preparation->task && kind->load(preparation->task, error);
+    return preparation->task && task_load(preparation->task, error);
 }
 
 void preparation_unload(Preparation *preparation) {

@@ -45,7 +45,7 @@ bool query_examples(const TaskKind *kind, const Options *options, Listener liste
     Task *task = !has_model || sources_open(&sources, kind, &setup, error)
                      ? task_new(kind, setup, error)
                      : NULL;
-    bool ok = task && kind->inspect(task, split, out, error) &&
+    bool ok = task && task_inspect(task, split, out, error) &&
               (fflush(out) == 0 || FAIL_RUN(error, "cannot write the output: %s", strerror(errno)));
     task_free(task);
     sources_close(&sources);

@@ -188,7 +188,7 @@ bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_
     Run run = {
         .ready.setup = {.options = options,
                         .listener = caller.listener,
-                        .lays_out = caller.metric.compute != NULL},
+                        .wants_metric_arrays = caller.metric.compute != NULL},
         .stop = caller.stop,
         .deadline = clock_seconds() + options->max_time,
         .results = results,

@@ -21,7 +21,7 @@ static bool agree_on_start(Run *run, Error *error) {
     /* These decide when the hosts hear each other. */
     bytes_printf(&run_text, " %s %a %d %d %d", options->logging_strategy, options->logging_steps,
                  options->logging_first_step, options->prediction_loss_only,
-                 run->ready.setup.lays_out);
+                 run->ready.setup.wants_metric_arrays);
     free(identity);
     bool ok = hosts_agree(&run->hosts, &run_text,
                           "the hosts differ in their flags, data or model; run the same command on "

@@ -22,14 +22,12 @@ BAD_FILES = {
     "empty": (b"", None, "no examples"),
     "blank": (b"\n \n", None, "no examples"),
     "cut gzip": (gzip.compress(CONLL, mtime=0)[:-6], None, "gzip"),
-    "csv": (b"text,label\nso good,1\nbad,0\n", 2, "among: text, label"),
     "missing tag": (CONLL + b"d\n", 5, "1 column"),
     "spare column": (CONLL + b"d\te\tO\n", 5, "3 columns"),
     "two encodings": (CONLL + "café\tO\n".encode() + b"caf\xe9\tO\n", 6, "UTF-8"),
     "nul": (CONLL + b"d\0\tO\n", 5, "NUL"),
     "cut json": (GOOD + GOOD[:20], 2, "JSON"),
     "surrogate": (second(tokens=["\ud800"]), 2, "Unicode"),
-    "no words": (b'{"text": "a b", "label": 1}', 1, "among: text, label"),
     "null columns": (b'{"tokens": null, "ner_tags": null}', 1, '"tokens" must be a list'),
     "later no words": (GOOD + b'{"ner_tags": ["O"]}', 2, '"tokens" must be a list'),
     "unsplit words": (second(tokens="a b"), 2, "is a single value"),
@@ -41,8 +39,10 @@ BAD_FILES = {
     "blank tag": (second(ner_tags=[" "]), 2, 'item 1 of "ner_tags" is empty'),
 }
 UNTAGGED_FILES = {
+    "csv": (b"text,label\nso good,1\nbad,0\n", 2, "Tagged sentences are CoNLL"),
+    "no words": (b'{"text": "a b", "label": 1}', 1, 'among "text", "label"'),
     "words only": (b"a\nb\n", 1, "--label_column_name"),
-    "rival columns": (b'{"tokens": ["a"], "x": ["O"], "y": ["O"]}', 1, "among: tokens, x, y"),
+    "rival columns": (b'{"tokens": ["a"], "x": ["O"], "y": ["O"]}', 1, 'the tags: "x", "y"'),
     "later no tags": (second(ner_tags=None), 2, '"ner_tags" must be a list'),
 }
 
@@ -79,8 +79,11 @@ def test_missing_data(packtrain, tmp_path, flag):
         ({"num_train_epochs": 0}, "trains nothing"),
         ({"lr_scheduler_type": "linaer"}, "linear"),
         ({"lr_scheduler_kwargs": '{"powr": 2}'}, "powr"),
-        ({"do_eval": True}, "--do_eval needs --validation_file"),
-        ({"eval_strategy": "epoch"}, "--eval_strategy needs --validation_file"),
+        ({"do_eval": True, "validation_split_percentage": 0}, "--do_eval needs --validation_file"),
+        (
+            {"eval_strategy": "epoch", "validation_split_percentage": 0},
+            "--eval_strategy needs --validation_file",
+        ),
         ({"dataset_name": "wnut_17"}, "--train_file"),
         ({"fp16_full_eval": True}, "--bf16"),
         ({"max_seq_length": 2}, "raise --max_seq_length"),
@@ -88,7 +91,10 @@ def test_missing_data(packtrain, tmp_path, flag):
         ({"num_devices": 65}, "--num_devices"),
         ({"text_column_name": "word"}, f'{TRAIN}:1: no column "word"'),
         ({"label_column_name": "pos"}, f'{TRAIN}:1: no column "pos"'),
-        ({"label_column_name": "tokens"}, "both the words and the tags"),
+        (
+            {"text_column_name": "tokens", "label_column_name": "tokens"},
+            "both the words and the tags",
+        ),
         ({"test_file": DEV, "id_column": "key"}, f'{DEV}:1: no column "key"'),
         ({"model_name_or_path": None}, "--model_name_or_path is needed"),
         ({"model_name_or_path": "./absent"}, "./absent: there is no such folder"),

@@ -25,23 +25,32 @@ PAIR = ONE | {"text_pair": "in Oslo"}
         ("Unnamed: 0,post,spam\n0,We met,1", {}, ONE, 'the labels from "spam"'),
         ("v1,v2,,\nham,We met,,", {}, ONE | {"label": "ham"}, 'the text from "v2"'),
         ("1,We met\n0,It is raining again", {}, ONE, 'the labels from "column_1"'),
-        ("sentence1,sentence2,gold_label\nWe met,in Oslo,1", {}, PAIR, 'pair from "sentence2"'),
-        ("hypothesis,premise,label\nin Oslo,We met,1", {}, PAIR, 'pair from "hypothesis"'),
-        ("tweet,sentiment,target\nWe met,0,1", {}, ONE, '"sentiment" could hold the labels'),
+        (
+            "sentence1,sentence2,gold_label\nWe met,in Oslo,1",
+            {},
+            PAIR,
+            'second text from "sentence2"',
+        ),
+        ("hypothesis,premise,label\nin Oslo,We met,1", {}, PAIR, 'second text from "hypothesis"'),
         ("a,b,labels\nWe met,x,1", {"text_column_name": "a"}, ONE, 'the labels from "labels"'),
-        ("text,b,c\nx,We met,1", {"text_column_names": "B", "label_column_name": "c"}, ONE, ""),
-        ("a,b,label\nWe,met,1", {"text_column_names": "a, b"}, ONE, ""),
+        (
+            "text,b,c\nx,We met,1",
+            {"text_column_names": "B", "label_column_name": "c"},
+            ONE,
+            'not using "text"',
+        ),
+        ("a,b,label\nWe,met,1", {"text_column_names": "a, b"}, ONE, 'the text from "a", "b"'),
         (
             "a,b,label\nWe,met,1",
             {"text_column_names": "b,a", "text_column_delimiter": "|"},
             ONE | {"text": "met|We"},
-            "",
+            'the text from "b", "a"',
         ),
         (
             "sentence1,sentence2,label\nWe met,in Oslo,1",
             {"text_column_names": "sentence1,sentence2"},
             PAIR,
-            "",
+            'second text from "sentence2"',
         ),
         (
             "text,post,label\nin Oslo,We met,1",
@@ -51,10 +60,9 @@ PAIR = ONE | {"text_pair": "in Oslo"}
         ),
         ("text,lang,toxic\nWe met,en,1", {"remove_columns": "lang"}, ONE, 'from "toxic"'),
         ("title,text,label\nOslo,We met,1", {}, ONE, 'the text from "text", the labels'),
-        ("id,title,text,label\n7,We met,in Oslo,1", {"task": "run_glue.py"}, PAIR, "its pair"),
         (
             "id,comment_text,toxic,threat,insult\n0a1,We met,1,0,1",
-            {},
+            {"label_column_names": "toxic,threat,insult"},
             ONE | {"label": ["toxic", "insult"]},
             'the labels from "toxic", "threat", "insult"',
         ),
@@ -64,9 +72,8 @@ PAIR = ONE | {"text_pair": "in Oslo"}
             ONE | {"label": ["threat"]},
             "taking",
         ),
-        ("text,a,b,c\nWe met,,1,0", {}, ONE | {"label": ["b"]}, ':2: "a" is not 0 or 1'),
         ("text\tscore\nWe met\t3,5", {}, ONE | {"label": 3.5}, "read as a decimal point"),
-        ("index\tsentence\n0\tWe met", {}, {"text": "We met"}, "and no labels"),
+        ("index\tsentence\n0\tWe met", {}, {"text": "We met"}, "no labels"),
         (
             '{"label_text": null, "label": null, "text": "We met"}',
             {},
@@ -85,7 +92,11 @@ def test_columns_are_found(packtrain, tmp_path, content, settings, expected, not
 @pytest.mark.parametrize(
     ("cells", "settings", "expected"),
     [
-        (["NA", " None ", "007", "[deleted]"], {}, ["NA", "None", "007", "[deleted]"]),
+        (
+            ["NA", " None ", "007", "[deleted]"],
+            {"missing_labels": ""},
+            ["NA", "None", "007", "[deleted]"],
+        ),
         (["0.0", "1.0", "1"], {}, ["0", "1", "1"]),
         (["0.5", "2", "1e-1"], {}, [0.5, 2, 0.1]),
         (["1", "5"], {"do_regression": True}, [1, 5]),
@@ -119,8 +130,9 @@ def test_minus_one_hides_a_test_label(packtrain, data, hidden):
 
 
 def test_minus_one_in_all_class_columns_hides_the_row(packtrain, tmp_path):
-    path = write(tmp_path / "data.csv", "text,a,b\nWe met,0,1\nin Oslo,-1,-1\n")
-    assert [row.get("label") for row in inspect(packtrain, path)[0]] == [["b"], None]
+    path = write(tmp_path / "data.csv", "text,a,b\nWe met,1,1\nin Oslo,-1,-1\n")
+    rows, _ = inspect(packtrain, path, label_column_names="a,b")
+    assert [row.get("label") for row in rows] == [["a", "b"], None]
 
 
 def test_classes_are_sorted_with_numbers_by_value(packtrain, tmp_path):
@@ -202,30 +214,44 @@ def test_shuffling_comes_before_the_limit(packtrain, tmp_path):
 def test_class_weights_are_shown(packtrain, tmp_path, columns, weights, shown):
     header, *rows = columns.split("\n")
     path = write(tmp_path / "data.csv", table(f"text,{header}", TEXTS, rows))
-    run = notes_of(packtrain, train_file=path, do_train=True, class_weights=weights)
+    named = {"label_column_names": header if "," in header else None}
+    run = notes_of(packtrain, train_file=path, do_train=True, class_weights=weights, **named)
     assert shown in run.stderr
 
 
 GOOD = "text,label\nWe met,a\nin Oslo,b\n"
+BY_CLASS = {"label_column_names": "a,b"}
 VALUES = "text,label\nWe met,0.5\nin Oslo,2\n"
 
 
 @pytest.mark.parametrize(
     ("files", "settings", "fragment"),
     [
-        (["text,lang,toxic\nWe met,en,1"], {}, 'train.csv:2: no column "label" with labels, among'),
-        (["id,label\n1,a"], {}, 'train.csv:2: no column "sentence" with text'),
+        (["text,lang,toxic\nWe met,en,1"], {}, "train.csv:2: several columns could hold the"),
+        (["id,label\n1,a"], {}, "train.csv:2: found no column with the text"),
         (["text,label\n"], {}, "train.csv: the file has no examples"),
         (["text,label\nWe met,\n"], {}, "train.csv: no row has a label"),
         (["text,label\nWe met,a\nin Oslo,a"], {}, 'every row has the label "a"'),
-        ([VALUES + "Tom,1.5\nAnn,n/a"], {}, "train.csv:5: the label must be a number"),
-        (["text\tlabel\nWe met\t2\nin Oslo\t3,5"], {}, 'train.csv:3: the label "3,5" may be'),
-        (["text;label\nWe;2\nmet;3,5\nTom;1,2,4"], {}, 'train.csv:3: the label "3,5" may be'),
+        ([VALUES + "Tom,1.5\nAnn,good"], {}, "train.csv:5: the label must be a number"),
+        (["text\tlabel\nWe met\t2\nin Oslo\t3,5"], {}, 'train.csv:3: the label "3,5" could be'),
+        (["text;label\nWe;2\nmet;3,5\nTom;1,2,4"], {}, 'train.csv:4: the label "1,2,4" could be'),
         ([VALUES + 'Tom,"1,234"'], {"do_regression": True}, "but one on line 2 has a point"),
-        (["text,a,b\nWe met,0,1\nin Oslo,1,7"], {}, 'train.csv:3: "b" must be a number from 0'),
-        (["text,a,b\nWe met,0,1\nin Oslo,,1"], {}, 'train.csv:3: "a" must be a number from 0'),
-        (["text,a,b\nWe met,1,1"], {"soft_labels": True}, "train.csv:2: the probabilities add up"),
-        (['{"text": 1.5, "label": 0}'], {"text_column_name": "text"}, '1: "text" must be text'),
+        (
+            ["text,a,b\nWe met,0,1\nin Oslo,1,7"],
+            BY_CLASS,
+            'train.csv:3: "b" must be a number from 0',
+        ),
+        (
+            ["text,a,b\nWe met,0,1\nin Oslo,,1"],
+            BY_CLASS,
+            'train.csv:3: "a" must be a number from 0',
+        ),
+        (
+            ["text,a,b\nWe met,1,1"],
+            BY_CLASS | {"soft_labels": True},
+            "train.csv:2: the probabilities add up",
+        ),
+        (['{"text": 1.5, "label": 0}'], {"text_column_name": "text"}, '1: "text" must be a text'),
         (['{"text": "a", "label": 0}\n{"label": 1}'], {}, 'train.csv:2: no column "text"'),
         ([GOOD], {"text_column_names": "text,body"}, 'no column "body"'),
         ([GOOD], {"text_pair_column_name": "body"}, "with --text_pair_column_name"),
@@ -238,10 +264,11 @@ VALUES = "text,label\nWe met,0.5\nin Oslo,2\n"
         ([VALUES], {"class_weights": "balanced"}, "needs classes"),
         ([VALUES], {"label_smoothing_factor": 0.1}, "needs classes"),
         ([GOOD, GOOD + "Tom,c"], {}, 'validation.csv:4: the label "c" is not in the training'),
-        ([GOOD, "text,label\nTom,A"], {}, "use one letter case"),
+        ([GOOD + "Tom,A"], {}, 'the labels "a" and "A" differ only in letter case'),
+        (["text,label\n,a\n,b"], {}, "every row has an empty text"),
         ([GOOD, "text,label\nTom,-1"], {}, "validation.csv: no row has a label"),
         ([GOOD, "premise,hypothesis,label\nWe,met,a"], {}, "validation.csv:2: this file has two"),
-        (["text,a,b\nWe met,0,1", "text,a\nTom,1"], {}, 'validation.csv:2: no column "b"'),
+        (["text,a,b\nWe met,0,1", "text,a\nTom,1"], BY_CLASS, 'validation.csv:2: no column "b"'),
         ([GOOD, GOOD, "text\nTom"], {"id_column": "key"}, 'test.csv:2: no column "key"'),
         ([GOOD, GOOD, "text\nTom"], {"test_text_column_names": "body"}, 'no column "body"'),
         (

@@ -13,7 +13,13 @@ LEARN = {"per_device_train_batch_size": 12, "max_steps": 60, "learning_rate": 0.
     ("columns", "settings", "problem", "labels", "score"),
     [
         ({"side": SIDES}, {}, "single_label_classification", ["north", "south"], "accuracy"),
-        ({"s": IS_SOUTH, "n": IS_NORTH}, {}, "multi_label_classification", ["s", "n"], "f1"),
+        (
+            {"s": IS_SOUTH, "n": IS_NORTH},
+            {"label_column_names": "s,n", "multi_label": True},
+            "multi_label_classification",
+            ["s", "n"],
+            "f1",
+        ),
         (
             {"toxic": [0.1 + 0.8 * value for value in IS_SOUTH]},
             {"soft_labels": True},
@@ -72,7 +78,7 @@ def test_a_competition_with_other_columns_in_its_test_file(packtrain, tmp_path):
         validation_split_percentage=0,
         **LEARN,
     )
-    assert 'test.csv: taking the text from "content", and no labels' in run.stderr
+    assert 'test.csv: taking the text from "content", no labels' in run.stderr
     assert [round(float(p)) for _, p in read_table(run.folder / "submission.csv")[1:]] == IS_SOUTH
 
 

@@ -11,15 +11,23 @@ OTHER = ["IN", "NNP"]
 @pytest.mark.parametrize(
     ("record", "settings", "note"),
     [
-        ({"id": 1, "pos_tags": OTHER, "ner_tags": TAGS, "tokens": WORDS}, {}, ""),
+        (
+            {"id": 1, "pos_tags": OTHER, "ner_tags": TAGS, "tokens": WORDS},
+            {},
+            'using "id", "pos_tags"',
+        ),
         ({"Tokens": WORDS, " NER_TAGS": TAGS}, {}, ""),
-        ({"tokens": WORDS, "ner_tags": OTHER, "pos_tags": TAGS}, {"task_name": "POS"}, ""),
-        ({"labels": TAGS, "pos": OTHER, "words": WORDS}, {}, 'tags from the column "labels"'),
-        ({"text": "in Oslo", "a": WORDS, "b": TAGS}, {}, 'words from the column "a"'),
+        (
+            {"tokens": WORDS, "ner_tags": OTHER, "pos_tags": TAGS},
+            {"task_name": "POS"},
+            'not using "ner_tags"',
+        ),
+        ({"labels": TAGS, "pos": OTHER, "words": WORDS}, {}, 'tags from "labels"'),
+        ({"text": "in Oslo", "a": WORDS, "b": TAGS}, {}, 'words from "a"'),
         (
             {"tokens": OTHER, "ner_tags": OTHER, "a": WORDS, "b": TAGS},
             {"text_column_name": "a", "label_column_name": "b"},
-            "",
+            'not using "tokens", "ner_tags"',
         ),
         ({"tokens": WORDS, "ner_tags": ["O \r", " B-LOC"]}, {}, ""),
     ],
@@ -37,10 +45,10 @@ def test_whole_numbers_become_text(packtrain, data):
 
 
 def test_inspect_says_when_it_finds_no_tags(packtrain, data):
-    path = data({"tokens": WORDS, "a": TAGS, "b": OTHER})
+    path = data({"tokens": WORDS, "a": "b"})
     run = packtrain.inspect(path)
     assert parse_lines(run.stdout) == [{"line": 1, "words": WORDS}]
-    assert 'no tags in a column "ner_tags"' in run.stderr
+    assert 'no tags; not using "a"' in run.stderr
     assert 'no column "c"' in packtrain.inspect(path, label_column_name="c", status=2).error
 
 

@@ -74,12 +74,12 @@ def test_evaluating_on_fewer_labels_keeps_the_head(packtrain, lookup, data):
     assert "--train_file is not trained on without --do_train" in run.stderr
 
 
-def test_as_many_other_labels_reuse_the_head(packtrain, retagged):
+def test_as_many_other_labels_get_a_new_head(packtrain, retagged):
     path = retagged(lambda tag: tag.replace("PER", "ORG"))
     run = packtrain.train(train_file=path, learning_rate=0)
     assert run.labels == ["B-LOC", "B-ORG", "I-LOC", "I-ORG", "O"]
-    assert changed_tensors(run) == set()
-    assert "its head is reused" in run.stderr
+    assert changed_tensors(run) == {"classifier.weight", "classifier.bias"}
+    assert "classifier.weight (the stored one is for other classes)" in run.stderr
 
 
 def test_evaluation_never_uses_a_random_head(packtrain, bare):
@@ -98,15 +98,11 @@ def test_unnamed_classes_take_their_names_from_the_training_file(packtrain, tmp_
     assert run.tags == [[SORTED[LABELS.index(tag)] for tag in tags] for tags in named.tags]
 
 
-@pytest.mark.parametrize(
-    ("tag", "cause"), [("B-ORG", "is not in the training file"), ("b-loc", 'is "B-LOC" in')]
-)
-def test_a_validation_tag_must_be_a_class(packtrain, tmp_path, tag, cause):
+def test_a_validation_tag_must_be_a_class_in_some_letter_case(packtrain, tmp_path):
     path = tmp_path / "dev.conll"
-    path.write_text(f"a\tO\n\nin\tO\nAcme\t{tag}\n")
-    packtrain.refuses(
-        f'{path}:4: the label "{tag}" {cause}', train_file=TRAIN, validation_file=path
-    )
+    path.write_text("a\tO\n\nin\tb-loc\nAcme\tB-ORG\n")
+    cause = f'{path}:4: the label "B-ORG" is not in the training file'
+    packtrain.refuses(cause, train_file=TRAIN, validation_file=path)
 
 
 def test_an_unknown_test_tag_is_scored_as_missed(packtrain, lookup, data):
@@ -115,9 +111,10 @@ def test_an_unknown_test_tag_is_scored_as_missed(packtrain, lookup, data):
     assert (run.results["predict_recall"], run.results["predict_accuracy"]) == (1 / 2, 1 / 2)
 
 
-def test_tags_that_differ_in_case_are_pointed_out(packtrain, retagged):
-    run = packtrain.train(train_file=retagged(lambda tag: tag.replace("I-PER", "b-per")))
-    assert '"b-per" and "B-PER" differ only in letter case' in run.warnings
+def test_tags_that_differ_in_case_need_a_word_from_the_user(packtrain, retagged):
+    path = retagged(lambda tag: tag.replace("I-PER", "b-per"))
+    packtrain.refuses('"b-per" and "B-PER" differ only in letter case', train_file=path)
+    assert packtrain.train(train_file=path, label_list=",".join(LABELS)).labels == LABELS
 
 
 @pytest.mark.parametrize("spell", [int, float, str])

@@ -37,7 +37,7 @@ def examples(**columns):
 
 # The task, and the records: their keys are the columns of the file and also what inspect shows.
 SAMPLES = {
-    "classes": ("classify", examples(text=TEXTS, label=["sûr", "NA", "bad"] * 2)),
+    "classes": ("classify", examples(text=TEXTS, label=["sûr", "NA", "EU"] * 2)),
     "values": ("classify", examples(text=TEXTS, label=[3.5, 0.25, -1.5, 2, 4.75, 1.05])),
     "pairs": ("classify", examples(text=TEXTS, text_pair=TEXTS[::-1], label=["0", "1"] * 3)),
     "seq2seq": ("seq2seq", examples(source=TEXTS, target=TEXTS[::-1])),
@@ -165,8 +165,6 @@ def test_a_mix_of_forms_gives_the_clean_result(packtrain, tmp_path, sample, form
     task, records = SAMPLES[sample]
     for seed in range(SEEDS):
         saver = Saver(f"{sample} {form} {seed}")
-        if task == "mlm":
-            saver.encoding = "utf-8"
         path = tmp_path / f"{seed}.{saver.random.choice(endings.split())}"
         check(packtrain, task, saver.save(path, getattr(saver, form)(records)), saver, records)
 

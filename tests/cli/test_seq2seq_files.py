@@ -28,18 +28,22 @@ def table(text):
         ("id,highlights,Article\n7,ein Hund,a dog", {}, ("Article", "highlights")),
         ("title,abstract\nein Hund,a dog", {}, ("abstract", "title")),
         ("abstract,article\nein Hund,a dog", {}, ("article", "abstract")),
-        ("id,long,short\n7,a dog,ein Hund", {}, ("long", "short")),
-        (",long,short\n0,a dog,ein Hund", {}, ("long", "short")),
-        ("key,long,short\nk,a dog,ein Hund", {"id_column": "key"}, ("long", "short")),
+        ("id,long,summary\n7,a dog,ein Hund", {}, ("long", "summary")),
+        (",source,short\n0,a dog,ein Hund", {}, ("source", "short")),
+        ("key,long,target\nk k,a dog,ein Hund", {"id_column": "key"}, ("long", "target")),
         ("short,long\nein Hund,a dog", {"text_column": "long"}, ("long", "short")),
-        ("text,b,a\nx,ein Hund,a dog", {"text_column": "a", "summary_column": "B"}, None),
-        ("text,b,a\nx,ein Hund,a dog", {"source_column": "a", "target_column": "b"}, None),
-        ("fr,de,en\nun chien,ein Hund,a dog", EN_DE, None),
+        ("text,b,a\nx,ein Hund,a dog", {"text_column": "a", "summary_column": "B"}, ("a", "b")),
+        ("text,b,a\nx,ein Hund,a dog", {"source_column": "a", "target_column": "b"}, ("a", "b")),
+        ("fr,de,en\nun chien,ein Hund,a dog", EN_DE, ("en", "de")),
         ("id,de,en\n7,ein Hund,a dog", {"target_lang": "de"}, ("en", "de")),
         ("source,target\na dog,ein Hund", EN_DE, ("source", "target")),
         (NESTED, EN_DE, None),
-        (NESTED, {"source_lang": "en"}, ("en", "de")),
-        (THREE, {"source_lang": "en_XX", "target_lang": "de_DE"}, None),
+        (NESTED, {"source_lang": "en"}, ("translation.en", "translation.de")),
+        (
+            THREE,
+            {"source_lang": "en_XX", "target_lang": "de_DE"},
+            ("translation.en", "translation.de"),
+        ),
         (
             '{"source": ["a", "dog"], "target": ["ein Hund"], "title": "x"}',
             {},
@@ -51,12 +55,12 @@ def test_columns(packtrain, table, content, settings, guessed):
     path = table(content)
     rows, run = inspect(packtrain, train_file=path, **settings)
     assert pairs_of(rows) == [DOG]
-    note = '{}: the sources are in "{}" and the targets in "{}"\n'
-    assert run.stderr == (note.format(path, *guessed) if guessed else "")
+    note = '{}: taking the sources from "{}", the targets from "{}"'
+    assert run.stderr.startswith(note.format(path, *guessed)) if guessed else run.stderr == ""
 
 
 def test_a_number_can_be_a_text(packtrain, table):
-    rows, _ = inspect(packtrain, train_file=table("id,digits,words\n1,12,twelve"))
+    rows, _ = inspect(packtrain, train_file=table("id,source,words\n1,12,twelve"))
     assert rows == [{"line": 2, "source": "12", "target": "twelve"}]
     rows, _ = inspect(packtrain, train_file=table('{"source": "twelve", "target": 12}'))
     assert rows == [{"line": 1, "source": "twelve", "target": "12"}]
@@ -65,15 +69,20 @@ def test_a_number_can_be_a_text(packtrain, table):
 @pytest.mark.parametrize(
     ("content", "settings", "line", "cause"),
     [
-        ("text,summary\na,b", {"text_column": "x"}, 2, 'no column "x" with sources, among: text'),
-        ("text,summary\na,b", {"summary_column": "x"}, 2, 'no column "x" with targets'),
-        ("id,target\n1,b", {}, 2, "name another with --source_column"),
-        ("fr,de\nun chien,ein Hund", EN_DE, 2, "name another with --source_lang"),
+        (
+            "text,summary\na,b",
+            {"text_column": "x"},
+            2,
+            'no column "x" with the sources, among "text"',
+        ),
+        ("text,summary\na,b", {"summary_column": "x"}, 2, 'no column "x" with the targets'),
+        ("id,target\n1,b", {}, 2, "name it with --source_column"),
+        ("fr,de\nun chien,ein Hund", EN_DE, 2, 'no column "en" with the sources'),
         ("text\na", {}, 2, "--train_target_file"),
-        (NESTED, {}, 1, "has the languages de, en; say which"),
-        (NESTED, EN_DE | {"target_lang": "fr"}, 1, "de, en, and no fr;"),
-        (NESTED, EN_DE | {"target_lang": "en"}, 1, "de, en, and no second en;"),
-        (THREE, {"source_lang": "en"}, 1, "--target_lang"),
+        (NESTED, {}, 1, "--source_column translation.en --target_column translation.de"),
+        (NESTED, EN_DE | {"target_lang": "fr"}, 1, 'no column "fr"'),
+        (NESTED, EN_DE | {"target_lang": "en"}, 1, "cannot be both"),
+        (THREE, {"source_lang": "en"}, 1, "--target_column translation.fr"),
         (json.dumps(ROW) + '\n{"source": "a", "target": 0.5}', {}, 2, "write it in quotes"),
         ('{"source": [["a"]], "target": "b"}', {}, 1, '"source" must be a text or a list'),
     ],
@@ -234,8 +243,13 @@ def test_what_the_tokens_lose_is_counted(packtrain, data):
     path = data(ROW, {"source": "a small red dog", "target": "Hund"}, ROW | {"target": "{"})
     lengths = {"max_source_length": 3, "max_target_length": 3, "val_max_target_length": 2}
     run = notes_of(packtrain, train_file=path, validation_file=path, **lengths)
-    assert run.stderr.count("Sources cut at --max_source_length 3: 1\n") == 2
-    assert "Targets cut at --val_max_target_length 2: 2\n" in run.stderr
+    sources = (
+        f"{path}:2: 1 of 3 sources are cut at 3 tokens; to keep more, raise --max_source_length"
+    )
+    assert run.warnings.count(sources) == 2
+    assert (
+        "2 of 3 targets are cut at 2 tokens; to keep more, raise --val_max_target" in run.warnings
+    )
     assert "--max_target_length" not in run.stderr
     assert "1 of 3 targets have characters that the tokenizer lacks" in run.warnings
 

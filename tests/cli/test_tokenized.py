@@ -140,7 +140,7 @@ def test_seq2seq_learns_and_scores_as_from_texts(packtrain, data):
     )
     assert_same_run(raw, tokenized)
     assert tokenized.predictions == raw.predictions
-    assert "Targets cut at --max_target_length 5" in tokenized.stderr
+    assert "targets are cut at 5 tokens" in tokenized.warnings
 
 
 @pytest.mark.parametrize("task", ["classify", "ner", "mlm", "seq2seq"])
@@ -192,17 +192,17 @@ def test_ids_that_look_wrong_get_a_warning(packtrain, data):
 
 
 @pytest.mark.parametrize("task", ["classify", "mlm", "seq2seq"])
-def test_ids_in_a_table_get_a_warning(packtrain, text, task):
+def test_ids_in_a_table_are_ids(packtrain, text, task):
     ids = json.dumps([CLS, 9, SEP])
     table = text("input_ids,labels", f'"{ids}","{ids}"', name="ids.csv")
-    assert "read as text" in inspect(packtrain, task, table, model=None)[1].warnings
+    assert inspect(packtrain, task, table, model=None)[0][0]["input_ids"] == [CLS, 9, SEP]
 
 
 @pytest.mark.parametrize("task", ["ner", "mlm", "seq2seq"])
-def test_quoted_ids_get_a_warning(packtrain, data, task):
+def test_quoted_ids_are_refused(packtrain, data, task):
     row = {"input_ids": ["9", "8"], "labels": ["1", "0"]}
     path = data(row, row)
-    assert "no quotes around" in inspect(packtrain, task, path, model=None)[1].warnings
+    assert "without quotes" in inspect(packtrain, task, path, 2, None)[1].error
 
 
 @pytest.mark.parametrize(
@@ -219,8 +219,9 @@ def test_quotes_in_the_first_row_do_not_hide_the_ids(packtrain, data, task, chan
 
 
 @pytest.mark.parametrize("task", ["classify", "mlm", "seq2seq"])
-def test_a_stray_word_that_is_taken_for_the_text_gets_a_warning(packtrain, data, task):
-    row = {"input_ids": [9, 8], "lang": "en", "target": "a"}
-    _, run = inspect(packtrain, task, data(row), model=None)
-    assert "--text_column_name input_ids" in run.warnings
-    assert inspect(packtrain, task, data(row | {"lang": "a text"}), model=None)[1].warnings == ""
+def test_a_stray_word_is_not_taken_for_the_text(packtrain, data, task):
+    row = {"input_ids": [9, 8], "labels": [9, 8], "lang": "en", "target": "a"}
+    (shown,), run = inspect(packtrain, task, data(row), model=None)
+    assert shown["input_ids"] == [9, 8] and '"lang"' in run.stderr.split("not using")[1]
+    (shown,), _ = inspect(packtrain, task, data(row | {"lang": "a text"}), model=None)
+    assert "a text" in shown.values()

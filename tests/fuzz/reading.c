@@ -70,8 +70,6 @@ static void check_record(const Record *record) {
     if (record->item_lines && json_object_get(record->fields, "tokens")) {
         check_columns(record);
     }
-    const char *text_column = record_text_column(record);
-    FUZZ_CHECK(!text_column || record_field(record, text_column));
 }
 
 bool fuzz_read_records(Text input, const Way *ways, size_t count) {

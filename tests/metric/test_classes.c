@@ -28,6 +28,24 @@ static Cells cells_of(const json_t *item, const char *key) {
     return cells;
 }
 
+/* Both are [count, classes]. */
+typedef struct {
+    const bool *gold;
+    const double *scores;
+    size_t classes;
+} Grid;
+
+static void read_row(void *context, size_t example, bool *gold, double *scores) {
+    const Grid *grid = context;
+    for (size_t i = 0; i < grid->classes; i++) {
+        gold[i] = grid->gold[example * grid->classes + i];
+        scores[i] = grid->scores[example * grid->classes + i];
+    }
+}
+
+#define SCORED(gold, scores, count, classes)                                                       \
+    ((ScoredExamples){count, classes, read_row, &(Grid){gold, scores, classes}})
+
 static size_t classes_of(const json_t *item) {
     json_int_t classes = json_integer_value(json_object_get(item, "classes"));
     require(classes > 0);
@@ -77,13 +95,15 @@ static void check_sets(const json_t *item, const Cells *gold, const Cells *predi
     size_t count = gold->size / classes;
     ClassScores scores;
     Error error;
-    assert_ok(classes_score_sets(gold->flags, predicted->flags, count, classes, &scores, &error),
-              error);
+    assert_ok(
+        classes_score_sets(SCORED(gold->flags, predicted->reals, count, classes), &scores, &error),
+        error);
     check_class_scores(item, &scores);
     Cells confidences = cells_of(item, "scores");
     double area;
-    assert_ok(classes_roc_auc(gold->flags, confidences.reals, count, classes, &area, &error),
-              error);
+    assert_ok(
+        classes_roc_auc(SCORED(gold->flags, confidences.reals, count, classes), &area, &error),
+        error);
     check_score(item, "roc_auc", area);
 }
 
@@ -138,7 +158,7 @@ static void the_area_is_the_share_of_pairs_in_order(void **state) {
         }
         double area;
         Error error;
-        assert_ok(classes_roc_auc(gold, scores, COUNT, 1, &area, &error), error);
+        assert_ok(classes_roc_auc(SCORED(gold, scores, COUNT, 1), &area, &error), error);
         assert_near(area, points / pairs, 1e-12);
     }
 }
@@ -149,7 +169,7 @@ static void nothing_and_nan_have_no_score(void **state) {
     ClassScores scores;
     assert_ok(classes_score(NULL, NULL, 0, 2, &scores, &error), error);
     assert_true(isnan(scores.accuracy) && isnan(scores.macro.f1));
-    assert_ok(classes_score_sets(NULL, NULL, 0, 2, &scores, &error), error);
+    assert_ok(classes_score_sets(SCORED(NULL, NULL, 0, 2), &scores, &error), error);
     assert_true(isnan(scores.accuracy));
     assert_false(classes_score((int32_t[]){2}, (int32_t[]){0}, 1, 2, &scores, &error));
     assert_false(classes_score((int32_t[]){0}, (int32_t[]){-1}, 1, 2, &scores, &error));
@@ -157,7 +177,8 @@ static void nothing_and_nan_have_no_score(void **state) {
     const double diverged[] = {1, NAN, 3};
     for (size_t count = 0; count <= 3; count += 3) {
         double area;
-        assert_ok(classes_roc_auc((bool[]){0, 1, 1}, diverged, count, 1, &area, &error), error);
+        assert_ok(classes_roc_auc(SCORED(((bool[]){0, 1, 1}), diverged, count, 1), &area, &error),
+                  error);
         ValueScores values;
         assert_ok(values_score((double[]){1, 2, 3}, diverged, count, &values, &error), error);
         assert_true(isnan(area) && isnan(values.mse));

@@ -65,7 +65,7 @@ static void attention_dropout_differs_by_query_head_and_key(void **state) {
     static float mask[CELLS];
     evaluate_once(
         layer_attention(scope, attention,
-                        (Rows){tensor_times(row, 0), row, tensor_convert(row, DTYPE_U32)}),
+                        (RowPlaces){tensor_times(row, 0), row, tensor_convert(row, DTYPE_U32)}),
         mask);
     check_share_of_zeros(mask, mask, 0, 0.25);
     check_share_of_zeros(mask, mask, 1, 0.0625);

@@ -66,7 +66,7 @@ static void fields_are_completed(void **state) {
                                 "--eval_strategy epoch")
             ->options;
     assert_null(options->task_name);
-    assert_string_equal(options->text_column_names, "a");
+    assert_string_equal(options->text_column_name, "a");
     assert_string_equal(options->text_column_delimiter, " ");
     assert_true(options->do_eval);
     assert_true(isnan(options->validation_split_percentage));
@@ -128,7 +128,9 @@ static void contradictions_are_refused(void **state) {
         {"mlm", "--do_eval", "or a --train_file to split"},
         {"mlm", "--do_eval --train_file t --validation_split_percentage 0", "percentage above 0"},
         {"mlm", "--soft_labels", "does not apply to mlm"},
-        {"ner", "--validation_split_percentage 5", "does not apply to ner"},
+        {"ner", "--label_delimiter ,", "does not apply to ner"},
+        {"ner", "--text_template {a} --text_column_name a", "leave one out"},
+        {"classify", "--multi_label --soft_labels", "add up to 1"},
         {"classify", "--line_by_line", "does not apply to classify"},
         {"classify", "--task_name MRPC --do_train", "'mrpc')['train'].to_json"},
         {"classify", "--task_name imdb --train_file t", "must be cola, sst2"},

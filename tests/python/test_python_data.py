@@ -132,7 +132,7 @@ def test_tags_take_their_names_from_a_list_of_classes(tmp_path):
         ([*REVIEWS, {"label": "bad"}], r'^train_dataset\[8\]: no column "text"'),
         (
             pd.DataFrame([*REVIEWS[:2], {"text": b"raw", "label": "bad"}]),
-            r'^train_dataset\.iloc\[2\]: "text" must be text.*type bytes',
+            r'^train_dataset\.iloc\[2\]: "text" must be a text.*type bytes',
         ),
         ([*REVIEWS, {"text": "a", "label": np.inf}], r'^train_dataset\[8\]: .*"label" holds inf'),
         (pd.DataFrame([[1, 2]], columns=["text", "text"]), 'two columns named "text"'),
@@ -175,10 +175,10 @@ def test_pairs_are_pairs(plain_run, tmp_path):
 
 
 def test_a_tagger_takes_texts_and_words():
-    words = ["(", "Omar's", "in", "Lima", ")", "?"]
+    words = ["(", "Omar", "'", "s", "in", "Lima", ")", "?"]
     answers = packtrain.load(BERT, device="cpu").predict(["(Omar's in\nLima)?", "", words, []])
     assert answers[0] == answers[2] and answers[0]["tokens"] == words
-    assert len(answers[0]["tags"]) == 6 and set(answers[0]["tags"]) <= set(TAGS)
+    assert len(answers[0]["tags"]) == 8 and set(answers[0]["tags"]) <= set(TAGS)
     assert answers[1] == answers[3] == {"tags": [], "tokens": []}
 
 

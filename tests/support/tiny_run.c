@@ -25,7 +25,7 @@ TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *cons
     TaskSetup setup = {.options = run.options, .wanted = {true, true, false}};
     assert_ok(sources_open(&run.sources, kind, &setup, &error), error);
     run.task = task_new(kind, setup, &error);
-    assert_ok(run.task && kind->load(run.task, &error) &&
+    assert_ok(run.task && task_load(run.task, &error) &&
                   plan_make(&run.plan, run.task, hardware, &error),
               error);
     return run;

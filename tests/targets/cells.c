@@ -21,7 +21,7 @@ static const struct {
 static Compiler compiler;
 static const char *pattern;
 static Arena names;
-static Cell cells[MAX_CELLS];
+static TargetCell cells[MAX_CELLS];
 static struct CMUnitTest tests[MAX_CELLS];
 static size_t count;
 
@@ -43,7 +43,7 @@ const char *cells_plugin(void) {
 }
 
 static int open_target(void **state) {
-    Cell *cell = *state;
+    TargetCell *cell = *state;
     Error error;
     cell->topology = topology_open(cell->target, cells_plugin(), &error);
     assert_ok(cell->topology, error);
@@ -51,7 +51,7 @@ static int open_target(void **state) {
 }
 
 static int close_target(void **state) {
-    Cell *cell = *state;
+    TargetCell *cell = *state;
     topology_close(cell->topology);
     return 0;
 }
@@ -61,7 +61,7 @@ void cells_add(CMUnitTestFunction test, const char *target, const char *row_name
     const char *name = arena_printf(&names, "%s %s", target, row_name);
     require(name && count < MAX_CELLS);
     if (pattern ? fnmatch(pattern, name, 0) == 0 : usual) {
-        cells[count] = (Cell){.target = target, .row = row};
+        cells[count] = (TargetCell){.target = target, .row = row};
         tests[count] = (struct CMUnitTest){name, test, open_target, close_target, &cells[count]};
         count++;
     }

@@ -16,7 +16,7 @@ typedef struct {
     const char *target;
     const void *row;
     Topology *topology; /* open while the test runs */
-} Cell;
+} TargetCell;
 
 /* Also moves the compile cache to an empty folder, so that the compiler is really asked. */
 Compiler cells_start(int argc, char **argv);

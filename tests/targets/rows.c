@@ -2,7 +2,7 @@
 
 #include "support/support.h"
 
-const Row ROWS[] = {
+const ProgramRow ROWS[] = {
     {"ner", "bert", .usual = V5E},
     {"ner", "distilbert", .usual = V3},
     {"ner", "roberta", .usual = 0},
@@ -30,7 +30,7 @@ const Row ROWS[] = {
 };
 const size_t ROW_COUNT = COUNT_OF(ROWS);
 
-Bytes row_name(const Row *row) {
+Bytes row_name(const ProgramRow *row) {
     Bytes name = {0};
     bytes_printf(&name, "%s %s", row->task, row->family);
     for (const char *const *flag = row->flags; *flag; flag++) {
@@ -39,7 +39,7 @@ Bytes row_name(const Row *row) {
     return name;
 }
 
-TinyRun row_open(const Row *row, Platform platform, int devices) {
+TinyRun row_open(const ProgramRow *row, Platform platform, int devices) {
     Error error;
     const char *script = NULL;
     const TaskKind *task = task_named(row->task, &script, &error);

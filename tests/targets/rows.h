@@ -14,15 +14,15 @@ typedef struct {
     const char *flags[MAX_FLAGS + 1];
     const char *compute; /* if not bf16 */
     const char *shows;   /* what the flags add to the step's text, given several devices */
-} Row;
+} ProgramRow;
 
-extern const Row ROWS[];
+extern const ProgramRow ROWS[];
 extern const size_t ROW_COUNT;
 
 /* The caller frees it. */
-Bytes row_name(const Row *row);
+Bytes row_name(const ProgramRow *row);
 
 /* With dropout on. */
-TinyRun row_open(const Row *row, Platform platform, int devices);
+TinyRun row_open(const ProgramRow *row, Platform platform, int devices);
 
 #endif

@@ -13,14 +13,14 @@ typedef struct {
     int devices;
     int hosts;
     int gibibytes; /* as its maker advertises it */
-} Row;
+} ProgramRow;
 
-static const Row TPUS[] = {
+static const ProgramRow TPUS[] = {
     {"v2-8", 8, 1, 8},   {"v3-8", 8, 1, 16},  {"v4-8", 4, 1, 32},
     {"v5e-1", 1, 1, 16}, {"v5e-8", 8, 1, 16}, {"v5e-16", 16, 4, 16},
     {"v5p-8", 4, 1, 96}, {"v6e-1", 1, 1, 32}, {"v6e-8", 8, 1, 32},
 };
-static const Row GPUS[] = {{"h100", 1, 1, 80}, {"h100-8", 8, 1, 80}};
+static const ProgramRow GPUS[] = {{"h100", 1, 1, 80}, {"h100-8", 8, 1, 80}};
 
 static Compiler compiler;
 
@@ -55,8 +55,8 @@ static Graph *holding(const Topology *topology, int64_t bytes) {
 }
 
 static void has_its_devices(void **state) {
-    const Cell *cell = *state;
-    const Row *row = cell->row;
+    const TargetCell *cell = *state;
+    const ProgramRow *row = cell->row;
     assert_int_equal(topology_device_count(cell->topology), row->devices);
     assert_int_equal(topology_host_count(cell->topology), row->hosts);
     int64_t advertised = 1024 * MIB * row->gibibytes;
@@ -64,7 +64,7 @@ static void has_its_devices(void **state) {
 }
 
 static void refuses_just_above_the_memory(void **state) {
-    const Topology *topology = ((const Cell *)*state)->topology;
+    const Topology *topology = ((const TargetCell *)*state)->topology;
     int64_t memory = topology_chip(topology)->memory;
     ProgramCost cost;
     assert_true(compile(topology, holding(topology, memory - 3 * MIB), &cost)); /* and its code */
@@ -78,7 +78,7 @@ static void refuses_just_above_the_memory(void **state) {
 }
 
 static void counts_a_temporary_too_large_for_it(void **state) {
-    const Topology *topology = ((const Cell *)*state)->topology;
+    const Topology *topology = ((const TargetCell *)*state)->topology;
     Graph *graph = new_graph(topology);
     Tensor row = graph_input(graph, (Shape){DTYPE_F32, DIMS(1 << 18)});
     Tensor huge = tensor_barrier(tensor_broadcast(row, DIMS(1 << 17, 1 << 18), DIMS(1)));
@@ -89,7 +89,7 @@ static void counts_a_temporary_too_large_for_it(void **state) {
 }
 
 static void counts_a_product(void **state) {
-    const Topology *topology = ((const Cell *)*state)->topology;
+    const Topology *topology = ((const TargetCell *)*state)->topology;
     const int64_t size = 2048;
     const int64_t bytes = 2 * size * size;
     Graph *graph = new_graph(topology);
@@ -114,7 +114,7 @@ static void counts_a_product(void **state) {
 /* The operations that some flags alone bring into a program. */
 static void compiles_the_rarer_primitives(void **state) {
     static const DType TYPES[] = {DTYPE_F32, DTYPE_BF16, DTYPE_F16};
-    const Topology *topology = ((const Cell *)*state)->topology;
+    const Topology *topology = ((const TargetCell *)*state)->topology;
     const Dims shapes[] = {DIMS(4112), DIMS(48, 80)};
     Graph *graph = new_graph(topology);
     int64_t bytes = 0;
@@ -154,7 +154,7 @@ static ino_t cache_signature(void) {
 }
 
 static void remembers_answers_for_each_target(void **state) {
-    const Topology *small = ((const Cell *)*state)->topology;
+    const Topology *small = ((const TargetCell *)*state)->topology;
     Error error;
     Topology *large = topology_open("V5E-8", cells_plugin(), &error);
     assert_ok(large, error);
@@ -176,7 +176,7 @@ static void remembers_answers_for_each_target(void **state) {
 }
 
 static void explains_what_it_cannot_do(void **state) {
-    const Topology *topology = ((const Cell *)*state)->topology;
+    const Topology *topology = ((const TargetCell *)*state)->topology;
     Error error;
     assert_null(topology_open("v9-8", cells_plugin(), &error));
     assert_int_equal(error.kind, ERROR_INPUT);
@@ -199,9 +199,9 @@ static void explains_what_it_cannot_do(void **state) {
 
 int main(int argc, char **argv) {
     compiler = cells_start(argc, argv);
-    const Row *rows = compiler == CUDA ? GPUS : TPUS;
+    const ProgramRow *rows = compiler == CUDA ? GPUS : TPUS;
     size_t count = compiler == CUDA ? COUNT_OF(GPUS) : COUNT_OF(TPUS);
-    for (const Row *row = rows; row < rows + count; row++) {
+    for (const ProgramRow *row = rows; row < rows + count; row++) {
         bool common = string_equal(row->target, "v2-8") || string_equal(row->target, "v5e-8");
         bool usual = common || compiler != OLDEST_TPU;
         ADD(has_its_devices, row, true);

@@ -7,7 +7,7 @@
 #include "train/query.h"
 
 /* For the tiny BERT with these changes to its config, and flags that end with NULL. */
-static json_t *plan(const Cell *cell, json_t *changes, const char *const *flags) {
+static json_t *plan(const TargetCell *cell, json_t *changes, const char *const *flags) {
     Error error;
     json_t *config = json_read_object(fixture_path("bert/config.json"), &error);
     require(json_object_update_new(config, changes) == 0);
@@ -59,7 +59,7 @@ static void a_plan_has_the_compilers_figures(void **state) {
     json_decref(answer);
 }
 
-static double peak(const Cell *cell, int width, const char *batch, const char *accumulation,
+static double peak(const TargetCell *cell, int width, const char *batch, const char *accumulation,
                    const char *flag) {
     json_t *sizes = json_pack("{s:i, s:i, s:i}", "hidden_size", width, "intermediate_size",
                               4 * width, "num_hidden_layers", 4);

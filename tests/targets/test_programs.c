@@ -27,7 +27,7 @@ static int64_t replaced_bytes(const Blueprint *blueprint, ProgramKind kind) {
     return bytes;
 }
 
-static void check_text(const char *text, ProgramKind kind, const Row *row, int devices) {
+static void check_text(const char *text, ProgramKind kind, const ProgramRow *row, int devices) {
     const Signature *signature = &SIGNATURES[kind];
     const char *compute = row->compute ? row->compute : "bf16";
     bool runs_model = signature->takes_batch || signature->takes_integers;
@@ -43,7 +43,7 @@ static void check_text(const char *text, ProgramKind kind, const Row *row, int d
     }
 }
 
-static void check_program(const Cell *cell, const Blueprint *blueprint, ProgramKind kind) {
+static void check_program(const TargetCell *cell, const Blueprint *blueprint, ProgramKind kind) {
     Error error;
     ProgramSource source;
     ProgramCost cost;
@@ -58,7 +58,7 @@ static void check_program(const Cell *cell, const Blueprint *blueprint, ProgramK
 }
 
 static void compiles(void **state) {
-    const Cell *cell = *state;
+    const TargetCell *cell = *state;
     int devices = topology_device_count(cell->topology);
     TinyRun run = row_open(cell->row, topology_platform(cell->topology), devices);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
@@ -73,7 +73,7 @@ static void compiles(void **state) {
 
 int main(int argc, char **argv) {
     Compiler compiler = cells_start(argc, argv);
-    for (const Row *row = ROWS; row < ROWS + ROW_COUNT; row++) {
+    for (const ProgramRow *row = ROWS; row < ROWS + ROW_COUNT; row++) {
         Bytes name = row_name(row);
         for (size_t i = 0; i < COUNT_OF(COLUMNS); i++) {
             bool usual = row->usual & COLUMNS[i].bit;

@@ -10,7 +10,7 @@
 
 #define RECORD "targets/compiled.txt"
 
-static void describe_row(const Row *row, Bytes *record) {
+static void describe_row(const ProgramRow *row, Bytes *record) {
     Error error;
     TinyRun run = row_open(row, PLATFORM_TPU, 8);
     Hash hash = hash_start(HASH_XXH3);
@@ -32,7 +32,7 @@ static void describe_row(const Row *row, Bytes *record) {
 
 static Bytes describe_rows(void) {
     Bytes record = {0};
-    for (const Row *row = ROWS; row < ROWS + ROW_COUNT; row++) {
+    for (const ProgramRow *row = ROWS; row < ROWS + ROW_COUNT; row++) {
         if (row->usual) {
             describe_row(row, &record);
         }

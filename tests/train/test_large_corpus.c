@@ -3,9 +3,9 @@
 
 #include "support/support.h"
 #include "support/tiny_run.h"
-#include "task/corpus_blocks.h"
+#include "task/mlm/mlm.h"
 
-static void check_example(const MlmText *text, Dataset dataset, size_t index, const int32_t *ids) {
+static void check_example(const Blocks *blocks, Dataset dataset, size_t index, const int32_t *ids) {
     Error error;
     Examples drawn = {0};
     assert_ok(dataset_draw(&dataset, (Selection){&index, 1}, 0, &drawn, &error), error);
@@ -16,7 +16,7 @@ static void check_example(const MlmText *text, Dataset dataset, size_t index, co
     for (size_t i = 0; i < example.target_count; i++) {
         unmasked[example.targets[i].position] = example.targets[i].label;
     }
-    assert_int_equal(mlm_text_first_row(text, index), 1);
+    assert_int_equal(blocks_row_at(blocks, index, 0), 1);
     assert_int_equal(example.length, 5);
     assert_memory_equal(unmasked + 1, ids, 3 * sizeof *ids);
     examples_free(&drawn);
@@ -37,11 +37,15 @@ static void a_row_may_start_past_32_bits(void **state) {
                                 (Hardware){.platform = PLATFORM_CPU, .count = 1});
     assert_int_equal(run.task->setup.max_length, 64);
     for (int by_line = 0; by_line <= 1; by_line++) {
-        run.options->line_by_line = by_line;
-        MlmText text = {.setup = &run.task->setup,
-                        .rows = {tokens, starts, 2, (const uint64_t[]){0, 1}, 2},
-                        .end_row = 2};
-        check_example(&text, mlm_text_dataset(&text, 2), by_line ? 1 : (far + 2) / 64, ids);
+        MaskedSplit masked = ((Mlm *)run.task)->splits[SPLIT_TRAIN];
+        masked.blocks = (Blocks){{tokens, starts, 2, (const uint64_t[]){0, 1}, 2},
+                                 0,
+                                 2,
+                                 masked.blocks.frame,
+                                 64,
+                                 .by_line = by_line};
+        check_example(&masked.blocks, mlm_dataset(&masked, blocks_measure(&masked.blocks, 2)),
+                      by_line ? 1 : (far + 2) / 64, ids);
     }
     tiny_run_close(&run);
     munmap(tokens, size);

@@ -86,13 +86,10 @@ static bool fill_drafts(const Opening *opening, Draft *drafts, CorpusFile *file,
         return false;
     }
     SavedWarnings warnings = {.files = &opening->files, .listener = request->listener};
-    CorpusSource source;
-    bool ok = corpus_source_open(&source, request->files, request->column,
-                                 saved_warnings_recorder(&warnings), error) &&
-              corpus_tokenize(request, &source, corpus_extent(&opening->files), writer, error) &&
+    bool ok = corpus_tokenize(request, saved_warnings_recorder(&warnings),
+                              corpus_extent(&opening->files), writer, error) &&
               (!warnings.text.failed || FAIL_MEMORY(error)) &&
               corpus_writer_finish(writer, &opening->key, bytes_text(&warnings.text), file, error);
-    corpus_source_close(&source);
     bytes_free(&warnings.text);
     corpus_writer_free(writer);
     return ok;

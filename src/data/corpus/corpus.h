@@ -5,13 +5,26 @@
 #include <stdint.h>
 
 #include "base/event.h"
+#include "data/read/reader.h"
 #include "text/tokenizer.h"
 
 typedef struct Corpus Corpus;
 
+/* The path must last as long as the opening, and the text until the next row is read. */
 typedef struct {
-    const char *files;     /* as reader_open takes them */
-    const char *column;    /* NULL: the evident one, as record_text_column finds it */
+    const char *path;
+    size_t line;
+    const char *text;
+    size_t size;
+} CorpusText;
+
+typedef struct {
+    const char *files;   /* as file_list_expand takes them */
+    const char *reading; /* any text that changes with how `next` reads them */
+    /* Gives their rows in turn, and is not called if the cache has them. What the listener hears is
+     * told again whenever they are reused. */
+    ReadResult (*next)(void *context, Listener listener, CorpusText *text, Error *error);
+    void *context;
     const char *cache_dir; /* NULL: the user's cache folder */
     bool rebuild;          /* ignore what the cache holds */
     const Tokenizer *tokenizer;

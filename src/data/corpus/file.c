@@ -19,21 +19,21 @@ typedef struct {
     uint64_t filled_count;
     uint64_t warning_bytes; /* with their NUL */
     uint64_t checksum;      /* of all that follows the header, and then of the fields above */
-} Header;
+} FileHeader;
 
-static const Header BLANK_HEADER = {.format = CORPUS_FORMAT};
+static const FileHeader BLANK_HEADER = {.format = CORPUS_FORMAT};
 
-static uint64_t finish_checksum(XXH3_state_t *state, const Header *header) {
-    XXH3_64bits_update(state, header, offsetof(Header, checksum));
+static uint64_t finish_checksum(XXH3_state_t *state, const FileHeader *header) {
+    XXH3_64bits_update(state, header, offsetof(FileHeader, checksum));
     return XXH3_64bits_digest(state);
 }
 
-static uint64_t padded_token_bytes(const Header *header) {
+static uint64_t padded_token_bytes(const FileHeader *header) {
     return (header->token_count + header->token_count % 2) * sizeof(int32_t);
 }
 
 /* Finds the parts of the mapping, if their sizes add up to its own. */
-static bool locate_parts(const Header *header, CorpusFile *file) {
+static bool locate_parts(const FileHeader *header, CorpusFile *file) {
     uint64_t size = file->mapping.size;
     if (header->token_count > size || header->row_count > size || header->filled_count > size ||
         header->warning_bytes > size || header->warning_bytes == 0) {
@@ -57,7 +57,7 @@ static bool locate_parts(const Header *header, CorpusFile *file) {
 
 struct CorpusWriter {
     XXH3_state_t checksum;
-    Header header;
+    FileHeader header;
     FILE *file;
     FILE *starts;
     FILE *filled_rows;
@@ -88,7 +88,7 @@ CorpusWriter *corpus_writer_new(FILE *file, FILE *starts, FILE *filled_rows, Err
         .header = BLANK_HEADER, .file = file, .starts = starts, .filled_rows = filled_rows};
     XXH3_64bits_reset(&writer->checksum);
     /* The header gets its content last, so an unfinished file is no cache file under any name. */
-    fwrite(&(Header){0}, sizeof(Header), 1, file);
+    fwrite(&(FileHeader){0}, sizeof(FileHeader), 1, file);
     fflush(file);
     fwrite(&(uint64_t){0}, sizeof(uint64_t), 1, starts);
     return writer;
@@ -100,7 +100,7 @@ void corpus_writer_free(CorpusWriter *writer) {
 
 bool corpus_writer_add(CorpusWriter *writer, const int32_t *tokens, const RowShape *rows,
                        size_t row_count, Error *error) {
-    Header *header = &writer->header;
+    FileHeader *header = &writer->header;
     uint64_t first_token = header->token_count;
     for (size_t i = 0; i < row_count; i++, header->row_count++) {
         header->token_count += rows[i].token_count;
@@ -127,7 +127,7 @@ static bool append_file(CorpusWriter *writer, FILE *source) {
 
 bool corpus_writer_finish(CorpusWriter *writer, const CorpusKey *key, const char *warnings,
                           CorpusFile *file, Error *error) {
-    Header *header = &writer->header;
+    FileHeader *header = &writer->header;
     memcpy(header->key, key->hex, sizeof header->key);
     header->warning_bytes = strlen(warnings) + 1;
     write_body(writer, &(int32_t){0}, header->token_count % 2 * sizeof(int32_t));
@@ -197,7 +197,7 @@ static bool check_ascent(Walk *walk, const uint64_t *values, size_t count, uint6
 }
 
 /* The checksum finds damage. The ranges are checked too, as anyone can compute a checksum. */
-static bool check_content(const Header *header, const CorpusFile *file, int32_t id_limit) {
+static bool check_content(const FileHeader *header, const CorpusFile *file, int32_t id_limit) {
     const CorpusRows *rows = &file->rows;
     Walk walk = {.mapping = &file->mapping};
     XXH3_64bits_reset(&walk.checksum);
@@ -217,7 +217,7 @@ bool corpus_file_load(const char *path, const CorpusKey *key, int32_t id_limit, 
     if (!file_map(path, &file->mapping, &absent)) {
         return false;
     }
-    const Header *header = (const void *)file->mapping.data;
+    const FileHeader *header = (const void *)file->mapping.data;
     bool ok = file->mapping.size >= sizeof *header &&
               memcmp(header->format, BLANK_HEADER.format, sizeof header->format) == 0 &&
               memcmp(header->key, key->hex, sizeof header->key) == 0 &&

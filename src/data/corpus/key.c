@@ -74,8 +74,7 @@ bool corpus_key(const FileList *files, const CorpusRequest *request, CorpusKey *
     hash_text(&whole, CORPUS_FORMAT);
     hash_text(&whole, PACKTRAIN_VERSION); /* another release may read a file otherwise */
     hash_text(&whole, tokenizer.hex);
-    hash_text(&whole, request->column ? "named" : "evident");
-    hash_text(&whole, request->column ? request->column : "");
+    hash_text(&whole, request->reading);
     for (size_t i = 0; i < files->count; i++) {
         XXH3_state_t one = {0};
         XXH3_128bits_reset(&one);

@@ -52,6 +52,9 @@ typedef struct {
     bool is_closed;
 
     /* The calling thread's. */
+    Listener recorder;
+    CorpusText last;     /* the row that was read last */
+    uint64_t lines_read; /* about how many lines of all the files lie before it */
     uint64_t written;
     size_t held_bytes;
     uint64_t bytes_done;
@@ -115,18 +118,26 @@ static void *work(void *context) {
     return NULL;
 }
 
-static ReadResult fill_batch(Ring *ring, CorpusSource *source, Error *error) {
+static ReadResult fill_batch(Ring *ring, Error *error) {
     RowBatch *batch = &ring->batches[ring->filled % ring->capacity];
     ReadResult result = READ_RECORD;
     for (batch->count = 0; batch->count < BATCH_ROWS && batch->text.size < BATCH_BYTES;) {
-        result = corpus_source_next(source, &batch->text, error);
+        CorpusText row;
+        result = ring->request->next(ring->request->context, ring->recorder, &row, error);
         if (result != READ_RECORD) {
             break;
         }
-        batch->origins[batch->count++] =
-            (Origin){source->record.path, source->record.line, batch->text.size};
+        ring->lines_read += row.line - (row.path == ring->last.path ? ring->last.line : 0);
+        ring->last = row;
+        bytes_append(&batch->text, row.text, row.size);
+        if (batch->text.failed) {
+            (void)FAIL_MEMORY(error);
+            result = READ_FAILED;
+            break;
+        }
+        batch->origins[batch->count++] = (Origin){row.path, row.line, batch->text.size};
     }
-    batch->lines_done = source->lines_done;
+    batch->lines_done = ring->lines_read;
     ring->held_bytes += batch->text.size;
     pthread_mutex_lock(&ring->lock);
     batch->is_done = false;
@@ -179,14 +190,14 @@ static bool write_batch(Ring *ring, CorpusWriter *writer, Error *error) {
     return true;
 }
 
-static bool turn_ring(Ring *ring, CorpusSource *source, CorpusWriter *writer, Error *error) {
+static bool turn_ring(Ring *ring, CorpusWriter *writer, Error *error) {
     report(ring, 0, ring->extent.bytes);
     ReadResult result = READ_RECORD;
     while (result == READ_RECORD || ring->written < ring->filled) {
         bool has_room =
             ring->filled - ring->written < ring->capacity && ring->held_bytes < HELD_BYTES;
         if (result == READ_RECORD && has_room) {
-            result = fill_batch(ring, source, error);
+            result = fill_batch(ring, error);
         } else if (!write_batch(ring, writer, error)) {
             return false;
         }
@@ -194,7 +205,7 @@ static bool turn_ring(Ring *ring, CorpusSource *source, CorpusWriter *writer, Er
     if (result == READ_FAILED) {
         return false;
     }
-    if (!source->record.path) {
+    if (!ring->last.path) {
         return FAIL_INPUT(error, "%.*s: the file has no rows",
                           (int)strcspn(ring->request->files, "\n"), ring->request->files);
     }
@@ -211,7 +222,7 @@ static size_t usable_cores(void) {
     return count < 1 ? 1 : count > MOST_WORKERS ? MOST_WORKERS : (size_t)count;
 }
 
-bool corpus_tokenize(const CorpusRequest *request, CorpusSource *source, CorpusExtent extent,
+bool corpus_tokenize(const CorpusRequest *request, Listener recorder, CorpusExtent extent,
                      CorpusWriter *writer, Error *error) {
     size_t cores = usable_cores();
     Ring ring = {.request = request,
@@ -219,6 +230,7 @@ bool corpus_tokenize(const CorpusRequest *request, CorpusSource *source, CorpusE
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .has_work = PTHREAD_COND_INITIALIZER,
                  .has_result = PTHREAD_COND_INITIALIZER,
+                 .recorder = recorder,
                  .extent = extent,
                  .started = clock_seconds()};
     ring.batches = calloc(ring.capacity, sizeof *ring.batches);
@@ -230,7 +242,7 @@ bool corpus_tokenize(const CorpusRequest *request, CorpusSource *source, CorpusE
     while (running < cores && pthread_create(&workers[running], NULL, work, &ring) == 0) {
         running++;
     }
-    bool ok = running ? turn_ring(&ring, source, writer, error)
+    bool ok = running ? turn_ring(&ring, writer, error)
                       : FAIL_RUN(error, "cannot start a thread; raise the limit on processes");
 
     pthread_mutex_lock(&ring.lock);

@@ -3,11 +3,10 @@
 #define PACKTRAIN_DATA_CORPUS_TOKENIZE_H
 
 #include "data/corpus/file.h"
-#include "data/corpus/source.h"
 
 /* Only the calling thread reads, writes and tells the listener. Of several errors, it gives the
  * one that comes first in the files. */
-bool corpus_tokenize(const CorpusRequest *request, CorpusSource *source, CorpusExtent extent,
+bool corpus_tokenize(const CorpusRequest *request, Listener recorder, CorpusExtent extent,
                      CorpusWriter *writer, Error *error);
 
 #endif

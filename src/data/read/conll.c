@@ -43,7 +43,7 @@ static bool name_is_taken(const Conll *conll, const char *name) {
 }
 
 /* `header` is NULL if there is none. */
-static bool name_columns(Conll *conll, const Row *header, Error *error) {
+static bool name_columns(Conll *conll, const ConllRow *header, Error *error) {
     const Dialect *dialect = &conll->dialect;
     if (!dialect->has_rival_tags) {
         conll->names[dialect->tag_column] = dialect->is_universal ? "pos_tags" : "ner_tags";
@@ -83,7 +83,7 @@ static bool read_header(Conll *conll, Input *input, Error *error) {
     }
     event_note(input->listener, "%s:%zu: skipped the header row%s", input->lines.path, line.number,
                line.number > 1 ? " and the lines above it" : "");
-    Row header;
+    ConllRow header;
     conll_split(&conll->dialect, (Cell){line.text, strlen(line.text)}, &conll->cells, &header);
     return name_columns(conll, &header, error);
 }
@@ -126,13 +126,13 @@ static bool conll_start(void *state, Input *input, const Sample *sample, Error *
 }
 
 /* Among tabs, spaces separate cells only on a line that is plainly a word and its tag. */
-static bool fits(const Dialect *dialect, const Row *row) {
+static bool fits(const Dialect *dialect, const ConllRow *row) {
     return row->count == dialect->columns && (row->has_tabs || !dialect->has_tabs ||
                                               cell_is_entity_tag(row->cells[dialect->tag_column]));
 }
 
 /* For a line before a sentence's first word. "#" and "#hashtag" are words where they can be. */
-static bool is_comment(const Dialect *dialect, const Row *row) {
+static bool is_comment(const Dialect *dialect, const ConllRow *row) {
     Cell line = cell_trim(row->line);
     if (!cell_starts_with(line, "#") || dialect->syntax.delimiter) {
         return false;
@@ -158,7 +158,7 @@ static bool is_comment(const Dialect *dialect, const Row *row) {
            (!is_hashtag && !row->has_tabs && (is_setting || cell_starts_with(line, "# new")));
 }
 
-static bool is_repeated_header(const Dialect *dialect, const Row *row) {
+static bool is_repeated_header(const Dialect *dialect, const ConllRow *row) {
     size_t word_column;
     size_t tag_column;
     return dialect->header_line && row_find_header(row, &word_column, &tag_column) &&
@@ -176,7 +176,7 @@ static bool takes_new_id(Conll *conll) {
     return true;
 }
 
-static bool fail_columns(const Conll *conll, const Row *row, const char *path, size_t line,
+static bool fail_columns(const Conll *conll, const ConllRow *row, const char *path, size_t line,
                          Error *error) {
     const Dialect *dialect = &conll->dialect;
     if (conll->cells.fault) {
@@ -224,7 +224,7 @@ static bool start_sentence(Conll *conll, Record *record, size_t line, Error *err
     return true;
 }
 
-static bool add_word(Conll *conll, const Row *row, size_t line, Record *record, Error *error) {
+static bool add_word(Conll *conll, const ConllRow *row, size_t line, Record *record, Error *error) {
     if (conll->cells.fault || !fits(&conll->dialect, row)) {
         return fail_columns(conll, row, record->path, line, error);
     }
@@ -254,7 +254,7 @@ static bool add_word(Conll *conll, const Row *row, size_t line, Record *record, 
 }
 
 /* Counts a line that holds no word, and tells whether it ends a sentence. */
-static bool skips(Conll *conll, const Row *row, bool is_in_sentence, bool *ends) {
+static bool skips(Conll *conll, const ConllRow *row, bool is_in_sentence, bool *ends) {
     const Dialect *dialect = &conll->dialect;
     bool is_table = dialect->syntax.delimiter;
     /* In a single column, a no-break space is a word like any other. */
@@ -292,7 +292,7 @@ static bool conll_next(void *state, Input *input, Record *record, Error *error) 
             }
             return true;
         }
-        Row row;
+        ConllRow row;
         conll_split(&conll->dialect, (Cell){line.text, strlen(line.text)}, &conll->cells, &row);
         bool ends = false;
         bool is_word = !skips(conll, &row, record->line, &ends);

@@ -168,7 +168,7 @@ static bool names_sentences(Cell name) {
 /* A table's header names the words, and the tags or the sentences. */
 static void find_table_header(const Sample *sample, Dialect *dialect) {
     Walk walk = {.sample = sample, .dialect = dialect};
-    const Row *row = &walk.row;
+    const ConllRow *row = &walk.row;
     for (size_t i = 0;
          i <= TITLE_ROWS && conll_walk_next(&walk) && !cell_is_entity_tag(row_last(row)); i++) {
         if (row->count > CONLL_COLUMN_LIMIT) {

@@ -31,7 +31,7 @@ typedef struct {
 Dialect conll_detect(const Sample *sample);
 
 /* A NUL or LF must follow the line. `cells` gets a table's row; in `row` they keep their quotes. */
-void conll_split(const Dialect *dialect, Cell line, TableRow *cells, Row *row);
+void conll_split(const Dialect *dialect, Cell line, TableRow *cells, ConllRow *row);
 
 /* A walk over the sample's rows below the header that surely hold data. In CoNLL proper, a row that
  * starts with # does only if it ends in an entity tag. */
@@ -40,7 +40,7 @@ typedef struct {
     const Dialect *dialect;
     size_t offset;
     size_t line;
-    Row row;
+    ConllRow row;
     bool follows_blank;
 } Walk;
 

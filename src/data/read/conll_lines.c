@@ -5,7 +5,7 @@
 #include "data/read/conll_dialect.h"
 
 /* Splitting passes over empty cells. This puts back an empty word, if the line has its tab. */
-static void restore_empty_word(const Dialect *dialect, const char *line, Row *row) {
+static void restore_empty_word(const Dialect *dialect, const char *line, ConllRow *row) {
     size_t column = dialect->word_column;
     if (!dialect->has_tabs || row->count + 1 != dialect->columns || column >= row->count ||
         !cell_is_entity_tag(row_last(row))) {
@@ -20,7 +20,7 @@ static void restore_empty_word(const Dialect *dialect, const char *line, Row *ro
     }
 }
 
-void conll_split(const Dialect *dialect, Cell line, TableRow *cells, Row *row) {
+void conll_split(const Dialect *dialect, Cell line, TableRow *cells, ConllRow *row) {
     if (!dialect->syntax.delimiter) {
         row_split(row, line, dialect->has_tabs);
         restore_empty_word(dialect, line.text, row);

@@ -100,7 +100,7 @@ bool cell_is_entity_tag(Cell cell) {
                                   strchr("-_", cell.text[1]) && !cell_has_any(cell, "\"]}"));
 }
 
-void row_split(Row *row, Cell line, bool keep_spaces) {
+void row_split(ConllRow *row, Cell line, bool keep_spaces) {
     row->line = cell_trim_ascii(line);
     row->has_tabs = cell_has_any(row->line, "\t");
     row->count = 0;
@@ -118,11 +118,11 @@ void row_split(Row *row, Cell line, bool keep_spaces) {
     }
 }
 
-Cell row_last(const Row *row) {
+Cell row_last(const ConllRow *row) {
     return row->cells[(row->count < CONLL_COLUMN_LIMIT ? row->count : CONLL_COLUMN_LIMIT) - 1];
 }
 
-bool row_is_blank(const Row *row) {
+bool row_is_blank(const ConllRow *row) {
     size_t empty = 0;
     while (empty < row->count && empty < CONLL_COLUMN_LIMIT && cell_is(row->cells[empty], "\"\"")) {
         empty++;
@@ -135,7 +135,7 @@ bool cell_is_document_marker(Cell cell) {
 }
 
 /* The column with the earliest of `names`, alone or with a plural s; the row's count if none. */
-static size_t find_column(const Row *row, const char *const *names, size_t name_count) {
+static size_t find_column(const ConllRow *row, const char *const *names, size_t name_count) {
     for (size_t i = 0; i < name_count; i++) {
         size_t size = strlen(names[i]);
         for (size_t column = 0; column < row->count; column++) {
@@ -149,12 +149,12 @@ static size_t find_column(const Row *row, const char *const *names, size_t name_
     return row->count;
 }
 
-size_t row_find_words(const Row *row) {
+size_t row_find_words(const ConllRow *row) {
     static const char *const words[] = {"token", "word", "form", "text"};
     return find_column(row, words, COUNT_OF(words));
 }
 
-bool row_find_header(const Row *row, size_t *word_column, size_t *tag_column) {
+bool row_find_header(const ConllRow *row, size_t *word_column, size_t *tag_column) {
     static const char *const tags[] = {"ner_tag", "ner",    "ne",      "bio", "iob", "label",
                                        "tag",     "entity", "pos_tag", "pos", "upos"};
     if (row->count > CONLL_COLUMN_LIMIT || cell_is_entity_tag(row_last(row))) {

@@ -65,11 +65,6 @@ ReadResult reader_next(Reader *reader, Record *record, Error *error);
 json_t *record_field(const Record *record, const char *name);
 const char *record_key(const Record *record, const char *name); /* of that field */
 
-/* The key of the evident text: a field with a name such as "text" or "Review"; failing that, the
- * first that holds text and is no id, label or number; failing that, NULL. Borrowed like the
- * record. */
-const char *record_text_column(const Record *record);
-
 /* The line on which item `index` of the record's lists stands. */
 size_t record_item_line(const Record *record, size_t index);
 

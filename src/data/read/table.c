@@ -1,6 +1,4 @@
 /* CSV and TSV: a header row, and then a record in each row. */
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -8,21 +6,13 @@
 #include "data/read/table_dialect.h"
 
 typedef struct {
-    const char *name; /* NULL for a column that is left out, having no name and no content */
-    double sum;       /* of its numbers so far */
-    double largest;   /* in size */
-    size_t terms;     /* those other than 0 */
-} Column;
-
-typedef struct {
     TableDialect dialect;
     bool knows_quoting; /* nothing shows what quotes mean until the first one comes */
     TableRow row;
     Arena arena;
-    Column *columns;
-    Bytes header; /* its text */
+    const char **names; /* NULL for a column that is left out, having no name and no content */
+    Bytes header;       /* its text */
     Bytes unquoted;
-    size_t totals_line; /* of the latest row, if its numbers are the sums of those above */
     size_t empty_rows;
     size_t repeated_headers;
 } Table;
@@ -114,7 +104,7 @@ static bool name_column(Table *table, const Lines *lines, size_t column, json_t 
                         Error *error) {
     bool has_header = table->dialect.header == HEADER_PRESENT;
     Cell cell = has_header ? cell_trim(cell_value(table, column)) : (Cell){"", 0};
-    if (has_header && !cell.size && !table->columns[column].name) {
+    if (has_header && !cell.size && !table->names[column]) {
         return true;
     }
     const char *name = cell.size ? arena_copy(&table->arena, cell.text, cell.size)
@@ -127,7 +117,7 @@ static bool name_column(Table *table, const Lines *lines, size_t column, json_t 
                           lines->path, lines->number, (size_t)json_integer_value(earlier),
                           column + 1, name);
     }
-    table->columns[column].name = name;
+    table->names[column] = name;
     return (name && !table->unquoted.failed &&
             !json_object_set_new(taken, name, json_integer((json_int_t)column + 1))) ||
            FAIL_MEMORY(error);
@@ -178,16 +168,15 @@ static bool table_start(void *state, Input *input, const Sample *sample, Error *
         return FAIL_INPUT(error, "%s:%zu: the table is over the limit of %d columns; remove some",
                           lines->path, lines->number, TABLE_COLUMN_LIMIT);
     }
-    table->columns = arena_alloc(&table->arena, dialect->columns, sizeof *table->columns);
-    if (!table->columns) {
+    table->names = arena_alloc(&table->arena, dialect->columns, sizeof *table->names);
+    if (!table->names) {
         return FAIL_MEMORY(error);
     }
     /* A column with content gets a name, even if the header has none for it. */
     TableWalk walk = {sample->start, dialect->syntax, &table->row, .end = dialect->start};
     while (table_walk_next(&walk)) {
         for (size_t i = 0; i < dialect->columns && i < walk.row->count; i++) {
-            table->columns[i].name =
-                table_row_trimmed(walk.row, i).size ? "" : table->columns[i].name;
+            table->names[i] = table_row_trimmed(walk.row, i).size ? "" : table->names[i];
         }
     }
     if (strchr(sample->start.text, '"')) {
@@ -216,7 +205,7 @@ static bool fail_ragged(const Table *table, const Lines *lines, Error *error) {
 static bool fill_record(Table *table, const Lines *lines, Record *record, Error *error) {
     const TableRow *row = &table->row;
     for (size_t i = 0; i < table->dialect.columns; i++) {
-        const char *name = table->columns[i].name;
+        const char *name = table->names[i];
         Cell cell = cell_value(table, i);
         if (!name && cell_trim(cell).size) {
             return FAIL_INPUT(error,
@@ -250,32 +239,6 @@ static bool is_repeated_header(const Table *table, Window window) {
                       cell_trim((Cell){table->header.data, table->header.size}));
 }
 
-/* Adds the row's numbers to the sums, and tells whether each was the sum so far. A sum of two
- * terms, as in the classes 1, 1, 2, is too often chance. */
-static bool add_to_sums(Table *table) {
-    bool has_sum = false;
-    bool has_other = false;
-    for (size_t i = 0; i < table->dialect.columns; i++) {
-        Cell cell = table_row_trimmed(&table->row, i);
-        char text[32] = "";
-        if (cell.size >= sizeof text || !cell_is_number(cell)) {
-            continue;
-        }
-        for (size_t at = 0; at < cell.size; at++) {
-            text[at] = (char)(cell.text[at] == ',' ? '.' : cell.text[at]);
-        }
-        Column *column = &table->columns[i];
-        double value = strtod(text, NULL);
-        bool is_sum = fabs(value - column->sum) <= 1e-6 * fabs(column->sum);
-        has_sum |= is_sum && column->terms > 2 && fabs(value) > column->largest;
-        has_other |= !is_sum;
-        column->sum += value;
-        column->largest = fmax(column->largest, fabs(value));
-        column->terms += value != 0;
-    }
-    return has_sum && !has_other;
-}
-
 static bool table_next(void *state, Input *input, Record *record, Error *error) {
     Table *table = state;
     const TableRow *row = &table->row;
@@ -287,21 +250,14 @@ static bool table_next(void *state, Input *input, Record *record, Error *error) 
         if (!row->size) {
             input_report_skipped(input, table->empty_rows, "empty");
             input_report_skipped(input, table->repeated_headers, "repeated header");
-            return !table->totals_line ||
-                   FAIL_INPUT(error,
-                              "%s:%zu: the last row looks like totals, as it holds the sum of the "
-                              "numbers above it; "
-                              "remove it or, if it is an example, move it up",
-                              input->lines.path, table->totals_line);
+            return true;
         }
         bool is_empty_cell = table->dialect.columns == 1 && table_row_cell(row, 0).is_quoted;
         if (!row->filled && !is_empty_cell) {
             table->empty_rows++;
         } else if (is_repeated_header(table, window)) {
             table->repeated_headers++;
-        } else if (fill_record(table, &input->lines, record, error)) {
-            table->totals_line = add_to_sums(table) ? record->line : 0;
-        } else {
+        } else if (!fill_record(table, &input->lines, record, error)) {
             return false;
         }
         lines_skip(&input->lines, row->size);

@@ -24,8 +24,8 @@ static RowLook look_at(const TableRow *row) {
     for (size_t i = 0; i < row->count && i < TABLE_COLUMN_LIMIT; i++) {
         TableCell cell = table_row_cell(row, i);
         look.known += column_name_is_usual(cell_trim(cell.text));
-        ColumnRole role = column_role(cell.text);
-        look.has_label_or_id |= role == COLUMN_LABEL || role == COLUMN_ID;
+        NameKind role = column_name_kind(cell.text);
+        look.has_label_or_id |= role == NAME_LABEL || role == NAME_ID;
         look.has_prose |= cell_is_prose(cell_trim(cell.text));
         look.is_spaced &= !i || (!cell.is_quoted && cell_starts_with(cell.text, " "));
     }
@@ -125,7 +125,7 @@ static TableDialect try_one_column(const Sample *sample, TableWalk walk) {
     TableDialect first = {
         .syntax = walk.syntax, .start = walk.end, .columns = 1, .header = HEADER_ABSENT};
     for (size_t end = 0; walk.rows <= TITLE_ROWS && table_walk_next(&walk); end = walk.end) {
-        bool is_known = column_role(table_row_trimmed(walk.row, 0)) == COLUMN_TEXT &&
+        bool is_known = column_name_kind(table_row_trimmed(walk.row, 0)) == NAME_TEXT &&
                         sample->header != HEADER_ABSENT;
         if (walk.rows == 1 || (is_known && sample_is_table(sample))) {
             Cell name = table_row_trimmed(walk.row, 0);

@@ -49,8 +49,8 @@ static bool nearly_all(size_t part, size_t whole) {
 static bool has_text_word(Cell name) {
     const char *space = memrchr(name.text, ' ', name.size);
     return space && !cell_is_prose(name) &&
-           (column_role((Cell){name.text, strcspn(name.text, " ")}) == COLUMN_TEXT ||
-            column_role((Cell){space, name.size - (size_t)(space - name.text)}) == COLUMN_TEXT);
+           (column_name_kind((Cell){name.text, strcspn(name.text, " ")}) == NAME_TEXT ||
+            column_name_kind((Cell){space, name.size - (size_t)(space - name.text)}) == NAME_TEXT);
 }
 
 static Header judge(const Column *columns, size_t count) {

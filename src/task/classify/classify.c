@@ -2,105 +2,115 @@
 #include "task/classify/classify.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/json.h"
+#include "base/strings.h"
+#include "task/cells.h"
 #include "task/classify/submission.h"
-#include "task/framing.h"
 #include "task/losses.h"
 
-static void describe(const Classify *classify) {
-    static const char *const PROBLEMS[] = {[PROBLEM_SINGLE] = "One class a row",
-                                           [PROBLEM_SOFT] = "One class a row, from soft labels",
-                                           [PROBLEM_MULTI] = "Any number of classes a row"};
-    enum { SHOWN = 12 };
-    Listener listener = classify->task.setup.listener;
-    size_t classes = classify->task.output_width;
-    if (classify->problem == PROBLEM_REGRESSION) {
-        event_note(listener, "Regression: the label is a number to predict");
-        return;
-    }
-    Bytes names = {0};
-    for (size_t id = 0; id < classes && id < SHOWN; id++) {
-        bytes_printf(&names, "%s%s", id ? ", " : "", classify_class_name(classify, id));
-        if (classify->class_weights) {
-            bytes_printf(&names, " (weight %.3g)", classify->class_weights[id]);
+static bool read_text(const CellSource *source, json_t **cell, Error *error) {
+    for (size_t i = 0; i < columns_count(source->columns, source->key); i++) {
+        const char *name = columns_name(source->columns, source->key, i);
+        if (!cell_named(source->record, name)) {
+            return FAIL_INPUT(error, "%s:%zu: no column \"%.200s\" in this row; add it",
+                              source->record->path, source->record->line, name);
         }
     }
-    event_note(listener, "%s, of %zu: %s%s", PROBLEMS[classify->problem], classes,
-               bytes_text(&names), classes > SHOWN ? ", ..." : "");
-    bytes_free(&names);
-    size_t rows = BYTES_COUNT(&classify->files[SPLIT_TRAIN], TextRow);
-    if (classify->problem == PROBLEM_SINGLE && classes > SHOWN && rows > 0 && classes * 2 > rows) {
-        event_warning(listener,
-                      "there are %zu classes in only %zu rows; check --label_column_name, or add "
-                      "--do_regression",
-                      classes, rows);
+    return columns_read_text(source, cell, error);
+}
+
+static const ColumnRole ROLES[] = {
+    {"text", "text", "text", TYPE_TEXT, true, "text_column_name", "text_column_names",
+     "test_text_column_names", .names = "sentence " TEXT_COLUMN_NAMES,
+     .parts = "query question context prompt premise hypothesis claim aspect", .read = read_text},
+    {"text_pair", "text_pair", "second text", TYPE_SECOND_TEXT, false, "text_pair_column_name",
+     .read = read_text},
+    {"label", "label", "labels", TYPE_LABEL, true, "label_column_name", "label_column_names",
+     .names = LABEL_COLUMN_NAMES, .likely_names = LIKELY_LABEL_COLUMN_NAMES " y",
+     .read = classify_read_label},
+    {0}};
+
+/* Several columns are joined, but sentence1 and sentence2 stay a pair unless a delimiter is given,
+ * and so do a test file's two columns where the other files have pairs. */
+static void name_columns(const ColumnQuestion *question, json_t *named) {
+    const Options *options = question->task->setup.options;
+    const char *pair_key = ROLES[CLASSIFY_PAIR].key;
+    bool for_test = question->split == SPLIT_PREDICT && options->test_text_column_names;
+    const char *list = for_test                     ? options->test_text_column_names
+                       : options->text_column_names ? options->text_column_names
+                                                    : options->text_column_name;
+    const json_t *earlier =
+        question->before ? question->before : task_saved_settings(question->task);
+    bool had_pair = json_object_get(named, pair_key) || json_object_get(earlier, pair_key);
+    if (for_test) {
+        json_object_del(named, pair_key);
+        json_object_del(named, COLUMNS_TEMPLATE);
+    }
+    json_t *names =
+        survey_find(question->survey, list) ? json_pack("[s]", list) : options_split(list);
+    if (json_array_size(names) == 2 && !json_object_get(named, pair_key) &&
+        ((for_test && had_pair) ||
+         (string_equal(json_string_value(json_array_get(names, 0)), "sentence1") &&
+          string_equal(json_string_value(json_array_get(names, 1)), "sentence2") &&
+          !options_given(options, "text_column_delimiter")))) {
+        json_object_set(named, pair_key, json_array_get(names, 1));
+        json_array_remove(names, 1);
+    }
+    if (names) {
+        json_object_set_new(named, ROLES[CLASSIFY_TEXT].key, names);
+        json_object_set_new(named, COLUMNS_DELIMITER, json_string(options->text_column_delimiter));
+    }
+    if (options->label_column_names) {
+        json_object_set_new(named, ROLES[CLASSIFY_LABEL].key,
+                            options_split(options->label_column_names));
+        json_object_set_new(named, COLUMNS_BY_CLASS, json_true());
     }
 }
 
-static bool read_files(Classify *classify, Error *error) {
-    const TaskSetup *setup = &classify->task.setup;
-    const Options *options = setup->options;
-    bool holds_out = setup->wanted[SPLIT_EVAL] && !options->validation_file;
-    if (setup->wanted[SPLIT_PREDICT] && options->sample_submission) {
-        classify->submission = submission_read(setup, error);
-        if (!classify->submission) {
-            return false;
-        }
-    } else if (options->sample_submission) {
+bool classify_is_glue(const Options *options) {
+    return options->script && string_equal(options->script, "run_glue.py");
+}
+
+static bool prepare(Task *task, Error *error) {
+    Classify *classify = (Classify *)task;
+    const TaskSetup *setup = &task->setup;
+    const Model *saved = task_saved_model(task);
+    task->label_hint =
+        saved && json_array_size(saved->stored_labels) > 1 ? saved->stored_labels : NULL;
+    task->expects_pairs = classify_is_glue(setup->options);
+    if (!setup->options->sample_submission) {
+        return true;
+    }
+    if (!setup->wanted[SPLIT_PREDICT]) {
         event_note(setup->listener, "--sample_submission has no effect, as nothing is predicted");
     }
-    if ((setup->wanted[SPLIT_TRAIN] || holds_out || labels_need_training_file(setup)) &&
-        !classify_read_rows(classify, SPLIT_TRAIN, true, error)) {
-        return false;
-    }
-    if (setup->wanted[SPLIT_TRAIN] &&
-        !columns_store(&classify->columns, options->soft_labels, setup->model, error)) {
-        return false;
-    }
-    if (setup->wanted[SPLIT_EVAL] && !holds_out &&
-        !classify_read_rows(classify, SPLIT_EVAL, true, error)) {
-        return false;
-    }
-    return !setup->wanted[SPLIT_PREDICT] ||
-           classify_read_rows(classify, SPLIT_PREDICT, false, error);
+    classify->submission = submission_read(task, error);
+    return classify->submission != NULL;
 }
 
-static bool classify_load(Task *task, Error *error) {
+static bool finish_split(Task *task, Encoding *encoding, Error *error) {
     Classify *classify = (Classify *)task;
-    if (!read_files(classify, error) || !classify_read_labels(classify, error) ||
-        !classify_take_rows(classify, error) || !classify_settle_classes(classify, error) ||
-        !classify_check_metric(classify, error)) {
-        return false;
+    Tally empty = encoding->counts[0];
+    if (empty.count == task->samples[encoding->split] && encoding->split == SPLIT_TRAIN) {
+        return FAIL_INPUT(error, "%s: every row has an empty text; check --text_column_name",
+                          empty.first.path);
     }
-    if (classify->problem == PROBLEM_REGRESSION &&
-        task->setup.options->label_smoothing_factor > 0) {
-        return FAIL_INPUT(
-            error,
-            "--label_smoothing_factor needs classes, but this is a regression; leave it out");
+    if (empty.count > 0) {
+        event_warning(task->setup.listener,
+                      "%s:%zu: a text is empty; such rows are kept (%zu in all)", empty.first.path,
+                      empty.first.line, empty.count);
     }
-    describe(classify);
-    bool ok = !classify->submission || submission_match(classify->submission, classify, error);
-    for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        ok = !task->setup.wanted[split] || classify_make_examples(classify, split, error);
-    }
-    return ok;
+    return encoding->split != SPLIT_PREDICT || !classify->submission ||
+           submission_match(classify->submission, classify, error);
 }
 
-static void classify_close(Task *task) {
-    Classify *classify = (Classify *)task;
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        examples_free(&classify->examples[split]);
-    }
-    classify_free_rows(classify);
-    labels_free(&classify->labels);
-    free(classify->class_weights);
-    submission_free(classify->submission);
-}
-
-static Objective classify_objective(const Task *task, Tensor logits, Truth truth) {
+/* With a logit of 0 for the first class, cross-entropy is the binary one on the head's logit. */
+static Objective objective(const Task *task, Tensor logits, Truth truth) {
+    const Classify *classify = (const Classify *)task;
     int64_t classes = (int64_t)task->output_width;
-    switch (((const Classify *)task)->problem) {
+    logits = classify->has_one_logit ? tensor_pad(logits, 1, 1, 0) : logits;
+    switch (classify->problem) {
     case PROBLEM_SOFT:
         return (Objective){loss_soft_cross_entropy(logits, truth.values), logits};
     case PROBLEM_MULTI:
@@ -118,9 +128,18 @@ static Objective classify_objective(const Task *task, Tensor logits, Truth truth
         logits};
 }
 
-/* A new reference. Classes that are all certain show as a list of those that apply. */
-static json_t *shown_label(const Classify *classify, json_t *label) {
-    json_t *names = label && classify->problem == PROBLEM_MULTI ? json_array() : NULL;
+static bool finish_predictions(const Task *task, Outputs outputs, const char *folder,
+                               Error *error) {
+    const Classify *classify = (const Classify *)task;
+    return !classify->submission ||
+           submission_write(classify->submission, classify, outputs, folder, error);
+}
+
+/* Classes that are all certain show as a list of those that apply. */
+static bool show(Task *task, Split split, const Row *row, json_t *lines, Error *error) {
+    (void)split, (void)error;
+    json_t *label = row->cells[CLASSIFY_LABEL];
+    json_t *names = label && ((Classify *)task)->problem == PROBLEM_MULTI ? json_array() : NULL;
     bool certain = names != NULL;
     const char *name = NULL;
     json_t *probability = NULL;
@@ -129,55 +148,47 @@ static json_t *shown_label(const Classify *classify, json_t *label) {
                               (json_real_value(probability) == 1 &&
                                json_array_append_new(names, json_string(name)) == 0));
     }
-    json_t *shown = json_incref(certain ? names : label);
+    if (certain) {
+        json_object_set(json_array_get(lines, 0), ROLES[CLASSIFY_LABEL].shown, names);
+    }
     json_decref(names);
-    return shown;
+    return true;
 }
 
-static bool inspect_row(const Classify *classify, const TextRow *row, Framed *framed, FILE *out,
-                        Error *error) {
-    const TaskSetup *setup = &classify->task.setup;
-    if (setup->tokenizer && !classify_frame_row(classify, row, framed, error)) {
-        return false;
-    }
-    Example example = framed_example(setup->tokenizer ? framed : &row->tokens);
-    json_t *shown = json_pack(
-        "{s:I, s:O*, s:O*, s:o*, s:o*}", "line", (json_int_t)row->place.line, "text", row->text,
-        "text_pair", row->pair, "label", shown_label(classify, row->label), "input_ids",
-        setup->tokenizer || !row->text ? tokens_as_json(example.tokens, example.length) : NULL);
-    bool ok = shown ? json_write_line(out, shown, error) : FAIL_MEMORY(error);
-    json_decref(shown);
-    return ok;
-}
-
-static bool classify_inspect(Task *task, Split split, FILE *out, Error *error) {
+static void close_classify(Task *task) {
     Classify *classify = (Classify *)task;
-    bool ok =
-        classify_read_rows(classify, split, false, error) && classify_read_labels(classify, error);
-    size_t limit = split_info(task->setup.options, split).limit;
-    Framed framed = {0};
-    for (size_t i = 0; ok && i < BYTES_COUNT(&classify->files[split], TextRow) && i < limit; i++) {
-        ok = inspect_row(classify, &BYTES_ITEMS(&classify->files[split], TextRow)[i], &framed, out,
-                         error);
-    }
-    bytes_free(&framed.tokens);
-    return ok;
+    free(classify->class_weights);
+    free(classify->values);
+    submission_free(classify->submission);
 }
 
 const TaskKind CLASSIFY_TASK = {
     .name = "classify",
+    .title = "Text classification",
+    .pipeline_tag = "text-classification",
     .scripts = {"run_classification.py", "run_glue.py"},
     .head = &SEQUENCE_HEAD,
     .size = sizeof(Classify),
     .script_length = 128,
-    .can_hold_out = true,
-    .load = classify_load,
-    .close = classify_close,
-    .objective = classify_objective,
+    .roles = ROLES,
+    .contents = {CONTENT_TABLE, CONTENT_TABLE},
+    .settings_key = "packtrain_columns",
+    .holdout = HOLDOUT_BY_DEFAULT,
+    .prepare = prepare,
+    .name_columns = name_columns,
+    .settle = classify_settle,
+    .attach_head = classify_attach_head,
+    .encode = classify_encode,
+    .finish_split = finish_split,
+    .objective = objective,
     .score = classify_score,
-    .write_predictions = classify_write_predictions,
-    .name_prediction_files = classify_name_prediction_files,
     .examine = classify_examine,
-    .lay_out = classify_lay_out,
-    .inspect = classify_inspect,
+    .describe = classify_describe,
+    .metric_arrays = classify_metric_arrays,
+    .predict = classify_predict,
+    .name_prediction_files = classify_name_prediction_files,
+    .write_script_line = classify_write_script_line,
+    .finish_predictions = finish_predictions,
+    .show = show,
+    .close = close_classify,
 };

@@ -1,13 +1,13 @@
-/* The state of text classification, shared by the classify*.c files. */
+/* Text classification and regression: what the task's files share. */
 #ifndef PACKTRAIN_TASK_CLASSIFY_CLASSIFY_H
 #define PACKTRAIN_TASK_CLASSIFY_CLASSIFY_H
 
-#include "base/strings.h"
-#include "task/classify/columns.h"
-#include "task/framing.h"
-#include "task/labels.h"
+#include "task/task.h"
 
-/* What is predicted, and with it the form of a row's label. */
+/* A row's cells. */
+enum { CLASSIFY_TEXT = ROLE_INPUT, CLASSIFY_PAIR, CLASSIFY_LABEL };
+
+/* What is predicted, and with it the form of a row's label once the rows are settled. */
 typedef enum {
     PROBLEM_SINGLE,     /* a string */
     PROBLEM_SOFT,       /* an object of probabilities that add up to 1 */
@@ -15,101 +15,83 @@ typedef enum {
     PROBLEM_REGRESSION, /* a real */
 } Problem;
 
-/* Owns its JSON and tokens. */
-typedef struct {
-    Place place;
-    json_t *text;            /* NULL if the row is tokenized */
-    Framed tokens;           /* of such a row, not yet cut */
-    json_t *pair;            /* or NULL */
-    json_t *label;           /* or NULL; as the file has it until classify_read_labels */
-    json_t *id;              /* only in the test file */
-    bool has_decimal_commas; /* by its file's delimiter or its column's name */
-} TextRow;
+/* Keys of the saved settings. */
+#define SETTINGS_SOFT "soft"
+#define SETTINGS_LABEL_DELIMITER "label_delimiter"
 
 typedef struct Submission Submission;
 
 typedef struct {
     Task task;
-    Arena paths;
-    Columns columns;          /* of the last file, and the first guess for the next */
-    Bytes files[SPLIT_COUNT]; /* TextRow: all that were read */
-    Bytes taken[SPLIT_COUNT]; /* const TextRow *: those that are used, in order */
-    bool has_class_columns;
     Problem problem;
-    Labels labels;
-    float *class_weights; /* or NULL */
-    Examples examples[SPLIT_COUNT];
+    /* The head gives only the second class's logit, as a reranker's does; the first's is 0. */
+    bool has_one_logit;
+    float *class_weights;   /* or NULL */
+    float *values;          /* working memory for one row's Truth */
     Submission *submission; /* or NULL */
 } Classify;
 
-static inline size_t classify_count(const Classify *classify, Split split) {
-    return BYTES_COUNT(&classify->taken[split], const TextRow *);
-}
-
-static inline const TextRow *classify_row(const Classify *classify, Split split, size_t index) {
-    return BYTES_ITEMS(&classify->taken[split], const TextRow *)[index];
-}
-
 static inline const char *classify_class_name(const Classify *classify, size_t id) {
-    return model_label(classify->task.setup.model, id);
+    return json_string_value(json_array_get(classify->task.classes, id));
 }
 
-static inline bool classify_is_glue(const Options *options) {
-    return options->script && string_equal(options->script, "run_glue.py");
-}
+bool classify_is_glue(const Options *options); /* whether the command names run_glue.py */
 
-/* Whether the model is only used, as it was trained, rather than trained further. */
-static inline bool classify_keeps_head(const Classify *classify) {
-    const TaskSetup *setup = &classify->task.setup;
-    return setup->model && !setup->wanted[SPLIT_TRAIN] &&
-           model_was_saved_with(setup->model, &SEQUENCE_HEAD);
-}
+/* spelling.c */
+bool classify_read_label(const CellSource *source, json_t **cell, Error *error);
 
-/* classify_rows.c */
-bool classify_read_rows(Classify *classify, Split split, bool needs_labels, Error *error);
-void classify_free_rows(Classify *classify);
+/* Reads what only all the labels together can tell: which mean "no label", and whether a comma
+ * separates classes or decimals. Stops where that is open. */
+bool classify_read_spellings(Classify *classify, Error *error);
 
-/* classify_decimals.c: writes 3,5 as 3.5 where it is a number, and refuses it where it may be. */
-bool classify_read_decimal_commas(Classify *classify, Error *error);
+/* The rows of all splits, in their order. NULL past the last. */
+Row *classify_any_row(const Classify *classify, size_t index);
 
-/* classify_labels.c: decides the problem and gives every label its form. */
-bool classify_read_labels(Classify *classify, Error *error);
+/* A new reference to the class that a cell names, or NULL. */
+json_t *classify_class_of_cell(json_t *cell, const LabelList *list);
 
-/* classify_listed.c: replaces numbers and places in the labels by the names of --label_list. */
-bool classify_name_labels(Classify *classify, bool are_vectors, Error *error);
+/* separators.c. An empty delimiter splits nothing. */
+bool classify_split_labels(Classify *classify, const char *delimiter, Error *error);
 
-/* From a number, a truth value, or a string that spells one of those. */
-bool classify_number(const json_t *value, double *number);
+/* Reads decimal commas, and stops at labels that may be lists. `labels` maps each that is not known
+ * to be a class to the index of its first row. */
+bool classify_judge_separators(Classify *classify, json_t *labels, Error *error);
 
-/* classify_split.c: fills `taken`. */
-bool classify_take_rows(Classify *classify, Error *error);
+/* problem.c: decides the problem, and gives every label its form. */
+bool classify_settle(Task *task, Error *error);
 
-/* classify_targets.c */
-bool classify_settle_classes(Classify *classify, Error *error);
-bool classify_make_examples(Classify *classify, Split split, Error *error);
-
-/* Puts the row's tokens, cut to the limit, into `framed`. */
-bool classify_frame_row(const Classify *classify, const TextRow *row, Framed *framed, Error *error);
+/* targets.c */
+bool classify_attach_head(Task *task, Error *error);
+bool classify_encode(Task *task, const Row *row, Encoding *encoding, Error *error);
 
 /* A value for each output, and then one for all the classes that the model lacks. */
 void classify_spread_label(const Classify *classify, const json_t *label, float *values);
 
-/* classify_scores.c */
+/* scores.c */
 bool classify_check_metric(const Classify *classify, Error *error);
 bool classify_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
 
-/* One row's probabilities, or its value in a regression. Returns the most likely class. */
-size_t classify_interpret(const Classify *classify, const float *logits, double *values);
+/* A row's likeliest class, by its logits or by its spread label. */
+size_t classify_best(const float *values, size_t count);
 
-/* classify_findings.c */
+/* What classify_probability takes from a row's logits. */
+double classify_normalizer(const Classify *classify, const float *logits);
+double classify_probability(const Classify *classify, float logit, double normalizer);
+
+/* findings.c */
 bool classify_examine(const Task *task, Split split, Outputs outputs, json_t *findings,
                       Error *error);
-bool classify_lay_out(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
-                      Error *error);
+bool classify_describe(const Task *task, RowOutputs outputs, Mistake *mistake, Error *error);
+bool classify_metric_arrays(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
+                            Error *error);
 
-/* classify_predictions.c */
+/* predictions.c */
+json_t *classify_predict(const Task *task, RowOutputs outputs, Error *error);
 void classify_name_prediction_files(const Options *options, json_t *names);
-bool classify_write_predictions(const Task *task, Outputs outputs, const char *folder,
-                                Error *error);
+bool classify_write_script_line(const Task *task, size_t index, RowOutputs outputs,
+                                const json_t *prediction, FILE *out, Error *error);
+
+/* Appends a class's name so that a spreadsheet shows it, and does not run it as a formula. */
+void classify_append_as_text(Bytes *cell, const char *name);
 
 #endif

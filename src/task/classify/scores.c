@@ -8,23 +8,31 @@
 #include "metric/classes.h"
 #include "task/classify/classify.h"
 
-size_t classify_interpret(const Classify *classify, const float *logits, double *values) {
-    size_t classes = classify->task.output_width;
+size_t classify_best(const float *values, size_t count) {
     size_t best = 0;
-    for (size_t id = 1; id < classes; id++) {
-        best = logits[id] > logits[best] ? id : best;
-    }
-    double sum = 0;
-    for (size_t id = 0; id < classes; id++) {
-        sum += exp((double)logits[id] - logits[best]);
-    }
-    for (size_t id = 0; id < classes; id++) {
-        values[id] = classify->problem == PROBLEM_REGRESSION ? logits[id]
-                     : classify->problem == PROBLEM_MULTI
-                         ? 1 / (1 + exp(-(double)logits[id]))
-                         : exp((double)logits[id] - logits[best]) / sum;
+    for (size_t id = 1; id < count; id++) {
+        best = values[id] > values[best] ? id : best;
     }
     return best;
+}
+
+/* The logarithm of the softmax's denominator; 0 where the classes are independent. */
+double classify_normalizer(const Classify *classify, const float *logits) {
+    size_t classes = classify->task.output_width;
+    if (classify->problem == PROBLEM_MULTI) {
+        return 0;
+    }
+    double highest = logits[classify_best(logits, classes)];
+    double sum = 0;
+    for (size_t id = 0; id < classes; id++) {
+        sum += exp(logits[id] - highest);
+    }
+    return highest + log(sum);
+}
+
+double classify_probability(const Classify *classify, float logit, double normalizer) {
+    return classify->problem == PROBLEM_MULTI ? 1 / (1 + exp(-(double)logit))
+                                              : exp(logit - normalizer);
 }
 
 bool classify_check_metric(const Classify *classify, Error *error) {
@@ -44,44 +52,45 @@ bool classify_check_metric(const Classify *classify, Error *error) {
     return true;
 }
 
-/* The labelled rows, side by side with their predictions. */
+/* The labelled rows, side by side with their predictions. The arrays are [count]. */
 typedef struct {
+    const Classify *classify;
     size_t count;
-    size_t width;        /* the classes, and one more if a row has a class that the model lacks */
-    double *gold_values; /* [count] */
-    double *values;      /* [count, width] */
-    bool *gold_sets;     /* [count, width], like the next */
-    bool *predicted_sets;
-    int32_t *gold; /* [count], like the next */
+    size_t width; /* the classes, and one more if a row has a class that the model lacks */
+    const json_t **labels;
+    const float **logits;
+    double *normalizers;
+    int32_t *gold;
     int32_t *predicted;
-    float *spread; /* of one row */
+    float *spread; /* [width + 1], of one row */
+    Arena arena;
 } Table;
 
-static void add_row(Table *table, const Classify *classify, const json_t *label,
-                    const float *logits) {
+static void add_row(Table *table, const json_t *label, const float *logits) {
+    const Classify *classify = table->classify;
     size_t row = table->count++;
-    size_t at = row * table->width;
-    table->predicted[row] = (int32_t)classify_interpret(classify, logits, table->values + at);
     classify_spread_label(classify, label, table->spread);
-    table->gold_values[row] = json_real_value(label);
-    for (size_t id = 0; id < table->width; id++) {
-        table->gold[row] =
-            table->spread[id] > table->spread[table->gold[row]] ? (int32_t)id : table->gold[row];
-    }
-    for (size_t id = 0; id < table->width; id++) {
-        table->gold_sets[at + id] = classify->problem == PROBLEM_MULTI
-                                        ? table->spread[id] >= 0.5F
-                                        : (int32_t)id == table->gold[row];
-        table->predicted_sets[at + id] = id < classify->task.output_width && logits[id] > 0;
-    }
+    table->labels[row] = label;
+    table->logits[row] = logits;
+    table->normalizers[row] = classify_normalizer(classify, logits);
+    table->gold[row] = (int32_t)classify_best(table->spread, table->width);
+    table->predicted[row] = (int32_t)classify_best(logits, classify->task.output_width);
 }
 
-static bool has_unknown_class(const Classify *classify, Split split) {
-    bool found = false;
-    for (size_t i = 0; split == SPLIT_PREDICT && i < labels_count(&classify->labels); i++) {
-        found |= labels_at(&classify->labels, i)->class_id == NO_LABEL;
+/* The scores rise with the probabilities, which is all that a ranking needs. */
+static void read_row(void *context, size_t row, bool *gold, double *scores) {
+    const Table *table = context;
+    const Classify *classify = table->classify;
+    bool is_multi = classify->problem == PROBLEM_MULTI;
+    if (is_multi) {
+        classify_spread_label(classify, table->labels[row], table->spread);
     }
-    return found;
+    for (size_t id = 0; id < table->width; id++) {
+        gold[id] = is_multi ? table->spread[id] >= 0.5F : (int32_t)id == table->gold[row];
+        scores[id] = id < classify->task.output_width
+                         ? table->logits[row][id] - table->normalizers[row]
+                         : -INFINITY;
+    }
 }
 
 /* An undefined score is null. */
@@ -101,10 +110,16 @@ static bool is_glue(const Classify *classify, const char *name) {
     return task && string_equal(task, name);
 }
 
-static bool score_values(const Classify *classify, const Table *table, json_t *scores,
-                         Error *error) {
+static bool score_values(Table *table, json_t *scores, Error *error) {
+    const Classify *classify = table->classify;
+    double *gold = arena_alloc(&table->arena, 2 * table->count, sizeof *gold);
+    for (size_t row = 0; gold && row < table->count; row++) {
+        gold[row] = json_real_value(table->labels[row]);
+        gold[table->count + row] = table->logits[row][0];
+    }
     ValueScores found;
-    if (!values_score(table->gold_values, table->values, table->count, &found, error)) {
+    if (!(gold || FAIL_MEMORY(error)) ||
+        !values_score(gold, gold + table->count, table->count, &found, error)) {
         return false;
     }
     const char *metric = classify->task.setup.options->metric_name;
@@ -118,17 +133,16 @@ static bool score_values(const Classify *classify, const Table *table, json_t *s
            FAIL_MEMORY(error);
 }
 
-static bool score_classes(const Classify *classify, const Table *table, json_t *scores,
-                          Error *error) {
+static bool score_classes(Table *table, json_t *scores, Error *error) {
+    const Classify *classify = table->classify;
+    ScoredExamples examples = {table->count, table->width, read_row, table};
     bool is_multi = classify->problem == PROBLEM_MULTI;
     ClassScores found;
     double area = NAN;
-    bool ok = is_multi ? classes_score_sets(table->gold_sets, table->predicted_sets, table->count,
-                                            table->width, &found, error)
+    bool ok = is_multi ? classes_score_sets(examples, &found, error)
                        : classes_score(table->gold, table->predicted, table->count, table->width,
                                        &found, error);
-    if (!ok || !classes_roc_auc(table->gold_sets, table->values, table->count, table->width, &area,
-                                error)) {
+    if (!ok || !classes_roc_auc(examples, &area, error)) {
         return false;
     }
     Retrieval main = is_multi ? found.micro : table->width == 2 ? found.binary : found.macro;
@@ -152,30 +166,27 @@ static bool score_classes(const Classify *classify, const Table *table, json_t *
 bool classify_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error) {
     const Classify *classify = (const Classify *)task;
     size_t rows = outputs.count;
-    size_t width = task->output_width + has_unknown_class(classify, split);
-    Arena arena = {0};
-    Table table = {0,
-                   width,
-                   arena_alloc(&arena, rows, sizeof(double)),
-                   arena_alloc(&arena, rows * width, sizeof(double)),
-                   arena_alloc(&arena, rows, width),
-                   arena_alloc(&arena, rows, width),
-                   arena_alloc(&arena, rows, sizeof(int32_t)),
-                   arena_alloc(&arena, rows, sizeof(int32_t)),
-                   arena_alloc(&arena, width + 1, sizeof(float))};
-    bool ok = (table.gold_values && table.values && table.gold_sets && table.predicted_sets &&
-               table.gold && table.predicted && table.spread) ||
+    bool has_unknown = split == SPLIT_PREDICT && !labels_are_all_classes(&task->labels);
+    Table table = {.classify = classify, .width = task->output_width + has_unknown};
+    table.labels = (const json_t **)arena_alloc(&table.arena, rows, sizeof *table.labels);
+    table.logits = (const float **)arena_alloc(&table.arena, rows, sizeof *table.logits);
+    table.normalizers = arena_alloc(&table.arena, rows, sizeof(double));
+    table.gold = arena_alloc(&table.arena, rows, sizeof(int32_t));
+    table.predicted = arena_alloc(&table.arena, rows, sizeof(int32_t));
+    table.spread = arena_alloc(&table.arena, table.width + 1, sizeof(float));
+    bool ok = (table.labels && table.logits && table.normalizers && table.gold && table.predicted &&
+               table.spread) ||
               FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < rows; i++) {
-        const json_t *label = classify_row(classify, split, i)->label;
+        const json_t *label = rows_at(&task->rows[split], i)->cells[CLASSIFY_LABEL];
         if (label) {
-            add_row(&table, classify, label, outputs.values + i * task->output_width);
+            add_row(&table, label, outputs.values + i * task->output_width);
         }
     }
     if (ok && table.count > 0) {
-        ok = (classify->problem == PROBLEM_REGRESSION ? score_values : score_classes)(
-            classify, &table, scores, error);
+        ok = (classify->problem == PROBLEM_REGRESSION ? score_values
+                                                      : score_classes)(&table, scores, error);
     }
-    arena_free(&arena);
+    arena_free(&table.arena);
     return ok;
 }

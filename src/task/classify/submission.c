@@ -6,16 +6,18 @@
 
 #include "base/strings.h"
 #include "data/read/table_writer.h"
+#include "task/cells.h"
 
 /* What a column after the id gets. */
 typedef struct {
-    const char *probability_of; /* a class, or NULL for the predicted label */
-    bool as_number;             /* the label's id rather than its name */
+    int32_t probability_of; /* a class, or NO_LABEL for the predicted label */
+    bool as_number;         /* the label's id rather than its name */
 } Answer;
 
 struct Submission {
     const char *path;
     json_t *header;
+    json_t *answer_names;
     json_t *ids;
     bool has_ids;       /* a sample of one column has only answers */
     bool has_fractions; /* among the first answer column's samples */
@@ -24,9 +26,7 @@ struct Submission {
     Answer *answers;
 };
 
-static bool read_sample_row(void *context, Visit visit, Error *error) {
-    Submission *submission = context;
-    const Record *record = visit.record;
+static bool read_sample_row(Submission *submission, const Record *record, Error *error) {
     bool is_first = json_array_size(submission->header) == 0;
     submission->has_ids = json_object_size(record->fields) > 1;
     size_t column = 0;
@@ -38,7 +38,7 @@ static bool read_sample_row(void *context, Visit visit, Error *error) {
         ok &= !is_first || json_array_append_new(submission->header, json_string(key)) == 0;
         ok &= column > 0 || json_array_append(submission->ids, value) == 0;
         if (column++ == submission->has_ids) {
-            bool is_number = classify_number(value, &number);
+            bool is_number = cell_number(value, &number);
             submission->has_words |= !is_number;
             submission->has_fractions |=
                 is_number && json_is_string(value) && strchr(json_string_value(value), '.');
@@ -47,7 +47,12 @@ static bool read_sample_row(void *context, Visit visit, Error *error) {
     return ok || FAIL_MEMORY(error);
 }
 
-Submission *submission_read(const TaskSetup *setup, Error *error) {
+static const char *column_name(const Submission *submission, size_t column) {
+    return json_string_value(json_array_get(submission->header, column));
+}
+
+Submission *submission_read(Task *task, Error *error) {
+    const TaskSetup *setup = &task->setup;
     Submission *submission = calloc(1, sizeof *submission);
     if (!submission) {
         (void)FAIL_MEMORY(error);
@@ -55,31 +60,41 @@ Submission *submission_read(const TaskSetup *setup, Error *error) {
     }
     *submission = (Submission){
         .path = setup->options->sample_submission, .header = json_array(), .ids = json_array()};
-    RecordVisitor visitor = {SPLIT_PREDICT,   CONTENT_TABLE, SIZE_MAX,
-                             read_sample_row, submission,    submission->path};
-    if (records_visit(setup, visitor, error)) {
-        return submission;
+    Reader *reader =
+        reader_open((ReadRequest){submission->path, CONTENT_TABLE, setup->options->encoding,
+                                  setup->listener, .header = HEADER_PRESENT},
+                    error);
+    ReadResult result = reader ? READ_RECORD : READ_FAILED;
+    for (Record record; result == READ_RECORD;) {
+        result = reader_next(reader, &record, error);
+        result = result != READ_RECORD || read_sample_row(submission, &record, error) ? result
+                                                                                      : READ_FAILED;
     }
-    submission_free(submission);
-    return NULL;
+    reader_close(reader);
+    if (result == READ_FAILED ||
+        (json_array_size(submission->ids) == 0 &&
+         !FAIL_INPUT(error, "%s: the file has no rows", submission->path))) {
+        submission_free(submission);
+        return NULL;
+    }
+    submission->answer_names = json_copy(submission->header);
+    if (submission->has_ids) {
+        json_array_remove(submission->answer_names, 0);
+        task->id_hint = column_name(submission, 0);
+    }
+    task->label_hint = task->label_hint ? task->label_hint : submission->answer_names;
+    return submission;
 }
 
 void submission_free(Submission *submission) {
     if (submission) {
         json_decref(submission->header);
+        json_decref(submission->answer_names);
         json_decref(submission->ids);
         free(submission->order);
         free(submission->answers);
         free(submission);
     }
-}
-
-static const char *column_name(const Submission *submission, size_t column) {
-    return json_string_value(json_array_get(submission->header, column));
-}
-
-const char *submission_id_column(const Submission *submission) {
-    return submission->has_ids ? column_name(submission, 0) : NULL;
 }
 
 static void spell_id(const json_t *id, Bytes *text) {
@@ -97,18 +112,17 @@ static void spell_id(const json_t *id, Bytes *text) {
 static bool index_test_rows(const Classify *classify, json_t *index, Error *error) {
     Bytes id = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < classify_count(classify, SPLIT_PREDICT); i++) {
-        const TextRow *row = classify_row(classify, SPLIT_PREDICT, i);
-        const json_t *value = json_object_iter_value(json_object_iter(row->id));
-        if (!value) {
+    for (size_t i = 0; ok && i < rows_count(&classify->task.rows[SPLIT_PREDICT]); i++) {
+        const Row *row = rows_at(&classify->task.rows[SPLIT_PREDICT], i);
+        if (!row->id) {
             continue;
         }
-        spell_id(value, &id);
+        spell_id(row->id, &id);
         if (json_object_get(index, bytes_text(&id))) {
             ok = FAIL_INPUT(
                 error,
                 "%s:%zu: the id \"%s\" comes twice, so --sample_submission cannot be matched",
-                row->place.path, row->place.line, bytes_text(&id));
+                row->file->path, row->line, bytes_text(&id));
         } else if (json_object_set_new(index, bytes_text(&id), json_integer((json_int_t)i)) != 0) {
             ok = FAIL_MEMORY(error);
         }
@@ -150,7 +164,7 @@ static bool match_by_place(Submission *submission, size_t test_rows, Error *erro
 }
 
 static bool match_rows(Submission *submission, const Classify *classify, Error *error) {
-    size_t test_rows = classify_count(classify, SPLIT_PREDICT);
+    size_t test_rows = rows_count(&classify->task.rows[SPLIT_PREDICT]);
     json_t *index = json_object();
     bool ok = (!submission->has_ids || index_test_rows(classify, index, error)) &&
               (json_object_size(index) > 0 ? match_by_id(submission, index, error)
@@ -165,13 +179,13 @@ static bool match_rows(Submission *submission, const Classify *classify, Error *
 }
 
 /* An exact name wins over one in another letter case. */
-static const char *class_called(const Classify *classify, const char *name) {
-    const char *found = NULL;
+static int32_t class_called(const Classify *classify, const char *name) {
+    int32_t found = NO_LABEL;
     size_t classes = classify->problem == PROBLEM_REGRESSION ? 0 : classify->task.output_width;
     for (size_t id = 0; id < classes; id++) {
         const char *other = classify_class_name(classify, id);
-        if (string_equal(name, other) || (!found && strcasecmp(name, other) == 0)) {
-            found = other;
+        if (string_equal(name, other) || (found == NO_LABEL && strcasecmp(name, other) == 0)) {
+            found = (int32_t)id;
         }
     }
     return found;
@@ -185,11 +199,11 @@ static Answer sole_answer(const Submission *submission, const Classify *classify
         submission->has_fractions ||
         (setup->options->metric_name && string_equal(setup->options->metric_name, "roc_auc"));
     if (has_one_class && classify->task.output_width == 2 && ranks) {
-        return (Answer){classify_class_name(classify, 1), false};
+        return (Answer){1, false};
     }
     double number = 0;
-    return (Answer){NULL, has_one_class && !submission->has_words &&
-                              !classify_number(json_array_get(setup->model->labels, 0), &number)};
+    return (Answer){NO_LABEL, has_one_class && !submission->has_words &&
+                                  !cell_number(json_array_get(classify->task.classes, 0), &number)};
 }
 
 bool submission_match(Submission *submission, const Classify *classify, Error *error) {
@@ -203,50 +217,60 @@ bool submission_match(Submission *submission, const Classify *classify, Error *e
         const char *name = column_name(submission, column);
         Answer *cell = &submission->answers[column];
         cell->probability_of = class_called(classify, name);
-        if (!cell->probability_of && columns > 2) {
+        if (cell->probability_of == NO_LABEL && columns > 2) {
             return FAIL_INPUT(error,
                               "%s: the column \"%s\" is not one of the model's classes; a sample "
                               "has an id, and then one answer or a column for each class",
                               submission->path, name);
         }
-        *cell = cell->probability_of ? *cell : sole_answer(submission, classify);
+        *cell = cell->probability_of != NO_LABEL ? *cell : sole_answer(submission, classify);
+        bool is_probability = cell->probability_of != NO_LABEL;
         if (columns <= 2) {
-            event_note(classify->task.setup.listener, "submission.csv: the column \"%s\" gets %s%s",
-                       name,
-                       cell->probability_of ? "the probability of the class "
-                       : cell->as_number    ? "the predicted class's id"
-                                            : "the predicted label",
-                       cell->probability_of ? cell->probability_of : "");
+            event_note(
+                classify->task.setup.listener, "submission.csv: the column \"%s\" gets %s%s", name,
+                is_probability    ? "the probability of the class "
+                : cell->as_number ? "the predicted class's id"
+                                  : "the predicted label",
+                is_probability ? classify_class_name(classify, (size_t)cell->probability_of) : "");
         }
     }
     return match_rows(submission, classify, error);
 }
 
-static void spell_answer(const Classify *classify, Answer cell, const json_t *prediction,
-                         Bytes *text) {
-    const json_t *answer =
-        cell.probability_of
-            ? json_object_get(json_object_get(prediction, "scores"), cell.probability_of)
-            : json_object_get(prediction, "label");
+static void spell_answer(const Classify *classify, Answer cell, const float *logits,
+                         double normalizer, Bytes *text) {
+    size_t classes = classify->task.output_width;
+    const char *delimiter =
+        json_string_value(json_object_get(classify->task.settings, SETTINGS_LABEL_DELIMITER));
     bytes_truncate(text, 0);
-    for (size_t i = 0; i < json_array_size(answer); i++) {
-        bytes_printf(text, "%s%s", i ? " " : "", json_string_value(json_array_get(answer, i)));
-    }
-    for (size_t id = 0; cell.as_number && id < classify->task.output_width; id++) {
-        if (string_equal(json_string_value(answer), classify_class_name(classify, id))) {
-            bytes_printf(text, "%zu", id);
-            return;
+    if (cell.probability_of != NO_LABEL) {
+        bytes_printf(text, "%.9g",
+                     classify_probability(classify, logits[cell.probability_of], normalizer));
+    } else if (classify->problem == PROBLEM_REGRESSION) {
+        bytes_printf(text, "%.9g", logits[0]);
+    } else if (cell.as_number) {
+        bytes_printf(text, "%zu", classify_best(logits, classes));
+    } else {
+        size_t best = classify_best(logits, classes);
+        Bytes names = {0};
+        for (size_t id = 0; id < classes; id++) {
+            if (classify->problem == PROBLEM_MULTI ? logits[id] > 0 : id == best) {
+                bytes_printf(&names, "%s%s",
+                             !names.size               ? ""
+                             : delimiter && *delimiter ? delimiter
+                                                       : " ",
+                             classify_class_name(classify, id));
+            }
         }
-    }
-    if (!json_is_array(answer)) {
-        json_is_string(answer) ? bytes_printf(text, "%s", json_string_value(answer))
-                               : bytes_printf(text, "%.9g", json_number_value(answer));
+        classify_append_as_text(text, bytes_text(&names));
+        text->failed |= names.failed;
+        bytes_free(&names);
     }
 }
 
 /* `texts` and `cells` have room for each column. */
-static bool write_rows(const Submission *submission, const Classify *classify,
-                       const json_t *predictions, Bytes *texts, const char **cells, FILE *stream) {
+static bool write_rows(const Submission *submission, const Classify *classify, Outputs outputs,
+                       Bytes *texts, const char **cells, FILE *stream) {
     size_t columns = json_array_size(submission->header);
     for (size_t column = 0; column < columns; column++) {
         cells[column] = column_name(submission, column);
@@ -254,12 +278,14 @@ static bool write_rows(const Submission *submission, const Classify *classify,
     table_write_row(stream, cells, columns, ',');
     bool ok = true;
     for (size_t row = 0; row < json_array_size(submission->ids); row++) {
+        const float *logits = outputs.values + submission->order[row] * classify->task.output_width;
+        double normalizer = classify_normalizer(classify, logits);
         for (size_t column = 0; column < columns; column++) {
             if (column == 0 && submission->has_ids) {
                 spell_id(json_array_get(submission->ids, row), &texts[0]);
             } else {
-                spell_answer(classify, submission->answers[column],
-                             json_array_get(predictions, submission->order[row]), &texts[column]);
+                spell_answer(classify, submission->answers[column], logits, normalizer,
+                             &texts[column]);
             }
             cells[column] = bytes_text(&texts[column]);
             ok &= !texts[column].failed;
@@ -269,8 +295,8 @@ static bool write_rows(const Submission *submission, const Classify *classify,
     return ok;
 }
 
-bool submission_write(const Submission *submission, const Classify *classify,
-                      const json_t *predictions, const char *folder, Error *error) {
+bool submission_write(const Submission *submission, const Classify *classify, Outputs outputs,
+                      const char *folder, Error *error) {
     AtomicFile file;
     if (!atomic_file_open_in(&file, folder, "submission.csv", error)) {
         return false;
@@ -278,9 +304,9 @@ bool submission_write(const Submission *submission, const Classify *classify,
     size_t columns = json_array_size(submission->header);
     Bytes *texts = calloc(columns, sizeof *texts);
     const char **cells = calloc(columns, sizeof *cells);
-    bool ok = (texts && cells &&
-               write_rows(submission, classify, predictions, texts, cells, file.stream)) ||
-              FAIL_MEMORY(error);
+    bool ok =
+        (texts && cells && write_rows(submission, classify, outputs, texts, cells, file.stream)) ||
+        FAIL_MEMORY(error);
     for (size_t column = 0; texts && column < columns; column++) {
         bytes_free(&texts[column]);
     }

@@ -4,17 +4,14 @@
 
 #include "task/classify/classify.h"
 
-Submission *submission_read(const TaskSetup *setup, Error *error);
+/* Also sets the task's hints: the sample's columns are likely those of the ids and the labels. */
+Submission *submission_read(Task *task, Error *error);
 void submission_free(Submission *submission);
-
-/* NULL for a sample that has only answers. */
-const char *submission_id_column(const Submission *submission);
 
 /* Finds each row's test row and what each column wants, so that a misfit shows before training. */
 bool submission_match(Submission *submission, const Classify *classify, Error *error);
 
-/* `predictions` are the rows of predictions.jsonl. */
-bool submission_write(const Submission *submission, const Classify *classify,
-                      const json_t *predictions, const char *folder, Error *error);
+bool submission_write(const Submission *submission, const Classify *classify, Outputs outputs,
+                      const char *folder, Error *error);
 
 #endif

@@ -4,41 +4,12 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "task/cells.h"
 #include "task/classify/classify.h"
-#include "task/pretokenized.h"
-
-static bool see_row(Classify *classify, const TextRow *row, Split split, Error *error) {
-    int32_t index = 0;
-    bool ok =
-        !json_is_string(row->label) || labels_see(&classify->labels, json_string_value(row->label),
-                                                  split, row->place, &index, error);
-    const char *name = NULL;
-    json_t *probability = NULL;
-    json_object_foreach (row->label, name, probability) {
-        ok = ok && labels_see(&classify->labels, name, split, row->place, &index, error);
-    }
-    return ok;
-}
-
-static bool see_classes(Classify *classify, Error *error) {
-    const TaskSetup *setup = &classify->task.setup;
-    /* A training file that is only evaluated on does not redefine a model's classes. */
-    bool defines = setup->wanted[SPLIT_TRAIN] || labels_need_training_file(setup);
-    classify->labels.keeps_order = classify->has_class_columns;
-    bool ok = true;
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        for (size_t i = 0; ok && i < BYTES_COUNT(&classify->files[split], TextRow); i++) {
-            ok = see_row(classify, &BYTES_ITEMS(&classify->files[split], TextRow)[i],
-                         split == SPLIT_TRAIN && !defines ? SPLIT_EVAL : split, error);
-        }
-    }
-    return ok;
-}
 
 static size_t class_of(const Classify *classify, const char *name) {
-    const SeenLabel *label = labels_find(&classify->labels, name);
-    return label && label->class_id != NO_LABEL ? (size_t)label->class_id
-                                                : classify->task.output_width;
+    int32_t id = labels_class(&classify->task.labels, name);
+    return id != NO_LABEL ? (size_t)id : classify->task.output_width;
 }
 
 void classify_spread_label(const Classify *classify, const json_t *label, float *values) {
@@ -59,12 +30,13 @@ void classify_spread_label(const Classify *classify, const json_t *label, float 
 /* As scikit-learn's "balanced"; with several labels, what makes yes and no count equally. */
 static bool balance_weights(Classify *classify, Error *error) {
     size_t classes = classify->task.output_width;
-    size_t rows = classify_count(classify, SPLIT_TRAIN);
+    const Rows *training = &classify->task.rows[SPLIT_TRAIN];
+    size_t rows = rows_count(training);
     double *counts = calloc(classes, sizeof *counts);
-    float *values = calloc(classes + 1, sizeof *values);
-    bool ok = (counts && values) || FAIL_MEMORY(error);
+    float *values = classify->values;
+    bool ok = counts || FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < rows; i++) {
-        classify_spread_label(classify, classify_row(classify, SPLIT_TRAIN, i)->label, values);
+        classify_spread_label(classify, rows_at(training, i)->cells[CLASSIFY_LABEL], values);
         for (size_t id = 0; id < classes; id++) {
             counts[id] += values[id];
         }
@@ -75,7 +47,6 @@ static bool balance_weights(Classify *classify, Error *error) {
         classify->class_weights[id] = counts[id] > 0 && share > 0 ? (float)(share / counts[id]) : 1;
     }
     free(counts);
-    free(values);
     return ok;
 }
 
@@ -124,41 +95,91 @@ static bool weigh_classes(Classify *classify, const char *list, Error *error) {
     return ok;
 }
 
-static bool attach_regression_head(Model *model, Error *error) {
+static void describe(const Classify *classify) {
+    static const char *const PROBLEMS[] = {[PROBLEM_SINGLE] = "One class a row",
+                                           [PROBLEM_SOFT] = "One class a row, from soft labels",
+                                           [PROBLEM_MULTI] = "Any number of classes a row"};
+    enum { SHOWN = 12 };
+    Listener listener = classify->task.setup.listener;
+    size_t classes = classify->task.output_width;
+    if (classify->problem == PROBLEM_REGRESSION) {
+        event_note(listener, "Regression: the label is a number to predict");
+        return;
+    }
+    Bytes names = {0};
+    for (size_t id = 0; id < classes && id < SHOWN; id++) {
+        bytes_printf(&names, "%s%s", id ? ", " : "", classify_class_name(classify, id));
+        if (classify->class_weights) {
+            bytes_printf(&names, " (weight %.3g)", classify->class_weights[id]);
+        }
+    }
+    event_note(listener, "%s, of %zu: %s%s%s", PROBLEMS[classify->problem], classes,
+               bytes_text(&names), classes > SHOWN ? ", ..." : "",
+               classify->has_one_logit
+                   ? "; the model keeps its one logit, with binary cross-entropy"
+                   : "");
+    bytes_free(&names);
+    size_t rows = rows_count(&classify->task.rows[SPLIT_TRAIN]);
+    if (classify->problem == PROBLEM_SINGLE && classes > SHOWN && rows > 0 && classes * 2 > rows) {
+        event_warning(listener,
+                      "there are %zu classes in only %zu rows; check --label_column_name, or add "
+                      "--do_regression",
+                      classes, rows);
+    }
+}
+
+/* A head with one logit gets no problem_type, so that Transformers applies a sigmoid to it. */
+static bool attach_one_output(Classify *classify, Error *error) {
+    Task *task = &classify->task;
+    Model *model = task->setup.model;
     json_t *name = json_array_size(model->stored_labels) == 1 ? json_incref(model->stored_labels)
                                                               : json_pack("[s]", "LABEL_0");
-    bool ok = name ? model_attach_head(model, &SEQUENCE_HEAD, name, error) : FAIL_MEMORY(error);
+    model->problem_type = classify->has_one_logit ? NULL : "regression";
+    task->classes = classify->has_one_logit ? NULL : json_incref(name);
+    bool ok = (name || FAIL_MEMORY(error)) &&
+              model_attach_head(model, &SEQUENCE_HEAD, name, error) &&
+              (task->classes || labels_match(task, json_incref(task->label_list.names), error));
     json_decref(name);
     return ok;
 }
 
-bool classify_settle_classes(Classify *classify, Error *error) {
-    static const char *const PROBLEM_TYPES[] = {[PROBLEM_SINGLE] = "single_label_classification",
-                                                [PROBLEM_SOFT] = "single_label_classification",
-                                                [PROBLEM_MULTI] = "multi_label_classification",
-                                                [PROBLEM_REGRESSION] = "regression"};
-    const TaskSetup *setup = &classify->task.setup;
-    setup->model->problem_type = PROBLEM_TYPES[classify->problem];
-    bool ok = classify->problem == PROBLEM_REGRESSION
-                  ? attach_regression_head(setup->model, error)
-                  : see_classes(classify, error) &&
-                        labels_settle(&classify->labels, &classify->task, error);
-    classify->task.output_width = json_array_size(setup->model->labels);
-    if (ok && classify->task.output_width == 1 && classify->problem != PROBLEM_REGRESSION &&
-        classify->problem != PROBLEM_MULTI) {
+bool classify_attach_head(Task *task, Error *error) {
+    Classify *classify = (Classify *)task;
+    const Options *options = task->setup.options;
+    Problem problem = classify->problem;
+    task->setup.model->problem_type =
+        problem == PROBLEM_MULTI ? "multi_label_classification" : "single_label_classification";
+    if (problem == PROBLEM_REGRESSION || classify->has_one_logit
+            ? !attach_one_output(classify, error)
+            : !labels_attach_head(task, error)) {
+        return false;
+    }
+    size_t classes = task->output_width = json_array_size(task->classes);
+    task->value_width = problem == PROBLEM_SINGLE  ? 0
+                        : problem == PROBLEM_MULTI ? 2 * classes
+                                                   : classes;
+    classify->values = calloc(2 * classes + 1, sizeof *classify->values);
+    if (classes == 1 && problem != PROBLEM_REGRESSION && problem != PROBLEM_MULTI) {
         return FAIL_INPUT(error,
                           "%s: every row has the label \"%s\", so there is nothing to tell apart; "
                           "check --label_column_name",
-                          setup->options->train_file ? setup->options->train_file
-                                                     : setup->options->model_name_or_path,
+                          options->train_file ? options->train_file : options->model_name_or_path,
                           classify_class_name(classify, 0));
     }
-    return ok && (!setup->options->class_weights ||
-                  weigh_classes(classify, setup->options->class_weights, error));
+    if (problem == PROBLEM_REGRESSION && options->label_smoothing_factor > 0) {
+        return FAIL_INPUT(
+            error,
+            "--label_smoothing_factor needs classes, but this is a regression; leave it out");
+    }
+    bool ok = (classify->values || FAIL_MEMORY(error)) && classify_check_metric(classify, error) &&
+              (!options->class_weights || weigh_classes(classify, options->class_weights, error));
+    if (ok) {
+        describe(classify);
+    }
+    return ok;
 }
 
-/* Sets what classify.c's objective reads. `values` has room for two for each class, and one more.
- */
+/* Sets what the objective reads. `values` has room for two for each class, and one more. */
 static Target make_target(const Classify *classify, const json_t *label, float *values) {
     size_t classes = classify->task.output_width;
     const float *weights = classify->class_weights;
@@ -179,48 +200,19 @@ static Target make_target(const Classify *classify, const json_t *label, float *
     return (Target){0, NO_LABEL, label ? 1 : 0};
 }
 
-bool classify_frame_row(const Classify *classify, const TextRow *row, Framed *framed,
-                        Error *error) {
-    const TaskSetup *setup = &classify->task.setup;
-    bool ok = row->text ? framed_from_text(framed, row->text, row->pair, setup, error)
-                        : tokenized_frame(framed, framed_example(&row->tokens),
-                                          tokenized_limit(setup), setup, error);
-    if (!ok) {
-        error_prefix(error, "%s:%zu: ", row->place.path, row->place.line);
+bool classify_encode(Task *task, const Row *row, Encoding *encoding, Error *error) {
+    Classify *classify = (Classify *)task;
+    const json_t *text = row->cells[CLASSIFY_TEXT];
+    const json_t *pair = row->cells[CLASSIFY_PAIR];
+    if (!row_frame(row, pair, &task->setup, &encoding->framed, error)) {
+        return false;
     }
-    return ok;
-}
-
-bool classify_make_examples(Classify *classify, Split split, Error *error) {
-    size_t classes = classify->task.output_width;
-    Examples *examples = &classify->examples[split];
-    examples->value_width = classify->problem == PROBLEM_SINGLE  ? 0
-                            : classify->problem == PROBLEM_MULTI ? 2 * classes
-                                                                 : classes;
-    float *values = calloc(2 * classes + 1, sizeof *values);
-    bool ok = values || FAIL_MEMORY(error);
-    Framed framed = {0};
-    size_t cut_count = 0;
-    for (size_t i = 0; ok && i < classify_count(classify, split); i++) {
-        const TextRow *row = classify_row(classify, split, i);
-        ok = classify_frame_row(classify, row, &framed, error);
-        Target target = make_target(classify, row->label, values);
-        Example example = framed_example(&framed);
-        example.targets = &target;
-        example.target_count = 1;
-        example.values = values;
-        cut_count += framed.cut;
-        ok = ok &&
-             (example.length > 0 || FAIL_INPUT(error, "%s:%zu: the text gives no token",
-                                               row->place.path, row->place.line)) &&
-             examples_add(examples, example, error);
+    tally_add(&encoding->counts[0], (text && cell_is_empty(text)) || (pair && cell_is_empty(pair)),
+              row_place(row));
+    if (!task->is_inspected) {
+        BYTES_PUSH(&encoding->targets, Target,
+                   make_target(classify, row->cells[CLASSIFY_LABEL], classify->values));
     }
-    free(values);
-    bytes_free(&framed.tokens);
-    classify->task.datasets[split] = dataset_of(examples);
-    classify->task.samples[split] = examples_count(examples);
-    if (ok) {
-        task_report_split(&classify->task, split, examples_token_count(examples), cut_count);
-    }
-    return ok;
+    return encoding->framed.tokens.size > 0 ? encoding_add(encoding, row, classify->values, error)
+                                            : FAIL_INPUT(error, "the text gives no token");
 }

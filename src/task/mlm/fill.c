@@ -1,175 +1,81 @@
 /* Prediction with a masked language model: filling in the masks that the user wrote. */
 #include <string.h>
 
-#include "base/json.h"
-#include "data/corpus/source.h"
-#include "task/framing.h"
 #include "task/mlm/mlm.h"
 
-bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit *visit,
-                    void *context, Error *error) {
-    const char *files = split_info(setup->options, split).file;
-    CorpusSource source;
-    ReadResult result =
-        corpus_source_open(&source, files, setup->options->text_column_name, setup->listener, error)
-            ? READ_RECORD
-            : READ_FAILED;
-    Bytes text = {0};
-    size_t count = 0;
-    while (result == READ_RECORD && count < limit) {
-        bytes_truncate(&text, 0);
-        result = corpus_source_next(&source, &text, error);
-        json_t *string = json_stringn(bytes_text(&text), text.size);
-        if (result == READ_RECORD &&
-            !(string ? visit(context, &source.record, count++, string, error)
-                     : FAIL_MEMORY(error))) {
-            result = READ_FAILED;
-        }
-        json_decref(string);
-    }
-    bytes_free(&text);
-    corpus_source_close(&source);
-    return result == READ_END && count == 0
-               ? FAIL_INPUT(error, "%s: the file has no examples", files)
-               : result != READ_FAILED;
-}
+enum { LOST_MASKS };
 
-typedef struct {
-    Mlm *mlm;
-    Framed framed;
-    TokenRow row;
-    size_t cut_count;
-    bool has_lost_mask;
-} Asking;
-
-static const char *mask_spelling(const Mlm *mlm) {
-    size_t id = (size_t)tokenizer_mask_id(mlm->task.setup.tokenizer);
-    return json_string_value(json_array_get(mlm->task.spellings, id));
+static const char *mask_spelling(const Task *task) {
+    return token_spelling(task->spellings, tokenizer_mask_id(task->setup.tokenizer));
 }
 
 static const char *find_mask(const char *text, const char *mask) {
     return mask[0] ? strstr(text, mask) : NULL;
 }
 
-static void warn_of_lost_masks(Asking *asking, const Record *record, const char *text,
-                               size_t kept) {
-    const char *mask = mask_spelling(asking->mlm);
-    size_t written = 0;
-    for (text = find_mask(text, mask); text; text = find_mask(text + strlen(mask), mask)) {
-        written++;
+static size_t count_written(const Task *task, const Row *row) {
+    const char *mask = mask_spelling(task);
+    const char *text = json_string_value(row->cells[MLM_TEXT]);
+    Example given = row->tokens ? framed_example(&row->tokens->framed) : (Example){0};
+    size_t count = 0;
+    for (text = text ? find_mask(text, mask) : NULL; text;
+         text = find_mask(text + strlen(mask), mask)) {
+        count++;
     }
-    if (written > kept && !asking->has_lost_mask) {
-        const TaskSetup *setup = &asking->mlm->task.setup;
-        event_warning(setup->listener,
-                      "%s:%zu: the first of the texts with a mask past the cut at %zu tokens, "
-                      "which is not filled in; shorten them, or raise --max_seq_length",
-                      record->path, record->line, framed_example(&asking->framed).length);
-        asking->has_lost_mask = true;
+    for (size_t i = 0; i < given.length; i++) {
+        count += given.tokens[i] == tokenizer_mask_id(task->setup.tokenizer);
     }
+    return count;
 }
 
-/* Of the framed tokens, which `text` spells. */
-static bool add_question(Asking *asking, const Record *record, const json_t *text, Error *error) {
-    const TaskSetup *setup = &asking->mlm->task.setup;
-    asking->cut_count += asking->framed.cut;
-    Example example = framed_example(&asking->framed);
-    Bytes targets = {0};
+void mlm_target_masks(const Task *task, const Row *row, Encoding *encoding) {
+    Example example = framed_example(&encoding->framed);
     for (size_t i = 0; i < example.length; i++) {
-        if (example.tokens[i] == tokenizer_mask_id(setup->tokenizer)) {
+        if (example.tokens[i] == tokenizer_mask_id(task->setup.tokenizer)) {
             Target target = {(int32_t)i, NO_LABEL, 0};
-            BYTES_PUSH(&targets, Target, target);
+            BYTES_PUSH(&encoding->targets, Target, target);
         }
     }
-    example.targets = BYTES_ITEMS(&targets, Target);
-    example.target_count = BYTES_COUNT(&targets, Target);
-    if (asking->framed.cut) {
-        warn_of_lost_masks(asking, record, json_string_value(text), example.target_count);
-    }
-    bool ok =
-        targets.failed ? FAIL_MEMORY(error) : examples_add(&asking->mlm->questions, example, error);
-    bytes_free(&targets);
-    return ok;
+    tally_add(&encoding->counts[LOST_MASKS],
+              encoding->framed.cut &&
+                  count_written(task, row) > BYTES_COUNT(&encoding->targets, Target),
+              row_place(row));
 }
 
-static bool ask(Asking *asking, const Record *record, json_t *text, Error *error) {
-    json_t *row = record_id(record, asking->mlm->task.setup.options, error);
-    bool ok = row && add_question(asking, record, text, error) &&
-              ((json_object_set(row, "text", text) == 0 &&
-                json_array_append(asking->mlm->asked, row) == 0) ||
-               FAIL_MEMORY(error));
-    json_decref(row);
-    return ok;
-}
-
-static bool ask_text(void *context, const Record *record, size_t index, json_t *text,
-                     Error *error) {
-    (void)index;
-    Asking *asking = context;
-    if (!framed_from_text(&asking->framed, text, NULL, &asking->mlm->task.setup, error)) {
-        error_prefix(error, "%s:%zu: ", record->path, record->line);
-        return false;
+bool mlm_check_masks(const Task *task, const Encoding *encoding, Error *error) {
+    Tally lost = encoding->counts[LOST_MASKS];
+    if (lost.count > 0) {
+        event_warning(task->setup.listener,
+                      "%s:%zu: the first of the texts with a mask past the cut at %zu tokens, "
+                      "which is not filled in; shorten them, or raise --max_seq_length",
+                      lost.first.path, lost.first.line, encoding->examples->longest);
     }
-    return ask(asking, record, text, error);
-}
-
-static bool ask_tokens(void *context, Visit visit, Error *error) {
-    Asking *asking = context;
-    const Task *task = &asking->mlm->task;
-    if (!tokenized_read(&asking->row, visit.record, &task->setup, error)) {
-        return false;
-    }
-    if (visit.starts_file) {
-        tokenized_announce(&asking->row, visit.record, &task->setup, true);
-    }
-    Example whole = framed_example(&asking->row.framed);
-    Bytes spelled = {0};
-    bool ok = tokenized_frame(&asking->framed, whole, tokenized_limit(&task->setup), &task->setup,
-                              error) &&
-              tokens_spell(task, whole, &spelled, error);
-    json_t *text = json_string(bytes_text(&spelled));
-    ok = ok && (text || FAIL_MEMORY(error)) && ask(asking, visit.record, text, error);
-    json_decref(text);
-    bytes_free(&spelled);
-    return ok;
-}
-
-bool mlm_load_questions(Mlm *mlm, Error *error) {
-    const TaskSetup *setup = &mlm->task.setup;
-    SplitInfo info = split_info(setup->options, SPLIT_PREDICT);
-    Asking asking = {.mlm = mlm};
-    mlm->asked = json_array();
-    RecordVisitor tokens = {SPLIT_PREDICT, CONTENT_TEXT, info.limit, ask_tokens, &asking, NULL};
-    bool ok = task_spellings(&mlm->task, error) &&
-              (mlm_is_tokenized(setup, SPLIT_PREDICT)
-                   ? records_visit(setup, tokens, error)
-                   : mlm_visit_rows(setup, SPLIT_PREDICT, info.limit, ask_text, &asking, error));
-    bytes_free(&asking.framed.tokens);
-    bytes_free(&asking.row.framed.tokens);
-    if (!ok) {
-        return false;
-    }
-    mlm->task.datasets[SPLIT_PREDICT] = dataset_of(&mlm->questions);
-    mlm->task.samples[SPLIT_PREDICT] = examples_count(&mlm->questions);
-    task_report_split(&mlm->task, SPLIT_PREDICT, examples_token_count(&mlm->questions),
-                      asking.cut_count);
-    return examples_target_count(&mlm->questions) > 0 ||
+    return examples_target_count(encoding->examples) > 0 ||
            FAIL_INPUT(error,
                       "%s: no text holds %s%s, so there is nothing to fill in; to score text, "
                       "give it to `packtrain mlm` as --validation_file",
-                      info.file, mask_spelling(mlm), asking.has_lost_mask ? " before the cut" : "");
+                      task->setup.options->test_file, mask_spelling(task),
+                      lost.count ? " before the cut" : "");
 }
 
-/* Replaces the masks in the row's text, and adds "tokens" and "scores" with an item for each. */
-static bool fill_in(const Mlm *mlm, const float *outputs, size_t count, json_t *row) {
-    const char *mask = mask_spelling(mlm);
+/* The text with its masks replaced, and "tokens" and "scores" with an item for each. */
+json_t *mlm_predict(const Task *task, RowOutputs outputs, Error *error) {
+    const char *mask = mask_spelling(task);
+    const Row *row = outputs.row;
+    Bytes spelled = {0};
+    if (row->tokens && !tokens_spell(task, framed_example(&row->tokens->framed), &spelled, error)) {
+        bytes_free(&spelled);
+        return NULL;
+    }
+    const char *rest = row->tokens ? bytes_text(&spelled) : json_string_value(row->cells[MLM_TEXT]);
     Bytes text = {0};
     json_t *tokens = json_array();
     json_t *scores = json_array();
-    const char *rest = json_string_value(json_object_get(row, "text"));
-    for (size_t i = 0; i < count; i++, outputs += MLM_OUTPUT_WIDTH) {
-        const char *piece = token_spelling(mlm->task.spellings, (int32_t)outputs[MLM_BEST_TOKEN]);
+    for (size_t i = 0; i < outputs.count; i++) {
+        const float *values = outputs.values + i * MLM_OUTPUT_WIDTH;
+        const char *piece = token_spelling(task->spellings, (int32_t)values[MLM_BEST_TOKEN]);
         json_array_append_new(tokens, json_string(piece));
-        json_array_append_new(scores, json_real(outputs[MLM_BEST_PROBABILITY]));
+        json_array_append_new(scores, json_real(values[MLM_BEST_PROBABILITY]));
         const char *found = find_mask(rest, mask);
         if (found) {
             bytes_printf(&text, "%.*s%s", (int)(found - rest), rest, piece);
@@ -177,28 +83,12 @@ static bool fill_in(const Mlm *mlm, const float *outputs, size_t count, json_t *
         }
     }
     bytes_printf(&text, "%s", rest);
-    bool ok = !text.failed && json_array_size(tokens) == count && json_array_size(scores) == count;
-    ok &= json_object_update_new(row, json_pack("{s:s, s:o, s:o}", "text", bytes_text(&text),
-                                                "tokens", tokens, "scores", scores)) == 0;
+    bool is_whole = !text.failed && json_array_size(tokens) == outputs.count &&
+                    json_array_size(scores) == outputs.count;
+    json_t *prediction = json_pack("{s:s, s:o, s:o}", "text", is_whole ? bytes_text(&text) : NULL,
+                                   "tokens", tokens, "scores", scores);
+    (void)(prediction || FAIL_MEMORY(error));
     bytes_free(&text);
-    return ok;
-}
-
-bool mlm_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error) {
-    const Mlm *mlm = (const Mlm *)task;
-    AtomicFile file;
-    if (!atomic_file_open_in(&file, folder, "predictions.jsonl", error)) {
-        return false;
-    }
-    bool ok = true;
-    for (size_t i = 0; ok && i < examples_count(&mlm->questions); i++) {
-        Example example = examples_at(&mlm->questions, i);
-        json_t *row = json_copy(json_array_get(mlm->asked, i));
-        ok = row && fill_in(mlm, outputs.values + example.first_target * MLM_OUTPUT_WIDTH,
-                            example.target_count, row)
-                 ? json_write_line(file.stream, row, error)
-                 : FAIL_MEMORY(error);
-        json_decref(row);
-    }
-    return atomic_file_finish(&file, ok, error);
+    bytes_free(&spelled);
+    return prediction;
 }

@@ -2,7 +2,8 @@
 #ifndef PACKTRAIN_TASK_MLM_MASKS_H
 #define PACKTRAIN_TASK_MLM_MASKS_H
 
-#include "task/task.h"
+#include "data/batch/examples.h"
+#include "task/setup.h"
 
 typedef struct {
     const TaskSetup *setup;

@@ -1,38 +1,61 @@
-/* The state of masked language modelling, shared by the mlm*.c files. */
+/* Masked language modelling: what the task's files share. */
 #ifndef PACKTRAIN_TASK_MLM_MLM_H
 #define PACKTRAIN_TASK_MLM_MLM_H
 
 #include "task/corpus_blocks.h"
-#include "task/mlm/tokenized.h"
+#include "task/task.h"
+
+/* A row's cells: its text or, if it is tokenized, a string with a 1 for each special token. */
+enum { MLM_TEXT = ROLE_INPUT, MLM_SPECIALS };
 
 /* An Objective's outputs. */
 enum { MLM_IS_RIGHT, MLM_BEST_TOKEN, MLM_BEST_PROBABILITY, MLM_OUTPUT_WIDTH };
 
+/* A split whose masks are drawn on demand, over a corpus or over the task's examples. */
+typedef struct {
+    const Task *task;
+    Split split;
+    Corpus *corpus; /* NULL for tokenized rows, and for rows that are held out */
+    Blocks blocks;
+    Bytes spared; /* bool, for each token of tokenized rows: whether it is never masked */
+} MaskedSplit;
+
 typedef struct {
     Task task;
-    Corpus *corpora[SPLIT_PREDICT];
-    MlmText texts[SPLIT_PREDICT];
-    MlmRows rows[SPLIT_PREDICT]; /* these two take the place of those in a tokenized split */
-    MlmTokenized tokenized[SPLIT_PREDICT];
-    Examples questions; /* the test rows, with a target at each mask token */
-    json_t *asked;      /* for each of those, its id and "text" */
+    MaskedSplit splits[SPLIT_PREDICT];
+    size_t inspected_rows;
+    size_t inspected_examples;
 } Mlm;
 
-/* The corpus of a split's own files. */
-Corpus *mlm_open_corpus(const TaskSetup *setup, Split split, Error *error);
-bool mlm_check_tokenizer(const TaskSetup *setup, Error *error);
+/* corpus.c. Text goes into the token cache; tokenized rows and a test file stay in memory. */
+bool mlm_read(Task *task, Split split, size_t limit, Error *error);
 
-/* Calls `visit` with the first `limit` rows of a split's files, as the corpus reads them. */
-typedef bool RowVisit(void *context, const Record *record, size_t index, json_t *text,
-                      Error *error);
-bool mlm_visit_rows(const TaskSetup *setup, Split split, size_t limit, RowVisit *visit,
-                    void *context, Error *error);
+/* Makes the Dataset of a split that is on disk. */
+bool mlm_measure_corpus(Mlm *mlm, Encoding *encoding, Error *error);
 
-bool mlm_load_questions(Mlm *mlm, Error *error);
-bool mlm_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error);
+/* Sets the line of each of these rows of a split on disk, unless its files cannot be read again. */
+void mlm_find_lines(const Task *task, Split split, const size_t *rows, size_t *lines, size_t count);
+
+/* pretokenized.c */
+bool mlm_read_specials(const CellSource *source, json_t **cell, Error *error);
+bool mlm_mark_spared(MaskedSplit *masked, const Row *row, const Encoding *encoding, Error *error);
+
+/* dataset.c. Gives the Dataset of a split's unmasked examples the functions that mask them. */
+Dataset mlm_dataset(MaskedSplit *masked, Dataset unmasked);
+
+/* Adds the example at `place` with the masks of example `index`, which only inspect tells apart. */
+bool mlm_draw(const MaskedSplit *masked, size_t place, size_t index, uint64_t epoch_key,
+              Examples *into, Error *error);
+bool mlm_show(Task *task, Split split, const Row *row, json_t *lines, Error *error);
+
+/* fill.c */
+void mlm_target_masks(const Task *task, const Row *row, Encoding *encoding);
+bool mlm_check_masks(const Task *task, const Encoding *encoding, Error *error);
+json_t *mlm_predict(const Task *task, RowOutputs outputs, Error *error);
+
+/* findings.c */
 bool mlm_examine(const Task *task, Split split, Outputs outputs, json_t *findings, Error *error);
-bool mlm_lay_out(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
-                 Error *error);
-bool mlm_inspect(Task *task, Split split, FILE *out, Error *error);
+bool mlm_metric_arrays(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
+                       Error *error);
 
 #endif

@@ -1,5 +1,4 @@
 /* An evaluation in detail: findings for the report, and arrays for a user's metric. */
-#include "task/findings.h"
 #include "base/sizes.h"
 #include "task/seq2seq/seq2seq.h"
 
@@ -15,56 +14,26 @@ static void append_prediction(Outputs outputs, Example example, size_t index, By
     }
 }
 
-static json_t *decode_ids(const Task *task, const Bytes *ids, Error *error) {
-    Example tokens = {.tokens = BYTES_ITEMS(ids, int32_t), .length = BYTES_COUNT(ids, int32_t)};
-    return !ids->failed || FAIL_MEMORY(error) ? seq2seq_decode(task, tokens, false, error) : NULL;
+static bool spell(const Task *task, Example tokens, Bytes *text, Error *error) {
+    json_t *decoded = seq2seq_decode(task, tokens, false, error);
+    bytes_append(text, json_string_value(decoded), json_string_length(decoded));
+    json_decref(decoded);
+    return decoded != NULL;
 }
 
-static bool add_mistake(const Seq2Seq *seq2seq, Split split, Outputs outputs, Ranked ranked,
-                        json_t *findings, Error *error) {
-    Example example = examples_at(&seq2seq->examples[split], ranked.index);
-    Bytes labels = {0};
-    Bytes output = {0};
-    for (size_t i = 0; i < example.target_count; i++) {
-        BYTES_PUSH(&labels, int32_t, example.targets[i].label);
+bool seq2seq_describe(const Task *task, RowOutputs outputs, Mistake *mistake, Error *error) {
+    Framed labels = {0};
+    for (size_t i = 0; i < outputs.count; i++) {
+        BYTES_PUSH(&labels.tokens, int32_t, outputs.targets[i].label);
     }
-    if (outputs.generated) {
-        append_prediction(outputs, example, ranked.index, &output);
-    }
-    json_t *text = seq2seq_decode(&seq2seq->task, example, false, error);
-    json_t *expected = text ? decode_ids(&seq2seq->task, &labels, error) : NULL;
-    json_t *predicted = expected ? decode_ids(&seq2seq->task, &output, error) : NULL;
-    Mistake mistake = {BYTES_ITEMS(&seq2seq->lines[split], size_t)[ranked.index],
-                       json_string_value(text), json_string_value(expected),
-                       json_string_value(predicted), ranked.loss};
-    bool ok = predicted && findings_add_mistake(findings, mistake, error);
-    json_decref(text);
-    json_decref(expected);
-    json_decref(predicted);
-    bytes_free(&labels);
-    bytes_free(&output);
+    bool ok = spell(task, outputs.example, &mistake->text, error) &&
+              spell(task, framed_example(&labels), &mistake->expected, error) &&
+              spell(task, outputs.generated, &mistake->predicted, error);
+    bytes_free(&labels.tokens);
     return ok;
 }
 
-bool seq2seq_examine(const Task *task, Split split, Outputs outputs, json_t *findings,
-                     Error *error) {
-    const Seq2Seq *seq2seq = (const Seq2Seq *)task;
-    Ranking worst = {0};
-    for (size_t i = 0; outputs.count > 0 && i < task->samples[split]; i++) {
-        Example example = examples_at(&seq2seq->examples[split], i);
-        if (example.target_count > 0) {
-            ranking_offer(&worst, i,
-                          losses_mean(outputs.losses + example.first_target, example.target_count));
-        }
-    }
-    bool ok = true;
-    for (size_t i = 0; ok && i < worst.count; i++) {
-        ok = add_mistake(seq2seq, split, outputs, worst.at[i], findings, error);
-    }
-    return ok;
-}
-
-static bool lay_out_labels(const Examples *examples, HostArray *array, Error *error) {
+static bool fill_labels(const Examples *examples, HostArray *array, Error *error) {
     size_t rows = examples_count(examples);
     size_t width = larger(examples->most_targets, 1);
     int32_t *ids = host_array_pad(array, DTYPE_I32, DIMS((int64_t)rows, (int64_t)width), error);
@@ -79,9 +48,9 @@ static bool lay_out_labels(const Examples *examples, HostArray *array, Error *er
 
 /* As in Seq2SeqTrainer, generated ids follow the start token and are padded with the padding
  * token, so that a function which decodes them need not expect -100. */
-bool seq2seq_lay_out(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
-                     Error *error) {
-    const Examples *examples = &((const Seq2Seq *)task)->examples[split];
+bool seq2seq_metric_arrays(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
+                           Error *error) {
+    const Examples *examples = &task->examples[split];
     size_t rows = examples_count(examples);
     size_t width =
         outputs.generated ? outputs.generated->longest + 1 : larger(examples->most_targets, 1);
@@ -104,5 +73,5 @@ bool seq2seq_lay_out(const Task *task, Split split, Outputs outputs, MetricArray
     }
     bool ok = ids && (!output.failed || FAIL_MEMORY(error));
     bytes_free(&output);
-    return ok && lay_out_labels(examples, &arrays->label_ids, error);
+    return ok && fill_labels(examples, &arrays->label_ids, error);
 }

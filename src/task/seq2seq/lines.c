@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "data/read/lines.h"
+#include "task/cells.h"
 
 static const PairNames ENDINGS[] = {{"source", "target"}, {"src", "tgt"}, {"src", "trg"}};
 
@@ -54,47 +55,54 @@ static bool check_lengths(Side *sides, size_t side_count, Error *error) {
 }
 
 /* Leaves the source NULL at the end of its file, and where a target's file has ended too early. */
-static bool next_pair(Side *sides, size_t side_count, TextPair *pair, Error *error) {
-    json_array_clear(pair->targets);
+static bool next_row(Side *sides, size_t side_count, Row *row, Error *error) {
     Line line;
     if (!next_line(&sides[0], &line, error)) {
         return false;
     }
-    pair->source = line.text;
-    pair->line = line.number;
-    for (size_t i = 1; pair->source && i < side_count; i++) {
-        if (!next_line(&sides[i], &line, error)) {
-            return false;
-        }
+    row->line = line.number;
+    row->cells[SEQ2SEQ_SOURCE] = line.text ? json_string_nocheck(line.text) : NULL;
+    row->cells[SEQ2SEQ_TARGETS] = json_array();
+    bool ok = row->cells[SEQ2SEQ_SOURCE] || !line.text || FAIL_MEMORY(error);
+    for (size_t i = 1; ok && row->cells[SEQ2SEQ_SOURCE] && i < side_count; i++) {
+        ok = next_line(&sides[i], &line, error);
+        json_t *target = ok && line.text ? json_string_nocheck(line.text) : json_null();
+        ok = ok && ((target && (cell_is_empty(target) ||
+                                json_array_append(row->cells[SEQ2SEQ_TARGETS], target) == 0)) ||
+                    FAIL_MEMORY(error));
+        json_decref(target);
         if (sides[0].last_text > sides[i].count) {
-            pair->source = NULL;
-        } else if (line.text &&
-                   json_array_append_new(pair->targets, json_string_nocheck(line.text)) != 0) {
-            return FAIL_MEMORY(error);
+            row_free(row);
         }
     }
-    return true;
+    return ok;
 }
 
-bool aligned_visit(AlignedFiles files, size_t limit, PairVisitor visitor, Error *error) {
+bool aligned_read(Task *task, AlignedFiles files, Rows *rows, size_t limit, Error *error) {
     size_t side_count = 1 + files.target_count;
     Side *sides = calloc(side_count, sizeof *sides);
-    TextPair pair = {.path = files.source, .source = "", .targets = json_array()};
-    bool ok = (sides && pair.targets) || FAIL_MEMORY(error);
+    const RowFile *file =
+        sides || FAIL_MEMORY(error) ? row_file_new(task, files.source, error) : NULL;
+    bool ok = file != NULL;
     for (size_t i = 0; ok && i < side_count; i++) {
         ok = lines_open(&sides[i].lines, i == 0 ? files.source : files.targets[i - 1],
-                        files.encoding, error);
+                        task->setup.options->encoding, error);
     }
-    while (ok && pair.source && sides[0].count < limit) {
-        ok = next_pair(sides, side_count, &pair, error) &&
-             (!pair.source || visitor.visit(visitor.context, pair, error));
+    for (bool has_more = true; ok && has_more && rows_count(rows) < limit;) {
+        Row row = {.file = file};
+        ok = next_row(sides, side_count, &row, error);
+        has_more = ok && row.cells[SEQ2SEQ_SOURCE];
+        if (has_more) {
+            ok = rows_add(rows, &row, error);
+        } else {
+            row_free(&row);
+        }
     }
     ok = ok && check_lengths(sides, side_count, error);
     for (size_t i = 0; sides && i < side_count; i++) {
         lines_close(&sides[i].lines);
     }
     free(sides);
-    json_decref(pair.targets);
     return ok;
 }
 

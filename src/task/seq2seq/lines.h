@@ -8,12 +8,10 @@ typedef struct {
     const char *source;
     const char *const *targets;
     size_t target_count;
-    const char *encoding;
 } AlignedFiles;
 
-/* Visits the first `limit` lines, empty ones included and without ids, but compares the lengths of
- * the whole files. */
-bool aligned_visit(AlignedFiles files, size_t limit, PairVisitor visitor, Error *error);
+/* Appends to the rows until there are `limit`, but compares the lengths of the whole files. */
+bool aligned_read(Task *task, AlignedFiles files, Rows *rows, size_t limit, Error *error);
 
 /* Whether the name marks a file of sources, as a.en and a.source do. If so, `target` is the name
  * that goes with it: a file that need not exist, or "" when the target language is unknown. */

@@ -1,7 +1,6 @@
 /* Generated tokens as scores and prediction files. */
 #include <string.h>
 
-#include "base/json.h"
 #include "base/strings.h"
 #include "metric/bleu.h"
 #include "metric/rouge.h"
@@ -45,23 +44,40 @@ static void warn_of_unfinished(const Task *task, const Examples *generated) {
     }
 }
 
+/* Takes over the text, and returns its copy in the arena, or NULL after an error. */
+static const char *keep_text(json_t *text, Arena *arena, Error *error) {
+    const char *copy =
+        text ? arena_copy(arena, json_string_value(text), json_string_length(text)) : NULL;
+    (void)(copy || !text || FAIL_MEMORY(error));
+    json_decref(text);
+    return copy;
+}
+
 /* Pushes a ScoredText, whose output and list of references go into the arena. */
-static bool add_text(const Task *task, Example tokens, const json_t *references, Arena *arena,
-                     Bytes *texts, Error *error) {
-    json_t *output = seq2seq_decode(task, tokens, false, error);
-    if (!output) {
-        return false;
-    }
-    size_t count = json_array_size(references);
+static bool add_text(const Task *task, Split split, RowOutputs outputs, Arena *arena, Bytes *texts,
+                     Error *error) {
+    const Row *row = outputs.row;
+    bool decodes = task->setup.options->decode_references;
+    size_t limit = decodes ? ((const Seq2Seq *)task)->target_lengths[split] : SIZE_MAX;
+    size_t count = row->tokens ? 1 : json_array_size(row->cells[SEQ2SEQ_TARGETS]);
     const char **list = (const char **)arena_alloc(arena, count, sizeof *list);
-    ScoredText text = {arena_copy(arena, json_string_value(output), json_string_length(output)),
-                       list, count};
-    json_decref(output);
-    for (size_t i = 0; list && i < count; i++) {
-        list[i] = json_string_value(json_array_get(references, i));
+    ScoredText text = {
+        keep_text(seq2seq_decode(task, outputs.generated, false, error), arena, error), list,
+        count};
+    bool ok = text.output && (list || FAIL_MEMORY(error));
+    Framed framed = {0};
+    for (size_t i = 0; ok && i < count; i++) {
+        list[i] = !decodes && !row->tokens
+                      ? json_string_value(json_array_get(row->cells[SEQ2SEQ_TARGETS], i))
+                  : seq2seq_frame_target(task, row, i, limit, &framed, error)
+                      ? keep_text(seq2seq_decode(task, framed_example(&framed), false, error),
+                                  arena, error)
+                      : NULL;
+        ok = list[i] != NULL;
     }
+    bytes_free(&framed.tokens);
     bytes_append(texts, &text, sizeof text);
-    return (list && text.output && !texts->failed) || FAIL_MEMORY(error);
+    return ok && (!texts->failed || FAIL_MEMORY(error));
 }
 
 static bool score_texts(const Task *task, const ScoredText *texts, size_t count, json_t *scores,
@@ -98,9 +114,8 @@ bool seq2seq_score(const Task *task, Split split, Outputs outputs, json_t *score
     Bytes texts = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < examples_count(generated); i++) {
-        const json_t *references = json_array_get(((const Seq2Seq *)task)->references[split], i);
-        ok = json_array_size(references) == 0 ||
-             add_text(task, examples_at(generated, i), references, &arena, &texts, error);
+        RowOutputs own = task_row_outputs(task, split, outputs, i);
+        ok = !own.row->cells[SEQ2SEQ_TARGETS] || add_text(task, split, own, &arena, &texts, error);
     }
     ok = ok &&
          (texts.size == 0 || score_texts(task, BYTES_ITEMS(&texts, ScoredText),
@@ -112,18 +127,11 @@ bool seq2seq_score(const Task *task, Split split, Outputs outputs, json_t *score
     return ok;
 }
 
-static bool write_object(const Task *task, size_t index, Example tokens, FILE *stream,
-                         Error *error) {
-    json_t *text = seq2seq_decode(task, tokens, false, error);
-    if (!text) {
-        return false;
-    }
-    json_t *id = json_array_get(((const Seq2Seq *)task)->ids, index);
-    json_t *row = json_is_object(id) ? json_copy(id) : json_object();
-    bool ok = json_object_set_new(row, "text", text) == 0 ? json_write_line(stream, row, error)
-                                                          : FAIL_MEMORY(error);
-    json_decref(row);
-    return ok;
+json_t *seq2seq_predict(const Task *task, RowOutputs outputs, Error *error) {
+    json_t *text = seq2seq_decode(task, outputs.generated, false, error);
+    json_t *prediction = json_pack("{s:o}", "text", text);
+    (void)(prediction || !text || FAIL_MEMORY(error));
+    return prediction;
 }
 
 /* The size of the line break that `text` starts with, as Python's splitlines has them, or 0. */
@@ -139,40 +147,28 @@ static size_t line_break_size(const char *text) {
 }
 
 /* As in the scripts, no newline ends the file; but an empty last line would be lost without one. */
-static bool write_line(const Task *task, size_t index, Example tokens, FILE *stream, Error *error) {
-    json_t *text = seq2seq_decode(task, tokens, true, error);
+bool seq2seq_write_script_line(const Task *task, size_t index, RowOutputs outputs,
+                               const json_t *prediction, FILE *out, Error *error) {
+    (void)prediction;
+    json_t *text = seq2seq_decode(task, outputs.generated, true, error);
     if (!text) {
         return false;
     }
     for (const char *rest = json_string_value(text); *rest;) {
         size_t size = line_break_size(rest);
-        fputc(size > 0 ? ' ' : *rest, stream);
+        fputc(size > 0 ? ' ' : *rest, out);
         rest += size > 0 ? size : 1;
     }
     if (index + 1 < task->samples[SPLIT_PREDICT] || json_string_length(text) == 0) {
-        fputc('\n', stream);
+        fputc('\n', out);
     }
     json_decref(text);
     return true;
 }
 
-bool seq2seq_write_predictions(const Task *task, Outputs outputs, const char *folder,
-                               Error *error) {
-    static const struct {
-        const char *name;
-        bool (*write)(const Task *task, size_t index, Example tokens, FILE *stream, Error *error);
-    } FILES[] = {{"predictions.jsonl", write_object}, {"generated_predictions.txt", write_line}};
+bool seq2seq_finish_predictions(const Task *task, Outputs outputs, const char *folder,
+                                Error *error) {
+    (void)folder, (void)error;
     warn_of_unfinished(task, outputs.generated);
-    bool ok = true;
-    for (size_t kind = 0; ok && kind < COUNT_OF(FILES); kind++) {
-        AtomicFile file;
-        if (!atomic_file_open_in(&file, folder, FILES[kind].name, error)) {
-            return false;
-        }
-        for (size_t i = 0; ok && i < examples_count(outputs.generated); i++) {
-            ok = FILES[kind].write(task, i, examples_at(outputs.generated, i), file.stream, error);
-        }
-        ok = atomic_file_finish(&file, ok, error);
-    }
-    return ok;
+    return true;
 }

@@ -1,13 +1,14 @@
 /* What a saved model remembers of its run, so that it predicts without that run's flags. */
+#include "base/sizes.h"
 #include "base/strings.h"
 #include "model/config_reader.h"
 #include "task/seq2seq/seq2seq.h"
 
-static const char STORED[] = "packtrain_seq2seq";
+enum { LONGEST_DEFAULT = 1024 }; /* of a target, as of a source */
 
 static const char *recall_name(Seq2Seq *seq2seq, ConfigReader *stored, const char *key) {
     const char *name = config_name(stored, key, NULL);
-    const char *copy = name ? arena_printf(&seq2seq->strings, "%s", name) : NULL;
+    const char *copy = name ? arena_printf(&seq2seq->task.strings, "%s", name) : NULL;
     stored->ok = stored->ok && (copy || !name || FAIL_MEMORY(stored->error));
     return copy;
 }
@@ -30,14 +31,12 @@ static void recall_prefix(Seq2Seq *seq2seq, ConfigReader *stored) {
     }
 }
 
-static void recall_columns(Seq2Seq *seq2seq, ConfigReader *stored) {
+static void recall_languages(Seq2Seq *seq2seq, ConfigReader *stored) {
     const Options *options = seq2seq->task.setup.options;
     seq2seq->languages = (PairNames){options->source_lang, options->target_lang};
     if (!options->source_lang && !options->target_lang) {
         seq2seq->languages = (PairNames){recall_name(seq2seq, stored, "source_lang"),
                                          recall_name(seq2seq, stored, "target_lang")};
-        seq2seq->known_columns = (PairNames){recall_name(seq2seq, stored, "source_column"),
-                                             recall_name(seq2seq, stored, "target_column")};
     }
 }
 
@@ -65,29 +64,67 @@ static void recall_lengths(Seq2Seq *seq2seq, ConfigReader *stored) {
 bool seq2seq_recall_settings(Seq2Seq *seq2seq, Error *error) {
     const TaskSetup *setup = &seq2seq->task.setup;
     const Options *options = setup->options;
-    ConfigReader stored = {setup->model ? json_object_get(setup->model->json, STORED) : NULL, error,
+    const char *key = seq2seq->task.kind->settings_key;
+    ConfigReader stored = {setup->model ? json_object_get(setup->model->json, key) : NULL, error,
                            true};
     recall_prefix(seq2seq, &stored);
     if (setup->wanted[SPLIT_TRAIN]) { /* new data has its own columns and lengths */
         stored.json = NULL;
     }
-    recall_columns(seq2seq, &stored);
+    recall_languages(seq2seq, &stored);
     recall_lengths(seq2seq, &stored);
     if (!stored.ok) {
         error_prefix(error, "%s/config.json: in %s, ",
                      options->config_name ? options->config_name : options->model_name_or_path,
-                     STORED);
+                     key);
     }
     return stored.ok;
 }
 
-bool seq2seq_store_settings(const Seq2Seq *seq2seq, Error *error) {
-    const TaskSetup *setup = &seq2seq->task.setup;
+bool seq2seq_fit_lengths(Seq2Seq *seq2seq, Error *error) {
+    const Task *task = &seq2seq->task;
+    const Options *options = task->setup.options;
+    size_t length = seq2seq->target_lengths[SPLIT_TRAIN];
+    if (options->script || options_given(options, "max_target_length") ||
+        seq2seq->recalls_lengths) {
+        return true;
+    }
+    bool ok = true;
+    if (task->setup.resumed) {
+        ConfigReader resumed = {task_saved_settings(task), error, true};
+        length =
+            (size_t)config_count(&resumed, "max_target_length", (int64_t)length, 2, LONGEST_TEXT);
+        ok = resumed.ok;
+    }
+    Framed framed = {0};
+    for (const Rows *rows = task->rows; !task->setup.resumed && rows < task->rows + SPLIT_PREDICT;
+         rows++) {
+        for (size_t i = 0; ok && i < rows_count(rows); i++) {
+            const Row *row = rows_at(rows, i);
+            bool may_be_longer =
+                row->tokens ||
+                json_string_length(json_array_get(row->cells[SEQ2SEQ_TARGETS], 0)) + 3 > length;
+            ok = !may_be_longer ||
+                 seq2seq_frame_target(task, row, 0, LONGEST_DEFAULT, &framed, error) ||
+                 row_fail(row, error);
+            /* An output has the start token too. */
+            length = larger(length, smaller(framed_example(&framed).length + 1, LONGEST_DEFAULT));
+        }
+    }
+    bytes_free(&framed.tokens);
+    for (Split split = 0; split < (options->val_max_target_length > 0 ? SPLIT_EVAL : SPLIT_COUNT);
+         split++) {
+        seq2seq->target_lengths[split] = length;
+    }
+    return ok;
+}
+
+bool seq2seq_store_settings(Seq2Seq *seq2seq, Error *error) {
     json_t *stored = json_pack(
-        "{s:s, s:s*, s:s*, s:s*, s:s*, s:I, s:I}", "source_prefix", seq2seq->prefix, "source_lang",
-        seq2seq->languages.source, "target_lang", seq2seq->languages.target, "source_column",
-        seq2seq->known_columns.source, "target_column", seq2seq->known_columns.target,
-        "max_source_length", (json_int_t)setup->max_length, "val_max_target_length",
+        "{s:s, s:s*, s:s*, s:I, s:I, s:I}", "source_prefix", seq2seq->prefix, "source_lang",
+        seq2seq->languages.source, "target_lang", seq2seq->languages.target, "max_source_length",
+        (json_int_t)seq2seq->task.setup.max_length, "max_target_length",
+        (json_int_t)seq2seq->target_lengths[SPLIT_TRAIN], "val_max_target_length",
         (json_int_t)seq2seq->target_lengths[SPLIT_EVAL]);
-    return json_object_set_new(setup->model->json, STORED, stored) == 0 || FAIL_MEMORY(error);
+    return json_object_update_new(seq2seq->task.settings, stored) == 0 || FAIL_MEMORY(error);
 }

@@ -29,7 +29,7 @@ static Tokenizer *tokenizer;
 static struct {
     Error error;
     Bytes rows; /* each as its ids and ";", with "_" before a blank one */
-    Bytes remarks;
+    Bytes messages;
     bool was_built;
     Progress progress;
 } last;
@@ -39,7 +39,7 @@ static void (*while_building)(void);
 static void record(void *context, const Event *event) {
     (void)context;
     if (event->kind != EVENT_PROGRESS) {
-        bytes_printf(&last.remarks, "%s\n", event->text);
+        bytes_printf(&last.messages, "%s\n", event->text);
         return;
     }
     require(last.was_built ? event->progress.done >= last.progress.done : !event->progress.done);
@@ -50,6 +50,26 @@ static void record(void *context, const Event *event) {
     }
     last.was_built = true;
     last.progress = event->progress;
+}
+
+/* The request's `reading` is the column. */
+static ReadResult next_text(void *context, Listener listener, CorpusText *text, Error *error) {
+    Reader **reader = context;
+    *reader = *reader ? *reader
+                      : reader_open((ReadRequest){.files = request.files,
+                                                  .content = CONTENT_TEXT,
+                                                  .listener = listener},
+                                    error);
+    Record row;
+    ReadResult result = *reader ? reader_next(*reader, &row, error) : READ_FAILED;
+    if (result != READ_RECORD) {
+        return result;
+    }
+    const json_t *cell = record_field(&row, request.reading);
+    *text = (CorpusText){row.path, row.line, json_string_value(cell), json_string_length(cell)};
+    return !cell || text->text || FAIL_INPUT(error, "%s:%zu: no text", row.path, row.line)
+               ? READ_RECORD
+               : READ_FAILED;
 }
 
 static void use_vocabulary(const char *vocabulary) {
@@ -64,7 +84,10 @@ static int start_afresh(void **state) {
     static int serial;
     char name[32];
     snprintf(name, sizeof name, "cache-%d", serial++);
-    request = (CorpusRequest){.cache_dir = scratch_path(name), .listener = {record, NULL}};
+    request = (CorpusRequest){.reading = "text",
+                              .next = next_text,
+                              .cache_dir = scratch_path(name),
+                              .listener = {record, NULL}};
     use_vocabulary(VOCABULARY);
     return 0;
 }
@@ -85,10 +108,13 @@ static void spell_rows(CorpusRows rows) {
 
 static bool try_files(const char *files) {
     bytes_truncate(&last.rows, 0);
-    bytes_truncate(&last.remarks, 0);
+    bytes_truncate(&last.messages, 0);
     last.was_built = false;
     request.files = files;
+    Reader *reader = NULL;
+    request.context = &reader;
     Corpus *corpus = corpus_open(request, &last.error);
+    reader_close(reader);
     bool ok = corpus != NULL;
     if (ok) {
         spell_rows(corpus_rows(corpus));
@@ -145,7 +171,7 @@ static void rows_keep_their_order_across_batches(void **state) {
     check_rows(path, BUILT, bytes_text(&expected));
     assert_int_equal(last.progress.total, text.size);
     check_rows(path, REUSED, bytes_text(&expected));
-    assert_int_equal(last.remarks.size, 0);
+    assert_int_equal(last.messages.size, 0);
     bytes_free(&text);
     bytes_free(&expected);
 }
@@ -155,35 +181,32 @@ static void each_record_is_a_row(void **state) {
     static const FileCase CASES[] = {
         {"a.txt", "a b\r\n\r\n \t\xc2\xa0\xe3\x80\x80\r\n\xe2\x80\x8e\r\nc", "56;_;_;;7;"},
         {"a.csv", "id,text\n1,\"a\nb\"\n2,\n3,c\n", "56;_;7;"},
-        {"a.jsonl",
-         "{\"id\":1}\n{\"text\":null}\n{\"text\":[\"a\",\"b\"]}\n{\"text\":[]}\n{\"id\":2}",
-         "_;_;56;_;_;"},
-        {"b.jsonl", "{\"id\":1,\"tokens\":[\"c\",\"s\"]}", "71;"},
+        {"a.jsonl", "{\"id\":1}\n{\"text\":\"a b\"}\n{\"id\":2}", "_;56;_;"},
+        {"b.jsonl", "{\"text\":\"c s\"}", "71;"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         const char *path = scratch_write_text(CASES[i].name, CASES[i].content);
         check_rows(path, BUILT, CASES[i].expected);
         check_rows(path, REUSED, CASES[i].expected);
     }
-    check_rows(scratch_path("[ab].jsonl"), BUILT, "_;_;56;_;_;71;");
+    check_rows(scratch_path("[ab].jsonl"), BUILT, "_;56;_;71;");
 }
 
 static void the_key_holds_all_that_decides_the_rows(void **state) {
     (void)state;
-    static const char CONTENT[] = "{\"review\":\"a\",\"title\":\"b\"}\n";
-    check_rows(scratch_write_text("old.jsonl", CONTENT), BUILT, "5;");
-    assert_contains(last.remarks.data, "old.jsonl: the text is taken from column \"review\"");
-    const char *path = scratch_write_text("moved/new.JSONL", CONTENT);
+    static const char CONTENT[] = "text,title\n\na,b\n";
+    check_rows(scratch_write_text("old.csv", CONTENT), BUILT, "5;");
+    assert_contains(last.messages.data, "old.csv: skipped 1 empty line");
+    const char *path = scratch_write_text("moved/new.CSV", CONTENT);
     check_rows(path, REUSED, "5;");
-    assert_contains(last.remarks.data, "new.JSONL: the text is taken from column \"review\"");
+    assert_contains(last.messages.data, "new.CSV: skipped 1 empty line");
 
-    check_rows(scratch_write_text("old.txt", CONTENT), BUILT, "11111151111111611;");
-    request.column = "title";
+    check_rows(scratch_write_text("old.txt", CONTENT), BUILT, "111;_;516;");
+    request.reading = "title";
     check_rows(path, BUILT, "6;");
     use_vocabulary(SPECIAL_TOKENS "b\na\n");
     check_rows(path, BUILT, "5;");
-    check_rows(scratch_write_text("old.jsonl", "{\"review\":\"a\",\"title\":\"a\"}\n"), BUILT,
-               "6;");
+    check_rows(scratch_write_text("old.csv", "text,title\na,a\n"), BUILT, "6;");
     request.rebuild = true;
     check_rows(path, BUILT, "5;");
     assert_int_equal(count_cached(), 5);
@@ -193,11 +216,7 @@ static void bad_input_is_refused_with_its_place(void **state) {
     (void)state;
     static const FileCase CASES[] = {
         {"e.txt", "", "e.txt: the file has no rows"},
-        {"e.jsonl", "{\"text\":\"a\"}\n{\"text\":3}", "e.jsonl:2: column \"text\" must hold"},
-        {"e.jsonl", "{\"text\":\"\"}\n{\"text\":[\"a\",null]}",
-         "e.jsonl:2: column \"text\" must hold"},
-        {"e.jsonl", "{\"id\":1,\"n\":2}", "e.jsonl:1: no column is evidently the text"},
-        {"e.jsonl", "{\"lang\":\"a\"}\n{\"text\":\"b\"}", "e.jsonl:2: this record has a column"},
+        {"e.jsonl", "{\"text\":\"a\"}\n{\"text\":3}", "e.jsonl:2: no text"},
         {"e.jsonl", "{\"text\":\"a\"}\n{\"text\":]}\n", "e.jsonl:2: "},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
@@ -205,12 +224,6 @@ static void bad_input_is_refused_with_its_place(void **state) {
         assert_int_equal(last.error.kind, ERROR_INPUT);
         assert_contains(last.error.message, CASES[i].expected);
     }
-    request.column = "body";
-    scratch_write_text("part1.jsonl", "{\"id\":1,\"text\":\"a\"}");
-    scratch_write_text("part2.jsonl", "{\"body\":\"a\"}");
-    assert_false(try_files(scratch_path("part?.jsonl")));
-    assert_contains(last.error.message, "part1.jsonl:1: no column \"body\"");
-    assert_contains(last.error.message, "one of: \"id\", \"text\"");
     assert_int_equal(count_cached(), 0);
 }
 
@@ -245,7 +258,7 @@ static void a_damaged_file_is_rebuilt(void **state) {
         overwrite(entry.text, whole.data, whole.size);
         whole.data[at] ^= 1;
         check_rows(path, BUILT, "56;_;7;");
-        assert_contains(last.remarks.data, "rebuilt");
+        assert_contains(last.messages.data, "rebuilt");
     }
     check_rows(path, REUSED, "56;_;7;");
 
@@ -294,7 +307,7 @@ static void the_folder_may_be_the_users_or_unusable(void **state) {
 
     request.cache_dir = path; /* a file, which stops even root */
     check_rows(path, BUILT, "5;");
-    assert_contains(last.remarks.data, "not cached for later runs");
+    assert_contains(last.messages.data, "not cached for later runs");
 }
 
 static void a_full_disk_is_an_error(void **state) {
@@ -325,7 +338,7 @@ static pid_t start_rival(const char *path) {
     require(rival >= 0);
     if (rival == 0) {
         while_building = stop_self;
-        _exit(!try_files(path) || last.remarks.size || !string_equal(last.rows.data, "5;6;"));
+        _exit(!try_files(path) || last.messages.size || !string_equal(last.rows.data, "5;6;"));
     }
     int status;
     require(waitpid(rival, &status, WUNTRACED) == rival && WIFSTOPPED(status));
@@ -360,7 +373,7 @@ static void input_that_changes_meanwhile_is_not_cached(void **state) {
     (void)state;
     while_building = replace_the_input;
     check_rows(scratch_write_text("changing.txt", "a\n"), BUILT, "5;");
-    assert_contains(last.remarks.data, "changed while it was read");
+    assert_contains(last.messages.data, "changed while it was read");
     assert_int_equal(count_cached(), 0);
 }
 

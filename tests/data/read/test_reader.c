@@ -96,27 +96,6 @@ static void words_have_their_own_lines_and_a_failure_is_final(void **state) {
     reader_close(reader);
 }
 
-static void the_text_column_is_found_by_name_and_then_by_content(void **state) {
-    (void)state;
-    static const char *const cases[][2] = {
-        {"{\"title\": \"a b\", \"TEXT\": \"\"}", "TEXT"},
-        {"{\"id\": \"x y\", \"by\": \"me\", \"Comment Text\": \"7\"}", "Comment Text"},
-        {"{\"sentence1\": \"a\", \"sentence2\": \"b\"}", "sentence1"},
-        {"{\"HITId\": \"x\", \"n\": \"-1.5e3\", \"key\": \"9f3a\", \"label\": \"good\", "
-         "\"note\": \"\", \"valid\": \"so good\", \"more\": \"b c\"}",
-         "valid"},
-        {"{\"id\": \"a\", \"0\": \" \"}", "0"},
-        {"{\"row_id\": \"a\", \"n\": \"007\", \"text\": [\"a\"]}", "none"},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Record record;
-        Reader *reader = open_at_first_record(cases[i][0], &record);
-        const char *key = record_text_column(&record);
-        assert_string_equal(key ? key : "none", cases[i][1]);
-        reader_close(reader);
-    }
-}
-
 static void damaged_files_are_read_or_refused_with_their_name(void **state) {
     (void)state;
     static const char *const samples[] = {
@@ -136,7 +115,6 @@ int main(void) {
         cmocka_unit_test(fields_are_found_by_a_near_name_only_when_it_is_the_only_one),
         cmocka_unit_test(json_whose_texts_look_like_tags_is_still_json),
         cmocka_unit_test(words_have_their_own_lines_and_a_failure_is_final),
-        cmocka_unit_test(the_text_column_is_found_by_name_and_then_by_content),
         cmocka_unit_test(damaged_files_are_read_or_refused_with_their_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -167,7 +167,7 @@ static void no_first_row_is_dropped_on_a_guess(void **state) {
     reading_state(NULL, HEADER_UNKNOWN);
 }
 
-static void a_last_row_is_an_example_unless_it_sums_the_others(void **state) {
+static void a_last_row_is_an_example_like_any_other(void **state) {
     (void)state;
     static const FileCase examples[] = {
         {"a.csv", "text,label\na,1\nAverage,1\n", "2:text=a,label=1;3:text=Average,label=1;"},
@@ -176,12 +176,6 @@ static void a_last_row_is_an_example_unless_it_sums_the_others(void **state) {
          "2:id=1,label=1;3:id=2,label=1;4:id=3,label=1;5:id=4,label=3;"},
     };
     check_records(examples, COUNT_OF(examples));
-    static const FileCase totals[] = {
-        {"a.csv", "text,label\na,1\nb,0\nc,1\nd,1\nRazem,3\n\n",
-         ":6: the last row looks like totals"},
-        {"a.csv", "id;text;score\n1;a;0,1\n2;b;0,2\n3;c;3\nSum;;3,3\n", ":5: the last row"},
-    };
-    check_refusals(totals, COUNT_OF(totals));
 }
 
 static void faults_are_reported_where_their_row_began(void **state) {
@@ -248,7 +242,7 @@ int main(void) {
         cmocka_unit_test(a_single_column_keeps_its_commas),
         cmocka_unit_test(what_is_skipped_or_guessed_is_reported),
         cmocka_unit_test(no_first_row_is_dropped_on_a_guess),
-        cmocka_unit_test(a_last_row_is_an_example_unless_it_sums_the_others),
+        cmocka_unit_test(a_last_row_is_an_example_like_any_other),
         cmocka_unit_test(faults_are_reported_where_their_row_began),
         cmocka_unit_test(a_quoted_cell_survives_the_end_of_the_buffer),
         cmocka_unit_test(limits_are_stated),

@@ -1,0 +1,68 @@
+/* Writes predictions.jsonl and the file of Transformers' script, one row at a time. */
+#include "base/json.h"
+#include "task/task.h"
+
+RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size_t index) {
+    const Rows *rows = &task->rows[split];
+    const Examples *examples = &task->examples[split];
+    const Row *row = rows_at(rows, index);
+    RowOutputs own = {.row = row, .example = examples_at(examples, row->first_example)};
+    size_t first = own.example.first_target;
+    if (outputs.count > 0) {
+        own.count = index + 1 == rows_count(rows)
+                        ? outputs.count - first
+                        : examples_at(examples, row[1].first_example).first_target - first;
+        own.targets = own.example.targets;
+        own.values = outputs.values + first * task->output_width;
+        own.losses = outputs.losses + first;
+    }
+    if (outputs.generated) {
+        own.generated = examples_at(outputs.generated, row->first_example);
+    }
+    return own;
+}
+
+json_t *task_prediction_files(const TaskKind *kind, const Options *options) {
+    json_t *names = json_pack("[s]", "predictions.jsonl");
+    if (kind->name_prediction_files) {
+        kind->name_prediction_files(options, names);
+    }
+    return names;
+}
+
+static bool write_rows(const Task *task, Outputs outputs, const AtomicFile *files, Error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < rows_count(&task->rows[SPLIT_PREDICT]); i++) {
+        RowOutputs own = task_row_outputs(task, SPLIT_PREDICT, outputs, i);
+        json_t *prediction = task->kind->predict(task, own, error);
+        json_t *line =
+            own.row->id ? json_pack("{s:O}", own.row->file->id_key, own.row->id) : json_object();
+        ok = prediction && (json_object_update(line, prediction) == 0 || FAIL_MEMORY(error)) &&
+             json_write_line(files[0].stream, line, error) &&
+             (!task->kind->write_script_line ||
+              task->kind->write_script_line(task, i, own, prediction, files[1].stream, error));
+        json_decref(prediction);
+        json_decref(line);
+    }
+    return ok;
+}
+
+bool task_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error) {
+    json_t *names = task_prediction_files(task->kind, task->setup.options);
+    AtomicFile files[2];
+    size_t open = 0;
+    bool ok = true;
+    while (ok && open < (task->kind->write_script_line ? 2U : 1U)) {
+        const char *name = json_string_value(json_array_get(names, open));
+        ok = (name || FAIL_MEMORY(error)) && atomic_file_open_in(&files[open], folder, name, error);
+        open += ok;
+    }
+    json_decref(names);
+    ok = ok && write_rows(task, outputs, files, error) &&
+         (!task->kind->finish_predictions ||
+          task->kind->finish_predictions(task, outputs, folder, error));
+    while (open > 0) { /* predictions.jsonl comes last, so that it vouches for the others */
+        ok = atomic_file_finish(&files[--open], ok, error);
+    }
+    return ok;
+}
