@@ -17,7 +17,7 @@ import tokenizer_styles as styles
 from huggingface_hub import hf_hub_download
 from tokenizer import CHARACTERS
 from tokenizer_pipelines import PARTS, decoding_references, step_folders, text_references
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 HUB_MODELS = [
     "google-bert/bert-base-cased",
@@ -25,7 +25,6 @@ HUB_MODELS = [
     "google-bert/bert-base-multilingual-cased",
     "distilbert/distilbert-base-uncased",
     "FacebookAI/roberta-base",
-    "FacebookAI/xlm-roberta-base",
     "google-t5/t5-small",
     "google/flan-t5-small",
     "answerdotai/ModernBERT-base",
@@ -74,11 +73,11 @@ def download(model: str, folder: Path) -> None:
         shutil.copy(hf_hub_download(model, "special_tokens_map.json"), folder)
 
 
-def compare(folder: Path, texts: list[str]) -> None:
+def compare(folder: Path, texts: list[str], loader=AutoTokenizer) -> None:
     program = Path(os.environ.get("PACKTRAIN") or Path(__file__).parents[2] / "build/packtrain")
     replay = program.parent / "tests/text_pipelines"
     assert replay.is_file(), f"{replay} does not exist: run `make test-build`"
-    peer = AutoTokenizer.from_pretrained(folder)
+    peer = loader.from_pretrained(folder)
     file = folder / "references.jsonl"
     with file.open("w") as stream:
         for start in range(0, len(texts), BATCH):
@@ -103,6 +102,22 @@ def test_every_line(model, lines, tmp_path):
     else:
         download(model, tmp_path)
     compare(tmp_path, lines)
+
+
+def test_every_line_with_xlm_roberta(lines, tmp_path):
+    """Where two orders of the same tokens tie, AutoTokenizer and the tokenizers package can pick
+    different ones. packtrain then follows the package, as docs/tokenizers.md says."""
+    download("FacebookAI/xlm-roberta-base", tmp_path)
+    loaders = (AutoTokenizer, PreTrainedTokenizerFast)
+    auto, package = (each.from_pretrained(tmp_path).backend_tokenizer for each in loaders)
+    tied = set()
+    for line in lines:
+        ids, others = (each.encode_batch_fast([line])[0].ids for each in (auto, package))
+        if ids != others and sorted(ids) == sorted(others):
+            tied.add(line)
+    compare(tmp_path, [line for line in lines if line not in tied])
+    if tied:
+        compare(tmp_path, sorted(tied), PreTrainedTokenizerFast)
 
 
 @pytest.mark.parametrize("name", step_folders())

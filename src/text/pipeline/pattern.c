@@ -147,6 +147,9 @@ bool pattern_compile(Pattern *pattern, Text expression, Error *error) {
         return FAIL_INPUT(error, "the regular expression '%.200s' is not valid: %s",
                           expression.data, (const char *)message);
     }
+    size_t jit_size = 0;
+    pcre2_pattern_info(pattern->code, PCRE2_INFO_JITSIZE, &jit_size);
+    pattern->has_jit = jit_size > 0;
     return true;
 }
 
@@ -196,8 +199,9 @@ bool pattern_search_next(PatternSearch *search) {
     Text text = {search->respelled.data ? search->respelled.data : search->text.data,
                  search->text.size};
     for (size_t from = search->end; !search->failed; text_next(text, &from)) {
-        int status = pcre2_match(search->pattern->code, (PCRE2_SPTR)text.data, text.size, from,
-                                 PCRE2_NO_UTF_CHECK, search->match, NULL);
+        int status = (search->pattern->has_jit ? pcre2_jit_match : pcre2_match)(
+            search->pattern->code, (PCRE2_SPTR)text.data, text.size, from, PCRE2_NO_UTF_CHECK,
+            search->match, NULL);
         if (status < 0) {
             search->failed = status != PCRE2_ERROR_NOMATCH;
             break;

@@ -10,6 +10,7 @@
 typedef struct {
     Text literal; /* borrowed, and not empty; it counts when `code` is NULL */
     struct pcre2_real_code_8 *code;
+    bool has_jit; /* calling it directly saves much on short matches */
 } Pattern;
 
 /* Refuses what would mean something else here than in the package. A NUL follows `expression`. */
