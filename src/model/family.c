@@ -1,7 +1,7 @@
 #include "model/family.h"
 
 #include "base/strings.h"
-#include "model/t5_config.h"
+#include "model/t5/config.h"
 
 static const ConfigKeys BERT_KEYS = {
     "hidden_size",        "num_hidden_layers",   "num_attention_heads",

@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "model/config_reader.h"
-#include "model/layers.h"
+#include "model/config.h"
+#include "model/nn/layers.h"
 
 /* Keys of config.json; NULL where the family has no such setting. */
 typedef struct {

@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/strings.h"
 #include "model/overrides.h"
-#include "model/t5.h"
-#include "model/t5_config.h"
+#include "model/t5/config.h"
+#include "model/t5/stack.h"
 
 /* Of the folder that a run leaves. Models from elsewhere have no such key. */
 static const char FORMAT_KEY[] = "packtrain_format_version";

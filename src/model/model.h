@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 #include "base/hash.h"
-#include "model/heads.h"
+#include "model/bert/heads.h"
 #include "store/hub.h"
 
 enum { MAX_LABELS = 100000 };

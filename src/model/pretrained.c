@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "model/t5_weights.h"
+#include "model/t5/weights.h"
 
 static const char WORD_TABLE[] = ".word_embeddings.weight";
 

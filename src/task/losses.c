@@ -1,6 +1,6 @@
 #include "task/losses.h"
 
-#include "model/layers.h"
+#include "model/nn/layers.h"
 
 Tensor loss_cross_entropy(Tensor logits, Tensor labels, double smoothing) {
     int64_t classes = tensor_size(logits, 1);

@@ -3,7 +3,7 @@
 #define PACKTRAIN_TRAIN_GENERATION_PROGRAMS_H
 
 #include "model/model.h"
-#include "model/t5_cache.h"
+#include "model/t5/generation.h"
 
 /* On each device. All zero when nothing is generated. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/strings.h"
-#include "model/config_reader.h"
+#include "model/config.h"
 #include "task/seq2seq/seq2seq.h"
 
 static const char FILE_NAME[] = "generation_config.json";

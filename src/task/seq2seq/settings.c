@@ -1,7 +1,7 @@
 /* What a saved model remembers of its run, so that it predicts without that run's flags. */
 #include "base/sizes.h"
 #include "base/strings.h"
-#include "model/config_reader.h"
+#include "model/config.h"
 #include "task/seq2seq/seq2seq.h"
 
 enum { LONGEST_DEFAULT = 1024 }; /* of a target, as of a source */

@@ -1,4 +1,4 @@
-#include "model/t5_weights.h"
+#include "model/t5/weights.h"
 
 #include <math.h>
 #include <stdlib.h>

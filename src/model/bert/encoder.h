@@ -1,6 +1,6 @@
 /* The body that BERT and its relatives share. */
-#ifndef PACKTRAIN_MODEL_ENCODER_H
-#define PACKTRAIN_MODEL_ENCODER_H
+#ifndef PACKTRAIN_MODEL_BERT_ENCODER_H
+#define PACKTRAIN_MODEL_BERT_ENCODER_H
 
 #include "model/family.h"
 

@@ -1,8 +1,8 @@
 /* T5 and T5 v1.1. Every `model` is the scope of the whole model. */
-#ifndef PACKTRAIN_MODEL_T5_H
-#define PACKTRAIN_MODEL_T5_H
+#ifndef PACKTRAIN_MODEL_T5_STACK_H
+#define PACKTRAIN_MODEL_T5_STACK_H
 
-#include "model/encoder.h"
+#include "model/bert/encoder.h"
 
 /* The decoder's output at all its slots. */
 States t5_run(Scope model, const ModelConfig *config, ModelInputs inputs);

@@ -1,6 +1,6 @@
 /* The building blocks of models. Activations are [tokens, features]. */
-#ifndef PACKTRAIN_MODEL_LAYERS_H
-#define PACKTRAIN_MODEL_LAYERS_H
+#ifndef PACKTRAIN_MODEL_NN_LAYERS_H
+#define PACKTRAIN_MODEL_NN_LAYERS_H
 
 #include "graph/graph.h"
 #include "model/parameters.h"

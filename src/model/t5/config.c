@@ -1,4 +1,4 @@
-#include "model/t5_config.h"
+#include "model/t5/config.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_MODEL_T5_CONFIG_H
 #define PACKTRAIN_MODEL_T5_CONFIG_H
 
-#include "model/config_reader.h"
+#include "model/config.h"
 #include "model/family.h"
 
 bool t5_read_config(ConfigReader *reader, ModelConfig *config);

@@ -1,8 +1,8 @@
 /* What turns a body's output into logits. */
-#ifndef PACKTRAIN_MODEL_HEADS_H
-#define PACKTRAIN_MODEL_HEADS_H
+#ifndef PACKTRAIN_MODEL_BERT_HEADS_H
+#define PACKTRAIN_MODEL_BERT_HEADS_H
 
-#include "model/encoder.h"
+#include "model/bert/encoder.h"
 
 typedef struct {
     const char *class_suffix; /* of Transformers' classes */

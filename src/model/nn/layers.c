@@ -1,4 +1,4 @@
-#include "model/layers.h"
+#include "model/nn/layers.h"
 
 #include <math.h>
 #include <stdarg.h>

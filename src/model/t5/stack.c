@@ -1,9 +1,9 @@
 /* The sum that runs through the layers stays in f32, as it grows to many thousands. */
-#include "model/t5.h"
+#include "model/t5/stack.h"
 
 #include <math.h>
 
-#include "model/t5_bias.h"
+#include "model/t5/bias.h"
 
 static const char *const MODULES[ATTEND_KINDS] = {"SelfAttention", "EncDecAttention"};
 

@@ -1,7 +1,7 @@
 /* An array is [seats, heads, entries, head size]: the order in which attention reads it. */
-#include "model/t5_cache.h"
+#include "model/t5/generation.h"
 
-#include "model/t5_bias.h"
+#include "model/t5/bias.h"
 
 static const char *const CACHED[] = {"k", "v"};
 enum { PER_LAYER = COUNT_OF(CACHED) };

@@ -1,6 +1,6 @@
-#include "model/heads.h"
+#include "model/bert/heads.h"
 
-#include "model/t5.h"
+#include "model/t5/stack.h"
 
 /* In f32: a tiny product, whose rounding would decide close calls. */
 static Tensor classify(Scope scope, Tensor x, double dropout, Tensor keys, int64_t labels) {

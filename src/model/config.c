@@ -1,4 +1,4 @@
-#include "model/config_reader.h"
+#include "model/config.h"
 
 #include <inttypes.h>
 

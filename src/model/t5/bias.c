@@ -1,4 +1,4 @@
-#include "model/t5_bias.h"
+#include "model/t5/bias.h"
 
 #include <math.h>
 

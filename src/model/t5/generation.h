@@ -3,10 +3,10 @@
  * A seat holds one example with all its beams. Seats are independent: each is at a position of its
  * own, and gets a new source when it is done. When beams swap places nothing is moved: a beam
  * attends to the entries of all beams of its seat, and a mask leaves those of its ancestors. */
-#ifndef PACKTRAIN_MODEL_T5_CACHE_H
-#define PACKTRAIN_MODEL_T5_CACHE_H
+#ifndef PACKTRAIN_MODEL_T5_GENERATION_H
+#define PACKTRAIN_MODEL_T5_GENERATION_H
 
-#include "model/t5.h"
+#include "model/t5/stack.h"
 
 typedef struct {
     int64_t seats;

@@ -1,4 +1,4 @@
-#include "model/t5_bias.h"
+#include "model/t5/bias.h"
 #include "support/execute.h"
 #include "support/support.h"
 

@@ -1,6 +1,6 @@
 /* Checked values from config.json. A null counts as absent, and so does a NULL key. */
-#ifndef PACKTRAIN_MODEL_CONFIG_READER_H
-#define PACKTRAIN_MODEL_CONFIG_READER_H
+#ifndef PACKTRAIN_MODEL_CONFIG_H
+#define PACKTRAIN_MODEL_CONFIG_H
 
 #include <jansson.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "model/encoder.h"
+#include "model/bert/encoder.h"
 
 static Tensor flatten(Tensor x) {
     return tensor_reshape(x, DIMS(tensor_size(x, 0) * tensor_size(x, 1)));
