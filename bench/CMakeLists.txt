@@ -4,4 +4,4 @@ target_link_libraries(fma_peak PRIVATE base)
 target_compile_options(fma_peak PRIVATE -O3 -march=native -ffp-contract=fast)
 
 add_executable(feed_speed feed_speed.c)
-target_link_libraries(feed_speed PRIVATE train)
+target_link_libraries(feed_speed PRIVATE run)

@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "data/batch/batch.h"
-#include "train/preparation.h"
+#include "run/prepare.h"
 
 enum { FIRST_FLAG = 4, MOST_DEVICES = 4096 };
 

@@ -28,7 +28,7 @@ function(add_test_folder folder)
   endforeach()
 endfunction()
 
-foreach(module base data metric net options report task text)
+foreach(module base data metric net options report search task text)
   add_test_folder(${module} ${module})
 endforeach()
 
@@ -42,7 +42,7 @@ add_test_folder(store store test_mock_server)
 add_library(test_execute STATIC support/execute.c)
 target_link_libraries(test_execute PUBLIC test_support device graph)
 add_library(test_tiny_run STATIC support/tiny_run.c)
-target_link_libraries(test_tiny_run PUBLIC test_support train)
+target_link_libraries(test_tiny_run PUBLIC test_support run)
 
 file(GLOB fake_sources CONFIGURE_DEPENDS fake/*.c)
 add_library(fake_tpu MODULE ${fake_sources})
@@ -60,7 +60,9 @@ endforeach()
 add_dependencies(device_helpers fake_tpu)
 target_compile_definitions(device_helpers PUBLIC FAKE_TPU="$<TARGET_FILE:fake_tpu>")
 target_include_directories(device_helpers SYSTEM PUBLIC "${PACKTRAIN_PLUGIN_DIR}")
-add_test_folder(train test_execute test_tiny_run)
+foreach(module checkpoint plan program train)
+  add_test_folder(${module} test_execute test_tiny_run)
+endforeach()
 add_test_folder(api packtrain)
 
 # These need the accelerators' compilers, so `make test` leaves their labels to `make test-targets`

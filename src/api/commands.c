@@ -7,10 +7,10 @@
 #include "base/json.h"
 #include "base/strings.h"
 #include "device/cache.h"
-#include "device/chatter.h"
 #include "device/install.h"
-#include "train/diagnosis.h"
-#include "train/query.h"
+#include "device/quiet_stderr.h"
+#include "run/commands.h"
+#include "selftest/report.h"
 
 /* One call of a job. It must not move while it is open. */
 typedef struct {

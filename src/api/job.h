@@ -5,7 +5,7 @@
 #include <locale.h>
 
 #include "packtrain.h"
-#include "train/run.h"
+#include "run/run.h"
 
 struct packtrain_job {
     Options *options;

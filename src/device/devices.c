@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 
 #include "base/strings.h"
-#include "device/chatter.h"
 #include "device/chips.h"
 #include "device/client.h"
-#include "device/holder.h"
+#include "device/quiet_stderr.h"
 #include "device/scratch.h"
+#include "device/tpu_lock.h"
 
 static Platform choose_platform(DeviceRequest request) {
     if (request.platform != PLATFORM_COUNT) {

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "device/chatter.h"
 #include "device/machine.h"
 #include "device/pjrt.h"
 #include "device/plugins.h"
+#include "device/quiet_stderr.h"
 #include "device/scratch.h"
 
 /* In earlier versions, functions still moved within the table. libtpu 0.0.17 has 0.69. */

@@ -7,9 +7,9 @@
 
 #include "base/strings.h"
 #include "device/cache.h"
-#include "device/chatter.h"
 #include "device/devices.h"
 #include "device/measure.h"
+#include "device/quiet_stderr.h"
 
 typedef struct {
     const char *name;

@@ -6,12 +6,12 @@
 #include <stdio.h>
 
 #include "data/batch/dataset.h"
+#include "search/settings.h"
 #include "task/columns.h"
 #include "task/label_list.h"
 #include "task/labels.h"
 #include "task/metric_arrays.h"
 #include "task/rows.h"
-#include "task/search.h"
 
 typedef struct TaskKind TaskKind;
 

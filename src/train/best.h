@@ -2,8 +2,8 @@
 #ifndef PACKTRAIN_TRAIN_BEST_H
 #define PACKTRAIN_TRAIN_BEST_H
 
+#include "checkpoint/progress.h"
 #include "task/task.h"
-#include "train/training.h"
 
 /* Takes an evaluation into account, if the flags care. Returns whether it is the best so far and
  * should get a checkpoint. A tie keeps the earlier model. */

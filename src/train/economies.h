@@ -3,7 +3,7 @@
 #ifndef PACKTRAIN_TRAIN_ECONOMIES_H
 #define PACKTRAIN_TRAIN_ECONOMIES_H
 
-#include "train/plan.h"
+#include "plan/plan.h"
 
 /* Appends, as Plans, `fastest` and those that its flags allow, in the order of estimated time. */
 bool economies_list(const Plan *fastest, Bytes *plans, Error *error);

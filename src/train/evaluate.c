@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "plan/plan.h"
 #include "task/findings.h"
 #include "train/generate.h"
-#include "train/plan.h"
 
 typedef struct {
     Evaluator *evaluator;

@@ -1,7 +1,7 @@
 #ifndef PACKTRAIN_TRAIN_EVALUATE_H
 #define PACKTRAIN_TRAIN_EVALUATE_H
 
-#include "train/engine.h"
+#include "program/engine.h"
 #include "train/own_metric.h"
 
 /* What all evaluations of a run share. Set the first four and zero the rest. */

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/sizes.h"
-#include "train/beams.h"
-#include "train/plan.h"
+#include "plan/plan.h"
+#include "search/beams.h"
 
 typedef struct {
     size_t example;

@@ -3,7 +3,7 @@
 #ifndef PACKTRAIN_TRAIN_GENERATE_H
 #define PACKTRAIN_TRAIN_GENERATE_H
 
-#include "train/engine.h"
+#include "program/engine.h"
 
 /* Adds an example to `generated` for each of the dataset, in order, as Outputs describes them,
  * and the number of times that sources were encoded to `steps`. */

@@ -5,10 +5,10 @@
 #include "base/clock.h"
 #include "train/advice.h"
 #include "train/best.h"
-#include "train/journal.h"
+#include "train/intervals.h"
+#include "train/log.h"
 #include "train/outcome.h"
 #include "train/stall.h"
-#include "train/timetable.h"
 #include "train/vote.h"
 
 typedef struct {

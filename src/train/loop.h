@@ -2,8 +2,8 @@
 #ifndef PACKTRAIN_TRAIN_LOOP_H
 #define PACKTRAIN_TRAIN_LOOP_H
 
-#include "train/bulletin.h"
-#include "train/saver.h"
+#include "checkpoint/save.h"
+#include "run/status.h"
 
 typedef struct {
     Stop *request;

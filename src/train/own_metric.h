@@ -2,8 +2,8 @@
 #ifndef PACKTRAIN_TRAIN_OWN_METRIC_H
 #define PACKTRAIN_TRAIN_OWN_METRIC_H
 
+#include "program/hosts.h"
 #include "task/task.h"
-#include "train/hosts.h"
 
 typedef struct {
     const char *split; /* the prefix that the scores will get */

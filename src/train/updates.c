@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "train/loss_scale.h"
+#include "program/loss_scale.h"
 
 enum { FAILURES_TO_STOP = 10 };
 

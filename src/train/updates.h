@@ -3,9 +3,9 @@
 #ifndef PACKTRAIN_TRAIN_UPDATES_H
 #define PACKTRAIN_TRAIN_UPDATES_H
 
-#include "train/engine.h"
-#include "train/plan.h"
-#include "train/training.h"
+#include "checkpoint/progress.h"
+#include "plan/plan.h"
+#include "program/engine.h"
 
 /* What a host would like done after an update. All hosts hear of it at the same one. */
 typedef struct {

@@ -1,9 +1,9 @@
 /* A checkpoint's packtrain_state.json. No mutation gets past the file's own digest, so what follows
  * that check is also given the JSON directly. */
+#include "checkpoint/fingerprint.h"
+#include "checkpoint/state_file.h"
 #include "fuzz/fuzz.h"
-#include "store/seals.h"
-#include "train/identity.h"
-#include "train/state_file.h"
+#include "store/file_digests.h"
 
 static json_t *known_identity;
 

@@ -2,8 +2,8 @@
 #ifndef PACKTRAIN_TESTS_SUPPORT_TINY_RUN_H
 #define PACKTRAIN_TESTS_SUPPORT_TINY_RUN_H
 
-#include "train/plan.h"
-#include "train/sources.h"
+#include "plan/plan.h"
+#include "run/open_model.h"
 
 typedef struct {
     Options *options;

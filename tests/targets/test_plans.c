@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "cells.h"
-#include "train/query.h"
+#include "run/commands.h"
 
 /* For the tiny BERT with these changes to its config, and flags that end with NULL. */
 static json_t *plan(const TargetCell *cell, json_t *changes, const char *const *flags) {

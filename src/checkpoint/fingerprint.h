@@ -1,0 +1,36 @@
+/* What makes a run the same as an earlier one, as JSON: its flags, and digests of its starting
+ * model and its examples. Paths, devices and precision are no part of it. */
+#ifndef PACKTRAIN_CHECKPOINT_FINGERPRINT_H
+#define PACKTRAIN_CHECKPOINT_FINGERPRINT_H
+
+#include "model/pretrained.h"
+#include "task/task.h"
+
+/* Without the digest of all weights, which is cheap only once they have been loaded. */
+json_t *identity_make(const Task *task, const Pretrained *pretrained, size_t devices, Error *error);
+
+/* From pretrained_digest. An identity needs it before it is compared or saved. */
+void identity_set_weights(json_t *identity, Digest digest);
+bool identity_has_weights(const json_t *identity);
+
+size_t identity_global_batch(const json_t *identity);
+
+/* Makes `identity` go on with the batch of an earlier run. */
+void identity_take_batch(json_t *identity, const json_t *earlier);
+
+typedef struct {
+    bool any_length; /* the number of updates may change */
+    bool scoring;    /* what changes only scores and predictions counts too */
+} Strictness;
+
+/* Appends a list of what has changed; nothing if the runs are the same. */
+void identity_compare(const json_t *earlier, const json_t *now, Strictness strictness, Bytes *text);
+
+/* What can be compared before any data is read: the flags of training, and the task. */
+bool identity_has_flags(const json_t *earlier, const Options *options, Strictness strictness);
+bool identity_has_task(const json_t *identity, const TaskKind *kind);
+
+/* Whether both were given the same --resume_from_checkpoint. */
+bool identity_has_same_origin(const json_t *earlier, const json_t *now);
+
+#endif

@@ -1,0 +1,163 @@
+#include "checkpoint/rotation.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/vfs.h>
+
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/strings.h"
+#include "checkpoint/folders.h"
+#include "checkpoint/resume.h"
+#include "store/file_digests.h"
+
+/* Two, as the newest writes to a mounted drive can be lost with the machine. */
+enum { SAFETY_CHECKPOINTS = 2 };
+
+enum { FUSE_FILE_SYSTEM = 0x65735546 };
+
+/* STAGE_COUNT for one that is plainly damaged. A failed read leaves it in doubt, and yields false.
+ */
+static bool find_stage(const char *shelf, const char *name, Stage *stage) {
+    Error cause;
+    Path folder;
+    SavedState state = {0};
+    bool is_whole = path_format(&folder, &cause, "%s/%s", shelf, name) &&
+                    state_read(&state, folder.text, &cause) &&
+                    seals_check_sizes(state.seals, folder.text, &cause);
+    *stage = is_whole ? state.stage : STAGE_COUNT;
+    state_free(&state);
+    return is_whole || cause.kind == ERROR_INPUT;
+}
+
+void rotation_apply(const Options *options, size_t step, Best best, bool has_ended) {
+    const char *shelf = options->output_dir;
+    Error ignored;
+    Bytes list = {0};
+    (void)shelf_list(shelf, &list, &ignored);
+    size_t limit = options->save_total_limit > 0 ? (size_t)options->save_total_limit : SIZE_MAX;
+    size_t kept = best.saved_step > 0;
+    size_t whole = 0;
+    size_t resumable = 0;
+    for (size_t i = 0; i < BYTES_COUNT(&list, Shelved); i++) {
+        const Shelved *checkpoint = &BYTES_ITEMS(&list, Shelved)[i];
+        Stage stage = STAGE_COUNT;
+        if (checkpoint->step > step || !find_stage(shelf, checkpoint->name, &stage)) {
+            continue;
+        }
+        bool can_resume = stage_can_resume(stage);
+        bool is_best = checkpoint->step == best.saved_step;
+        bool is_spared = whole == 0 || is_best || (can_resume && resumable == 0 && !has_ended);
+        bool is_needless = stage == STAGE_SAFETY ? resumable >= (has_ended ? 1 : SAFETY_CHECKPOINTS)
+                                                 : stage == STAGE_COUNT && limit < SIZE_MAX;
+        if (!is_spared && (is_needless || kept >= limit)) {
+            shelf_remove(shelf, checkpoint->name);
+        } else if (stage != STAGE_COUNT) {
+            kept += !is_best;
+            whole++;
+            resumable += can_resume;
+        }
+    }
+    bytes_free(&list);
+}
+
+/* The message of a failed write ends with the system's reason. */
+static bool is_full_disk(const Error *failure) {
+    return failure->kind == ERROR_RUN && (string_ends_with(failure->message, strerror(ENOSPC)) ||
+                                          string_ends_with(failure->message, strerror(EDQUOT)));
+}
+
+static bool find_superseded(const char *shelf, size_t step, const size_t best_steps[2],
+                            Shelved *oldest) {
+    Error ignored;
+    Bytes list = {0};
+    (void)shelf_list(shelf, &list, &ignored);
+    bool has_whole = false;
+    bool has_resumable = false;
+    bool found = false;
+    for (size_t i = 0; i < BYTES_COUNT(&list, Shelved); i++) {
+        Shelved checkpoint = BYTES_ITEMS(&list, Shelved)[i];
+        Stage stage = STAGE_COUNT;
+        if (checkpoint.step > step || !find_stage(shelf, checkpoint.name, &stage)) {
+            continue;
+        }
+        if (has_whole && (has_resumable || !stage_can_resume(stage)) &&
+            checkpoint.step != best_steps[0] && checkpoint.step != best_steps[1]) {
+            *oldest = checkpoint;
+            found = true;
+        }
+        has_whole |= stage != STAGE_COUNT;
+        has_resumable |= stage_can_resume(stage);
+    }
+    bytes_free(&list);
+    return found;
+}
+
+bool rotation_make_room(const char *shelf, size_t step, const size_t best_steps[2],
+                        const Error *failure, Bytes *removed) {
+    Shelved oldest;
+    if (!is_full_disk(failure) || !find_superseded(shelf, step, best_steps, &oldest)) {
+        return false;
+    }
+    shelf_remove(shelf, oldest.name);
+    Shelved next;
+    if (find_superseded(shelf, step, best_steps, &next) && string_equal(next.name, oldest.name)) {
+        return false; /* it cannot be removed */
+    }
+    bytes_printf(removed, "%s%s", removed->size > 0 ? ", " : "", oldest.name);
+    return true;
+}
+
+void rotation_report_room(Listener listener, const char *shelf, Bytes *removed) {
+    if (removed->size > 0) {
+        event_warning(listener,
+                      "the disk is full, so %s loses %s to make room; the newest and the best "
+                      "checkpoint stay",
+                      shelf, bytes_text(removed));
+    }
+    bytes_free(removed);
+}
+
+static size_t count_scheduled(const Plan *plan, size_t first_step) {
+    const Options *options = plan->blueprint.task->setup.options;
+    size_t interval = string_equal(options->save_strategy, "steps")
+                          ? schedule_steps(options->save_steps, plan->steps)
+                      : string_equal(options->save_strategy, "epoch")
+                          ? sampler_updates_per_epoch(plan->sampler)
+                          : 0;
+    return interval > 0 && first_step < plan->steps
+               ? divide_up(plan->steps, interval) - first_step / interval
+               : 0;
+}
+
+void rotation_check_disk(const Plan *plan, size_t first_step, int64_t weights, int64_t moments) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const Options *options = setup->options;
+    struct statfs disk;
+    if (statfs(options->output_dir, &disk) != 0 || disk.f_blocks == 0) {
+        return;
+    }
+    bool keeps_best =
+        options->load_best_model_at_end || string_equal(options->save_strategy, "best");
+    size_t count = count_scheduled(plan, first_step) + keeps_best;
+    count = larger(count, options->save_every > 0);
+    if (options->save_total_limit > 0) { /* a new one is whole before an old one goes */
+        count = smaller(count, larger((size_t)options->save_total_limit, 1 + keeps_best) + 1);
+    }
+    int64_t each = weights + (options->save_only_model ? 0 : moments);
+    double needed = (double)count * (double)each + (double)weights;
+    int64_t room = (int64_t)disk.f_bavail * disk.f_bsize;
+    if (needed > (double)room) {
+        event_warning(setup->listener,
+                      "%s has %s free, but the model and %zu %s of %s need %s, so the oldest will "
+                      "make room; free some space, or "
+                      "keep fewer with --save_total_limit",
+                      options->output_dir, memory_text(room).text, count,
+                      count == 1 ? "checkpoint" : "checkpoints", memory_text(each).text,
+                      memory_text(needed < 0x1p62 ? (int64_t)needed : INT64_MAX).text);
+    }
+    if (disk.f_type == FUSE_FILE_SYSTEM && options->save_total_limit == 1) {
+        event_warning(setup->listener, "a mounted drive can lose its newest files when the machine "
+                                       "ends, so --save_total_limit 2 is safer than 1");
+    }
+}

@@ -1,0 +1,17 @@
+/* Plugins write harmless but alarming lines to stderr as they start. These hold them back.
+ * stderr is the whole process's, so other threads' lines in that time share their fate.
+ * They also put back the handlers of SIGINT, SIGTERM and SIGHUP, which libtpu replaces. */
+#ifndef PACKTRAIN_DEVICE_QUIET_STDERR_H
+#define PACKTRAIN_DEVICE_QUIET_STDERR_H
+
+#include <stdbool.h>
+
+/* Whether plugins that this thread starts from now on write freely. At first they do not. */
+void chatter_show(bool shown);
+bool chatter_is_shown(void);
+
+/* Pairs may nest. The lines do appear if one of them failed, or if the process dies meanwhile. */
+void chatter_hold(void);
+void chatter_release(bool failed);
+
+#endif

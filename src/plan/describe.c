@@ -1,0 +1,107 @@
+#include "plan/describe.h"
+
+#include <math.h>
+
+#include "base/strings.h"
+
+static void describe_precision(const Plan *plan) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    if (setup->options->fp16 && plan->blueprint.compute == DTYPE_BF16) {
+        event_note(setup->listener, "--fp16 is taken as --bf16, which is what a TPU multiplies in");
+    }
+    if (plan->hardware.platform == PLATFORM_CUDA && !plan->hardware.has_bf16 &&
+        plan->blueprint.compute != DTYPE_F16 && !setup->model->config.family->has_decoder) {
+        event_note(setup->listener,
+                   "This GPU lacks bf16, so --fp16 would be its fastest precision");
+    }
+}
+
+static void describe_batch(const Plan *plan) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const Options *options = setup->options;
+    if (plan->global_batch != plan_global_batch(options, plan->hardware.count)) {
+        event_note(setup->listener, "Global batch: %zu examples, as in the checkpoint, %zu updates",
+                   plan->global_batch, plan->steps);
+        return;
+    }
+    event_note(setup->listener,
+               "Global batch: %zu examples (%lld per device x %zu x %lld accumulated), %zu updates",
+               plan->global_batch, (long long)options->per_device_train_batch_size, plan->replicas,
+               (long long)options->gradient_accumulation_steps, plan->steps);
+    if (plan->replicas != plan->hardware.count) {
+        event_note(setup->listener,
+                   "The batch is that of the %zu cores asked for, though the run uses %zu",
+                   plan->replicas, plan->hardware.count);
+    }
+}
+
+static void describe_training(const Plan *plan) {
+    const Blueprint *blueprint = &plan->blueprint;
+    const TaskSetup *setup = &blueprint->task->setup;
+    const Options *options = setup->options;
+    describe_batch(plan);
+    const Parameters *parameters = blueprint_parameters(blueprint);
+    if (options->freeze || options->head_optim || options->head_optim_args ||
+        !isnan(options->head_learning_rate)) {
+        size_t body = parameters_trained_size(parameters, false);
+        size_t head = parameters_trained_size(parameters, true);
+        event_note(setup->listener,
+                   "Parameters: %zu of the body with %s at %g, %zu of the head with %s at %g, %zu "
+                   "frozen",
+                   body, optimizer_name(&blueprint->optimizer), blueprint->optimizer.peak_rate,
+                   head, optimizer_name(&blueprint->head_optimizer),
+                   blueprint->head_optimizer.peak_rate,
+                   parameters_total_size(parameters) - body - head);
+    }
+    if (string_equal(options->shard_optimizer, "true") && !blueprint->splits_state) {
+        event_note(setup->listener, "--shard_optimizer has no effect: %s",
+                   plan->hardware.count == 1 ? "there is one device"
+                                             : "the optimizer's state is small as it is");
+    }
+}
+
+void describe_recipe(const Plan *plan) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const Model *model = setup->model;
+    describe_precision(plan);
+    event_note(setup->listener, "Model: %s%s, %zu parameters", model->config.family->class_prefix,
+               model->head->class_suffix, parameters_total_size(&model->parameters));
+    if (plan->steps > 0) {
+        describe_training(plan);
+    }
+}
+
+static void describe_layout(Listener listener, const char *use, Layout layout) {
+    const char *packing = layout.packed ? "packed" : "one example a row";
+    if (layout.target_length > 0) {
+        event_note(listener, "%s shape on each device: %zu x (%zu source + %zu target) tokens, %s",
+                   use, layout.rows, layout.length, layout.target_length, packing);
+    } else if (layout.rows > 0) {
+        event_note(listener,
+                   "%s shape on each device: %zu x %zu tokens, %s, with the head at %zu of them",
+                   use, layout.rows, layout.length, packing, layout.targets);
+    }
+}
+
+void describe_shapes(const Plan *plan) {
+    const Blueprint *blueprint = &plan->blueprint;
+    Listener listener = blueprint->task->setup.listener;
+    describe_layout(listener, "Training", blueprint->training);
+    if (plan->choice.micro_steps >= 1.05) {
+        event_note(listener, "An update takes %.3g micro-steps", plan->choice.micro_steps);
+    }
+    if (blueprint->splits_state) {
+        event_note(listener, "The optimizer's state is split over the %zu devices",
+                   plan->hardware.count);
+    }
+    if (blueprint->recomputes) {
+        event_note(listener, "Each layer is computed again for its gradients");
+    }
+    describe_layout(listener, "Evaluation", blueprint->evaluation);
+    CacheSize cache = blueprint->generation.cache;
+    if (cache.seats > 0) {
+        event_note(listener, "Generation on each device: %d %s at a time, %d %s, up to %d tokens",
+                   (int)cache.seats, cache.seats > 1 ? "examples" : "example", (int)cache.beams,
+                   cache.beams > 1 ? "beams" : "beam", (int)cache.length);
+    }
+}

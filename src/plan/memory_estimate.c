@@ -1,0 +1,122 @@
+#include "plan/memory_estimate.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/strings.h"
+
+bool footprint_holds(const Plan *plan, ProgramKind kind, StateGroup group) {
+    const Options *options = plan->blueprint.task->setup.options;
+    bool is_amid_training = plan->steps > 0 && (program_trains(kind) || options->eval_on_start ||
+                                                !string_equal(options->eval_strategy, "no"));
+    if (group == STATE_SOURCES || group == STATE_PAST) {
+        return SIGNATURES[kind].takes_integers;
+    }
+    return group == STATE_WEIGHTS ||
+           (is_amid_training && (group != STATE_SUMS || plan->accumulates));
+}
+
+static int64_t held_bytes(const Plan *plan, ProgramKind kind, StateGroup group) {
+    return footprint_holds(plan, kind, group) ? state_bytes(&plan->blueprint, group) : 0;
+}
+
+int64_t footprint_state(const Plan *plan, ProgramKind kind) {
+    int64_t bytes = 0;
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        bytes += held_bytes(plan, kind, group);
+    }
+    return bytes;
+}
+
+/* What a stack of layers keeps for its gradients, when each token attends to `attended` others. */
+static double stack_bytes(const Blueprint *blueprint, int64_t layers, size_t slots,
+                          size_t attended) {
+    const ModelConfig *config = &blueprint->task->setup.model->config;
+    double size = (double)dtype_size(blueprint->compute);
+    double hidden = (double)config->hidden;
+    double layer = size * (8 * hidden + 2 * (double)config->intermediate) +
+                   (2 + size) * (double)config->heads * (double)attended;
+    double count = (double)layers;
+    return (double)slots *
+           (blueprint->recomputes ? count * size * hidden + fmin(count, 2) * layer : count * layer);
+}
+
+int64_t footprint_work(const Plan *plan) {
+    const Blueprint *blueprint = &plan->blueprint;
+    const Model *model = blueprint->task->setup.model;
+    Layout layout = blueprint->training;
+    size_t outputs =
+        model->labels ? json_array_size(model->labels) : (size_t)model->config.vocabulary;
+    double kept =
+        stack_bytes(blueprint, model->config.layers, layout.rows * layout.length, layout.length) +
+        stack_bytes(blueprint, model->config.t5.decoder_layers, layout.rows * layout.target_length,
+                    layout.length + layout.target_length) +
+        (double)(layout.targets * outputs * (sizeof(float) + dtype_size(blueprint->compute)));
+    /* Clipping needs all gradients at once. They appear as the activations go. */
+    double gradients = plan->fuses ? (double)state_bytes(blueprint, STATE_SUMS) : 0;
+    double largest = (double)(parameters_largest_size(&model->parameters) * sizeof(float));
+    return (int64_t)(fmax(kept, gradients) + largest);
+}
+
+void footprint_describe(const Plan *plan, ProgramKind kind, int64_t peak, Bytes *text) {
+    const struct {
+        const char *name;
+        int64_t bytes;
+    } parts[] = {
+        {"optimizer state", held_bytes(plan, kind, STATE_OPTIMIZER)},
+        {"summed gradients", held_bytes(plan, kind, STATE_SUMS)},
+        {"keys and values",
+         held_bytes(plan, kind, STATE_SOURCES) + held_bytes(plan, kind, STATE_PAST)},
+        {program_trains(kind) ? "activations, gradients and code" : "activations and code",
+         peak - footprint_state(plan, kind)},
+    };
+    bytes_printf(text, "weights %s", memory_text(held_bytes(plan, kind, STATE_WEIGHTS)).text);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i].bytes > 0) {
+            bytes_printf(text, ", %s %s", parts[i].name, memory_text(parts[i].bytes).text);
+        }
+    }
+}
+
+static void advise_on_training(const Plan *plan, Bytes *text) {
+    const Blueprint *blueprint = &plan->blueprint;
+    Blueprint split = *blueprint;
+    split.splits_state = true;
+    int64_t moments = state_bytes(blueprint, STATE_OPTIMIZER);
+    if (!blueprint->splits_state && plan_can_split(plan)) {
+        int64_t saved = moments - state_bytes(&split, STATE_OPTIMIZER) +
+                        state_bytes(blueprint, STATE_SUMS) - state_bytes(&split, STATE_SUMS);
+        bytes_printf(text, "--shard_optimizer true, which saves up to %s; ",
+                     memory_text(saved).text);
+    }
+    if (!blueprint->recomputes &&
+        options_given(blueprint->task->setup.options, "gradient_checkpointing")) {
+        bytes_printf(text, "--gradient_checkpointing true; ");
+    }
+    if (blueprint->optimizer.kind == OPTIMIZER_ADAMW && !blueprint->splits_state) {
+        bytes_printf(text, "--optim adafactor, which saves about %s; ", memory_text(moments).text);
+    }
+    bytes_printf(text, "--freeze %s; ",
+                 blueprint->task->setup.model->config.family->has_decoder ? "shared"
+                                                                          : "embeddings");
+}
+
+void footprint_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
+    const TaskSetup *setup = &plan->blueprint.task->setup;
+    bytes_printf(text, "Try %s",
+                 setup->options->memory_limit > 0 ? "a higher --memory_limit; " : "");
+    if (program_trains(kind)) {
+        advise_on_training(plan, text);
+    } else if (footprint_holds(plan, kind, STATE_OPTIMIZER)) {
+        bytes_printf(text, "--eval_strategy no, to evaluate only after training; ");
+    }
+    if (plan->blueprint.compute == DTYPE_F32 && plan->hardware.platform != PLATFORM_CPU) {
+        bytes_printf(text, "%s; ", plan->hardware.has_bf16 ? "--bf16" : "--fp16");
+    }
+    bytes_printf(text, "%s; or a smaller model. A lower --per_device_%s_batch_size would not help",
+                 SIGNATURES[kind].takes_integers ? "a lower --num_beams or --generation_max_length"
+                 : setup->model->config.family->has_decoder
+                     ? "a lower --max_source_length or --max_target_length"
+                     : "a lower --max_seq_length",
+                 program_trains(kind) ? "train" : "eval");
+}

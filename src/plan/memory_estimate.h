@@ -1,0 +1,23 @@
+/* The memory that a plan takes on each device, in bytes, as far as it is known without compiling.
+ */
+#ifndef PACKTRAIN_PLAN_MEMORY_ESTIMATE_H
+#define PACKTRAIN_PLAN_MEMORY_ESTIMATE_H
+
+#include "plan/plan.h"
+
+/* Whether a group of state is on the devices while a program runs, whether it uses it or not. */
+bool footprint_holds(const Plan *plan, ProgramKind kind, StateGroup group);
+
+/* Those groups together. No plan can do with less. */
+int64_t footprint_state(const Plan *plan, ProgramKind kind);
+
+/* A guess at what the hungriest training program needs beside them. */
+int64_t footprint_work(const Plan *plan);
+
+/* Appends what the `peak` of a program is made of. */
+void footprint_describe(const Plan *plan, ProgramKind kind, int64_t peak, Bytes *text);
+
+/* Appends sentences about the flags that would lower a plan's memory. */
+void footprint_advise(const Plan *plan, ProgramKind kind, Bytes *text);
+
+#endif

@@ -1,0 +1,67 @@
+/* What is decided before the first step: how many updates, of which examples, in which shapes. */
+#ifndef PACKTRAIN_PLAN_PLAN_H
+#define PACKTRAIN_PLAN_PLAN_H
+
+#include "data/batch/layout.h"
+#include "optim/schedule.h"
+#include "program/build.h"
+
+/* The devices to plan for, which need not be present. */
+typedef struct {
+    Platform platform;
+    size_t count;
+    bool has_bf16;
+} Hardware;
+
+typedef struct {
+    Blueprint blueprint;
+    Hardware hardware;
+    int64_t peak; /* bytes on each device, once the compiler has counted them */
+    /* The rest is zero when nothing is trained. */
+    size_t replicas; /* by which the per-device batch is multiplied */
+    size_t global_batch;
+    size_t steps;
+    Sampler *sampler;       /* copies of a plan share it */
+    LayoutChooser *chooser; /* and this, of the training's shape */
+    Schedule schedule;
+    Schedule head_schedule;
+    bool trains_only_head;
+    LayoutChoice choice; /* how the updates fall into the training layout */
+    bool fuses;          /* updates of one micro-step use PROGRAM_STEP */
+    bool accumulates;    /* PROGRAM_ACCUMULATE and PROGRAM_UPDATE are prepared before step 1 */
+} Plan;
+
+/* The examples of an update, as the flags have it. */
+size_t plan_global_batch(const Options *options, size_t devices);
+
+/* The fastest plan that the flags allow, whatever memory it takes. Also freezes the parameters.
+ * Free it even after a failure. */
+bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error);
+void plan_free(Plan *plan);
+
+/* Each chooses a shape again, with at most so many slots or seats on a device, but with room for
+ * one example. */
+bool plan_shape_training(Plan *plan, size_t slots, Error *error);
+bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error);
+void plan_shape_generation(Plan *plan, size_t seats);
+
+/* Frees what plan_shape_training needs, once the shape is final. */
+void plan_drop_samples(Plan *plan);
+
+/* Whether a program is prepared before step 1. */
+bool plan_needs(const Plan *plan, ProgramKind kind);
+
+/* Those that logs and advice speak of: the body's, unless it stands still. */
+const Optimizer *plan_main_optimizer(const Plan *plan);
+const Schedule *plan_main_schedule(const Plan *plan);
+
+/* Whether splitting the optimizer's state would leave less of it on a device. */
+bool plan_can_split(const Plan *plan);
+
+/* Whether PROGRAM_EVALUATE runs on a split. Without targets a decoder has nothing to be given. */
+bool plan_evaluates(const Task *task, Split split);
+
+/* Evaluation has no batch meaning to keep, so it packs long runs of examples, in input order. */
+Sampler *plan_evaluation_sampler(const Dataset *dataset, Error *error);
+
+#endif

@@ -1,0 +1,232 @@
+#include "plan/print.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/strings.h"
+#include "plan/memory_estimate.h"
+
+/* For devices whose compiler counts no cycles. */
+static const double SHARE_OF_PEAK = 0.35;
+static const double FLOPS_OF_A_CORE = 50e9;
+
+/* How often a program runs in the mean update. */
+static double runs_of(const Plan *plan, ProgramKind kind) {
+    double fused = plan->fuses ? plan->choice.single_share : 0;
+    return kind == PROGRAM_STEP         ? fused
+           : kind == PROGRAM_UPDATE     ? 1 - fused
+           : kind == PROGRAM_ACCUMULATE ? plan->choice.micro_steps - fused
+                                        : 0;
+}
+
+/* The products of a micro-step, forward and backward, for a compiler that counts none. */
+static double count_flops(const Blueprint *blueprint) {
+    const Model *model = blueprint->task->setup.model;
+    const ModelConfig *config = &model->config;
+    Layout layout = blueprint->training;
+    double hidden = (double)config->hidden;
+    double wide = (config->t5.gated ? 3 : 2) * (double)config->intermediate;
+    double length = (double)layout.length;
+    double targets = (double)layout.target_length;
+    double encoder = (double)config->layers * length * (4 * hidden + wide + 2 * length);
+    double decoder = (double)config->t5.decoder_layers *
+                     (targets * (6 * hidden + wide + 2 * (length + targets)) + 2 * length * hidden);
+    double outputs =
+        model->labels ? (double)json_array_size(model->labels) : (double)config->vocabulary;
+    return hidden * ((blueprint->recomputes ? 8 : 6) * (double)layout.rows * (encoder + decoder) +
+                     6 * (double)layout.targets * outputs);
+}
+
+/* Of the mean update on one device. NAN where there is no telling. */
+typedef struct {
+    double flops, cycles, seconds;
+} Effort;
+
+static Effort estimate_effort(Forecast forecast) {
+    const Plan *plan = forecast.fitting->plan;
+    if (plan->steps == 0 || forecast.misfit) {
+        return (Effort){NAN, NAN, NAN};
+    }
+    Effort effort = {0};
+    for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
+        effort.flops += runs_of(plan, kind) * forecast.fitting->costs[kind].flops;
+        effort.cycles += runs_of(plan, kind) * forecast.fitting->costs[kind].cycles;
+    }
+    /* The CPU's compiler leaves out the products that it hands to a library. */
+    if (effort.flops == 0 || plan->hardware.platform != PLATFORM_TPU) {
+        effort.flops = plan->choice.micro_steps * count_flops(&plan->blueprint);
+    }
+    effort.cycles = effort.cycles > 0 ? effort.cycles : NAN;
+    const Chip *chip = chip_of_kind(forecast.device_kind);
+    double cores = (double)sysconf(_SC_NPROCESSORS_ONLN) / (double)plan->hardware.count;
+    effort.seconds =
+        plan->hardware.platform == PLATFORM_CPU ? effort.flops / (cores * FLOPS_OF_A_CORE)
+        : !chip                                 ? NAN
+        : chip->clock > 0 && effort.cycles > 0  ? effort.cycles / chip->clock
+                                                : effort.flops / (SHARE_OF_PEAK * chip->flops);
+    return effort;
+}
+
+static size_t list_programs(const Plan *plan, Bytes *names) {
+    size_t count = 0;
+    for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
+        if (plan_needs(plan, kind)) {
+            bytes_printf(names, "%s%s", count++ ? ", " : "", SIGNATURES[kind].name);
+        }
+    }
+    return count;
+}
+
+static json_t *cut_examples(const Task *task) {
+    json_t *counts = json_object();
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        if (task->setup.wanted[split]) {
+            json_object_set_new(counts, split_info(task->setup.options, split).name,
+                                json_integer((json_int_t)task->cut_examples[split]));
+        }
+    }
+    return counts;
+}
+
+static json_t *choices(const Plan *plan) {
+    const Blueprint *blueprint = &plan->blueprint;
+    Layout layout = plan->steps > 0 ? blueprint->training : blueprint->evaluation;
+    return json_pack("{s:b, s:f, s:b, s:I, s:I, s:o*, s:s}", "shard_optimizer",
+                     blueprint->splits_state, "micro_steps", plan->choice.micro_steps, "recompute",
+                     blueprint->recomputes, "rows", (json_int_t)layout.rows, "row_length",
+                     (json_int_t)layout.length, "target_row_length",
+                     layout.target_length ? json_integer((json_int_t)layout.target_length) : NULL,
+                     "compute", dtype_name(blueprint->compute));
+}
+
+static bool write_json(Forecast forecast, FILE *out, Error *error) {
+    const Fitting *fitting = forecast.fitting;
+    const Plan *plan = fitting->plan;
+    const Task *task = plan->blueprint.task;
+    Effort effort = estimate_effort(forecast);
+    bool has_peak = !forecast.misfit || plan->peak > fitting->limit;
+    Bytes names = {0};
+    json_t *answer = json_pack(
+        "{s:b, s:s?, s:s?, s:s, s:s, s:I, s:o?, s:b, s:o, s:I, s:o, s:s, s:s, s:I, s:I, s:o, s:o, "
+        "s:O?, s:o, s:o, s:o, s:o}",
+        "fits", !forecast.misfit, "reason", forecast.misfit, "target",
+        fitting->topology ? topology_name(fitting->topology) : NULL, "platform",
+        platform_name(plan->hardware.platform), "device_kind", forecast.device_kind, "devices",
+        (json_int_t)plan->hardware.count, "peak_bytes", has_peak ? json_integer(plan->peak) : NULL,
+        "peak_is_counted", fitting->is_counted, "limit_bytes",
+        fitting->limit < INT64_MAX ? json_integer(fitting->limit) : json_null(), "programs",
+        (json_int_t)list_programs(plan, &names), "choices", choices(plan), "optimizer",
+        optimizer_name(&plan->blueprint.optimizer), "head_optimizer",
+        optimizer_name(&plan->blueprint.head_optimizer), "global_batch",
+        (json_int_t)plan->global_batch, "updates", (json_int_t)plan->steps, "occupancy",
+        json_real_or_null(plan->steps > 0 ? plan->choice.occupancy : NAN), "cut_examples",
+        cut_examples(task), "labels", task->setup.model->labels, "flops",
+        json_real_or_null(effort.flops), "estimated_cycles", json_real_or_null(effort.cycles),
+        "estimated_step_seconds", json_real_or_null(effort.seconds), "estimated_run_seconds",
+        json_real_or_null(effort.seconds * (double)plan->steps));
+    bytes_free(&names);
+    if (!answer) {
+        return FAIL_MEMORY(error);
+    }
+    bool ok = json_write_line(out, answer, error);
+    json_decref(answer);
+    return ok;
+}
+
+static void append_duration(Bytes *text, double seconds) {
+    if (seconds < 120) {
+        bytes_printf(text, "%.3g s", seconds);
+    } else if (seconds < 7200) {
+        bytes_printf(text, "%.0f min", seconds / 60);
+    } else {
+        bytes_printf(text, "%.1f h", seconds / 3600);
+    }
+}
+
+static void append_memory(Forecast forecast, Bytes *text) {
+    const Fitting *fitting = forecast.fitting;
+    if (forecast.misfit) {
+        bytes_printf(text, "Memory:        %s\n", forecast.misfit);
+        return;
+    }
+    bytes_printf(text, "Memory:        fits, with %s", memory_text(fitting->plan->peak).text);
+    if (fitting->limit < INT64_MAX) {
+        bytes_printf(text, " of %s", memory_text(fitting->limit).text);
+    }
+    bytes_printf(text, " on each device\n               (");
+    footprint_describe(fitting->plan, fitting->fullest, fitting->plan->peak, text);
+    bytes_printf(text, ")\n");
+}
+
+static void append_training(Forecast forecast, Bytes *text) {
+    const Plan *plan = forecast.fitting->plan;
+    const Blueprint *blueprint = &plan->blueprint;
+    bytes_printf(text, "Optimizer:     %s, with its state %s\n",
+                 optimizer_name(&blueprint->optimizer),
+                 blueprint->splits_state ? "split over the devices" : "whole on each device");
+    bytes_printf(text, "Updates:       %zu, of %zu examples\n", plan->steps, plan->global_batch);
+    bytes_printf(text, "Micro-steps:   %.3g an update, of %zu tokens on each device%s\n",
+                 plan->choice.micro_steps, layout_slots(blueprint->training),
+                 blueprint->recomputes ? ", with layers computed twice" : "");
+    bytes_printf(text, "Occupancy:     %.2f\n", plan->choice.occupancy);
+    Effort effort = estimate_effort(forecast);
+    if (!isnan(effort.seconds)) {
+        bytes_printf(text, "Time:          ");
+        append_duration(text, effort.seconds);
+        bytes_printf(text, " an update and ");
+        append_duration(text, effort.seconds * (double)plan->steps);
+        bytes_printf(text, " in all: an estimate, without compiling and evaluation\n");
+    }
+}
+
+static void append_data(const Task *task, Bytes *text) {
+    enum { MOST_LABELS = 20 };
+    const char *lead = "Cut examples:  ";
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        if (task->setup.wanted[split]) {
+            bytes_printf(text, "%s%zu of %zu in %s", lead, task->cut_examples[split],
+                         task->samples[split], split_info(task->setup.options, split).name);
+            lead = ", ";
+        }
+    }
+    size_t count = json_array_size(task->setup.model->labels);
+    for (size_t i = 0; i < count && i < MOST_LABELS; i++) {
+        char name[80];
+        string_printable(name, sizeof name, model_label(task->setup.model, i));
+        bytes_printf(text, "%s%s", i == 0 ? "\nLabels:        " : ", ", name);
+    }
+    if (count > MOST_LABELS) {
+        bytes_printf(text, " and %zu more", count - MOST_LABELS);
+    }
+    bytes_printf(text, "\n");
+}
+
+static bool write_text(Forecast forecast, FILE *out, Error *error) {
+    const Plan *plan = forecast.fitting->plan;
+    Bytes text = {0};
+    bytes_printf(&text, "Devices:       %zu x %s, computing in %s\n", plan->hardware.count,
+                 forecast.device_kind, dtype_name(plan->blueprint.compute));
+    append_memory(forecast, &text);
+    bytes_printf(&text, "Programs:      ");
+    list_programs(plan, &text);
+    bytes_printf(&text, "\n");
+    if (plan->steps > 0) {
+        append_training(forecast, &text);
+    }
+    append_data(plan->blueprint.task, &text);
+    bool ok = !text.failed || FAIL_MEMORY(error);
+    fputs(bytes_text(&text), out);
+    bytes_free(&text);
+    return ok;
+}
+
+bool forecast_write(Forecast forecast, FILE *out, Error *error) {
+    bool as_json = forecast.fitting->plan->blueprint.task->setup.options->json;
+    return (as_json ? write_json : write_text)(forecast, out, error) &&
+           ((fflush(out) == 0 && !ferror(out)) ||
+            FAIL_RUN(error, "cannot write the output: %s", strerror(errno)));
+}

@@ -1,0 +1,271 @@
+#include "program/build.h"
+
+#include "data/batch/batch.h"
+#include "graph/stablehlo.h"
+#include "program/loss_scale.h"
+
+const Signature SIGNATURES[PROGRAM_COUNT] = {
+    [PROGRAM_ACCUMULATE] = {"accumulate",
+                            {ACCESS_READ, ACCESS_NONE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_READ},
+                            .takes_batch = true,
+                            .takes_settings = true},
+    [PROGRAM_UPDATE] = {"update",
+                        {ACCESS_REPLACE, ACCESS_REPLACE,
+                         ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE},
+                        .takes_settings = true,
+                        .answer_count = 3},
+    [PROGRAM_STEP] = {"step",
+                      {ACCESS_REPLACE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE},
+                      .takes_batch = true,
+                      .takes_settings = true,
+                      .answer_count = 3},
+    [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ}, .takes_batch = true, .answer_count = 2},
+    [PROGRAM_ENCODE] = {"encode",
+                        {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE},
+                        .takes_integers = true},
+    [PROGRAM_DECODE] = {"decode",
+                        {ACCESS_READ, [STATE_SOURCES] = ACCESS_READ, ACCESS_REPLACE},
+                        .answer_count = 2,
+                        .takes_integers = true},
+};
+
+bool program_trains(ProgramKind kind) {
+    return SIGNATURES[kind].takes_settings;
+}
+
+static Layout layout_of(const Blueprint *blueprint, ProgramKind kind) {
+    return kind == PROGRAM_EVALUATE ? blueprint->evaluation : blueprint->training;
+}
+
+size_t program_devices(const Blueprint *blueprint, ProgramKind kind) {
+    return SIGNATURES[kind].takes_integers ? blueprint->generation.devices
+                                           : layout_of(blueprint, kind).devices;
+}
+
+Shape batch_float_shape(Layout layout) {
+    return (Shape){DTYPE_F32, DIMS((int64_t)batch_float_count(layout))};
+}
+
+Shape batch_integer_shape(Layout layout) {
+    return (Shape){DTYPE_I32, DIMS((int64_t)batch_offset(layout, BATCH_END))};
+}
+
+Shape program_integer_shape(const Blueprint *blueprint, ProgramKind kind) {
+    size_t count = kind == PROGRAM_ENCODE ? encode_offset(blueprint->generation, ENCODE_END)
+                                          : decode_offset(blueprint->generation, DECODE_END);
+    return (Shape){DTYPE_I32, DIMS((int64_t)count)};
+}
+
+typedef struct {
+    const Blueprint *blueprint;
+    Graph *graph;
+    Layout layout;
+    size_t count; /* of parameters */
+    Tensor *given[STATE_GROUP_COUNT];
+    Tensor *replaced[STATE_GROUP_COUNT]; /* they start as the given ones */
+    Tensor *sums;                        /* as in STATE_SUMS, but within this program */
+    Tensor integers, floats;             /* the batch */
+    Tensor settings[STEP_SETTING_COUNT];
+    Tensor answers[MAX_ANSWERS];
+} Builder;
+
+static bool declare_arguments(Builder *builder, ProgramKind kind, Error *error) {
+    const Signature *signature = &SIGNATURES[kind];
+    Graph *graph = builder->graph;
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        size_t count = state_count(builder->blueprint, group);
+        builder->given[group] = graph_tensors(graph, count);
+        builder->replaced[group] = builder->given[group] ? graph_tensors(graph, count) : NULL;
+        for (size_t i = 0;
+             builder->replaced[group] && signature->access[group] != ACCESS_NONE && i < count;
+             i++) {
+            builder->replaced[group][i] = builder->given[group][i] =
+                graph_input(graph, state_shape(builder->blueprint, group, i));
+        }
+    }
+    builder->sums = graph_tensors(graph, builder->count + 1);
+    if (signature->takes_batch) {
+        builder->integers = graph_input(graph, batch_integer_shape(builder->layout));
+        builder->floats = graph_input(graph, batch_float_shape(builder->layout));
+    }
+    if (signature->takes_integers) {
+        builder->integers = graph_input(graph, program_integer_shape(builder->blueprint, kind));
+    }
+    if (signature->takes_settings) {
+        Tensor all = graph_input(graph, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)});
+        for (int i = 0; i < STEP_SETTING_COUNT; i++) {
+            builder->settings[i] = tensor_reshape(tensor_slice(all, 0, i, i + 1), NO_DIMS);
+        }
+    }
+    return graph_check(graph, error);
+}
+
+static Tensor batch_part(const Builder *builder, BatchPart part) {
+    Layout layout = builder->layout;
+    Tensor values = tensor_slice(builder->integers, 0, (int64_t)batch_offset(layout, part),
+                                 (int64_t)batch_offset(layout, part + 1));
+    size_t length = part < BATCH_TARGET_SLOTS ? layout.length : layout.target_length;
+    return part == BATCH_TARGET_SLOTS || part == BATCH_LABELS
+               ? values
+               : tensor_reshape(values, DIMS((int64_t)layout.rows, (int64_t)length));
+}
+
+static ModelInputs batch_inputs(const Builder *builder) {
+    ModelInputs inputs = {0};
+    inputs.tokens = batch_part(builder, BATCH_TOKENS);
+    inputs.types = batch_part(builder, BATCH_TYPES);
+    inputs.rows.segments = batch_part(builder, BATCH_SEGMENTS);
+    inputs.rows.positions = batch_part(builder, BATCH_POSITIONS);
+    inputs.rows.keys = tensor_convert(batch_part(builder, BATCH_KEYS), DTYPE_U32);
+    inputs.targets = batch_part(builder, BATCH_TARGET_SLOTS);
+    if (builder->layout.target_length > 0) {
+        inputs.decoder_tokens = batch_part(builder, BATCH_DECODER_TOKENS);
+        inputs.decoder_rows.segments = batch_part(builder, BATCH_DECODER_SEGMENTS);
+        inputs.decoder_rows.positions = batch_part(builder, BATCH_DECODER_POSITIONS);
+        inputs.decoder_rows.keys =
+            tensor_convert(batch_part(builder, BATCH_DECODER_KEYS), DTYPE_U32);
+    }
+    return inputs;
+}
+
+static Scope model_scope(const Builder *builder, bool training) {
+    return (Scope){.graph = builder->graph,
+                   .compute = builder->blueprint->compute,
+                   .training = training,
+                   .recomputes = training && builder->blueprint->recomputes,
+                   .weights_lead = !training && builder->blueprint->is_for_cpu,
+                   .weights = builder->given[STATE_WEIGHTS]};
+}
+
+static Objective forward(const Builder *builder, bool training) {
+    const Task *task = builder->blueprint->task;
+    Tensor logits =
+        model_logits(task->setup.model, model_scope(builder, training), batch_inputs(builder));
+    int64_t targets = (int64_t)builder->layout.targets;
+    int64_t width = (int64_t)builder->layout.value_width;
+    Truth truth = {batch_part(builder, BATCH_LABELS), NULL};
+    if (width > 0) {
+        truth.values = tensor_reshape(
+            tensor_slice(builder->floats, 0, targets, targets * (1 + width)), DIMS(targets, width));
+    }
+    Objective objective = task->kind->objective(task, logits, truth);
+    objective.losses =
+        tensor_multiply(objective.losses, tensor_slice(builder->floats, 0, 0, targets));
+    return objective;
+}
+
+/* This device's and micro-step's share of the update's mean loss, and its gradients. */
+static void differentiate(Builder *builder) {
+    const Blueprint *blueprint = builder->blueprint;
+    Tensor loss = tensor_multiply(tensor_sum_all(forward(builder, true).losses),
+                                  builder->settings[SETTING_LOSS_SCALE]);
+    Tensor scaled = state_count(blueprint, STATE_SCALE) > 0
+                        ? tensor_multiply(loss, loss_scale(builder->given[STATE_SCALE]))
+                        : loss;
+    Tensor *sources = graph_tensors(builder->graph, builder->count);
+    for (size_t i = 0; sources && i < builder->count; i++) {
+        /* Nothing depends on a new scalar, so its gradient is the zero that keeps the place. */
+        sources[i] = blueprint_is_frozen(blueprint, i) ? tensor_scalar(loss, 0)
+                                                       : builder->given[STATE_WEIGHTS][i];
+    }
+    if (sources) {
+        tensor_gradients(scaled, sources, builder->count, builder->sums);
+    }
+    for (size_t i = 0; i < builder->count; i++) {
+        builder->sums[i] = apply_share(blueprint, i, builder->sums[i]);
+    }
+    builder->sums[builder->count] = loss;
+}
+
+static void update(Builder *builder) {
+    builder->answers[ANSWER_LOSS] = tensor_sum_replicas(builder->sums[builder->count]);
+    builder->answers[ANSWER_WISHES] = tensor_sum_replicas(builder->settings[SETTING_WISHES]);
+    builder->answers[ANSWER_NORM] =
+        apply_sums(builder->blueprint, builder->replaced, builder->sums, builder->settings);
+}
+
+static void build_accumulate(Builder *builder) {
+    differentiate(builder);
+    for (size_t i = 0; i <= builder->count; i++) {
+        builder->replaced[STATE_SUMS][i] =
+            tensor_add(builder->given[STATE_SUMS][i], builder->sums[i]);
+    }
+}
+
+static void build_update(Builder *builder) {
+    for (size_t i = 0; i <= builder->count; i++) {
+        builder->sums[i] = builder->given[STATE_SUMS][i];
+        builder->replaced[STATE_SUMS][i] =
+            graph_zeros(builder->graph, tensor_shape(builder->sums[i]));
+    }
+    update(builder);
+}
+
+static void build_step(Builder *builder) {
+    differentiate(builder);
+    update(builder);
+}
+
+static void build_evaluate(Builder *builder) {
+    Objective objective = forward(builder, false);
+    builder->answers[ANSWER_LOSSES] = tensor_gather_replicas(objective.losses, 0);
+    builder->answers[ANSWER_OUTPUTS] = tensor_gather_replicas(objective.outputs, 0);
+}
+
+static void build_encode(Builder *builder) {
+    const Blueprint *blueprint = builder->blueprint;
+    generation_encode(blueprint->task->setup.model, model_scope(builder, false),
+                      blueprint->generation, builder->integers, builder->replaced[STATE_SOURCES]);
+}
+
+static void build_decode(Builder *builder) {
+    const Blueprint *blueprint = builder->blueprint;
+    Offered offered = generation_decode(
+        blueprint->task->setup.model, model_scope(builder, false), blueprint->generation,
+        builder->integers, builder->given[STATE_SOURCES], builder->replaced[STATE_PAST]);
+    builder->answers[ANSWER_TOKENS] = tensor_gather_replicas(offered.tokens, 0);
+    builder->answers[ANSWER_SCORES] = tensor_gather_replicas(offered.log_probabilities, 0);
+}
+
+static bool declare_results(const Builder *builder, const Signature *signature, Error *error) {
+    if (!graph_check(builder->graph, error)) {
+        return false;
+    }
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        for (size_t i = 0; signature->access[group] == ACCESS_REPLACE &&
+                           i < state_count(builder->blueprint, group);
+             i++) {
+            graph_output_in_place(builder->replaced[group][i], builder->given[group][i]);
+        }
+    }
+    for (size_t i = 0; i < signature->answer_count; i++) {
+        graph_output(builder->answers[i]);
+    }
+    return true;
+}
+
+bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource *source,
+                    Error *error) {
+    static void (*const BUILD[PROGRAM_COUNT])(Builder *) = {[PROGRAM_ACCUMULATE] = build_accumulate,
+                                                            [PROGRAM_UPDATE] = build_update,
+                                                            [PROGRAM_STEP] = build_step,
+                                                            [PROGRAM_EVALUATE] = build_evaluate,
+                                                            [PROGRAM_ENCODE] = build_encode,
+                                                            [PROGRAM_DECODE] = build_decode};
+    *source = (ProgramSource){0};
+    Builder builder = {.blueprint = blueprint,
+                       .layout = layout_of(blueprint, kind),
+                       .count = parameters_count(blueprint_parameters(blueprint))};
+    builder.graph = graph_new((int)program_devices(blueprint, kind), error);
+    bool ok = builder.graph && declare_arguments(&builder, kind, error);
+    if (ok) {
+        graph_aim_at_cpu(builder.graph, blueprint->is_for_cpu);
+        BUILD[kind](&builder);
+        ok = declare_results(&builder, &SIGNATURES[kind], error) &&
+             stablehlo_emit(builder.graph, &source->text, error);
+        source->argument_count = graph_input_count(builder.graph);
+        source->result_count = graph_output_count(builder.graph);
+    }
+    graph_free(builder.graph);
+    return ok;
+}

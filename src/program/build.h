@@ -1,0 +1,54 @@
+/* The programs of a run: their formulas, and the arguments and results they agree on. */
+#ifndef PACKTRAIN_PROGRAM_BUILD_H
+#define PACKTRAIN_PROGRAM_BUILD_H
+
+#include "device/program.h"
+#include "program/update.h"
+
+typedef enum {
+    PROGRAM_ACCUMULATE, /* adds a micro-step's gradients to the sums */
+    PROGRAM_UPDATE,     /* applies the sums and clears them */
+    PROGRAM_STEP,       /* both at once, for an update of one micro-step; needs no sums */
+    PROGRAM_EVALUATE,
+    PROGRAM_ENCODE, /* seats new sources */
+    PROGRAM_DECODE, /* offers the next tokens of every beam */
+    PROGRAM_COUNT,
+} ProgramKind;
+
+typedef enum { ACCESS_NONE, ACCESS_READ, ACCESS_REPLACE } Access;
+
+/* Arguments: the state that it accesses, group by group, then the batch, then the settings.
+ * Results: the state that it replaces, in the same order, then its answers. */
+typedef struct {
+    const char *name;
+    Access access[STATE_GROUP_COUNT];
+    bool takes_batch;
+    bool takes_settings;
+    bool takes_integers; /* instead of a batch */
+    size_t answer_count;
+} Signature;
+
+extern const Signature SIGNATURES[PROGRAM_COUNT];
+
+/* An update's answers are scalars, and an evaluation's are the weighted losses and the outputs.
+ * Every device has them for all devices, so that every host of a slice can read them. */
+enum { ANSWER_LOSS, ANSWER_NORM, ANSWER_WISHES, MAX_ANSWERS };
+enum { ANSWER_LOSSES, ANSWER_OUTPUTS };
+enum { ANSWER_TOKENS, ANSWER_SCORES }; /* of decoding */
+
+bool program_trains(ProgramKind kind);
+
+/* The replicas of a program; 0 if the run has no use for it. */
+size_t program_devices(const Blueprint *blueprint, ProgramKind kind);
+
+/* A batch is two arguments. */
+Shape batch_integer_shape(Layout layout);
+Shape batch_float_shape(Layout layout);
+
+Shape program_integer_shape(const Blueprint *blueprint, ProgramKind kind); /* if it takes them */
+
+/* The caller frees the source's text, even after a failure. */
+bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource *source,
+                    Error *error);
+
+#endif

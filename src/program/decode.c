@@ -1,0 +1,54 @@
+#include "program/decode.h"
+
+size_t encode_offset(GenerationLayout layout, EncodePart part) {
+    return part * layout.rows * layout.length;
+}
+
+static Dims decode_dims(CacheSize size, DecodePart part) {
+    return part == DECODE_TOKENS      ? DIMS(size.seats * size.beams)
+           : part == DECODE_ANCESTORS ? DIMS(size.seats, size.beams, size.length)
+                                      : DIMS(size.seats);
+}
+
+size_t decode_offset(GenerationLayout layout, DecodePart part) {
+    size_t offset = 0;
+    for (DecodePart earlier = 0; earlier < part; earlier++) {
+        offset += dims_product(decode_dims(layout.cache, earlier));
+    }
+    return offset;
+}
+
+static Tensor part_at(Tensor integers, size_t offset, Dims dims) {
+    return tensor_reshape(
+        tensor_slice(integers, 0, (int64_t)offset, (int64_t)(offset + dims_product(dims))), dims);
+}
+
+void generation_encode(const Model *model, Scope scope, GenerationLayout layout, Tensor integers,
+                       Tensor *sources) {
+    Tensor parts[ENCODE_END];
+    for (EncodePart part = 0; part < ENCODE_END; part++) {
+        parts[part] = part_at(integers, encode_offset(layout, part),
+                              DIMS((int64_t)layout.rows, (int64_t)layout.length));
+    }
+    scope.parameters = &model->parameters;
+    t5_cache_sources(
+        scope, &model->config, layout.cache,
+        (SeatedSources){parts[ENCODE_TOKENS], parts[ENCODE_SEGMENTS], parts[ENCODE_POSITIONS]},
+        sources);
+}
+
+Offered generation_decode(const Model *model, Scope scope, GenerationLayout layout, Tensor integers,
+                          const Tensor *sources, Tensor *past) {
+    Tensor parts[DECODE_END];
+    for (DecodePart part = 0; part < DECODE_END; part++) {
+        parts[part] =
+            part_at(integers, decode_offset(layout, part), decode_dims(layout.cache, part));
+    }
+    NextTokens next = {parts[DECODE_TOKENS], parts[DECODE_POSITIONS], parts[DECODE_SOURCE_LENGTHS],
+                       parts[DECODE_ANCESTORS]};
+    scope.parameters = &model->parameters;
+    Tensor scores = layer_log_softmax(
+        t5_cache_advance(scope, &model->config, layout.cache, next, sources, past));
+    return (Offered){tensor_top_places(scores, (int64_t)layout.offers),
+                     tensor_top(scores, (int64_t)layout.offers)};
+}

@@ -1,0 +1,43 @@
+/* The two programs that generate text, and the one array of int32 that each takes. */
+#ifndef PACKTRAIN_PROGRAM_DECODE_H
+#define PACKTRAIN_PROGRAM_DECODE_H
+
+#include "model/model.h"
+#include "model/t5/generation.h"
+
+/* On each device. All zero when nothing is generated. */
+typedef struct {
+    size_t devices;
+    size_t rows, length; /* of the sources that are encoded at once */
+    CacheSize cache;
+    size_t offers; /* next tokens that come back for each beam */
+} GenerationLayout;
+
+/* The members of SeatedSources and of NextTokens. Whatever is unused is zero. */
+typedef enum { ENCODE_TOKENS, ENCODE_SEGMENTS, ENCODE_POSITIONS, ENCODE_END } EncodePart;
+typedef enum {
+    DECODE_TOKENS,
+    DECODE_POSITIONS,
+    DECODE_SOURCE_LENGTHS,
+    DECODE_ANCESTORS,
+    DECODE_END,
+} DecodePart;
+
+/* Where a part starts; for the end, the number of a device's integers. */
+size_t encode_offset(GenerationLayout layout, EncodePart part);
+size_t decode_offset(GenerationLayout layout, DecodePart part);
+
+/* Replaces each of `sources`. */
+void generation_encode(const Model *model, Scope scope, GenerationLayout layout, Tensor integers,
+                       Tensor *sources);
+
+/* Both are [seats x beams, offers], the likeliest first. */
+typedef struct {
+    Tensor tokens, log_probabilities;
+} Offered;
+
+/* Replaces each of `past`. */
+Offered generation_decode(const Model *model, Scope scope, GenerationLayout layout, Tensor integers,
+                          const Tensor *sources, Tensor *past);
+
+#endif

@@ -1,0 +1,218 @@
+#include "program/engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "data/batch/batch.h"
+
+static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
+    engine->state[group] = calloc(state_count(&engine->blueprint, group) + 1, sizeof(Array *));
+    return engine->state[group] || FAIL_MEMORY(error);
+}
+
+bool engine_load_weights(Engine *engine, const Pretrained *pretrained, Error *error) {
+    const Blueprint *blueprint = &engine->blueprint;
+    float *values =
+        calloc(parameters_largest_size(blueprint_parameters(blueprint)), sizeof *values);
+    bool ok = values ? allocate_group(engine, STATE_WEIGHTS, error) : FAIL_MEMORY(error);
+    for (size_t i = 0; ok && pretrained && i < state_count(blueprint, STATE_WEIGHTS); i++) {
+        Array **weight = &engine->state[STATE_WEIGHTS][i];
+        if (pretrained_read(pretrained, i, values, error)) {
+            *weight = array_replicate(engine->devices, state_shape(blueprint, STATE_WEIGHTS, i),
+                                      values, error);
+        }
+        ok = *weight != NULL;
+    }
+    free(values);
+    return ok;
+}
+
+void engine_release(Engine *engine, StateGroup group) {
+    if (engine->state[group]) {
+        arrays_free(engine->state[group], state_count(&engine->blueprint, group));
+        free(engine->state[group]);
+        engine->state[group] = NULL;
+    }
+}
+
+void engine_close(Engine *engine) {
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        engine_release(engine, group);
+    }
+    for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
+        engine_forget(engine, kind);
+    }
+}
+
+static bool start_at_zero(Engine *engine, StateGroup group, Error *error) {
+    bool ok = allocate_group(engine, group, error);
+    for (size_t i = 0; ok && i < state_count(&engine->blueprint, group); i++) {
+        engine->state[group][i] =
+            array_zeros(engine->devices, state_shape(&engine->blueprint, group, i), error);
+        ok = engine->state[group][i] != NULL;
+    }
+    return ok;
+}
+
+static bool load_cached(Engine *engine, ProgramKind kind, const ProgramSource *source) {
+    double start = clock_seconds();
+    engine->programs[kind] = program_load_cached(engine->devices, source);
+    if (engine->programs[kind]) {
+        engine->stats.programs++;
+        engine->stats.load_seconds += clock_seconds() - start;
+        event_note(engine->blueprint.task->setup.listener, "Loaded the %s program from the cache",
+                   SIGNATURES[kind].name);
+    }
+    return engine->programs[kind] != NULL;
+}
+
+static void compile(Engine *engine, ProgramKind kind, const ProgramSource *source, Error *error) {
+    Listener listener = engine->blueprint.task->setup.listener;
+    double start = clock_seconds();
+    event_note(listener, "Compiling the %s program", SIGNATURES[kind].name);
+    engine->programs[kind] = program_compile(engine->devices, source, listener, error);
+    engine->stats.programs++;
+    engine->stats.compiled++;
+    engine->stats.compile_seconds += clock_seconds() - start;
+}
+
+void engine_recall(Engine *engine, ProgramKind kind) {
+    ProgramSource source;
+    Error ignored; /* engine_compile meets it again */
+    if (programs_write(&engine->blueprint, kind, &source, &ignored)) {
+        load_cached(engine, kind, &source);
+    }
+    bytes_free(&source.text);
+}
+
+bool engine_compile(Engine *engine, ProgramKind kind, Error *error) {
+    if (!engine->programs[kind]) {
+        ProgramSource source;
+        if (programs_write(&engine->blueprint, kind, &source, error) &&
+            !load_cached(engine, kind, &source)) {
+            compile(engine, kind, &source, error);
+        }
+        bytes_free(&source.text);
+    }
+    return engine->programs[kind] != NULL;
+}
+
+void engine_forget(Engine *engine, ProgramKind kind) {
+    program_free(engine->programs[kind]);
+    engine->programs[kind] = NULL;
+}
+
+bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
+    bool ok = engine_compile(engine, kind, error);
+    for (StateGroup group = 0; ok && group < STATE_GROUP_COUNT; group++) {
+        if (SIGNATURES[kind].access[group] != ACCESS_NONE && !engine->state[group]) {
+            ok = start_at_zero(engine, group, error);
+        }
+    }
+    return ok;
+}
+
+static bool upload_batch(const Engine *engine, Feed feed, Array *arrays[2], Error *error) {
+    Layout layout = feed.packing->layout;
+    const ModelConfig *config = &engine->blueprint.task->setup.model->config;
+    int32_t *integers = calloc(layout.devices, shape_bytes(batch_integer_shape(layout)));
+    float *floats = calloc(layout.devices, shape_bytes(batch_float_shape(layout)));
+    if ((integers && floats) || FAIL_MEMORY(error)) {
+        int32_t uncounted = config->family->counts_from_pad ? (int32_t)config->pad_token : -1;
+        batch_fill((BatchRequest){feed.packing, feed.micro_step, feed.epoch_key, uncounted,
+                                  (int32_t)config->t5.start_token},
+                   integers, floats);
+        arrays[0] = array_distribute(engine->devices, batch_integer_shape(layout), integers, error);
+        arrays[1] =
+            arrays[0] ? array_distribute(engine->devices, batch_float_shape(layout), floats, error)
+                      : NULL;
+    }
+    free(integers);
+    free(floats);
+    return arrays[1] != NULL;
+}
+
+/* Moves the results into the state, and what is left of them into the answers. */
+static void take_results(Engine *engine, const Signature *signature, Array **results,
+                         Pending *pending) {
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        if (signature->access[group] == ACCESS_REPLACE) {
+            size_t count = state_count(&engine->blueprint, group);
+            arrays_free(engine->state[group], count);
+            memcpy(engine->state[group], results, count * sizeof *results);
+            results += count;
+        }
+    }
+    memcpy(pending->answers, results, signature->answer_count * sizeof *results);
+}
+
+static bool launch(Engine *engine, ProgramKind kind, Array *const *fed, size_t fed_count,
+                   Pending *pending, Error *error) {
+    const Signature *signature = &SIGNATURES[kind];
+    Bytes arguments = {0};
+    for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
+        if (signature->access[group] != ACCESS_NONE) {
+            bytes_append(&arguments, engine->state[group],
+                         state_count(&engine->blueprint, group) * sizeof(Array *));
+        }
+    }
+    bytes_append(&arguments, fed, fed_count * sizeof *fed);
+    Array **results = calloc(BYTES_COUNT(&arguments, Array *) + MAX_ANSWERS, sizeof *results);
+    if (results && !arguments.failed) {
+        pending->launch =
+            program_start(engine->programs[kind], BYTES_ITEMS(&arguments, Array *), results, error);
+        if (pending->launch) {
+            take_results(engine, signature, results, pending);
+        }
+    } else {
+        (void)FAIL_MEMORY(error);
+    }
+    free(results);
+    bytes_free(&arguments);
+    return pending->launch != NULL;
+}
+
+bool engine_may_go_on(const Engine *engine, Error *error) {
+    if (engine->stop && engine->stop->is_requested) {
+        error_set(error, ERROR_STOPPED, "stopped on request");
+        return false;
+    }
+    return true;
+}
+
+bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending, Error *error) {
+    *pending = (Pending){0};
+    Array *fed[3] = {0};
+    size_t count = 0;
+    bool ok = (program_trains(kind) || engine_may_go_on(engine, error)) &&
+              engine_prepare(engine, kind, error);
+    if (ok && SIGNATURES[kind].takes_batch) {
+        ok = upload_batch(engine, feed, fed, error);
+        count = 2;
+    }
+    if (ok && SIGNATURES[kind].takes_integers) {
+        fed[count] = array_distribute(
+            engine->devices, program_integer_shape(&engine->blueprint, kind), feed.integers, error);
+        ok = fed[count++] != NULL;
+    }
+    if (ok && SIGNATURES[kind].takes_settings) {
+        fed[count] = array_replicate(engine->devices, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)},
+                                     feed.settings, error);
+        ok = fed[count++] != NULL;
+    }
+    ok = ok && launch(engine, kind, fed, count, pending, error);
+    arrays_free(fed, count);
+    return ok;
+}
+
+bool pending_wait(Pending *pending, Error *error) {
+    Launch *running = pending->launch;
+    pending->launch = NULL;
+    return launch_finish(running, error);
+}
+
+void pending_free(Pending *pending) {
+    pending_wait(pending, NULL);
+    arrays_free(pending->answers, MAX_ANSWERS);
+}

@@ -1,0 +1,194 @@
+#include "program/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+#include "device/scratch.h"
+#include "store/tensor_file.h"
+
+static Share share_of(const Snapshot *snapshot, size_t index) {
+    const Blueprint *blueprint = &snapshot->engine->blueprint;
+    return snapshot->group == STATE_OPTIMIZER
+               ? blueprint_share(blueprint, snapshot->places[index] / state_moments(blueprint))
+               : (Share){0};
+}
+
+static Shape shape_of(const Snapshot *snapshot, size_t index) {
+    return state_shape(&snapshot->engine->blueprint, snapshot->group, snapshot->places[index]);
+}
+
+static bool add_tensor(Snapshot *snapshot, size_t place) {
+    const Blueprint *blueprint = &snapshot->engine->blueprint;
+    size_t moments = snapshot->group == STATE_OPTIMIZER ? state_moments(blueprint) : 1;
+    const Parameter *parameter = parameters_at(blueprint_parameters(blueprint), place / moments);
+    size_t index = snapshot->count++;
+    snapshot->places[index] = place;
+    snapshot->dims[index] =
+        share_of(snapshot, index).is_split ? parameter->dims : shape_of(snapshot, index).dims;
+    snapshot->names[index] =
+        snapshot->group == STATE_WEIGHTS
+            ? parameter->name
+            : arena_printf(&snapshot->strings, "%s.%s", parameter->name,
+                           optimizer_moment_name(blueprint_optimizer(blueprint, place / moments),
+                                                 place % moments));
+    return snapshot->names[index] != NULL;
+}
+
+bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, StateGroup group,
+                   Error *error) {
+    scratch_release();
+    size_t most = state_count(&engine->blueprint, group);
+    *snapshot = (Snapshot){.engine = engine,
+                           .hosts = hosts,
+                           .group = group,
+                           .names = calloc(most, sizeof *snapshot->names),
+                           .dims = calloc(most, sizeof *snapshot->dims),
+                           .places = calloc(most, sizeof *snapshot->places),
+                           .copies = calloc(most, sizeof *snapshot->copies)};
+    bool ok = snapshot->names && snapshot->dims && snapshot->places && snapshot->copies;
+    for (size_t place = 0; ok && place < most; place++) {
+        /* The scalars are the count of updates, and those that only keep a place. */
+        ok = state_shape(&engine->blueprint, group, place).dims.rank == 0 ||
+             add_tensor(snapshot, place);
+    }
+    return ok || FAIL_MEMORY(error);
+}
+
+void snapshot_free(Snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->count; i++) {
+        free(snapshot->copies[i]);
+    }
+    free(snapshot->names);
+    free(snapshot->dims);
+    free(snapshot->places);
+    free(snapshot->copies);
+    arena_free(&snapshot->strings);
+    *snapshot = (Snapshot){0};
+}
+
+int64_t snapshot_bytes(const Snapshot *snapshot) {
+    size_t values = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        values += dims_product(snapshot->dims[i]);
+    }
+    return (int64_t)(values * sizeof(float));
+}
+
+static float *allocate_parts(const Snapshot *snapshot, size_t index, Error *error) {
+    float *parts = calloc((size_t)devices_count(snapshot->engine->devices),
+                          shape_bytes(shape_of(snapshot, index)));
+    (void)(parts || FAIL_MEMORY(error));
+    return parts;
+}
+
+/* Copies between a matrix and its parts, which lie device by device and keep their padding. */
+static void rearrange(float *matrix, Dims dims, float *parts, Share share, bool joins) {
+    size_t width = (size_t)dims.at[1];
+    size_t part_height = (size_t)share.dims.at[0];
+    size_t part_width = (size_t)share.dims.at[1];
+    for (size_t row = 0; row < (size_t)dims.at[0]; row++) {
+        for (size_t column = 0; column < width; column += part_width) {
+            size_t device = share.axis == 0 ? row / part_height : column / part_width;
+            float *in_part = parts + (device * part_height + row % part_height) * part_width;
+            float *in_matrix = matrix + row * width + column;
+            memcpy(joins ? in_matrix : in_part, joins ? in_part : in_matrix,
+                   smaller(part_width, width - column) * sizeof *matrix);
+        }
+    }
+}
+
+static bool read_devices(const Snapshot *snapshot, size_t index, float *values, Error *error) {
+    Array *array = snapshot->engine->state[snapshot->group][snapshot->places[index]];
+    Share share = share_of(snapshot, index);
+    if (!share.is_split) {
+        return array_read(array, 0, shape_of(snapshot, index), values, error);
+    }
+    float *parts = allocate_parts(snapshot, index, error);
+    bool ok =
+        parts && hosts_gather(snapshot->hosts, array, shape_of(snapshot, index), parts, error);
+    if (ok) {
+        rearrange(values, snapshot->dims[index], parts, share, true);
+    }
+    free(parts);
+    return ok;
+}
+
+bool snapshot_take(Snapshot *snapshot, bool keeps, Error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < snapshot->count; i++) {
+        if (keeps || share_of(snapshot, i).is_split) {
+            float *values = calloc(dims_product(snapshot->dims[i]), sizeof *values);
+            ok = values ? read_devices(snapshot, i, values, error) : FAIL_MEMORY(error);
+            snapshot->copies[i] = keeps ? values : NULL;
+            free(keeps ? NULL : values);
+        }
+    }
+    return ok;
+}
+
+static bool read_tensor(void *context, size_t index, float *values, Error *error) {
+    const Snapshot *snapshot = context;
+    size_t count = dims_product(snapshot->dims[index]);
+    if (snapshot->copies[index]) {
+        memcpy(values, snapshot->copies[index], count * sizeof *values);
+    } else if (!read_devices(snapshot, index, values, error)) {
+        return false;
+    }
+    return first_non_finite(values, count) == count ||
+           FAIL_RUN(error,
+                    "%s is no longer finite, so the model is not saved; lower --learning_rate",
+                    snapshot->names[index]);
+}
+
+TensorSource snapshot_source(Snapshot *snapshot) {
+    return (TensorSource){snapshot->count, snapshot->names, snapshot->dims, read_tensor, snapshot};
+}
+
+static Array *upload(const Snapshot *snapshot, size_t index, float *values, Error *error) {
+    const Devices *devices = snapshot->engine->devices;
+    Share share = share_of(snapshot, index);
+    if (!share.is_split) {
+        return array_replicate(devices, shape_of(snapshot, index), values, error);
+    }
+    float *parts = allocate_parts(snapshot, index, error);
+    if (!parts) {
+        return NULL;
+    }
+    rearrange(values, snapshot->dims[index], parts, share, false);
+    Array *array = array_distribute(devices, shape_of(snapshot, index), parts, error);
+    free(parts);
+    return array;
+}
+
+static bool restore_tensor(const Snapshot *snapshot, size_t index, const Weights *file,
+                           const char *path, Error *error) {
+    const StoredTensor *stored = weights_find(file, snapshot->names[index]);
+    if (!stored || !dims_equal(stored->dims, snapshot->dims[index])) {
+        return FAIL_INPUT(error, "%s has no tensor %s of %s; it belongs to another run", path,
+                          snapshot->names[index], dims_text(snapshot->dims[index]).text);
+    }
+    Array **array = &snapshot->engine->state[snapshot->group][snapshot->places[index]];
+    arrays_free(array, 1);
+    float *values = calloc(dims_product(stored->dims), sizeof *values);
+    if (values ? weights_read(file, stored, values, error) : FAIL_MEMORY(error)) {
+        *array = upload(snapshot, index, values, error);
+    }
+    free(values);
+    return *array != NULL;
+}
+
+bool snapshot_restore(Engine *engine, StateGroup group, const char *path, Error *error) {
+    Snapshot snapshot;
+    bool ok = snapshot_open(&snapshot, engine, NULL, group, error);
+    if (ok && snapshot.count > 0) {
+        Weights *file = weights_open_file(path, error);
+        ok = file != NULL;
+        for (size_t i = 0; ok && i < snapshot.count; i++) {
+            ok = restore_tensor(&snapshot, i, file, path, error);
+        }
+        weights_close(file);
+    }
+    snapshot_free(&snapshot);
+    return ok;
+}

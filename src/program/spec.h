@@ -1,0 +1,54 @@
+/* All that the programs' text depends on, and the arrays that stay on the devices between them. */
+#ifndef PACKTRAIN_PROGRAM_SPEC_H
+#define PACKTRAIN_PROGRAM_SPEC_H
+
+#include "data/batch/packer.h"
+#include "optim/optimizer.h"
+#include "program/decode.h"
+#include "task/task.h"
+
+typedef struct {
+    const Task *task;
+    Optimizer optimizer;
+    Optimizer head_optimizer;
+    DType compute;
+    bool is_for_cpu;
+    bool splits_state; /* each device keeps a part of the moments and the sums */
+    bool recomputes;
+    Layout training;
+    Layout evaluation;
+    GenerationLayout generation;
+} Blueprint;
+
+const Parameters *blueprint_parameters(const Blueprint *blueprint);
+bool blueprint_is_frozen(const Blueprint *blueprint, size_t parameter);
+const Optimizer *blueprint_optimizer(const Blueprint *blueprint, size_t parameter);
+
+/* How a parameter's gradient and moments are divided among the devices. Along an axis, since
+ * flattening would make a TPU copy them into another tiling. */
+typedef struct {
+    bool is_split;
+    int axis;
+    int64_t padding; /* after the axis, so that it divides evenly */
+    Dims dims;       /* of one device's part, or of the whole */
+} Share;
+
+Share blueprint_share(const Blueprint *blueprint, size_t parameter);
+
+/* Where a parameter is frozen or needs fewer moments than others, a scalar keeps the place. */
+typedef enum {
+    STATE_WEIGHTS,
+    STATE_OPTIMIZER, /* each parameter's moments, then the count of updates */
+    STATE_SUMS,      /* each parameter's gradient, then the loss; differs between devices */
+    STATE_SOURCES,   /* the keys and values of the sources in generation */
+    STATE_PAST,      /* and those of the tokens so far */
+    STATE_SCALE,     /* of the loss; only in fp16 */
+    STATE_GROUP_COUNT,
+} StateGroup;
+
+size_t state_moments(const Blueprint *blueprint); /* for each parameter */
+size_t state_count(const Blueprint *blueprint, StateGroup group);
+Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index);
+int64_t state_bytes(const Blueprint *blueprint, StateGroup group); /* on each device */
+
+#endif

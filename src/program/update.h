@@ -1,0 +1,25 @@
+/* The part of a program that adds up the devices' gradients and updates the weights. */
+#ifndef PACKTRAIN_PROGRAM_UPDATE_H
+#define PACKTRAIN_PROGRAM_UPDATE_H
+
+#include "program/spec.h"
+
+/* The numbers of a training program: the settings of the body's optimizer, those of the head's,
+ * one over the weight of the update's targets, and a number that the hosts want added up. */
+enum {
+    SETTINGS_OF_HEAD = SETTING_COUNT,
+    SETTING_LOSS_SCALE = 2 * SETTING_COUNT,
+    SETTING_WISHES,
+    STEP_SETTING_COUNT
+};
+
+/* This device's gradient of a parameter as STATE_SUMS holds it. If that is split, it is this
+ * device's part of the sum over all devices. */
+Tensor apply_share(const Blueprint *blueprint, size_t parameter, Tensor gradient);
+
+/* Replaces the weights, the optimizer's state and the loss scale in `state`, and returns the norm
+ * of the gradient. */
+Tensor apply_sums(const Blueprint *blueprint, Tensor *const state[STATE_GROUP_COUNT],
+                  const Tensor *sums, const Tensor *settings);
+
+#endif

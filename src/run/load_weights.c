@@ -1,0 +1,48 @@
+#include "run/load_weights.h"
+
+#include <pthread.h>
+
+#include "base/plain_locale.h"
+#include "base/stop.h"
+#include "program/snapshot.h"
+
+typedef struct {
+    Engine *engine;
+    const Pretrained *pretrained;
+    const char *saved_file;
+    Error *error;
+    bool ok;
+} Loading;
+
+static void load_weights(Loading *loading) {
+    loading->ok = engine_load_weights(loading->engine, loading->pretrained, loading->error) &&
+                  (loading->pretrained || snapshot_restore(loading->engine, STATE_WEIGHTS,
+                                                           loading->saved_file, loading->error));
+}
+
+/* The weights get the new thread since they send no events, which belong on the caller's. */
+static void *load_in_background(void *loading) {
+    plain_locale_use();
+    load_weights(loading);
+    return NULL;
+}
+
+bool preload(Engine *engine, const Plan *plan, const Pretrained *pretrained, const char *saved_file,
+             Error *error) {
+    engine->blueprint = plan->blueprint;
+    Loading loading = {engine, pretrained, saved_file, error, false};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, load_in_background, &loading) != 0) {
+        load_weights(&loading);
+        return loading.ok;
+    }
+    /* Only the first, as the plan may still change for the sake of its memory. */
+    for (ProgramKind kind = 0; kind < PROGRAM_COUNT && !stop_is_due(); kind++) {
+        if (plan_needs(plan, kind)) {
+            engine_recall(engine, kind);
+            break;
+        }
+    }
+    pthread_join(thread, NULL);
+    return loading.ok;
+}

@@ -1,0 +1,41 @@
+/* Keeps output_dir truthful. No output replaces an input or, unasked, a file of the user's, and
+ * none outlives the model or the input that made it. */
+#ifndef PACKTRAIN_RUN_OUTPUT_DIR_H
+#define PACKTRAIN_RUN_OUTPUT_DIR_H
+
+#include "run/manifest.h"
+#include "task/task.h"
+
+/* A zeroed OutputDir is closed. */
+typedef struct {
+    const Task *task;
+    Manifest manifest;
+    Digest inputs[SPLIT_COUNT]; /* of the splits that a training is to score; empty if not known */
+    Digest model;               /* set it in a run that does not train */
+} OutputDir;
+
+/* Only reads. Close it even after a failure. */
+bool output_dir_open(OutputDir *output, const Task *task, const char *tokenizer_folder,
+                     Error *error);
+void output_dir_close(OutputDir *output);
+
+/* Whether the folder has all that the task is to score and predict, from these very inputs and the
+ * model that was trained there. */
+bool output_dir_is_current(const OutputDir *output);
+
+/* Call these two around the writing of a split's files; those of SPLIT_TRAIN include the model.
+ * The first removes the files that become stale. The second is told whether the writing was `ok`,
+ * and keeps that error. `seals` are those that the writer already has, or NULL. */
+bool output_dir_begin(OutputDir *output, Split split, Error *error);
+bool output_dir_end(OutputDir *output, Split split, json_t *seals, bool ok, Error *error);
+
+/* Call it before a summary, such as run_stats.json, is written on its own. */
+bool output_dir_claim(OutputDir *output, const char *name, Error *error);
+
+/* Makes a file that was just written go when the split's other files do. */
+void output_dir_attach(OutputDir *output, Split split, const char *name);
+
+/* A new array with the names that are written for a split, or removed to make way for them. */
+json_t *output_dir_names(const Task *task, Split split);
+
+#endif

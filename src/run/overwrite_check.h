@@ -1,0 +1,12 @@
+/* Refuses a run, before it compiles, that would destroy what is not packtrain's to destroy. */
+#ifndef PACKTRAIN_RUN_OVERWRITE_CHECK_H
+#define PACKTRAIN_RUN_OVERWRITE_CHECK_H
+
+#include "checkpoint/resume.h"
+#include "run/output_dir.h"
+
+/* Inputs are never replaced. The user's other files, and the model that a training starts from,
+ * are only with --overwrite_output_dir. */
+bool overwrite_check(const OutputDir *output, const Start *start, Error *error);
+
+#endif

@@ -1,0 +1,161 @@
+#include "run/prepare.h"
+
+#include "base/strings.h"
+#include "data/read/file_list.h"
+#include "plan/describe.h"
+#include "task/holdout.h"
+
+static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error) {
+    static const char *const FLAGS[SPLIT_COUNT] = {"do_train", "do_eval", "do_predict"};
+    const Options *options = setup->options;
+    bool loop_evaluates = options->eval_on_start || !string_equal(options->eval_strategy, "no");
+    const bool asked[SPLIT_COUNT] = {options->do_train, options->do_eval || loop_evaluates,
+                                     options->do_predict};
+    bool any_asked = options->do_train || options->do_eval || options->do_predict;
+    setup->assumed = !any_asked;
+    Bytes assumed = {0};
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        SplitInfo info = split_info(options, split);
+        bool refused = options_given(options, FLAGS[split]) && !asked[split];
+        bool can_hold_out =
+            split == SPLIT_EVAL && setup->wanted[SPLIT_TRAIN] && holdout_is_assumed(kind, options);
+        setup->wanted[split] = any_asked ? asked[split] : (info.file || can_hold_out) && !refused;
+        if (setup->wanted[split] && !any_asked) {
+            bytes_printf(&assumed, " --%s", FLAGS[split]);
+        } else if (info.file && !setup->wanted[split]) {
+            /* The training file may still supply the labels. */
+            event_note(setup->listener, "--%s %s without --%s", info.file_flag,
+                       split == SPLIT_TRAIN ? "is not trained on" : "has no effect", FLAGS[split]);
+        }
+    }
+    bool ok =
+        any_asked || assumed.size > 0 ||
+        FAIL_INPUT(error,
+                   "there is nothing to do; give --train_file, --validation_file or --test_file");
+    if (assumed.size > 0) {
+        event_note(setup->listener, "No --do_* flag is on; going by the files, running with%s",
+                   bytes_text(&assumed));
+    }
+    bytes_free(&assumed);
+    return ok;
+}
+
+/* Before the slow parts: starting the devices, and downloads. */
+static bool check_paths(const TaskSetup *setup, Error *error) {
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        SplitInfo info = split_info(setup->options, split);
+        FileList files = {0};
+        if (setup->wanted[split] && info.file && !file_list_expand(info.file, &files, error)) {
+            Error cause = *error;
+            error_set(error, cause.kind, "%s; check --%s", cause.message, info.file_flag);
+            return false;
+        }
+        file_list_free(&files);
+    }
+    return true;
+}
+
+bool preparation_check(Preparation *preparation, const TaskKind *kind, Error *error) {
+    return choose_actions(kind, &preparation->setup, error) &&
+           check_paths(&preparation->setup, error);
+}
+
+static bool open_target(Preparation *preparation, Error *error) {
+    const Options *options = preparation->setup.options;
+    preparation->topology = topology_open(options->target, options->plugin, error);
+    if (!preparation->topology) {
+        return false;
+    }
+    int count = topology_device_count(preparation->topology);
+    return options->num_devices < 0 || options->num_devices == count ||
+           FAIL_INPUT(error,
+                      "--num_devices %lld contradicts --target %s, which has %d; leave it out",
+                      (long long)options->num_devices, topology_name(preparation->topology), count);
+}
+
+bool preparation_open_devices(Preparation *preparation, Error *error) {
+    const Options *options = preparation->setup.options;
+    if (options->target) {
+        return open_target(preparation, error);
+    }
+    DeviceRequest request = {platform_named(options->device), options->plugin,
+                             options->num_devices > 0 ? (int)options->num_devices : 0};
+    if (request.platform == PLATFORM_COUNT && options->tpu_num_cores > 0) {
+        request.platform = PLATFORM_TPU;
+    }
+    preparation->devices = devices_open(request, error);
+    preparation->engine.devices = preparation->devices;
+    return preparation->devices != NULL;
+}
+
+const char *preparation_device_kind(const Preparation *preparation) {
+    const Devices *devices = preparation->devices;
+    return !devices                                    ? topology_chip(preparation->topology)->kind
+           : devices_platform(devices) == PLATFORM_CPU ? "CPU"
+                                                       : devices_kind(devices);
+}
+
+bool preparation_load(Preparation *preparation, const TaskKind *kind, Error *error) {
+    if (sources_open(&preparation->sources, kind, &preparation->setup, error)) {
+        preparation->task = task_new(kind, preparation->setup, error);
+    }
+    return preparation->task && task_load(preparation->task, error);
+}
+
+void preparation_unload(Preparation *preparation) {
+    task_free(preparation->task);
+    preparation->task = NULL;
+    sources_close(&preparation->sources);
+}
+
+static void describe_devices(const Preparation *preparation) {
+    const Options *options = preparation->setup.options;
+    const Devices *devices = preparation->devices;
+    Hardware hardware = preparation->plan.hardware;
+    bool is_automatic =
+        devices && !options->plugin && platform_named(options->device) == PLATFORM_COUNT;
+    Reason why = is_automatic ? hardware_passed_over(hardware.platform) : (Reason){""};
+    event_note(preparation->setup.listener, "Device: %zu x %s%s%s%s, computing in %s",
+               hardware.count, preparation_device_kind(preparation), why.text[0] ? " (" : "",
+               why.text, why.text[0] ? ")" : "", dtype_name(preparation->plan.blueprint.compute));
+    if (devices && devices_host_count(devices) > 1) {
+        event_note(preparation->setup.listener,
+                   "This is host %d of %d, with %d of the devices; host 0 writes the files",
+                   devices_host(devices), devices_host_count(devices), devices_own_count(devices));
+    }
+}
+
+bool preparation_plan(Preparation *preparation, Error *error) {
+    const Devices *devices = preparation->devices;
+    const Topology *topology = preparation->topology;
+    Hardware hardware = devices
+                            ? (Hardware){devices_platform(devices), (size_t)devices_count(devices),
+                                         devices_have_bf16(devices)}
+                            : (Hardware){topology_platform(topology),
+                                         (size_t)topology_device_count(topology), true};
+    int64_t memory = devices ? devices_memory_limit(devices) : topology_chip(topology)->memory;
+    preparation->fitting =
+        (Fitting){.plan = &preparation->plan,
+                  .limit = fitting_limit(preparation->setup.options, hardware, memory),
+                  .topology = topology,
+                  .engine = devices ? &preparation->engine : NULL};
+    if (!plan_make(&preparation->plan, preparation->task, hardware, error)) {
+        return false;
+    }
+    describe_devices(preparation);
+    describe_recipe(&preparation->plan);
+    if (!fitting_guess(&preparation->fitting, error)) {
+        return false;
+    }
+    describe_shapes(&preparation->plan);
+    return true;
+}
+
+void preparation_close(Preparation *preparation) {
+    fitting_free(&preparation->fitting);
+    engine_close(&preparation->engine);
+    plan_free(&preparation->plan);
+    preparation_unload(preparation);
+    devices_close(preparation->devices);
+    topology_close(preparation->topology);
+}

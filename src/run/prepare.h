@@ -1,0 +1,37 @@
+/* From flags to a plan: what a run and `packtrain plan` have in common. */
+#ifndef PACKTRAIN_RUN_PREPARE_H
+#define PACKTRAIN_RUN_PREPARE_H
+
+#include "plan/fit_memory.h"
+#include "run/open_model.h"
+
+/* Set the setup's options and listener and zero the rest. Close it even after a failure. */
+typedef struct {
+    TaskSetup setup;
+    Devices *devices; /* or, with --target: */
+    Topology *topology;
+    Sources sources;
+    Task *task;
+    Plan plan;
+    Engine engine;
+    Fitting fitting;
+} Preparation;
+
+/* The quick checks: settles what is to be done, and looks for the files. */
+bool preparation_check(Preparation *preparation, const TaskKind *kind, Error *error);
+
+bool preparation_open_devices(Preparation *preparation, Error *error);
+const char *preparation_device_kind(const Preparation *preparation);
+
+/* Reads the config, the tokenizer and the data. */
+bool preparation_load(Preparation *preparation, const TaskKind *kind, Error *error);
+
+/* Undoes that, so that it can be done again. */
+void preparation_unload(Preparation *preparation);
+
+/* Makes the plan that should fit by estimate, and shows it. */
+bool preparation_plan(Preparation *preparation, Error *error);
+
+void preparation_close(Preparation *preparation);
+
+#endif

@@ -1,0 +1,212 @@
+#include "run/startup.h"
+
+#include <stdlib.h>
+
+#include "checkpoint/fingerprint.h"
+#include "checkpoint/result_files.h"
+#include "run/input_files.h"
+#include "run/load_weights.h"
+#include "run/overwrite_check.h"
+
+/* Hosts that differ would hang, or learn from the wrong examples. */
+static bool agree_on_start(Run *run, Error *error) {
+    const Options *options = run->ready.setup.options;
+    Bytes run_text = {0};
+    Bytes folder_text = {0};
+    char *identity = json_dumps(run->identity, JSON_SORT_KEYS);
+    bytes_printf(&run_text, "%s %s %a %a %d %s %a %d", identity ? identity : "",
+                 options->eval_strategy, options->eval_steps, options->eval_delay,
+                 options->eval_on_start, options->save_strategy, options->save_steps,
+                 options->save_only_model);
+    /* These decide when the hosts hear each other. */
+    bytes_printf(&run_text, " %s %a %d %d %d", options->logging_strategy, options->logging_steps,
+                 options->logging_first_step, options->prediction_loss_only,
+                 run->ready.setup.wants_metric_arrays);
+    free(identity);
+    bool ok = hosts_agree(&run->hosts, &run_text,
+                          "the hosts differ in their flags, data or model; run the same command on "
+                          "the same files on every host",
+                          error);
+    bytes_printf(&folder_text, "%d %zu", run->start.kind, run->start.state.training.totals.steps);
+    if (options->load_best_model_at_end) {
+        lock_read_owner(options->output_dir, &folder_text);
+    }
+    ok = ok && hosts_agree(&run->hosts, &folder_text,
+                           "the hosts do not see the same --output_dir; to resume, or to end with "
+                           "the best model, it must be a folder that they share",
+                           error);
+    bytes_free(&run_text);
+    bytes_free(&folder_text);
+    return ok;
+}
+
+/* Locks output_dir, and looks for an earlier run in it. */
+static bool open_folder(Run *run, Error *error) {
+    const TaskSetup *setup = &run->ready.setup;
+    return (devices_host(run->ready.devices) != 0 ||
+            lock_take(&run->lock, setup->options->output_dir, error)) &&
+           (!setup->wanted[SPLIT_TRAIN] || start_find(&run->start, setup, error));
+}
+
+static bool digest_model(Run *run, const Pretrained *pretrained, Error *error) {
+    Digest digest;
+    if (!pretrained_digest(pretrained, &digest, error)) {
+        return false;
+    }
+    if (run->identity) {
+        identity_set_weights(run->identity, digest);
+    }
+    if (!run->ready.setup.wanted[SPLIT_TRAIN]) {
+        run->output.model = digest;
+    }
+    return true;
+}
+
+/* The weight files can still change the model's head, so they are opened before it is planned. */
+static Pretrained *read_inputs(Run *run, const TaskKind *kind, Error *error) {
+    Preparation *ready = &run->ready;
+    const Options *options = ready->setup.options;
+    bool trains = ready->setup.wanted[SPLIT_TRAIN];
+    PretrainedPolicy policy = {.may_start_head = trains,
+                               .may_resize_body = trains && options->ignore_mismatched_sizes,
+                               .seed = (uint64_t)options->seed,
+                               .listener = ready->setup.listener};
+    ready->setup.resumed = run->resumed;
+    return preparation_load(ready, kind, error)
+               ? pretrained_open(ready->sources.model, ready->sources.repo, policy, error)
+               : NULL;
+}
+
+/* With nothing to compare, the weights are digested later, as they are loaded. */
+static bool choose_start(Run *run, const Pretrained *pretrained, Error *error) {
+    Preparation *ready = &run->ready;
+    const TaskSetup *setup = &ready->task->setup;
+    bool has_company = devices_host_count(ready->devices) > 1;
+    if (!setup->wanted[SPLIT_TRAIN] && !has_company) {
+        return true;
+    }
+    json_decref(run->identity);
+    run->identity =
+        identity_make(ready->task, pretrained, (size_t)devices_count(ready->devices), error);
+    bool is_compared = has_company || start_compares(&run->start, setup->options);
+    return run->identity && (!is_compared || digest_model(run, pretrained, error)) &&
+           (!setup->wanted[SPLIT_TRAIN] || start_choose(&run->start, setup, run->identity, error));
+}
+
+/* The earlier run has turned out to be another one, so what it settled does not hold. */
+static bool forget_resumed(Run *run, Error *error) {
+    const TaskSetup *setup = &run->ready.setup;
+    preparation_unload(&run->ready);
+    model_close(run->resumed);
+    run->resumed = NULL;
+    if (!input_files_can_be_reread(setup->options)) {
+        return FAIL_INPUT(error,
+                          "%s holds another run, and replacing it means reading the data again, "
+                          "which a pipe does not allow; add --restart",
+                          setup->options->output_dir);
+    }
+    event_note(setup->listener, "Reading the data again, without the earlier run's settings");
+    return true;
+}
+
+/* Only the examples tell whether an earlier run is this one, and they depend on what it settled.
+ * So they are first read its way. Close `*pretrained` even after a failure. */
+static bool read_and_choose(Run *run, const TaskKind *kind, Pretrained **pretrained, Error *error) {
+    const Options *options = run->ready.setup.options;
+    bool has_folder = path_is_folder(options->output_dir); /* bad input should leave none behind */
+    if (has_folder && !open_folder(run, error)) {
+        return false;
+    }
+    if (run->ready.setup.wanted[SPLIT_TRAIN]) {
+        run->resumed = start_open_earlier_model(&run->start, kind, options);
+    }
+    *pretrained = read_inputs(run, kind, error);
+    if (!*pretrained && run->resumed && error->kind == ERROR_INPUT &&
+        input_files_can_be_reread(options) && forget_resumed(run, error)) {
+        *pretrained = read_inputs(run, kind, error);
+    }
+    if (!*pretrained || (!has_folder && !open_folder(run, error)) ||
+        !choose_start(run, *pretrained, error)) {
+        return false;
+    }
+    if (!run->resumed || start_continues(&run->start)) {
+        return true;
+    }
+    pretrained_close(*pretrained);
+    *pretrained = forget_resumed(run, error) ? read_inputs(run, kind, error) : NULL;
+    return *pretrained && choose_start(run, *pretrained, error);
+}
+
+static bool check_outputs(Run *run, Error *error) {
+    const Preparation *ready = &run->ready;
+    if (!output_dir_open(&run->output, ready->task, ready->sources.tokenizer_folder.text, error)) {
+        return false;
+    }
+    if (run->start.kind == START_FINISHED && !output_dir_is_current(&run->output)) {
+        run->start.kind = START_TRAINED;
+    }
+    return run->start.kind == START_FINISHED || overwrite_check(&run->output, &run->start, error);
+}
+
+static void take_start(Run *run) {
+    TaskSetup *setup = &run->ready.task->setup;
+    start_warn_of_limits(&run->start, setup);
+    if (!setup->wanted[SPLIT_TRAIN]) {
+        results_warn_if_unfinished(setup);
+    }
+    if (run->start.kind != START_AFRESH) {
+        identity_take_batch(run->identity, run->start.state.identity);
+        setup->global_batch = identity_global_batch(run->identity);
+    }
+    if (run->start.kind >= START_TRAINED) {
+        setup->wanted[SPLIT_TRAIN] = false;
+        course_recall(run);
+        for (Split split = 0; split < SPLIT_COUNT; split++) {
+            if (split == SPLIT_TRAIN ||
+                (setup->wanted[split] && run->start.kind == START_FINISHED)) {
+                results_recall(run->ready.task, split, run->results);
+            }
+        }
+        event_note(setup->listener, "%s holds this run, %s; --restart would train it again",
+                   setup->options->output_dir,
+                   run->start.kind == START_FINISHED ? "finished" : "with its training finished");
+    }
+}
+
+static bool plan_and_load(Run *run, const Pretrained *pretrained, Error *error) {
+    Preparation *ready = &run->ready;
+    bool is_fresh = run->start.kind == START_AFRESH;
+    Path saved = {""};
+    run->is_planned = preparation_plan(ready, error);
+    return run->is_planned &&
+           (is_fresh || path_format(&saved, error, "%s/" MODEL_FILE, run->start.folder.text)) &&
+           preload(&ready->engine, &ready->plan, is_fresh ? pretrained : NULL, saved.text, error) &&
+           digest_model(run, pretrained, error);
+}
+
+bool startup_prepare(Run *run, const TaskKind *kind, Error *error) {
+    Preparation *ready = &run->ready;
+    const Options *options = ready->setup.options;
+    if (options->target || options->json) {
+        return FAIL_INPUT(error, "--%s is for `packtrain plan %s`; leave it out",
+                          options->target ? "target" : "json", kind->name);
+    }
+    if (!preparation_check(ready, kind, error) ||
+        !folder_check_writable(options->output_dir, error) ||
+        !preparation_open_devices(ready, error)) {
+        return false;
+    }
+    if (devices_host_count(ready->devices) > 1) {
+        stop_watch(NULL); /* a host that left on its own would leave the others waiting */
+    }
+    run->hosts = (Hosts){.devices = ready->devices, .listener = ready->setup.listener};
+    Pretrained *pretrained = NULL;
+    bool ok = stop_check(error) && read_and_choose(run, kind, &pretrained, error) &&
+              check_outputs(run, error) && agree_on_start(run, error);
+    if (ok) {
+        take_start(run);
+        ok = run->start.kind == START_FINISHED || plan_and_load(run, pretrained, error);
+    }
+    pretrained_close(pretrained);
+    return ok;
+}

@@ -1,0 +1,109 @@
+#include "run/status.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/strings.h"
+
+static double compiling_seconds(const Bulletin *bulletin) {
+    return bulletin->ready->engine.stats.compile_seconds +
+           bulletin->ready->engine.stats.load_seconds;
+}
+
+static json_t *count_or_none(size_t count) {
+    return count > 0 ? json_integer((json_int_t)count) : NULL;
+}
+
+/* The name of a file need not be UTF-8, and a message may be cut inside a character. */
+static json_t *printable_or_none(const char *text) {
+    char printable[sizeof(Path)];
+    string_printable(printable, sizeof printable, text ? text : "");
+    return text ? json_string(printable) : NULL;
+}
+
+static json_t *describe_model(const Preparation *ready) {
+    const char *name = ready->setup.options->model_name_or_path;
+    const Model *model = ready->sources.model;
+    return json_pack("{s:o*, s:o*, s:s, s:O*, s:s*}", "model", printable_or_none(name),
+                     "base_model", name && !path_is_folder(name) ? json_string(name) : NULL,
+                     "model_type", model->config.family->model_type, "labels",
+                     json_array_size(model->labels) > 0 ? model->labels : NULL, "problem_type",
+                     model->problem_type);
+}
+
+static json_t *describe_setting(const Preparation *ready) {
+    const Options *options = ready->setup.options;
+    json_t *samples = json_object();
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        json_object_set_new(samples, split_info(options, split).name,
+                            count_or_none(ready->task->samples[split]));
+    }
+    return json_pack(
+        "{s:s, s:o, s:o, s:o, s:s, s:i, s:s}", "task", ready->task->kind->name, "output_dir",
+        json_string_nocheck(options->output_dir), "flags", options_record_given(options), "samples",
+        samples, "platform", platform_name(devices_platform(ready->devices)), "devices",
+        devices_count(ready->devices), "compute", dtype_name(ready->plan.blueprint.compute));
+}
+
+static json_t *describe_training(const Bulletin *bulletin) {
+    const Training *training = bulletin->training;
+    const Plan *plan = &bulletin->ready->plan;
+    Totals totals = training->totals;
+    /* With only the evaluation left, the plan has neither. */
+    size_t batch = plan->steps > 0 ? plan->global_batch : bulletin->ready->task->setup.global_batch;
+    size_t steps = plan->steps > 0 ? plan->steps : totals.steps;
+    return json_pack("{s:b, s:I, s:I, s:I, s:I, s:o*, s:O, s:I, s:I}", "saved", bulletin->is_saved,
+                     "global_batch", (json_int_t)batch, "step", (json_int_t)totals.steps, "steps",
+                     (json_int_t)steps, "first_step", (json_int_t)bulletin->first_step, "best_step",
+                     count_or_none(training->best.step), "history", training->history,
+                     "real_tokens", (json_int_t)totals.real_tokens, "slots",
+                     (json_int_t)totals.slots);
+}
+
+/* Of the time before a resume, only the training and the total are known. */
+static json_t *describe_time(const Bulletin *bulletin) {
+    return json_pack("{s:f, s:f, s:f, s:f, s:f, s:f}", "preparing", bulletin->preparing_seconds,
+                     "compiling", compiling_seconds(bulletin), "training",
+                     bulletin->training->step_seconds, "evaluating", bulletin->evaluator->seconds,
+                     "saving", bulletin->saving_seconds, "total",
+                     bulletin->earlier_seconds + clock_seconds() - bulletin->start);
+}
+
+static void send(const Bulletin *bulletin, const char *stage, const char *failure) {
+    if (!bulletin->is_open) {
+        return;
+    }
+    bool trains = bulletin->training->history != NULL;
+    json_t *state =
+        json_pack("{s:s, s:o*, s:b, s:O, s:o, s:O*}", "stage", stage, "error",
+                  printable_or_none(failure), "trains", trains, "results", bulletin->results,
+                  "seconds", describe_time(bulletin), "findings", bulletin->evaluator->findings);
+    if (json_object_update_new(state, describe_setting(bulletin->ready)) == 0 &&
+        json_object_update_new(state, describe_model(bulletin->ready)) == 0 &&
+        (!trains || json_object_update_new(state, describe_training(bulletin)) == 0)) {
+        event_send_new(bulletin->ready->setup.listener, EVENT_STATE, json_incref(state));
+    }
+    json_decref(state);
+}
+
+void bulletin_open(Bulletin *bulletin) {
+    bulletin->is_open = true;
+    bulletin->first_step = bulletin->training->totals.steps;
+    bulletin->earlier_seconds = bulletin->training->runtime;
+    bulletin->preparing_seconds =
+        fmax(clock_seconds() - bulletin->start - compiling_seconds(bulletin), 0);
+    send(bulletin, "started", NULL);
+}
+
+void bulletin_send(const Bulletin *bulletin) {
+    send(bulletin, "running", NULL);
+}
+
+void bulletin_close(const Bulletin *bulletin, const Error *failure) {
+    if (failure && failure->kind != ERROR_STOPPED) {
+        send(bulletin, "failed", failure->message);
+    } else {
+        send(bulletin, failure || bulletin->training->is_interrupted ? "stopped" : "finished",
+             NULL);
+    }
+}

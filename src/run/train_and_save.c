@@ -1,0 +1,242 @@
+#include "run/train_and_save.h"
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "checkpoint/folders.h"
+#include "checkpoint/result_files.h"
+#include "checkpoint/rotation.h"
+
+static bool find_whole(const char *shelf, size_t step, Path *folder, Error *error) {
+    SavedState state = {0};
+    bool ok = shelf_find(shelf, step, folder, error) && start_verify(folder->text, &state, error);
+    state_free(&state);
+    return ok;
+}
+
+/* In output_dir, or else beside the checkpoint that the run was told to go on from. */
+static bool find_best(const Run *run, Path *folder, Error *error) {
+    const Options *options = run->ready.setup.options;
+    size_t step = run->training.best.saved_step;
+    Error ignored;
+    Path beside;
+    return find_whole(options->output_dir, step, folder, error) ||
+           (options->resume_from_checkpoint &&
+            path_format(&beside, &ignored, "%s/..", options->resume_from_checkpoint) &&
+            find_whole(beside.text, step, folder, &ignored));
+}
+
+/* So that no later step finds the best model gone. */
+static bool check_best(Run *run, Error *error) {
+    Best *best = &run->training.best;
+    Path folder;
+    if (best->saved_step == 0 || find_best(run, &folder, error)) {
+        return true;
+    }
+    if (error->kind == ERROR_INPUT) {
+        event_warning(run->ready.setup.listener,
+                      "the best model so far, of update %zu, is lost (%s); the search starts anew",
+                      best->saved_step, error->message);
+        *best = (Best){0};
+    }
+    return error->kind == ERROR_INPUT;
+}
+
+/* The training is the start's even after a failure, with an empty history. */
+static bool take_over(Run *run, Error *error) {
+    const Start *start = &run->start;
+    Path path;
+    json_t *trainer_state = path_format(&path, error, "%s/trainer_state.json", start->folder.text)
+                                ? json_read_object(path.text, error)
+                                : NULL;
+    json_decref(run->training.history);
+    run->training = start->state.training;
+    run->training.history = json_array();
+    json_array_extend(run->training.history, json_object_get(trainer_state, "log_history"));
+    json_decref(trainer_state);
+    return trainer_state && (run->training.history || FAIL_MEMORY(error));
+}
+
+void course_recall(Run *run) {
+    Error ignored; /* only the report needs the history */
+    (void)take_over(run, &ignored);
+    run->seals = json_incref(run->start.state.seals);
+    run->bulletin.is_saved = true;
+}
+
+size_t course_final_step(const Run *run) {
+    Best best = run->training.best;
+    bool is_best = run->ready.setup.options->load_best_model_at_end && best.saved_step > 0 &&
+                   best.step != run->training.totals.steps && !run->training.is_interrupted;
+    return is_best ? best.saved_step : run->training.totals.steps;
+}
+
+static bool resume(Run *run, Error *error) {
+    const Start *start = &run->start;
+    if (!take_over(run, error)) {
+        return false;
+    }
+    size_t step = run->training.totals.steps;
+    if (step > run->ready.plan.steps) {
+        return FAIL_INPUT(
+            error,
+            "%s is past the %zu updates of this run; raise --max_steps or --num_train_epochs",
+            start->folder.text, run->ready.plan.steps);
+    }
+    event_note(run->ready.setup.listener, "Resuming from %s, after update %zu of %zu",
+               start->folder.text, step, run->ready.plan.steps);
+    return check_best(run, error) &&
+           saver_restore_optimizer(&run->ready.engine, &start->state, start->folder.text, error);
+}
+
+static bool begin(Run *run, Error *error) {
+    Preparation *ready = &run->ready;
+    ready->sources.model->trained_length = (int64_t)ready->setup.max_length;
+    run->training.history = json_array();
+    bool ok = run->training.history || FAIL_MEMORY(error);
+    for (ProgramKind kind = 0; ok && kind < PROGRAM_COUNT; kind++) {
+        ok = !plan_needs(&ready->plan, kind) || !program_trains(kind) ||
+             engine_prepare(&ready->engine, kind, error);
+    }
+    bool resumes = run->start.kind == START_RESUMING;
+    return ok && (!resumes || resume(run, error)) &&
+           (!run->lock.is_held || start_clear_way(&run->start, &ready->setup, error));
+}
+
+static bool load_best(Run *run, Error *error) {
+    const TaskSetup *setup = &run->ready.setup;
+    Training *training = &run->training;
+    size_t step = training->best.saved_step;
+    if (!setup->options->load_best_model_at_end || training->best.step == training->totals.steps) {
+        return true;
+    }
+    if (step == 0) {
+        event_warning(setup->listener, "no checkpoint has a score, so the last model is kept");
+        return true;
+    }
+    Path path;
+    bool ok = find_best(run, &path, error) &&
+              path_format(&path, error, "%s/" MODEL_FILE, path.text) &&
+              snapshot_restore(&run->ready.engine, STATE_WEIGHTS, path.text, error);
+    if (!ok) {
+        error_prefix(error, "cannot load the best model, of update %zu: ", step);
+        return false;
+    }
+    event_note(setup->listener, "Going back to the best model, of update %zu", step);
+    json_decref(training->last_scores);
+    training->last_scores = NULL;
+    return true;
+}
+
+bool course_make_room(const Run *run, const Error *failure) {
+    const TaskSetup *setup = &run->ready.setup;
+    const char *folder = setup->options->output_dir;
+    size_t best = run->training.best.saved_step;
+    Bytes removed = {0};
+    bool made = run->lock.is_held && run->seals &&
+                rotation_make_room(folder, run->training.totals.steps, (size_t[]){best, best},
+                                   failure, &removed);
+    rotation_report_room(setup->listener, folder, &removed);
+    return made;
+}
+
+bool course_mark(const Run *run, Stage stage, Error *error) {
+    const char *folder = run->ready.setup.options->output_dir;
+    SavedState state = {
+        .stage = stage, .training = run->training, .identity = run->identity, .seals = run->seals};
+    return !run->lock.is_held || (state_write(&state, folder, error) && folder_sync(folder, error));
+}
+
+static bool write_model(Run *run, const Saver *saver, Error *error) {
+    const Preparation *ready = &run->ready;
+    const char *folder = ready->setup.options->output_dir;
+    const Training *training = &run->training;
+    if (!lock_check(&run->lock, error)) {
+        return false;
+    }
+    bool ok = output_dir_begin(&run->output, SPLIT_TRAIN, error);
+    if (ok && !run->bulletin.is_saved) {
+        double start = clock_seconds();
+        ok = run->bulletin.is_saved =
+            saver_write_model(saver, course_final_step(run), run->seals, error);
+        run->bulletin.saving_seconds += clock_seconds() - start;
+    }
+    ok = ok &&
+         results_add(ready->task, SPLIT_TRAIN, training, training->results, run->results, true,
+                     error) &&
+         results_write_trainer_state(&ready->plan, training, folder, error) &&
+         results_write_run_stats(&ready->engine, &ready->plan, training, error);
+    return output_dir_end(&run->output, SPLIT_TRAIN, run->seals, ok, error) &&
+           (training->is_interrupted || course_mark(run, STAGE_TRAINED, error));
+}
+
+static bool save(Run *run, const Saver *saver, Error *error) {
+    const Preparation *ready = &run->ready;
+    run->seals = json_object();
+    if (!run->lock.is_held) {
+        return results_add(ready->task, SPLIT_TRAIN, &run->training, run->training.results,
+                           run->results, false, error);
+    }
+    while (!write_model(run, saver, error)) {
+        if (!course_make_room(run, error)) {
+            return false;
+        }
+    }
+    event_note(ready->setup.listener, "Saved the model in %s", ready->setup.options->output_dir);
+    return true;
+}
+
+static bool fail_stopped(const Run *run, Error *error) {
+    size_t step = run->training.totals.steps;
+    if (step == 0) {
+        error_set(error, ERROR_STOPPED, "stopped before the first update");
+    } else {
+        error_set(error, ERROR_STOPPED,
+                  "stopped after update %zu of %zu, which is saved in %s; the same command goes on "
+                  "from there",
+                  step, run->ready.plan.steps, run->ready.setup.options->output_dir);
+    }
+    return false;
+}
+
+bool course_train(Run *run, Error *error) {
+    Preparation *ready = &run->ready;
+    const Options *options = ready->setup.options;
+    Saver saver = {.engine = &ready->engine,
+                   .plan = &ready->plan,
+                   .hosts = &run->hosts,
+                   .lock = &run->lock,
+                   .identity = run->identity};
+    if (!begin(run, error)) {
+        return false;
+    }
+    if (run->lock.is_held) {
+        bulletin_open(&run->bulletin);
+    }
+    run->stop->is_heeded = true;
+    bool ok = loop_train(&run->training, &run->evaluator, &saver, &run->bulletin,
+                         (Limits){run->stop, run->deadline}, error);
+    engine_release(&ready->engine, STATE_OPTIMIZER);
+    engine_release(&ready->engine, STATE_SUMS);
+    engine_release(&ready->engine, STATE_SCALE);
+    if (!run->training.is_interrupted) {
+        ok = ok && load_best(run, error) && save(run, &saver, error);
+    } else if (!run->stop->is_requested &&
+               !path_is_same(options->model_name_or_path, options->output_dir)) {
+        /* Never in place of the starting weights, by which the run is recognised. */
+        ok = ok && save(run, &saver, error);
+    }
+    run->stop->is_heeded = false;
+    if (ok && run->bulletin.is_saved) {
+        bulletin_send(&run->bulletin);
+    }
+    if (ok && run->stop->is_requested && run->training.is_interrupted) {
+        return fail_stopped(run, error);
+    }
+    if (ok && run->training.is_interrupted) {
+        event_warning(ready->setup.listener,
+                      "stopped after update %zu of %zu, as %s; the same command goes on from there",
+                      run->training.totals.steps, ready->plan.steps,
+                      options->max_time > 0 ? "--max_time has run out" : "another host asked to");
+    }
+    return ok;
+}

@@ -1,0 +1,28 @@
+#include "checkpoint/fingerprint.h"
+#include "support/support.h"
+
+static void assert_changes(const char *earlier_text, const char *expected) {
+    json_t *earlier = json_loads(earlier_text, 0, NULL);
+    json_t *now = json_pack("{s:{}, s:{}}", "training_flags", "scoring_flags");
+    require(earlier && now);
+    Bytes changes = {0};
+    identity_compare(earlier, now, (Strictness){.scoring = true}, &changes);
+    assert_string_equal(bytes_text(&changes), expected);
+    bytes_free(&changes);
+    json_decref(earlier);
+    json_decref(now);
+}
+
+static void only_flags_that_have_the_role_today_are_compared(void **state) {
+    (void)state;
+    assert_changes("{\"training_flags\": {\"packing\": false, \"withdrawn\": 1, \"seed\": 1}}",
+                   "--seed (1 then, the default now)");
+    assert_changes("{\"scoring_flags\": {\"encoding\": \"cp1252\", \"num_beams\": 2}}",
+                   "--num_beams (2 then, the default now)");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_flags_that_have_the_role_today_are_compared)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
