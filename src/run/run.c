@@ -7,10 +7,10 @@
 #include "base/memory.h"
 #include "checkpoint/result_files.h"
 #include "plan/memory_estimate.h"
+#include "program/hosts.h"
 #include "run/startup.h"
 #include "run/train_and_save.h"
 #include "train/evaluate.h"
-#include "train/vote.h"
 
 static const char REPORT_FILE[] = "report.html"; /* which a listener writes */
 

@@ -3,7 +3,7 @@
 #define PACKTRAIN_RUN_RUN_H
 
 #include "base/stop.h"
-#include "train/own_metric.h"
+#include "train/evaluate.h"
 
 /* Whom a run works for. */
 typedef struct {

@@ -2,7 +2,24 @@
 #define PACKTRAIN_TRAIN_EVALUATE_H
 
 #include "program/engine.h"
-#include "train/own_metric.h"
+#include "program/hosts.h"
+#include "task/task.h"
+
+typedef struct {
+    const char *split; /* the prefix that the scores will get */
+    const MetricArrays *arrays;
+    const json_t *labels; /* their names, or NULL */
+} MetricInput;
+
+/* A zeroed OwnMetric is none. */
+typedef struct {
+    bool (*compute)(void *context, MetricInput input, json_t *scores, Error *error);
+    void *context;
+} OwnMetric;
+
+/* Adds the metric's scores to `scores`. If it fails or differs on one host, it fails on all. */
+bool own_metric_score(OwnMetric metric, Hosts *hosts, const Task *task, Split split,
+                      Outputs outputs, json_t *scores, Error *error);
 
 /* What all evaluations of a run share. Set the first four and zero the rest. */
 typedef struct {

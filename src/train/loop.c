@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "program/hosts.h"
 #include "train/advice.h"
 #include "train/best.h"
 #include "train/intervals.h"
 #include "train/log.h"
-#include "train/outcome.h"
 #include "train/stall.h"
-#include "train/vote.h"
+#include "train/updates.h"
 
 typedef struct {
     Training *training;

@@ -36,4 +36,7 @@ bool updater_settle(Updater *updater, Error *error);
 
 void updater_free(Updater *updater);
 
+/* Fails if the model is not worth saving, and otherwise tells of the updates that were skipped. */
+bool outcome_check(const Updater *updater, Error *error);
+
 #endif
