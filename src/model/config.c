@@ -1,6 +1,12 @@
 #include "model/config.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/bytes.h"
+#include "base/strings.h"
 
 const json_t *config_value(const ConfigReader *reader, const char *key) {
     const json_t *value = key && reader->ok ? json_object_get(reader->json, key) : NULL;
@@ -34,4 +40,72 @@ const char *config_name(ConfigReader *reader, const char *key, const char *other
         reader->ok = FAIL_INPUT(reader->error, "%s must be a string", key);
     }
     return json_is_string(value) ? json_string_value(value) : otherwise;
+}
+
+static char *trim(char *text) {
+    size_t size = 0;
+    text += string_trim(text, &size) - text;
+    text[size] = '\0';
+    return text;
+}
+
+/* Of the old value's type. A wrong number stays text, for the config's own checks to name. */
+static json_t *parse_like(const json_t *old, const char *text) {
+    if (json_is_boolean(old)) {
+        bool yes =
+            strcasecmp(text, "true") == 0 || strcasecmp(text, "yes") == 0 || strcmp(text, "1") == 0;
+        bool no =
+            strcasecmp(text, "false") == 0 || strcasecmp(text, "no") == 0 || strcmp(text, "0") == 0;
+        return yes || no ? json_boolean(yes) : NULL;
+    }
+    json_t *number = json_is_string(old) ? NULL : json_loads(text, JSON_DECODE_ANY, NULL);
+    if (json_is_integer(number) && !json_is_integer(old)) { /* Transformers checks the type */
+        json_t *real = json_real(json_number_value(number));
+        json_decref(number);
+        return real;
+    }
+    return number ? number : json_string(text);
+}
+
+static bool fail_unknown(json_t *config, const char *name, Error *error) {
+    Bytes known = {0};
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (config, key, value) {
+        bytes_printf(&known, "%s%s", known.size ? ", " : "", key);
+    }
+    error_set(error, ERROR_INPUT, "\"%s\" is not a setting of this model; it has: %s", name,
+              bytes_text(&known));
+    bytes_free(&known);
+    return false;
+}
+
+static bool apply_one(json_t *config, char *item, Error *error) {
+    char *sign = strchr(item, '=');
+    if (!sign) {
+        return FAIL_INPUT(error, "\"%s\" is not of the form name=value", item);
+    }
+    *sign = '\0';
+    const char *name = trim(item);
+    const json_t *old = json_object_get(config, name);
+    if (!old) {
+        return fail_unknown(config, name, error);
+    }
+    return json_object_set_new(config, name, parse_like(old, trim(sign + 1))) == 0 ||
+           FAIL_INPUT(error, "%s cannot be \"%s\"", name, sign + 1);
+}
+
+bool overrides_apply(json_t *config, const char *list, Error *error) {
+    char *copy = strdup(list);
+    bool ok = copy || FAIL_MEMORY(error);
+    char *rest = NULL;
+    for (char *item = ok ? strtok_r(copy, ",", &rest) : NULL; ok && item;
+         item = strtok_r(NULL, ",", &rest)) {
+        ok = apply_one(config, item, error);
+    }
+    free(copy);
+    if (!ok) {
+        error_prefix(error, "--config_overrides: ");
+    }
+    return ok;
 }

@@ -22,4 +22,7 @@ int64_t config_count(ConfigReader *reader, const char *key, int64_t otherwise, i
 double config_fraction(ConfigReader *reader, const char *key, double otherwise);
 const char *config_name(ConfigReader *reader, const char *key, const char *otherwise);
 
+/* Applies --config_overrides, such as "n_layers=2,dropout=0.2". Each key must be in the config. */
+bool overrides_apply(json_t *config, const char *list, Error *error);
+
 #endif

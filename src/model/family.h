@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "model/config.h"
+#include "model/nn/attention.h"
 #include "model/nn/layers.h"
 
 /* Keys of config.json; NULL where the family has no such setting. */

@@ -4,7 +4,6 @@
 
 #include "base/json.h"
 #include "base/strings.h"
-#include "model/overrides.h"
 #include "model/t5/config.h"
 #include "model/t5/stack.h"
 

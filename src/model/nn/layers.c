@@ -1,43 +1,9 @@
 #include "model/nn/layers.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "base/random.h"
 #include "base/strings.h"
-
-Scope scope_enter(Scope scope, const char *format, ...) {
-    size_t used = strlen(scope.path);
-    va_list arguments;
-    va_start(arguments, format);
-    used += (size_t)vsnprintf(scope.path + used, sizeof scope.path - used, format, arguments);
-    va_end(arguments);
-    if (used + 2 > sizeof scope.path) {
-        graph_fail(scope.graph, "the module name %s is too long", scope.path);
-    } else {
-        memcpy(scope.path + used, ".", 2);
-    }
-    return scope;
-}
-
-Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims dims) {
-    char full[2 * sizeof scope.path];
-    snprintf(full, sizeof full, "%s%s", scope.path, name);
-    const Parameters *known = scope.collected ? scope.collected : scope.parameters;
-    size_t index = parameters_find(known, full);
-    bool is_new = index == parameters_count(known);
-    if (!scope.collected) {
-        return is_new ? graph_fail(scope.graph, "there is no parameter %s", full)
-                      : scope.weights[index];
-    }
-    if (is_new &&
-        !parameters_add(scope.collected, (Parameter){full, dims, kind, scope.in_head, false})) {
-        return graph_fail(scope.graph, "out of memory");
-    }
-    return graph_input(scope.graph, (Shape){DTYPE_F32, dims});
-}
 
 Tensor layer_boundary(Scope scope, Tensor x) {
     return scope.recomputes ? tensor_checkpoint(x) : x;
@@ -205,46 +171,4 @@ Tensor layer_dropout_at(Scope scope, Tensor x, double rate, Tensor keys, Tensor 
 Tensor layer_dropout(Scope scope, Tensor x, double rate, Tensor keys) {
     return layer_dropout_at(scope, x, rate, keys,
                             graph_iota(scope.graph, DTYPE_U32, tensor_size(x, -1)));
-}
-
-/* Scores are [rows, heads, queries, keys]; these two lay a [rows, length] tensor along them. */
-static Tensor of_query(Tensor x) {
-    return tensor_reshape(x, DIMS(tensor_size(x, 0), 1, tensor_size(x, 1), 1));
-}
-
-static Tensor of_key(Tensor x) {
-    return tensor_reshape(x, DIMS(tensor_size(x, 0), 1, 1, tensor_size(x, 1)));
-}
-
-static Tensor split_heads(Scope scope, Tensor x, int64_t heads, RowPlaces rows) {
-    return tensor_reshape(tensor_convert(x, scope.compute),
-                          DIMS(tensor_size(rows.segments, 0), tensor_size(rows.segments, 1), heads,
-                               tensor_size(x, 1) / heads));
-}
-
-Tensor layer_attention(Scope scope, Attention attention, RowPlaces rows) {
-    RowPlaces others = attention.attended ? *attention.attended : rows;
-    Dims flat = tensor_shape(attention.query).dims;
-    int64_t head_size = tensor_size(attention.query, 1) / attention.heads;
-    Tensor scaled = attention.unscaled ? attention.query
-                                       : tensor_times(attention.query, 1 / sqrt((double)head_size));
-    Tensor query = split_heads(scope, scaled, attention.heads, rows);
-    Tensor key = split_heads(scope, attention.key, attention.heads, others);
-    Tensor value = split_heads(scope, attention.value, attention.heads, others);
-
-    Tensor scores = tensor_convert(tensor_einsum("rqhd,rkhd->rhqk", query, key), DTYPE_F32);
-    scores = attention.bias ? tensor_add(scores, attention.bias) : scores;
-    Tensor visible = tensor_compare(of_query(rows.segments), EQUAL, of_key(others.segments));
-    Tensor weights =
-        layer_softmax(tensor_select(visible, scores, tensor_scalar(scores, HIDDEN_SCORE)));
-
-    Tensor head = tensor_reshape(graph_iota(scope.graph, DTYPE_U32, attention.heads),
-                                 DIMS(attention.heads, 1, 1));
-    Tensor positions = tensor_convert(of_key(others.positions), DTYPE_U32);
-    Tensor features = tensor_add(tensor_times(positions, (double)attention.heads), head);
-    weights = layer_dropout_at(scope, weights, attention.dropout, of_query(rows.keys), features);
-
-    Tensor context =
-        tensor_einsum("rhqk,rkhd->rqhd", tensor_convert(weights, scope.compute), value);
-    return tensor_reshape(context, flat);
 }

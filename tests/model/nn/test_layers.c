@@ -1,6 +1,7 @@
 /* What the comparisons with Transformers leave out: dropout, other activations and ties. */
 #include <math.h>
 
+#include "model/nn/attention.h"
 #include "model/nn/layers.h"
 #include "support/execute.h"
 #include "support/support.h"

@@ -1,0 +1,31 @@
+/* A place in a model's tree of modules, and the parameters there. */
+#ifndef PACKTRAIN_MODEL_NN_SCOPE_H
+#define PACKTRAIN_MODEL_NN_SCOPE_H
+
+#include "graph/graph.h"
+#include "model/parameters.h"
+
+/* One run through a model's formulas, at some place in its tree of modules.
+ * Layers name their parameters where they use them. A first pass, without `weights`, collects the
+ * names, so there is no separate list to keep in step with the formulas. */
+typedef struct {
+    Graph *graph;
+    DType compute; /* of activations and products; norms and softmax are always f32 */
+    bool training; /* with dropout */
+    bool recomputes;
+    /* XLA's CPU products copy their right operand value by value. With few tokens, that takes
+     * longer than multiplying, so the weights then go on the left. */
+    bool weights_lead;
+    const Parameters *parameters;
+    const Tensor *weights; /* f32, one for each parameter */
+    Parameters *collected; /* instead of those two, in the first pass */
+    bool in_head;
+    char path[160]; /* such as "bert.encoder.layer.0." */
+} Scope;
+
+/* The scope of a module within this one. */
+Scope scope_enter(Scope scope, const char *format, ...) PRINTF_LIKE(2);
+
+Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims dims);
+
+#endif
