@@ -79,8 +79,8 @@ void results_warn_if_unfinished(const TaskSetup *setup) {
 /* Transformers' estimate: 6 for each token and each weight outside the embeddings. */
 double results_count_operations(const Model *model, Totals totals) {
     const ModelConfig *config = &model->config;
-    double tables =
-        (double)((config->vocabulary + config->positions + config->token_types) * config->hidden);
+    double tables = (double)((config->vocabulary + config->positions + config->token_types) *
+                             config->embedding_size);
     return 6 * (double)totals.real_tokens *
            ((double)parameters_total_size(&model->parameters) - tables);
 }

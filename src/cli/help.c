@@ -2,8 +2,8 @@
 #include "commands.h"
 
 static const char USAGE[] =
-    "Trains BERT, DistilBERT, RoBERTa, XLM-R and T5 on a TPU, GPU or CPU, with the flags of\n"
-    "Hugging Face's example scripts.\n"
+    "Trains Transformer models on a TPU, GPU or CPU, with the flags of Hugging Face's example\n"
+    "scripts.\n"
     "\n"
     "Usage:\n"
     "  packtrain classify FLAGS          Classes or numbers for texts and pairs of texts\n"

@@ -42,6 +42,32 @@ const char *config_name(ConfigReader *reader, const char *key, const char *other
     return json_is_string(value) ? json_string_value(value) : otherwise;
 }
 
+Activation config_activation(ConfigReader *reader, const char *key, const char *otherwise) {
+    const char *name = config_name(reader, key, otherwise);
+    Activation activation = activation_named(name);
+    if (reader->ok && !activation) {
+        reader->ok = FAIL_INPUT(
+            reader->error,
+            "the activation \"%s\" is not supported; gelu, gelu_new, relu and silu are", name);
+    }
+    return activation;
+}
+
+bool config_refuse_variants(ConfigReader *reader) {
+    const char *positions = config_name(reader, "position_embedding_type", "absolute");
+    const char *unsupported = !string_equal(positions, "absolute") ? "position_embedding_type"
+                              : json_is_true(config_value(reader, "is_decoder")) ? "is_decoder"
+                              : json_object_size(config_value(reader, "pruned_heads")) > 0
+                                  ? "pruned_heads"
+                              : config_value(reader, "quantization_config") ? "quantization_config"
+                                                                            : NULL;
+    if (unsupported) {
+        return FAIL_INPUT(reader->error,
+                          "this setting of %s is not supported; use a standard model", unsupported);
+    }
+    return reader->ok;
+}
+
 static char *trim(char *text) {
     size_t size = 0;
     text += string_trim(text, &size) - text;
@@ -49,7 +75,8 @@ static char *trim(char *text) {
     return text;
 }
 
-/* Of the old value's type. A wrong number stays text, for the config's own checks to name. */
+/* Parses `text` as the old value's type. What is no number stays a string, which reading the config
+ * then refuses by the key's name. */
 static json_t *parse_like(const json_t *old, const char *text) {
     if (json_is_boolean(old)) {
         bool yes =
@@ -95,7 +122,7 @@ static bool apply_one(json_t *config, char *item, Error *error) {
            FAIL_INPUT(error, "%s cannot be \"%s\"", name, sign + 1);
 }
 
-bool overrides_apply(json_t *config, const char *list, Error *error) {
+bool config_override(json_t *config, const char *list, Error *error) {
     char *copy = strdup(list);
     bool ok = copy || FAIL_MEMORY(error);
     char *rest = NULL;

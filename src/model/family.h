@@ -1,87 +1,112 @@
-/* What tells the families apart: names in config.json and in the weights. */
+/* All that differs between families of models. Each has a folder, and a line in families.def. */
 #ifndef PACKTRAIN_MODEL_FAMILY_H
 #define PACKTRAIN_MODEL_FAMILY_H
 
-#include <jansson.h>
-
+#include "base/hash.h"
 #include "model/config.h"
+#include "model/cost.h"
 #include "model/nn/attention.h"
-#include "model/nn/layers.h"
+#include "model/nn/kv_cache.h"
+#include "model/parameters.h"
+#include "store/weights.h"
 
-/* Keys of config.json; NULL where the family has no such setting. */
-typedef struct {
-    const char *hidden, *layers, *heads, *intermediate, *token_types;
-    const char *activation, *norm_epsilon;
-    const char *dropout, *attention_dropout, *token_dropout, *sequence_dropout;
-} ConfigKeys;
+typedef enum { FORM_ENCODER, FORM_ENCODER_DECODER } Form;
 
-/* Module names; all but the first are within a layer. */
-typedef struct {
-    const char *layers;
-    const char *query, *key, *value, *attention_output, *attention_norm;
-    const char *expand, *contract, *output_norm;
-} ModuleNames;
-
-/* The masked language model's head. */
-typedef struct {
-    const char *transform, *norm, *decoder;
-    const char *tied_bias;  /* the module that has the decoder's bias when its weight is tied */
-    const char *activation; /* NULL: that of the layers */
-} MaskedHeadNames;
-
-/* The head for whole texts: a dense layer on the first token, then the classifier. */
-typedef struct {
-    const char *pooler, *activation, *classifier;
-    bool drops_input;
-    double default_dropout; /* negative: that of the layers */
-} SequenceHeadNames;
+/* What a task asks of a model. */
+typedef enum {
+    HEAD_TOKEN,    /* a label for each target */
+    HEAD_SEQUENCE, /* a label for each example, whose one target is its first token */
+    HEAD_MASKED,   /* the token that was masked at each target */
+    HEAD_SEQ2SEQ,  /* the next token, at each token of the decoder */
+    HEAD_KINDS,
+} HeadKind;
 
 typedef struct {
-    const char *model_type;
-    const char *class_prefix; /* of Transformers' classes */
-    /* The rest, but for has_decoder, is for encoders. */
-    const char *root; /* the body's module */
-    int64_t default_layers, default_vocabulary;
-    bool has_decoder;
-    bool drops_attention_output;
-    bool counts_from_pad; /* positions follow the pad token's id, 1 by default, and skip pads */
-    const ConfigKeys *keys;
-    const ModuleNames *modules;
-    const MaskedHeadNames *masked_head;
-    const SequenceHeadNames *sequence_head;
-} Family;
+    Tensor tokens; /* [rows, length], like the types */
+    Tensor types;
+    RowPlaces rows;
+    Tensor targets;        /* the slots whose output is wanted, unless there is a decoder */
+    Tensor decoder_tokens; /* [rows, target length]; a row attends to the same row of `tokens` */
+    RowPlaces decoder_rows;
+} ModelInputs;
+
+/* Logits, [targets, labels] in f32. A head that predicts tokens has the vocabulary for labels. */
+typedef Tensor HeadFunction(Scope model, const ModelConfig *config, States states, int64_t labels);
 
 typedef struct {
-    int64_t decoder_layers, head_size;
-    int64_t buckets, max_distance; /* of the relative position bias */
-    int64_t start_token, end_token;
-    bool gated;         /* the feed-forward sublayer, as in v1.1 */
-    bool scales_output; /* before the head, as in the original */
-} T5Config;
+    /* For each kind of attention, the cache has that many arrays of the compute type. */
+    size_t (*cache_count)(const ModelConfig *config);
+    Dims (*cache_dims)(const ModelConfig *config, CacheSize size, AttentionKind kind);
+    /* Encodes sources into their cache slots. Replaces each of `sources`. */
+    void (*prefill)(Scope model, const ModelConfig *config, CacheSize size, NewSources inputs,
+                    Tensor *sources);
+    /* The logits of the tokens after `next`, [slots x beams, vocabulary]. Replaces each of `past`.
+     */
+    Tensor (*advance)(Scope model, const ModelConfig *config, CacheSize size, NextTokens next,
+                      const Tensor *sources, Tensor *past);
+} Generation;
 
-/* A new setting must also go into model_hash. */
+/* The modules that hold numbered layers, such as "encoder.layer". An unused entry is zero. */
 typedef struct {
-    const Family *family;
-    int64_t vocabulary, positions, token_types;
-    int64_t hidden, layers, heads, intermediate;
-    int64_t pad_token; /* negative when there is none */
-    Activation activation;
-    double norm_epsilon, initial_deviation;
-    double dropout, attention_dropout, token_dropout, sequence_dropout;
-    bool ties_decoder; /* the head that predicts tokens is the word table */
-    T5Config t5;       /* zero for an encoder; T5 in turn has no positions and no token types */
-} ModelConfig;
+    struct {
+        const char *module;
+        int64_t layers;
+    } at[2];
+} LayerLists;
 
-/* The row of the position table that an example's first token takes. */
-int64_t config_first_position(const ModelConfig *config);
+/* Every `model` is the scope of the whole model. A member may be NULL only where it says so. */
+struct Family {
+    const char *model_type;        /* in config.json */
+    const char *class_prefix;      /* of Transformers' classes */
+    const char *name;              /* for messages, like the next two */
+    const char *example;           /* a model on the hub */
+    const char *embeddings_module; /* as --freeze names it */
+    /* How the hub names start of models that need a task prefix in each source. Ends with NULL. */
+    const char *prefixed_models[3];
+    Form form;
+    bool overflows_in_fp16;
+    const void *variant; /* for functions that several families share; or NULL */
 
-/* A new config.json that spells out every setting we read. */
-json_t *family_default_config(const char *model_type, Error *error);
+    size_t own_config_size;
+    /* Fills the config and its zeroed `own`. Absent keys get Transformers' defaults. */
+    bool (*read_config)(ConfigReader *reader, ModelConfig *config);
+    /* Adds the settings that model_hash does not. Checkpoints keep the result. */
+    void (*hash_config)(const ModelConfig *config, Hash *hash);
+    /* Sets every key that --config_overrides may change. Only for a family with a masked head. */
+    bool (*write_defaults)(const ModelConfig *config, json_t *json);
+    /* Sets keys that a saved config.json needs beyond those that were read; or NULL. */
+    bool (*complete_saved_config)(const ModelConfig *config, json_t *json);
+    /* The most tokens in an example; NULL if there is no limit. */
+    size_t (*max_length)(const ModelConfig *config);
 
-/* Absent keys get Transformers' defaults. The caller adds the file's name to an error. */
-bool family_read_config(const json_t *json, ModelConfig *config, Error *error);
+    /* The last layer's output at the targets. */
+    States (*body)(Scope model, const ModelConfig *config, ModelInputs inputs);
+    HeadFunction *heads[HEAD_KINDS];                         /* NULL for each that it lacks */
+    const Generation *generation;                            /* or NULL */
+    Cost (*cost)(const ModelConfig *config, MicroStep step); /* of the body */
 
-bool family_read_activation(ConfigReader *reader, const char *key, const char *otherwise,
-                            ModelConfig *config);
+    /* The tensor that holds a parameter, under any name that files have for it; NULL for none. */
+    const StoredTensor *(*find_stored)(const ModelConfig *config, const Weights *weights,
+                                       const char *name);
+    /* Whether the stored head is tied to the word embeddings; NULL if config.json tells. */
+    bool (*find_tie)(const ModelConfig *config, const Weights *weights, bool *ties, Error *error);
+    LayerLists (*layer_lists)(const ModelConfig *config);
+    /* The first values of a parameter that is not stored. */
+    void (*initialise)(const ModelConfig *config, const Parameter *parameter, uint64_t seed,
+                       float *values);
+};
+
+#define FAMILY(name) extern const Family name;
+#include "model/families.def"
+#undef FAMILY
+
+/* By the model_type of a config.json, which may be NULL. */
+const Family *family_named(const char *model_type, Error *error);
+
+/* The first in the list. Every kind of head has one. */
+const Family *family_with_head(HeadKind head);
+
+/* How the names of Transformers' classes with this head end, such as "ForMaskedLM". */
+const char *head_class_suffix(HeadKind head);
 
 #endif

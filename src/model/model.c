@@ -4,10 +4,8 @@
 
 #include "base/json.h"
 #include "base/strings.h"
-#include "model/t5/config.h"
-#include "model/t5/stack.h"
 
-/* Of the folder that a run leaves. Models from elsewhere have no such key. */
+/* The version of the folder that a run saves. Models from elsewhere have no such key. */
 static const char FORMAT_KEY[] = "packtrain_format_version";
 enum { FORMAT_VERSION = 1 };
 static const char LENGTH_KEY[] = "packtrain_max_seq_length";
@@ -42,12 +40,23 @@ static bool read_labels(Model *model, Error *error) {
     }
     /* Transformers leaves out id2label when it is the default one. */
     bool classifies =
-        model_was_saved_with(model, &TOKEN_HEAD) || model_was_saved_with(model, &SEQUENCE_HEAD);
+        model_was_saved_with(model, HEAD_TOKEN) || model_was_saved_with(model, HEAD_SEQUENCE);
     if (classifies && json_array_size(model->stored_labels) == 0) {
         json_decref(model->stored_labels);
         model->stored_labels = json_pack("[s, s]", "LABEL_0", "LABEL_1");
     }
     return model->stored_labels || FAIL_MEMORY(error);
+}
+
+static bool read_config(Model *model, Error *error) {
+    const Family *family =
+        family_named(json_string_value(json_object_get(model->json, "model_type")), error);
+    if (!family) {
+        return false;
+    }
+    model->config = (ModelConfig){.family = family, .own = calloc(1, family->own_config_size)};
+    ConfigReader reader = {model->json, error, true};
+    return model->config.own ? family->read_config(&reader, &model->config) : FAIL_MEMORY(error);
 }
 
 /* Takes over the JSON, which may be NULL after an error. */
@@ -61,7 +70,7 @@ static Model *model_of(json_t *json, Error *error) {
     model->json = json;
     bool ok = json_integer_value(json_object_get(json, FORMAT_KEY)) > FORMAT_VERSION
                   ? FAIL_INPUT(error, "a newer packtrain saved this model; upgrade to open it")
-                  : family_read_config(json, &model->config, error) && read_labels(model, error);
+                  : read_config(model, error) && read_labels(model, error);
     if (!ok) {
         model_close(model);
         return NULL;
@@ -83,13 +92,30 @@ Model *model_open(Repo *repo, Error *error) {
     return model;
 }
 
+/* A new config.json that spells out the family's default settings. */
+static json_t *default_config(const char *type, Error *error) {
+    json_t *bare = json_pack("{s:s}", "model_type", type);
+    Model *model = bare || FAIL_MEMORY(error) ? model_of(bare, error) : NULL;
+    const Family *family = model ? model->config.family : NULL;
+    bool ok = family &&
+              (family->heads[HEAD_MASKED] ||
+               FAIL_INPUT(error, "%s has no masked language model; use bert or roberta", type)) &&
+              (family->write_defaults(&model->config, model->json) || FAIL_MEMORY(error));
+    if (!ok) {
+        error_prefix(error, "--model_type: ");
+    }
+    json_t *json = ok ? json_incref(model->json) : NULL;
+    model_close(model);
+    return json;
+}
+
 Model *model_from_scratch(const char *type, const char *overrides, int64_t vocabulary,
                           int64_t pad_token, Error *error) {
-    json_t *json = family_default_config(type, error);
+    json_t *json = default_config(type, error);
     json_t *fitted = json_pack("{s:I, s:o}", "vocab_size", (json_int_t)vocabulary, "pad_token_id",
                                pad_token < 0 ? json_null() : json_integer(pad_token));
     bool ok = json && (json_object_update(json, fitted) == 0 || FAIL_MEMORY(error)) &&
-              (!overrides || overrides_apply(json, overrides, error));
+              (!overrides || config_override(json, overrides, error));
     json_decref(fitted);
     if (!ok) {
         json_decref(json);
@@ -103,7 +129,16 @@ Model *model_from_scratch(const char *type, const char *overrides, int64_t vocab
 }
 
 size_t model_max_length(const Model *model) {
-    return (size_t)(model->config.positions - config_first_position(&model->config));
+    const Family *family = model->config.family;
+    return family->max_length ? family->max_length(&model->config) : 0;
+}
+
+bool model_expects_prefix(const Model *model, const char *name) {
+    const char *const *start = model->config.family->prefixed_models;
+    while (*start && !string_starts_with(name, *start)) {
+        start++;
+    }
+    return *start != NULL;
 }
 
 void model_grow_vocabulary(Model *model, int64_t size) {
@@ -117,15 +152,16 @@ void model_close(Model *model) {
         json_decref(model->labels);
         json_decref(model->class_rows);
         parameters_free(&model->parameters);
+        free(model->config.own);
         free(model);
     }
 }
 
-bool model_was_saved_with(const Model *model, const Head *head) {
+bool model_was_saved_with(const Model *model, HeadKind head) {
     const char *name =
         json_string_value(json_array_get(json_object_get(model->json, "architectures"), 0));
-    return head->needs_decoder ? model->config.family->has_decoder
-                               : name && string_ends_with(name, head->class_suffix);
+    return head == HEAD_SEQ2SEQ ? model->config.family->form == FORM_ENCODER_DECODER
+                                : name && string_ends_with(name, head_class_suffix(head));
 }
 
 bool model_names_labels(const Model *model) {
@@ -133,13 +169,45 @@ bool model_names_labels(const Model *model) {
     return first && !string_equal(first, "LABEL_0");
 }
 
-Tensor model_logits(const Model *model, Scope scope, ModelInputs inputs) {
-    scope.parameters = &model->parameters;
-    States states =
-        (model->config.family->has_decoder ? t5_run : encoder_run)(scope, &model->config, inputs);
+static Tensor run(const Model *model, Scope scope, ModelInputs inputs) {
+    const Family *family = model->config.family;
+    States states = family->body(scope, &model->config, inputs);
     scope.in_head = true;
-    return model->head->logits(scope, &model->config, states,
-                               (int64_t)json_array_size(model->labels));
+    return family->heads[model->head](scope, &model->config, states,
+                                      (int64_t)json_array_size(model->labels));
+}
+
+Tensor model_logits(const Model *model, Scope scope, ModelInputs inputs) {
+    return run(model, parameters_bind(&model->parameters, scope), inputs);
+}
+
+size_t model_cache_count(const Model *model) {
+    return model->config.family->generation->cache_count(&model->config);
+}
+
+Dims model_cache_dims(const Model *model, CacheSize size, AttentionKind kind) {
+    return model->config.family->generation->cache_dims(&model->config, size, kind);
+}
+
+void model_prefill(const Model *model, Scope scope, CacheSize size, NewSources inputs,
+                   Tensor *sources) {
+    model->config.family->generation->prefill(parameters_bind(&model->parameters, scope),
+                                              &model->config, size, inputs, sources);
+}
+
+Tensor model_advance(const Model *model, Scope scope, CacheSize size, NextTokens next,
+                     const Tensor *sources, Tensor *past) {
+    return model->config.family->generation->advance(parameters_bind(&model->parameters, scope),
+                                                     &model->config, size, next, sources, past);
+}
+
+Cost model_cost(const Model *model, MicroStep step) {
+    const ModelConfig *config = &model->config;
+    size_t outputs = model->labels ? json_array_size(model->labels) : (size_t)config->vocabulary;
+    double logits = (double)(step.targets * outputs);
+    double width = (double)(model->labels ? config->hidden : config->embedding_size);
+    Cost head = {6 * logits * width, logits * (double)(sizeof(float) + dtype_size(step.compute))};
+    return cost_add(config->family->cost(config, step), head);
 }
 
 static bool collect_parameters(Model *model, Error *error) {
@@ -152,13 +220,13 @@ static bool collect_parameters(Model *model, Error *error) {
     Tensor token = graph_input(graph, (Shape){DTYPE_I32, DIMS(1, 1)});
     RowPlaces row = {token, token, tensor_convert(token, DTYPE_U32)};
     ModelInputs inputs = {token, token, row, tensor_reshape(token, DIMS(1)), token, row};
-    model_logits(model, (Scope){.graph = graph, .collected = &model->parameters}, inputs);
+    run(model, parameters_collect(&model->parameters, graph), inputs);
     bool ok = graph_check(graph, error);
     graph_free(graph);
     return ok;
 }
 
-bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *error) {
+bool model_attach_head(Model *model, HeadKind head, json_t *labels, Error *error) {
     model->head = head;
     model->labels = json_incref(labels);
     return collect_parameters(model, error);
@@ -175,14 +243,12 @@ const char *model_label(const Model *model, size_t id) {
 
 void model_hash(const Model *model, Hash *hash) {
     const ModelConfig *config = &model->config;
-    const T5Config *t5 = &config->t5;
     const double reals[] = {config->norm_epsilon, config->dropout, config->attention_dropout,
                             config->token_dropout, config->sequence_dropout};
-    const int64_t integers[] = {config->heads,    config->pad_token, config->ties_decoder,
-                                t5->max_distance, t5->start_token,   t5->end_token,
-                                t5->scales_output};
+    const int64_t integers[] = {config->heads, config->pad_token, config->ties_decoder};
     hash_add(hash, reals, sizeof reals);
     hash_add(hash, integers, sizeof integers);
+    config->family->hash_config(config, hash);
     hash_add_text(hash, config->family->model_type);
     hash_add_text(hash, activation_name(config->activation));
     hash_add_text(hash, model->problem_type);
@@ -220,20 +286,21 @@ bool model_save_config(const Model *model, const char *folder, Error *error) {
     static const char *const OUTDATED[] = {"_name_or_path", "_num_labels", "num_labels",
                                            "id2label",      "label2id",    "problem_type",
                                            "auto_map"};
+    const Family *family = model->config.family;
     json_t *json = json_copy(model->json);
     for (size_t i = 0; i < COUNT_OF(OUTDATED); i++) {
         json_object_del(json, OUTDATED[i]);
     }
     /* Transformers 4 reads torch_dtype, and 5 reads dtype. */
-    json_t *changes =
-        json_pack("{s:[s+], s:I, s:s*, s:s, s:s, s:I, s:i}", "architectures",
-                  model->config.family->class_prefix, model->head->class_suffix, "vocab_size",
-                  (json_int_t)model->config.vocabulary, "problem_type", model->problem_type,
-                  "dtype", "float32", "torch_dtype", "float32", LENGTH_KEY,
-                  (json_int_t)model->trained_length, FORMAT_KEY, FORMAT_VERSION);
-    bool failed = json_object_update_new(json, changes) != 0 ||
-                  (model->labels && !put_labels(json, model->labels)) ||
-                  (model->config.family->has_decoder && !t5_describe_head(&model->config, json));
+    json_t *changes = json_pack(
+        "{s:[s+], s:I, s:s*, s:s, s:s, s:I, s:i}", "architectures", family->class_prefix,
+        head_class_suffix(model->head), "vocab_size", (json_int_t)model->config.vocabulary,
+        "problem_type", model->problem_type, "dtype", "float32", "torch_dtype", "float32",
+        LENGTH_KEY, (json_int_t)model->trained_length, FORMAT_KEY, FORMAT_VERSION);
+    bool failed =
+        json_object_update_new(json, changes) != 0 ||
+        (model->labels && !put_labels(json, model->labels)) ||
+        (family->complete_saved_config && !family->complete_saved_config(&model->config, json));
     Path path;
     bool ok = failed ? FAIL_MEMORY(error)
                      : path_format(&path, error, "%s/config.json", folder) &&

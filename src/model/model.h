@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 #include "base/hash.h"
-#include "model/bert/heads.h"
+#include "model/family.h"
 #include "store/hub.h"
 
 enum { MAX_LABELS = 100000 };
@@ -21,8 +21,9 @@ typedef struct {
      * class's row in that layer, or an empty one for a new layer. The model owns it. */
     json_t *class_rows;
     const char *problem_type; /* to be saved; NULL for none */
-                              /* These three are set by model_attach_head. */
-    const Head *head;
+
+    /* These three are set by model_attach_head. */
+    HeadKind head;
     json_t *labels;
     Parameters parameters;
 } Model;
@@ -34,24 +35,27 @@ Model *model_from_scratch(const char *type, const char *overrides, int64_t vocab
                           int64_t pad_token, Error *error);
 void model_close(Model *model);
 
-/* The most tokens that an encoder's example can have. */
+/* The most tokens that an example can have; 0 if the family sets no limit. */
 size_t model_max_length(const Model *model);
 
-/* Before the head is attached. */
+/* Whether the hub's model of this name was trained with a prefix that names the task. */
+bool model_expects_prefix(const Model *model, const char *name);
+
+/* Call it before the head is attached. */
 void model_grow_vocabulary(Model *model, int64_t size);
 
-/* Whether config.json names a class with this head. T5 has but the one. */
-bool model_was_saved_with(const Model *model, const Head *head);
+/* Whether config.json names a class with this head. An encoder-decoder always has its own. */
+bool model_was_saved_with(const Model *model, HeadKind head);
 
 /* Whether the stored labels are real names, and not LABEL_0, LABEL_1 and so on. */
 bool model_names_labels(const Model *model);
 
-/* Call it once. `labels` is an array of names, of which the model keeps a reference;
- * it is NULL for a head that predicts tokens. */
-bool model_attach_head(Model *model, const Head *head, json_t *labels, Error *error);
+/* Call it once, with a head that the family has. `labels` is an array of names, of which the model
+ * keeps a reference; it is NULL for a head that predicts tokens. */
+bool model_attach_head(Model *model, HeadKind head, json_t *labels, Error *error);
 
-/* Afterwards: makes such a head share the word table or have its own, and so renumbers the
- * parameters. */
+/* Makes an attached head that predicts tokens use the word embeddings, or a matrix of its own.
+ * This renumbers the parameters. */
 bool model_tie_head(Model *model, bool ties, Error *error);
 
 const char *model_label(const Model *model, size_t id);
@@ -62,6 +66,17 @@ void model_hash(const Model *model, Hash *hash);
 
 /* [targets, labels]. The scope must have the weights. */
 Tensor model_logits(const Model *model, Scope scope, ModelInputs inputs);
+
+/* The family's Generation, for a model that has one. */
+size_t model_cache_count(const Model *model);
+Dims model_cache_dims(const Model *model, CacheSize size, AttentionKind kind);
+void model_prefill(const Model *model, Scope scope, CacheSize size, NewSources inputs,
+                   Tensor *sources);
+Tensor model_advance(const Model *model, Scope scope, CacheSize size, NextTokens next,
+                     const Tensor *sources, Tensor *past);
+
+/* Of the body and the head. */
+Cost model_cost(const Model *model, MicroStep step);
 
 /* Writes config.json, keeping the keys that we do not know. */
 bool model_save_config(const Model *model, const char *folder, Error *error);

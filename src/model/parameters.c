@@ -28,13 +28,43 @@ const Parameter *parameters_at(const Parameters *parameters, size_t index) {
     return &BYTES_ITEMS(&parameters->items, Parameter)[index];
 }
 
-size_t parameters_find(const Parameters *parameters, const char *name) {
+/* parameters_count for an unknown name. */
+static size_t index_of(const Parameters *parameters, const char *name) {
     size_t index = 0;
     while (index < parameters_count(parameters) &&
            !string_equal(parameters_at(parameters, index)->name, name)) {
         index++;
     }
     return index;
+}
+
+static Tensor find_weight(const Scope *scope, const char *name, ParameterKind kind, Dims dims) {
+    (void)kind;
+    (void)dims;
+    size_t index = index_of(scope->parameters, name);
+    return index < parameters_count(scope->parameters)
+               ? scope->weights[index]
+               : graph_fail(scope->graph, "there is no parameter %s", name);
+}
+
+Scope parameters_bind(const Parameters *parameters, Scope scope) {
+    scope.look_up = find_weight;
+    scope.parameters = (void *)parameters; /* find_weight only reads them */
+    return scope;
+}
+
+static Tensor collect(const Scope *scope, const char *name, ParameterKind kind, Dims dims) {
+    Parameters *parameters = scope->parameters;
+    bool is_new = index_of(parameters, name) == parameters_count(parameters);
+    if (is_new &&
+        !parameters_add(parameters, (Parameter){name, dims, kind, scope->in_head, false})) {
+        return graph_fail(scope->graph, "out of memory");
+    }
+    return graph_input(scope->graph, (Shape){DTYPE_F32, dims});
+}
+
+Scope parameters_collect(Parameters *parameters, Graph *graph) {
+    return (Scope){.graph = graph, .look_up = collect, .parameters = parameters};
 }
 
 size_t parameters_total_size(const Parameters *parameters) {

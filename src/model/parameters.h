@@ -5,14 +5,7 @@
 #include "base/arena.h"
 #include "base/bytes.h"
 #include "base/error.h"
-#include "base/shape.h"
-
-typedef enum {
-    PARAMETER_MATRIX, /* starts normal; the only kind that weight decay applies to */
-    PARAMETER_TABLE,  /* starts normal */
-    PARAMETER_BIAS,   /* starts at zero */
-    PARAMETER_SCALE,  /* starts at one */
-} ParameterKind;
+#include "model/nn/scope.h"
 
 typedef struct {
     const char *name;
@@ -35,8 +28,11 @@ void parameters_free(Parameters *parameters);
 size_t parameters_count(const Parameters *parameters);
 const Parameter *parameters_at(const Parameters *parameters, size_t index);
 
-/* parameters_count for an unknown name. */
-size_t parameters_find(const Parameters *parameters, const char *name);
+/* `scope`, with its weights named by these parameters, in order. It borrows them. */
+Scope parameters_bind(const Parameters *parameters, Scope scope);
+
+/* A scope without weights, which adds each parameter that a layer asks it for. */
+Scope parameters_collect(Parameters *parameters, Graph *graph);
 
 /* The number of values in all of them, and in the largest. */
 size_t parameters_total_size(const Parameters *parameters);
@@ -45,9 +41,8 @@ size_t parameters_largest_size(const Parameters *parameters);
 /* The number of values that are not frozen, in the head or in the body. */
 size_t parameters_trained_size(const Parameters *parameters, bool in_head);
 
-/* Freezes those in the modules of a list such as "embeddings,layer.[0-5]". An item is a shell
- * pattern for whole parts of a dotted name, or "body". Each must match, and something must be left.
- */
+/* Freezes the modules of a list such as "embeddings,layer.[0-5]". An item is "body", or a shell
+ * pattern for whole parts of a dotted name. Fails if one matches nothing, or all is frozen. */
 bool parameters_freeze(Parameters *parameters, const char *patterns, Error *error);
 
 /* The values of a new parameter depend only on its name and the seed. */

@@ -4,9 +4,6 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "model/t5/weights.h"
-
-static const char WORD_TABLE[] = ".word_embeddings.weight";
 
 struct Pretrained {
     const Model *model;
@@ -15,56 +12,6 @@ struct Pretrained {
     const StoredTensor **sources; /* for each parameter; NULL for a new one */
     Digest *digests;              /* of each source; empty until it is read */
 };
-
-/* Files from TensorFlow's time call a norm's weight and bias gamma and beta. */
-static const StoredTensor *find_spelled(const Weights *weights, const char *name) {
-    static const char *const RENAMED[][2] = {{"LayerNorm.weight", "LayerNorm.gamma"},
-                                             {"LayerNorm.bias", "LayerNorm.beta"}};
-    const StoredTensor *found = weights_find(weights, name);
-    for (size_t i = 0; !found && i < COUNT_OF(RENAMED); i++) {
-        if (string_ends_with(name, RENAMED[i][0])) {
-            char old[512];
-            snprintf(old, sizeof old, "%.*s%s", (int)(strlen(name) - strlen(RENAMED[i][0])), name,
-                     RENAMED[i][1]);
-            found = weights_find(weights, old);
-        }
-    }
-    return found;
-}
-
-/* A tied tensor may be stored under the name of either use. Returns false if it has no other. */
-static bool other_name(const ModelConfig *config, const char *name, Path *other) {
-    const MaskedHeadNames *head = config->family->masked_head;
-    Error ignored;
-    Path biases[2];
-    if (config->ties_decoder && string_ends_with(name, WORD_TABLE)) {
-        return path_format(other, &ignored, "%s.weight", head->decoder);
-    }
-    if (!path_format(&biases[0], &ignored, "%s.bias", head->decoder) ||
-        !path_format(&biases[1], &ignored, "%s.bias", head->tied_bias)) {
-        return false;
-    }
-    bool is_first = string_equal(name, biases[0].text);
-    *other = biases[is_first];
-    return is_first || string_equal(name, biases[1].text);
-}
-
-static const StoredTensor *find_stored(const Pretrained *pretrained, const char *name) {
-    const ModelConfig *config = &pretrained->model->config;
-    if (config->family->has_decoder) {
-        return t5_find_stored(pretrained->weights, name);
-    }
-    const StoredTensor *found = find_spelled(pretrained->weights, name);
-    size_t root_size = strlen(config->family->root);
-    /* A body that was saved on its own lacks the root module in its names. */
-    if (!found && string_starts_with(name, config->family->root) && name[root_size] == '.') {
-        found = find_spelled(pretrained->weights, name + root_size + 1);
-    }
-    Path other;
-    return !found && other_name(config, name, &other)
-               ? weights_find(pretrained->weights, other.text)
-               : found;
-}
 
 /* The same shape, or the same but for rows that a grown vocabulary added. */
 static bool can_start_from(const Model *model, Dims wanted, Dims stored) {
@@ -113,12 +60,14 @@ static void warn_of_unused_layers(const Weights *weights, const char *module, in
 }
 
 static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy policy, Error *error) {
+    const ModelConfig *config = &pretrained->model->config;
     const Parameters *parameters = &pretrained->model->parameters;
     bool ok = true;
     Bytes fresh = {0};
     for (size_t i = 0; ok && i < parameters_count(parameters); i++) {
         const Parameter *parameter = parameters_at(parameters, i);
-        const StoredTensor *stored = find_stored(pretrained, parameter->name);
+        const StoredTensor *stored =
+            config->family->find_stored(config, pretrained->weights, parameter->name);
         bool is_unmatched =
             has_other_classes(pretrained->model, i) &&
             json_array_size(pretrained->model->class_rows) != (size_t)parameter->dims.at[0];
@@ -137,14 +86,9 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
         }
     }
     if (ok) {
-        const ModelConfig *config = &pretrained->model->config;
-        const Weights *weights = pretrained->weights;
-        if (config->family->has_decoder) {
-            warn_of_unused_layers(weights, "encoder.block", config->layers, policy.listener);
-            warn_of_unused_layers(weights, "decoder.block", config->t5.decoder_layers,
-                                  policy.listener);
-        } else {
-            warn_of_unused_layers(weights, config->family->modules->layers, config->layers,
+        LayerLists lists = config->family->layer_lists(config);
+        for (size_t i = 0; i < COUNT_OF(lists.at) && lists.at[i].module; i++) {
+            warn_of_unused_layers(pretrained->weights, lists.at[i].module, lists.at[i].layers,
                                   policy.listener);
         }
         event_note(policy.listener, "Newly initialised weights: %s",
@@ -156,10 +100,11 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
 
 static bool open_weights(Pretrained *pretrained, Model *model, Repo *repo, Error *error) {
     pretrained->weights = weights_open(repo, error);
+    const Family *family = model->config.family;
     bool ties = false;
     return pretrained->weights &&
-           (!model->config.family->has_decoder ||
-            (t5_find_tie(pretrained->weights, &model->config, &ties, error) &&
+           (!family->find_tie ||
+            (family->find_tie(&model->config, pretrained->weights, &ties, error) &&
              model_tie_head(model, ties, error)));
 }
 
@@ -272,15 +217,6 @@ bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, 
         return ok && (!has_other_classes(pretrained->model, index) ||
                       reorder_rows(pretrained->model->class_rows, parameter->dims, values, error));
     }
-    double deviation = config->family->has_decoder ? t5_initial_deviation(config, parameter->name)
-                                                   : config->initial_deviation;
-    parameter_initialise(parameter, pretrained->seed, deviation, values);
-    bool has_pad_row = string_ends_with(parameter->name, WORD_TABLE) ||
-                       (config->family->counts_from_pad &&
-                        string_ends_with(parameter->name, ".position_embeddings.weight"));
-    if (has_pad_row && config->pad_token >= 0) {
-        memset(values + config->pad_token * config->hidden, 0,
-               (size_t)config->hidden * sizeof *values);
-    }
+    config->family->initialise(config, parameter, pretrained->seed, values);
     return true;
 }

@@ -14,15 +14,15 @@ typedef struct {
 
 typedef struct Pretrained Pretrained;
 
-/* Borrows the model, which must have its head. Checks names and shapes, and ties or unties T5's
- * head as it is stored. Without a repo every parameter is new. */
+/* Borrows the model, which must have its head. Checks names and shapes, and ties or unties the head
+ * if the family lets the stored weights decide that. Without a repo every parameter is new. */
 Pretrained *pretrained_open(Model *model, Repo *repo, PretrainedPolicy policy, Error *error);
 void pretrained_close(Pretrained *pretrained);
 
 bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, Error *error);
 
-/* Of model_hash and every stored value, whatever the files' format. It reads only the tensors that
- * pretrained_read has not, so it costs nothing once the model is loaded. */
+/* A digest of model_hash and every stored value, whatever the files' format. It reads only the
+ * tensors that pretrained_read has not, so it costs nothing once the model is loaded. */
 bool pretrained_digest(const Pretrained *pretrained, Digest *digest, Error *error);
 
 #endif

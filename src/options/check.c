@@ -21,15 +21,9 @@ static bool check_task(const Options *options, const char *task, Error *error) {
     return true;
 }
 
-static bool check_precision(const Options *options, const char *task, Error *error) {
-    if (options->fp16 && options->bf16) {
-        return FAIL_INPUT(error, "--fp16 contradicts --bf16; leave one out");
-    }
-    return !task || !string_equal(task, "seq2seq") || !(options->fp16 || options->fp16_full_eval) ||
-           FAIL_INPUT(error,
-                      "--%s cannot be used with T5, which overflows in fp16 until its loss is NaN; "
-                      "use --bf16, which has the range of f32",
-                      options->fp16 ? "fp16" : "fp16_full_eval");
+static bool check_precision(const Options *options, Error *error) {
+    return !(options->fp16 && options->bf16) ||
+           FAIL_INPUT(error, "--fp16 contradicts --bf16; leave one out");
 }
 
 /* Advises on the first refused flag and names the others, to save the user a run for each. */
@@ -248,7 +242,7 @@ static void report_overruled(const Options *options, Listener listener) {
 }
 
 bool options_check(Options *options, const char *task, Listener listener, Error *error) {
-    if (!check_task(options, task, error) || !check_precision(options, task, error) ||
+    if (!check_task(options, task, error) || !check_precision(options, error) ||
         !check_supported(options, error) || !check_accelerator_config(options, error) ||
         !complete_device(options, error) || !complete_optimizer(options, error) ||
         !complete_intervals(options, error) || !complete_saving(options, error) ||

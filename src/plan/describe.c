@@ -10,7 +10,7 @@ static void describe_precision(const Plan *plan) {
         event_note(setup->listener, "--fp16 is taken as --bf16, which is what a TPU multiplies in");
     }
     if (plan->hardware.platform == PLATFORM_CUDA && !plan->hardware.has_bf16 &&
-        plan->blueprint.compute != DTYPE_F16 && !setup->model->config.family->has_decoder) {
+        plan->blueprint.compute != DTYPE_F16 && !setup->model->config.family->overflows_in_fp16) {
         event_note(setup->listener,
                    "This GPU lacks bf16, so --fp16 would be its fastest precision");
     }
@@ -65,7 +65,7 @@ void describe_recipe(const Plan *plan) {
     const Model *model = setup->model;
     describe_precision(plan);
     event_note(setup->listener, "Model: %s%s, %zu parameters", model->config.family->class_prefix,
-               model->head->class_suffix, parameters_total_size(&model->parameters));
+               head_class_suffix(model->head), parameters_total_size(&model->parameters));
     if (plan->steps > 0) {
         describe_training(plan);
     }
@@ -99,9 +99,9 @@ void describe_shapes(const Plan *plan) {
     }
     describe_layout(listener, "Evaluation", blueprint->evaluation);
     CacheSize cache = blueprint->generation.cache;
-    if (cache.seats > 0) {
+    if (cache.slots > 0) {
         event_note(listener, "Generation on each device: %d %s at a time, %d %s, up to %d tokens",
-                   (int)cache.seats, cache.seats > 1 ? "examples" : "example", (int)cache.beams,
+                   (int)cache.slots, cache.slots > 1 ? "examples" : "example", (int)cache.beams,
                    cache.beams > 1 ? "beams" : "beam", (int)cache.length);
     }
 }

@@ -238,9 +238,9 @@ static bool shrink_evaluation(Fitting *fitting, Error *error) {
     double room = fmax((double)fitting->limit - fixed, 0) / ((double)plan->peak - fixed);
     double share = plan->peak > fitting->limit && room < 1 ? fmin(room / MARGIN, 0.75) : 0.25;
     if (SIGNATURES[fitting->fullest].takes_integers) {
-        int64_t seats = plan->blueprint.generation.cache.seats;
-        plan_shape_generation(plan, (size_t)(share * (double)seats));
-        return plan->blueprint.generation.cache.seats < seats || fail_full(fitting, error);
+        int64_t cache_slots = plan->blueprint.generation.cache.slots;
+        plan_shape_generation(plan, (size_t)(share * (double)cache_slots));
+        return plan->blueprint.generation.cache.slots < cache_slots || fail_full(fitting, error);
     }
     size_t slots = layout_slots(plan->blueprint.evaluation);
     return plan_shape_evaluation(plan, (size_t)fmax(share * (double)slots, 1), error) &&

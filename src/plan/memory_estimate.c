@@ -28,30 +28,10 @@ int64_t footprint_state(const Plan *plan, ProgramKind kind) {
     return bytes;
 }
 
-/* What a stack of layers keeps for its gradients, when each token attends to `attended` others. */
-static double stack_bytes(const Blueprint *blueprint, int64_t layers, size_t slots,
-                          size_t attended) {
-    const ModelConfig *config = &blueprint->task->setup.model->config;
-    double size = (double)dtype_size(blueprint->compute);
-    double hidden = (double)config->hidden;
-    double layer = size * (8 * hidden + 2 * (double)config->intermediate) +
-                   (2 + size) * (double)config->heads * (double)attended;
-    double count = (double)layers;
-    return (double)slots *
-           (blueprint->recomputes ? count * size * hidden + fmin(count, 2) * layer : count * layer);
-}
-
 int64_t footprint_work(const Plan *plan) {
     const Blueprint *blueprint = &plan->blueprint;
     const Model *model = blueprint->task->setup.model;
-    Layout layout = blueprint->training;
-    size_t outputs =
-        model->labels ? json_array_size(model->labels) : (size_t)model->config.vocabulary;
-    double kept =
-        stack_bytes(blueprint, model->config.layers, layout.rows * layout.length, layout.length) +
-        stack_bytes(blueprint, model->config.t5.decoder_layers, layout.rows * layout.target_length,
-                    layout.length + layout.target_length) +
-        (double)(layout.targets * outputs * (sizeof(float) + dtype_size(blueprint->compute)));
+    double kept = blueprint_cost(blueprint).activation_bytes;
     /* Clipping needs all gradients at once. They appear as the activations go. */
     double gradients = plan->fuses ? (double)state_bytes(blueprint, STATE_SUMS) : 0;
     double largest = (double)(parameters_largest_size(&model->parameters) * sizeof(float));
@@ -97,8 +77,7 @@ static void advise_on_training(const Plan *plan, Bytes *text) {
         bytes_printf(text, "--optim adafactor, which saves about %s; ", memory_text(moments).text);
     }
     bytes_printf(text, "--freeze %s; ",
-                 blueprint->task->setup.model->config.family->has_decoder ? "shared"
-                                                                          : "embeddings");
+                 blueprint->task->setup.model->config.family->embeddings_module);
 }
 
 void footprint_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
@@ -115,7 +94,7 @@ void footprint_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
     }
     bytes_printf(text, "%s; or a smaller model. A lower --per_device_%s_batch_size would not help",
                  SIGNATURES[kind].takes_integers ? "a lower --num_beams or --generation_max_length"
-                 : setup->model->config.family->has_decoder
+                 : setup->model->config.family->form == FORM_ENCODER_DECODER
                      ? "a lower --max_source_length or --max_target_length"
                      : "a lower --max_seq_length",
                  program_trains(kind) ? "train" : "eval");

@@ -9,10 +9,10 @@
 enum {
     EVALUATION_RUN = 4096, /* examples */
     CACHE_BYTES = 1 << 30, /* of generation on a device, unless the user sets its batch */
-    ENCODINGS_TO_FILL = 4, /* all seats; with fewer, more of them stand empty between two */
+    ENCODINGS_TO_FILL = 4, /* all cache slots; with fewer, more of them stand empty between two */
 };
 
-/* Rough costs for a model of BERT-base's width, in slots. They only rank layouts. */
+/* Rough costs for a model of width 768, in slots. They only rank layouts. */
 static const struct {
     size_t length_multiple;
     double weight_traffic; /* reading all weights and writing their gradients once */
@@ -185,20 +185,20 @@ bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
     return ok;
 }
 
-static size_t count_seats(const Blueprint *blueprint, Platform platform) {
+static size_t count_cache_slots(const Blueprint *blueprint, Platform platform) {
     const Options *options = blueprint->task->setup.options;
     if (options_given(options, "per_device_eval_batch_size")) {
         return (size_t)options->per_device_eval_batch_size;
     }
-    size_t seat_bytes = state_count(blueprint, STATE_PAST) *
+    size_t slot_bytes = state_count(blueprint, STATE_PAST) *
                         (shape_bytes(state_shape(blueprint, STATE_SOURCES, 0)) +
                          shape_bytes(state_shape(blueprint, STATE_PAST, 0))) /
-                        (size_t)blueprint->generation.cache.seats;
+                        (size_t)blueprint->generation.cache.slots;
     return smaller(divide_up(COSTS[platform].beams, blueprint->task->search.beams),
-                   larger(CACHE_BYTES / seat_bytes, 1));
+                   larger(CACHE_BYTES / slot_bytes, 1));
 }
 
-void plan_shape_generation(Plan *plan, size_t seats) {
+void plan_shape_generation(Plan *plan, size_t cache_slots) {
     Blueprint *blueprint = &plan->blueprint;
     Hardware hardware = plan->hardware;
     const Task *task = blueprint->task;
@@ -225,10 +225,11 @@ void plan_shape_generation(Plan *plan, size_t seats) {
         smaller(beams_offers_needed(task->search), (size_t)task->setup.model->config.vocabulary);
     layout->cache = (CacheSize){1, (int64_t)task->search.beams, (int64_t)layout->length,
                                 (int64_t)task->search.max_length - 1};
-    seats = smaller(larger(seats, 1), smaller(count_seats(blueprint, hardware.platform),
-                                              divide_up(most_examples, hardware.count)));
-    layout->cache.seats = (int64_t)seats;
-    layout->rows = divide_up(tokens * seats, examples * ENCODINGS_TO_FILL * layout->length);
+    cache_slots =
+        smaller(larger(cache_slots, 1), smaller(count_cache_slots(blueprint, hardware.platform),
+                                                divide_up(most_examples, hardware.count)));
+    layout->cache.slots = (int64_t)cache_slots;
+    layout->rows = divide_up(tokens * cache_slots, examples * ENCODINGS_TO_FILL * layout->length);
 }
 
 /* A TPU multiplies in bf16 whatever it is given, and has no use for loss scaling. */

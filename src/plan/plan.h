@@ -39,11 +39,11 @@ size_t plan_global_batch(const Options *options, size_t devices);
 bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error);
 void plan_free(Plan *plan);
 
-/* Each chooses a shape again, with at most so many slots or seats on a device, but with room for
- * one example. */
+/* Each chooses a shape again, with at most so many token slots or cache slots on a device, but with
+ * room for one example. */
 bool plan_shape_training(Plan *plan, size_t slots, Error *error);
 bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error);
-void plan_shape_generation(Plan *plan, size_t seats);
+void plan_shape_generation(Plan *plan, size_t cache_slots);
 
 /* Frees what plan_shape_training needs, once the shape is final. */
 void plan_drop_samples(Plan *plan);

@@ -23,24 +23,6 @@ static double runs_of(const Plan *plan, ProgramKind kind) {
                                         : 0;
 }
 
-/* The products of a micro-step, forward and backward, for a compiler that counts none. */
-static double count_flops(const Blueprint *blueprint) {
-    const Model *model = blueprint->task->setup.model;
-    const ModelConfig *config = &model->config;
-    Layout layout = blueprint->training;
-    double hidden = (double)config->hidden;
-    double wide = (config->t5.gated ? 3 : 2) * (double)config->intermediate;
-    double length = (double)layout.length;
-    double targets = (double)layout.target_length;
-    double encoder = (double)config->layers * length * (4 * hidden + wide + 2 * length);
-    double decoder = (double)config->t5.decoder_layers *
-                     (targets * (6 * hidden + wide + 2 * (length + targets)) + 2 * length * hidden);
-    double outputs =
-        model->labels ? (double)json_array_size(model->labels) : (double)config->vocabulary;
-    return hidden * ((blueprint->recomputes ? 8 : 6) * (double)layout.rows * (encoder + decoder) +
-                     6 * (double)layout.targets * outputs);
-}
-
 /* Of the mean update on one device. NAN where there is no telling. */
 typedef struct {
     double flops, cycles, seconds;
@@ -58,7 +40,7 @@ static Effort estimate_effort(Forecast forecast) {
     }
     /* The CPU's compiler leaves out the products that it hands to a library. */
     if (effort.flops == 0 || plan->hardware.platform != PLATFORM_TPU) {
-        effort.flops = plan->choice.micro_steps * count_flops(&plan->blueprint);
+        effort.flops = plan->choice.micro_steps * blueprint_cost(&plan->blueprint).flops;
     }
     effort.cycles = effort.cycles > 0 ? effort.cycles : NAN;
     const Chip *chip = chip_of_kind(forecast.device_kind);

@@ -10,7 +10,7 @@ typedef enum {
     PROGRAM_UPDATE,     /* applies the sums and clears them */
     PROGRAM_STEP,       /* both at once, for an update of one micro-step; needs no sums */
     PROGRAM_EVALUATE,
-    PROGRAM_ENCODE, /* seats new sources */
+    PROGRAM_ENCODE, /* puts new sources into cache slots */
     PROGRAM_DECODE, /* offers the next tokens of every beam */
     PROGRAM_COUNT,
 } ProgramKind;

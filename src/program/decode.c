@@ -5,9 +5,9 @@ size_t encode_offset(GenerationLayout layout, EncodePart part) {
 }
 
 static Dims decode_dims(CacheSize size, DecodePart part) {
-    return part == DECODE_TOKENS      ? DIMS(size.seats * size.beams)
-           : part == DECODE_ANCESTORS ? DIMS(size.seats, size.beams, size.length)
-                                      : DIMS(size.seats);
+    return part == DECODE_TOKENS      ? DIMS(size.slots * size.beams)
+           : part == DECODE_ANCESTORS ? DIMS(size.slots, size.beams, size.length)
+                                      : DIMS(size.slots);
 }
 
 size_t decode_offset(GenerationLayout layout, DecodePart part) {
@@ -30,10 +30,9 @@ void generation_encode(const Model *model, Scope scope, GenerationLayout layout,
         parts[part] = part_at(integers, encode_offset(layout, part),
                               DIMS((int64_t)layout.rows, (int64_t)layout.length));
     }
-    scope.parameters = &model->parameters;
-    t5_cache_sources(
-        scope, &model->config, layout.cache,
-        (SeatedSources){parts[ENCODE_TOKENS], parts[ENCODE_SEGMENTS], parts[ENCODE_POSITIONS]},
+    model_prefill(
+        model, scope, layout.cache,
+        (NewSources){parts[ENCODE_TOKENS], parts[ENCODE_SEGMENTS], parts[ENCODE_POSITIONS]},
         sources);
 }
 
@@ -46,9 +45,8 @@ Offered generation_decode(const Model *model, Scope scope, GenerationLayout layo
     }
     NextTokens next = {parts[DECODE_TOKENS], parts[DECODE_POSITIONS], parts[DECODE_SOURCE_LENGTHS],
                        parts[DECODE_ANCESTORS]};
-    scope.parameters = &model->parameters;
-    Tensor scores = layer_log_softmax(
-        t5_cache_advance(scope, &model->config, layout.cache, next, sources, past));
+    Tensor scores =
+        layer_log_softmax(model_advance(model, scope, layout.cache, next, sources, past));
     return (Offered){tensor_top_places(scores, (int64_t)layout.offers),
                      tensor_top(scores, (int64_t)layout.offers)};
 }

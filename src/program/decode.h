@@ -3,7 +3,6 @@
 #define PACKTRAIN_PROGRAM_DECODE_H
 
 #include "model/model.h"
-#include "model/t5/generation.h"
 
 /* On each device. All zero when nothing is generated. */
 typedef struct {
@@ -13,7 +12,7 @@ typedef struct {
     size_t offers; /* next tokens that come back for each beam */
 } GenerationLayout;
 
-/* The members of SeatedSources and of NextTokens. Whatever is unused is zero. */
+/* The members of NewSources and of NextTokens. Whatever is unused is zero. */
 typedef enum { ENCODE_TOKENS, ENCODE_SEGMENTS, ENCODE_POSITIONS, ENCODE_END } EncodePart;
 typedef enum {
     DECODE_TOKENS,
@@ -31,7 +30,7 @@ size_t decode_offset(GenerationLayout layout, DecodePart part);
 void generation_encode(const Model *model, Scope scope, GenerationLayout layout, Tensor integers,
                        Tensor *sources);
 
-/* Both are [seats x beams, offers], the likeliest first. */
+/* Both are [slots x beams, offers], the likeliest first. */
 typedef struct {
     Tensor tokens, log_probabilities;
 } Offered;

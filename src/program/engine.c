@@ -119,9 +119,9 @@ static bool upload_batch(const Engine *engine, Feed feed, Array *arrays[2], Erro
     int32_t *integers = calloc(layout.devices, shape_bytes(batch_integer_shape(layout)));
     float *floats = calloc(layout.devices, shape_bytes(batch_float_shape(layout)));
     if ((integers && floats) || FAIL_MEMORY(error)) {
-        int32_t uncounted = config->family->counts_from_pad ? (int32_t)config->pad_token : -1;
+        int32_t uncounted = config->positions_skip_pad ? (int32_t)config->pad_token : -1;
         batch_fill((BatchRequest){feed.packing, feed.micro_step, feed.epoch_key, uncounted,
-                                  (int32_t)config->t5.start_token},
+                                  (int32_t)config->start_token},
                    integers, floats);
         arrays[0] = array_distribute(engine->devices, batch_integer_shape(layout), integers, error);
         arrays[1] =

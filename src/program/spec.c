@@ -7,6 +7,13 @@ const Parameters *blueprint_parameters(const Blueprint *blueprint) {
     return &blueprint->task->setup.model->parameters;
 }
 
+Cost blueprint_cost(const Blueprint *blueprint) {
+    Layout layout = blueprint->training;
+    return model_cost(blueprint->task->setup.model,
+                      (MicroStep){layout.rows, layout.length, layout.target_length, layout.targets,
+                                  blueprint->compute, blueprint->recomputes});
+}
+
 bool blueprint_is_frozen(const Blueprint *blueprint, size_t parameter) {
     return parameters_at(blueprint_parameters(blueprint), parameter)->frozen;
 }
@@ -48,9 +55,8 @@ size_t state_count(const Blueprint *blueprint, StateGroup group) {
     case STATE_SCALE:
         return blueprint->compute == DTYPE_F16 ? SCALE_STATE_COUNT : 0;
     default:
-        return blueprint->generation.devices > 0
-                   ? t5_cache_count(&blueprint->task->setup.model->config)
-                   : 0;
+        return blueprint->generation.devices > 0 ? model_cache_count(blueprint->task->setup.model)
+                                                 : 0;
     }
 }
 
@@ -78,9 +84,8 @@ Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index) {
         return (Shape){DTYPE_F32, NO_DIMS};
     default:
         return (Shape){blueprint->compute,
-                       t5_cache_dims(&blueprint->task->setup.model->config,
-                                     blueprint->generation.cache,
-                                     group == STATE_PAST ? ATTEND_SELF : ATTEND_SOURCE)};
+                       model_cache_dims(blueprint->task->setup.model, blueprint->generation.cache,
+                                        group == STATE_PAST ? ATTEND_SELF : ATTEND_SOURCE)};
     }
 }
 

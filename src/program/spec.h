@@ -21,6 +21,9 @@ typedef struct {
 } Blueprint;
 
 const Parameters *blueprint_parameters(const Blueprint *blueprint);
+
+/* Of a training micro-step, by the family's estimate. */
+Cost blueprint_cost(const Blueprint *blueprint);
 bool blueprint_is_frozen(const Blueprint *blueprint, size_t parameter);
 const Optimizer *blueprint_optimizer(const Blueprint *blueprint, size_t parameter);
 

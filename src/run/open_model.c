@@ -55,17 +55,38 @@ static bool open_tokenizer(Sources *sources, const TaskSetup *setup, Error *erro
     return sources->tokenizer != NULL;
 }
 
+static bool fail_for_head(const TaskKind *kind, const Family *family, const char *name,
+                          Error *error) {
+    const Family *fitting = family_with_head(kind->head);
+    const TaskKind *only = task_only_for(family);
+    Bytes advice = {0};
+    if (fitting->form == FORM_ENCODER) {
+        bytes_printf(&advice, "an encoder such as %s", fitting->example);
+    } else {
+        bytes_printf(&advice, "%s, such as %s", fitting->name, fitting->example);
+    }
+    if (only) {
+        bytes_printf(&advice, "; %s is for %s", family->name, only->name);
+    }
+    error_set(error, ERROR_INPUT, "%s is a %s model, and %s needs %s", name, family->class_prefix,
+              kind->name, bytes_text(&advice));
+    bytes_free(&advice);
+    return false;
+}
+
 static bool check_family(const TaskKind *kind, const Sources *sources, const Options *options,
                          Error *error) {
     const Family *family = sources->model->config.family;
     const char *name = options->config_name ? options->config_name : options->model_name_or_path;
-    if (family->has_decoder == kind->head->needs_decoder) {
-        return true;
+    if (!family->heads[kind->head]) {
+        return fail_for_head(kind, family, name, error);
     }
-    return FAIL_INPUT(error, "%s is a %s model, and %s needs %s", name, family->class_prefix,
-                      kind->name,
-                      family->has_decoder ? "an encoder such as bert-base-cased; T5 is for seq2seq"
-                                          : "T5, such as google-t5/t5-small");
+    return !options->fp16 || !family->overflows_in_fp16 ||
+           FAIL_INPUT(
+               error,
+               "--fp16 cannot be used with %s, which overflows in fp16 until its loss is NaN; "
+               "use --bf16, which has the range of f32",
+               family->name);
 }
 
 static bool start_from_scratch(Sources *sources, const TaskSetup *setup, Error *error) {

@@ -1,4 +1,4 @@
-/* A few updates of a tiny BERT tagger, with dropout. The devices get their examples packed; one CPU
+/* A few updates of a tiny tagger, with dropout. The devices get their examples packed; one CPU
  * device gets all of them, each in its own row, and its answers are the truth. */
 #include <math.h>
 #include <stdlib.h>
@@ -12,8 +12,6 @@
 enum { VOCABULARY = 50, LABELS = 3, LENGTH = 16, EXAMPLES_EACH = 4, UPDATES = 5, SEED = 1 };
 enum { PART_TOKENS, PART_SEGMENTS, PART_POSITIONS, PART_KEYS, PART_LABELS, PART_COUNT };
 
-static const char CONFIG[] = "hidden_size=32,num_hidden_layers=1,num_attention_heads=2,"
-                             "intermediate_size=64,max_position_embeddings=16";
 static const double RATE = 0.1;
 static const double DEVIATION = 0.1;
 
@@ -225,17 +223,31 @@ static bool find_truth(Exercise exercise, Outcome *truth, Error *error) {
     return ok;
 }
 
+static Model *tiny_model(const Family *family, Error *error) {
+    Model *model = model_from_scratch(family->model_type, NULL, VOCABULARY, 0, error);
+    if (model) {
+        ModelConfig *config = &model->config;
+        config->embedding_size = config->hidden = 32;
+        config->layers = 1;
+        config->heads = 2;
+        config->intermediate = 64;
+        config->positions = LENGTH;
+    }
+    return model;
+}
+
 bool selftest_training(const Devices *devices, Bytes *finding, Error *error) {
-    Model *model = model_from_scratch("bert", CONFIG, VOCABULARY, 0, error);
+    const Family *family = family_with_head(HEAD_TOKEN);
+    Model *model = tiny_model(family, error);
     json_t *labels = json_pack("[s, s, s]", "a", "b", "c");
     Exercise exercise = {model, devices, DTYPE_F32, (size_t)devices_count(devices) * EXAMPLES_EACH,
                          2};
     Outcome truth = {0};
     bool ok = model && (labels || FAIL_MEMORY(error)) &&
-              model_attach_head(model, &TOKEN_HEAD, labels, error) &&
+              model_attach_head(model, HEAD_TOKEN, labels, error) &&
               find_truth(exercise, &truth, error);
-    bytes_printf(finding, "%d updates of a tiny BERT, loss %.3f to %.3f, off the CPU's by ",
-                 UPDATES, truth.losses[0], truth.losses[UPDATES - 1]);
+    bytes_printf(finding, "%d updates of a tiny %s, loss %.3f to %.3f, off the CPU's by ", UPDATES,
+                 family->name, truth.losses[0], truth.losses[UPDATES - 1]);
     ok = ok && check(exercise, &truth, finding, error);
     exercise.compute = DTYPE_BF16;
     ok = ok && (!devices_have_bf16(devices) || check(exercise, &truth, finding, error));

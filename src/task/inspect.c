@@ -33,7 +33,7 @@ static bool add_examples(Inspection *inspection, const Row *row, json_t *shown, 
     json_t *ids =
         json_pack("{s:O, s:O*, s:o*}", INPUT_IDS, json_array_get(windows, 0), "windows",
                   examples_count(examples) > 1 ? windows : NULL, "labels",
-                  task->kind->head->needs_decoder ? labels_of(examples_at(examples, 0)) : NULL);
+                  task->kind->head == HEAD_SEQ2SEQ ? labels_of(examples_at(examples, 0)) : NULL);
     json_decref(windows);
     return json_object_update_new(shown, ids) == 0 || FAIL_MEMORY(error);
 }

@@ -181,7 +181,7 @@ static bool are_ids_of(const Task *task, const json_t *classes) {
            (labels_at(labels, 0)->split != SPLIT_TRAIN || model_names_labels(model)) &&
            (!task->setup.wanted[SPLIT_TRAIN] || highest == last) &&
            !model_was_saved_with(model,
-                                 task->kind->head == &TOKEN_HEAD ? &SEQUENCE_HEAD : &TOKEN_HEAD);
+                                 task->kind->head == HEAD_TOKEN ? HEAD_SEQUENCE : HEAD_TOKEN);
 }
 
 static bool report_unknown(const Task *task, Error *error) {
@@ -266,9 +266,9 @@ static json_t *choose_classes(Task *task, json_t *names, Error *error) {
     bool is_whole = false;
     json_t *places = places_among(stored, names, &is_whole);
     bool shares_names = json_array_size(places) > 0;
-    bool is_unnamed = (!model_names_labels(model) || count_from_zero(stored)) &&
-                      !model_was_saved_with(model, task->kind->head == &TOKEN_HEAD ? &SEQUENCE_HEAD
-                                                                                   : &TOKEN_HEAD);
+    bool is_unnamed =
+        (!model_names_labels(model) || count_from_zero(stored)) &&
+        !model_was_saved_with(model, task->kind->head == HEAD_TOKEN ? HEAD_SEQUENCE : HEAD_TOKEN);
     json_t *classes = names;
     if (is_listed ? !trains && shares_names && !is_unnamed
                   : is_whole || json_array_size(names) == 0 || are_ids_of(task, stored)) {

@@ -17,7 +17,7 @@ static int64_t default_length(const TaskKind *kind, const TaskSetup *setup) {
 }
 
 bool length_choose(const TaskKind *kind, TaskSetup *setup, Error *error) {
-    if (kind->head->needs_decoder) { /* relative positions have no limit */
+    if (kind->head == HEAD_SEQ2SEQ) { /* relative positions have no limit */
         setup->max_length = (size_t)setup->options->max_source_length;
         return true;
     }

@@ -26,7 +26,7 @@ static void fit_vocabulary(const Task *task) {
     int64_t needed =
         setup->resumed ? setup->resumed->config.vocabulary : tokenizer_size(setup->tokenizer);
     if (needed > present && setup->wanted[SPLIT_TRAIN] &&
-        (task->kind->head == &MASKED_HEAD || has_only_added_tokens(setup->tokenizer, present))) {
+        (task->kind->head == HEAD_MASKED || has_only_added_tokens(setup->tokenizer, present))) {
         event_note(setup->listener,
                    "The model's vocabulary grows from %d to the tokenizer's %d tokens",
                    (int)present, (int)needed);
@@ -141,7 +141,7 @@ static void warn_of_cuts(const Task *task, Tally cut, const char *what, size_t l
     char line[24] = "";
     snprintf(line, sizeof line, cut.first.line ? ":%zu" : "", cut.first.line);
     bool is_limit =
-        !task->kind->head->needs_decoder && length >= model_max_length(task->setup.model);
+        task->kind->head != HEAD_SEQ2SEQ && length >= model_max_length(task->setup.model);
     if (cut.count > 0) {
         event_warning(task->setup.listener, "%s%s: %zu of %zu %s are cut at %zu tokens%s%s",
                       cut.first.path, line, cut.count, total, what, length,
@@ -159,9 +159,9 @@ static void report_split(const Task *task, const Encoding *encoding) {
     event_note(task->setup.listener, "%.*s%s: %zu examples, %zu tokens, longest %zu, %zu cut",
                (int)strcspn(files, "\n"), files, second ? " and more" : "", dataset->count,
                encoding->token_count, dataset->longest, encoding->cut_count);
-    bool has_decoder = task->kind->head->needs_decoder;
-    warn_of_cuts(task, encoding->cut_texts, has_decoder ? "sources" : "texts", dataset->longest,
-                 has_decoder ? "max_source_length" : "max_seq_length", dataset->count);
+    bool has_source = task->kind->head == HEAD_SEQ2SEQ;
+    warn_of_cuts(task, encoding->cut_texts, has_source ? "sources" : "texts", dataset->longest,
+                 has_source ? "max_source_length" : "max_seq_length", dataset->count);
     warn_of_cuts(task, encoding->cut_targets, "targets", dataset->most_targets,
                  split == SPLIT_TRAIN ? "max_target_length" : "val_max_target_length",
                  dataset->count);
@@ -169,7 +169,7 @@ static void report_split(const Task *task, const Encoding *encoding) {
 
 static bool encode_split(Task *task, Split split, Error *error) {
     Examples *examples = &task->examples[split];
-    *examples = (Examples){task->value_width, task->kind->head->needs_decoder, .longest = 0};
+    *examples = (Examples){task->value_width, task->kind->head == HEAD_SEQ2SEQ, .longest = 0};
     Encoding encoding = {.split = split, .examples = examples};
     Rows *rows = &task->rows[split];
     bool ok = true;

@@ -219,7 +219,7 @@ bool pretokenized_frame(Framed *framed, Example tokens, size_t limit, const Task
     TokenFrame frame = tokenizer_frame(setup->tokenizer);
     Example texts[2];
     bool is_long = tokens.length > limit;
-    if (is_long && !setup->model->config.family->has_decoder &&
+    if (is_long && setup->model->config.family->form != FORM_ENCODER_DECODER &&
         split_pair(tokens, tokenizer_pair_frame(setup->tokenizer), texts)) {
         if (!framed_from_pair(framed, texts, &limited, error)) {
             return false;

@@ -231,7 +231,7 @@ static bool read_tokens(const RowReader *reader, const Record *record, Row *row,
     }
     if (reader->taken == 1 && task->setup.tokenizer) {
         pretokenized_look_over(row->tokens, record, task->setup.tokenizer,
-                               task->kind->head == &MASKED_HEAD, reader->listener);
+                               task->kind->head == HEAD_MASKED, reader->listener);
     }
     return true;
 }

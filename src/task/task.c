@@ -52,6 +52,18 @@ const TaskKind *task_of_model(const Model *model, const char *name, Error *error
     return NULL;
 }
 
+const TaskKind *task_only_for(const Family *family) {
+    const TaskKind *found = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(TASKS); i++) {
+        if (family->heads[TASKS[i]->head]) {
+            found = TASKS[i];
+            count++;
+        }
+    }
+    return count == 1 ? found : NULL;
+}
+
 Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error) {
     Task *task = calloc(1, kind->size);
     if (!task) {

@@ -112,7 +112,7 @@ typedef enum {
 struct TaskKind {
     const char *name, *title, *pipeline_tag;
     const char *scripts[2]; /* those of Transformers that it replaces; the second may be NULL */
-    const Head *head;
+    HeadKind head;
     size_t size;           /* of its state */
     size_t default_length; /* 0: the model's limit */
     size_t script_length;  /* the same, for a command that names a script */
@@ -174,6 +174,9 @@ const TaskKind *task_named(const char *name, const char **script, Error *error);
 
 /* The task whose head the model was saved with. `name` is the model's, for the message. */
 const TaskKind *task_of_model(const Model *model, const char *name, Error *error);
+
+/* The one task that a family has a head for; NULL if it has more. */
+const TaskKind *task_only_for(const Family *family);
 
 /* Not yet loaded. */
 Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error);

@@ -16,18 +16,18 @@ typedef struct {
 
 typedef struct {
     Beams *beams;
-    Source source; /* of length 0 in a free seat */
-} Seat;
+    Source source; /* of length 0 in a free slot */
+} CacheSlot;
 
 typedef struct {
     Engine *engine;
     GenerationLayout layout;
-    size_t seats_each;
-    Seat *seats; /* device by device */
+    size_t slots_each;
+    CacheSlot *slots; /* device by device */
     size_t busy;
     size_t encodings;
     int32_t *integers;
-    int32_t *offered_tokens; /* seat by seat, like the next */
+    int32_t *offered_tokens; /* slot by slot, like the next */
     float *offered_scores;
     Examples run;
     Bytes waiting;     /* Source, the shortest first */
@@ -36,8 +36,8 @@ typedef struct {
     double start;
 } Generator;
 
-static size_t seat_count(const Generator *generator) {
-    return generator->layout.devices * generator->seats_each;
+static size_t slot_count(const Generator *generator) {
+    return generator->layout.devices * generator->slots_each;
 }
 
 /* Takes the longest waiting source that fits, as long sources tend to have long outputs. */
@@ -62,36 +62,37 @@ static void fill_row(Generator *generator, size_t device, size_t row) {
     int32_t *start =
         generator->integers + device * encode_offset(layout, ENCODE_END) + row * layout.length;
     size_t used = 0;
-    for (size_t number = 0; number < generator->seats_each; number++) {
-        Seat *seat = &generator->seats[device * generator->seats_each + number];
-        if (seat->source.length > 0) {
+    for (size_t number = 0; number < generator->slots_each; number++) {
+        CacheSlot *slot = &generator->slots[device * generator->slots_each + number];
+        if (slot->source.length > 0) {
             continue;
         }
-        if (!take_waiting(generator, layout.length - used, &seat->source)) {
+        if (!take_waiting(generator, layout.length - used, &slot->source)) {
             return;
         }
-        const int32_t *tokens = examples_at(&generator->run, seat->source.example).tokens;
-        for (size_t i = 0; i < seat->source.length; i++, used++) {
+        const int32_t *tokens = examples_at(&generator->run, slot->source.example).tokens;
+        for (size_t i = 0; i < slot->source.length; i++, used++) {
             start[encode_offset(layout, ENCODE_TOKENS) + used] = tokens[i];
             start[encode_offset(layout, ENCODE_SEGMENTS) + used] = (int32_t)number + 1;
             start[encode_offset(layout, ENCODE_POSITIONS) + used] = (int32_t)i;
         }
-        beams_restart(seat->beams);
+        beams_restart(slot->beams);
         generator->busy++;
     }
 }
 
-/* Encoding takes as long for one source as for full rows, so free seats wait for company. */
+/* Encoding takes as long for one source as for full rows, so wait until enough cache slots are
+ * free. */
 static bool encoding_pays(const Generator *generator) {
     GenerationLayout layout = generator->layout;
     size_t count = BYTES_COUNT(&generator->waiting, Source);
-    size_t free_seats = seat_count(generator) - generator->busy;
-    if (count == 0 || free_seats == 0) {
+    size_t free_slots = slot_count(generator) - generator->busy;
+    if (count == 0 || free_slots == 0) {
         return false;
     }
     size_t longest = BYTES_ITEMS(&generator->waiting, Source)[count - 1].length;
-    return free_seats >= count || free_seats >= generator->busy ||
-           free_seats * longest >= layout.devices * layout.rows * layout.length;
+    return free_slots >= count || free_slots >= generator->busy ||
+           free_slots * longest >= layout.devices * layout.rows * layout.length;
 }
 
 static bool encode(Generator *generator, Error *error) {
@@ -112,25 +113,25 @@ static bool encode(Generator *generator, Error *error) {
     return ok;
 }
 
-static void write_seat(const Generator *generator, size_t index) {
+static void write_slot(const Generator *generator, size_t index) {
     GenerationLayout layout = generator->layout;
-    const Seat *seat = &generator->seats[index];
-    size_t number = index % generator->seats_each;
+    const CacheSlot *slot = &generator->slots[index];
+    size_t number = index % generator->slots_each;
     int32_t *start =
-        generator->integers + index / generator->seats_each * decode_offset(layout, DECODE_END);
-    size_t position = beams_position(seat->beams);
+        generator->integers + index / generator->slots_each * decode_offset(layout, DECODE_END);
+    size_t position = beams_position(slot->beams);
     start[decode_offset(layout, DECODE_POSITIONS) + number] = (int32_t)position;
-    start[decode_offset(layout, DECODE_SOURCE_LENGTHS) + number] = (int32_t)seat->source.length;
+    start[decode_offset(layout, DECODE_SOURCE_LENGTHS) + number] = (int32_t)slot->source.length;
     for (size_t beam = 0; beam < (size_t)layout.cache.beams; beam++) {
         size_t row = number * (size_t)layout.cache.beams + beam;
-        start[decode_offset(layout, DECODE_TOKENS) + row] = beams_last_token(seat->beams, beam);
+        start[decode_offset(layout, DECODE_TOKENS) + row] = beams_last_token(slot->beams, beam);
         memcpy(start + decode_offset(layout, DECODE_ANCESTORS) + row * (size_t)layout.cache.length,
-               beams_ancestors(seat->beams, beam), (position + 1) * sizeof(int32_t));
+               beams_ancestors(slot->beams, beam), (position + 1) * sizeof(int32_t));
     }
 }
 
-static bool advance_seat(Generator *generator, size_t index, Error *error) {
-    Seat *seat = &generator->seats[index];
+static bool advance_slot(Generator *generator, size_t index, Error *error) {
+    CacheSlot *slot = &generator->slots[index];
     size_t count = generator->layout.offers;
     size_t first = index * (size_t)generator->layout.cache.beams * count;
     Offers offers = {generator->offered_tokens + first, generator->offered_scores + first, count};
@@ -138,12 +139,12 @@ static bool advance_seat(Generator *generator, size_t index, Error *error) {
         return FAIL_RUN(error, "the model's outputs are not finite, so it cannot generate; if it "
                                "was just trained, lower --learning_rate");
     }
-    if (beams_advance(seat->beams, offers)) {
+    if (beams_advance(slot->beams, offers)) {
         return true;
     }
-    Example text = {.id = seat->source.example};
-    text.tokens = beams_result(seat->beams, &text.length);
-    seat->source.length = 0;
+    Example text = {.id = slot->source.example};
+    text.tokens = beams_result(slot->beams, &text.length);
+    slot->source.length = 0;
     generator->busy--;
     generator->progress.done++;
     generator->progress.seconds = clock_seconds() - generator->start;
@@ -153,7 +154,7 @@ static bool advance_seat(Generator *generator, size_t index, Error *error) {
 
 static bool read_offers(const Generator *generator, const Pending *pending, Error *error) {
     GenerationLayout layout = generator->layout;
-    Dims dims = DIMS((int64_t)seat_count(generator) * layout.cache.beams, (int64_t)layout.offers);
+    Dims dims = DIMS((int64_t)slot_count(generator) * layout.cache.beams, (int64_t)layout.offers);
     return array_read(pending->answers[ANSWER_TOKENS], 0, (Shape){DTYPE_I32, dims},
                       generator->offered_tokens, error) &&
            array_read(pending->answers[ANSWER_SCORES], 0, (Shape){DTYPE_F32, dims},
@@ -164,17 +165,17 @@ static bool decode(Generator *generator, Error *error) {
     GenerationLayout layout = generator->layout;
     memset(generator->integers, 0,
            layout.devices * decode_offset(layout, DECODE_END) * sizeof(int32_t));
-    for (size_t i = 0; i < seat_count(generator); i++) {
-        if (generator->seats[i].source.length > 0) {
-            write_seat(generator, i);
+    for (size_t i = 0; i < slot_count(generator); i++) {
+        if (generator->slots[i].source.length > 0) {
+            write_slot(generator, i);
         }
     }
     Pending pending;
     bool ok = engine_start(generator->engine, PROGRAM_DECODE,
                            (Feed){.integers = generator->integers}, &pending, error) &&
               pending_wait(&pending, error) && read_offers(generator, &pending, error);
-    for (size_t i = 0; ok && i < seat_count(generator); i++) {
-        ok = generator->seats[i].source.length == 0 || advance_seat(generator, i, error);
+    for (size_t i = 0; ok && i < slot_count(generator); i++) {
+        ok = generator->slots[i].source.length == 0 || advance_slot(generator, i, error);
     }
     pending_free(&pending);
     return ok;
@@ -223,27 +224,27 @@ static bool generate_run(Generator *generator, Examples *generated, Error *error
 
 static bool generator_start(Generator *generator, Error *error) {
     GenerationLayout layout = generator->layout;
-    size_t offers = seat_count(generator) * (size_t)layout.cache.beams * layout.offers;
+    size_t offers = slot_count(generator) * (size_t)layout.cache.beams * layout.offers;
     size_t integers = larger(encode_offset(layout, ENCODE_END), decode_offset(layout, DECODE_END));
-    generator->seats = calloc(seat_count(generator), sizeof(Seat));
+    generator->slots = calloc(slot_count(generator), sizeof(CacheSlot));
     generator->integers = calloc(layout.devices * integers, sizeof(int32_t));
     generator->offered_tokens = calloc(offers, sizeof(int32_t));
     generator->offered_scores = calloc(offers, sizeof(float));
-    bool ok = (generator->seats && generator->integers && generator->offered_tokens &&
+    bool ok = (generator->slots && generator->integers && generator->offered_tokens &&
                generator->offered_scores) ||
               FAIL_MEMORY(error);
-    for (size_t i = 0; ok && i < seat_count(generator); i++) {
-        generator->seats[i].beams = beams_new(generator->engine->blueprint.task->search, error);
-        ok = generator->seats[i].beams != NULL;
+    for (size_t i = 0; ok && i < slot_count(generator); i++) {
+        generator->slots[i].beams = beams_new(generator->engine->blueprint.task->search, error);
+        ok = generator->slots[i].beams != NULL;
     }
     return ok;
 }
 
 static void generator_free(Generator *generator) {
-    for (size_t i = 0; generator->seats && i < seat_count(generator); i++) {
-        beams_free(generator->seats[i].beams);
+    for (size_t i = 0; generator->slots && i < slot_count(generator); i++) {
+        beams_free(generator->slots[i].beams);
     }
-    free(generator->seats);
+    free(generator->slots);
     free(generator->integers);
     free(generator->offered_tokens);
     free(generator->offered_scores);
@@ -258,7 +259,7 @@ bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, s
                   Error *error) {
     Generator generator = {.engine = engine,
                            .layout = engine->blueprint.generation,
-                           .seats_each = (size_t)engine->blueprint.generation.cache.seats,
+                           .slots_each = (size_t)engine->blueprint.generation.cache.slots,
                            .progress = {.activity = "Generating",
                                         .unit = PROGRESS_EXAMPLES,
                                         .total = dataset->count,

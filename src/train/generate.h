@@ -1,5 +1,5 @@
-/* Text from sources. Every seat of every device works on an example of its own, and takes the next
- * one when that is done, so a long output holds up no other. */
+/* Text from sources. Every cache slot of every device works on an example of its own, and takes the
+ * next one when that is done, so a long output holds up no other. */
 #ifndef PACKTRAIN_TRAIN_GENERATE_H
 #define PACKTRAIN_TRAIN_GENERATE_H
 

@@ -33,7 +33,7 @@ def count_cut(run):
 
 @pytest.fixture(scope="module")
 def generate(packtrain, tmp_path_factory):
-    """By default with fewer seats than sources, so that seats are used again."""
+    """By default with fewer cache slots than sources, so that slots are used again."""
     file = tmp_path_factory.mktemp("sources") / "test.jsonl"
     write_lines(file, [{"source": source} for source in STORED["sources"]])
 
@@ -55,11 +55,11 @@ def test_same_texts_as_transformers(generate, model, search):
 
 
 @pytest.mark.parametrize(
-    ("search", "devices", "seats"),
+    ("search", "devices", "slots"),
     [("greedy", 8, 1), ("beams, no 2-gram twice", 3, 2), ("4 beams", 1, None)],
 )
-def test_devices_and_seats_change_no_text(generate, search, devices, seats):
-    run = generate("t5", search, num_devices=devices, per_device_eval_batch_size=seats)
+def test_devices_and_slots_change_no_text(generate, search, devices, slots):
+    run = generate("t5", search, num_devices=devices, per_device_eval_batch_size=slots)
     assert run.stats["devices"] == devices
     assert texts(run) == SEARCHES[search]["t5"]["texts"]
 

@@ -311,6 +311,7 @@ def test_bad_search_settings(packtrain, data, keys):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
+        ({"fp16": True}, "--fp16 cannot be used with T5"),
         ({"fp16": True}, "overflows in fp16 until its loss is NaN; use --bf16"),
         ({"model_name_or_path": BERT}, "seq2seq needs T5"),
         ({"tokenizer_name": BERT}, "not one of T5's"),

@@ -143,7 +143,6 @@ static void contradictions_are_refused(void **state) {
         {"classify", "--validation_split_name test", "give each split"},
         {"classify", "--num_beams 4", "does not apply to classify"},
         {"seq2seq", "--max_seq_length 64", "--max_source_length and --max_target_length"},
-        {"seq2seq", "--fp16", "--fp16 cannot be used with T5"},
         {"seq2seq", "--fp16_full_eval", "use --bf16"},
         {"seq2seq", "--no_ignore_pad_token_for_loss", "no padding to learn from"},
     };

@@ -62,7 +62,7 @@ static void compiles(void **state) {
     int devices = topology_device_count(cell->topology);
     TinyRun run = row_open(cell->row, topology_platform(cell->topology), devices);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
-        bool wanted = !SIGNATURES[kind].takes_integers || run.task->kind->head->needs_decoder;
+        bool wanted = !SIGNATURES[kind].takes_integers || run.task->kind->head == HEAD_SEQ2SEQ;
         assert_int_equal(program_devices(&run.plan.blueprint, kind), wanted ? devices : 0);
         if (wanted) {
             check_program(cell, &run.plan.blueprint, kind);

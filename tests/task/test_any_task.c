@@ -42,7 +42,7 @@ static const ColumnRole ROLES[] = {{"word", "word", "word", TYPE_TEXT, true, "te
                                    {0}};
 
 static const TaskKind LETTERS = {.name = "mlm",
-                                 .head = &TOKEN_HEAD,
+                                 .head = HEAD_TOKEN,
                                  .size = sizeof(Task),
                                  .roles = ROLES,
                                  .contents = {CONTENT_TABLE, CONTENT_TABLE},

@@ -34,7 +34,7 @@ typedef struct {
     const Packing *packing;
     size_t micro_step;
     uint64_t epoch_key;
-    /* Takes position -1 and moves no other, as RoBERTa's pad does; or -1. */
+    /* A token that takes position -1 and is not counted in the others' positions; or -1. */
     int32_t uncounted_token;
     int32_t start_token; /* a decoder's first input */
 } BatchRequest;

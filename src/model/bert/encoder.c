@@ -6,18 +6,18 @@ static Tensor flatten(Tensor x) {
 
 static Tensor table(Scope scope, const char *name, int64_t rows, const ModelConfig *config) {
     return scope_parameter(scope_enter(scope, "%s", name), "weight", PARAMETER_MATRIX,
-                           DIMS(rows, config->hidden));
+                           DIMS(rows, config->embedding_size));
 }
 
 static Scope embeddings(Scope model, const ModelConfig *config) {
-    return scope_enter(model, "%s.embeddings", config->family->root);
+    return scope_enter(model, "%s.embeddings", bert_variant(config)->root);
 }
 
-Tensor encoder_word_table(Scope scope, const ModelConfig *config) {
-    return table(embeddings(scope, config), "word_embeddings", config->vocabulary, config);
+Tensor bert_word_table(Scope model, const ModelConfig *config) {
+    return table(embeddings(model, config), "word_embeddings", config->vocabulary, config);
 }
 
-/* As in PyTorch, a pad row learns nothing from being looked up, as it is where a text spells out
+/* As in PyTorch, the pad row gets no gradient from look-ups, which happen where a text spells out
  * the pad token. `pad_row` may be -1. */
 static Tensor look_up(Tensor rows_of, Tensor rows, int64_t pad_row) {
     Tensor x = tensor_take_rows(rows_of, flatten(rows));
@@ -35,10 +35,10 @@ static Tensor embed_types(Tensor rows_of, Tensor types) {
                          tensor_slice(rows_of, 0, 1, 2));
 }
 
-static States embed(Scope model, const ModelConfig *config, ModelInputs inputs) {
+States bert_embed(Scope model, const ModelConfig *config, ModelInputs inputs) {
     Scope scope = embeddings(model, config);
-    Tensor x = look_up(encoder_word_table(model, config), inputs.tokens, config->pad_token);
-    int64_t first = config_first_position(config);
+    Tensor x = look_up(bert_word_table(model, config), inputs.tokens, config->pad_token);
+    int64_t first = bert_config(config)->first_position;
     Tensor positions = table(scope, "position_embeddings", config->positions, config);
     x = tensor_add(
         x, look_up(positions, tensor_plus(inputs.rows.positions, (double)first), first - 1));
@@ -53,7 +53,7 @@ static States embed(Scope model, const ModelConfig *config, ModelInputs inputs) 
 }
 
 static Tensor attend(Scope layer, const ModelConfig *config, Tensor x, RowPlaces rows) {
-    const ModuleNames *names = config->family->modules;
+    const ModuleNames *names = bert_variant(config)->modules;
     Attention attention = {.heads = config->heads, .dropout = config->attention_dropout};
     attention.query = layer_linear(scope_enter(layer, "%s", names->query), x, config->hidden);
     attention.key = layer_linear(scope_enter(layer, "%s", names->key), x, config->hidden);
@@ -73,10 +73,10 @@ static States merge(Scope projection, Scope norm, const ModelConfig *config, Sta
 
 /* What a layer does after attention, which treats each token on its own. */
 static States transform(Scope layer, const ModelConfig *config, States states, Tensor context) {
-    const ModuleNames *names = config->family->modules;
+    const ModuleNames *names = bert_variant(config)->modules;
     states = merge(scope_enter(layer, "%s", names->attention_output),
                    scope_enter(layer, "%s", names->attention_norm), config, states, context,
-                   config->family->drops_attention_output ? config->dropout : 0);
+                   bert_variant(config)->drops_attention_output ? config->dropout : 0);
     Tensor wide =
         layer_linear(scope_enter(layer, "%s", names->expand), states.values, config->intermediate);
     return merge(scope_enter(layer, "%s", names->contract),
@@ -84,12 +84,12 @@ static States transform(Scope layer, const ModelConfig *config, States states, T
                  config->activation(wide), config->dropout);
 }
 
-States encoder_run(Scope scope, const ModelConfig *config, ModelInputs inputs) {
-    States states = embed(scope, config, inputs);
-    scope = scope_enter(scope, "%s", config->family->root);
+States bert_run_layers(Scope model, const ModelConfig *config, ModelInputs inputs, States states) {
+    Scope scope = scope_enter(model, "%s", bert_variant(config)->root);
     for (int index = 0; index < config->layers; index++) {
-        Scope layer = scope_enter(scope, "%s.%d", config->family->modules->layers, index);
-        /* The last layer's gradients come first, so nothing would be gained at its end. */
+        Scope layer = scope_enter(scope, "%s.%d", bert_variant(config)->modules->layers, index);
+        /* No boundary follows the last layer: its gradients come first, so recomputing it would
+         * save nothing. */
         states.values = layer_boundary(scope, states.values);
         Tensor context = attend(layer, config, states.values, inputs.rows);
         if (index == config->layers - 1) { /* from here on, nothing reads the other tokens */
@@ -100,4 +100,13 @@ States encoder_run(Scope scope, const ModelConfig *config, ModelInputs inputs) {
         states = transform(layer, config, states, context);
     }
     return states;
+}
+
+States bert_body(Scope model, const ModelConfig *config, ModelInputs inputs) {
+    return bert_run_layers(model, config, inputs, bert_embed(model, config, inputs));
+}
+
+Cost bert_cost(const ModelConfig *config, MicroStep step) {
+    return cost_of_stack(config, step,
+                         (StackSize){.layers = config->layers, .length = step.length});
 }

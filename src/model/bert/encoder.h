@@ -1,28 +1,17 @@
-/* The body that BERT and its relatives share. */
+/* The body that BERT and its relatives share. `model` is the scope of the whole model. */
 #ifndef PACKTRAIN_MODEL_BERT_ENCODER_H
 #define PACKTRAIN_MODEL_BERT_ENCODER_H
 
-#include "model/family.h"
+#include "model/bert/config.h"
 
-typedef struct {
-    Tensor tokens; /* [rows, length], like the types */
-    Tensor types;
-    RowPlaces rows;
-    Tensor targets;        /* the slots whose output is wanted, unless there is a decoder */
-    Tensor decoder_tokens; /* [rows, target length]; each row attends to the same row above */
-    RowPlaces decoder_rows;
-} ModelInputs;
+Tensor bert_word_table(Scope model, const ModelConfig *config);
 
-/* Some tokens at some depth of the model. */
-typedef struct {
-    Tensor values; /* [tokens, hidden] */
-    Tensor keys;   /* [tokens, 1], for dropout */
-} States;
+/* The two halves of the body. The first gives every slot a vector of embedding_size, in the compute
+ * type. The second takes vectors of the hidden size, and gives those of the targets. */
+States bert_embed(Scope model, const ModelConfig *config, ModelInputs inputs);
+States bert_run_layers(Scope model, const ModelConfig *config, ModelInputs inputs, States states);
 
-/* The word embeddings. `scope` is that of the whole model, as below. */
-Tensor encoder_word_table(Scope scope, const ModelConfig *config);
-
-/* The last layer's output at the targets. */
-States encoder_run(Scope scope, const ModelConfig *config, ModelInputs inputs);
+States bert_body(Scope model, const ModelConfig *config, ModelInputs inputs);
+Cost bert_cost(const ModelConfig *config, MicroStep step);
 
 #endif

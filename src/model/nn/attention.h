@@ -4,11 +4,11 @@
 
 #include "model/nn/scope.h"
 
-/* Which tokens see which, in packed rows. Each is [rows, length]. */
+/* Where the tokens of packed rows belong. Each is [rows, length]. */
 typedef struct {
-    Tensor segments;
-    Tensor positions;
-    Tensor keys;
+    Tensor segments;  /* the same number for all tokens of an example */
+    Tensor positions; /* within the example */
+    Tensor keys;      /* for dropout */
 } RowPlaces;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     const RowPlaces *attended; /* of the keys and values, if they are not the queries' */
 } Attention;
 
-/* A score that gets no attention beside any real one. */
+/* The score of a masked key: so low that softmax gives it no weight. */
 #define HIDDEN_SCORE (-1e30)
 
 /* Each token attends to those of its own segment. */

@@ -94,7 +94,7 @@ Tensor layer_argmax(Tensor x) {
                        last);
 }
 
-/* x times a gate that runs from -1 to 1, moved to run from 0 to 1. */
+/* x (1 + gate) / 2, for a gate between -1 and 1. */
 static Tensor gated(Tensor x, Tensor gate) {
     return tensor_multiply(tensor_times(x, 0.5), tensor_plus(gate, 1));
 }

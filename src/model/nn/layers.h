@@ -4,7 +4,13 @@
 
 #include "model/nn/scope.h"
 
-/* x, on its way into or out of a layer. If the scope recomputes, nothing else is kept of one. */
+/* The vectors of some tokens, between two layers or after the last. */
+typedef struct {
+    Tensor values; /* [tokens, hidden] */
+    Tensor keys;   /* [tokens, 1], for dropout */
+} States;
+
+/* Marks x as a layer's input. If the scope recomputes, only these are kept for the gradients. */
 Tensor layer_boundary(Scope scope, Tensor x);
 
 /* These give f32, for the sum or activation that follows. */

@@ -21,16 +21,5 @@ Scope scope_enter(Scope scope, const char *format, ...) {
 Tensor scope_parameter(Scope scope, const char *name, ParameterKind kind, Dims dims) {
     char full[2 * sizeof scope.path];
     snprintf(full, sizeof full, "%s%s", scope.path, name);
-    const Parameters *known = scope.collected ? scope.collected : scope.parameters;
-    size_t index = parameters_find(known, full);
-    bool is_new = index == parameters_count(known);
-    if (!scope.collected) {
-        return is_new ? graph_fail(scope.graph, "there is no parameter %s", full)
-                      : scope.weights[index];
-    }
-    if (is_new &&
-        !parameters_add(scope.collected, (Parameter){full, dims, kind, scope.in_head, false})) {
-        return graph_fail(scope.graph, "out of memory");
-    }
-    return graph_input(scope.graph, (Shape){DTYPE_F32, dims});
+    return scope.look_up(&scope, full, kind, dims);
 }

@@ -3,12 +3,17 @@
 #define PACKTRAIN_MODEL_NN_SCOPE_H
 
 #include "graph/graph.h"
-#include "model/parameters.h"
 
-/* One run through a model's formulas, at some place in its tree of modules.
- * Layers name their parameters where they use them. A first pass, without `weights`, collects the
+typedef enum {
+    PARAMETER_MATRIX, /* starts normal; the only kind that weight decay applies to */
+    PARAMETER_TABLE,  /* starts normal */
+    PARAMETER_BIAS,   /* starts at zero */
+    PARAMETER_SCALE,  /* starts at one */
+} ParameterKind;
+
+/* Layers name their parameters where they use them. A first pass through the model collects the
  * names, so there is no separate list to keep in step with the formulas. */
-typedef struct {
+typedef struct Scope {
     Graph *graph;
     DType compute; /* of activations and products; norms and softmax are always f32 */
     bool training; /* with dropout */
@@ -16,9 +21,10 @@ typedef struct {
     /* XLA's CPU products copy their right operand value by value. With few tokens, that takes
      * longer than multiplying, so the weights then go on the left. */
     bool weights_lead;
-    const Parameters *parameters;
     const Tensor *weights; /* f32, one for each parameter */
-    Parameters *collected; /* instead of those two, in the first pass */
+    /* Gives a parameter by its full name. model/parameters.h sets these two. */
+    Tensor (*look_up)(const struct Scope *scope, const char *name, ParameterKind kind, Dims dims);
+    void *parameters;
     bool in_head;
     char path[160]; /* such as "bert.encoder.layer.0." */
 } Scope;

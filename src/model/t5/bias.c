@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-/* In f32 and on the host, as some distances lie exactly on the edge of a bucket. */
-int64_t t5_bucket(int64_t distance, int64_t buckets, int64_t max_distance) {
+/* The bucket of a distance that is not negative, among `buckets` for its direction. Computed in f32
+ * and on the host, as some distances lie exactly on the edge of a bucket. */
+static int64_t bucket_of(int64_t distance, int64_t buckets, int64_t max_distance) {
     int64_t exact = buckets / 2;
     if (distance < exact) {
         return distance;
@@ -24,7 +25,7 @@ static Tensor buckets_of(Tensor offsets, const T5Config *t5, bool decodes, int64
     Tensor distances = tensor_maximum(offsets, tensor_negate(offsets));
     Tensor buckets = above(offsets, 0, decodes ? 0 : one_way);
     for (int64_t distance = 1, before = 0; distance < length; distance++) {
-        int64_t bucket = t5_bucket(distance, one_way, t5->max_distance);
+        int64_t bucket = bucket_of(distance, one_way, t5->max_distance);
         if (bucket > before) {
             buckets = tensor_add(buckets, above(distances, distance - 1, bucket - before));
         }
@@ -37,20 +38,20 @@ Tensor t5_bias_at(Scope stack, const ModelConfig *config, bool decodes, Tensor o
                   int64_t length) {
     Tensor table =
         scope_parameter(scope_enter(stack, "block.0.layer.0.SelfAttention.relative_attention_bias"),
-                        "weight", PARAMETER_TABLE, DIMS(config->t5.buckets, config->heads));
-    Tensor buckets = tensor_reshape(buckets_of(offsets, &config->t5, decodes, length),
+                        "weight", PARAMETER_TABLE, DIMS(t5_config(config)->buckets, config->heads));
+    Tensor buckets = tensor_reshape(buckets_of(offsets, t5_config(config), decodes, length),
                                     DIMS(tensor_size(offsets, 0), 1));
     /* A product, as picking single elements is very slow on a TPU. */
-    Tensor chosen =
-        tensor_compare(buckets, EQUAL, graph_iota(stack.graph, DTYPE_I32, config->t5.buckets));
+    Tensor chosen = tensor_compare(buckets, EQUAL,
+                                   graph_iota(stack.graph, DTYPE_I32, t5_config(config)->buckets));
     Tensor bias = tensor_einsum("bh,nb->hn", table, tensor_convert(chosen, DTYPE_F32));
     return decodes ? tensor_select(tensor_compare(offsets, GREATER, tensor_scalar(offsets, 0)),
                                    tensor_scalar(bias, HIDDEN_SCORE), bias)
                    : bias;
 }
 
-/* Each offset's bias is found once. Copies of that list, end to end and cut into lines that are one
- * shorter, move it one place further in each line. */
+/* The bias is computed once for each offset. That list is repeated and cut into lines one element
+ * shorter than it, so each query's line is shifted by one place from the line before. */
 Tensor t5_row_bias(Scope stack, const ModelConfig *config, bool decodes, int64_t length) {
     int64_t heads = config->heads;
     int64_t span = 2 * length;

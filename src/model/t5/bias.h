@@ -2,14 +2,10 @@
 #ifndef PACKTRAIN_MODEL_T5_BIAS_H
 #define PACKTRAIN_MODEL_T5_BIAS_H
 
-#include "model/family.h"
+#include "model/t5/config.h"
 
-/* Of a distance that is not negative, among `buckets` for its direction. */
-int64_t t5_bucket(int64_t distance, int64_t buckets, int64_t max_distance);
-
-/* `offsets` [n] are a key's position minus its query's, in a run of at most `length` tokens.
- * Gives [heads, n]; in the decoder that hides the later keys. `stack` is the scope of either half.
- */
+/* `offsets` [n] are each a key's position minus its query's, among at most `length` tokens. Gives
+ * [heads, n], which in the decoder also hides later keys. `stack` is the encoder's or decoder's. */
 Tensor t5_bias_at(Scope stack, const ModelConfig *config, bool decodes, Tensor offsets,
                   int64_t length);
 

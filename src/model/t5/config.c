@@ -9,6 +9,10 @@ enum { MAX_BUCKETS = 1024 };
 static const char TIE_KEY[] = "tie_word_embeddings";
 static const char SCALE_KEY[] = "scale_decoder_outputs";
 
+const T5Config *t5_config(const ModelConfig *config) {
+    return config->own;
+}
+
 /* The two keys that Transformers derives from feed_forward_proj win if they are stored. */
 static bool read_feed_forward(ConfigReader *reader, ModelConfig *config) {
     static const char GATED[] = "gated-";
@@ -17,8 +21,10 @@ static bool read_feed_forward(ConfigReader *reader, ModelConfig *config) {
     const char *implied = string_equal(kind, "gated-gelu")  ? "gelu_new"
                           : string_starts_with(kind, GATED) ? kind + strlen(GATED)
                                                             : kind;
-    config->t5.gated = gated ? json_is_true(gated) : string_starts_with(kind, GATED);
-    return family_read_activation(reader, "dense_act_fn", implied, config);
+    T5Config *t5 = config->own;
+    t5->gated = gated ? json_is_true(gated) : string_starts_with(kind, GATED);
+    config->activation = config_activation(reader, "dense_act_fn", implied);
+    return reader->ok;
 }
 
 /* It may be a list of one. */
@@ -37,9 +43,12 @@ static int64_t read_end_token(ConfigReader *reader, int64_t last) {
 }
 
 bool t5_read_config(ConfigReader *reader, ModelConfig *config) {
-    T5Config *t5 = &config->t5;
+    if (!config_refuse_variants(reader)) {
+        return false;
+    }
+    T5Config *t5 = config->own;
     config->vocabulary = config_count(reader, "vocab_size", 32128, 2, MAX_ROWS);
-    config->hidden = config_count(reader, "d_model", 512, 1, MAX_WIDTH);
+    config->embedding_size = config->hidden = config_count(reader, "d_model", 512, 1, MAX_WIDTH);
     config->intermediate = config_count(reader, "d_ff", 2048, 1, MAX_WIDTH);
     config->heads = config_count(reader, "num_heads", 8, 1, MAX_WIDTH);
     t5->head_size = config_count(reader, "d_kv", 64, 1, MAX_WIDTH);
@@ -48,9 +57,9 @@ bool t5_read_config(ConfigReader *reader, ModelConfig *config) {
     t5->buckets = config_count(reader, "relative_attention_num_buckets", 32, 4, MAX_BUCKETS);
     t5->max_distance = config_count(reader, "relative_attention_max_distance", 128, 1, MAX_ROWS);
     config->pad_token = config_count(reader, "pad_token_id", 0, 0, config->vocabulary - 1);
-    t5->start_token = config_count(reader, "decoder_start_token_id", config->pad_token, 0,
-                                   config->vocabulary - 1);
-    t5->end_token = read_end_token(reader, config->vocabulary - 1);
+    config->start_token = config_count(reader, "decoder_start_token_id", config->pad_token, 0,
+                                       config->vocabulary - 1);
+    config->end_token = read_end_token(reader, config->vocabulary - 1);
     config->norm_epsilon = config_fraction(reader, "layer_norm_epsilon", 1e-6);
     config->dropout = config->attention_dropout = config_fraction(reader, "dropout_rate", 0.1);
     const json_t *factor = config_value(reader, "initializer_factor");
@@ -69,9 +78,16 @@ bool t5_read_config(ConfigReader *reader, ModelConfig *config) {
                                      "relative_attention_num_buckets");
 }
 
-bool t5_describe_head(const ModelConfig *config, json_t *json) {
+void t5_hash_config(const ModelConfig *config, Hash *hash) {
+    const T5Config *t5 = t5_config(config);
+    const int64_t settings[] = {t5->max_distance, config->start_token, config->end_token,
+                                t5->scales_output};
+    hash_add(hash, settings, sizeof settings);
+}
+
+bool t5_complete_saved_config(const ModelConfig *config, json_t *json) {
     return json_object_update_new(json, json_pack("{s:b, s:b, s:I}", TIE_KEY, config->ties_decoder,
-                                                  SCALE_KEY, config->t5.scales_output,
+                                                  SCALE_KEY, t5_config(config)->scales_output,
                                                   "decoder_start_token_id",
-                                                  (json_int_t)config->t5.start_token)) == 0;
+                                                  (json_int_t)config->start_token)) == 0;
 }

@@ -2,12 +2,21 @@
 #ifndef PACKTRAIN_MODEL_T5_CONFIG_H
 #define PACKTRAIN_MODEL_T5_CONFIG_H
 
-#include "model/config.h"
 #include "model/family.h"
 
-bool t5_read_config(ConfigReader *reader, ModelConfig *config);
+typedef struct {
+    int64_t decoder_layers, head_size;
+    int64_t buckets, max_distance; /* of the relative position bias */
+    bool gated;                    /* the feed-forward sublayer, as in v1.1 */
+    bool scales_output;            /* before the head, as in the original */
+} T5Config;
 
-/* Sets the keys by which every version of Transformers gets the head right. */
-bool t5_describe_head(const ModelConfig *config, json_t *json);
+const T5Config *t5_config(const ModelConfig *config);
+
+bool t5_read_config(ConfigReader *reader, ModelConfig *config);
+void t5_hash_config(const ModelConfig *config, Hash *hash);
+
+/* Sets the keys from which every version of Transformers builds the right head. */
+bool t5_complete_saved_config(const ModelConfig *config, json_t *json);
 
 #endif

@@ -1,4 +1,4 @@
-/* The sum that runs through the layers stays in f32, as it grows to many thousands. */
+/* The residual stream stays in f32, as its values grow to many thousands. */
 #include "model/t5/stack.h"
 
 #include <math.h>
@@ -22,7 +22,8 @@ Scope t5_decoder_module(Scope model, AttentionKind kind, int layer) {
 }
 
 Tensor t5_project(Scope module, const ModelConfig *config, const char *name, Tensor x) {
-    return layer_product(scope_enter(module, "%s", name), x, config->heads * config->t5.head_size);
+    return layer_product(scope_enter(module, "%s", name), x,
+                         config->heads * t5_config(config)->head_size);
 }
 
 static Tensor normalised(Scope scope, const char *name, const ModelConfig *config, Tensor x) {
@@ -39,8 +40,8 @@ static Tensor feed_forward(Scope scope, const ModelConfig *config, States states
     Tensor x = normalised(scope, "layer_norm", config, states.values);
     Scope module = scope_enter(scope, "DenseReluDense");
     Tensor wide = config->activation(layer_product(
-        scope_enter(module, config->t5.gated ? "wi_0" : "wi"), x, config->intermediate));
-    if (config->t5.gated) {
+        scope_enter(module, t5_config(config)->gated ? "wi_0" : "wi"), x, config->intermediate));
+    if (t5_config(config)->gated) {
         wide = tensor_multiply(wide,
                                layer_product(scope_enter(module, "wi_1"), x, config->intermediate));
     }
@@ -54,7 +55,8 @@ static States run_stack(Scope model, const ModelConfig *config, bool decodes, Te
     int attentions = decodes ? ATTEND_KINDS : 1;
     Tensor words = tensor_take_rows(word_table(model, config), tokens);
     States states = {layer_dropout(stack, words, config->dropout, keys), keys};
-    for (int layer = 0; layer < (decodes ? config->t5.decoder_layers : config->layers); layer++) {
+    for (int layer = 0; layer < (decodes ? t5_config(config)->decoder_layers : config->layers);
+         layer++) {
         states.values = layer_boundary(stack, states.values);
         for (int kind = 0; kind < attentions; kind++) {
             Scope scope = sublayer(stack, layer, kind);
@@ -115,7 +117,7 @@ Tensor t5_encode(Scope model, const ModelConfig *config, Tensor tokens, RowPlace
     return run_rows(model, (PackedRows){.config = config, .rows = rows}, tokens).values;
 }
 
-States t5_run(Scope model, const ModelConfig *config, ModelInputs inputs) {
+States t5_body(Scope model, const ModelConfig *config, ModelInputs inputs) {
     PackedRows packed = {.config = config,
                          .rows = inputs.decoder_rows,
                          .source = t5_encode(model, config, inputs.tokens, inputs.rows),
@@ -125,7 +127,7 @@ States t5_run(Scope model, const ModelConfig *config, ModelInputs inputs) {
 
 Tensor t5_logits(Scope model, const ModelConfig *config, States states, int64_t labels) {
     (void)labels;
-    Tensor x = config->t5.scales_output
+    Tensor x = t5_config(config)->scales_output
                    ? tensor_times(states.values, 1 / sqrt((double)config->hidden))
                    : states.values;
     return config->ties_decoder

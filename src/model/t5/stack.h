@@ -1,23 +1,21 @@
-/* T5 and T5 v1.1. Every `model` is the scope of the whole model. */
+/* T5's encoder, decoder and head. Every `model` is the scope of the whole model. */
 #ifndef PACKTRAIN_MODEL_T5_STACK_H
 #define PACKTRAIN_MODEL_T5_STACK_H
 
-#include "model/bert/encoder.h"
+#include "model/t5/config.h"
 
 /* The decoder's output at all its slots. */
-States t5_run(Scope model, const ModelConfig *config, ModelInputs inputs);
+States t5_body(Scope model, const ModelConfig *config, ModelInputs inputs);
 
 Tensor t5_logits(Scope model, const ModelConfig *config, States states, int64_t labels);
 
-/* The rest is shared with the decoder that keeps its keys and values. */
+/* The rest is also used for generation. */
 
 /* tokens [rows, length] -> [rows x length, hidden]. */
 Tensor t5_encode(Scope model, const ModelConfig *config, Tensor tokens, RowPlaces rows);
 
-/* Where a sublayer's keys and values come from: its own input, or the encoder's output. */
-typedef enum { ATTEND_SELF, ATTEND_SOURCE, ATTEND_KINDS } AttentionKind;
-
-/* Gives [tokens, heads x head size] for the normalised states `x`. */
+/* Attention within packed rows, or to the cache. For the normalised states `x` it gives
+ * [tokens, heads x head size]. */
 typedef struct {
     Tensor (*attend)(void *context, Scope module, AttentionKind kind, int layer, Tensor x);
     void *context;

@@ -9,7 +9,9 @@
 static const char WORD_TABLE[] = "shared.weight";
 static const char HEAD[] = "lm_head.weight";
 
-const StoredTensor *t5_find_stored(const Weights *weights, const char *name) {
+const StoredTensor *t5_find_stored(const ModelConfig *config, const Weights *weights,
+                                   const char *name) {
+    (void)config;
     static const char *const USES[] = {"encoder.embed_tokens.weight", "decoder.embed_tokens.weight",
                                        HEAD};
     const StoredTensor *found = weights_find(weights, name);
@@ -19,9 +21,9 @@ const StoredTensor *t5_find_stored(const Weights *weights, const char *name) {
     return found;
 }
 
-bool t5_find_tie(const Weights *weights, const ModelConfig *config, bool *ties, Error *error) {
+bool t5_find_tie(const ModelConfig *config, const Weights *weights, bool *ties, Error *error) {
     const StoredTensor *head = weights_find(weights, HEAD);
-    const StoredTensor *table = t5_find_stored(weights, WORD_TABLE);
+    const StoredTensor *table = t5_find_stored(config, weights, WORD_TABLE);
     *ties = !head || head == table;
     if (*ties || !config->ties_decoder || !dims_equal(head->dims, table->dims)) {
         return true;
@@ -35,14 +37,19 @@ bool t5_find_tie(const Weights *weights, const ModelConfig *config, bool *ties, 
     return ok;
 }
 
-double t5_initial_deviation(const ModelConfig *config, const char *name) {
+LayerLists t5_layer_lists(const ModelConfig *config) {
+    return (LayerLists){
+        {{"encoder.block", config->layers}, {"decoder.block", t5_config(config)->decoder_layers}}};
+}
+
+static double initial_deviation(const ModelConfig *config, const char *name) {
     const struct {
         const char *ending;
         int64_t fan_in;
     } RULES[] = {{WORD_TABLE, 1},
                  {HEAD, 1},
-                 {".q.weight", config->hidden * config->t5.head_size},
-                 {".o.weight", config->heads * config->t5.head_size},
+                 {".q.weight", config->hidden * t5_config(config)->head_size},
+                 {".o.weight", config->heads * t5_config(config)->head_size},
                  {".wo.weight", config->intermediate},
                  {"", config->hidden}};
     size_t rule = 0;
@@ -50,4 +57,9 @@ double t5_initial_deviation(const ModelConfig *config, const char *name) {
         rule++;
     }
     return config->initial_deviation / sqrt((double)RULES[rule].fan_in);
+}
+
+void t5_initialise(const ModelConfig *config, const Parameter *parameter, uint64_t seed,
+                   float *values) {
+    parameter_initialise(parameter, seed, initial_deviation(config, parameter->name), values);
 }

@@ -101,7 +101,7 @@ static bool check_totals(const Task *task, const Rows *rows, LabelCounts counts,
 static bool keeps_one_logit(const Task *task, LabelCounts counts) {
     const Model *model = task->setup.model;
     const json_t *saved = task_saved_settings(task);
-    if (!model || !model_was_saved_with(model, &SEQUENCE_HEAD) ||
+    if (!model || !model_was_saved_with(model, HEAD_SEQUENCE) ||
         task->setup.options->do_regression || json_array_size(model->stored_labels) != 1 ||
         json_object_get(saved, TWO_CLASSES) || task->setup.resumed) {
         return json_object_get(saved, TWO_CLASSES) && !task->setup.options->do_regression;

@@ -137,7 +137,7 @@ static bool attach_one_output(Classify *classify, Error *error) {
     model->problem_type = classify->has_one_logit ? NULL : "regression";
     task->classes = classify->has_one_logit ? NULL : json_incref(name);
     bool ok = (name || FAIL_MEMORY(error)) &&
-              model_attach_head(model, &SEQUENCE_HEAD, name, error) &&
+              model_attach_head(model, HEAD_SEQUENCE, name, error) &&
               (task->classes || labels_match(task, json_incref(task->label_list.names), error));
     json_decref(name);
     return ok;

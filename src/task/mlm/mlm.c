@@ -33,7 +33,7 @@ static bool prepare(Task *task, Error *error) {
 
 static bool attach_head(Task *task, Error *error) {
     task->output_width = MLM_OUTPUT_WIDTH;
-    return model_attach_head(task->setup.model, &MASKED_HEAD, NULL, error);
+    return model_attach_head(task->setup.model, HEAD_MASKED, NULL, error);
 }
 
 /* Of a test file, or of tokenized rows, which get their masks when they are drawn. */
@@ -112,7 +112,7 @@ const TaskKind MLM_TASK = {
     .title = "Masked language modelling",
     .pipeline_tag = "fill-mask",
     .scripts = {"run_mlm.py"},
-    .head = &MASKED_HEAD,
+    .head = HEAD_MASKED,
     .size = sizeof(Mlm),
     .default_length = 1024,
     .script_length = 1024,

@@ -20,7 +20,7 @@ json_t *seq2seq_decode(const Task *task, Example tokens, bool tidy, Error *error
     return text;
 }
 
-/* As the scripts count: all but padding, which is also T5's start token. */
+/* As the scripts count: all but padding, which is usually also the start token. */
 static double mean_length(const Task *task, const Examples *generated) {
     int32_t pad = tokenizer_pad_id(task->setup.tokenizer);
     size_t count = task->search.start_token == pad ? 0 : examples_count(generated);

@@ -158,8 +158,8 @@ static SearchSettings read_search(const Seq2Seq *seq2seq, ConfigReader *file) {
         .length_penalty = read_length_penalty(options->length_penalty, file),
         .stopping = read_stopping(options->generation_early_stopping, file),
         .start_token =
-            read_token(file, "decoder_start_token_id", model->t5.start_token, model->vocabulary),
-        .end_token = read_token(file, "eos_token_id", model->t5.end_token, model->vocabulary),
+            read_token(file, "decoder_start_token_id", model->start_token, model->vocabulary),
+        .end_token = read_token(file, "eos_token_id", model->end_token, model->vocabulary),
     };
 }
 

@@ -11,8 +11,10 @@ static bool check_tokenizer(const Seq2Seq *seq2seq, Error *error) {
     const TaskSetup *setup = &seq2seq->task.setup;
     TokenFrame frame = tokenizer_frame(setup->tokenizer);
     if (frame.before_count > 0 || frame.after_count != 1) {
-        return FAIL_INPUT(error, "the tokenizer is not one of T5's, which end a text with </s> and "
-                                 "add nothing else; use the model's own tokenizer");
+        return FAIL_INPUT(error,
+                          "the tokenizer is not one of %s's, which end a text with </s> and "
+                          "add nothing else; use the model's own tokenizer",
+                          family_with_head(HEAD_SEQ2SEQ)->name);
     }
     Bytes ids = {0};
     bool ok = tokenizer_decode(setup->tokenizer, NULL, 0, false, &ids, error);
@@ -63,7 +65,7 @@ static bool attach_head(Task *task, Error *error) {
     task->output_width = 1;
     return seq2seq_choose_search((Seq2Seq *)task, error) &&
            seq2seq_store_settings((Seq2Seq *)task, error) &&
-           model_attach_head(task->setup.model, &DECODER_HEAD, NULL, error);
+           model_attach_head(task->setup.model, HEAD_SEQ2SEQ, NULL, error);
 }
 
 bool seq2seq_frame_target(const Task *task, const Row *row, size_t index, size_t limit,
@@ -167,7 +169,7 @@ const TaskKind SEQ2SEQ_TASK = {
     .title = "Text-to-text generation",
     .pipeline_tag = "text-generation",
     .scripts = {"run_summarization.py", "run_translation.py"},
-    .head = &DECODER_HEAD,
+    .head = HEAD_SEQ2SEQ,
     .size = sizeof(Seq2Seq),
     .roles = SEQ2SEQ_ROLES,
     .contents = {CONTENT_TABLE, CONTENT_PROMPTS},

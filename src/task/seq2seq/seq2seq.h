@@ -1,4 +1,4 @@
-/* Text to text with T5: what the task's files share. */
+/* Text to text: what the task's files share. */
 #ifndef PACKTRAIN_TASK_SEQ2SEQ_SEQ2SEQ_H
 #define PACKTRAIN_TASK_SEQ2SEQ_SEQ2SEQ_H
 

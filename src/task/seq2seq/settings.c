@@ -22,7 +22,7 @@ static void recall_prefix(Seq2Seq *seq2seq, ConfigReader *stored) {
     if (saved && *saved) {
         event_note(setup->listener, "Using the model's own --source_prefix \"%s\"", saved);
     } else if (!given && !saved && model && !path_is_folder(model) &&
-               (string_starts_with(model, "t5-") || string_starts_with(model, "google-t5/"))) {
+               model_expects_prefix(setup->model, model)) {
         event_warning(setup->listener,
                       "%s was trained with a prefix that names the task, and has been given none; "
                       "add one such as --source_prefix 'summarize: ' or 'translate English to "

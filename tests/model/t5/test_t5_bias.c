@@ -30,11 +30,13 @@ static void check_row(bool decodes) {
         (Parameter){.name = "block.0.layer.0.SelfAttention.relative_attention_bias.weight"}));
     Tensor table = tensor_reshape(graph_iota(graph, DTYPE_F32, (int64_t)BUCKETS * HEADS),
                                   DIMS(BUCKETS, HEADS));
-    ModelConfig config = {.heads = HEADS, .t5 = {.buckets = BUCKETS, .max_distance = 128}};
+    ModelConfig config = {.heads = HEADS,
+                          .own = &(T5Config){.buckets = BUCKETS, .max_distance = 128}};
     static float bias[CELLS];
-    evaluate_once(t5_row_bias((Scope){.graph = graph, .parameters = &parameters, .weights = &table},
-                              &config, decodes, LENGTH),
-                  bias);
+    evaluate_once(
+        t5_row_bias(parameters_bind(&parameters, (Scope){.graph = graph, .weights = &table}),
+                    &config, decodes, LENGTH),
+        bias);
     for (int64_t i = 0; i < CELLS; i++) {
         int64_t offset = i % LENGTH - i / LENGTH % LENGTH;
         int64_t index = expected_bucket(decodes, offset) * HEADS + i / LENGTH / LENGTH;

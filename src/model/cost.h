@@ -1,0 +1,31 @@
+/* Estimates of what training a model takes, for planning before anything is compiled. */
+#ifndef PACKTRAIN_MODEL_COST_H
+#define PACKTRAIN_MODEL_COST_H
+
+#include "model/config.h"
+
+/* One micro-step on one device. */
+typedef struct {
+    size_t rows, length;
+    size_t target_length; /* of the decoder's part of a row, or 0 */
+    size_t targets;       /* at which the head runs */
+    DType compute;
+    bool recomputes;
+} MicroStep;
+
+typedef struct {
+    double flops;            /* of the products, forward and backward */
+    double activation_bytes; /* kept for the gradients */
+} Cost;
+
+/* Layers of self-attention, cross-attention if there is a source, and a feed-forward network. */
+typedef struct {
+    int64_t layers;
+    size_t length, source_length; /* of a row */
+    bool gated;                   /* the feed-forward network has three matrices, not two */
+} StackSize;
+
+Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack);
+Cost cost_add(Cost a, Cost b);
+
+#endif
