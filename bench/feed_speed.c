@@ -33,12 +33,12 @@ static bool fill(const Packing *packing, size_t micro_step, uint64_t key, Error 
 }
 
 static bool feed(const Plan *plan, size_t step, Examples *update, Packing *packing, Error *error) {
-    const Task *task = plan->blueprint.task;
+    const Task *task = plan->spec.task;
     uint64_t key = dataset_epoch_key((uint64_t)task->setup.options->seed,
                                      step / sampler_updates_per_epoch(plan->sampler));
     bool ok = dataset_draw(&task->datasets[SPLIT_TRAIN], sampler_update(plan->sampler, step), key,
                            update, error) &&
-              packing_make(packing, update, plan->blueprint.training, error);
+              packing_make(packing, update, plan->spec.training, error);
     for (size_t i = 0; ok && i < packing->micro_steps; i++) {
         ok = fill(packing, i, key, error);
     }

@@ -7,6 +7,6 @@
 /* Passes an event on to the job's callback, if it has one and the event is public. */
 void callbacks_notify(packtrain_job *job, const Event *event);
 
-OwnMetric callbacks_metric(packtrain_job *job);
+CustomMetric callbacks_metric(packtrain_job *job);
 
 #endif

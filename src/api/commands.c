@@ -27,8 +27,8 @@ static void command_open(Command *command, packtrain_job *job) {
     *command = (Command){.job = job, .options = *job->options};
     command->options.strings = (Arena){0};
     command->listener = audience_open(&command->audience, job);
-    chatter_show(string_equal(job->options->log_level, "debug") ||
-                 string_equal(job->options->log_level, "detail"));
+    quiet_stderr_disable(string_equal(job->options->log_level, "debug") ||
+                         string_equal(job->options->log_level, "detail"));
     stop_watch(&job->stop);
 }
 
@@ -52,8 +52,9 @@ static bool unless_stopped(packtrain_job *job, bool ok) {
 static bool find_task_and_check(Command *command) {
     packtrain_job *job = command->job;
     cache_choose_root(command->options.cache_dir);
-    command->task =
-        job->task ? job->task : query_task(&command->options, command->listener, &job->error);
+    command->task = job->task
+                        ? job->task
+                        : command_find_task(&command->options, command->listener, &job->error);
     return unless_stopped(job, command->task != NULL) &&
            options_check(&command->options, command->task->name, command->listener, &job->error);
 }
@@ -113,17 +114,17 @@ static packtrain_status answer(packtrain_job *job, Query query, FILE *out) {
 }
 
 packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out) {
-    return answer(job, query_plan, out);
+    return answer(job, command_plan, out);
 }
 
 packtrain_status packtrain_job_inspect(packtrain_job *job, FILE *out) {
-    return answer(job, query_examples, out);
+    return answer(job, command_inspect, out);
 }
 
 packtrain_status packtrain_job_describe_model(packtrain_job *job, FILE *out) {
     Command command;
     command_open(&command, job);
-    json_t *description = query_describe_model(&command.options, command.listener, &job->error);
+    json_t *description = command_describe_model(&command.options, command.listener, &job->error);
     bool ok = description && json_write_line(out, description, &job->error) &&
               (fflush(out) == 0 || FAIL_RUN(&job->error, "cannot write the output"));
     json_decref(description);
@@ -135,7 +136,7 @@ packtrain_status packtrain_job_devices(packtrain_job *job, FILE *out) {
     command_open(&command, job);
     return command_close(&command,
                          options_check(&command.options, NULL, (Listener){0}, &job->error) &&
-                             diagnosis_write(&command.options, out, &job->error));
+                             selftest_report(&command.options, out, &job->error));
 }
 
 packtrain_status packtrain_job_setup(packtrain_job *job, const char *platform) {

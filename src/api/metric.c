@@ -36,8 +36,8 @@ static bool compute(void *context, MetricInput input, json_t *scores, Error *err
     return status == 0 || FAIL_RUN(error, "the metric callback failed: it returned %d", status);
 }
 
-OwnMetric callbacks_metric(packtrain_job *job) {
-    return (OwnMetric){.compute = job->on_metric ? compute : NULL, .context = job};
+CustomMetric callbacks_metric(packtrain_job *job) {
+    return (CustomMetric){.compute = job->on_metric ? compute : NULL, .context = job};
 }
 
 const char *packtrain_outputs_split(const packtrain_outputs *outputs) {

@@ -37,48 +37,48 @@ static bool digest_vectors(const Model *model, const Pretrained *pretrained, Dig
     return hash_finish_after(ok, &hash, digest, error);
 }
 
-json_t *identity_make(const Task *task, const Pretrained *pretrained, size_t devices,
-                      Error *error) {
+json_t *fingerprint_make(const Task *task, const Pretrained *pretrained, size_t devices,
+                         Error *error) {
     const Options *options = task->setup.options;
     Digest digest;
     if (!digest_vectors(task->setup.model, pretrained, &digest, error)) {
         return NULL;
     }
-    json_t *identity = json_pack(
+    json_t *fingerprint = json_pack(
         "{s:s, s:s, s:I, s:I, s:o, s:o}", "task", task->kind->name, "model", digest.hex,
         "global_batch", (json_int_t)plan_global_batch(options, devices), "batch_of_a_device",
         (json_int_t)options->per_device_train_batch_size * options->gradient_accumulation_steps,
         "training_flags", options_record(options, ROLE_TRAINING), "scoring_flags",
         options_record(options, ROLE_SCORING));
-    json_object_update_new(identity,
+    json_object_update_new(fingerprint,
                            json_pack("{s:s*}", "resumed_from", options->resume_from_checkpoint));
-    bool ok = identity || FAIL_MEMORY(error);
+    bool ok = fingerprint || FAIL_MEMORY(error);
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
         ok = !task->setup.wanted[split] ||
              (dataset_digest(&task->datasets[split], &digest, error) &&
-              (json_object_set_new(identity, DATA_KEYS[split], json_string(digest.hex)) == 0 ||
+              (json_object_set_new(fingerprint, DATA_KEYS[split], json_string(digest.hex)) == 0 ||
                FAIL_MEMORY(error)));
     }
     if (!ok) {
-        json_decref(identity);
+        json_decref(fingerprint);
     }
-    return ok ? identity : NULL;
+    return ok ? fingerprint : NULL;
 }
 
-void identity_set_weights(json_t *identity, Digest digest) {
-    json_object_set_new(identity, WEIGHTS_KEY, json_string(digest.hex));
+void fingerprint_set_weights(json_t *fingerprint, Digest digest) {
+    json_object_set_new(fingerprint, WEIGHTS_KEY, json_string(digest.hex));
 }
 
-bool identity_has_weights(const json_t *identity) {
-    return json_object_get(identity, WEIGHTS_KEY) != NULL;
+bool fingerprint_has_weights(const json_t *fingerprint) {
+    return json_object_get(fingerprint, WEIGHTS_KEY) != NULL;
 }
 
-size_t identity_global_batch(const json_t *identity) {
-    return (size_t)json_integer_value(json_object_get(identity, "global_batch"));
+size_t fingerprint_global_batch(const json_t *fingerprint) {
+    return (size_t)json_integer_value(json_object_get(fingerprint, "global_batch"));
 }
 
-void identity_take_batch(json_t *identity, const json_t *earlier) {
-    json_object_set(identity, "global_batch", json_object_get(earlier, "global_batch"));
+void fingerprint_take_batch(json_t *fingerprint, const json_t *earlier) {
+    json_object_set(fingerprint, "global_batch", json_object_get(earlier, "global_batch"));
 }
 
 static bool differs(const json_t *earlier, const json_t *now, const char *key) {
@@ -126,8 +126,8 @@ static void compare_flags(json_t *earlier, json_t *now, OptionRole role, Strictn
     }
 }
 
-void identity_compare(const json_t *earlier, const json_t *now, Strictness strictness,
-                      Bytes *text) {
+void fingerprint_compare(const json_t *earlier, const json_t *now, Strictness strictness,
+                         Bytes *text) {
     if (differs(earlier, now, "task")) {
         bytes_printf(text, "the task");
         return;
@@ -143,10 +143,10 @@ void identity_compare(const json_t *earlier, const json_t *now, Strictness stric
         bytes_printf(next_item(text),
                      "--per_device_train_batch_size or --gradient_accumulation_steps (a global "
                      "batch of %zu then, %zu now)",
-                     identity_global_batch(earlier), identity_global_batch(now));
+                     fingerprint_global_batch(earlier), fingerprint_global_batch(now));
     }
     if (differs(earlier, now, "model") ||
-        (identity_has_weights(earlier) && differs(earlier, now, WEIGHTS_KEY))) {
+        (fingerprint_has_weights(earlier) && differs(earlier, now, WEIGHTS_KEY))) {
         bytes_printf(next_item(text), "the weights, config or labels of --model_name_or_path");
     }
     for (Split split = 0; split < (strictness.scoring ? SPLIT_COUNT : SPLIT_PREDICT); split++) {
@@ -158,7 +158,7 @@ void identity_compare(const json_t *earlier, const json_t *now, Strictness stric
     }
 }
 
-bool identity_has_flags(const json_t *earlier, const Options *options, Strictness strictness) {
+bool fingerprint_has_flags(const json_t *earlier, const Options *options, Strictness strictness) {
     json_t *flags = options_record(options, ROLE_TRAINING);
     Bytes changes = {0};
     compare_flags(json_object_get(earlier, "training_flags"), flags, ROLE_TRAINING, strictness,
@@ -169,11 +169,11 @@ bool identity_has_flags(const json_t *earlier, const Options *options, Strictnes
     return is_same;
 }
 
-bool identity_has_task(const json_t *identity, const TaskKind *kind) {
-    return string_equal(json_string_value(json_object_get(identity, "task")), kind->name);
+bool fingerprint_has_task(const json_t *fingerprint, const TaskKind *kind) {
+    return string_equal(json_string_value(json_object_get(fingerprint, "task")), kind->name);
 }
 
-bool identity_has_same_origin(const json_t *earlier, const json_t *now) {
+bool fingerprint_has_same_origin(const json_t *earlier, const json_t *now) {
     return json_equal(json_object_get(earlier, "resumed_from"),
                       json_object_get(now, "resumed_from"));
 }

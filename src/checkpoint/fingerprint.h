@@ -7,16 +7,17 @@
 #include "task/task.h"
 
 /* Without the digest of all weights, which is cheap only once they have been loaded. */
-json_t *identity_make(const Task *task, const Pretrained *pretrained, size_t devices, Error *error);
+json_t *fingerprint_make(const Task *task, const Pretrained *pretrained, size_t devices,
+                         Error *error);
 
-/* From pretrained_digest. An identity needs it before it is compared or saved. */
-void identity_set_weights(json_t *identity, Digest digest);
-bool identity_has_weights(const json_t *identity);
+/* From pretrained_digest. A fingerprint needs it before it is compared or saved. */
+void fingerprint_set_weights(json_t *fingerprint, Digest digest);
+bool fingerprint_has_weights(const json_t *fingerprint);
 
-size_t identity_global_batch(const json_t *identity);
+size_t fingerprint_global_batch(const json_t *fingerprint);
 
-/* Makes `identity` go on with the batch of an earlier run. */
-void identity_take_batch(json_t *identity, const json_t *earlier);
+/* Makes `fingerprint` go on with the batch of an earlier run. */
+void fingerprint_take_batch(json_t *fingerprint, const json_t *earlier);
 
 typedef struct {
     bool any_length; /* the number of updates may change */
@@ -24,13 +25,14 @@ typedef struct {
 } Strictness;
 
 /* Appends a list of what has changed; nothing if the runs are the same. */
-void identity_compare(const json_t *earlier, const json_t *now, Strictness strictness, Bytes *text);
+void fingerprint_compare(const json_t *earlier, const json_t *now, Strictness strictness,
+                         Bytes *text);
 
 /* What can be compared before any data is read: the flags of training, and the task. */
-bool identity_has_flags(const json_t *earlier, const Options *options, Strictness strictness);
-bool identity_has_task(const json_t *identity, const TaskKind *kind);
+bool fingerprint_has_flags(const json_t *earlier, const Options *options, Strictness strictness);
+bool fingerprint_has_task(const json_t *fingerprint, const TaskKind *kind);
 
 /* Whether both were given the same --resume_from_checkpoint. */
-bool identity_has_same_origin(const json_t *earlier, const json_t *now);
+bool fingerprint_has_same_origin(const json_t *earlier, const json_t *now);
 
 #endif

@@ -15,7 +15,7 @@ static const char PREFIX[] = "checkpoint-";
 static const char DRAFT[] = ".packtrain-draft";
 static const char BIN[] = ".packtrain-bin";
 
-const char *shelf_file_name(size_t index) {
+const char *checkpoint_file_name(size_t index) {
     static const char *const OWN[] = {MODEL_FILE, OPTIMIZER_FILE, STATE_FILE, "trainer_state.json",
                                       "generation_config.json"};
     return index < COUNT_OF(OWN) ? OWN[index] : TOKENIZER_FILES[index - COUNT_OF(OWN)];
@@ -30,15 +30,16 @@ static bool exists(const char *folder, const char *name, mode_t type) {
 }
 
 /* Whether the name is that of a checkpoint folder which has such a file. */
-static bool is_checkpoint_with(const char *shelf, const char *name, const char *file,
-                               Shelved *found) {
+static bool is_checkpoint_with(const char *output_dir, const char *name, const char *file,
+                               Checkpoint *found) {
     const char *digits = string_starts_with(name, PREFIX) ? name + strlen(PREFIX) : "";
     size_t size = strspn(digits, "0123456789");
     const char *rest = digits + size + (digits[size] == '-');
     Error ignored;
     Path folder;
     if (size == 0 || rest[strspn(rest, "0123456789")] || strlen(name) >= sizeof found->name ||
-        !exists(shelf, name, S_IFDIR) || !path_format(&folder, &ignored, "%s/%s", shelf, name)) {
+        !exists(output_dir, name, S_IFDIR) ||
+        !path_format(&folder, &ignored, "%s/%s", output_dir, name)) {
         return false;
     }
     found->step = strtoull(digits, NULL, 10);
@@ -47,17 +48,17 @@ static bool is_checkpoint_with(const char *shelf, const char *name, const char *
 }
 
 /* Trainer writes neither, and one may have been lost. */
-static bool is_own_checkpoint(const char *shelf, const char *name, Shelved *found) {
-    return is_checkpoint_with(shelf, name, STATE_FILE, found) ||
-           is_checkpoint_with(shelf, name, OPTIMIZER_FILE, found);
+static bool is_own_checkpoint(const char *output_dir, const char *name, Checkpoint *found) {
+    return is_checkpoint_with(output_dir, name, STATE_FILE, found) ||
+           is_checkpoint_with(output_dir, name, OPTIMIZER_FILE, found);
 }
 
-bool shelf_find_trainers(const char *shelf, Shelved *found) {
-    DIR *folder = opendir(shelf);
+bool checkpoint_find_trainers(const char *output_dir, Checkpoint *found) {
+    DIR *folder = opendir(output_dir);
     bool has_one = false;
     for (const struct dirent *entry; !has_one && folder && (entry = readdir(folder));) {
-        has_one = !is_own_checkpoint(shelf, entry->d_name, found) &&
-                  is_checkpoint_with(shelf, entry->d_name, "trainer_state.json", found);
+        has_one = !is_own_checkpoint(output_dir, entry->d_name, found) &&
+                  is_checkpoint_with(output_dir, entry->d_name, "trainer_state.json", found);
     }
     if (folder) {
         closedir(folder);
@@ -66,40 +67,42 @@ bool shelf_find_trainers(const char *shelf, Shelved *found) {
 }
 
 static int newest_first(const void *left, const void *right) {
-    const Shelved *a = left;
-    const Shelved *b = right;
+    const Checkpoint *a = left;
+    const Checkpoint *b = right;
     return a->step != b->step ? (a->step > b->step ? -1 : 1) : strcmp(b->name, a->name);
 }
 
-bool shelf_list(const char *shelf, Bytes *checkpoints, Error *error) {
-    DIR *folder = opendir(shelf);
+bool checkpoint_list(const char *output_dir, Bytes *checkpoints, Error *error) {
+    DIR *folder = opendir(output_dir);
     if (!folder) {
         return errno == ENOENT ||
-               FAIL_RUN(error, "%s: cannot list the folder: %s", shelf, strerror(errno));
+               FAIL_RUN(error, "%s: cannot list the folder: %s", output_dir, strerror(errno));
     }
     for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
-        Shelved found = {0};
-        if (is_own_checkpoint(shelf, entry->d_name, &found)) {
-            BYTES_PUSH(checkpoints, Shelved, found);
+        Checkpoint found = {0};
+        if (is_own_checkpoint(output_dir, entry->d_name, &found)) {
+            BYTES_PUSH(checkpoints, Checkpoint, found);
         }
     }
     closedir(folder);
     if (checkpoints->size > 0) {
-        qsort(checkpoints->data, BYTES_COUNT(checkpoints, Shelved), sizeof(Shelved), newest_first);
+        qsort(checkpoints->data, BYTES_COUNT(checkpoints, Checkpoint), sizeof(Checkpoint),
+              newest_first);
     }
     return !checkpoints->failed || FAIL_MEMORY(error);
 }
 
-bool shelf_find(const char *shelf, size_t step, Path *folder, Error *error) {
+bool checkpoint_find(const char *output_dir, size_t step, Path *folder, Error *error) {
     Bytes all = {0};
-    bool ok = shelf_list(shelf, &all, error);
+    bool ok = checkpoint_list(output_dir, &all, error);
     size_t i = 0;
-    while (i < BYTES_COUNT(&all, Shelved) && BYTES_ITEMS(&all, Shelved)[i].step != step) {
+    while (i < BYTES_COUNT(&all, Checkpoint) && BYTES_ITEMS(&all, Checkpoint)[i].step != step) {
         i++;
     }
-    ok = ok && (i < BYTES_COUNT(&all, Shelved)
-                    ? path_format(folder, error, "%s/%s", shelf, BYTES_ITEMS(&all, Shelved)[i].name)
-                    : FAIL_INPUT(error, "%s has no %s%zu", shelf, PREFIX, step));
+    ok = ok && (i < BYTES_COUNT(&all, Checkpoint)
+                    ? path_format(folder, error, "%s/%s", output_dir,
+                                  BYTES_ITEMS(&all, Checkpoint)[i].name)
+                    : FAIL_INPUT(error, "%s has no %s%zu", output_dir, PREFIX, step));
     bytes_free(&all);
     return ok;
 }
@@ -107,11 +110,11 @@ bool shelf_find(const char *shelf, size_t step, Path *folder, Error *error) {
 typedef enum { FOREIGN, TEMPORARY, FINAL } FileKind;
 
 static FileKind kind_of(const char *name) {
-    for (size_t i = 0; shelf_file_name(i); i++) {
-        if (path_is_temporary_of(name, shelf_file_name(i))) {
+    for (size_t i = 0; checkpoint_file_name(i); i++) {
+        if (path_is_temporary_of(name, checkpoint_file_name(i))) {
             return TEMPORARY;
         }
-        if (string_equal(name, shelf_file_name(i))) {
+        if (string_equal(name, checkpoint_file_name(i))) {
             return FINAL;
         }
     }
@@ -140,62 +143,64 @@ static bool clear(const char *path, FileKind most) {
     return has_foreign;
 }
 
-static void remove_folder(const char *shelf, const char *name) {
+static void remove_folder(const char *output_dir, const char *name) {
     Error ignored;
     Path path;
-    if (exists(shelf, name, S_IFDIR) && path_format(&path, &ignored, "%s/%s", shelf, name)) {
+    if (exists(output_dir, name, S_IFDIR) &&
+        path_format(&path, &ignored, "%s/%s", output_dir, name)) {
         clear(path.text, FINAL);
         rmdir(path.text);
     }
 }
 
-static bool rename_in(const char *shelf, const char *from, const char *to, Error *error) {
+static bool rename_in(const char *output_dir, const char *from, const char *to, Error *error) {
     Path paths[2];
-    return path_format(&paths[0], error, "%s/%s", shelf, from) &&
-           path_format(&paths[1], error, "%s/%s", shelf, to) &&
+    return path_format(&paths[0], error, "%s/%s", output_dir, from) &&
+           path_format(&paths[1], error, "%s/%s", output_dir, to) &&
            (rename(paths[0].text, paths[1].text) == 0 ||
             FAIL_RUN(error, "%s: cannot create the folder: %s", paths[1].text, strerror(errno)));
 }
 
 /* By way of the bin, so that no checkpoint is ever seen half deleted. But the user's own files stay
  * where they are. */
-void shelf_remove(const char *shelf, const char *name) {
+void checkpoint_remove(const char *output_dir, const char *name) {
     Error ignored;
     Path path;
-    bool is_binned = path_format(&path, &ignored, "%s/%s", shelf, name) &&
-                     !clear(path.text, FOREIGN) && rename_in(shelf, name, BIN, &ignored);
-    remove_folder(shelf, is_binned ? BIN : name);
+    bool is_binned = path_format(&path, &ignored, "%s/%s", output_dir, name) &&
+                     !clear(path.text, FOREIGN) && rename_in(output_dir, name, BIN, &ignored);
+    remove_folder(output_dir, is_binned ? BIN : name);
 }
 
-void shelf_sweep(const char *shelf) {
-    remove_folder(shelf, DRAFT);
-    remove_folder(shelf, BIN);
-    clear(shelf, TEMPORARY);
+void checkpoint_clean_up(const char *output_dir) {
+    remove_folder(output_dir, DRAFT);
+    remove_folder(output_dir, BIN);
+    clear(output_dir, TEMPORARY);
 }
 
-bool shelf_begin(const char *shelf, Path *draft, Error *error) {
-    remove_folder(shelf, DRAFT);
-    return path_format(draft, error, "%s/%s", shelf, DRAFT) &&
+bool checkpoint_begin(const char *output_dir, Path *draft, Error *error) {
+    remove_folder(output_dir, DRAFT);
+    return path_format(draft, error, "%s/%s", output_dir, DRAFT) &&
            folder_create(draft->text, 0777, error);
 }
 
-bool shelf_publish(const char *shelf, size_t step, Error *error) {
-    Shelved plain = {.step = step};
+bool checkpoint_publish(const char *output_dir, size_t step, Error *error) {
+    Checkpoint plain = {.step = step};
     snprintf(plain.name, sizeof plain.name, "%s%zu", PREFIX, step);
-    Shelved chosen = plain;
-    for (int number = 1; exists(shelf, chosen.name, 0); number++) {
+    Checkpoint chosen = plain;
+    for (int number = 1; exists(output_dir, chosen.name, 0); number++) {
         snprintf(chosen.name, sizeof chosen.name, "%s%zu-%d", PREFIX, step, number);
     }
     Path draft;
     Bytes earlier = {0};
-    bool ok = path_format(&draft, error, "%s/%s", shelf, DRAFT) && folder_sync(draft.text, error) &&
-              shelf_list(shelf, &earlier, error) && rename_in(shelf, DRAFT, chosen.name, error) &&
-              folder_sync(shelf, error);
-    for (size_t i = 0; ok && i < BYTES_COUNT(&earlier, Shelved); i++) {
-        if (BYTES_ITEMS(&earlier, Shelved)[i].step == step) {
-            shelf_remove(shelf, BYTES_ITEMS(&earlier, Shelved)[i].name);
+    bool ok = path_format(&draft, error, "%s/%s", output_dir, DRAFT) &&
+              folder_sync(draft.text, error) && checkpoint_list(output_dir, &earlier, error) &&
+              rename_in(output_dir, DRAFT, chosen.name, error) && folder_sync(output_dir, error);
+    for (size_t i = 0; ok && i < BYTES_COUNT(&earlier, Checkpoint); i++) {
+        if (BYTES_ITEMS(&earlier, Checkpoint)[i].step == step) {
+            checkpoint_remove(output_dir, BYTES_ITEMS(&earlier, Checkpoint)[i].name);
         }
     }
     bytes_free(&earlier);
-    return ok && (exists(shelf, plain.name, 0) || rename_in(shelf, chosen.name, plain.name, error));
+    return ok && (exists(output_dir, plain.name, 0) ||
+                  rename_in(output_dir, chosen.name, plain.name, error));
 }

@@ -9,31 +9,31 @@
 #define OPTIMIZER_FILE "optimizer.safetensors"
 
 /* The names of all files that a checkpoint can have, from 0 until NULL. */
-const char *shelf_file_name(size_t index);
+const char *checkpoint_file_name(size_t index);
 
 typedef struct {
     size_t step;
     char name[64]; /* checkpoint-STEP, or checkpoint-STEP-N if another folder has that name */
-} Shelved;
+} Checkpoint;
 
-/* Appends packtrain's checkpoints, whole or not, as Shelved and the newest first. */
-bool shelf_list(const char *shelf, Bytes *checkpoints, Error *error);
+/* Appends packtrain's checkpoints, whole or not, as Checkpoint and the newest first. */
+bool checkpoint_list(const char *output_dir, Bytes *checkpoints, Error *error);
 
 /* Whether there is a checkpoint of Transformers' Trainer. */
-bool shelf_find_trainers(const char *shelf, Shelved *found);
+bool checkpoint_find_trainers(const char *output_dir, Checkpoint *found);
 
 /* Fails if there is none of that step. */
-bool shelf_find(const char *shelf, size_t step, Path *folder, Error *error);
+bool checkpoint_find(const char *output_dir, size_t step, Path *folder, Error *error);
 
 /* Makes an empty folder to write a checkpoint in. There is one at a time. */
-bool shelf_begin(const char *shelf, Path *draft, Error *error);
+bool checkpoint_begin(const char *output_dir, Path *draft, Error *error);
 
 /* Makes the draft appear as a checkpoint, in place of an earlier one of that step. */
-bool shelf_publish(const char *shelf, size_t step, Error *error);
+bool checkpoint_publish(const char *output_dir, size_t step, Error *error);
 
-void shelf_remove(const char *shelf, const char *name);
+void checkpoint_remove(const char *output_dir, const char *name);
 
 /* Removes a draft, and whatever else a failed or killed run left half done. */
-void shelf_sweep(const char *shelf);
+void checkpoint_clean_up(const char *output_dir);
 
 #endif

@@ -32,7 +32,7 @@ typedef struct {
     size_t misses;     /* evaluations since the last clear gain */
 } Best;
 
-/* A zeroed Training is that of a run which has trained nothing. */
+/* A zeroed TrainingProgress is that of a run which has trained nothing. */
 typedef struct {
     Totals totals;
     Totals at_last_log;
@@ -51,6 +51,6 @@ typedef struct {
     bool is_interrupted;
     json_t *results;     /* train_loss and so on */
     json_t *last_scores; /* if the loop evaluated the final weights */
-} Training;
+} TrainingProgress;
 
 #endif

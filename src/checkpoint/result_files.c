@@ -27,7 +27,7 @@ static json_t *read_file(const char *folder, const char *prefix, const char *nam
                : NULL;
 }
 
-void results_recall(const Task *task, Split split, json_t *all) {
+void results_read(const Task *task, Split split, json_t *all) {
     const Options *options = task->setup.options;
     json_object_update_new(
         all, read_file(options->output_dir, split_info(options, split).name, "_results.json"));
@@ -38,7 +38,7 @@ bool results_write_all(const Task *task, json_t *all, Error *error) {
                       error);
 }
 
-bool results_add(const Task *task, Split split, const Training *training, json_t *values,
+bool results_add(const Task *task, Split split, const TrainingProgress *training, json_t *values,
                  json_t *all, bool writes, Error *error) {
     const char *name = split_info(task->setup.options, split).name;
     const char *folder = task->setup.options->output_dir;
@@ -86,9 +86,9 @@ double results_count_operations(const Model *model, Totals totals) {
 }
 
 /* Only keys that Transformers' TrainerState has, as it refuses others. */
-bool results_write_trainer_state(const Plan *plan, const Training *training, const char *folder,
-                                 Error *error) {
-    const TaskSetup *setup = &plan->blueprint.task->setup;
+bool results_write_trainer_state(const Plan *plan, const TrainingProgress *training,
+                                 const char *folder, Error *error) {
+    const TaskSetup *setup = &plan->spec.task->setup;
     const Options *options = setup->options;
     Best best = training->best;
     json_t *best_folder = best.saved_step > 0 ? json_sprintf("%s/checkpoint-%zu",
@@ -113,10 +113,10 @@ bool results_write_trainer_state(const Plan *plan, const Training *training, con
     return write_file(folder, "", "trainer_state.json", state, error);
 }
 
-static json_t *training_stats(const Plan *plan, const Training *training) {
+static json_t *training_stats(const Plan *plan, const TrainingProgress *training) {
     Totals totals = training->totals;
     double tokens = (double)totals.real_tokens;
-    Layout layout = plan->blueprint.training;
+    Layout layout = plan->spec.training;
     return json_pack(
         "{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:I, s:I, s:I, s:I, s:I, s:b, s:b, s:o}",
         "real_tokens", (json_int_t)totals.real_tokens, "occupancy",
@@ -128,18 +128,18 @@ static json_t *training_stats(const Plan *plan, const Training *training) {
         (json_int_t)totals.steps, "micro_steps", (json_int_t)totals.micro_steps,
         "updates_without_labels", (json_int_t)totals.without_labels, "updates_not_finite",
         (json_int_t)totals.not_finite, "updates_overflowed", (json_int_t)totals.overflows,
-        "shard_optimizer", plan->blueprint.splits_state, "recompute", plan->blueprint.recomputes,
+        "shard_optimizer", plan->spec.splits_state, "recompute", plan->spec.recomputes,
         "host_wait_share",
         training->has_timed_devices ? json_real_or_null(training->host_wait_share) : json_null());
 }
 
-bool results_write_run_stats(const Engine *engine, const Plan *plan, const Training *training,
-                             Error *error) {
+bool results_write_run_stats(const Engine *engine, const Plan *plan,
+                             const TrainingProgress *training, Error *error) {
     ProgramStats programs = engine->stats;
     json_t *stats = json_pack(
         "{s:i, s:s, s:i, s:s, s:I, s:I, s:f, s:f, s:I, s:I, s:i}", "format_version",
         RUN_STATS_VERSION, "platform", platform_name(devices_platform(engine->devices)), "devices",
-        devices_count(engine->devices), "compute", dtype_name(plan->blueprint.compute), "programs",
+        devices_count(engine->devices), "compute", dtype_name(plan->spec.compute), "programs",
         (json_int_t)programs.programs, "programs_compiled", (json_int_t)programs.compiled,
         "compile_seconds", programs.compile_seconds, "load_seconds", programs.load_seconds,
         "peak_rss_bytes", (json_int_t)memory_peak(), "planned_peak_bytes", (json_int_t)plan->peak,
@@ -148,6 +148,5 @@ bool results_write_run_stats(const Engine *engine, const Plan *plan, const Train
         json_decref(stats);
         stats = NULL;
     }
-    return write_file(plan->blueprint.task->setup.options->output_dir, "", RUN_STATS_FILE, stats,
-                      error);
+    return write_file(plan->spec.task->setup.options->output_dir, "", RUN_STATS_FILE, stats, error);
 }

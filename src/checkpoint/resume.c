@@ -12,8 +12,8 @@ bool stage_can_resume(Stage stage) {
     return stage == STAGE_CHECKPOINT || stage == STAGE_SAFETY;
 }
 
-bool start_verify(const char *folder, SavedState *state, Error *error) {
-    if (state_read(state, folder, error) && seals_check(state->seals, folder, error)) {
+bool resume_verify(const char *folder, SavedState *state, Error *error) {
+    if (state_read(state, folder, error) && file_digests_check(state->digests, folder, error)) {
         return true;
     }
     state_free(state);
@@ -36,20 +36,20 @@ static bool has_json(const char *folder, const char *name) {
     return json != NULL;
 }
 
-bool start_finds_training(const char *folder) {
+bool resume_finds_training(const char *folder) {
     Error ignored;
     Bytes list = {0};
     bool found = has_file(folder, STATE_FILE) || has_file(folder, "trainer_state.json") ||
-                 (shelf_list(folder, &list, &ignored) && list.size > 0);
+                 (checkpoint_list(folder, &list, &ignored) && list.size > 0);
     bytes_free(&list);
     return found;
 }
 
 /* Takes the start's folder if it is whole. Damage is reported and passed over. */
-static bool try_folder(Start *start, Listener listener, Error *error) {
+static bool try_folder(ResumePoint *start, Listener listener, Error *error) {
     const char *folder = start->folder.text;
     SavedState *state = &start->state;
-    if (!start_verify(folder, state, error)) {
+    if (!resume_verify(folder, state, error)) {
         bool is_damage = error->kind == ERROR_INPUT;
         if (is_damage) {
             event_warning(listener, "%s is damaged, and is passed over: %s", folder,
@@ -59,43 +59,44 @@ static bool try_folder(Start *start, Listener listener, Error *error) {
         return is_damage;
     }
     if (stage_can_resume(state->stage)) {
-        start->kind = START_RESUMING;
+        start->kind = RESUME_TRAINING;
     } else if (state->stage == STAGE_WEIGHTS_ONLY) { /* it still tells whose the folder is */
         if (!start->unresumable) {
-            start->unresumable = json_incref(state->identity);
+            start->unresumable = json_incref(state->fingerprint);
             start->unresumable_step = state->training.totals.steps;
         }
         state_free(state);
     } else if (has_json(folder, "config.json")) {
         bool has_results = state->stage == STAGE_FINISHED && has_json(folder, "all_results.json");
-        start->kind = has_results ? START_FINISHED : START_TRAINED;
+        start->kind = has_results ? RESUME_FINISHED : RESUME_EVALUATION;
     } else {
         state_free(state);
     }
     return true;
 }
 
-bool start_find(Start *start, const TaskSetup *setup, Error *error) {
-    const char *shelf = setup->options->output_dir;
+bool resume_find(ResumePoint *start, const TaskSetup *setup, Error *error) {
+    const char *output_dir = setup->options->output_dir;
     if (setup->options->restart) {
         start->discards = true;
         return true;
     }
     Bytes list = {0};
-    bool ok = path_format(&start->folder, error, "%s", shelf) &&
-              (!has_file(shelf, STATE_FILE) || try_folder(start, setup->listener, error)) &&
-              shelf_list(shelf, &list, error);
-    for (size_t i = 0; ok && start->kind == START_AFRESH && i < BYTES_COUNT(&list, Shelved); i++) {
-        ok = path_format(&start->folder, error, "%s/%s", shelf,
-                         BYTES_ITEMS(&list, Shelved)[i].name) &&
+    bool ok = path_format(&start->folder, error, "%s", output_dir) &&
+              (!has_file(output_dir, STATE_FILE) || try_folder(start, setup->listener, error)) &&
+              checkpoint_list(output_dir, &list, error);
+    for (size_t i = 0; ok && start->kind == RESUME_NONE && i < BYTES_COUNT(&list, Checkpoint);
+         i++) {
+        ok = path_format(&start->folder, error, "%s/%s", output_dir,
+                         BYTES_ITEMS(&list, Checkpoint)[i].name) &&
              try_folder(start, setup->listener, error);
     }
     bytes_free(&list);
     return ok;
 }
 
-static const json_t *earlier_identity(const Start *start) {
-    return start->kind == START_AFRESH ? start->unresumable : start->state.identity;
+static const json_t *earlier_fingerprint(const ResumePoint *start) {
+    return start->kind == RESUME_NONE ? start->unresumable : start->state.fingerprint;
 }
 
 /* NULL for the bare flag, which names none. */
@@ -104,12 +105,12 @@ static const char *named_checkpoint(const Options *options) {
     return named && strcasecmp(named, "true") != 0 ? named : NULL;
 }
 
-bool start_continues(const Start *start) {
-    return earlier_identity(start) != NULL;
+bool resume_continues(const ResumePoint *start) {
+    return earlier_fingerprint(start) != NULL;
 }
 
-bool start_compares(const Start *start, const Options *options) {
-    return earlier_identity(start) || named_checkpoint(options);
+bool resume_compares(const ResumePoint *start, const Options *options) {
+    return earlier_fingerprint(start) || named_checkpoint(options);
 }
 
 /* What cannot be opened is reported when the start is chosen. */
@@ -121,37 +122,39 @@ static Model *open_saved(const char *folder) {
     return model;
 }
 
-Model *start_open_earlier_model(const Start *start, const TaskKind *kind, const Options *options) {
+Model *resume_open_earlier_model(const ResumePoint *start, const TaskKind *kind,
+                                 const Options *options) {
     const char *named = named_checkpoint(options);
     if (named && has_file(named, STATE_FILE)) {
         return open_saved(named);
     }
-    const json_t *earlier = earlier_identity(start);
+    const json_t *earlier = earlier_fingerprint(start);
     bool is_replaced =
         options->overwrite_output_dir &&
-        (start->kind == START_AFRESH || start->kind == START_FINISHED ||
-         !identity_has_flags(earlier, options, (Strictness){.any_length = named != NULL}));
+        (start->kind == RESUME_NONE || start->kind == RESUME_FINISHED ||
+         !fingerprint_has_flags(earlier, options, (Strictness){.any_length = named != NULL}));
     Error ignored;
     Path folder = start->folder;
-    return identity_has_task(earlier, kind) && !is_replaced &&
-                   (start->kind != START_AFRESH ||
-                    shelf_find(options->output_dir, start->unresumable_step, &folder, &ignored))
+    return fingerprint_has_task(earlier, kind) && !is_replaced &&
+                   (start->kind != RESUME_NONE ||
+                    checkpoint_find(options->output_dir, start->unresumable_step, &folder,
+                                    &ignored))
                ? open_saved(folder.text)
                : NULL;
 }
 
-static void discard_earlier(Start *start) {
-    start_free(start);
-    *start = (Start){.discards = true};
+static void discard_earlier(ResumePoint *start) {
+    resume_free(start);
+    *start = (ResumePoint){.discards = true};
 }
 
-static bool judge_earlier(Start *start, const TaskSetup *setup, const json_t *identity,
+static bool judge_earlier(ResumePoint *start, const TaskSetup *setup, const json_t *fingerprint,
                           bool any_length, Error *error) {
     const Options *options = setup->options;
-    bool is_finished = start->kind == START_FINISHED;
-    const json_t *earlier = earlier_identity(start);
+    bool is_finished = start->kind == RESUME_FINISHED;
+    const json_t *earlier = earlier_fingerprint(start);
     Bytes changes = {0};
-    identity_compare(earlier, identity, (Strictness){any_length, is_finished}, &changes);
+    fingerprint_compare(earlier, fingerprint, (Strictness){any_length, is_finished}, &changes);
     bool ok = true;
     if (options->overwrite_output_dir && (is_finished || changes.size > 0)) {
         if (!is_finished) {
@@ -171,23 +174,24 @@ static bool judge_earlier(Start *start, const TaskSetup *setup, const json_t *id
     return ok;
 }
 
-static bool is_same_length(const Start *start, const json_t *identity) {
+static bool is_same_length(const ResumePoint *start, const json_t *fingerprint) {
     Bytes changes = {0};
-    identity_compare(start->state.identity, identity, (Strictness){0}, &changes);
+    fingerprint_compare(start->state.fingerprint, fingerprint, (Strictness){0}, &changes);
     bool is_same = changes.size == 0;
     bytes_free(&changes);
     return is_same;
 }
 
-static bool take_named(Start *start, const char *folder, const json_t *identity, Error *error) {
+static bool take_named(ResumePoint *start, const char *folder, const json_t *fingerprint,
+                       Error *error) {
     state_free(&start->state);
-    start->kind = START_RESUMING;
+    start->kind = RESUME_TRAINING;
     if (!path_is_folder(folder)) {
         return FAIL_INPUT(error, "%s: there is no such folder; check --resume_from_checkpoint",
                           folder);
     }
     bool is_own = has_file(folder, STATE_FILE) || has_file(folder, OPTIMIZER_FILE);
-    if (is_own && !start_verify(folder, &start->state, error)) {
+    if (is_own && !resume_verify(folder, &start->state, error)) {
         error_prefix(error, "%s cannot be resumed: ", folder);
         return false;
     }
@@ -198,7 +202,8 @@ static bool take_named(Start *start, const char *folder, const json_t *identity,
                           folder);
     }
     Bytes changes = {0};
-    identity_compare(start->state.identity, identity, (Strictness){.any_length = true}, &changes);
+    fingerprint_compare(start->state.fingerprint, fingerprint, (Strictness){.any_length = true},
+                        &changes);
     bool ok = changes.size == 0 ||
               FAIL_INPUT(error,
                          "%s is of a run that differs in %.1200s; undo that, or pass it as "
@@ -208,14 +213,15 @@ static bool take_named(Start *start, const char *folder, const json_t *identity,
     return ok && path_format(&start->folder, error, "%s", folder);
 }
 
-static bool is_shelved(const char *shelf, const char *folder) {
+static bool is_checkpoint_in(const char *output_dir, const char *folder) {
     Error ignored;
     Bytes list = {0};
-    (void)shelf_list(shelf, &list, &ignored);
+    (void)checkpoint_list(output_dir, &list, &ignored);
     bool found = false;
-    for (size_t i = 0; !found && i < BYTES_COUNT(&list, Shelved); i++) {
+    for (size_t i = 0; !found && i < BYTES_COUNT(&list, Checkpoint); i++) {
         Path path;
-        found = path_format(&path, &ignored, "%s/%s", shelf, BYTES_ITEMS(&list, Shelved)[i].name) &&
+        found = path_format(&path, &ignored, "%s/%s", output_dir,
+                            BYTES_ITEMS(&list, Checkpoint)[i].name) &&
                 path_is_same(path.text, folder);
     }
     bytes_free(&list);
@@ -223,39 +229,41 @@ static bool is_shelved(const char *shelf, const char *folder) {
 }
 
 /* Whether output_dir holds what this very command, with its named checkpoint, has done so far. */
-static bool has_gone_on(const Start *start, const json_t *identity) {
-    return start->kind != START_AFRESH && is_same_length(start, identity) &&
-           (start->kind >= START_TRAINED ||
-            identity_has_same_origin(start->state.identity, identity));
+static bool has_resumed_before(const ResumePoint *start, const json_t *fingerprint) {
+    return start->kind != RESUME_NONE && is_same_length(start, fingerprint) &&
+           (start->kind >= RESUME_EVALUATION ||
+            fingerprint_has_same_origin(start->state.fingerprint, fingerprint));
 }
 
-bool start_choose(Start *start, const TaskSetup *setup, const json_t *identity, Error *error) {
+bool resume_choose(ResumePoint *start, const TaskSetup *setup, const json_t *fingerprint,
+                   Error *error) {
     const Options *options = setup->options;
     const char *named = named_checkpoint(options);
     bool is_demanded = options->resume_from_checkpoint && !named;
-    if (is_shelved(options->output_dir, options->model_name_or_path)) {
+    if (is_checkpoint_in(options->output_dir, options->model_name_or_path)) {
         return FAIL_INPUT(error,
                           "%s would be deleted as one of the checkpoints in --output_dir, though "
                           "this run starts from it; choose another --output_dir",
                           options->model_name_or_path);
     }
-    if (earlier_identity(start) && !judge_earlier(start, setup, identity, named != NULL, error)) {
+    if (earlier_fingerprint(start) &&
+        !judge_earlier(start, setup, fingerprint, named != NULL, error)) {
         return false;
     }
-    if (is_demanded && start->kind == START_AFRESH) {
+    if (is_demanded && start->kind == RESUME_NONE) {
         return FAIL_INPUT(error,
                           "%s has no checkpoint of this run to resume; leave out "
                           "--resume_from_checkpoint, as a run resumes by itself when it can",
                           options->output_dir);
     }
-    if (!named || has_gone_on(start, identity)) {
+    if (!named || has_resumed_before(start, fingerprint)) {
         return true;
     }
-    start->discards = start->discards && !is_shelved(options->output_dir, named);
-    return take_named(start, named, identity, error);
+    start->discards = start->discards && !is_checkpoint_in(options->output_dir, named);
+    return take_named(start, named, fingerprint, error);
 }
 
-void start_warn_of_limits(const Start *start, const TaskSetup *setup) {
+void resume_warn_of_limits(const ResumePoint *start, const TaskSetup *setup) {
     size_t step = start->state.training.totals.steps;
     if (start->unresumable_step > step) {
         event_warning(setup->listener,
@@ -263,7 +271,7 @@ void start_warn_of_limits(const Start *start, const TaskSetup *setup) {
                       "the optimizer that resuming needs, so training starts again from update %zu",
                       setup->options->output_dir, start->unresumable_step, step);
     }
-    if (start->kind != START_AFRESH && !identity_has_weights(start->state.identity)) {
+    if (start->kind != RESUME_NONE && !fingerprint_has_weights(start->state.fingerprint)) {
         event_note(setup->listener,
                    "An older packtrain saved %s, and recorded only the biases and norms of its "
                    "starting model; those are the same now",
@@ -271,25 +279,25 @@ void start_warn_of_limits(const Start *start, const TaskSetup *setup) {
     }
 }
 
-void start_free(Start *start) {
+void resume_free(ResumePoint *start) {
     state_free(&start->state);
     json_decref(start->unresumable);
 }
 
-bool start_clear_way(const Start *start, const TaskSetup *setup, Error *error) {
-    const char *shelf = setup->options->output_dir;
+bool resume_clear_output(const ResumePoint *start, const TaskSetup *setup, Error *error) {
+    const char *output_dir = setup->options->output_dir;
     Bytes list = {0};
     Path state;
-    bool ok = path_format(&state, error, "%s/" STATE_FILE, shelf) &&
-              (!start->discards || shelf_list(shelf, &list, error));
-    for (size_t i = 0; ok && i < BYTES_COUNT(&list, Shelved); i++) {
-        shelf_remove(shelf, BYTES_ITEMS(&list, Shelved)[i].name);
+    bool ok = path_format(&state, error, "%s/" STATE_FILE, output_dir) &&
+              (!start->discards || checkpoint_list(output_dir, &list, error));
+    for (size_t i = 0; ok && i < BYTES_COUNT(&list, Checkpoint); i++) {
+        checkpoint_remove(output_dir, BYTES_ITEMS(&list, Checkpoint)[i].name);
     }
     if (ok) {
         file_remove(state.text);
     }
     if (ok && list.size > 0) {
-        event_note(setup->listener, "Removed the earlier run's checkpoints from %s", shelf);
+        event_note(setup->listener, "Removed the earlier run's checkpoints from %s", output_dir);
     }
     bytes_free(&list);
     return ok;

@@ -18,31 +18,31 @@ enum { FUSE_FILE_SYSTEM = 0x65735546 };
 
 /* STAGE_COUNT for one that is plainly damaged. A failed read leaves it in doubt, and yields false.
  */
-static bool find_stage(const char *shelf, const char *name, Stage *stage) {
+static bool find_stage(const char *output_dir, const char *name, Stage *stage) {
     Error cause;
     Path folder;
     SavedState state = {0};
-    bool is_whole = path_format(&folder, &cause, "%s/%s", shelf, name) &&
+    bool is_whole = path_format(&folder, &cause, "%s/%s", output_dir, name) &&
                     state_read(&state, folder.text, &cause) &&
-                    seals_check_sizes(state.seals, folder.text, &cause);
+                    file_digests_check_sizes(state.digests, folder.text, &cause);
     *stage = is_whole ? state.stage : STAGE_COUNT;
     state_free(&state);
     return is_whole || cause.kind == ERROR_INPUT;
 }
 
 void rotation_apply(const Options *options, size_t step, Best best, bool has_ended) {
-    const char *shelf = options->output_dir;
+    const char *output_dir = options->output_dir;
     Error ignored;
     Bytes list = {0};
-    (void)shelf_list(shelf, &list, &ignored);
+    (void)checkpoint_list(output_dir, &list, &ignored);
     size_t limit = options->save_total_limit > 0 ? (size_t)options->save_total_limit : SIZE_MAX;
     size_t kept = best.saved_step > 0;
     size_t whole = 0;
     size_t resumable = 0;
-    for (size_t i = 0; i < BYTES_COUNT(&list, Shelved); i++) {
-        const Shelved *checkpoint = &BYTES_ITEMS(&list, Shelved)[i];
+    for (size_t i = 0; i < BYTES_COUNT(&list, Checkpoint); i++) {
+        const Checkpoint *checkpoint = &BYTES_ITEMS(&list, Checkpoint)[i];
         Stage stage = STAGE_COUNT;
-        if (checkpoint->step > step || !find_stage(shelf, checkpoint->name, &stage)) {
+        if (checkpoint->step > step || !find_stage(output_dir, checkpoint->name, &stage)) {
             continue;
         }
         bool can_resume = stage_can_resume(stage);
@@ -51,7 +51,7 @@ void rotation_apply(const Options *options, size_t step, Best best, bool has_end
         bool is_needless = stage == STAGE_SAFETY ? resumable >= (has_ended ? 1 : SAFETY_CHECKPOINTS)
                                                  : stage == STAGE_COUNT && limit < SIZE_MAX;
         if (!is_spared && (is_needless || kept >= limit)) {
-            shelf_remove(shelf, checkpoint->name);
+            checkpoint_remove(output_dir, checkpoint->name);
         } else if (stage != STAGE_COUNT) {
             kept += !is_best;
             whole++;
@@ -67,18 +67,18 @@ static bool is_full_disk(const Error *failure) {
                                           string_ends_with(failure->message, strerror(EDQUOT)));
 }
 
-static bool find_superseded(const char *shelf, size_t step, const size_t best_steps[2],
-                            Shelved *oldest) {
+static bool find_superseded(const char *output_dir, size_t step, const size_t best_steps[2],
+                            Checkpoint *oldest) {
     Error ignored;
     Bytes list = {0};
-    (void)shelf_list(shelf, &list, &ignored);
+    (void)checkpoint_list(output_dir, &list, &ignored);
     bool has_whole = false;
     bool has_resumable = false;
     bool found = false;
-    for (size_t i = 0; i < BYTES_COUNT(&list, Shelved); i++) {
-        Shelved checkpoint = BYTES_ITEMS(&list, Shelved)[i];
+    for (size_t i = 0; i < BYTES_COUNT(&list, Checkpoint); i++) {
+        Checkpoint checkpoint = BYTES_ITEMS(&list, Checkpoint)[i];
         Stage stage = STAGE_COUNT;
-        if (checkpoint.step > step || !find_stage(shelf, checkpoint.name, &stage)) {
+        if (checkpoint.step > step || !find_stage(output_dir, checkpoint.name, &stage)) {
             continue;
         }
         if (has_whole && (has_resumable || !stage_can_resume(stage)) &&
@@ -93,33 +93,34 @@ static bool find_superseded(const char *shelf, size_t step, const size_t best_st
     return found;
 }
 
-bool rotation_make_room(const char *shelf, size_t step, const size_t best_steps[2],
+bool rotation_make_room(const char *output_dir, size_t step, const size_t best_steps[2],
                         const Error *failure, Bytes *removed) {
-    Shelved oldest;
-    if (!is_full_disk(failure) || !find_superseded(shelf, step, best_steps, &oldest)) {
+    Checkpoint oldest;
+    if (!is_full_disk(failure) || !find_superseded(output_dir, step, best_steps, &oldest)) {
         return false;
     }
-    shelf_remove(shelf, oldest.name);
-    Shelved next;
-    if (find_superseded(shelf, step, best_steps, &next) && string_equal(next.name, oldest.name)) {
+    checkpoint_remove(output_dir, oldest.name);
+    Checkpoint next;
+    if (find_superseded(output_dir, step, best_steps, &next) &&
+        string_equal(next.name, oldest.name)) {
         return false; /* it cannot be removed */
     }
     bytes_printf(removed, "%s%s", removed->size > 0 ? ", " : "", oldest.name);
     return true;
 }
 
-void rotation_report_room(Listener listener, const char *shelf, Bytes *removed) {
+void rotation_report_room(Listener listener, const char *output_dir, Bytes *removed) {
     if (removed->size > 0) {
         event_warning(listener,
                       "the disk is full, so %s loses %s to make room; the newest and the best "
                       "checkpoint stay",
-                      shelf, bytes_text(removed));
+                      output_dir, bytes_text(removed));
     }
     bytes_free(removed);
 }
 
 static size_t count_scheduled(const Plan *plan, size_t first_step) {
-    const Options *options = plan->blueprint.task->setup.options;
+    const Options *options = plan->spec.task->setup.options;
     size_t interval = string_equal(options->save_strategy, "steps")
                           ? schedule_steps(options->save_steps, plan->steps)
                       : string_equal(options->save_strategy, "epoch")
@@ -131,7 +132,7 @@ static size_t count_scheduled(const Plan *plan, size_t first_step) {
 }
 
 void rotation_check_disk(const Plan *plan, size_t first_step, int64_t weights, int64_t moments) {
-    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const TaskSetup *setup = &plan->spec.task->setup;
     const Options *options = setup->options;
     struct statfs disk;
     if (statfs(options->output_dir, &disk) != 0 || disk.f_blocks == 0) {

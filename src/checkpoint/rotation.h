@@ -13,11 +13,11 @@ void rotation_apply(const Options *options, size_t step, Best best, bool has_end
 /* If `failure` is that of a full disk, removes the oldest checkpoint up to `step` that is neither
  * the newest, nor the newest that can be resumed, nor one of `best_steps`. Returns whether it did,
  * so that the write is worth another try, and appends the checkpoint's name to `removed`. */
-bool rotation_make_room(const char *shelf, size_t step, const size_t best_steps[2],
+bool rotation_make_room(const char *output_dir, size_t step, const size_t best_steps[2],
                         const Error *failure, Bytes *removed);
 
 /* Tells of those, if there are any, and empties the list. */
-void rotation_report_room(Listener listener, const char *shelf, Bytes *removed);
+void rotation_report_room(Listener listener, const char *output_dir, Bytes *removed);
 
 /* Before step 1, given the bytes of the weights and of the moments. */
 void rotation_check_disk(const Plan *plan, size_t first_step, int64_t weights, int64_t moments);

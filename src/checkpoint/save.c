@@ -13,7 +13,7 @@
 #include "store/file_digests.h"
 
 typedef struct Writing {
-    const char *shelf;
+    const char *output_dir;
     Path draft;
     SavedState state;
     Snapshot weights, moments;
@@ -27,7 +27,7 @@ typedef struct Writing {
 } Writing;
 
 static const TaskSetup *setup_of(const Saver *saver) {
-    return &saver->plan->blueprint.task->setup;
+    return &saver->plan->spec.task->setup;
 }
 
 static bool write_description(const Task *task, const char *folder, Error *error) {
@@ -42,16 +42,16 @@ static void announce(const Saver *saver, size_t step, const char *folder) {
         json_pack("{s:I, s:o}", "step", (json_int_t)step, "path", json_string_nocheck(folder)));
 }
 
-bool saver_write_model(const Saver *saver, size_t step, json_t *seals, Error *error) {
+bool saver_write_model(const Saver *saver, size_t step, json_t *digests, Error *error) {
     const char *folder = setup_of(saver)->options->output_dir;
     Snapshot weights = {0};
-    bool ok =
-        lock_check(saver->lock, error) &&
-        (json_object_get(seals, MODEL_FILE) ||
-         (snapshot_open(&weights, saver->engine, saver->hosts, STATE_WEIGHTS, error) &&
-          seals_write_tensors(seals, folder, MODEL_FILE, snapshot_source(&weights), error))) &&
-        write_description(saver->plan->blueprint.task, folder, error) &&
-        folder_sync(folder, error) && weights_remove_shards(folder, error);
+    bool ok = lock_check(saver->lock, error) &&
+              (json_object_get(digests, MODEL_FILE) ||
+               (snapshot_open(&weights, saver->engine, saver->hosts, STATE_WEIGHTS, error) &&
+                file_digests_write_tensors(digests, folder, MODEL_FILE, snapshot_source(&weights),
+                                           error))) &&
+              write_description(saver->plan->spec.task, folder, error) &&
+              folder_sync(folder, error) && weights_remove_shards(folder, error);
     snapshot_free(&weights);
     if (ok) {
         announce(saver, step, folder);
@@ -59,13 +59,14 @@ bool saver_write_model(const Saver *saver, size_t step, json_t *seals, Error *er
     return ok;
 }
 
-static bool seal_small_files(Writing *writing, Error *error) {
+static bool digest_small_files(Writing *writing, Error *error) {
     bool ok = true;
-    for (size_t i = 0; ok && shelf_file_name(i); i++) {
+    for (size_t i = 0; ok && checkpoint_file_name(i); i++) {
         Path path;
-        ok = path_format(&path, error, "%s/%s", writing->draft.text, shelf_file_name(i)) &&
+        ok = path_format(&path, error, "%s/%s", writing->draft.text, checkpoint_file_name(i)) &&
              (!path_is_file(path.text) ||
-              seals_add(writing->state.seals, writing->draft.text, shelf_file_name(i), error));
+              file_digests_add(writing->state.digests, writing->draft.text, checkpoint_file_name(i),
+                               error));
     }
     return ok;
 }
@@ -73,15 +74,16 @@ static bool seal_small_files(Writing *writing, Error *error) {
 /* Whether the last write has failed, and should be tried again. */
 static bool makes_room(Writing *writing) {
     return !writing->ok &&
-           rotation_make_room(writing->shelf, writing->state.training.totals.steps,
+           rotation_make_room(writing->output_dir, writing->state.training.totals.steps,
                               writing->best_steps, &writing->error, &writing->removed);
 }
 
-/* A tensor file that an earlier try has sealed is not written again. */
+/* A tensor file that an earlier try has digested is not written again. */
 static bool write_tensors(Writing *writing, const char *name, Snapshot *snapshot, Error *error) {
-    json_t *seals = writing->state.seals;
-    return json_object_get(seals, name) ||
-           seals_write_tensors(seals, writing->draft.text, name, snapshot_source(snapshot), error);
+    json_t *digests = writing->state.digests;
+    return json_object_get(digests, name) ||
+           file_digests_write_tensors(digests, writing->draft.text, name, snapshot_source(snapshot),
+                                      error);
 }
 
 static bool write_and_publish(Writing *writing, Error *error) {
@@ -89,17 +91,17 @@ static bool write_and_publish(Writing *writing, Error *error) {
            (writing->state.stage == STAGE_WEIGHTS_ONLY ||
             write_tensors(writing, OPTIMIZER_FILE, &writing->moments, error)) &&
            state_write(&writing->state, writing->draft.text, error) &&
-           shelf_publish(writing->shelf, writing->state.training.totals.steps, error);
+           checkpoint_publish(writing->output_dir, writing->state.training.totals.steps, error);
 }
 
 /* Given snapshots that were taken, this uses nothing that the run changes. */
 static void complete(Writing *writing) {
-    writing->ok = writing->ok && seal_small_files(writing, &writing->error);
+    writing->ok = writing->ok && digest_small_files(writing, &writing->error);
     for (bool tries = writing->ok; tries; tries = makes_room(writing)) {
         writing->ok = write_and_publish(writing, &writing->error);
     }
     if (!writing->ok) {
-        shelf_sweep(writing->shelf);
+        checkpoint_clean_up(writing->output_dir);
     }
     snapshot_free(&writing->weights);
     snapshot_free(&writing->moments);
@@ -131,7 +133,7 @@ bool saver_wait(Saver *saver) {
     Totals totals = writing->state.training.totals;
     Listener listener = setup_of(saver)->listener;
     bool ok = writing->ok;
-    rotation_report_room(listener, writing->shelf, &writing->removed);
+    rotation_report_room(listener, writing->output_dir, &writing->removed);
     if (ok) {
         saver->best_step = writing->state.training.best.saved_step;
     }
@@ -141,7 +143,7 @@ bool saver_wait(Saver *saver) {
     } else if (saver->lock->is_held) {
         event_note(listener, "Saved checkpoint %zu", totals.steps);
         Path folder;
-        if (shelf_find(writing->shelf, totals.steps, &folder, &writing->error)) {
+        if (checkpoint_find(writing->output_dir, totals.steps, &folder, &writing->error)) {
             announce(saver, totals.steps, folder.text);
         }
         saver->unrotated_step = totals.steps;
@@ -155,49 +157,49 @@ bool saver_wait(Saver *saver) {
     return ok;
 }
 
-static void rotate_if_proven(Saver *saver, const Training *training) {
+static void rotate_after_good_update(Saver *saver, const TrainingProgress *training) {
     if (saver->unrotated_step > 0 && training->totals.applied > saver->applied_then) {
         rotation_apply(setup_of(saver)->options, saver->unrotated_step, training->best, false);
         saver->unrotated_step = 0;
     }
 }
 
-void saver_poll(Saver *saver, const Training *training) {
+void saver_poll(Saver *saver, const TrainingProgress *training) {
     if (saver->writing && saver->writing->is_over) {
         saver_wait(saver);
     }
     if (!saver->writing) {
-        rotate_if_proven(saver, training);
+        rotate_after_good_update(saver, training);
     }
 }
 
-void saver_end(Saver *saver, const Training *training, bool has_failed) {
+void saver_end(Saver *saver, const TrainingProgress *training, bool has_failed) {
     saver_wait(saver);
     Error ignored;
     if (!saver->lock->is_held || !lock_check(saver->lock, &ignored)) {
         return;
     }
-    rotate_if_proven(saver, training);
+    rotate_after_good_update(saver, training);
     if (!has_failed && training->totals.failures_in_a_row == 0) {
         rotation_apply(setup_of(saver)->options, training->totals.steps, training->best,
                        !training->is_interrupted);
     }
 }
 
-bool saver_begin(Saver *saver, const Training *training, Error *error) {
+bool saver_begin(Saver *saver, const TrainingProgress *training, Error *error) {
     saver->saved_step = training->totals.steps;
     saver->best_step = training->best.saved_step;
     if (!saver->lock->is_held) {
         return true;
     }
-    shelf_sweep(setup_of(saver)->options->output_dir);
+    checkpoint_clean_up(setup_of(saver)->options->output_dir);
     saver->unrotated_step = training->totals.steps; /* the limit may be lower than it was */
     saver->applied_then = training->totals.applied;
     Snapshot moments;
     bool ok = snapshot_open(&moments, saver->engine, saver->hosts, STATE_OPTIMIZER, error);
     if (ok) {
         rotation_check_disk(saver->plan, training->totals.steps,
-                            state_bytes(&saver->plan->blueprint, STATE_WEIGHTS),
+                            state_bytes(&saver->plan->spec, STATE_WEIGHTS),
                             snapshot_bytes(&moments));
     }
     snapshot_free(&moments);
@@ -205,14 +207,14 @@ bool saver_begin(Saver *saver, const Training *training, Error *error) {
 }
 
 static Array **step_counter(const Engine *engine) {
-    return &engine->state[STATE_OPTIMIZER][state_count(&engine->blueprint, STATE_OPTIMIZER) - 1];
+    return &engine->state[STATE_OPTIMIZER][state_count(&engine->spec, STATE_OPTIMIZER) - 1];
 }
 
 static bool read_counters(const Engine *engine, SavedState *state, Error *error) {
     int32_t steps = 0;
     float scale[SCALE_STATE_COUNT] = {0};
     bool ok = array_read(*step_counter(engine), 0, (Shape){DTYPE_I32, NO_DIMS}, &steps, error);
-    for (size_t i = 0; ok && i < state_count(&engine->blueprint, STATE_SCALE); i++) {
+    for (size_t i = 0; ok && i < state_count(&engine->spec, STATE_SCALE); i++) {
         ok = array_read(engine->state[STATE_SCALE][i], 0, (Shape){DTYPE_F32, NO_DIMS}, &scale[i],
                         error);
     }
@@ -238,7 +240,7 @@ bool saver_restore_optimizer(Engine *engine, const SavedState *state, const char
               snapshot_restore(engine, STATE_OPTIMIZER, path.text, error) &&
               replace_scalar(engine, step_counter(engine), DTYPE_I32,
                              &(int32_t){(int32_t)state->optimizer_steps}, error);
-    for (size_t i = 0; ok && i < state_count(&engine->blueprint, STATE_SCALE); i++) {
+    for (size_t i = 0; ok && i < state_count(&engine->spec, STATE_SCALE); i++) {
         ok = replace_scalar(engine, &engine->state[STATE_SCALE][i], DTYPE_F32, &scale[i], error);
     }
     return ok;
@@ -265,22 +267,22 @@ static bool take_state(Saver *saver, Writing *writing, bool *is_in_background, E
             snapshot_take(&writing->moments, writes, error));
 }
 
-bool saver_save(Saver *saver, const Training *training, Stage stage, bool waits, bool *is_saved,
-                Error *error) {
+bool saver_save(Saver *saver, const TrainingProgress *training, Stage stage, bool waits,
+                bool *is_saved, Error *error) {
     saver_wait(saver);
     if (saver->lock->is_held && !lock_check(saver->lock, error)) {
         return false;
     }
-    rotate_if_proven(saver, training);
+    rotate_after_good_update(saver, training);
     Writing *writing = calloc(1, sizeof *writing);
     if (!writing) {
         return FAIL_MEMORY(error);
     }
-    writing->shelf = setup_of(saver)->options->output_dir;
+    writing->output_dir = setup_of(saver)->options->output_dir;
     writing->state = (SavedState){.stage = stage,
                                   .training = *training,
-                                  .identity = json_deep_copy(saver->identity),
-                                  .seals = json_object()};
+                                  .fingerprint = json_deep_copy(saver->fingerprint),
+                                  .digests = json_object()};
     writing->best_steps[0] = saver->best_step;
     writing->best_steps[1] = training->best.saved_step;
     bool is_in_background = !waits;
@@ -294,8 +296,8 @@ bool saver_save(Saver *saver, const Training *training, Stage stage, bool waits,
         const char *draft = writing->draft.text;
         do {
             writing->ok =
-                shelf_begin(writing->shelf, &writing->draft, &writing->error) &&
-                write_description(saver->plan->blueprint.task, draft, &writing->error) &&
+                checkpoint_begin(writing->output_dir, &writing->draft, &writing->error) &&
+                write_description(saver->plan->spec.task, draft, &writing->error) &&
                 results_write_trainer_state(saver->plan, training, draft, &writing->error);
         } while (makes_room(writing));
         writing->has_thread =

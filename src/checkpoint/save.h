@@ -14,7 +14,7 @@ typedef struct {
     const Plan *plan;
     Hosts *hosts;
     const Lock *lock;
-    json_t *identity;
+    json_t *fingerprint;
 
     size_t saved_step; /* of the newest checkpoint that can be resumed */
     /* Private. */
@@ -25,27 +25,27 @@ typedef struct {
 } Saver;
 
 /* Clears away what a killed run left, and warns of a disk that is too small. */
-bool saver_begin(Saver *saver, const Training *training, Error *error);
+bool saver_begin(Saver *saver, const TrainingProgress *training, Error *error);
 
 /* The devices must be idle. On a full disk, older checkpoints make room. A checkpoint that still
  * cannot be written is only a warning: the run is worth more than one of those. `*is_saved` is
  * certain only if it `waits`. */
-bool saver_save(Saver *saver, const Training *training, Stage stage, bool waits, bool *is_saved,
-                Error *error);
+bool saver_save(Saver *saver, const TrainingProgress *training, Stage stage, bool waits,
+                bool *is_saved, Error *error);
 
 /* Reports a checkpoint that has been finished, and rotates once an update has succeeded after it.
  * So weights that turn out to be broken never displace good ones. */
-void saver_poll(Saver *saver, const Training *training);
+void saver_poll(Saver *saver, const TrainingProgress *training);
 
 /* Waits for the checkpoint under way. Returns whether there was one, and it is whole now. */
 bool saver_wait(Saver *saver);
 
 /* Waits too and, unless the run has failed, rotates. */
-void saver_end(Saver *saver, const Training *training, bool has_failed);
+void saver_end(Saver *saver, const TrainingProgress *training, bool has_failed);
 
 /* Writes the model of that update into output_dir, with its config and tokenizer, and adds its
- * seal. Weights that a failed call has sealed are not written again. */
-bool saver_write_model(const Saver *saver, size_t step, json_t *seals, Error *error);
+ * digest. Weights that a failed call has digested are not written again. */
+bool saver_write_model(const Saver *saver, size_t step, json_t *digests, Error *error);
 
 /* Gives the devices the moments and counters of a checkpoint. */
 bool saver_restore_optimizer(Engine *engine, const SavedState *state, const char *folder,

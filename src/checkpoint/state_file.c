@@ -53,8 +53,8 @@ static const struct {
 };
 
 void state_free(SavedState *state) {
-    json_decref(state->identity);
-    json_decref(state->seals);
+    json_decref(state->fingerprint);
+    json_decref(state->digests);
     *state = (SavedState){0};
 }
 
@@ -73,8 +73,9 @@ static bool digest_text(const char *text, size_t size, Digest *digest, Error *er
 #define DIGEST_KEY ",\n  \"xxh3\": \""
 
 bool state_write(const SavedState *state, const char *folder, Error *error) {
-    json_t *json = json_pack("{s:i, s:s, s:O, s:O}", "format_version", FORMAT_VERSION, "stage",
-                             STAGES[state->stage], "run", state->identity, "files", state->seals);
+    json_t *json =
+        json_pack("{s:i, s:s, s:O, s:O}", "format_version", FORMAT_VERSION, "stage",
+                  STAGES[state->stage], "run", state->fingerprint, "files", state->digests);
     int failures = 0;
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
         const void *field = (const char *)state + FIELDS[i].offset;
@@ -140,17 +141,17 @@ bool state_parse(SavedState *state, json_t *json, Error *error) {
             return fail_field(FIELDS[i].name, error);
         }
     }
-    json_t *identity = json_object_get(json, "run");
-    json_t *seals = json_object_get(json, "files");
-    if (json_integer_value(json_object_get(identity, "global_batch")) <= 0 ||
+    json_t *fingerprint = json_object_get(json, "run");
+    json_t *digests = json_object_get(json, "files");
+    if (json_integer_value(json_object_get(fingerprint, "global_batch")) <= 0 ||
         state->optimizer_steps > INT32_MAX) {
         return fail_field("run", error);
     }
-    if (!json_object_get(seals, "model.safetensors")) {
+    if (!json_object_get(digests, "model.safetensors")) {
         return fail_field("files", error);
     }
-    state->identity = json_incref(identity);
-    state->seals = json_incref(seals);
+    state->fingerprint = json_incref(fingerprint);
+    state->digests = json_incref(digests);
     return true;
 }
 

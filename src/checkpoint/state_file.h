@@ -20,11 +20,11 @@ typedef enum {
 /* A zeroed SavedState is empty. */
 typedef struct {
     Stage stage;
-    Training training; /* without its JSON */
+    TrainingProgress training; /* without its JSON */
     size_t optimizer_steps;
     double loss_scale, good_updates; /* in fp16 */
-    json_t *identity;
-    json_t *seals;
+    json_t *fingerprint;
+    json_t *digests;
 } SavedState;
 
 void state_free(SavedState *state);

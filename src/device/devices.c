@@ -116,13 +116,13 @@ static bool record_identity(Devices *devices, const char *plugin, Error *error) 
 }
 
 static bool start_client(Devices *devices, const char *plugin, int count, Error *error) {
-    chatter_hold();
+    quiet_stderr_begin();
     devices->api = pjrt_load(plugin, error);
     devices->watch = devices->api ? watch_new(devices->api, error) : NULL;
     bool ok = devices->watch && client_create(devices, count, error);
-    chatter_release(!ok);
+    quiet_stderr_end(!ok);
     if (!ok && !devices->client && devices->platform == PLATFORM_TPU) {
-        holder_explain(error);
+        tpu_lock_explain(error);
     }
     return ok;
 }

@@ -21,7 +21,7 @@ static void prepare_environment(void) {
         setenv("TPU_SKIP_MDS_QUERY", "1", 1);
     }
     /* Plugins also log after their start. A user's own settings win. */
-    if (!chatter_is_shown()) {
+    if (!quiet_stderr_is_disabled()) {
         setenv("TF_CPP_MIN_LOG_LEVEL", "2", 0);
         setenv("GRPC_VERBOSITY", "ERROR", 0);
     }
@@ -127,7 +127,7 @@ const PJRT_Api *pjrt_load(const char *path, Error *error) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static const PJRT_Api *initialised[MAX_PLUGINS];
 
-    chatter_hold();
+    quiet_stderr_begin();
     pthread_mutex_lock(&lock);
     const PJRT_Api *api = open_plugin(path, error);
     size_t slot = 0;
@@ -144,7 +144,7 @@ const PJRT_Api *pjrt_load(const char *path, Error *error) {
         }
     }
     pthread_mutex_unlock(&lock);
-    chatter_release(!api);
+    quiet_stderr_end(!api);
     return api;
 }
 

@@ -29,11 +29,11 @@ static struct {
     struct sigaction handlers[STOPPING_COUNT];
 } held;
 
-void chatter_show(bool shown) {
+void quiet_stderr_disable(bool shown) {
     is_shown = shown;
 }
 
-bool chatter_is_shown(void) {
+bool quiet_stderr_is_disabled(void) {
     return is_shown;
 }
 
@@ -91,7 +91,7 @@ static void restore(void) {
     held.keeper = 0;
 }
 
-void chatter_hold(void) {
+void quiet_stderr_begin(void) {
     pthread_mutex_lock(&lock);
     for (size_t i = 0; held.depth == 0 && i < STOPPING_COUNT; i++) {
         sigaction(STOPPING_SIGNALS[i], NULL, &held.handlers[i]);
@@ -102,7 +102,7 @@ void chatter_hold(void) {
     }
 }
 
-void chatter_release(bool failed) {
+void quiet_stderr_end(bool failed) {
     held.failed |= failed;
     if (--held.depth == 0 && held.keeper) {
         restore();

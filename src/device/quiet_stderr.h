@@ -7,11 +7,11 @@
 #include <stdbool.h>
 
 /* Whether plugins that this thread starts from now on write freely. At first they do not. */
-void chatter_show(bool shown);
-bool chatter_is_shown(void);
+void quiet_stderr_disable(bool shown);
+bool quiet_stderr_is_disabled(void);
 
 /* Pairs may nest. The lines do appear if one of them failed, or if the process dies meanwhile. */
-void chatter_hold(void);
-void chatter_release(bool failed);
+void quiet_stderr_begin(void);
+void quiet_stderr_end(bool failed);
 
 #endif

@@ -177,9 +177,9 @@ static bool start(Topology *topology, const char *name, const char *plugin, Erro
 
 Topology *topology_open(const char *name, const char *plugin, Error *error) {
     Topology *topology = calloc(1, sizeof *topology);
-    chatter_hold();
+    quiet_stderr_begin();
     bool ok = topology ? start(topology, name, plugin, error) : FAIL_MEMORY(error);
-    chatter_release(!ok);
+    quiet_stderr_end(!ok);
     if (ok) {
         return topology;
     }

@@ -77,7 +77,7 @@ static long find_named_holder(const char *message) {
     return holder != getpid() ? holder : 0;
 }
 
-void holder_explain(Error *error) {
+void tpu_lock_explain(Error *error) {
     static const char ADVICE[] = "end it, or restart the notebook's kernel if that has used JAX, "
                                  "TensorFlow or torch_xla, and leave libtpu's lock file alone";
     long holder = find_named_holder(error->message);

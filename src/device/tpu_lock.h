@@ -5,6 +5,6 @@
 #include "base/error.h"
 
 /* After a TPU failed to start: if another process has it, puts that in front of the message. */
-void holder_explain(Error *error);
+void tpu_lock_explain(Error *error);
 
 #endif

@@ -5,19 +5,19 @@
 #include "base/strings.h"
 
 static void describe_precision(const Plan *plan) {
-    const TaskSetup *setup = &plan->blueprint.task->setup;
-    if (setup->options->fp16 && plan->blueprint.compute == DTYPE_BF16) {
+    const TaskSetup *setup = &plan->spec.task->setup;
+    if (setup->options->fp16 && plan->spec.compute == DTYPE_BF16) {
         event_note(setup->listener, "--fp16 is taken as --bf16, which is what a TPU multiplies in");
     }
     if (plan->hardware.platform == PLATFORM_CUDA && !plan->hardware.has_bf16 &&
-        plan->blueprint.compute != DTYPE_F16 && !setup->model->config.family->overflows_in_fp16) {
+        plan->spec.compute != DTYPE_F16 && !setup->model->config.family->overflows_in_fp16) {
         event_note(setup->listener,
                    "This GPU lacks bf16, so --fp16 would be its fastest precision");
     }
 }
 
 static void describe_batch(const Plan *plan) {
-    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const TaskSetup *setup = &plan->spec.task->setup;
     const Options *options = setup->options;
     if (plan->global_batch != plan_global_batch(options, plan->hardware.count)) {
         event_note(setup->listener, "Global batch: %zu examples, as in the checkpoint, %zu updates",
@@ -36,11 +36,11 @@ static void describe_batch(const Plan *plan) {
 }
 
 static void describe_training(const Plan *plan) {
-    const Blueprint *blueprint = &plan->blueprint;
-    const TaskSetup *setup = &blueprint->task->setup;
+    const ProgramSpec *spec = &plan->spec;
+    const TaskSetup *setup = &spec->task->setup;
     const Options *options = setup->options;
     describe_batch(plan);
-    const Parameters *parameters = blueprint_parameters(blueprint);
+    const Parameters *parameters = spec_parameters(spec);
     if (options->freeze || options->head_optim || options->head_optim_args ||
         !isnan(options->head_learning_rate)) {
         size_t body = parameters_trained_size(parameters, false);
@@ -48,20 +48,19 @@ static void describe_training(const Plan *plan) {
         event_note(setup->listener,
                    "Parameters: %zu of the body with %s at %g, %zu of the head with %s at %g, %zu "
                    "frozen",
-                   body, optimizer_name(&blueprint->optimizer), blueprint->optimizer.peak_rate,
-                   head, optimizer_name(&blueprint->head_optimizer),
-                   blueprint->head_optimizer.peak_rate,
+                   body, optimizer_name(&spec->optimizer), spec->optimizer.peak_rate, head,
+                   optimizer_name(&spec->head_optimizer), spec->head_optimizer.peak_rate,
                    parameters_total_size(parameters) - body - head);
     }
-    if (string_equal(options->shard_optimizer, "true") && !blueprint->splits_state) {
+    if (string_equal(options->shard_optimizer, "true") && !spec->splits_state) {
         event_note(setup->listener, "--shard_optimizer has no effect: %s",
                    plan->hardware.count == 1 ? "there is one device"
                                              : "the optimizer's state is small as it is");
     }
 }
 
-void describe_recipe(const Plan *plan) {
-    const TaskSetup *setup = &plan->blueprint.task->setup;
+void describe_settings(const Plan *plan) {
+    const TaskSetup *setup = &plan->spec.task->setup;
     const Model *model = setup->model;
     describe_precision(plan);
     event_note(setup->listener, "Model: %s%s, %zu parameters", model->config.family->class_prefix,
@@ -84,21 +83,21 @@ static void describe_layout(Listener listener, const char *use, Layout layout) {
 }
 
 void describe_shapes(const Plan *plan) {
-    const Blueprint *blueprint = &plan->blueprint;
-    Listener listener = blueprint->task->setup.listener;
-    describe_layout(listener, "Training", blueprint->training);
+    const ProgramSpec *spec = &plan->spec;
+    Listener listener = spec->task->setup.listener;
+    describe_layout(listener, "Training", spec->training);
     if (plan->choice.micro_steps >= 1.05) {
         event_note(listener, "An update takes %.3g micro-steps", plan->choice.micro_steps);
     }
-    if (blueprint->splits_state) {
+    if (spec->splits_state) {
         event_note(listener, "The optimizer's state is split over the %zu devices",
                    plan->hardware.count);
     }
-    if (blueprint->recomputes) {
+    if (spec->recomputes) {
         event_note(listener, "Each layer is computed again for its gradients");
     }
-    describe_layout(listener, "Evaluation", blueprint->evaluation);
-    CacheSize cache = blueprint->generation.cache;
+    describe_layout(listener, "Evaluation", spec->evaluation);
+    CacheSize cache = spec->generation.cache;
     if (cache.slots > 0) {
         event_note(listener, "Generation on each device: %d %s at a time, %d %s, up to %d tokens",
                    (int)cache.slots, cache.slots > 1 ? "examples" : "example", (int)cache.beams,

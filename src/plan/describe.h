@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 
 /* The model, the batch, and what the flags for precision and optimizers came to. */
-void describe_recipe(const Plan *plan);
+void describe_settings(const Plan *plan);
 
 /* The shapes, and what is done to save memory. */
 void describe_shapes(const Plan *plan);

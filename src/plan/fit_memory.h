@@ -12,7 +12,7 @@ typedef struct {
     Plan *plan;
     int64_t limit;            /* bytes on each device */
     const Topology *topology; /* or else: */
-    Engine *engine;           /* which ends up with the plan's blueprint and programs */
+    Engine *engine;           /* which ends up with the plan's spec and programs */
 
     ProgramCost costs[PROGRAM_COUNT]; /* with a peak of 0 until the program is measured */
     ProgramKind fullest;              /* the program that plan->peak is that of */
@@ -23,16 +23,16 @@ typedef struct {
     size_t chosen;
     size_t refusals;
     bool is_last_resort;
-    double correction; /* of footprint_work, from the compiler's answers */
-} Fitting;
+    double correction; /* of memory_estimate_activations, from the compiler's answers */
+} MemoryFit;
 
 /* The limit for devices with so much memory each, or with 0 for an unknown amount. */
-int64_t fitting_limit(const Options *options, Hardware hardware, int64_t device_memory);
+int64_t fit_memory_limit(const Options *options, Hardware hardware, int64_t device_memory);
 
 /* If nothing fits, each of these fails with ERROR_FULL, and says by how much and what to try. */
-bool fitting_guess(Fitting *fitting, Error *error);
-bool fitting_confirm(Fitting *fitting, Error *error);
+bool fit_memory_by_estimate(MemoryFit *fit, Error *error);
+bool fit_memory_by_compiling(MemoryFit *fit, Error *error);
 
-void fitting_free(Fitting *fitting);
+void fit_memory_free(MemoryFit *fit);
 
 #endif

@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/strings.h"
 
-bool footprint_holds(const Plan *plan, ProgramKind kind, StateGroup group) {
-    const Options *options = plan->blueprint.task->setup.options;
+bool memory_estimate_holds(const Plan *plan, ProgramKind kind, StateGroup group) {
+    const Options *options = plan->spec.task->setup.options;
     bool is_amid_training = plan->steps > 0 && (program_trains(kind) || options->eval_on_start ||
                                                 !string_equal(options->eval_strategy, "no"));
     if (group == STATE_SOURCES || group == STATE_PAST) {
@@ -17,10 +17,10 @@ bool footprint_holds(const Plan *plan, ProgramKind kind, StateGroup group) {
 }
 
 static int64_t held_bytes(const Plan *plan, ProgramKind kind, StateGroup group) {
-    return footprint_holds(plan, kind, group) ? state_bytes(&plan->blueprint, group) : 0;
+    return memory_estimate_holds(plan, kind, group) ? state_bytes(&plan->spec, group) : 0;
 }
 
-int64_t footprint_state(const Plan *plan, ProgramKind kind) {
+int64_t memory_estimate_state(const Plan *plan, ProgramKind kind) {
     int64_t bytes = 0;
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
         bytes += held_bytes(plan, kind, group);
@@ -28,17 +28,17 @@ int64_t footprint_state(const Plan *plan, ProgramKind kind) {
     return bytes;
 }
 
-int64_t footprint_work(const Plan *plan) {
-    const Blueprint *blueprint = &plan->blueprint;
-    const Model *model = blueprint->task->setup.model;
-    double kept = blueprint_cost(blueprint).activation_bytes;
+int64_t memory_estimate_activations(const Plan *plan) {
+    const ProgramSpec *spec = &plan->spec;
+    const Model *model = spec->task->setup.model;
+    double kept = spec_cost(spec).activation_bytes;
     /* Clipping needs all gradients at once. They appear as the activations go. */
-    double gradients = plan->fuses ? (double)state_bytes(blueprint, STATE_SUMS) : 0;
+    double gradients = plan->fuses ? (double)state_bytes(spec, STATE_SUMS) : 0;
     double largest = (double)(parameters_largest_size(&model->parameters) * sizeof(float));
     return (int64_t)(fmax(kept, gradients) + largest);
 }
 
-void footprint_describe(const Plan *plan, ProgramKind kind, int64_t peak, Bytes *text) {
+void memory_estimate_describe(const Plan *plan, ProgramKind kind, int64_t peak, Bytes *text) {
     const struct {
         const char *name;
         int64_t bytes;
@@ -48,7 +48,7 @@ void footprint_describe(const Plan *plan, ProgramKind kind, int64_t peak, Bytes 
         {"keys and values",
          held_bytes(plan, kind, STATE_SOURCES) + held_bytes(plan, kind, STATE_PAST)},
         {program_trains(kind) ? "activations, gradients and code" : "activations and code",
-         peak - footprint_state(plan, kind)},
+         peak - memory_estimate_state(plan, kind)},
     };
     bytes_printf(text, "weights %s", memory_text(held_bytes(plan, kind, STATE_WEIGHTS)).text);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -59,37 +59,35 @@ void footprint_describe(const Plan *plan, ProgramKind kind, int64_t peak, Bytes 
 }
 
 static void advise_on_training(const Plan *plan, Bytes *text) {
-    const Blueprint *blueprint = &plan->blueprint;
-    Blueprint split = *blueprint;
+    const ProgramSpec *spec = &plan->spec;
+    ProgramSpec split = *spec;
     split.splits_state = true;
-    int64_t moments = state_bytes(blueprint, STATE_OPTIMIZER);
-    if (!blueprint->splits_state && plan_can_split(plan)) {
+    int64_t moments = state_bytes(spec, STATE_OPTIMIZER);
+    if (!spec->splits_state && plan_can_split(plan)) {
         int64_t saved = moments - state_bytes(&split, STATE_OPTIMIZER) +
-                        state_bytes(blueprint, STATE_SUMS) - state_bytes(&split, STATE_SUMS);
+                        state_bytes(spec, STATE_SUMS) - state_bytes(&split, STATE_SUMS);
         bytes_printf(text, "--shard_optimizer true, which saves up to %s; ",
                      memory_text(saved).text);
     }
-    if (!blueprint->recomputes &&
-        options_given(blueprint->task->setup.options, "gradient_checkpointing")) {
+    if (!spec->recomputes && options_given(spec->task->setup.options, "gradient_checkpointing")) {
         bytes_printf(text, "--gradient_checkpointing true; ");
     }
-    if (blueprint->optimizer.kind == OPTIMIZER_ADAMW && !blueprint->splits_state) {
+    if (spec->optimizer.kind == OPTIMIZER_ADAMW && !spec->splits_state) {
         bytes_printf(text, "--optim adafactor, which saves about %s; ", memory_text(moments).text);
     }
-    bytes_printf(text, "--freeze %s; ",
-                 blueprint->task->setup.model->config.family->embeddings_module);
+    bytes_printf(text, "--freeze %s; ", spec->task->setup.model->config.family->embeddings_module);
 }
 
-void footprint_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
-    const TaskSetup *setup = &plan->blueprint.task->setup;
+void memory_estimate_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
+    const TaskSetup *setup = &plan->spec.task->setup;
     bytes_printf(text, "Try %s",
                  setup->options->memory_limit > 0 ? "a higher --memory_limit; " : "");
     if (program_trains(kind)) {
         advise_on_training(plan, text);
-    } else if (footprint_holds(plan, kind, STATE_OPTIMIZER)) {
+    } else if (memory_estimate_holds(plan, kind, STATE_OPTIMIZER)) {
         bytes_printf(text, "--eval_strategy no, to evaluate only after training; ");
     }
-    if (plan->blueprint.compute == DTYPE_F32 && plan->hardware.platform != PLATFORM_CPU) {
+    if (plan->spec.compute == DTYPE_F32 && plan->hardware.platform != PLATFORM_CPU) {
         bytes_printf(text, "%s; ", plan->hardware.has_bf16 ? "--bf16" : "--fp16");
     }
     bytes_printf(text, "%s; or a smaller model. A lower --per_device_%s_batch_size would not help",

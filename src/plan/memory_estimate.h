@@ -6,18 +6,18 @@
 #include "plan/plan.h"
 
 /* Whether a group of state is on the devices while a program runs, whether it uses it or not. */
-bool footprint_holds(const Plan *plan, ProgramKind kind, StateGroup group);
+bool memory_estimate_holds(const Plan *plan, ProgramKind kind, StateGroup group);
 
 /* Those groups together. No plan can do with less. */
-int64_t footprint_state(const Plan *plan, ProgramKind kind);
+int64_t memory_estimate_state(const Plan *plan, ProgramKind kind);
 
 /* A guess at what the hungriest training program needs beside them. */
-int64_t footprint_work(const Plan *plan);
+int64_t memory_estimate_activations(const Plan *plan);
 
 /* Appends what the `peak` of a program is made of. */
-void footprint_describe(const Plan *plan, ProgramKind kind, int64_t peak, Bytes *text);
+void memory_estimate_describe(const Plan *plan, ProgramKind kind, int64_t peak, Bytes *text);
 
 /* Appends sentences about the flags that would lower a plan's memory. */
-void footprint_advise(const Plan *plan, ProgramKind kind, Bytes *text);
+void memory_estimate_advise(const Plan *plan, ProgramKind kind, Bytes *text);
 
 #endif

@@ -51,7 +51,7 @@ size_t plan_global_batch(const Options *options, size_t devices) {
 }
 
 static bool count_steps(Plan *plan, Error *error) {
-    const Task *task = plan->blueprint.task;
+    const Task *task = plan->spec.task;
     const Options *options = task->setup.options;
     const char *strategy = options->train_sampling_strategy;
     plan->replicas =
@@ -81,14 +81,14 @@ static bool count_steps(Plan *plan, Error *error) {
     plan->steps = options->max_steps > 0
                       ? (size_t)options->max_steps
                       : (size_t)ceil(options->num_train_epochs * (double)per_epoch);
-    return schedule_init(&plan->schedule, options, plan->blueprint.optimizer.peak_rate, plan->steps,
+    return schedule_init(&plan->schedule, options, plan->spec.optimizer.peak_rate, plan->steps,
                          error) &&
-           schedule_init(&plan->head_schedule, options, plan->blueprint.head_optimizer.peak_rate,
+           schedule_init(&plan->head_schedule, options, plan->spec.head_optimizer.peak_rate,
                          plan->steps, error);
 }
 
 bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
-    const Task *task = plan->blueprint.task;
+    const Task *task = plan->spec.task;
     const Options *options = task->setup.options;
     LayoutRequest request =
         layout_request(task, plan->hardware, options->per_device_train_batch_size);
@@ -96,7 +96,7 @@ bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
     if (!layout_chooser_run(plan->chooser, request, &plan->choice, error)) {
         return false;
     }
-    plan->blueprint.training = plan->choice.layout;
+    plan->spec.training = plan->choice.layout;
     plan->fuses = plan->choice.single_share >= 0.5;
     /* Where memory is short, a late overflow must not be the first to ask for that of the sums. */
     bool is_tight = plan->hardware.platform != PLATFORM_CPU || options->memory_limit > 0;
@@ -105,23 +105,23 @@ bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
 }
 
 bool plan_can_split(const Plan *plan) {
-    Blueprint split = plan->blueprint;
+    ProgramSpec split = plan->spec;
     split.splits_state = true;
     bool can = false;
     for (size_t i = 0; !can && i < state_count(&split, STATE_WEIGHTS); i++) {
-        can = blueprint_share(&split, i).is_split;
+        can = spec_shard(&split, i).is_split;
     }
     return can;
 }
 
 static bool plan_training(Plan *plan, Error *error) {
-    const Options *options = plan->blueprint.task->setup.options;
-    Parameters *parameters = &plan->blueprint.task->setup.model->parameters;
+    const Options *options = plan->spec.task->setup.options;
+    Parameters *parameters = &plan->spec.task->setup.model->parameters;
     if ((options->freeze && !parameters_freeze(parameters, options->freeze, error)) ||
         !count_steps(plan, error)) {
         return false;
     }
-    Workload workload = {&plan->blueprint.task->datasets[SPLIT_TRAIN], plan->sampler, plan->steps,
+    Workload workload = {&plan->spec.task->datasets[SPLIT_TRAIN], plan->sampler, plan->steps,
                          (uint64_t)options->seed};
     plan->chooser = layout_chooser_new(&workload, 1, error);
     if (!plan->chooser || !plan_shape_training(plan, SIZE_MAX, error)) {
@@ -130,14 +130,14 @@ static bool plan_training(Plan *plan, Error *error) {
     plan->trains_only_head =
         parameters_trained_size(parameters, true) > 0 &&
         (parameters_trained_size(parameters, false) == 0 || plan->schedule.peak == 0);
-    plan->blueprint.recomputes = options->gradient_checkpointing;
-    plan->blueprint.splits_state =
+    plan->spec.recomputes = options->gradient_checkpointing;
+    plan->spec.splits_state =
         string_equal(options->shard_optimizer, "true") && plan_can_split(plan);
     return true;
 }
 
 const Optimizer *plan_main_optimizer(const Plan *plan) {
-    return plan->trains_only_head ? &plan->blueprint.head_optimizer : &plan->blueprint.optimizer;
+    return plan->trains_only_head ? &plan->spec.head_optimizer : &plan->spec.optimizer;
 }
 
 const Schedule *plan_main_schedule(const Plan *plan) {
@@ -156,7 +156,7 @@ bool plan_evaluates(const Task *task, Split split) {
 
 /* Validation and prediction share one layout, and so one program. */
 bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
-    const Task *task = plan->blueprint.task;
+    const Task *task = plan->spec.task;
     Workload workloads[SPLIT_COUNT];
     size_t count = 0;
     bool ok = true;
@@ -171,37 +171,37 @@ bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
     LayoutRequest request =
         layout_request(task, plan->hardware, task->setup.options->per_device_eval_batch_size);
     if (!options_given(task->setup.options, "per_device_eval_batch_size")) {
-        request.slots_allowed = layout_slots(plan->blueprint.training);
+        request.slots_allowed = layout_slots(plan->spec.training);
     }
     request.slots_cap = slots;
     request.split_time = 0;
     request.program_time = 0;
     LayoutChoice choice = {0};
     ok = ok && (count == 0 || layout_choose(workloads, count, request, &choice, error));
-    plan->blueprint.evaluation = choice.layout;
+    plan->spec.evaluation = choice.layout;
     for (size_t i = 0; i < count; i++) {
         sampler_free(workloads[i].sampler);
     }
     return ok;
 }
 
-static size_t count_cache_slots(const Blueprint *blueprint, Platform platform) {
-    const Options *options = blueprint->task->setup.options;
+static size_t count_cache_slots(const ProgramSpec *spec, Platform platform) {
+    const Options *options = spec->task->setup.options;
     if (options_given(options, "per_device_eval_batch_size")) {
         return (size_t)options->per_device_eval_batch_size;
     }
-    size_t slot_bytes = state_count(blueprint, STATE_PAST) *
-                        (shape_bytes(state_shape(blueprint, STATE_SOURCES, 0)) +
-                         shape_bytes(state_shape(blueprint, STATE_PAST, 0))) /
-                        (size_t)blueprint->generation.cache.slots;
-    return smaller(divide_up(COSTS[platform].beams, blueprint->task->search.beams),
+    size_t slot_bytes = state_count(spec, STATE_PAST) *
+                        (shape_bytes(state_shape(spec, STATE_SOURCES, 0)) +
+                         shape_bytes(state_shape(spec, STATE_PAST, 0))) /
+                        (size_t)spec->generation.cache.slots;
+    return smaller(divide_up(COSTS[platform].beams, spec->task->search.beams),
                    larger(CACHE_BYTES / slot_bytes, 1));
 }
 
 void plan_shape_generation(Plan *plan, size_t cache_slots) {
-    Blueprint *blueprint = &plan->blueprint;
+    ProgramSpec *spec = &plan->spec;
     Hardware hardware = plan->hardware;
-    const Task *task = blueprint->task;
+    const Task *task = spec->task;
     size_t longest = 0;
     size_t most_examples = 0;
     size_t examples = 0;
@@ -218,7 +218,7 @@ void plan_shape_generation(Plan *plan, size_t cache_slots) {
     if (examples == 0) {
         return;
     }
-    GenerationLayout *layout = &blueprint->generation;
+    GenerationLayout *layout = &spec->generation;
     layout->devices = hardware.count;
     layout->length = round_up(longest, COSTS[hardware.platform].length_multiple);
     layout->offers =
@@ -226,7 +226,7 @@ void plan_shape_generation(Plan *plan, size_t cache_slots) {
     layout->cache = (CacheSize){1, (int64_t)task->search.beams, (int64_t)layout->length,
                                 (int64_t)task->search.max_length - 1};
     cache_slots =
-        smaller(larger(cache_slots, 1), smaller(count_cache_slots(blueprint, hardware.platform),
+        smaller(larger(cache_slots, 1), smaller(count_cache_slots(spec, hardware.platform),
                                                 divide_up(most_examples, hardware.count)));
     layout->cache.slots = (int64_t)cache_slots;
     layout->rows = divide_up(tokens * cache_slots, examples * ENCODINGS_TO_FILL * layout->length);
@@ -243,13 +243,13 @@ static DType choose_compute(const Options *options, Hardware hardware) {
 
 bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error) {
     const Options *options = task->setup.options;
-    *plan = (Plan){.blueprint = {.task = task,
-                                 .compute = choose_compute(options, hardware),
-                                 .is_for_cpu = hardware.platform == PLATFORM_CPU},
+    *plan = (Plan){.spec = {.task = task,
+                            .compute = choose_compute(options, hardware),
+                            .is_for_cpu = hardware.platform == PLATFORM_CPU},
                    .hardware = hardware};
-    Blueprint *blueprint = &plan->blueprint;
-    if (!optimizer_init(&blueprint->optimizer, options, error) ||
-        !optimizer_init_head(&blueprint->head_optimizer, &blueprint->optimizer, options, error)) {
+    ProgramSpec *spec = &plan->spec;
+    if (!optimizer_init(&spec->optimizer, options, error) ||
+        !optimizer_init_head(&spec->head_optimizer, &spec->optimizer, options, error)) {
         return false;
     }
     plan_shape_generation(plan, SIZE_MAX);
@@ -276,6 +276,6 @@ bool plan_needs(const Plan *plan, ProgramKind kind) {
     case PROGRAM_STEP:
         return plan->fuses;
     default:
-        return program_devices(&plan->blueprint, kind) > 0;
+        return program_devices(&plan->spec, kind) > 0;
     }
 }

@@ -14,7 +14,7 @@ typedef struct {
 } Hardware;
 
 typedef struct {
-    Blueprint blueprint;
+    ProgramSpec spec;
     Hardware hardware;
     int64_t peak; /* bytes on each device, once the compiler has counted them */
     /* The rest is zero when nothing is trained. */

@@ -28,22 +28,22 @@ typedef struct {
     double flops, cycles, seconds;
 } Effort;
 
-static Effort estimate_effort(Forecast forecast) {
-    const Plan *plan = forecast.fitting->plan;
-    if (plan->steps == 0 || forecast.misfit) {
+static Effort estimate_effort(PlanSummary summary) {
+    const Plan *plan = summary.fit->plan;
+    if (plan->steps == 0 || summary.failure) {
         return (Effort){NAN, NAN, NAN};
     }
     Effort effort = {0};
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
-        effort.flops += runs_of(plan, kind) * forecast.fitting->costs[kind].flops;
-        effort.cycles += runs_of(plan, kind) * forecast.fitting->costs[kind].cycles;
+        effort.flops += runs_of(plan, kind) * summary.fit->costs[kind].flops;
+        effort.cycles += runs_of(plan, kind) * summary.fit->costs[kind].cycles;
     }
     /* The CPU's compiler leaves out the products that it hands to a library. */
     if (effort.flops == 0 || plan->hardware.platform != PLATFORM_TPU) {
-        effort.flops = plan->choice.micro_steps * blueprint_cost(&plan->blueprint).flops;
+        effort.flops = plan->choice.micro_steps * spec_cost(&plan->spec).flops;
     }
     effort.cycles = effort.cycles > 0 ? effort.cycles : NAN;
-    const Chip *chip = chip_of_kind(forecast.device_kind);
+    const Chip *chip = chip_of_kind(summary.device_kind);
     double cores = (double)sysconf(_SC_NPROCESSORS_ONLN) / (double)plan->hardware.count;
     effort.seconds =
         plan->hardware.platform == PLATFORM_CPU ? effort.flops / (cores * FLOPS_OF_A_CORE)
@@ -75,36 +75,36 @@ static json_t *cut_examples(const Task *task) {
 }
 
 static json_t *choices(const Plan *plan) {
-    const Blueprint *blueprint = &plan->blueprint;
-    Layout layout = plan->steps > 0 ? blueprint->training : blueprint->evaluation;
-    return json_pack("{s:b, s:f, s:b, s:I, s:I, s:o*, s:s}", "shard_optimizer",
-                     blueprint->splits_state, "micro_steps", plan->choice.micro_steps, "recompute",
-                     blueprint->recomputes, "rows", (json_int_t)layout.rows, "row_length",
-                     (json_int_t)layout.length, "target_row_length",
+    const ProgramSpec *spec = &plan->spec;
+    Layout layout = plan->steps > 0 ? spec->training : spec->evaluation;
+    return json_pack("{s:b, s:f, s:b, s:I, s:I, s:o*, s:s}", "shard_optimizer", spec->splits_state,
+                     "micro_steps", plan->choice.micro_steps, "recompute", spec->recomputes, "rows",
+                     (json_int_t)layout.rows, "row_length", (json_int_t)layout.length,
+                     "target_row_length",
                      layout.target_length ? json_integer((json_int_t)layout.target_length) : NULL,
-                     "compute", dtype_name(blueprint->compute));
+                     "compute", dtype_name(spec->compute));
 }
 
-static bool write_json(Forecast forecast, FILE *out, Error *error) {
-    const Fitting *fitting = forecast.fitting;
-    const Plan *plan = fitting->plan;
-    const Task *task = plan->blueprint.task;
-    Effort effort = estimate_effort(forecast);
-    bool has_peak = !forecast.misfit || plan->peak > fitting->limit;
+static bool write_json(PlanSummary summary, FILE *out, Error *error) {
+    const MemoryFit *fit = summary.fit;
+    const Plan *plan = fit->plan;
+    const Task *task = plan->spec.task;
+    Effort effort = estimate_effort(summary);
+    bool has_peak = !summary.failure || plan->peak > fit->limit;
     Bytes names = {0};
     json_t *answer = json_pack(
         "{s:b, s:s?, s:s?, s:s, s:s, s:I, s:o?, s:b, s:o, s:I, s:o, s:s, s:s, s:I, s:I, s:o, s:o, "
         "s:O?, s:o, s:o, s:o, s:o}",
-        "fits", !forecast.misfit, "reason", forecast.misfit, "target",
-        fitting->topology ? topology_name(fitting->topology) : NULL, "platform",
-        platform_name(plan->hardware.platform), "device_kind", forecast.device_kind, "devices",
+        "fits", !summary.failure, "reason", summary.failure, "target",
+        fit->topology ? topology_name(fit->topology) : NULL, "platform",
+        platform_name(plan->hardware.platform), "device_kind", summary.device_kind, "devices",
         (json_int_t)plan->hardware.count, "peak_bytes", has_peak ? json_integer(plan->peak) : NULL,
-        "peak_is_counted", fitting->is_counted, "limit_bytes",
-        fitting->limit < INT64_MAX ? json_integer(fitting->limit) : json_null(), "programs",
+        "peak_is_counted", fit->is_counted, "limit_bytes",
+        fit->limit < INT64_MAX ? json_integer(fit->limit) : json_null(), "programs",
         (json_int_t)list_programs(plan, &names), "choices", choices(plan), "optimizer",
-        optimizer_name(&plan->blueprint.optimizer), "head_optimizer",
-        optimizer_name(&plan->blueprint.head_optimizer), "global_batch",
-        (json_int_t)plan->global_batch, "updates", (json_int_t)plan->steps, "occupancy",
+        optimizer_name(&plan->spec.optimizer), "head_optimizer",
+        optimizer_name(&plan->spec.head_optimizer), "global_batch", (json_int_t)plan->global_batch,
+        "updates", (json_int_t)plan->steps, "occupancy",
         json_real_or_null(plan->steps > 0 ? plan->choice.occupancy : NAN), "cut_examples",
         cut_examples(task), "labels", task->setup.model->labels, "flops",
         json_real_or_null(effort.flops), "estimated_cycles", json_real_or_null(effort.cycles),
@@ -129,33 +129,32 @@ static void append_duration(Bytes *text, double seconds) {
     }
 }
 
-static void append_memory(Forecast forecast, Bytes *text) {
-    const Fitting *fitting = forecast.fitting;
-    if (forecast.misfit) {
-        bytes_printf(text, "Memory:        %s\n", forecast.misfit);
+static void append_memory(PlanSummary summary, Bytes *text) {
+    const MemoryFit *fit = summary.fit;
+    if (summary.failure) {
+        bytes_printf(text, "Memory:        %s\n", summary.failure);
         return;
     }
-    bytes_printf(text, "Memory:        fits, with %s", memory_text(fitting->plan->peak).text);
-    if (fitting->limit < INT64_MAX) {
-        bytes_printf(text, " of %s", memory_text(fitting->limit).text);
+    bytes_printf(text, "Memory:        fits, with %s", memory_text(fit->plan->peak).text);
+    if (fit->limit < INT64_MAX) {
+        bytes_printf(text, " of %s", memory_text(fit->limit).text);
     }
     bytes_printf(text, " on each device\n               (");
-    footprint_describe(fitting->plan, fitting->fullest, fitting->plan->peak, text);
+    memory_estimate_describe(fit->plan, fit->fullest, fit->plan->peak, text);
     bytes_printf(text, ")\n");
 }
 
-static void append_training(Forecast forecast, Bytes *text) {
-    const Plan *plan = forecast.fitting->plan;
-    const Blueprint *blueprint = &plan->blueprint;
-    bytes_printf(text, "Optimizer:     %s, with its state %s\n",
-                 optimizer_name(&blueprint->optimizer),
-                 blueprint->splits_state ? "split over the devices" : "whole on each device");
+static void append_training(PlanSummary summary, Bytes *text) {
+    const Plan *plan = summary.fit->plan;
+    const ProgramSpec *spec = &plan->spec;
+    bytes_printf(text, "Optimizer:     %s, with its state %s\n", optimizer_name(&spec->optimizer),
+                 spec->splits_state ? "split over the devices" : "whole on each device");
     bytes_printf(text, "Updates:       %zu, of %zu examples\n", plan->steps, plan->global_batch);
     bytes_printf(text, "Micro-steps:   %.3g an update, of %zu tokens on each device%s\n",
-                 plan->choice.micro_steps, layout_slots(blueprint->training),
-                 blueprint->recomputes ? ", with layers computed twice" : "");
+                 plan->choice.micro_steps, layout_slots(spec->training),
+                 spec->recomputes ? ", with layers computed twice" : "");
     bytes_printf(text, "Occupancy:     %.2f\n", plan->choice.occupancy);
-    Effort effort = estimate_effort(forecast);
+    Effort effort = estimate_effort(summary);
     if (!isnan(effort.seconds)) {
         bytes_printf(text, "Time:          ");
         append_duration(text, effort.seconds);
@@ -187,28 +186,28 @@ static void append_data(const Task *task, Bytes *text) {
     bytes_printf(text, "\n");
 }
 
-static bool write_text(Forecast forecast, FILE *out, Error *error) {
-    const Plan *plan = forecast.fitting->plan;
+static bool write_text(PlanSummary summary, FILE *out, Error *error) {
+    const Plan *plan = summary.fit->plan;
     Bytes text = {0};
     bytes_printf(&text, "Devices:       %zu x %s, computing in %s\n", plan->hardware.count,
-                 forecast.device_kind, dtype_name(plan->blueprint.compute));
-    append_memory(forecast, &text);
+                 summary.device_kind, dtype_name(plan->spec.compute));
+    append_memory(summary, &text);
     bytes_printf(&text, "Programs:      ");
     list_programs(plan, &text);
     bytes_printf(&text, "\n");
     if (plan->steps > 0) {
-        append_training(forecast, &text);
+        append_training(summary, &text);
     }
-    append_data(plan->blueprint.task, &text);
+    append_data(plan->spec.task, &text);
     bool ok = !text.failed || FAIL_MEMORY(error);
     fputs(bytes_text(&text), out);
     bytes_free(&text);
     return ok;
 }
 
-bool forecast_write(Forecast forecast, FILE *out, Error *error) {
-    bool as_json = forecast.fitting->plan->blueprint.task->setup.options->json;
-    return (as_json ? write_json : write_text)(forecast, out, error) &&
+bool plan_print(PlanSummary summary, FILE *out, Error *error) {
+    bool as_json = summary.fit->plan->spec.task->setup.options->json;
+    return (as_json ? write_json : write_text)(summary, out, error) &&
            ((fflush(out) == 0 && !ferror(out)) ||
             FAIL_RUN(error, "cannot write the output: %s", strerror(errno)));
 }

@@ -7,12 +7,12 @@
 #include "plan/fit_memory.h"
 
 typedef struct {
-    const Fitting *fitting;
+    const MemoryFit *fit;
     const char *device_kind;
-    const char *misfit; /* why nothing fits, or NULL */
-} Forecast;
+    const char *failure; /* why nothing fits, or NULL */
+} PlanSummary;
 
 /* As text or, with --json, as an object. */
-bool forecast_write(Forecast forecast, FILE *out, Error *error);
+bool plan_print(PlanSummary summary, FILE *out, Error *error);
 
 #endif

@@ -33,13 +33,13 @@ bool program_trains(ProgramKind kind) {
     return SIGNATURES[kind].takes_settings;
 }
 
-static Layout layout_of(const Blueprint *blueprint, ProgramKind kind) {
-    return kind == PROGRAM_EVALUATE ? blueprint->evaluation : blueprint->training;
+static Layout layout_of(const ProgramSpec *spec, ProgramKind kind) {
+    return kind == PROGRAM_EVALUATE ? spec->evaluation : spec->training;
 }
 
-size_t program_devices(const Blueprint *blueprint, ProgramKind kind) {
-    return SIGNATURES[kind].takes_integers ? blueprint->generation.devices
-                                           : layout_of(blueprint, kind).devices;
+size_t program_devices(const ProgramSpec *spec, ProgramKind kind) {
+    return SIGNATURES[kind].takes_integers ? spec->generation.devices
+                                           : layout_of(spec, kind).devices;
 }
 
 Shape batch_float_shape(Layout layout) {
@@ -50,14 +50,14 @@ Shape batch_integer_shape(Layout layout) {
     return (Shape){DTYPE_I32, DIMS((int64_t)batch_offset(layout, BATCH_END))};
 }
 
-Shape program_integer_shape(const Blueprint *blueprint, ProgramKind kind) {
-    size_t count = kind == PROGRAM_ENCODE ? encode_offset(blueprint->generation, ENCODE_END)
-                                          : decode_offset(blueprint->generation, DECODE_END);
+Shape program_integer_shape(const ProgramSpec *spec, ProgramKind kind) {
+    size_t count = kind == PROGRAM_ENCODE ? encode_offset(spec->generation, ENCODE_END)
+                                          : decode_offset(spec->generation, DECODE_END);
     return (Shape){DTYPE_I32, DIMS((int64_t)count)};
 }
 
 typedef struct {
-    const Blueprint *blueprint;
+    const ProgramSpec *spec;
     Graph *graph;
     Layout layout;
     size_t count; /* of parameters */
@@ -73,14 +73,14 @@ static bool declare_arguments(Builder *builder, ProgramKind kind, Error *error) 
     const Signature *signature = &SIGNATURES[kind];
     Graph *graph = builder->graph;
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
-        size_t count = state_count(builder->blueprint, group);
+        size_t count = state_count(builder->spec, group);
         builder->given[group] = graph_tensors(graph, count);
         builder->replaced[group] = builder->given[group] ? graph_tensors(graph, count) : NULL;
         for (size_t i = 0;
              builder->replaced[group] && signature->access[group] != ACCESS_NONE && i < count;
              i++) {
             builder->replaced[group][i] = builder->given[group][i] =
-                graph_input(graph, state_shape(builder->blueprint, group, i));
+                graph_input(graph, state_shape(builder->spec, group, i));
         }
     }
     builder->sums = graph_tensors(graph, builder->count + 1);
@@ -89,7 +89,7 @@ static bool declare_arguments(Builder *builder, ProgramKind kind, Error *error) 
         builder->floats = graph_input(graph, batch_float_shape(builder->layout));
     }
     if (signature->takes_integers) {
-        builder->integers = graph_input(graph, program_integer_shape(builder->blueprint, kind));
+        builder->integers = graph_input(graph, program_integer_shape(builder->spec, kind));
     }
     if (signature->takes_settings) {
         Tensor all = graph_input(graph, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)});
@@ -130,15 +130,15 @@ static ModelInputs batch_inputs(const Builder *builder) {
 
 static Scope model_scope(const Builder *builder, bool training) {
     return (Scope){.graph = builder->graph,
-                   .compute = builder->blueprint->compute,
+                   .compute = builder->spec->compute,
                    .training = training,
-                   .recomputes = training && builder->blueprint->recomputes,
-                   .weights_lead = !training && builder->blueprint->is_for_cpu,
+                   .recomputes = training && builder->spec->recomputes,
+                   .weights_lead = !training && builder->spec->is_for_cpu,
                    .weights = builder->given[STATE_WEIGHTS]};
 }
 
 static Objective forward(const Builder *builder, bool training) {
-    const Task *task = builder->blueprint->task;
+    const Task *task = builder->spec->task;
     Tensor logits =
         model_logits(task->setup.model, model_scope(builder, training), batch_inputs(builder));
     int64_t targets = (int64_t)builder->layout.targets;
@@ -156,32 +156,32 @@ static Objective forward(const Builder *builder, bool training) {
 
 /* This device's and micro-step's share of the update's mean loss, and its gradients. */
 static void differentiate(Builder *builder) {
-    const Blueprint *blueprint = builder->blueprint;
+    const ProgramSpec *spec = builder->spec;
     Tensor loss = tensor_multiply(tensor_sum_all(forward(builder, true).losses),
                                   builder->settings[SETTING_LOSS_SCALE]);
-    Tensor scaled = state_count(blueprint, STATE_SCALE) > 0
+    Tensor scaled = state_count(spec, STATE_SCALE) > 0
                         ? tensor_multiply(loss, loss_scale(builder->given[STATE_SCALE]))
                         : loss;
     Tensor *sources = graph_tensors(builder->graph, builder->count);
     for (size_t i = 0; sources && i < builder->count; i++) {
         /* Nothing depends on a new scalar, so its gradient is the zero that keeps the place. */
-        sources[i] = blueprint_is_frozen(blueprint, i) ? tensor_scalar(loss, 0)
-                                                       : builder->given[STATE_WEIGHTS][i];
+        sources[i] =
+            spec_is_frozen(spec, i) ? tensor_scalar(loss, 0) : builder->given[STATE_WEIGHTS][i];
     }
     if (sources) {
         tensor_gradients(scaled, sources, builder->count, builder->sums);
     }
     for (size_t i = 0; i < builder->count; i++) {
-        builder->sums[i] = apply_share(blueprint, i, builder->sums[i]);
+        builder->sums[i] = update_shard_gradient(spec, i, builder->sums[i]);
     }
     builder->sums[builder->count] = loss;
 }
 
 static void update(Builder *builder) {
     builder->answers[ANSWER_LOSS] = tensor_sum_replicas(builder->sums[builder->count]);
-    builder->answers[ANSWER_WISHES] = tensor_sum_replicas(builder->settings[SETTING_WISHES]);
+    builder->answers[ANSWER_REQUESTS] = tensor_sum_replicas(builder->settings[SETTING_REQUESTS]);
     builder->answers[ANSWER_NORM] =
-        apply_sums(builder->blueprint, builder->replaced, builder->sums, builder->settings);
+        update_weights(builder->spec, builder->replaced, builder->sums, builder->settings);
 }
 
 static void build_accumulate(Builder *builder) {
@@ -213,16 +213,16 @@ static void build_evaluate(Builder *builder) {
 }
 
 static void build_encode(Builder *builder) {
-    const Blueprint *blueprint = builder->blueprint;
-    generation_encode(blueprint->task->setup.model, model_scope(builder, false),
-                      blueprint->generation, builder->integers, builder->replaced[STATE_SOURCES]);
+    const ProgramSpec *spec = builder->spec;
+    generation_encode(spec->task->setup.model, model_scope(builder, false), spec->generation,
+                      builder->integers, builder->replaced[STATE_SOURCES]);
 }
 
 static void build_decode(Builder *builder) {
-    const Blueprint *blueprint = builder->blueprint;
+    const ProgramSpec *spec = builder->spec;
     Offered offered = generation_decode(
-        blueprint->task->setup.model, model_scope(builder, false), blueprint->generation,
-        builder->integers, builder->given[STATE_SOURCES], builder->replaced[STATE_PAST]);
+        spec->task->setup.model, model_scope(builder, false), spec->generation, builder->integers,
+        builder->given[STATE_SOURCES], builder->replaced[STATE_PAST]);
     builder->answers[ANSWER_TOKENS] = tensor_gather_replicas(offered.tokens, 0);
     builder->answers[ANSWER_SCORES] = tensor_gather_replicas(offered.log_probabilities, 0);
 }
@@ -232,8 +232,8 @@ static bool declare_results(const Builder *builder, const Signature *signature, 
         return false;
     }
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
-        for (size_t i = 0; signature->access[group] == ACCESS_REPLACE &&
-                           i < state_count(builder->blueprint, group);
+        for (size_t i = 0;
+             signature->access[group] == ACCESS_REPLACE && i < state_count(builder->spec, group);
              i++) {
             graph_output_in_place(builder->replaced[group][i], builder->given[group][i]);
         }
@@ -244,8 +244,7 @@ static bool declare_results(const Builder *builder, const Signature *signature, 
     return true;
 }
 
-bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource *source,
-                    Error *error) {
+bool build_program(const ProgramSpec *spec, ProgramKind kind, ProgramSource *source, Error *error) {
     static void (*const BUILD[PROGRAM_COUNT])(Builder *) = {[PROGRAM_ACCUMULATE] = build_accumulate,
                                                             [PROGRAM_UPDATE] = build_update,
                                                             [PROGRAM_STEP] = build_step,
@@ -253,13 +252,13 @@ bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource 
                                                             [PROGRAM_ENCODE] = build_encode,
                                                             [PROGRAM_DECODE] = build_decode};
     *source = (ProgramSource){0};
-    Builder builder = {.blueprint = blueprint,
-                       .layout = layout_of(blueprint, kind),
-                       .count = parameters_count(blueprint_parameters(blueprint))};
-    builder.graph = graph_new((int)program_devices(blueprint, kind), error);
+    Builder builder = {.spec = spec,
+                       .layout = layout_of(spec, kind),
+                       .count = parameters_count(spec_parameters(spec))};
+    builder.graph = graph_new((int)program_devices(spec, kind), error);
     bool ok = builder.graph && declare_arguments(&builder, kind, error);
     if (ok) {
-        graph_aim_at_cpu(builder.graph, blueprint->is_for_cpu);
+        graph_aim_at_cpu(builder.graph, spec->is_for_cpu);
         BUILD[kind](&builder);
         ok = declare_results(&builder, &SIGNATURES[kind], error) &&
              stablehlo_emit(builder.graph, &source->text, error);

@@ -32,23 +32,22 @@ extern const Signature SIGNATURES[PROGRAM_COUNT];
 
 /* An update's answers are scalars, and an evaluation's are the weighted losses and the outputs.
  * Every device has them for all devices, so that every host of a slice can read them. */
-enum { ANSWER_LOSS, ANSWER_NORM, ANSWER_WISHES, MAX_ANSWERS };
+enum { ANSWER_LOSS, ANSWER_NORM, ANSWER_REQUESTS, MAX_ANSWERS };
 enum { ANSWER_LOSSES, ANSWER_OUTPUTS };
 enum { ANSWER_TOKENS, ANSWER_SCORES }; /* of decoding */
 
 bool program_trains(ProgramKind kind);
 
 /* The replicas of a program; 0 if the run has no use for it. */
-size_t program_devices(const Blueprint *blueprint, ProgramKind kind);
+size_t program_devices(const ProgramSpec *spec, ProgramKind kind);
 
 /* A batch is two arguments. */
 Shape batch_integer_shape(Layout layout);
 Shape batch_float_shape(Layout layout);
 
-Shape program_integer_shape(const Blueprint *blueprint, ProgramKind kind); /* if it takes them */
+Shape program_integer_shape(const ProgramSpec *spec, ProgramKind kind); /* if it takes them */
 
 /* The caller frees the source's text, even after a failure. */
-bool programs_write(const Blueprint *blueprint, ProgramKind kind, ProgramSource *source,
-                    Error *error);
+bool build_program(const ProgramSpec *spec, ProgramKind kind, ProgramSource *source, Error *error);
 
 #endif

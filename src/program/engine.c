@@ -7,20 +7,19 @@
 #include "data/batch/batch.h"
 
 static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
-    engine->state[group] = calloc(state_count(&engine->blueprint, group) + 1, sizeof(Array *));
+    engine->state[group] = calloc(state_count(&engine->spec, group) + 1, sizeof(Array *));
     return engine->state[group] || FAIL_MEMORY(error);
 }
 
 bool engine_load_weights(Engine *engine, const Pretrained *pretrained, Error *error) {
-    const Blueprint *blueprint = &engine->blueprint;
-    float *values =
-        calloc(parameters_largest_size(blueprint_parameters(blueprint)), sizeof *values);
+    const ProgramSpec *spec = &engine->spec;
+    float *values = calloc(parameters_largest_size(spec_parameters(spec)), sizeof *values);
     bool ok = values ? allocate_group(engine, STATE_WEIGHTS, error) : FAIL_MEMORY(error);
-    for (size_t i = 0; ok && pretrained && i < state_count(blueprint, STATE_WEIGHTS); i++) {
+    for (size_t i = 0; ok && pretrained && i < state_count(spec, STATE_WEIGHTS); i++) {
         Array **weight = &engine->state[STATE_WEIGHTS][i];
         if (pretrained_read(pretrained, i, values, error)) {
-            *weight = array_replicate(engine->devices, state_shape(blueprint, STATE_WEIGHTS, i),
-                                      values, error);
+            *weight = array_replicate(engine->devices, state_shape(spec, STATE_WEIGHTS, i), values,
+                                      error);
         }
         ok = *weight != NULL;
     }
@@ -30,7 +29,7 @@ bool engine_load_weights(Engine *engine, const Pretrained *pretrained, Error *er
 
 void engine_release(Engine *engine, StateGroup group) {
     if (engine->state[group]) {
-        arrays_free(engine->state[group], state_count(&engine->blueprint, group));
+        arrays_free(engine->state[group], state_count(&engine->spec, group));
         free(engine->state[group]);
         engine->state[group] = NULL;
     }
@@ -41,15 +40,15 @@ void engine_close(Engine *engine) {
         engine_release(engine, group);
     }
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
-        engine_forget(engine, kind);
+        engine_unload(engine, kind);
     }
 }
 
 static bool start_at_zero(Engine *engine, StateGroup group, Error *error) {
     bool ok = allocate_group(engine, group, error);
-    for (size_t i = 0; ok && i < state_count(&engine->blueprint, group); i++) {
+    for (size_t i = 0; ok && i < state_count(&engine->spec, group); i++) {
         engine->state[group][i] =
-            array_zeros(engine->devices, state_shape(&engine->blueprint, group, i), error);
+            array_zeros(engine->devices, state_shape(&engine->spec, group, i), error);
         ok = engine->state[group][i] != NULL;
     }
     return ok;
@@ -61,14 +60,14 @@ static bool load_cached(Engine *engine, ProgramKind kind, const ProgramSource *s
     if (engine->programs[kind]) {
         engine->stats.programs++;
         engine->stats.load_seconds += clock_seconds() - start;
-        event_note(engine->blueprint.task->setup.listener, "Loaded the %s program from the cache",
+        event_note(engine->spec.task->setup.listener, "Loaded the %s program from the cache",
                    SIGNATURES[kind].name);
     }
     return engine->programs[kind] != NULL;
 }
 
 static void compile(Engine *engine, ProgramKind kind, const ProgramSource *source, Error *error) {
-    Listener listener = engine->blueprint.task->setup.listener;
+    Listener listener = engine->spec.task->setup.listener;
     double start = clock_seconds();
     event_note(listener, "Compiling the %s program", SIGNATURES[kind].name);
     engine->programs[kind] = program_compile(engine->devices, source, listener, error);
@@ -77,10 +76,10 @@ static void compile(Engine *engine, ProgramKind kind, const ProgramSource *sourc
     engine->stats.compile_seconds += clock_seconds() - start;
 }
 
-void engine_recall(Engine *engine, ProgramKind kind) {
+void engine_load_cached(Engine *engine, ProgramKind kind) {
     ProgramSource source;
     Error ignored; /* engine_compile meets it again */
-    if (programs_write(&engine->blueprint, kind, &source, &ignored)) {
+    if (build_program(&engine->spec, kind, &source, &ignored)) {
         load_cached(engine, kind, &source);
     }
     bytes_free(&source.text);
@@ -89,7 +88,7 @@ void engine_recall(Engine *engine, ProgramKind kind) {
 bool engine_compile(Engine *engine, ProgramKind kind, Error *error) {
     if (!engine->programs[kind]) {
         ProgramSource source;
-        if (programs_write(&engine->blueprint, kind, &source, error) &&
+        if (build_program(&engine->spec, kind, &source, error) &&
             !load_cached(engine, kind, &source)) {
             compile(engine, kind, &source, error);
         }
@@ -98,7 +97,7 @@ bool engine_compile(Engine *engine, ProgramKind kind, Error *error) {
     return engine->programs[kind] != NULL;
 }
 
-void engine_forget(Engine *engine, ProgramKind kind) {
+void engine_unload(Engine *engine, ProgramKind kind) {
     program_free(engine->programs[kind]);
     engine->programs[kind] = NULL;
 }
@@ -115,7 +114,7 @@ bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
 
 static bool upload_batch(const Engine *engine, Feed feed, Array *arrays[2], Error *error) {
     Layout layout = feed.packing->layout;
-    const ModelConfig *config = &engine->blueprint.task->setup.model->config;
+    const ModelConfig *config = &engine->spec.task->setup.model->config;
     int32_t *integers = calloc(layout.devices, shape_bytes(batch_integer_shape(layout)));
     float *floats = calloc(layout.devices, shape_bytes(batch_float_shape(layout)));
     if ((integers && floats) || FAIL_MEMORY(error)) {
@@ -138,7 +137,7 @@ static void take_results(Engine *engine, const Signature *signature, Array **res
                          Pending *pending) {
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
         if (signature->access[group] == ACCESS_REPLACE) {
-            size_t count = state_count(&engine->blueprint, group);
+            size_t count = state_count(&engine->spec, group);
             arrays_free(engine->state[group], count);
             memcpy(engine->state[group], results, count * sizeof *results);
             results += count;
@@ -154,7 +153,7 @@ static bool launch(Engine *engine, ProgramKind kind, Array *const *fed, size_t f
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
         if (signature->access[group] != ACCESS_NONE) {
             bytes_append(&arguments, engine->state[group],
-                         state_count(&engine->blueprint, group) * sizeof(Array *));
+                         state_count(&engine->spec, group) * sizeof(Array *));
         }
     }
     bytes_append(&arguments, fed, fed_count * sizeof *fed);
@@ -173,7 +172,7 @@ static bool launch(Engine *engine, ProgramKind kind, Array *const *fed, size_t f
     return pending->launch != NULL;
 }
 
-bool engine_may_go_on(const Engine *engine, Error *error) {
+bool engine_check_stop(const Engine *engine, Error *error) {
     if (engine->stop && engine->stop->is_requested) {
         error_set(error, ERROR_STOPPED, "stopped on request");
         return false;
@@ -185,15 +184,15 @@ bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending,
     *pending = (Pending){0};
     Array *fed[3] = {0};
     size_t count = 0;
-    bool ok = (program_trains(kind) || engine_may_go_on(engine, error)) &&
+    bool ok = (program_trains(kind) || engine_check_stop(engine, error)) &&
               engine_prepare(engine, kind, error);
     if (ok && SIGNATURES[kind].takes_batch) {
         ok = upload_batch(engine, feed, fed, error);
         count = 2;
     }
     if (ok && SIGNATURES[kind].takes_integers) {
-        fed[count] = array_distribute(
-            engine->devices, program_integer_shape(&engine->blueprint, kind), feed.integers, error);
+        fed[count] = array_distribute(engine->devices, program_integer_shape(&engine->spec, kind),
+                                      feed.integers, error);
         ok = fed[count++] != NULL;
     }
     if (ok && SIGNATURES[kind].takes_settings) {

@@ -13,10 +13,10 @@ typedef struct {
     double load_seconds;
 } ProgramStats;
 
-/* Set the devices and the blueprint and zero the rest. Close it even after a failure. */
+/* Set the devices and the spec and zero the rest. Close it even after a failure. */
 typedef struct {
     const Devices *devices;
-    Blueprint blueprint;
+    ProgramSpec spec;
     Array **state[STATE_GROUP_COUNT]; /* NULL until a program needs the group */
     Program *programs[PROGRAM_COUNT];
     ProgramStats stats;
@@ -33,8 +33,8 @@ bool engine_compile(Engine *engine, ProgramKind kind, Error *error);
 
 /* Loads a program that the engine lacks if it is in the cache. Another thread may meanwhile load
  * the weights. */
-void engine_recall(Engine *engine, ProgramKind kind);
-void engine_forget(Engine *engine, ProgramKind kind);
+void engine_load_cached(Engine *engine, ProgramKind kind);
+void engine_unload(Engine *engine, ProgramKind kind);
 
 /* Gets a program and its state ready, unless they are. */
 bool engine_prepare(Engine *engine, ProgramKind kind, Error *error);
@@ -57,7 +57,7 @@ typedef struct {
 } Feed;
 
 /* Fails with ERROR_STOPPED once a stop is requested, as starting an evaluation does too. */
-bool engine_may_go_on(const Engine *engine, Error *error);
+bool engine_check_stop(const Engine *engine, Error *error);
 
 /* Returns while the devices work. The engine's state is then that after the program. */
 bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending, Error *error);

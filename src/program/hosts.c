@@ -98,11 +98,11 @@ void hosts_free(Hosts *hosts) {
     bytes_free(&hosts->programs);
 }
 
-bool vote_any(Hosts *hosts, bool *wish, Error *error) {
-    Bytes ballot = {0};
-    bytes_printf(&ballot, "%d", *wish);
-    bool is_unanimous = hosts_agree(hosts, &ballot, "the hosts differ", error);
-    bytes_free(&ballot);
-    *wish |= !is_unanimous;
+bool hosts_any(Hosts *hosts, bool *flag, Error *error) {
+    Bytes text = {0};
+    bytes_printf(&text, "%d", *flag);
+    bool is_unanimous = hosts_agree(hosts, &text, "the hosts differ", error);
+    bytes_free(&text);
+    *flag |= !is_unanimous;
     return is_unanimous || error->kind == ERROR_INPUT;
 }

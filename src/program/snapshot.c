@@ -7,38 +7,38 @@
 #include "device/scratch.h"
 #include "store/tensor_file.h"
 
-static Share share_of(const Snapshot *snapshot, size_t index) {
-    const Blueprint *blueprint = &snapshot->engine->blueprint;
+static Shard shard_of(const Snapshot *snapshot, size_t index) {
+    const ProgramSpec *spec = &snapshot->engine->spec;
     return snapshot->group == STATE_OPTIMIZER
-               ? blueprint_share(blueprint, snapshot->places[index] / state_moments(blueprint))
-               : (Share){0};
+               ? spec_shard(spec, snapshot->places[index] / state_moments(spec))
+               : (Shard){0};
 }
 
 static Shape shape_of(const Snapshot *snapshot, size_t index) {
-    return state_shape(&snapshot->engine->blueprint, snapshot->group, snapshot->places[index]);
+    return state_shape(&snapshot->engine->spec, snapshot->group, snapshot->places[index]);
 }
 
 static bool add_tensor(Snapshot *snapshot, size_t place) {
-    const Blueprint *blueprint = &snapshot->engine->blueprint;
-    size_t moments = snapshot->group == STATE_OPTIMIZER ? state_moments(blueprint) : 1;
-    const Parameter *parameter = parameters_at(blueprint_parameters(blueprint), place / moments);
+    const ProgramSpec *spec = &snapshot->engine->spec;
+    size_t moments = snapshot->group == STATE_OPTIMIZER ? state_moments(spec) : 1;
+    const Parameter *parameter = parameters_at(spec_parameters(spec), place / moments);
     size_t index = snapshot->count++;
     snapshot->places[index] = place;
     snapshot->dims[index] =
-        share_of(snapshot, index).is_split ? parameter->dims : shape_of(snapshot, index).dims;
+        shard_of(snapshot, index).is_split ? parameter->dims : shape_of(snapshot, index).dims;
     snapshot->names[index] =
         snapshot->group == STATE_WEIGHTS
             ? parameter->name
-            : arena_printf(&snapshot->strings, "%s.%s", parameter->name,
-                           optimizer_moment_name(blueprint_optimizer(blueprint, place / moments),
-                                                 place % moments));
+            : arena_printf(
+                  &snapshot->strings, "%s.%s", parameter->name,
+                  optimizer_moment_name(spec_optimizer(spec, place / moments), place % moments));
     return snapshot->names[index] != NULL;
 }
 
 bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, StateGroup group,
                    Error *error) {
     scratch_release();
-    size_t most = state_count(&engine->blueprint, group);
+    size_t most = state_count(&engine->spec, group);
     *snapshot = (Snapshot){.engine = engine,
                            .hosts = hosts,
                            .group = group,
@@ -49,8 +49,7 @@ bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, State
     bool ok = snapshot->names && snapshot->dims && snapshot->places && snapshot->copies;
     for (size_t place = 0; ok && place < most; place++) {
         /* The scalars are the count of updates, and those that only keep a place. */
-        ok = state_shape(&engine->blueprint, group, place).dims.rank == 0 ||
-             add_tensor(snapshot, place);
+        ok = state_shape(&engine->spec, group, place).dims.rank == 0 || add_tensor(snapshot, place);
     }
     return ok || FAIL_MEMORY(error);
 }
@@ -83,13 +82,13 @@ static float *allocate_parts(const Snapshot *snapshot, size_t index, Error *erro
 }
 
 /* Copies between a matrix and its parts, which lie device by device and keep their padding. */
-static void rearrange(float *matrix, Dims dims, float *parts, Share share, bool joins) {
+static void rearrange(float *matrix, Dims dims, float *parts, Shard shard, bool joins) {
     size_t width = (size_t)dims.at[1];
-    size_t part_height = (size_t)share.dims.at[0];
-    size_t part_width = (size_t)share.dims.at[1];
+    size_t part_height = (size_t)shard.dims.at[0];
+    size_t part_width = (size_t)shard.dims.at[1];
     for (size_t row = 0; row < (size_t)dims.at[0]; row++) {
         for (size_t column = 0; column < width; column += part_width) {
-            size_t device = share.axis == 0 ? row / part_height : column / part_width;
+            size_t device = shard.axis == 0 ? row / part_height : column / part_width;
             float *in_part = parts + (device * part_height + row % part_height) * part_width;
             float *in_matrix = matrix + row * width + column;
             memcpy(joins ? in_matrix : in_part, joins ? in_part : in_matrix,
@@ -100,15 +99,15 @@ static void rearrange(float *matrix, Dims dims, float *parts, Share share, bool 
 
 static bool read_devices(const Snapshot *snapshot, size_t index, float *values, Error *error) {
     Array *array = snapshot->engine->state[snapshot->group][snapshot->places[index]];
-    Share share = share_of(snapshot, index);
-    if (!share.is_split) {
+    Shard shard = shard_of(snapshot, index);
+    if (!shard.is_split) {
         return array_read(array, 0, shape_of(snapshot, index), values, error);
     }
     float *parts = allocate_parts(snapshot, index, error);
     bool ok =
         parts && hosts_gather(snapshot->hosts, array, shape_of(snapshot, index), parts, error);
     if (ok) {
-        rearrange(values, snapshot->dims[index], parts, share, true);
+        rearrange(values, snapshot->dims[index], parts, shard, true);
     }
     free(parts);
     return ok;
@@ -117,7 +116,7 @@ static bool read_devices(const Snapshot *snapshot, size_t index, float *values, 
 bool snapshot_take(Snapshot *snapshot, bool keeps, Error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < snapshot->count; i++) {
-        if (keeps || share_of(snapshot, i).is_split) {
+        if (keeps || shard_of(snapshot, i).is_split) {
             float *values = calloc(dims_product(snapshot->dims[i]), sizeof *values);
             ok = values ? read_devices(snapshot, i, values, error) : FAIL_MEMORY(error);
             snapshot->copies[i] = keeps ? values : NULL;
@@ -147,15 +146,15 @@ TensorSource snapshot_source(Snapshot *snapshot) {
 
 static Array *upload(const Snapshot *snapshot, size_t index, float *values, Error *error) {
     const Devices *devices = snapshot->engine->devices;
-    Share share = share_of(snapshot, index);
-    if (!share.is_split) {
+    Shard shard = shard_of(snapshot, index);
+    if (!shard.is_split) {
         return array_replicate(devices, shape_of(snapshot, index), values, error);
     }
     float *parts = allocate_parts(snapshot, index, error);
     if (!parts) {
         return NULL;
     }
-    rearrange(values, snapshot->dims[index], parts, share, false);
+    rearrange(values, snapshot->dims[index], parts, shard, false);
     Array *array = array_distribute(devices, shape_of(snapshot, index), parts, error);
     free(parts);
     return array;

@@ -3,96 +3,92 @@
 #include "base/sizes.h"
 #include "program/loss_scale.h"
 
-const Parameters *blueprint_parameters(const Blueprint *blueprint) {
-    return &blueprint->task->setup.model->parameters;
+const Parameters *spec_parameters(const ProgramSpec *spec) {
+    return &spec->task->setup.model->parameters;
 }
 
-Cost blueprint_cost(const Blueprint *blueprint) {
-    Layout layout = blueprint->training;
-    return model_cost(blueprint->task->setup.model,
+Cost spec_cost(const ProgramSpec *spec) {
+    Layout layout = spec->training;
+    return model_cost(spec->task->setup.model,
                       (MicroStep){layout.rows, layout.length, layout.target_length, layout.targets,
-                                  blueprint->compute, blueprint->recomputes});
+                                  spec->compute, spec->recomputes});
 }
 
-bool blueprint_is_frozen(const Blueprint *blueprint, size_t parameter) {
-    return parameters_at(blueprint_parameters(blueprint), parameter)->frozen;
+bool spec_is_frozen(const ProgramSpec *spec, size_t parameter) {
+    return parameters_at(spec_parameters(spec), parameter)->frozen;
 }
 
-const Optimizer *blueprint_optimizer(const Blueprint *blueprint, size_t parameter) {
-    return parameters_at(blueprint_parameters(blueprint), parameter)->in_head
-               ? &blueprint->head_optimizer
-               : &blueprint->optimizer;
+const Optimizer *spec_optimizer(const ProgramSpec *spec, size_t parameter) {
+    return parameters_at(spec_parameters(spec), parameter)->in_head ? &spec->head_optimizer
+                                                                    : &spec->optimizer;
 }
 
-Share blueprint_share(const Blueprint *blueprint, size_t parameter) {
-    const Parameter *weight = parameters_at(blueprint_parameters(blueprint), parameter);
-    Share share = {.dims = weight->frozen ? NO_DIMS : weight->dims};
-    int64_t devices = (int64_t)blueprint->training.devices;
-    share.is_split = blueprint->splits_state && devices > 1 && share.dims.rank == 2 &&
-                     optimizer_can_split(blueprint_optimizer(blueprint, parameter));
-    if (share.is_split) {
-        int64_t *sizes = share.dims.at;
-        share.axis = sizes[0] % devices != 0 && (sizes[1] % devices == 0 || sizes[1] > sizes[0]);
-        share.padding = (devices - sizes[share.axis] % devices) % devices;
-        sizes[share.axis] = (sizes[share.axis] + share.padding) / devices;
+Shard spec_shard(const ProgramSpec *spec, size_t parameter) {
+    const Parameter *weight = parameters_at(spec_parameters(spec), parameter);
+    Shard shard = {.dims = weight->frozen ? NO_DIMS : weight->dims};
+    int64_t devices = (int64_t)spec->training.devices;
+    shard.is_split = spec->splits_state && devices > 1 && shard.dims.rank == 2 &&
+                     optimizer_can_split(spec_optimizer(spec, parameter));
+    if (shard.is_split) {
+        int64_t *sizes = shard.dims.at;
+        shard.axis = sizes[0] % devices != 0 && (sizes[1] % devices == 0 || sizes[1] > sizes[0]);
+        shard.padding = (devices - sizes[shard.axis] % devices) % devices;
+        sizes[shard.axis] = (sizes[shard.axis] + shard.padding) / devices;
     }
-    return share;
+    return shard;
 }
 
-size_t state_moments(const Blueprint *blueprint) {
-    return larger(blueprint->optimizer.moment_count, blueprint->head_optimizer.moment_count);
+size_t state_moments(const ProgramSpec *spec) {
+    return larger(spec->optimizer.moment_count, spec->head_optimizer.moment_count);
 }
 
-size_t state_count(const Blueprint *blueprint, StateGroup group) {
-    size_t parameters = parameters_count(blueprint_parameters(blueprint));
+size_t state_count(const ProgramSpec *spec, StateGroup group) {
+    size_t parameters = parameters_count(spec_parameters(spec));
     switch (group) {
     case STATE_WEIGHTS:
         return parameters;
     case STATE_OPTIMIZER:
-        return parameters * state_moments(blueprint) + 1;
+        return parameters * state_moments(spec) + 1;
     case STATE_SUMS:
         return parameters + 1;
     case STATE_SCALE:
-        return blueprint->compute == DTYPE_F16 ? SCALE_STATE_COUNT : 0;
+        return spec->compute == DTYPE_F16 ? SCALE_STATE_COUNT : 0;
     default:
-        return blueprint->generation.devices > 0 ? model_cache_count(blueprint->task->setup.model)
-                                                 : 0;
+        return spec->generation.devices > 0 ? model_cache_count(spec->task->setup.model) : 0;
     }
 }
 
-static Dims moment_dims(const Blueprint *blueprint, size_t parameter, size_t moment) {
-    const Optimizer *optimizer = blueprint_optimizer(blueprint, parameter);
+static Dims moment_dims(const ProgramSpec *spec, size_t parameter, size_t moment) {
+    const Optimizer *optimizer = spec_optimizer(spec, parameter);
     return moment < optimizer->moment_count
-               ? optimizer_moment_dims(optimizer, blueprint_share(blueprint, parameter).dims,
-                                       moment)
+               ? optimizer_moment_dims(optimizer, spec_shard(spec, parameter).dims, moment)
                : NO_DIMS;
 }
 
-Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index) {
-    bool is_last = index + 1 == state_count(blueprint, group);
-    size_t moments = larger(state_moments(blueprint), 1);
+Shape state_shape(const ProgramSpec *spec, StateGroup group, size_t index) {
+    bool is_last = index + 1 == state_count(spec, group);
+    size_t moments = larger(state_moments(spec), 1);
     switch (group) {
     case STATE_WEIGHTS:
-        return (Shape){DTYPE_F32, parameters_at(blueprint_parameters(blueprint), index)->dims};
+        return (Shape){DTYPE_F32, parameters_at(spec_parameters(spec), index)->dims};
     case STATE_OPTIMIZER:
-        return is_last
-                   ? (Shape){DTYPE_I32, NO_DIMS}
-                   : (Shape){DTYPE_F32, moment_dims(blueprint, index / moments, index % moments)};
+        return is_last ? (Shape){DTYPE_I32, NO_DIMS}
+                       : (Shape){DTYPE_F32, moment_dims(spec, index / moments, index % moments)};
     case STATE_SUMS:
-        return (Shape){DTYPE_F32, is_last ? NO_DIMS : blueprint_share(blueprint, index).dims};
+        return (Shape){DTYPE_F32, is_last ? NO_DIMS : spec_shard(spec, index).dims};
     case STATE_SCALE:
         return (Shape){DTYPE_F32, NO_DIMS};
     default:
-        return (Shape){blueprint->compute,
-                       model_cache_dims(blueprint->task->setup.model, blueprint->generation.cache,
+        return (Shape){spec->compute,
+                       model_cache_dims(spec->task->setup.model, spec->generation.cache,
                                         group == STATE_PAST ? ATTEND_SELF : ATTEND_SOURCE)};
     }
 }
 
-int64_t state_bytes(const Blueprint *blueprint, StateGroup group) {
+int64_t state_bytes(const ProgramSpec *spec, StateGroup group) {
     size_t bytes = 0;
-    for (size_t i = 0; i < state_count(blueprint, group); i++) {
-        bytes += shape_bytes(state_shape(blueprint, group, i));
+    for (size_t i = 0; i < state_count(spec, group); i++) {
+        bytes += shape_bytes(state_shape(spec, group, i));
     }
     return (int64_t)bytes;
 }

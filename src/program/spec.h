@@ -18,14 +18,14 @@ typedef struct {
     Layout training;
     Layout evaluation;
     GenerationLayout generation;
-} Blueprint;
+} ProgramSpec;
 
-const Parameters *blueprint_parameters(const Blueprint *blueprint);
+const Parameters *spec_parameters(const ProgramSpec *spec);
 
 /* Of a training micro-step, by the family's estimate. */
-Cost blueprint_cost(const Blueprint *blueprint);
-bool blueprint_is_frozen(const Blueprint *blueprint, size_t parameter);
-const Optimizer *blueprint_optimizer(const Blueprint *blueprint, size_t parameter);
+Cost spec_cost(const ProgramSpec *spec);
+bool spec_is_frozen(const ProgramSpec *spec, size_t parameter);
+const Optimizer *spec_optimizer(const ProgramSpec *spec, size_t parameter);
 
 /* How a parameter's gradient and moments are divided among the devices. Along an axis, since
  * flattening would make a TPU copy them into another tiling. */
@@ -34,9 +34,9 @@ typedef struct {
     int axis;
     int64_t padding; /* after the axis, so that it divides evenly */
     Dims dims;       /* of one device's part, or of the whole */
-} Share;
+} Shard;
 
-Share blueprint_share(const Blueprint *blueprint, size_t parameter);
+Shard spec_shard(const ProgramSpec *spec, size_t parameter);
 
 /* Where a parameter is frozen or needs fewer moments than others, a scalar keeps the place. */
 typedef enum {
@@ -49,9 +49,9 @@ typedef enum {
     STATE_GROUP_COUNT,
 } StateGroup;
 
-size_t state_moments(const Blueprint *blueprint); /* for each parameter */
-size_t state_count(const Blueprint *blueprint, StateGroup group);
-Shape state_shape(const Blueprint *blueprint, StateGroup group, size_t index);
-int64_t state_bytes(const Blueprint *blueprint, StateGroup group); /* on each device */
+size_t state_moments(const ProgramSpec *spec); /* for each parameter */
+size_t state_count(const ProgramSpec *spec, StateGroup group);
+Shape state_shape(const ProgramSpec *spec, StateGroup group, size_t index);
+int64_t state_bytes(const ProgramSpec *spec, StateGroup group); /* on each device */
 
 #endif

@@ -9,17 +9,17 @@
 enum {
     SETTINGS_OF_HEAD = SETTING_COUNT,
     SETTING_LOSS_SCALE = 2 * SETTING_COUNT,
-    SETTING_WISHES,
+    SETTING_REQUESTS,
     STEP_SETTING_COUNT
 };
 
 /* This device's gradient of a parameter as STATE_SUMS holds it. If that is split, it is this
  * device's part of the sum over all devices. */
-Tensor apply_share(const Blueprint *blueprint, size_t parameter, Tensor gradient);
+Tensor update_shard_gradient(const ProgramSpec *spec, size_t parameter, Tensor gradient);
 
 /* Replaces the weights, the optimizer's state and the loss scale in `state`, and returns the norm
  * of the gradient. */
-Tensor apply_sums(const Blueprint *blueprint, Tensor *const state[STATE_GROUP_COUNT],
-                  const Tensor *sums, const Tensor *settings);
+Tensor update_weights(const ProgramSpec *spec, Tensor *const state[STATE_GROUP_COUNT],
+                      const Tensor *sums, const Tensor *settings);
 
 #endif

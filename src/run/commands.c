@@ -6,25 +6,25 @@
 #include "plan/print.h"
 #include "run/prepare.h"
 
-bool query_plan(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
-                Error *error) {
+bool command_plan(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
+                  Error *error) {
     Preparation ready = {.setup = {.options = options, .listener = listener}};
     bool ok = preparation_check(&ready, kind, error) && preparation_open_devices(&ready, error) &&
               stop_check(error) && preparation_load(&ready, kind, error);
     if (ok) {
-        bool fits = preparation_plan(&ready, error) && fitting_confirm(&ready.fitting, error);
-        Error misfit = *error;
-        ok = (fits || misfit.kind == ERROR_FULL) &&
-             forecast_write((Forecast){&ready.fitting, preparation_device_kind(&ready),
-                                       fits ? NULL : misfit.message},
-                            out, error);
+        bool fits = preparation_plan(&ready, error) && fit_memory_by_compiling(&ready.fit, error);
+        Error failure = *error;
+        ok = (fits || failure.kind == ERROR_FULL) &&
+             plan_print((PlanSummary){&ready.fit, preparation_device_kind(&ready),
+                                      fits ? NULL : failure.message},
+                        out, error);
     }
     preparation_close(&ready);
     return ok;
 }
 
-bool query_examples(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
-                    Error *error) {
+bool command_inspect(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
+                     Error *error) {
     Split split = 0;
     while (split < SPLIT_COUNT && !split_info(options, split).file) {
         split++;
@@ -39,41 +39,41 @@ bool query_examples(const TaskKind *kind, const Options *options, Listener liste
         }
     }
     TaskSetup setup = {.options = options, .listener = listener};
-    Sources sources = {0};
+    ModelFiles files = {0};
     bool has_model = options->model_name_or_path || options->tokenizer_name;
     setup.wanted[split] = true;
-    Task *task = !has_model || sources_open(&sources, kind, &setup, error)
+    Task *task = !has_model || model_files_open(&files, kind, &setup, error)
                      ? task_new(kind, setup, error)
                      : NULL;
     bool ok = task && task_inspect(task, split, out, error) &&
               (fflush(out) == 0 || FAIL_RUN(error, "cannot write the output: %s", strerror(errno)));
     task_free(task);
-    sources_close(&sources);
+    model_files_close(&files);
     return ok;
 }
 
-const TaskKind *query_task(const Options *options, Listener listener, Error *error) {
-    Sources sources = {0};
-    const TaskKind *kind = sources_open_model(&sources, options, listener, error)
-                               ? task_of_model(sources.model, options->model_name_or_path, error)
+const TaskKind *command_find_task(const Options *options, Listener listener, Error *error) {
+    ModelFiles files = {0};
+    const TaskKind *kind = model_files_open_config(&files, options, listener, error)
+                               ? task_of_model(files.model, options->model_name_or_path, error)
                                : NULL;
-    sources_close(&sources);
+    model_files_close(&files);
     return kind;
 }
 
-json_t *query_describe_model(const Options *options, Listener listener, Error *error) {
-    Sources sources = {0};
+json_t *command_describe_model(const Options *options, Listener listener, Error *error) {
+    ModelFiles files = {0};
     json_t *description = NULL;
-    if (sources_open_model(&sources, options, listener, error)) {
+    if (model_files_open_config(&files, options, listener, error)) {
         Error ignored; /* a model need not have been fine-tuned */
-        const TaskKind *kind = task_of_model(sources.model, options->model_name_or_path, &ignored);
-        description = json_pack("{s:s?, s:s, s:O}", "task", kind ? kind->name : NULL, "model_type",
-                                sources.model->config.family->model_type, "labels",
-                                sources.model->stored_labels);
+        const TaskKind *kind = task_of_model(files.model, options->model_name_or_path, &ignored);
+        description =
+            json_pack("{s:s?, s:s, s:O}", "task", kind ? kind->name : NULL, "model_type",
+                      files.model->config.family->model_type, "labels", files.model->stored_labels);
         if (!description) {
             (void)FAIL_MEMORY(error);
         }
     }
-    sources_close(&sources);
+    model_files_close(&files);
     return description;
 }

@@ -6,17 +6,17 @@
 
 /* Plans and compiles a run, for the devices or for --target, and writes what it would take.
  * It needs no weights and runs nothing. A plan that does not fit is an answer too. */
-bool query_plan(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
-                Error *error);
+bool command_plan(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
+                  Error *error);
 
 /* Shows the examples of the first data file that the options name. */
-bool query_examples(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
-                    Error *error);
+bool command_inspect(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
+                     Error *error);
 
 /* The task that the options' model was fine-tuned for. */
-const TaskKind *query_task(const Options *options, Listener listener, Error *error);
+const TaskKind *command_find_task(const Options *options, Listener listener, Error *error);
 
 /* A new object with that task or null, and the model's model_type and labels. */
-json_t *query_describe_model(const Options *options, Listener listener, Error *error);
+json_t *command_describe_model(const Options *options, Listener listener, Error *error);
 
 #endif

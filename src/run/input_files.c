@@ -94,7 +94,7 @@ bool input_files_protect(const Options *options, const json_t *paths, Error *err
 
 static bool hash_content(Hash *hash, const char *path, Error *error) {
     Digest digest = {0};
-    bool ok = !path_is_file(path) || seals_digest_file(path, &digest, error);
+    bool ok = !path_is_file(path) || file_digest(path, &digest, error);
     hash_add_text(hash, digest.hex);
     return ok;
 }

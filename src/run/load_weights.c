@@ -29,7 +29,7 @@ static void *load_in_background(void *loading) {
 
 bool preload(Engine *engine, const Plan *plan, const Pretrained *pretrained, const char *saved_file,
              Error *error) {
-    engine->blueprint = plan->blueprint;
+    engine->spec = plan->spec;
     Loading loading = {engine, pretrained, saved_file, error, false};
     pthread_t thread;
     if (pthread_create(&thread, NULL, load_in_background, &loading) != 0) {
@@ -39,7 +39,7 @@ bool preload(Engine *engine, const Plan *plan, const Pretrained *pretrained, con
     /* Only the first, as the plan may still change for the sake of its memory. */
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT && !stop_is_due(); kind++) {
         if (plan_needs(plan, kind)) {
-            engine_recall(engine, kind);
+            engine_load_cached(engine, kind);
             break;
         }
     }

@@ -70,7 +70,7 @@ static bool is_in(const json_t *entry, const char *group) {
     return string_equal(json_string_value(json_object_get(entry, "group")), group);
 }
 
-static bool is_sealed(const json_t *entry) {
+static bool has_digest(const json_t *entry) {
     return json_object_get(entry, "bytes") != NULL;
 }
 
@@ -89,9 +89,9 @@ bool manifest_is_intact(const Manifest *manifest, const char *name) {
     json_int_t size = entry ? find_file(manifest, name, &path) : -1;
     Digest digest;
     return size >= 0 &&
-           (!is_sealed(entry) ||
+           (!has_digest(entry) ||
             (size == json_integer_value(json_object_get(entry, "bytes")) &&
-             seals_digest_file(path.text, &digest, &(Error){0}) &&
+             file_digest(path.text, &digest, &(Error){0}) &&
              string_equal(digest.hex, json_string_value(json_object_get(entry, "xxh3")))));
 }
 
@@ -133,9 +133,9 @@ json_t *manifest_names(const Manifest *manifest, const char *group) {
     return names;
 }
 
-void manifest_add(Manifest *manifest, const char *name, const char *group, json_t *seal) {
+void manifest_add(Manifest *manifest, const char *name, const char *group, json_t *file_entry) {
     json_t *entry = json_pack("{s:s}", "group", group);
-    json_object_update(entry, seal);
+    json_object_update(entry, file_entry);
     json_object_set_new(manifest->files, name, entry);
 }
 
@@ -143,25 +143,25 @@ void manifest_drop(Manifest *manifest, const char *name) {
     json_object_del(manifest->files, name);
 }
 
-bool manifest_seal(Manifest *manifest, Error *error) {
-    json_t *seals = json_object();
+bool manifest_add_digests(Manifest *manifest, Error *error) {
+    json_t *digests = json_object();
     bool ok = true;
     const char *name = NULL;
     json_t *entry = NULL;
     void *next = NULL;
     json_object_foreach_safe(manifest->files, next, name, entry) {
         Path path;
-        if (is_sealed(entry)) {
+        if (has_digest(entry)) {
             continue;
         }
         if (find_file(manifest, name, &path) < 0) {
             manifest_drop(manifest, name);
         } else if (ok && !is_in(entry, SUMMARY_GROUP)) {
-            ok = seals_add(seals, manifest->folder, name, error);
-            json_object_update(entry, json_object_get(seals, name));
+            ok = file_digests_add(digests, manifest->folder, name, error);
+            json_object_update(entry, json_object_get(digests, name));
         }
     }
-    json_decref(seals);
+    json_decref(digests);
     return ok;
 }
 

@@ -10,7 +10,7 @@
 #define MANIFEST_FILE "packtrain_outputs.json"
 
 /* Files come in groups. A split's group has its name, and the model is in that of "train". */
-#define SUMMARY_GROUP "summary" /* rewritten by every run, so never sealed */
+#define SUMMARY_GROUP "summary" /* rewritten by every run, so never digested */
 
 /* Stands for the digest of the model that was trained in the folder. */
 #define TRAINED_MODEL "trained"
@@ -18,7 +18,7 @@
 /* A zeroed Manifest is empty. */
 typedef struct {
     const char *folder;
-    json_t *files;   /* by name: "group", and a seal unless the file is being written */
+    json_t *files;   /* by name: "group", and a digest unless the file is being written */
     json_t *origins; /* by group: the digests of its "model" and its "inputs" */
 } Manifest;
 
@@ -38,12 +38,12 @@ bool manifest_owns(const Manifest *manifest, const char *name);
 /* A new array with the names of a group's files. */
 json_t *manifest_names(const Manifest *manifest, const char *group);
 
-/* These change only the manifest in memory. `seal` is NULL for a file that will be written. */
-void manifest_add(Manifest *manifest, const char *name, const char *group, json_t *seal);
+/* These change only the manifest in memory. `digest` is NULL for a file that will be written. */
+void manifest_add(Manifest *manifest, const char *name, const char *group, json_t *file_entry);
 void manifest_drop(Manifest *manifest, const char *name);
 
-/* Seals the files that were added without one, and drops those of them that were not written. */
-bool manifest_seal(Manifest *manifest, Error *error);
+/* Digests the files that were added without one, and drops those of them that were not written. */
+bool manifest_add_digests(Manifest *manifest, Error *error);
 
 /* `key` is "model" or "inputs". NULL if it is not known. */
 const char *manifest_origin(const Manifest *manifest, const char *group, const char *key);

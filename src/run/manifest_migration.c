@@ -57,9 +57,10 @@ static bool has_key(const Manifest *manifest, const char *name, const char *key)
     return value != NULL;
 }
 
-static void add_if_there(Manifest *manifest, const char *name, const char *group, json_t *seal) {
+static void add_if_there(Manifest *manifest, const char *name, const char *group,
+                         json_t *file_entry) {
     if (exists(manifest, name)) {
-        manifest_add(manifest, name, group, seal);
+        manifest_add(manifest, name, group, file_entry);
     }
 }
 
@@ -77,11 +78,11 @@ static void add_results(Manifest *manifest, const char *split, const char *name,
 
 static void add_model(Manifest *manifest, const SavedState *state) {
     bool has_decoder = has_key(manifest, "config.json", "decoder_start_token_id");
-    for (size_t i = 0; shelf_file_name(i); i++) {
-        const char *name = shelf_file_name(i);
+    for (size_t i = 0; checkpoint_file_name(i); i++) {
+        const char *name = checkpoint_file_name(i);
         if (!string_equal(name, OPTIMIZER_FILE) && !string_equal(name, STATE_FILE) &&
             (has_decoder || !string_equal(name, "generation_config.json"))) {
-            add_if_there(manifest, name, "train", json_object_get(state->seals, name));
+            add_if_there(manifest, name, "train", json_object_get(state->digests, name));
         }
     }
     add_if_there(manifest, "train_results.json", "train", NULL);
@@ -97,7 +98,7 @@ static void add_prediction_file(Manifest *manifest, const char *name, bool is_ou
 /* Whether the finished run says that it wrote such a file, and nobody has since. */
 static bool run_wrote(const Manifest *manifest, const SavedState *state, const char *key,
                       const char *name) {
-    return state->stage == STAGE_FINISHED && json_object_get(state->identity, key) &&
+    return state->stage == STAGE_FINISHED && json_object_get(state->fingerprint, key) &&
            modified_at(manifest, name) <= modified_at(manifest, STATE_FILE) + MOMENT;
 }
 
@@ -107,7 +108,7 @@ static void add_predictions(Manifest *manifest, const SavedState *state) {
     bool has_results = manifest_lists(manifest, "predict_results.json");
     double first = modified_at(manifest, "predictions.jsonl");
     double last = has_results ? modified_at(manifest, "predict_results.json") : first + MOMENT;
-    const char *task = json_string_value(json_object_get(state->identity, "task"));
+    const char *task = json_string_value(json_object_get(state->fingerprint, "task"));
     bool has_predicted = has_results && first <= last + MOMENT;
     DIR *folder = opendir(manifest->folder);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {

@@ -13,7 +13,8 @@ static Repo *open_repo(const char *name, const Options *options, Listener listen
         (RepoRequest){name, options->model_revision, options->cache_dir, token, listener}, error);
 }
 
-bool sources_open_model(Sources *sources, const Options *options, Listener listener, Error *error) {
+bool model_files_open_config(ModelFiles *files, const Options *options, Listener listener,
+                             Error *error) {
     if (!options->model_name_or_path && options->config_name && !options->tokenizer_name) {
         return FAIL_INPUT(error, "--config_name needs --tokenizer_name to train from scratch, or "
                                  "--model_name_or_path to start from its weights");
@@ -23,18 +24,18 @@ bool sources_open_model(Sources *sources, const Options *options, Listener liste
                                  "distilbert-base-uncased");
     }
     if (options->model_name_or_path) {
-        sources->repo = open_repo(options->model_name_or_path, options, listener, error);
-        if (!sources->repo || !weights_refuse_adapter(sources->repo, error)) {
+        files->repo = open_repo(options->model_name_or_path, options, listener, error);
+        if (!files->repo || !weights_refuse_adapter(files->repo, error)) {
             return false;
         }
     }
     Repo *repo = options->config_name ? open_repo(options->config_name, options, listener, error)
-                                      : sources->repo;
-    sources->model = repo ? model_open(repo, error) : NULL;
-    if (repo && repo != sources->repo) {
+                                      : files->repo;
+    files->model = repo ? model_open(repo, error) : NULL;
+    if (repo && repo != files->repo) {
         repo_close(repo);
     }
-    return sources->model != NULL;
+    return files->model != NULL;
 }
 
 static bool fetch_if_there(void *repo, const char *file, Error *error) {
@@ -43,27 +44,27 @@ static bool fetch_if_there(void *repo, const char *file, Error *error) {
     return repo_fetch(repo, file, &path, &found, error);
 }
 
-static bool open_tokenizer(Sources *sources, const TaskSetup *setup, Error *error) {
+static bool open_tokenizer(ModelFiles *files, const TaskSetup *setup, Error *error) {
     const char *name = setup->options->tokenizer_name;
-    Repo *repo = name ? open_repo(name, setup->options, setup->listener, error) : sources->repo;
+    Repo *repo = name ? open_repo(name, setup->options, setup->listener, error) : files->repo;
     bool ok = repo && tokenizer_fetch(repo_folder(repo), fetch_if_there, repo, error);
-    ok = ok && path_format(&sources->tokenizer_folder, error, "%s", repo_folder(repo));
-    sources->tokenizer = ok ? tokenizer_load(repo_folder(repo), error) : NULL;
-    if (repo && repo != sources->repo) {
+    ok = ok && path_format(&files->tokenizer_folder, error, "%s", repo_folder(repo));
+    files->tokenizer = ok ? tokenizer_load(repo_folder(repo), error) : NULL;
+    if (repo && repo != files->repo) {
         repo_close(repo);
     }
-    return sources->tokenizer != NULL;
+    return files->tokenizer != NULL;
 }
 
 static bool fail_for_head(const TaskKind *kind, const Family *family, const char *name,
                           Error *error) {
-    const Family *fitting = family_with_head(kind->head);
+    const Family *suitable = family_with_head(kind->head);
     const TaskKind *only = task_only_for(family);
     Bytes advice = {0};
-    if (fitting->form == FORM_ENCODER) {
-        bytes_printf(&advice, "an encoder such as %s", fitting->example);
+    if (suitable->form == FORM_ENCODER) {
+        bytes_printf(&advice, "an encoder such as %s", suitable->example);
     } else {
-        bytes_printf(&advice, "%s, such as %s", fitting->name, fitting->example);
+        bytes_printf(&advice, "%s, such as %s", suitable->name, suitable->example);
     }
     if (only) {
         bytes_printf(&advice, "; %s is for %s", family->name, only->name);
@@ -74,9 +75,9 @@ static bool fail_for_head(const TaskKind *kind, const Family *family, const char
     return false;
 }
 
-static bool check_family(const TaskKind *kind, const Sources *sources, const Options *options,
+static bool check_family(const TaskKind *kind, const ModelFiles *files, const Options *options,
                          Error *error) {
-    const Family *family = sources->model->config.family;
+    const Family *family = files->model->config.family;
     const char *name = options->config_name ? options->config_name : options->model_name_or_path;
     if (!family->heads[kind->head]) {
         return fail_for_head(kind, family, name, error);
@@ -89,33 +90,34 @@ static bool check_family(const TaskKind *kind, const Sources *sources, const Opt
                family->name);
 }
 
-static bool start_from_scratch(Sources *sources, const TaskSetup *setup, Error *error) {
-    if (open_tokenizer(sources, setup, error)) {
-        sources->model = model_from_scratch(
+static bool start_from_scratch(ModelFiles *files, const TaskSetup *setup, Error *error) {
+    if (open_tokenizer(files, setup, error)) {
+        files->model = model_from_scratch(
             setup->options->model_type, setup->options->config_overrides,
-            tokenizer_size(sources->tokenizer), tokenizer_pad_id(sources->tokenizer), error);
+            tokenizer_size(files->tokenizer), tokenizer_pad_id(files->tokenizer), error);
     }
-    return sources->model != NULL;
+    return files->model != NULL;
 }
 
-bool sources_open(Sources *sources, const TaskKind *kind, TaskSetup *setup, Error *error) {
+bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup, Error *error) {
     const Options *options = setup->options;
-    bool ok = options->model_type ? start_from_scratch(sources, setup, error)
-                                  : sources_open_model(sources, options, setup->listener, error) &&
-                                        check_family(kind, sources, options, error) &&
-                                        open_tokenizer(sources, setup, error);
+    bool ok = options->model_type
+                  ? start_from_scratch(files, setup, error)
+                  : model_files_open_config(files, options, setup->listener, error) &&
+                        check_family(kind, files, options, error) &&
+                        open_tokenizer(files, setup, error);
     if (!ok) {
         return false;
     }
-    setup->model = sources->model;
-    setup->repo = sources->repo;
-    setup->tokenizer = sources->tokenizer;
+    setup->model = files->model;
+    setup->repo = files->repo;
+    setup->tokenizer = files->tokenizer;
     return length_choose(kind, setup, error);
 }
 
-void sources_close(Sources *sources) {
-    tokenizer_free(sources->tokenizer);
-    model_close(sources->model);
-    repo_close(sources->repo);
-    *sources = (Sources){0};
+void model_files_close(ModelFiles *files) {
+    tokenizer_free(files->tokenizer);
+    model_close(files->model);
+    repo_close(files->repo);
+    *files = (ModelFiles){0};
 }

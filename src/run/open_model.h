@@ -4,20 +4,21 @@
 
 #include "task/task.h"
 
-/* A zeroed Sources is empty. */
+/* A zeroed ModelFiles is empty. */
 typedef struct {
     Repo *repo; /* of the weights; NULL when they all start afresh */
     Model *model;
     Tokenizer *tokenizer;
     Path tokenizer_folder;
-} Sources;
+} ModelFiles;
 
 /* Opens the repo and reads the config. Close them even after a failure. */
-bool sources_open_model(Sources *sources, const Options *options, Listener listener, Error *error);
+bool model_files_open_config(ModelFiles *files, const Options *options, Listener listener,
+                             Error *error);
 
 /* Also loads the tokenizer, and fills in the setup's model, tokenizer and length limit. */
-bool sources_open(Sources *sources, const TaskKind *kind, TaskSetup *setup, Error *error);
+bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup, Error *error);
 
-void sources_close(Sources *sources);
+void model_files_close(ModelFiles *files);
 
 #endif

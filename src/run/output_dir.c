@@ -158,7 +158,7 @@ static bool write_all_results(const OutputDir *output, Error *error) {
     json_t *all = json_object();
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         if (manifest_origin(&output->manifest, group_of(output, split), "model")) {
-            results_recall(output->task, split, all);
+            results_read(output->task, split, all);
         }
     }
     bool ok = true;
@@ -198,13 +198,13 @@ bool output_dir_begin(OutputDir *output, Split split, Error *error) {
     return output_dir_claim(output, ALL_RESULTS_FILE, error) && write_all_results(output, error);
 }
 
-bool output_dir_end(OutputDir *output, Split split, json_t *seals, bool ok, Error *error) {
+bool output_dir_end(OutputDir *output, Split split, json_t *digests, bool ok, Error *error) {
     Manifest *manifest = &output->manifest;
     const char *group = group_of(output, split);
     const char *name = NULL;
-    json_t *seal = NULL;
-    json_object_foreach (seals, name, seal) {
-        manifest_add(manifest, name, group, seal);
+    json_t *file_entry = NULL;
+    json_object_foreach (digests, name, file_entry) {
+        manifest_add(manifest, name, group, file_entry);
     }
     if (ok) {
         const char *inputs = output->inputs[split].hex;
@@ -212,7 +212,7 @@ bool output_dir_end(OutputDir *output, Split split, json_t *seals, bool ok, Erro
         ok = write_all_results(output, error);
     }
     Error later;
-    return manifest_seal(manifest, ok ? error : &later) &&
+    return manifest_add_digests(manifest, ok ? error : &later) &&
            manifest_write(manifest, ok ? error : &later) && ok;
 }
 
@@ -224,6 +224,6 @@ bool output_dir_claim(OutputDir *output, const char *name, Error *error) {
 void output_dir_attach(OutputDir *output, Split split, const char *name) {
     Error ignored; /* the file then only stays */
     manifest_add(&output->manifest, name, group_of(output, split), NULL);
-    (void)(manifest_seal(&output->manifest, &ignored) &&
+    (void)(manifest_add_digests(&output->manifest, &ignored) &&
            manifest_write(&output->manifest, &ignored));
 }

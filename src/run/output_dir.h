@@ -25,9 +25,9 @@ bool output_dir_is_current(const OutputDir *output);
 
 /* Call these two around the writing of a split's files; those of SPLIT_TRAIN include the model.
  * The first removes the files that become stale. The second is told whether the writing was `ok`,
- * and keeps that error. `seals` are those that the writer already has, or NULL. */
+ * and keeps that error. `digests` are those that the writer already has, or NULL. */
 bool output_dir_begin(OutputDir *output, Split split, Error *error);
-bool output_dir_end(OutputDir *output, Split split, json_t *seals, bool ok, Error *error);
+bool output_dir_end(OutputDir *output, Split split, json_t *digests, bool ok, Error *error);
 
 /* Call it before a summary, such as run_stats.json, is written on its own. */
 bool output_dir_claim(OutputDir *output, const char *name, Error *error);

@@ -12,12 +12,12 @@ static const char *const OTHER_MODEL_FILES[] = {"model.safetensors.index.json", 
                                                 "pytorch_model.bin.index.json", "tf_model.h5",
                                                 "flax_model.msgpack",           ADAPTER_FILE};
 
-static bool trains(const OutputDir *output, const Start *start) {
-    return output->task->setup.wanted[SPLIT_TRAIN] && start->kind < START_TRAINED;
+static bool trains(const OutputDir *output, const ResumePoint *start) {
+    return output->task->setup.wanted[SPLIT_TRAIN] && start->kind < RESUME_EVALUATION;
 }
 
 /* A new array. */
-static json_t *names_to_write(const OutputDir *output, const Start *start) {
+static json_t *names_to_write(const OutputDir *output, const ResumePoint *start) {
     const Task *task = output->task;
     json_t *names = json_array();
     for (Split split = trains(output, start) ? SPLIT_TRAIN : SPLIT_EVAL; split < SPLIT_COUNT;
@@ -29,7 +29,7 @@ static json_t *names_to_write(const OutputDir *output, const Start *start) {
         }
     }
     json_array_append_new(names, json_string(ALL_RESULTS_FILE));
-    if (trains(output, start) || !start_finds_training(output->manifest.folder)) {
+    if (trains(output, start) || !resume_finds_training(output->manifest.folder)) {
         json_array_append_new(names, json_string(RUN_STATS_FILE));
     }
     return names;
@@ -45,20 +45,20 @@ static void add_path(json_t *paths, const char *folder, const char *name) {
 static void add_checkpoints(json_t *paths, const char *folder) {
     Error ignored;
     Bytes list = {0};
-    (void)shelf_list(folder, &list, &ignored);
-    for (size_t i = 0; i < BYTES_COUNT(&list, Shelved); i++) {
+    (void)checkpoint_list(folder, &list, &ignored);
+    for (size_t i = 0; i < BYTES_COUNT(&list, Checkpoint); i++) {
         Path checkpoint;
         bool ok = path_format(&checkpoint, &ignored, "%s/%s", folder,
-                              BYTES_ITEMS(&list, Shelved)[i].name);
-        for (size_t j = 0; ok && shelf_file_name(j); j++) {
-            add_path(paths, checkpoint.text, shelf_file_name(j));
+                              BYTES_ITEMS(&list, Checkpoint)[i].name);
+        for (size_t j = 0; ok && checkpoint_file_name(j); j++) {
+            add_path(paths, checkpoint.text, checkpoint_file_name(j));
         }
     }
     bytes_free(&list);
 }
 
 /* Earlier outputs count too, as they are removed once they are stale. */
-static bool protect_inputs(const OutputDir *output, const Start *start, const json_t *written,
+static bool protect_inputs(const OutputDir *output, const ResumePoint *start, const json_t *written,
                            Error *error) {
     const Manifest *manifest = &output->manifest;
     const Options *options = output->task->setup.options;
@@ -96,19 +96,19 @@ static void note_if_foreign(const Manifest *manifest, const char *name, Bytes *f
     }
 }
 
-static bool protect_foreign_files(const OutputDir *output, const Start *start,
+static bool protect_foreign_files(const OutputDir *output, const ResumePoint *start,
                                   const json_t *written, Error *error) {
     const Manifest *manifest = &output->manifest;
     Bytes foreign = {0};
     for (size_t i = 0; i < json_array_size(written); i++) {
         note_if_foreign(manifest, json_string_value(json_array_get(written, i)), &foreign);
     }
-    if (trains(output, start) && !start_continues(start)) {
+    if (trains(output, start) && !resume_continues(start)) {
         for (size_t i = 0; i < COUNT_OF(OTHER_MODEL_FILES); i++) {
             note_if_foreign(manifest, OTHER_MODEL_FILES[i], &foreign);
         }
-        Shelved checkpoint;
-        if (shelf_find_trainers(manifest->folder, &checkpoint)) {
+        Checkpoint checkpoint;
+        if (checkpoint_find_trainers(manifest->folder, &checkpoint)) {
             note_if_foreign(manifest, checkpoint.name, &foreign);
         }
     }
@@ -131,7 +131,7 @@ static bool protect_starting_model(const Options *options, Error *error) {
                       options->output_dir);
 }
 
-bool overwrite_check(const OutputDir *output, const Start *start, Error *error) {
+bool overwrite_check(const OutputDir *output, const ResumePoint *start, Error *error) {
     const Options *options = output->task->setup.options;
     json_t *written = names_to_write(output, start);
     bool ok = protect_inputs(output, start, written, error) &&

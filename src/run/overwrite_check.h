@@ -7,6 +7,6 @@
 
 /* Inputs are never replaced. The user's other files, and the model that a training starts from,
  * are only with --overwrite_output_dir. */
-bool overwrite_check(const OutputDir *output, const Start *start, Error *error);
+bool overwrite_check(const OutputDir *output, const ResumePoint *start, Error *error);
 
 #endif

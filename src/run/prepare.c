@@ -96,7 +96,7 @@ const char *preparation_device_kind(const Preparation *preparation) {
 }
 
 bool preparation_load(Preparation *preparation, const TaskKind *kind, Error *error) {
-    if (sources_open(&preparation->sources, kind, &preparation->setup, error)) {
+    if (model_files_open(&preparation->files, kind, &preparation->setup, error)) {
         preparation->task = task_new(kind, preparation->setup, error);
     }
     return preparation->task && task_load(preparation->task, error);
@@ -105,7 +105,7 @@ bool preparation_load(Preparation *preparation, const TaskKind *kind, Error *err
 void preparation_unload(Preparation *preparation) {
     task_free(preparation->task);
     preparation->task = NULL;
-    sources_close(&preparation->sources);
+    model_files_close(&preparation->files);
 }
 
 static void describe_devices(const Preparation *preparation) {
@@ -117,7 +117,7 @@ static void describe_devices(const Preparation *preparation) {
     Reason why = is_automatic ? hardware_passed_over(hardware.platform) : (Reason){""};
     event_note(preparation->setup.listener, "Device: %zu x %s%s%s%s, computing in %s",
                hardware.count, preparation_device_kind(preparation), why.text[0] ? " (" : "",
-               why.text, why.text[0] ? ")" : "", dtype_name(preparation->plan.blueprint.compute));
+               why.text, why.text[0] ? ")" : "", dtype_name(preparation->plan.spec.compute));
     if (devices && devices_host_count(devices) > 1) {
         event_note(preparation->setup.listener,
                    "This is host %d of %d, with %d of the devices; host 0 writes the files",
@@ -134,17 +134,17 @@ bool preparation_plan(Preparation *preparation, Error *error) {
                             : (Hardware){topology_platform(topology),
                                          (size_t)topology_device_count(topology), true};
     int64_t memory = devices ? devices_memory_limit(devices) : topology_chip(topology)->memory;
-    preparation->fitting =
-        (Fitting){.plan = &preparation->plan,
-                  .limit = fitting_limit(preparation->setup.options, hardware, memory),
-                  .topology = topology,
-                  .engine = devices ? &preparation->engine : NULL};
+    preparation->fit =
+        (MemoryFit){.plan = &preparation->plan,
+                    .limit = fit_memory_limit(preparation->setup.options, hardware, memory),
+                    .topology = topology,
+                    .engine = devices ? &preparation->engine : NULL};
     if (!plan_make(&preparation->plan, preparation->task, hardware, error)) {
         return false;
     }
     describe_devices(preparation);
-    describe_recipe(&preparation->plan);
-    if (!fitting_guess(&preparation->fitting, error)) {
+    describe_settings(&preparation->plan);
+    if (!fit_memory_by_estimate(&preparation->fit, error)) {
         return false;
     }
     describe_shapes(&preparation->plan);
@@ -152,7 +152,7 @@ bool preparation_plan(Preparation *preparation, Error *error) {
 }
 
 void preparation_close(Preparation *preparation) {
-    fitting_free(&preparation->fitting);
+    fit_memory_free(&preparation->fit);
     engine_close(&preparation->engine);
     plan_free(&preparation->plan);
     preparation_unload(preparation);

@@ -10,11 +10,11 @@ typedef struct {
     TaskSetup setup;
     Devices *devices; /* or, with --target: */
     Topology *topology;
-    Sources sources;
+    ModelFiles files;
     Task *task;
     Plan plan;
     Engine engine;
-    Fitting fitting;
+    MemoryFit fit;
 } Preparation;
 
 /* The quick checks: settles what is to be done, and looks for the files. */

@@ -14,18 +14,16 @@
 
 static const char REPORT_FILE[] = "report.html"; /* which a listener writes */
 
-static void describe_memory(const Fitting *fitting) {
-    const Plan *plan = fitting->plan;
+static void describe_memory(const MemoryFit *fit) {
+    const Plan *plan = fit->plan;
     Bytes text = {0};
-    bytes_printf(&text, "%s%s", fitting->is_counted ? "" : "at least ",
-                 memory_text(plan->peak).text);
-    if (fitting->limit < INT64_MAX) {
-        bytes_printf(&text, " of %s", memory_text(fitting->limit).text);
+    bytes_printf(&text, "%s%s", fit->is_counted ? "" : "at least ", memory_text(plan->peak).text);
+    if (fit->limit < INT64_MAX) {
+        bytes_printf(&text, " of %s", memory_text(fit->limit).text);
     }
     bytes_printf(&text, " (");
-    footprint_describe(plan, fitting->fullest, plan->peak, &text);
-    event_note(plan->blueprint.task->setup.listener, "Memory on each device: %s)",
-               bytes_text(&text));
+    memory_estimate_describe(plan, fit->fullest, plan->peak, &text);
+    event_note(plan->spec.task->setup.listener, "Memory on each device: %s)", bytes_text(&text));
     bytes_free(&text);
 }
 
@@ -36,7 +34,7 @@ static bool agree_on_plan(Run *run, Error *error) {
     for (ProgramKind kind = 0;
          ok && devices_host_count(run->ready.devices) > 1 && kind < PROGRAM_COUNT; kind++) {
         ProgramSource source = {0};
-        ok = !plan_needs(plan, kind) || programs_write(&plan->blueprint, kind, &source, error);
+        ok = !plan_needs(plan, kind) || build_program(&plan->spec, kind, &source, error);
         bytes_append(&texts, source.text.data, source.text.size);
         bytes_free(&source.text);
     }
@@ -48,9 +46,9 @@ static bool agree_on_plan(Run *run, Error *error) {
     return ok;
 }
 
-static bool heed_stop(Run *run, Error *error) {
+static bool check_stop(Run *run, Error *error) {
     bool stops = run->stop->is_requested;
-    if (!vote_any(&run->hosts, &stops, error)) {
+    if (!hosts_any(&run->hosts, &stops, error)) {
         return false;
     }
     if (stops) {
@@ -60,11 +58,11 @@ static bool heed_stop(Run *run, Error *error) {
 }
 
 static json_t *find_scores(Run *run, Split split, const char *folder, Error *error) {
-    const Training *training = &run->training;
+    const TrainingProgress *training = &run->training;
     if (split == SPLIT_EVAL && training->last_scores) {
         return json_incref(training->last_scores);
     }
-    size_t step = course_final_step(run);
+    size_t step = run_final_step(run);
     json_t *scores = evaluate_split(&run->evaluator, split, step, folder, error);
     if (scores && split == SPLIT_EVAL) {
         double share = step > 0 ? (double)step / (double)training->totals.steps : 0;
@@ -96,14 +94,14 @@ static bool evaluate(Run *run, Split split, Error *error) {
     ready->engine.stop = is_alone ? run->stop : NULL;
     bool ok = false;
     do {
-        ok = heed_stop(run, error) && score_and_write(run, split, folder, error);
-    } while (!ok && is_alone && course_make_room(run, error));
+        ok = check_stop(run, error) && score_and_write(run, split, folder, error);
+    } while (!ok && is_alone && run_make_room(run, error));
     if (ok && folder) {
         event_note(ready->setup.listener, "Wrote the predictions to %s/predictions.jsonl", folder);
     }
     if (ok) {
-        bulletin_send(&run->bulletin);
-    } else if (run->seals && (error->kind == ERROR_STOPPED || run->evaluator.metric_has_failed)) {
+        status_send(&run->status);
+    } else if (run->digests && (error->kind == ERROR_STOPPED || run->evaluator.metric_has_failed)) {
         Error cause = *error;
         error_set(error, cause.kind,
                   "%.1500s; the trained model is saved in %s, and the same run does what is left",
@@ -117,34 +115,35 @@ static bool write_last_files(Run *run, bool writes_stats, Error *error) {
     return (!writes_stats ||
             (output_dir_claim(&run->output, RUN_STATS_FILE, error) &&
              results_write_run_stats(&ready->engine, &ready->plan, &run->training, error))) &&
-           (!run->seals || course_mark(run, STAGE_FINISHED, error));
+           (!run->digests || run_save_stage(run, STAGE_FINISHED, error));
 }
 
 static bool perform(Run *run, Error *error) {
     Preparation *ready = &run->ready;
     const bool *wanted = ready->task->setup.wanted;
-    run->is_planned = fitting_confirm(&ready->fitting, error);
+    run->is_planned = fit_memory_by_compiling(&ready->fit, error);
     if (!run->is_planned || !stop_check(error)) {
         return false;
     }
-    describe_memory(&ready->fitting);
+    describe_memory(&ready->fit);
     /* The report and the statistics of a training outrank those of a run that only uses it. */
-    bool reports = run->lock.is_held && (wanted[SPLIT_TRAIN] || run->start.kind == START_TRAINED ||
-                                         !start_finds_training(ready->setup.options->output_dir));
+    bool reports =
+        run->lock.is_held && (wanted[SPLIT_TRAIN] || run->start.kind == RESUME_EVALUATION ||
+                              !resume_finds_training(ready->setup.options->output_dir));
     run->evaluator.examines = reports;
     if (reports && !wanted[SPLIT_TRAIN]) {
-        bulletin_open(&run->bulletin);
+        status_open(&run->status);
     }
-    bool ok = agree_on_plan(run, error) && (!wanted[SPLIT_TRAIN] || course_train(run, error));
+    bool ok = agree_on_plan(run, error) && (!wanted[SPLIT_TRAIN] || train_and_save(run, error));
     if (run->training.is_interrupted) {
         return ok;
     }
     for (Split split = SPLIT_EVAL; ok && split < SPLIT_COUNT; split++) {
         ok = !wanted[split] || evaluate(run, split, error);
     }
-    bool has_stats = run->start.kind == START_TRAINED; /* from the run that did the training */
+    bool has_stats = run->start.kind == RESUME_EVALUATION; /* from the run that did the training */
     while (ok && !write_last_files(run, reports && !has_stats, error)) {
-        ok = course_make_room(run, error);
+        ok = run_make_room(run, error);
     }
     return ok;
 }
@@ -163,7 +162,7 @@ static struct timespec report_time(const Options *options) {
  */
 static void attach_report(Run *run, struct timespec earlier) {
     struct timespec now = report_time(run->ready.setup.options);
-    if (run->bulletin.is_open && !run->training.history &&
+    if (run->status.is_open && !run->training.history &&
         (now.tv_sec != earlier.tv_sec || now.tv_nsec != earlier.tv_nsec)) {
         output_dir_attach(&run->output,
                           json_object_get(run->results, "predict_loss") ? SPLIT_PREDICT
@@ -175,7 +174,7 @@ static void attach_report(Run *run, struct timespec earlier) {
 /* For a device that runs out of memory though the plan should fit. */
 static void advise_on_memory(const Plan *plan, Error *error) {
     Error cause = *error;
-    int64_t expected = plan->peak > 0 ? plan->peak : footprint_state(plan, PROGRAM_STEP);
+    int64_t expected = plan->peak > 0 ? plan->peak : memory_estimate_state(plan, PROGRAM_STEP);
     error_set(error, ERROR_FULL,
               "%.400s. The plan expected %s to be free on each device; stop other programs that "
               "use it, give a lower --memory_limit, or lower --per_device_train_batch_size and "
@@ -193,28 +192,28 @@ bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_
         .deadline = clock_seconds() + options->max_time,
         .results = results,
         .evaluator = {.engine = &run.ready.engine, .hosts = &run.hosts, .metric = caller.metric},
-        .bulletin = {.ready = &run.ready,
-                     .training = &run.training,
-                     .evaluator = &run.evaluator,
-                     .results = results,
-                     .start = clock_seconds()}};
+        .status = {.ready = &run.ready,
+                   .training = &run.training,
+                   .evaluator = &run.evaluator,
+                   .results = results,
+                   .start = clock_seconds()}};
     bool ok = startup_prepare(&run, kind, error);
     if (!ok) {
         (void)stop_check(error); /* a download that was cut short looks like one that failed */
     }
     struct timespec earlier_report = report_time(options);
-    ok = ok && (run.start.kind == START_FINISHED || perform(&run, error));
+    ok = ok && (run.start.kind == RESUME_FINISHED || perform(&run, error));
     if (!ok && error->kind == ERROR_FULL && run.is_planned) {
         advise_on_memory(&run.ready.plan, error);
     }
-    bulletin_close(&run.bulletin, ok ? NULL : error);
+    status_close(&run.status, ok ? NULL : error);
     attach_report(&run, earlier_report);
     output_dir_close(&run.output);
     json_decref(run.evaluator.findings);
     training_free(&run.training);
-    start_free(&run.start);
-    json_decref(run.identity);
-    json_decref(run.seals);
+    resume_free(&run.start);
+    json_decref(run.fingerprint);
+    json_decref(run.digests);
     hosts_free(&run.hosts);
     lock_release(&run.lock);
     preparation_close(&run.ready);

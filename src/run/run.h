@@ -9,7 +9,7 @@
 typedef struct {
     Listener listener;
     Stop *stop;
-    OwnMetric metric;
+    CustomMetric metric;
 } Caller;
 
 /* Trains, evaluates and predicts, and adds what all_results.json gets to `results`.

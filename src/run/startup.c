@@ -13,8 +13,8 @@ static bool agree_on_start(Run *run, Error *error) {
     const Options *options = run->ready.setup.options;
     Bytes run_text = {0};
     Bytes folder_text = {0};
-    char *identity = json_dumps(run->identity, JSON_SORT_KEYS);
-    bytes_printf(&run_text, "%s %s %a %a %d %s %a %d", identity ? identity : "",
+    char *fingerprint = json_dumps(run->fingerprint, JSON_SORT_KEYS);
+    bytes_printf(&run_text, "%s %s %a %a %d %s %a %d", fingerprint ? fingerprint : "",
                  options->eval_strategy, options->eval_steps, options->eval_delay,
                  options->eval_on_start, options->save_strategy, options->save_steps,
                  options->save_only_model);
@@ -22,7 +22,7 @@ static bool agree_on_start(Run *run, Error *error) {
     bytes_printf(&run_text, " %s %a %d %d %d", options->logging_strategy, options->logging_steps,
                  options->logging_first_step, options->prediction_loss_only,
                  run->ready.setup.wants_metric_arrays);
-    free(identity);
+    free(fingerprint);
     bool ok = hosts_agree(&run->hosts, &run_text,
                           "the hosts differ in their flags, data or model; run the same command on "
                           "the same files on every host",
@@ -45,7 +45,7 @@ static bool open_folder(Run *run, Error *error) {
     const TaskSetup *setup = &run->ready.setup;
     return (devices_host(run->ready.devices) != 0 ||
             lock_take(&run->lock, setup->options->output_dir, error)) &&
-           (!setup->wanted[SPLIT_TRAIN] || start_find(&run->start, setup, error));
+           (!setup->wanted[SPLIT_TRAIN] || resume_find(&run->start, setup, error));
 }
 
 static bool digest_model(Run *run, const Pretrained *pretrained, Error *error) {
@@ -53,8 +53,8 @@ static bool digest_model(Run *run, const Pretrained *pretrained, Error *error) {
     if (!pretrained_digest(pretrained, &digest, error)) {
         return false;
     }
-    if (run->identity) {
-        identity_set_weights(run->identity, digest);
+    if (run->fingerprint) {
+        fingerprint_set_weights(run->fingerprint, digest);
     }
     if (!run->ready.setup.wanted[SPLIT_TRAIN]) {
         run->output.model = digest;
@@ -73,7 +73,7 @@ static Pretrained *read_inputs(Run *run, const TaskKind *kind, Error *error) {
                                .listener = ready->setup.listener};
     ready->setup.resumed = run->resumed;
     return preparation_load(ready, kind, error)
-               ? pretrained_open(ready->sources.model, ready->sources.repo, policy, error)
+               ? pretrained_open(ready->files.model, ready->files.repo, policy, error)
                : NULL;
 }
 
@@ -81,16 +81,17 @@ static Pretrained *read_inputs(Run *run, const TaskKind *kind, Error *error) {
 static bool choose_start(Run *run, const Pretrained *pretrained, Error *error) {
     Preparation *ready = &run->ready;
     const TaskSetup *setup = &ready->task->setup;
-    bool has_company = devices_host_count(ready->devices) > 1;
-    if (!setup->wanted[SPLIT_TRAIN] && !has_company) {
+    bool has_other_hosts = devices_host_count(ready->devices) > 1;
+    if (!setup->wanted[SPLIT_TRAIN] && !has_other_hosts) {
         return true;
     }
-    json_decref(run->identity);
-    run->identity =
-        identity_make(ready->task, pretrained, (size_t)devices_count(ready->devices), error);
-    bool is_compared = has_company || start_compares(&run->start, setup->options);
-    return run->identity && (!is_compared || digest_model(run, pretrained, error)) &&
-           (!setup->wanted[SPLIT_TRAIN] || start_choose(&run->start, setup, run->identity, error));
+    json_decref(run->fingerprint);
+    run->fingerprint =
+        fingerprint_make(ready->task, pretrained, (size_t)devices_count(ready->devices), error);
+    bool is_compared = has_other_hosts || resume_compares(&run->start, setup->options);
+    return run->fingerprint && (!is_compared || digest_model(run, pretrained, error)) &&
+           (!setup->wanted[SPLIT_TRAIN] ||
+            resume_choose(&run->start, setup, run->fingerprint, error));
 }
 
 /* The earlier run has turned out to be another one, so what it settled does not hold. */
@@ -118,7 +119,7 @@ static bool read_and_choose(Run *run, const TaskKind *kind, Pretrained **pretrai
         return false;
     }
     if (run->ready.setup.wanted[SPLIT_TRAIN]) {
-        run->resumed = start_open_earlier_model(&run->start, kind, options);
+        run->resumed = resume_open_earlier_model(&run->start, kind, options);
     }
     *pretrained = read_inputs(run, kind, error);
     if (!*pretrained && run->resumed && error->kind == ERROR_INPUT &&
@@ -129,7 +130,7 @@ static bool read_and_choose(Run *run, const TaskKind *kind, Pretrained **pretrai
         !choose_start(run, *pretrained, error)) {
         return false;
     }
-    if (!run->resumed || start_continues(&run->start)) {
+    if (!run->resumed || resume_continues(&run->start)) {
         return true;
     }
     pretrained_close(*pretrained);
@@ -139,43 +140,43 @@ static bool read_and_choose(Run *run, const TaskKind *kind, Pretrained **pretrai
 
 static bool check_outputs(Run *run, Error *error) {
     const Preparation *ready = &run->ready;
-    if (!output_dir_open(&run->output, ready->task, ready->sources.tokenizer_folder.text, error)) {
+    if (!output_dir_open(&run->output, ready->task, ready->files.tokenizer_folder.text, error)) {
         return false;
     }
-    if (run->start.kind == START_FINISHED && !output_dir_is_current(&run->output)) {
-        run->start.kind = START_TRAINED;
+    if (run->start.kind == RESUME_FINISHED && !output_dir_is_current(&run->output)) {
+        run->start.kind = RESUME_EVALUATION;
     }
-    return run->start.kind == START_FINISHED || overwrite_check(&run->output, &run->start, error);
+    return run->start.kind == RESUME_FINISHED || overwrite_check(&run->output, &run->start, error);
 }
 
 static void take_start(Run *run) {
     TaskSetup *setup = &run->ready.task->setup;
-    start_warn_of_limits(&run->start, setup);
+    resume_warn_of_limits(&run->start, setup);
     if (!setup->wanted[SPLIT_TRAIN]) {
         results_warn_if_unfinished(setup);
     }
-    if (run->start.kind != START_AFRESH) {
-        identity_take_batch(run->identity, run->start.state.identity);
-        setup->global_batch = identity_global_batch(run->identity);
+    if (run->start.kind != RESUME_NONE) {
+        fingerprint_take_batch(run->fingerprint, run->start.state.fingerprint);
+        setup->global_batch = fingerprint_global_batch(run->fingerprint);
     }
-    if (run->start.kind >= START_TRAINED) {
+    if (run->start.kind >= RESUME_EVALUATION) {
         setup->wanted[SPLIT_TRAIN] = false;
-        course_recall(run);
+        run_restore_progress(run);
         for (Split split = 0; split < SPLIT_COUNT; split++) {
             if (split == SPLIT_TRAIN ||
-                (setup->wanted[split] && run->start.kind == START_FINISHED)) {
-                results_recall(run->ready.task, split, run->results);
+                (setup->wanted[split] && run->start.kind == RESUME_FINISHED)) {
+                results_read(run->ready.task, split, run->results);
             }
         }
         event_note(setup->listener, "%s holds this run, %s; --restart would train it again",
                    setup->options->output_dir,
-                   run->start.kind == START_FINISHED ? "finished" : "with its training finished");
+                   run->start.kind == RESUME_FINISHED ? "finished" : "with its training finished");
     }
 }
 
 static bool plan_and_load(Run *run, const Pretrained *pretrained, Error *error) {
     Preparation *ready = &run->ready;
-    bool is_fresh = run->start.kind == START_AFRESH;
+    bool is_fresh = run->start.kind == RESUME_NONE;
     Path saved = {""};
     run->is_planned = preparation_plan(ready, error);
     return run->is_planned &&
@@ -205,7 +206,7 @@ bool startup_prepare(Run *run, const TaskKind *kind, Error *error) {
               check_outputs(run, error) && agree_on_start(run, error);
     if (ok) {
         take_start(run);
-        ok = run->start.kind == START_FINISHED || plan_and_load(run, pretrained, error);
+        ok = run->start.kind == RESUME_FINISHED || plan_and_load(run, pretrained, error);
     }
     pretrained_close(pretrained);
     return ok;

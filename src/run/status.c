@@ -5,9 +5,8 @@
 #include "base/clock.h"
 #include "base/strings.h"
 
-static double compiling_seconds(const Bulletin *bulletin) {
-    return bulletin->ready->engine.stats.compile_seconds +
-           bulletin->ready->engine.stats.load_seconds;
+static double compiling_seconds(const RunStatus *status) {
+    return status->ready->engine.stats.compile_seconds + status->ready->engine.stats.load_seconds;
 }
 
 static json_t *count_or_none(size_t count) {
@@ -23,7 +22,7 @@ static json_t *printable_or_none(const char *text) {
 
 static json_t *describe_model(const Preparation *ready) {
     const char *name = ready->setup.options->model_name_or_path;
-    const Model *model = ready->sources.model;
+    const Model *model = ready->files.model;
     return json_pack("{s:o*, s:o*, s:s, s:O*, s:s*}", "model", printable_or_none(name),
                      "base_model", name && !path_is_folder(name) ? json_string(name) : NULL,
                      "model_type", model->config.family->model_type, "labels",
@@ -42,68 +41,67 @@ static json_t *describe_setting(const Preparation *ready) {
         "{s:s, s:o, s:o, s:o, s:s, s:i, s:s}", "task", ready->task->kind->name, "output_dir",
         json_string_nocheck(options->output_dir), "flags", options_record_given(options), "samples",
         samples, "platform", platform_name(devices_platform(ready->devices)), "devices",
-        devices_count(ready->devices), "compute", dtype_name(ready->plan.blueprint.compute));
+        devices_count(ready->devices), "compute", dtype_name(ready->plan.spec.compute));
 }
 
-static json_t *describe_training(const Bulletin *bulletin) {
-    const Training *training = bulletin->training;
-    const Plan *plan = &bulletin->ready->plan;
+static json_t *describe_training(const RunStatus *status) {
+    const TrainingProgress *training = status->training;
+    const Plan *plan = &status->ready->plan;
     Totals totals = training->totals;
     /* With only the evaluation left, the plan has neither. */
-    size_t batch = plan->steps > 0 ? plan->global_batch : bulletin->ready->task->setup.global_batch;
+    size_t batch = plan->steps > 0 ? plan->global_batch : status->ready->task->setup.global_batch;
     size_t steps = plan->steps > 0 ? plan->steps : totals.steps;
-    return json_pack("{s:b, s:I, s:I, s:I, s:I, s:o*, s:O, s:I, s:I}", "saved", bulletin->is_saved,
+    return json_pack("{s:b, s:I, s:I, s:I, s:I, s:o*, s:O, s:I, s:I}", "saved", status->is_saved,
                      "global_batch", (json_int_t)batch, "step", (json_int_t)totals.steps, "steps",
-                     (json_int_t)steps, "first_step", (json_int_t)bulletin->first_step, "best_step",
+                     (json_int_t)steps, "first_step", (json_int_t)status->first_step, "best_step",
                      count_or_none(training->best.step), "history", training->history,
                      "real_tokens", (json_int_t)totals.real_tokens, "slots",
                      (json_int_t)totals.slots);
 }
 
 /* Of the time before a resume, only the training and the total are known. */
-static json_t *describe_time(const Bulletin *bulletin) {
-    return json_pack("{s:f, s:f, s:f, s:f, s:f, s:f}", "preparing", bulletin->preparing_seconds,
-                     "compiling", compiling_seconds(bulletin), "training",
-                     bulletin->training->step_seconds, "evaluating", bulletin->evaluator->seconds,
-                     "saving", bulletin->saving_seconds, "total",
-                     bulletin->earlier_seconds + clock_seconds() - bulletin->start);
+static json_t *describe_time(const RunStatus *status) {
+    return json_pack("{s:f, s:f, s:f, s:f, s:f, s:f}", "preparing", status->preparing_seconds,
+                     "compiling", compiling_seconds(status), "training",
+                     status->training->step_seconds, "evaluating", status->evaluator->seconds,
+                     "saving", status->saving_seconds, "total",
+                     status->earlier_seconds + clock_seconds() - status->start);
 }
 
-static void send(const Bulletin *bulletin, const char *stage, const char *failure) {
-    if (!bulletin->is_open) {
+static void send(const RunStatus *status, const char *stage, const char *failure) {
+    if (!status->is_open) {
         return;
     }
-    bool trains = bulletin->training->history != NULL;
+    bool trains = status->training->history != NULL;
     json_t *state =
         json_pack("{s:s, s:o*, s:b, s:O, s:o, s:O*}", "stage", stage, "error",
-                  printable_or_none(failure), "trains", trains, "results", bulletin->results,
-                  "seconds", describe_time(bulletin), "findings", bulletin->evaluator->findings);
-    if (json_object_update_new(state, describe_setting(bulletin->ready)) == 0 &&
-        json_object_update_new(state, describe_model(bulletin->ready)) == 0 &&
-        (!trains || json_object_update_new(state, describe_training(bulletin)) == 0)) {
-        event_send_new(bulletin->ready->setup.listener, EVENT_STATE, json_incref(state));
+                  printable_or_none(failure), "trains", trains, "results", status->results,
+                  "seconds", describe_time(status), "findings", status->evaluator->findings);
+    if (json_object_update_new(state, describe_setting(status->ready)) == 0 &&
+        json_object_update_new(state, describe_model(status->ready)) == 0 &&
+        (!trains || json_object_update_new(state, describe_training(status)) == 0)) {
+        event_send_new(status->ready->setup.listener, EVENT_STATE, json_incref(state));
     }
     json_decref(state);
 }
 
-void bulletin_open(Bulletin *bulletin) {
-    bulletin->is_open = true;
-    bulletin->first_step = bulletin->training->totals.steps;
-    bulletin->earlier_seconds = bulletin->training->runtime;
-    bulletin->preparing_seconds =
-        fmax(clock_seconds() - bulletin->start - compiling_seconds(bulletin), 0);
-    send(bulletin, "started", NULL);
+void status_open(RunStatus *status) {
+    status->is_open = true;
+    status->first_step = status->training->totals.steps;
+    status->earlier_seconds = status->training->runtime;
+    status->preparing_seconds =
+        fmax(clock_seconds() - status->start - compiling_seconds(status), 0);
+    send(status, "started", NULL);
 }
 
-void bulletin_send(const Bulletin *bulletin) {
-    send(bulletin, "running", NULL);
+void status_send(const RunStatus *status) {
+    send(status, "running", NULL);
 }
 
-void bulletin_close(const Bulletin *bulletin, const Error *failure) {
+void status_close(const RunStatus *status, const Error *failure) {
     if (failure && failure->kind != ERROR_STOPPED) {
-        send(bulletin, "failed", failure->message);
+        send(status, "failed", failure->message);
     } else {
-        send(bulletin, failure || bulletin->training->is_interrupted ? "stopped" : "finished",
-             NULL);
+        send(status, failure || status->training->is_interrupted ? "stopped" : "finished", NULL);
     }
 }

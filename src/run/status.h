@@ -16,7 +16,7 @@
 /* Set the first five and zero the rest. All is borrowed. */
 typedef struct {
     const Preparation *ready;
-    const Training *training;
+    const TrainingProgress *training;
     const Evaluator *evaluator;
     json_t *results;
     double start; /* on clock_seconds */
@@ -27,15 +27,15 @@ typedef struct {
     bool is_open;
     size_t first_step;
     double preparing_seconds, earlier_seconds;
-} Bulletin;
+} RunStatus;
 
 /* Sends the first state. Call it only where the run may write its report; without it, the other
  * functions do nothing. */
-void bulletin_open(Bulletin *bulletin);
+void status_open(RunStatus *status);
 
-void bulletin_send(const Bulletin *bulletin);
+void status_send(const RunStatus *status);
 
 /* Sends the last state. `failure` is NULL if there is none. */
-void bulletin_close(const Bulletin *bulletin, const Error *failure);
+void status_close(const RunStatus *status, const Error *failure);
 
 #endif

@@ -6,9 +6,10 @@
 #include "checkpoint/result_files.h"
 #include "checkpoint/rotation.h"
 
-static bool find_whole(const char *shelf, size_t step, Path *folder, Error *error) {
+static bool find_whole(const char *output_dir, size_t step, Path *folder, Error *error) {
     SavedState state = {0};
-    bool ok = shelf_find(shelf, step, folder, error) && start_verify(folder->text, &state, error);
+    bool ok = checkpoint_find(output_dir, step, folder, error) &&
+              resume_verify(folder->text, &state, error);
     state_free(&state);
     return ok;
 }
@@ -42,8 +43,8 @@ static bool check_best(Run *run, Error *error) {
 }
 
 /* The training is the start's even after a failure, with an empty history. */
-static bool take_over(Run *run, Error *error) {
-    const Start *start = &run->start;
+static bool restore_progress(Run *run, Error *error) {
+    const ResumePoint *start = &run->start;
     Path path;
     json_t *trainer_state = path_format(&path, error, "%s/trainer_state.json", start->folder.text)
                                 ? json_read_object(path.text, error)
@@ -56,14 +57,14 @@ static bool take_over(Run *run, Error *error) {
     return trainer_state && (run->training.history || FAIL_MEMORY(error));
 }
 
-void course_recall(Run *run) {
+void run_restore_progress(Run *run) {
     Error ignored; /* only the report needs the history */
-    (void)take_over(run, &ignored);
-    run->seals = json_incref(run->start.state.seals);
-    run->bulletin.is_saved = true;
+    (void)restore_progress(run, &ignored);
+    run->digests = json_incref(run->start.state.digests);
+    run->status.is_saved = true;
 }
 
-size_t course_final_step(const Run *run) {
+size_t run_final_step(const Run *run) {
     Best best = run->training.best;
     bool is_best = run->ready.setup.options->load_best_model_at_end && best.saved_step > 0 &&
                    best.step != run->training.totals.steps && !run->training.is_interrupted;
@@ -71,8 +72,8 @@ size_t course_final_step(const Run *run) {
 }
 
 static bool resume(Run *run, Error *error) {
-    const Start *start = &run->start;
-    if (!take_over(run, error)) {
+    const ResumePoint *start = &run->start;
+    if (!restore_progress(run, error)) {
         return false;
     }
     size_t step = run->training.totals.steps;
@@ -90,21 +91,21 @@ static bool resume(Run *run, Error *error) {
 
 static bool begin(Run *run, Error *error) {
     Preparation *ready = &run->ready;
-    ready->sources.model->trained_length = (int64_t)ready->setup.max_length;
+    ready->files.model->trained_length = (int64_t)ready->setup.max_length;
     run->training.history = json_array();
     bool ok = run->training.history || FAIL_MEMORY(error);
     for (ProgramKind kind = 0; ok && kind < PROGRAM_COUNT; kind++) {
         ok = !plan_needs(&ready->plan, kind) || !program_trains(kind) ||
              engine_prepare(&ready->engine, kind, error);
     }
-    bool resumes = run->start.kind == START_RESUMING;
+    bool resumes = run->start.kind == RESUME_TRAINING;
     return ok && (!resumes || resume(run, error)) &&
-           (!run->lock.is_held || start_clear_way(&run->start, &ready->setup, error));
+           (!run->lock.is_held || resume_clear_output(&run->start, &ready->setup, error));
 }
 
 static bool load_best(Run *run, Error *error) {
     const TaskSetup *setup = &run->ready.setup;
-    Training *training = &run->training;
+    TrainingProgress *training = &run->training;
     size_t step = training->best.saved_step;
     if (!setup->options->load_best_model_at_end || training->best.step == training->totals.steps) {
         return true;
@@ -127,57 +128,59 @@ static bool load_best(Run *run, Error *error) {
     return true;
 }
 
-bool course_make_room(const Run *run, const Error *failure) {
+bool run_make_room(const Run *run, const Error *failure) {
     const TaskSetup *setup = &run->ready.setup;
     const char *folder = setup->options->output_dir;
     size_t best = run->training.best.saved_step;
     Bytes removed = {0};
-    bool made = run->lock.is_held && run->seals &&
+    bool made = run->lock.is_held && run->digests &&
                 rotation_make_room(folder, run->training.totals.steps, (size_t[]){best, best},
                                    failure, &removed);
     rotation_report_room(setup->listener, folder, &removed);
     return made;
 }
 
-bool course_mark(const Run *run, Stage stage, Error *error) {
+bool run_save_stage(const Run *run, Stage stage, Error *error) {
     const char *folder = run->ready.setup.options->output_dir;
-    SavedState state = {
-        .stage = stage, .training = run->training, .identity = run->identity, .seals = run->seals};
+    SavedState state = {.stage = stage,
+                        .training = run->training,
+                        .fingerprint = run->fingerprint,
+                        .digests = run->digests};
     return !run->lock.is_held || (state_write(&state, folder, error) && folder_sync(folder, error));
 }
 
 static bool write_model(Run *run, const Saver *saver, Error *error) {
     const Preparation *ready = &run->ready;
     const char *folder = ready->setup.options->output_dir;
-    const Training *training = &run->training;
+    const TrainingProgress *training = &run->training;
     if (!lock_check(&run->lock, error)) {
         return false;
     }
     bool ok = output_dir_begin(&run->output, SPLIT_TRAIN, error);
-    if (ok && !run->bulletin.is_saved) {
+    if (ok && !run->status.is_saved) {
         double start = clock_seconds();
-        ok = run->bulletin.is_saved =
-            saver_write_model(saver, course_final_step(run), run->seals, error);
-        run->bulletin.saving_seconds += clock_seconds() - start;
+        ok = run->status.is_saved =
+            saver_write_model(saver, run_final_step(run), run->digests, error);
+        run->status.saving_seconds += clock_seconds() - start;
     }
     ok = ok &&
          results_add(ready->task, SPLIT_TRAIN, training, training->results, run->results, true,
                      error) &&
          results_write_trainer_state(&ready->plan, training, folder, error) &&
          results_write_run_stats(&ready->engine, &ready->plan, training, error);
-    return output_dir_end(&run->output, SPLIT_TRAIN, run->seals, ok, error) &&
-           (training->is_interrupted || course_mark(run, STAGE_TRAINED, error));
+    return output_dir_end(&run->output, SPLIT_TRAIN, run->digests, ok, error) &&
+           (training->is_interrupted || run_save_stage(run, STAGE_TRAINED, error));
 }
 
 static bool save(Run *run, const Saver *saver, Error *error) {
     const Preparation *ready = &run->ready;
-    run->seals = json_object();
+    run->digests = json_object();
     if (!run->lock.is_held) {
         return results_add(ready->task, SPLIT_TRAIN, &run->training, run->training.results,
                            run->results, false, error);
     }
     while (!write_model(run, saver, error)) {
-        if (!course_make_room(run, error)) {
+        if (!run_make_room(run, error)) {
             return false;
         }
     }
@@ -198,22 +201,22 @@ static bool fail_stopped(const Run *run, Error *error) {
     return false;
 }
 
-bool course_train(Run *run, Error *error) {
+bool train_and_save(Run *run, Error *error) {
     Preparation *ready = &run->ready;
     const Options *options = ready->setup.options;
     Saver saver = {.engine = &ready->engine,
                    .plan = &ready->plan,
                    .hosts = &run->hosts,
                    .lock = &run->lock,
-                   .identity = run->identity};
+                   .fingerprint = run->fingerprint};
     if (!begin(run, error)) {
         return false;
     }
     if (run->lock.is_held) {
-        bulletin_open(&run->bulletin);
+        status_open(&run->status);
     }
     run->stop->is_heeded = true;
-    bool ok = loop_train(&run->training, &run->evaluator, &saver, &run->bulletin,
+    bool ok = loop_train(&run->training, &run->evaluator, &saver, &run->status,
                          (Limits){run->stop, run->deadline}, error);
     engine_release(&ready->engine, STATE_OPTIMIZER);
     engine_release(&ready->engine, STATE_SUMS);
@@ -226,8 +229,8 @@ bool course_train(Run *run, Error *error) {
         ok = ok && save(run, &saver, error);
     }
     run->stop->is_heeded = false;
-    if (ok && run->bulletin.is_saved) {
-        bulletin_send(&run->bulletin);
+    if (ok && run->status.is_saved) {
+        status_send(&run->status);
     }
     if (ok && run->stop->is_requested && run->training.is_interrupted) {
         return fail_stopped(run, error);

@@ -14,32 +14,32 @@ typedef struct {
     Hosts hosts;
     Lock lock;      /* held by the one host that writes */
     Model *resumed; /* owns the setup's */
-    json_t *identity;
-    Start start;
+    json_t *fingerprint;
+    ResumePoint start;
     OutputDir output;
     bool is_planned; /* the plan is expected to fit */
-    Training training;
-    json_t *seals; /* of the final model */
+    TrainingProgress training;
+    json_t *digests; /* of the final model */
     json_t *results;
     Evaluator evaluator;
-    Bulletin bulletin;
+    RunStatus status;
 } Run;
 
 /* Returns with training.is_interrupted if --max_time has run out, and with ERROR_STOPPED after a
  * request. Either way there is a checkpoint. */
-bool course_train(Run *run, Error *error);
+bool train_and_save(Run *run, Error *error);
 
 /* For a run whose training is over: takes its state and its history from output_dir. */
-void course_recall(Run *run);
+void run_restore_progress(Run *run);
 
 /* The update that the run's final weights are from. */
-size_t course_final_step(const Run *run);
+size_t run_final_step(const Run *run);
 
 /* For a run with a trained model whose write has failed. If the disk is full, an old checkpoint
  * makes room, and this returns true. */
-bool course_make_room(const Run *run, const Error *failure);
+bool run_make_room(const Run *run, const Error *failure);
 
 /* Records in output_dir how far the run has come. */
-bool course_mark(const Run *run, Stage stage, Error *error);
+bool run_save_stage(const Run *run, Stage stage, Error *error);
 
 #endif

@@ -98,7 +98,7 @@ static bool run_checks(const Devices *devices, Report *report, Error *error) {
     return ok;
 }
 
-bool diagnosis_write(const Options *options, FILE *out, Error *error) {
+bool selftest_report(const Options *options, FILE *out, Error *error) {
     Report report = {.out = out};
     inventory_machine(&report.text);
     bytes_printf(&report.text, "\nDevices\n");

@@ -7,6 +7,6 @@
 #include "options/options.h"
 
 /* Fails if the devices do not start or a check fails, which the text then says too. */
-bool diagnosis_write(const Options *options, FILE *out, Error *error);
+bool selftest_report(const Options *options, FILE *out, Error *error);
 
 #endif

@@ -51,7 +51,7 @@ static bool read_back(const char *folder, const char *name, uint64_t tail, Readi
     return read_through(file, tail, reading, error);
 }
 
-bool seals_digest_file(const char *path, Digest *digest, Error *error) {
+bool file_digest(const char *path, Digest *digest, Error *error) {
     TensorFile file;
     Reading reading = {0};
     bool ok = tensor_file_open(path, &file, error) && read_through(file, 0, &reading, error);
@@ -59,15 +59,15 @@ bool seals_digest_file(const char *path, Digest *digest, Error *error) {
     return ok;
 }
 
-static bool put(json_t *seals, const char *name, const Reading *reading, Error *error) {
-    json_t *seal =
+static bool put(json_t *digests, const char *name, const Reading *reading, Error *error) {
+    json_t *file_entry =
         json_pack("{s:I, s:s}", "bytes", (json_int_t)reading->size, "xxh3", reading->whole.hex);
-    return json_object_set_new(seals, name, seal) == 0 || FAIL_MEMORY(error);
+    return json_object_set_new(digests, name, file_entry) == 0 || FAIL_MEMORY(error);
 }
 
-bool seals_add(json_t *seals, const char *folder, const char *name, Error *error) {
+bool file_digests_add(json_t *digests, const char *folder, const char *name, Error *error) {
     Reading reading;
-    return read_back(folder, name, 0, &reading, error) && put(seals, name, &reading, error);
+    return read_back(folder, name, 0, &reading, error) && put(digests, name, &reading, error);
 }
 
 typedef struct {
@@ -85,8 +85,8 @@ static bool read_and_tally(void *context, size_t index, float *values, Error *er
     return ok;
 }
 
-bool seals_write_tensors(json_t *seals, const char *folder, const char *name, TensorSource source,
-                         Error *error) {
+bool file_digests_write_tensors(json_t *digests, const char *folder, const char *name,
+                                TensorSource source, Error *error) {
     Tally tally = {source, hash_start(HASH_XXH3), 0};
     source.read = read_and_tally;
     source.context = &tally;
@@ -100,10 +100,10 @@ bool seals_write_tensors(json_t *seals, const char *folder, const char *name, Te
            (string_equal(reading.tail.hex, written.hex) ||
             FAIL_RUN(error, "%s: does not read back as it was written; check the disk",
                      path.text)) &&
-           put(seals, name, &reading, error);
+           put(digests, name, &reading, error);
 }
 
-static bool check_one(const json_t *seal, const char *folder, const char *name, bool reads,
+static bool check_one(const json_t *file_entry, const char *folder, const char *name, bool reads,
                       Error *error) {
     if (!name[0] || name[0] == '.' || strchr(name, '/')) {
         return FAIL_INPUT(error, "\"%.100s\" is not the name of a file in its folder", name);
@@ -119,7 +119,7 @@ static bool check_one(const json_t *seal, const char *folder, const char *name, 
     if (stat(path.text, &status) != 0) {
         return FAIL_RUN(error, "%s: cannot read the file: %s", name, strerror(errno));
     }
-    json_int_t size = json_integer_value(json_object_get(seal, "bytes"));
+    json_int_t size = json_integer_value(json_object_get(file_entry, "bytes"));
     if (status.st_size != size) {
         return FAIL_INPUT(error, "%s has %lld bytes instead of %lld", name,
                           (long long)status.st_size, (long long)size);
@@ -130,25 +130,26 @@ static bool check_one(const json_t *seal, const char *folder, const char *name, 
         return false;
     }
     return !reads ||
-           string_equal(json_string_value(json_object_get(seal, "xxh3")), reading.whole.hex) ||
+           string_equal(json_string_value(json_object_get(file_entry, "xxh3")),
+                        reading.whole.hex) ||
            FAIL_INPUT(error, "%s has changed since it was written", name);
 }
 
-static bool check_all(const json_t *seals, const char *folder, bool reads, Error *error) {
+static bool check_all(const json_t *digests, const char *folder, bool reads, Error *error) {
     const char *name = NULL;
-    json_t *seal = NULL;
-    json_object_foreach ((json_t *)seals, name, seal) {
-        if (!check_one(seal, folder, name, reads, error)) {
+    json_t *file_entry = NULL;
+    json_object_foreach ((json_t *)digests, name, file_entry) {
+        if (!check_one(file_entry, folder, name, reads, error)) {
             return false;
         }
     }
     return true;
 }
 
-bool seals_check(const json_t *seals, const char *folder, Error *error) {
-    return check_all(seals, folder, true, error);
+bool file_digests_check(const json_t *digests, const char *folder, Error *error) {
+    return check_all(digests, folder, true, error);
 }
 
-bool seals_check_sizes(const json_t *seals, const char *folder, Error *error) {
-    return check_all(seals, folder, false, error);
+bool file_digests_check_sizes(const json_t *digests, const char *folder, Error *error) {
+    return check_all(digests, folder, false, error);
 }

@@ -43,13 +43,12 @@ static void report_unused_settings(const Plan *plan) {
     static const char *const HEAD[] = {"head_optim", "head_optim_args", "head_learning_rate"};
     static const char *const ADAM[] = {"adam_beta1", "adam_beta2", "adam_epsilon"};
     static const char *const SCHEDULE[] = {"lr_scheduler_type", "warmup_steps", "warmup_ratio"};
-    const TaskSetup *setup = &plan->blueprint.task->setup;
-    const Optimizer *optimizer = &plan->blueprint.optimizer;
+    const TaskSetup *setup = &plan->spec.task->setup;
+    const Optimizer *optimizer = &plan->spec.optimizer;
     if (parameters_trained_size(&setup->model->parameters, true) == 0) {
         report_unused(setup, HEAD, "the head has no weights of its own to train");
     }
-    if (optimizer->kind != OPTIMIZER_ADAMW &&
-        plan->blueprint.head_optimizer.kind != OPTIMIZER_ADAMW) {
+    if (optimizer->kind != OPTIMIZER_ADAMW && plan->spec.head_optimizer.kind != OPTIMIZER_ADAMW) {
         report_unused(setup, ADAM, "the optimizer is not AdamW, and --optim_args has its settings");
     }
     if (optimizer->relative_step) {
@@ -86,7 +85,7 @@ static void describe_low_rate(const Plan *plan, Bytes *text) {
 }
 
 void advice_before_training(const Plan *plan) {
-    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const TaskSetup *setup = &plan->spec.task->setup;
     report_unused_settings(plan);
     Bytes text = {0};
     if (highest_rate(plan) == 0) {

@@ -43,7 +43,7 @@ static bool is_cost(const char *name) {
            string_equal(name, "perplexity");
 }
 
-bool best_judge(Best *best, const TaskSetup *setup, size_t step, json_t *scores) {
+bool best_update(Best *best, const TaskSetup *setup, size_t step, json_t *scores) {
     const Options *options = setup->options;
     bool is_kept = options->load_best_model_at_end ||
                    string_equal(options->save_strategy, "best") ||
@@ -74,7 +74,7 @@ bool best_judge(Best *best, const TaskSetup *setup, size_t step, json_t *scores)
     return gain > 0 && is_kept;
 }
 
-bool best_has_lost_patience(Best best, const Options *options) {
+bool best_stops_early(Best best, const Options *options) {
     return options->early_stopping_patience > 0 &&
            best.misses >= (size_t)options->early_stopping_patience;
 }

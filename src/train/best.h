@@ -7,8 +7,8 @@
 
 /* Takes an evaluation into account, if the flags care. Returns whether it is the best so far and
  * should get a checkpoint. A tie keeps the earlier model. */
-bool best_judge(Best *best, const TaskSetup *setup, size_t step, json_t *scores);
+bool best_update(Best *best, const TaskSetup *setup, size_t step, json_t *scores);
 
-bool best_has_lost_patience(Best best, const Options *options);
+bool best_stops_early(Best best, const Options *options);
 
 #endif

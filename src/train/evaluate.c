@@ -73,7 +73,7 @@ static bool evaluate_run(Evaluation *evaluation, Error *error) {
     }
     evaluation->run_losses = evaluation->run_outputs + values;
     bool ok = packing_make(&evaluation->packing, &evaluation->run,
-                           evaluation->engine->blueprint.evaluation, error);
+                           evaluation->engine->spec.evaluation, error);
     Pending earlier = {0};
     for (size_t step = 0; ok && step <= evaluation->packing.micro_steps; step++) {
         Pending later = {0};
@@ -93,7 +93,7 @@ static bool evaluate_run(Evaluation *evaluation, Error *error) {
 
 static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *error) {
     size_t width = evaluation->task->output_width;
-    Layout layout = evaluation->engine->blueprint.evaluation;
+    Layout layout = evaluation->engine->spec.evaluation;
     size_t targets = layout.devices * layout.targets;
 
     evaluation->step_losses = calloc(targets, sizeof(float));
@@ -132,8 +132,8 @@ static bool agree(Hosts *hosts, const json_t *scores, Error *error) {
     return ok;
 }
 
-bool own_metric_score(OwnMetric metric, Hosts *hosts, const Task *task, Split split,
-                      Outputs outputs, json_t *scores, Error *error) {
+bool score_custom_metric(CustomMetric metric, Hosts *hosts, const Task *task, Split split,
+                         Outputs outputs, json_t *scores, Error *error) {
     MetricArrays arrays = {0};
     MetricInput input = {split_info(task->setup.options, split).name, &arrays,
                          task->setup.model->labels};
@@ -156,15 +156,15 @@ static bool score(const Evaluation *evaluation, Split split, Outputs outputs, js
     if (!task->kind->score(task, split, outputs, scores, error)) {
         return false;
     }
-    evaluator->metric_has_failed =
-        evaluator->metric.compute && evaluation->weight > 0 &&
-        !own_metric_score(evaluator->metric, evaluator->hosts, task, split, outputs, scores, error);
+    evaluator->metric_has_failed = evaluator->metric.compute && evaluation->weight > 0 &&
+                                   !score_custom_metric(evaluator->metric, evaluator->hosts, task,
+                                                        split, outputs, scores, error);
     return !evaluator->metric_has_failed;
 }
 
 /* The findings only adorn the report, so their failure is not the run's. */
 static void examine(Evaluator *evaluator, Split split, size_t step, Outputs outputs) {
-    const Task *task = evaluator->engine->blueprint.task;
+    const Task *task = evaluator->engine->spec.task;
     Error error;
     json_t *findings = json_pack("{s:s, s:I}", "split", split_info(task->setup.options, split).name,
                                  "step", (json_int_t)step);
@@ -208,7 +208,7 @@ static json_t *summarise(const Evaluation *evaluation, Split split, Outputs outp
 
 /* Before the clock starts. */
 static bool prepare(Engine *engine, Split split, Error *error) {
-    const Task *task = engine->blueprint.task;
+    const Task *task = engine->spec.task;
     return (!plan_evaluates(task, split) || engine_prepare(engine, PROGRAM_EVALUATE, error)) &&
            (!task->generates[split] || (engine_prepare(engine, PROGRAM_ENCODE, error) &&
                                         engine_prepare(engine, PROGRAM_DECODE, error)));
@@ -217,7 +217,7 @@ static bool prepare(Engine *engine, Split split, Error *error) {
 json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const char *folder,
                        Error *error) {
     Engine *engine = evaluator->engine;
-    const Task *task = engine->blueprint.task;
+    const Task *task = engine->spec.task;
     Evaluation evaluation = {.evaluator = evaluator, .engine = engine, .task = task};
     evaluation.progress = (Progress){.activity = split == SPLIT_EVAL ? "Evaluating" : "Predicting",
                                      .unit = PROGRESS_EXAMPLES,

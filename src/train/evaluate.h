@@ -11,21 +11,21 @@ typedef struct {
     const json_t *labels; /* their names, or NULL */
 } MetricInput;
 
-/* A zeroed OwnMetric is none. */
+/* A zeroed CustomMetric is none. */
 typedef struct {
     bool (*compute)(void *context, MetricInput input, json_t *scores, Error *error);
     void *context;
-} OwnMetric;
+} CustomMetric;
 
 /* Adds the metric's scores to `scores`. If it fails or differs on one host, it fails on all. */
-bool own_metric_score(OwnMetric metric, Hosts *hosts, const Task *task, Split split,
-                      Outputs outputs, json_t *scores, Error *error);
+bool score_custom_metric(CustomMetric metric, Hosts *hosts, const Task *task, Split split,
+                         Outputs outputs, json_t *scores, Error *error);
 
 /* What all evaluations of a run share. Set the first four and zero the rest. */
 typedef struct {
     Engine *engine;
     Hosts *hosts;
-    OwnMetric metric;
+    CustomMetric metric;
     bool examines; /* there is a report to show the findings in */
 
     json_t *findings; /* of the newest evaluation with labels, or NULL; the owner releases them */

@@ -148,7 +148,7 @@ static bool advance_slot(Generator *generator, size_t index, Error *error) {
     generator->busy--;
     generator->progress.done++;
     generator->progress.seconds = clock_seconds() - generator->start;
-    event_progress(generator->engine->blueprint.task->setup.listener, generator->progress);
+    event_progress(generator->engine->spec.task->setup.listener, generator->progress);
     return examples_add(&generator->finished, text, error);
 }
 
@@ -234,7 +234,7 @@ static bool generator_start(Generator *generator, Error *error) {
                generator->offered_scores) ||
               FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < slot_count(generator); i++) {
-        generator->slots[i].beams = beams_new(generator->engine->blueprint.task->search, error);
+        generator->slots[i].beams = beams_new(generator->engine->spec.task->search, error);
         ok = generator->slots[i].beams != NULL;
     }
     return ok;
@@ -258,8 +258,8 @@ static void generator_free(Generator *generator) {
 bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, size_t *steps,
                   Error *error) {
     Generator generator = {.engine = engine,
-                           .layout = engine->blueprint.generation,
-                           .slots_each = (size_t)engine->blueprint.generation.cache.slots,
+                           .layout = engine->spec.generation,
+                           .slots_each = (size_t)engine->spec.generation.cache.slots,
                            .progress = {.activity = "Generating",
                                         .unit = PROGRESS_EXAMPLES,
                                         .total = dataset->count,
@@ -267,7 +267,7 @@ bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, s
     Sampler *sampler = plan_evaluation_sampler(dataset, error);
     bool ok = sampler && generator_start(&generator, error);
     generator.start = clock_seconds();
-    event_progress(engine->blueprint.task->setup.listener, generator.progress);
+    event_progress(engine->spec.task->setup.listener, generator.progress);
     for (size_t i = 0; ok && i < sampler_updates_per_epoch(sampler); i++) {
         ok = dataset_draw(dataset, sampler_update(sampler, i), 0, &generator.run, error) &&
              generate_run(&generator, generated, error);

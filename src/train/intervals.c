@@ -9,14 +9,14 @@ static bool is_due(const Plan *plan, size_t step, const char *strategy, double i
     return string_equal(strategy, "steps") && step % schedule_steps(interval, plan->steps) == 0;
 }
 
-bool timetable_logs(const Plan *plan, size_t step) {
-    const Options *options = plan->blueprint.task->setup.options;
+bool interval_logs(const Plan *plan, size_t step) {
+    const Options *options = plan->spec.task->setup.options;
     return is_due(plan, step, options->logging_strategy, options->logging_steps) ||
            (step == 1 && options->logging_first_step);
 }
 
-bool timetable_evaluates(const Plan *plan, size_t step) {
-    const Options *options = plan->blueprint.task->setup.options;
+bool interval_evaluates(const Plan *plan, size_t step) {
+    const Options *options = plan->spec.task->setup.options;
     bool by_steps = string_equal(options->eval_strategy, "steps");
     double waited =
         (double)step / (by_steps ? 1 : (double)sampler_updates_per_epoch(plan->sampler));
@@ -25,8 +25,8 @@ bool timetable_evaluates(const Plan *plan, size_t step) {
             (by_steps && step == plan->steps));
 }
 
-bool timetable_saves(const Plan *plan, size_t step, bool is_last) {
-    const Options *options = plan->blueprint.task->setup.options;
+bool interval_saves(const Plan *plan, size_t step, bool is_last) {
+    const Options *options = plan->spec.task->setup.options;
     const char *strategy = options->save_strategy;
     return is_due(plan, step, strategy, options->save_steps) ||
            (is_last && (string_equal(strategy, "steps") || string_equal(strategy, "epoch")));

@@ -4,8 +4,8 @@
 
 #include "plan/plan.h"
 
-bool timetable_logs(const Plan *plan, size_t step);
-bool timetable_evaluates(const Plan *plan, size_t step);
-bool timetable_saves(const Plan *plan, size_t step, bool is_last);
+bool interval_logs(const Plan *plan, size_t step);
+bool interval_evaluates(const Plan *plan, size_t step);
+bool interval_saves(const Plan *plan, size_t step, bool is_last);
 
 #endif

@@ -6,31 +6,31 @@
 #include "train/updates.h"
 
 typedef struct {
-    Training *training;
+    TrainingProgress *training;
     const Updater *updater;
-    const Bulletin *bulletin;
+    const RunStatus *status;
     Listener listener;
     Totals at_last_progress;
     Totals at_last_answer; /* when an update's loss last came back */
     Totals running;        /* right after the running update was started; zeroed if none runs */
     double recent_loss;    /* smoothed, for the progress bar */
-} Journal;
+} Logger;
 
-Journal journal_open(Training *training, const Updater *updater, const Bulletin *bulletin);
+Logger log_open(TrainingProgress *training, const Updater *updater, const RunStatus *status);
 
 /* Call it whenever the updater has advanced or settled. Sends EVENT_STEP for an update that has
  * finished since: step, epoch, loss, grad_norm, learning_rate, and so far real_tokens, slots and
  * seconds. */
-void journal_follow_updates(Journal *journal, double seconds);
+void log_finished_update(Logger *logger, double seconds);
 
 /* `finished` is what the devices are known to have done. */
-void journal_show_progress(Journal *journal, Totals finished, double seconds);
+void log_progress(Logger *logger, Totals finished, double seconds);
 
 /* Each adds a row to the history. The updater must have settled. */
-bool journal_log_loss(Journal *journal, Error *error);
-bool journal_log_scores(Journal *journal, json_t *scores, Error *error);
+bool log_loss(Logger *logger, Error *error);
+bool log_scores(Logger *logger, json_t *scores, Error *error);
 
 /* The last row, which also becomes the training's results. */
-bool journal_conclude(Journal *journal, Error *error);
+bool log_summary(Logger *logger, Error *error);
 
 #endif

@@ -12,11 +12,11 @@
 #include "train/updates.h"
 
 typedef struct {
-    Training *training;
+    TrainingProgress *training;
     Updater updater;
     Evaluator *evaluator;
-    Journal journal;
-    Bulletin *bulletin;
+    Logger logger;
+    RunStatus *status;
     StallWatch watch;
     const Options *options;
     Listener listener;
@@ -68,8 +68,8 @@ static double host_wait_share(const Loop *loop) {
 }
 
 /* Brings the run's state up to date with the loop's. */
-static const Training *take_stock(Loop *loop) {
-    Training *training = loop->training;
+static const TrainingProgress *update_progress(Loop *loop) {
+    TrainingProgress *training = loop->training;
     training->totals = loop->updater.totals;
     training->epoch = (double)training->totals.steps / (double)loop->per_epoch;
     training->step_seconds = step_seconds(loop);
@@ -82,13 +82,13 @@ static const Training *take_stock(Loop *loop) {
 static bool settle(Loop *loop, Error *error) {
     bool ok = updater_settle(&loop->updater, error);
     if (ok) {
-        journal_follow_updates(&loop->journal, step_seconds(loop));
+        log_finished_update(&loop->logger, step_seconds(loop));
     }
     return ok;
 }
 
 static bool evaluate(Loop *loop, bool *is_best, Error *error) {
-    Training *training = loop->training;
+    TrainingProgress *training = loop->training;
     const Plan *plan = loop->updater.plan;
     size_t step = loop->updater.totals.steps;
     Pause pause = pause_steps(loop);
@@ -99,8 +99,8 @@ static bool evaluate(Loop *loop, bool *is_best, Error *error) {
     }
     training->last_scores = scores;
     training->evaluation_is_due = false;
-    *is_best = step > 0 && best_judge(&training->best, &plan->blueprint.task->setup, step, scores);
-    bool ok = journal_log_scores(&loop->journal, scores, error);
+    *is_best = step > 0 && best_update(&training->best, &plan->spec.task->setup, step, scores);
+    bool ok = log_scores(&loop->logger, scores, error);
     const json_t *loss = json_object_get(scores, "eval_loss");
     if (json_is_number(loss)) {
         stall_check_loss(&loop->watch, loop->updater.totals, json_number_value(loss));
@@ -110,40 +110,40 @@ static bool evaluate(Loop *loop, bool *is_best, Error *error) {
 
 static bool has_ended(const Loop *loop) {
     return loop->updater.totals.steps >= loop->updater.plan->steps || loop->is_told_to_end ||
-           best_has_lost_patience(loop->training->best, loop->options);
+           best_stops_early(loop->training->best, loop->options);
 }
 
-static bool has_company(const Loop *loop) {
+static bool has_other_hosts(const Loop *loop) {
     return devices_host_count(loop->updater.engine->devices) > 1;
 }
 
 /* Clocks and signals differ between hosts, so several act only on what they have all heard. */
-static Wishes collect_wishes(Loop *loop) {
+static Requests collect_requests(Loop *loop) {
     double now = clock_seconds();
     double interval = loop->options->save_every;
     loop->updater.own =
-        (Wishes){.save = interval > 0 && now - loop->last_save >= interval,
-                 .stop = now >= loop->limits.deadline || loop->limits.request->is_requested};
-    return has_company(loop) ? loop->updater.heard : loop->updater.own;
+        (Requests){.save = interval > 0 && now - loop->last_save >= interval,
+                   .stop = now >= loop->limits.deadline || loop->limits.request->is_requested};
+    return has_other_hosts(loop) ? loop->updater.received : loop->updater.own;
 }
 
 /* Several hosts ask each other only after a log or an evaluation, where they all wait anyway. */
 static bool hear_callbacks(Loop *loop, bool has_reported, Error *error) {
-    if (has_company(loop) && !has_reported) {
+    if (has_other_hosts(loop) && !has_reported) {
         return true;
     }
     loop->is_told_to_end = loop->limits.request->ends_training;
-    return vote_any(loop->evaluator->hosts, &loop->is_told_to_end, error) &&
+    return hosts_any(loop->evaluator->hosts, &loop->is_told_to_end, error) &&
            (!loop->is_told_to_end || settle(loop, error));
 }
 
 static bool save(Loop *loop, Stage stage, bool waits, bool *is_saved, Error *error) {
     Pause pause = pause_steps(loop);
-    bool ok = saver_save(loop->saver, take_stock(loop), stage, waits, is_saved, error);
-    loop->bulletin->saving_seconds += resume_steps(loop, pause);
+    bool ok = saver_save(loop->saver, update_progress(loop), stage, waits, is_saved, error);
+    loop->status->saving_seconds += resume_steps(loop, pause);
     if (stage != STAGE_WEIGHTS_ONLY) {
         loop->last_save = clock_seconds();
-        loop->updater.own.save = loop->updater.heard.save = false;
+        loop->updater.own.save = loop->updater.received.save = false;
     }
     return ok;
 }
@@ -157,7 +157,7 @@ static bool save_best(Loop *loop, Stage stage, Error *error) {
         return false;
     }
     best->saved_step = is_saved ? best->step : earlier;
-    return is_saved || !has_company(loop) ||
+    return is_saved || !has_other_hosts(loop) ||
            FAIL_RUN(error, "the other hosts count on that checkpoint; make room and run again");
 }
 
@@ -175,7 +175,7 @@ static bool review(Loop *loop, bool is_time_to_save, Error *error) {
     if (is_best) {
         return save_best(loop, stage, error);
     }
-    bool is_scheduled = timetable_saves(loop->updater.plan, step, has_ended(loop));
+    bool is_scheduled = interval_saves(loop->updater.plan, step, has_ended(loop));
     bool is_saved = false;
     /* Weights whose gradient is not finite are not worth going back to. */
     return !(is_scheduled || is_time_to_save) || loop->updater.totals.failures_in_a_row > 0 ||
@@ -189,24 +189,23 @@ static bool take_step(Loop *loop, Error *error) {
     if (!updater_advance(&loop->updater, error)) {
         return false;
     }
-    journal_follow_updates(&loop->journal, step_seconds(loop));
+    log_finished_update(&loop->logger, step_seconds(loop));
     size_t step = loop->updater.totals.steps;
-    bool logs = timetable_logs(loop->updater.plan, step);
-    bool is_time_to_save = collect_wishes(loop).save;
+    bool logs = interval_logs(loop->updater.plan, step);
+    bool is_time_to_save = collect_requests(loop).save;
     bool evaluates = loop->training->evaluation_is_due =
-        timetable_evaluates(loop->updater.plan, step);
+        interval_evaluates(loop->updater.plan, step);
     bool watches = stall_weights_are_due(&loop->watch, loop->updater.totals);
     bool waits = logs || evaluates || watches || is_time_to_save ||
-                 timetable_saves(loop->updater.plan, step, has_ended(loop)) || has_ended(loop);
+                 interval_saves(loop->updater.plan, step, has_ended(loop)) || has_ended(loop);
     if (waits && !settle(loop, error)) {
         return false;
     }
     if (waits || before.steps > 0) {
-        journal_show_progress(&loop->journal, waits ? loop->updater.totals : before,
-                              step_seconds(loop));
+        log_progress(&loop->logger, waits ? loop->updater.totals : before, step_seconds(loop));
     }
-    saver_poll(loop->saver, take_stock(loop));
-    return (!logs || journal_log_loss(&loop->journal, error)) &&
+    saver_poll(loop->saver, update_progress(loop));
+    return (!logs || log_loss(&loop->logger, error)) &&
            (!watches ||
             stall_check_weights(&loop->watch, loop->updater.engine, loop->updater.totals, error)) &&
            review(loop, is_time_to_save, error) && hear_callbacks(loop, logs || evaluates, error);
@@ -219,7 +218,7 @@ static bool interrupt(Loop *loop, Error *error) {
     }
     size_t step = loop->updater.totals.steps;
     saver_wait(loop->saver);
-    bool is_saved = step == 0 || (loop->saver->saved_step == step && !has_company(loop));
+    bool is_saved = step == 0 || (loop->saver->saved_step == step && !has_other_hosts(loop));
     return (is_saved || save(loop, STAGE_SAFETY, true, &is_saved, error)) &&
            (is_saved ||
             FAIL_RUN(error, "stopped after update %zu, which could not be saved", step));
@@ -240,19 +239,19 @@ static bool save_after_failure(Loop *loop, Error *error) {
 }
 
 static bool run_updates(Loop *loop, Error *error) {
-    Training *training = loop->training;
+    TrainingProgress *training = loop->training;
     bool is_best = false;
     bool ok = training->totals.steps > 0
                   ? !training->evaluation_is_due ||
                         (review(loop, false, error) && hear_callbacks(loop, true, error))
                   : !loop->options->eval_on_start || evaluate(loop, &is_best, error);
     if (ok) {
-        journal_show_progress(&loop->journal, loop->updater.totals, step_seconds(loop));
+        log_progress(&loop->logger, loop->updater.totals, step_seconds(loop));
     }
     bool stops = false;
     while (ok && !stops && !has_ended(loop)) {
         ok = take_step(loop, error);
-        stops = collect_wishes(loop).stop && !has_ended(loop);
+        stops = collect_requests(loop).stop && !has_ended(loop);
     }
     if (ok ? stops : error->kind == ERROR_STOPPED) {
         return interrupt(loop, error);
@@ -268,25 +267,25 @@ static bool run_updates(Loop *loop, Error *error) {
                    "Stopping early: the last %zu evaluations brought no better score",
                    training->best.misses);
     }
-    return ok && outcome_check(&loop->updater, error);
+    return ok && updater_check_outcome(&loop->updater, error);
 }
 
-bool loop_train(Training *training, Evaluator *evaluator, Saver *saver, Bulletin *bulletin,
+bool loop_train(TrainingProgress *training, Evaluator *evaluator, Saver *saver, RunStatus *status,
                 Limits limits, Error *error) {
     Engine *engine = evaluator->engine;
     const Plan *plan = saver->plan;
-    const TaskSetup *setup = &plan->blueprint.task->setup;
+    const TaskSetup *setup = &plan->spec.task->setup;
     Loop loop = {.training = training,
                  .updater = {.engine = engine, .plan = plan, .totals = training->totals},
                  .evaluator = evaluator,
-                 .bulletin = bulletin,
+                 .status = status,
                  .options = setup->options,
                  .listener = setup->listener,
                  .per_epoch = sampler_updates_per_epoch(plan->sampler),
                  .first_step = training->totals.steps,
                  .saver = saver,
                  .limits = limits};
-    loop.journal = journal_open(training, &loop.updater, bulletin);
+    loop.logger = log_open(training, &loop.updater, status);
     limits.request->ends_training = false;
     advice_before_training(plan);
     bool ok = saver_begin(saver, training, error) && stall_open(&loop.watch, plan, engine, error);
@@ -296,10 +295,10 @@ bool loop_train(Training *training, Evaluator *evaluator, Saver *saver, Bulletin
     loop.steps_start = running_clock(&loop) - training->step_seconds;
     loop.earlier_step_seconds = training->step_seconds;
     loop.busy_start = devices_busy_seconds(engine->devices);
-    engine->stop = has_company(&loop) ? NULL : limits.request;
+    engine->stop = has_other_hosts(&loop) ? NULL : limits.request;
     ok = ok && run_updates(&loop, error);
-    take_stock(&loop);
-    ok = ok && journal_conclude(&loop.journal, error);
+    update_progress(&loop);
+    ok = ok && log_summary(&loop.logger, error);
     engine->stop = NULL;
     saver_end(saver, training, !ok);
     stall_free(&loop.watch);
@@ -307,7 +306,7 @@ bool loop_train(Training *training, Evaluator *evaluator, Saver *saver, Bulletin
     return ok;
 }
 
-void training_free(Training *training) {
+void training_free(TrainingProgress *training) {
     json_decref(training->history);
     json_decref(training->results);
     json_decref(training->last_scores);

@@ -13,9 +13,9 @@ typedef struct {
 /* Goes on from where `training` stands, with the engine's state ready for that. A run that one of
  * the limits stops has a checkpoint, and is no failure. One whose metric fails has a checkpoint
  * too. */
-bool loop_train(Training *training, Evaluator *evaluator, Saver *saver, Bulletin *bulletin,
+bool loop_train(TrainingProgress *training, Evaluator *evaluator, Saver *saver, RunStatus *status,
                 Limits limits, Error *error);
 
-void training_free(Training *training);
+void training_free(TrainingProgress *training);
 
 #endif

@@ -16,7 +16,7 @@ static const double SAME_LOSS = 1e-5;    /* relative */
 static const float TYPICAL_WEIGHT = 0.1F;
 
 static const Parameters *parameters_of(const StallWatch *watch) {
-    return &watch->plan->blueprint.task->setup.model->parameters;
+    return &watch->plan->spec.task->setup.model->parameters;
 }
 
 static size_t size_of(const Parameters *parameters, size_t index) {
@@ -45,7 +45,7 @@ static bool read_probes(const StallWatch *watch, const Engine *engine, float *va
                         Error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < STALL_PROBES; i++) {
-        Shape shape = state_shape(&engine->blueprint, STATE_WEIGHTS, watch->probes[i]);
+        Shape shape = state_shape(&engine->spec, STATE_WEIGHTS, watch->probes[i]);
         ok = array_read(engine->state[STATE_WEIGHTS][watch->probes[i]], 0, shape, values, error);
         values += dims_product(shape.dims);
     }
@@ -96,7 +96,7 @@ static bool any_moved(const float *before, const float *after, size_t count) {
 
 static void warn(const StallWatch *watch, Totals totals, Bytes *text) {
     advice_on_stall(watch->plan, totals, text);
-    event_warning(watch->plan->blueprint.task->setup.listener, "%s", bytes_text(text));
+    event_warning(watch->plan->spec.task->setup.listener, "%s", bytes_text(text));
     bytes_free(text);
 }
 

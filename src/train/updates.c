@@ -7,10 +7,10 @@
 enum { FAILURES_TO_STOP = 10 };
 
 /* The devices add these up, and a sum of the first stays below the second. */
-enum { WISH_TO_SAVE = 1, WISH_TO_STOP = 2 * MAX_DEVICES };
+enum { REQUEST_TO_SAVE = 1, REQUEST_TO_STOP = 2 * MAX_DEVICES };
 
 const char *updater_advice(const Updater *updater) {
-    if (updater->plan->blueprint.compute == DTYPE_F16) {
+    if (updater->plan->spec.compute == DTYPE_F16) {
         return "leave out --fp16, whose range may be too small for this model, or lower "
                "--learning_rate";
     }
@@ -29,7 +29,7 @@ static void add_effort(Updater *updater) {
 
 /* Such an update only shows that the loss scale is too high, as long as it can be lowered. */
 static bool is_overflow(const Updater *updater, float loss) {
-    return updater->plan->blueprint.compute == DTYPE_F16 && isfinite(loss) &&
+    return updater->plan->spec.compute == DTYPE_F16 && isfinite(loss) &&
            updater->totals.overflows_in_a_row < SCALE_FIRST_POWER;
 }
 
@@ -49,7 +49,7 @@ static bool record(Updater *updater, float loss, float norm, Error *error) {
         return true;
     }
     if (totals->not_finite++ == 0) {
-        event_warning(updater->engine->blueprint.task->setup.listener,
+        event_warning(updater->engine->spec.task->setup.listener,
                       "the gradient of update %zu is not finite; such updates are skipped",
                       updater->running_step);
     }
@@ -61,13 +61,13 @@ static bool record(Updater *updater, float loss, float norm, Error *error) {
     return true;
 }
 
-static bool hear_wishes(Updater *updater, Error *error) {
+static bool read_requests(Updater *updater, Error *error) {
     float sum = 0;
     bool ok = devices_host_count(updater->engine->devices) == 1 ||
-              array_read(updater->running.answers[ANSWER_WISHES], 0, (Shape){DTYPE_F32, NO_DIMS},
+              array_read(updater->running.answers[ANSWER_REQUESTS], 0, (Shape){DTYPE_F32, NO_DIMS},
                          &sum, error);
-    updater->heard.save |= fmodf(sum, WISH_TO_STOP) > 0;
-    updater->heard.stop |= sum >= WISH_TO_STOP;
+    updater->received.save |= fmodf(sum, REQUEST_TO_STOP) > 0;
+    updater->received.stop |= sum >= REQUEST_TO_STOP;
     return ok;
 }
 
@@ -79,7 +79,7 @@ bool updater_settle(Updater *updater, Error *error) {
         float norm = 0;
         ok = array_read(updater->running.answers[ANSWER_LOSS], 0, scalar, &loss, error) &&
              array_read(updater->running.answers[ANSWER_NORM], 0, scalar, &norm, error) &&
-             hear_wishes(updater, error) && record(updater, loss, norm, error);
+             read_requests(updater, error) && record(updater, loss, norm, error);
     }
     pending_free(&updater->running);
     updater->running_step = 0;
@@ -107,7 +107,7 @@ static bool queue_update(Updater *updater, Feed feed, Error *error) {
         return queue(updater, PROGRAM_STEP, feed, error);
     }
     for (; feed.micro_step < micro_steps; feed.micro_step++) {
-        if (!engine_may_go_on(updater->engine, error) ||
+        if (!engine_check_stop(updater->engine, error) ||
             !queue(updater, PROGRAM_ACCUMULATE, feed, error)) {
             return false;
         }
@@ -117,15 +117,15 @@ static bool queue_update(Updater *updater, Feed feed, Error *error) {
 
 bool updater_advance(Updater *updater, Error *error) {
     const Plan *plan = updater->plan;
-    const Options *options = plan->blueprint.task->setup.options;
-    Layout layout = plan->blueprint.training;
+    const Options *options = plan->spec.task->setup.options;
+    Layout layout = plan->spec.training;
     Totals *totals = &updater->totals;
     size_t step = totals->steps;
     uint64_t key =
         dataset_epoch_key((uint64_t)options->seed, step / sampler_updates_per_epoch(plan->sampler));
     Examples *update = &updater->update;
-    if (!dataset_draw(&plan->blueprint.task->datasets[SPLIT_TRAIN],
-                      sampler_update(plan->sampler, step), key, update, error)) {
+    if (!dataset_draw(&plan->spec.task->datasets[SPLIT_TRAIN], sampler_update(plan->sampler, step),
+                      key, update, error)) {
         return false;
     }
     double weight = examples_weight(update);
@@ -136,12 +136,12 @@ bool updater_advance(Updater *updater, Error *error) {
         return true;
     }
     float settings[STEP_SETTING_COUNT];
-    optimizer_settings(&plan->blueprint.optimizer, schedule_rate(&plan->schedule, step), settings);
-    optimizer_settings(&plan->blueprint.head_optimizer, schedule_rate(&plan->head_schedule, step),
+    optimizer_settings(&plan->spec.optimizer, schedule_rate(&plan->schedule, step), settings);
+    optimizer_settings(&plan->spec.head_optimizer, schedule_rate(&plan->head_schedule, step),
                        settings + SETTINGS_OF_HEAD);
     settings[SETTING_LOSS_SCALE] = (float)(1 / weight);
-    settings[SETTING_WISHES] =
-        (float)(updater->own.save * WISH_TO_SAVE + updater->own.stop * WISH_TO_STOP);
+    settings[SETTING_REQUESTS] =
+        (float)(updater->own.save * REQUEST_TO_SAVE + updater->own.stop * REQUEST_TO_STOP);
     Feed feed = {.packing = &updater->packing, .epoch_key = key, .settings = settings};
     if (!packing_make(&updater->packing, update, layout, error) ||
         !queue_update(updater, feed, error)) {
@@ -162,8 +162,8 @@ void updater_free(Updater *updater) {
     examples_free(&updater->update);
 }
 
-bool outcome_check(const Updater *updater, Error *error) {
-    Listener listener = updater->plan->blueprint.task->setup.listener;
+bool updater_check_outcome(const Updater *updater, Error *error) {
+    Listener listener = updater->plan->spec.task->setup.listener;
     Totals totals = updater->totals;
     if (totals.not_finite > totals.applied) {
         return FAIL_RUN(error,

@@ -10,7 +10,7 @@
 /* What a host would like done after an update. All hosts hear of it at the same one. */
 typedef struct {
     bool save, stop;
-} Wishes;
+} Requests;
 
 /* Set the first three and zero the rest. */
 typedef struct {
@@ -21,8 +21,8 @@ typedef struct {
     Packing packing;
     Pending running;
     size_t running_step; /* from 1, if `running` ends an update; else 0 */
-    Wishes own;          /* to be sent with the next update */
-    Wishes heard;        /* from any host, until they are cleared */
+    Requests own;        /* to be sent with the next update */
+    Requests received;   /* from any host, until they are cleared */
 } Updater;
 
 /* What to try when gradients are not finite. */
@@ -37,6 +37,6 @@ bool updater_settle(Updater *updater, Error *error);
 void updater_free(Updater *updater);
 
 /* Fails if the model is not worth saving, and otherwise tells of the updates that were skipped. */
-bool outcome_check(const Updater *updater, Error *error);
+bool updater_check_outcome(const Updater *updater, Error *error);
 
 #endif

@@ -6,7 +6,7 @@ static void assert_changes(const char *earlier_text, const char *expected) {
     json_t *now = json_pack("{s:{}, s:{}}", "training_flags", "scoring_flags");
     require(earlier && now);
     Bytes changes = {0};
-    identity_compare(earlier, now, (Strictness){.scoring = true}, &changes);
+    fingerprint_compare(earlier, now, (Strictness){.scoring = true}, &changes);
     assert_string_equal(bytes_text(&changes), expected);
     bytes_free(&changes);
     json_decref(earlier);

@@ -9,19 +9,21 @@ static json_t *known_identity;
 
 static void use(const SavedState *state) {
     Error error;
-    FUZZ_CHECK(identity_global_batch(state->identity) > 0);
-    FUZZ_CHECK(seals_check(state->seals, fuzz_folder(), &error) || error.message[0]);
+    FUZZ_CHECK(fingerprint_global_batch(state->fingerprint) > 0);
+    FUZZ_CHECK(file_digests_check(state->digests, fuzz_folder(), &error) || error.message[0]);
     Bytes changes = {0};
-    identity_compare(state->identity, state->identity, (Strictness){.scoring = true}, &changes);
+    fingerprint_compare(state->fingerprint, state->fingerprint, (Strictness){.scoring = true},
+                        &changes);
     FUZZ_CHECK(changes.size == 0);
-    identity_compare(state->identity, known_identity, (Strictness){.scoring = true}, &changes);
+    fingerprint_compare(state->fingerprint, known_identity, (Strictness){.scoring = true},
+                        &changes);
     bytes_free(&changes);
 
     SavedState again;
     FUZZ_CHECK_WITH(state_write(state, fuzz_folder(), &error) &&
                         state_read(&again, fuzz_folder(), &error),
                     error.message);
-    FUZZ_CHECK(again.stage == state->stage && json_equal(again.identity, state->identity));
+    FUZZ_CHECK(again.stage == state->stage && json_equal(again.fingerprint, state->fingerprint));
     FUZZ_CHECK(again.training.totals.steps == state->training.totals.steps);
     FUZZ_CHECK(again.training.totals.loss_sum == state->training.totals.loss_sum);
     state_free(&again);

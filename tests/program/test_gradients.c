@@ -27,20 +27,20 @@ static void start(Comparing *comparing, const json_t *row, const char *flag) {
                              .devices = open_cpu(1)};
     TinyRun *run = &comparing->stored.run;
     Pretrained *pretrained =
-        pretrained_open(run->sources.model, run->sources.repo, (PretrainedPolicy){0}, &error);
-    Blueprint blueprint = run->plan.blueprint;
+        pretrained_open(run->files.model, run->files.repo, (PretrainedPolicy){0}, &error);
+    ProgramSpec spec = run->plan.spec;
     /* One row for all, so that every example has neighbours. */
-    bool two_streams = blueprint.training.target_length > 0;
-    blueprint.training = blueprint.evaluation =
+    bool two_streams = spec.training.target_length > 0;
+    spec.training = spec.evaluation =
         two_streams ? (Layout){1, 1, 208, 96, true, 0, 96}
-                    : (Layout){1, 1, 128, 96, true, blueprint.training.value_width, 0};
-    comparing->engine = (Engine){.devices = comparing->devices, .blueprint = blueprint};
+                    : (Layout){1, 1, 128, 96, true, spec.training.value_width, 0};
+    comparing->engine = (Engine){.devices = comparing->devices, .spec = spec};
     assert_ok(pretrained && engine_load_weights(&comparing->engine, pretrained, &error), error);
     pretrained_close(pretrained);
     assert_ok(dataset_draw(&run->task->datasets[SPLIT_TRAIN], sampler_update(run->plan.sampler, 0),
                            dataset_epoch_key((uint64_t)run->options->seed, 0), &comparing->batch,
                            &error) &&
-                  packing_make(&comparing->packing, &comparing->batch, blueprint.training, &error),
+                  packing_make(&comparing->packing, &comparing->batch, spec.training, &error),
               error);
     assert_int_equal(comparing->packing.micro_steps, 1);
 }
@@ -87,8 +87,7 @@ static const float *read_sum(const Comparing *comparing, size_t index) {
     Error error;
     static float values[MAX_VALUES];
     assert_ok(array_read(comparing->engine.state[STATE_SUMS][index], 0,
-                         state_shape(&comparing->engine.blueprint, STATE_SUMS, index), values,
-                         &error),
+                         state_shape(&comparing->engine.spec, STATE_SUMS, index), values, &error),
               error);
     return values;
 }
@@ -96,14 +95,14 @@ static const float *read_sum(const Comparing *comparing, size_t index) {
 static void check_loss(Comparing *comparing, const char *name, double tolerance) {
     Pending pending = run_program(comparing, PROGRAM_ACCUMULATE);
     check_agrees(comparing, name,
-                 read_sum(comparing, state_count(&comparing->engine.blueprint, STATE_SUMS) - 1),
+                 read_sum(comparing, state_count(&comparing->engine.spec, STATE_SUMS) - 1),
                  tolerance);
     pending_free(&pending);
 }
 
 static void check_gradients(Comparing *comparing, double tolerance) {
     check_loss(comparing, "loss", tolerance);
-    const Model *model = comparing->stored.run.sources.model;
+    const Model *model = comparing->stored.run.files.model;
     for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
         char name[256];
         snprintf(name, sizeof name, "gradient/%s", parameters_at(&model->parameters, i)->name);

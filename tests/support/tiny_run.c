@@ -23,7 +23,7 @@ TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *cons
                   options_check(run.options, kind->name, (Listener){0}, &error),
               error);
     TaskSetup setup = {.options = run.options, .wanted = {true, true, false}};
-    assert_ok(sources_open(&run.sources, kind, &setup, &error), error);
+    assert_ok(model_files_open(&run.files, kind, &setup, &error), error);
     run.task = task_new(kind, setup, &error);
     assert_ok(run.task && task_load(run.task, &error) &&
                   plan_make(&run.plan, run.task, hardware, &error),
@@ -34,6 +34,6 @@ TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *cons
 void tiny_run_close(TinyRun *run) {
     plan_free(&run->plan);
     task_free(run->task);
-    sources_close(&run->sources);
+    model_files_close(&run->files);
     options_free(run->options);
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     Options *options;
-    Sources sources;
+    ModelFiles files;
     Task *task;
     Plan plan;
 } TinyRun;

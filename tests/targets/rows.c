@@ -46,7 +46,7 @@ TinyRun row_open(const ProgramRow *row, Platform platform, int devices) {
     assert_ok(task, error);
     Hardware hardware = {.platform = platform, .count = (size_t)devices, .has_bf16 = true};
     TinyRun run = tiny_run_open(task, row->family, row->flags, hardware);
-    ModelConfig *config = &run.sources.model->config;
+    ModelConfig *config = &run.files.model->config;
     config->dropout = config->attention_dropout = config->token_dropout = config->sequence_dropout =
         0.1;
     return run;

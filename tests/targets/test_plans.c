@@ -34,7 +34,7 @@ static json_t *plan(const TargetCell *cell, json_t *changes, const char *const *
                   options_set(options, "json", "true", &error) &&
                   options_parse(options, count, flags, &error) &&
                   options_check(options, "ner", (Listener){0}, &error) &&
-                  query_plan(&NER_TASK, options, (Listener){0}, out, &error),
+                  command_plan(&NER_TASK, options, (Listener){0}, out, &error),
               error);
     rewind(out);
     json_t *answer = json_loadf(out, 0, NULL);

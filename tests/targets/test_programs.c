@@ -18,11 +18,10 @@ static const struct {
     {H100, CUDA, "h100", true},
 };
 
-static int64_t replaced_bytes(const Blueprint *blueprint, ProgramKind kind) {
+static int64_t replaced_bytes(const ProgramSpec *spec, ProgramKind kind) {
     int64_t bytes = 0;
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
-        bytes +=
-            SIGNATURES[kind].access[group] == ACCESS_REPLACE ? state_bytes(blueprint, group) : 0;
+        bytes += SIGNATURES[kind].access[group] == ACCESS_REPLACE ? state_bytes(spec, group) : 0;
     }
     return bytes;
 }
@@ -43,16 +42,16 @@ static void check_text(const char *text, ProgramKind kind, const ProgramRow *row
     }
 }
 
-static void check_program(const TargetCell *cell, const Blueprint *blueprint, ProgramKind kind) {
+static void check_program(const TargetCell *cell, const ProgramSpec *spec, ProgramKind kind) {
     Error error;
     ProgramSource source;
     ProgramCost cost;
-    assert_ok(programs_write(blueprint, kind, &source, &error), error);
+    assert_ok(build_program(spec, kind, &source, &error), error);
     check_text(source.text.data, kind, cell->row, topology_device_count(cell->topology));
     if (!topology_compile(cell->topology, &source.text, &cost, &error)) {
         fail_test(__FILE__, __LINE__, "%s: %s", SIGNATURES[kind].name, error.message);
     }
-    assert_true(cost.donated >= replaced_bytes(blueprint, kind));
+    assert_true(cost.donated >= replaced_bytes(spec, kind));
     assert_int_equal(cost.donated > 0, kind != PROGRAM_EVALUATE);
     bytes_free(&source.text);
 }
@@ -63,9 +62,9 @@ static void compiles(void **state) {
     TinyRun run = row_open(cell->row, topology_platform(cell->topology), devices);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
         bool wanted = !SIGNATURES[kind].takes_integers || run.task->kind->head == HEAD_SEQ2SEQ;
-        assert_int_equal(program_devices(&run.plan.blueprint, kind), wanted ? devices : 0);
+        assert_int_equal(program_devices(&run.plan.spec, kind), wanted ? devices : 0);
         if (wanted) {
-            check_program(cell, &run.plan.blueprint, kind);
+            check_program(cell, &run.plan.spec, kind);
         }
     }
     tiny_run_close(&run);

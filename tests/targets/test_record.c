@@ -15,9 +15,9 @@ static void describe_row(const ProgramRow *row, Bytes *record) {
     TinyRun run = row_open(row, PLATFORM_TPU, 8);
     Hash hash = hash_start(HASH_XXH3);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
-        if (program_devices(&run.plan.blueprint, kind) > 0) {
+        if (program_devices(&run.plan.spec, kind) > 0) {
             ProgramSource source;
-            assert_ok(programs_write(&run.plan.blueprint, kind, &source, &error), error);
+            assert_ok(build_program(&run.plan.spec, kind, &source, &error), error);
             hash_add(&hash, source.text.data, source.text.size);
             bytes_free(&source.text);
         }

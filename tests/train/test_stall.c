@@ -64,7 +64,7 @@ static void only_a_loss_that_should_have_moved_is_reported_once(void **state) {
 }
 
 static void fill_weights(Engine *engine, float value) {
-    const Parameters *parameters = &engine->blueprint.task->setup.model->parameters;
+    const Parameters *parameters = &engine->spec.task->setup.model->parameters;
     size_t size = parameters_largest_size(parameters);
     float *values = calloc(size, sizeof *values);
     require(values);
@@ -75,8 +75,8 @@ static void fill_weights(Engine *engine, float value) {
         Error error;
         Array **weight = &engine->state[STATE_WEIGHTS][i];
         array_free(*weight);
-        *weight = array_replicate(
-            engine->devices, state_shape(&engine->blueprint, STATE_WEIGHTS, i), values, &error);
+        *weight = array_replicate(engine->devices, state_shape(&engine->spec, STATE_WEIGHTS, i),
+                                  values, &error);
         assert_ok(*weight, error);
     }
     free(values);
@@ -89,9 +89,8 @@ static void weights_that_stop_late_are_reported_once(void **state) {
     TinyRun run = open_run((const char *[]){"--max_steps=1000", NULL});
     run.task->setup.listener = recording_listener(&said);
     Devices *devices = open_cpu(1);
-    Engine engine = {.devices = devices, .blueprint = run.plan.blueprint};
-    engine.state[STATE_WEIGHTS] =
-        calloc(state_count(&engine.blueprint, STATE_WEIGHTS), sizeof(Array *));
+    Engine engine = {.devices = devices, .spec = run.plan.spec};
+    engine.state[STATE_WEIGHTS] = calloc(state_count(&engine.spec, STATE_WEIGHTS), sizeof(Array *));
     require(engine.state[STATE_WEIGHTS]);
     fill_weights(&engine, 0);
     StallWatch watch;
