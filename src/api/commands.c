@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/audience.h"
 #include "api/callbacks.h"
+#include "api/listeners.h"
 #include "base/json.h"
 #include "base/strings.h"
 #include "device/cache.h"
@@ -17,7 +17,7 @@ typedef struct {
     packtrain_job *job;
     /* A copy, as checking completes some flags from others, which must not carry over. */
     Options options;
-    Audience audience;
+    Listeners listeners;
     Listener listener;
     const TaskKind *task;
 } Command;
@@ -26,7 +26,7 @@ static void command_open(Command *command, packtrain_job *job) {
     job_begin(job);
     *command = (Command){.job = job, .options = *job->options};
     command->options.strings = (Arena){0};
-    command->listener = audience_open(&command->audience, job);
+    command->listener = listeners_open(&command->listeners, job);
     quiet_stderr_disable(string_equal(job->options->log_level, "debug") ||
                          string_equal(job->options->log_level, "detail"));
     stop_watch(&job->stop);
@@ -36,7 +36,7 @@ static packtrain_status command_close(Command *command, bool ok) {
     stop_watch(NULL);
     command->job->stop.is_requested = false;
     cache_choose_root(NULL);
-    audience_close(&command->audience);
+    listeners_close(&command->listeners);
     arena_free(&command->options.strings);
     return job_conclude(command->job, ok);
 }
@@ -83,7 +83,7 @@ static packtrain_status run(packtrain_job *job, const Narrowing *narrowing) {
     bool ok = (results || FAIL_MEMORY(error)) &&
               (!narrowing || options_narrow(options, *narrowing, error)) &&
               find_task_and_check(&command) &&
-              audience_add_dossier(&command.audience, options, error) &&
+              listeners_add_run_files(&command.listeners, options, error) &&
               run_task(command.task, options, caller, results, error);
     bool is_kept = keep_results(job, results, options->output_dir);
     return command_close(&command, ok && (is_kept || FAIL_MEMORY(error)));

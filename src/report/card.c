@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/sizes.h"
 #include "base/strings.h"
-#include "report/facts.h"
+#include "report/event_values.h"
 #include "report/markup.h"
 
 enum { MOST_LABELS = 100 };
@@ -16,7 +16,7 @@ enum { MOST_LABELS = 100 };
 static json_t *read_seq2seq_settings(const json_t *state) {
     Error ignored;
     Path path;
-    json_t *config = path_format(&path, &ignored, "%s/config.json", fact_text(state, "output_dir"))
+    json_t *config = path_format(&path, &ignored, "%s/config.json", value_text(state, "output_dir"))
                          ? json_read_object(path.text, &ignored)
                          : NULL;
     json_t *settings = json_incref(json_object_get(config, "packtrain_seq2seq"));
@@ -25,15 +25,15 @@ static json_t *read_seq2seq_settings(const json_t *state) {
 }
 
 static const char *pipeline_of(const json_t *state, const json_t *seq2seq) {
-    const char *task = fact_text(state, "task");
+    const char *task = value_text(state, "task");
     if (!string_equal(task, "seq2seq")) {
         return string_equal(task, "ner")   ? "token-classification"
                : string_equal(task, "mlm") ? "fill-mask"
                                            : "text-classification";
     }
-    const char *prefix = fact_text(seq2seq, "source_prefix");
-    const char *column = fact_text(seq2seq, "target_column");
-    if (fact_text(seq2seq, "target_lang") || (prefix && string_starts_with(prefix, "translate"))) {
+    const char *prefix = value_text(seq2seq, "source_prefix");
+    const char *column = value_text(seq2seq, "target_column");
+    if (value_text(seq2seq, "target_lang") || (prefix && string_starts_with(prefix, "translate"))) {
         return "translation";
     }
     return (prefix && string_starts_with(prefix, "summar")) || (column && strstr(column, "summar"))
@@ -50,8 +50,8 @@ static bool is_hub_word(const char *name) {
 
 static void write_front_matter(const json_t *state, const char *pipeline, Bytes *out) {
     bytes_printf(out, "---\nlibrary_name: transformers\npipeline_tag: %s\n", pipeline);
-    if (is_hub_word(fact_text(state, "base_model"))) {
-        bytes_printf(out, "base_model: \"%s\"\n", fact_text(state, "base_model"));
+    if (is_hub_word(value_text(state, "base_model"))) {
+        bytes_printf(out, "base_model: \"%s\"\n", value_text(state, "base_model"));
     }
     bytes_printf(out, "tags:\n- packtrain\n");
     json_t *results = json_object_get(state, "results");
@@ -59,7 +59,7 @@ static void write_front_matter(const json_t *state, const char *pipeline, Bytes 
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (results, key, value) {
-        const char *name = facts_score_name(results, key, "eval");
+        const char *name = values_score_name(results, key, "eval");
         if (is_hub_word(name) && !string_equal(name, "loss") && !string_equal(name, "gen_len")) {
             bytes_printf(out, "%s- \"%s\"\n", heading, name);
             heading = "";
@@ -70,13 +70,13 @@ static void write_front_matter(const json_t *state, const char *pipeline, Bytes 
 
 static void write_summary(const json_t *state, Bytes *out) {
     Bytes name = {0};
-    facts_folder_name(&name, state);
+    values_folder_name(&name, state);
     bytes_printf(out, "# ");
     markup_markdown(out, bytes_text(&name));
     bytes_free(&name);
-    bytes_printf(out, "\n\n%s, trained with packtrain from ", facts_task_title(state));
-    const char *base = fact_text(state, "base_model");
-    const char *model = fact_text(json_object_get(state, "flags"), "model_name_or_path");
+    bytes_printf(out, "\n\n%s, trained with packtrain from ", values_task_title(state));
+    const char *base = value_text(state, "base_model");
+    const char *model = value_text(json_object_get(state, "flags"), "model_name_or_path");
     if (is_hub_word(base)) {
         bytes_printf(out, "[");
         markup_markdown(out, base);
@@ -86,10 +86,10 @@ static void write_summary(const json_t *state, Bytes *out) {
         markup_markdown(out, model);
     }
     bytes_printf(out, ".\n");
-    double step = fact_number(state, "step");
-    if (step < fact_number(state, "steps")) {
+    double step = value_number(state, "step");
+    if (step < value_number(state, "steps")) {
         bytes_printf(out, "Training stopped after update %s of %s.\n", figure_count(step).text,
-                     figure_count(fact_number(state, "steps")).text);
+                     figure_count(value_number(state, "steps")).text);
     }
 }
 
@@ -99,7 +99,7 @@ static void write_scores(const json_t *state, const char *split, const char *tit
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (results, key, value) {
-        const char *name = facts_score_name(results, key, split);
+        const char *name = values_score_name(results, key, split);
         if (!name) {
             continue;
         }
@@ -109,7 +109,7 @@ static void write_scores(const json_t *state, const char *split, const char *tit
         }
         bytes_printf(out, "| ");
         markup_markdown(out, name);
-        bytes_printf(out, " | %s |\n", figure_of(fact_number(results, key)).text);
+        bytes_printf(out, " | %s |\n", figure_of(value_number(results, key)).text);
     }
 }
 
@@ -124,22 +124,22 @@ static void write_label_scores(const json_t *state, Bytes *out) {
     bytes_printf(out,
                  "\n## %s scores per label\n\n| Label | Precision | Recall | F1 | Support |\n"
                  "|---|--:|--:|--:|--:|\n",
-                 string_equal(fact_text(findings, "split"), "predict") ? "Test" : "Validation");
+                 string_equal(value_text(findings, "split"), "predict") ? "Test" : "Validation");
     for (size_t i = 0; i < json_array_size(labels); i++) {
         const json_t *row = json_array_get(labels, i);
         bytes_printf(out, "| ");
-        markup_markdown(out, fact_text(row, "label"));
-        bytes_printf(out, " | %s | %s | %s | %s |\n", figure_of(fact_number(row, "precision")).text,
-                     figure_of(fact_number(row, "recall")).text,
-                     figure_of(fact_number(row, "f1")).text,
-                     figure_count(fact_number(row, "support")).text);
+        markup_markdown(out, value_text(row, "label"));
+        bytes_printf(
+            out, " | %s | %s | %s | %s |\n", figure_of(value_number(row, "precision")).text,
+            figure_of(value_number(row, "recall")).text, figure_of(value_number(row, "f1")).text,
+            figure_count(value_number(row, "support")).text);
     }
 }
 
 static void write_labels(const json_t *state, Bytes *out) {
     const json_t *labels = json_object_get(state, "labels");
     size_t count = json_array_size(labels);
-    if (count == 0 || string_equal(fact_text(state, "problem_type"), "regression")) {
+    if (count == 0 || string_equal(value_text(state, "problem_type"), "regression")) {
         return;
     }
     bytes_printf(out, "\n## Labels\n\nIn the order of the model's outputs: ");
@@ -165,19 +165,19 @@ static void write_python_string(const char *text, Bytes *out) {
 static void write_generation(const json_t *seq2seq, Bytes *out) {
     bytes_printf(out, "tokenizer = AutoTokenizer.from_pretrained(name)\n"
                       "model = AutoModelForSeq2SeqLM.from_pretrained(name)\nprefix = ");
-    write_python_string(fact_text(seq2seq, "source_prefix"), out);
+    write_python_string(value_text(seq2seq, "source_prefix"), out);
     bytes_printf(out, "\ninputs = tokenizer(prefix + \"Your text.\", return_tensors=\"pt\")\n"
                       "output = model.generate(**inputs)\n"
                       "print(tokenizer.decode(output[0], skip_special_tokens=True))\n");
 }
 
 static void write_usage(const json_t *state, const json_t *seq2seq, Bytes *out) {
-    const char *task = fact_text(state, "task");
-    const char *problem = fact_text(state, "problem_type");
+    const char *task = value_text(state, "task");
+    const char *problem = value_text(state, "problem_type");
     bool generates = string_equal(task, "seq2seq");
     bytes_printf(out, "\n## Use\n\n```python\nfrom transformers import %s\n\nname = ",
                  generates ? "AutoModelForSeq2SeqLM, AutoTokenizer" : "pipeline");
-    write_python_string(fact_text(state, "output_dir"), out);
+    write_python_string(value_text(state, "output_dir"), out);
     bytes_printf(out, "  # this folder, or its name on the hub\n");
     if (generates) {
         write_generation(seq2seq, out);
@@ -192,7 +192,7 @@ static void write_usage(const json_t *state, const json_t *seq2seq, Bytes *out) 
     }
     bytes_printf(out, "```\n\nOr, for a file of examples:\n\n```bash\n"
                       "packtrain predict --model_name_or_path ");
-    markup_shell(out, fact_text(state, "output_dir"));
+    markup_shell(out, value_text(state, "output_dir"));
     bytes_printf(out, " --test_file FILE --output_dir predictions\n```\n");
 }
 
@@ -205,19 +205,19 @@ static void write_count(const char *name, double count, Bytes *out) {
 static void write_training(const json_t *state, Bytes *out) {
     const json_t *samples = json_object_get(state, "samples");
     bytes_printf(out, "\n## Training\n\n| Of the run | Count |\n|---|--:|\n");
-    write_count("Training examples", fact_number(samples, "train"), out);
-    write_count("Validation examples", fact_number(samples, "eval"), out);
-    write_count("Test examples", fact_number(samples, "predict"), out);
-    write_count("Examples in an update", fact_number(state, "global_batch"), out);
-    write_count("Updates", fact_number(state, "step"), out);
-    write_count("Best update", fact_number(state, "best_step"), out);
+    write_count("Training examples", value_number(samples, "train"), out);
+    write_count("Validation examples", value_number(samples, "eval"), out);
+    write_count("Test examples", value_number(samples, "predict"), out);
+    write_count("Examples in an update", value_number(state, "global_batch"), out);
+    write_count("Updates", value_number(state, "step"), out);
+    write_count("Best update", value_number(state, "best_step"), out);
     bytes_printf(out,
                  "\nIt ran on %s x %s in %s, with packtrain " PACKTRAIN_VERSION ":\n\n```bash\n",
-                 figure_count(fact_number(state, "devices")).text, fact_text(state, "platform"),
-                 fact_text(state, "compute"));
-    facts_command(out, state);
+                 figure_count(value_number(state, "devices")).text, value_text(state, "platform"),
+                 value_text(state, "compute"));
+    values_command(out, state);
     bytes_printf(out, "\n```\n");
-    if (facts_use_memory(state)) {
+    if (values_use_memory(state)) {
         bytes_printf(out, "\nThe data was passed from Python; the file names stand for it.\n");
     }
 }

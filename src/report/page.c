@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/strings.h"
-#include "report/facts.h"
+#include "report/event_values.h"
 #include "report/markup.h"
 
 enum { RELOAD_SECONDS = 15, MOST_TILES = 12 };
@@ -12,12 +12,12 @@ enum { RELOAD_SECONDS = 15, MOST_TILES = 12 };
 #define DOT " &middot; "
 
 bool page_is_live(const Page *page) {
-    const char *stage = fact_text(page->state, "stage");
+    const char *stage = value_text(page->state, "stage");
     return string_equal(stage, "started") || string_equal(stage, "running");
 }
 
 double page_step(const Page *page) {
-    return fmax(fact_number(page->state, "step"), page->trace->step);
+    return fmax(value_number(page->state, "step"), page->curves->step);
 }
 
 void page_text(Bytes *out, const char *text) {
@@ -42,14 +42,14 @@ static void write_head(const Page *page, const char *title, Bytes *out) {
 }
 
 static void write_progress(const Page *page, Bytes *out) {
-    const Trace *trace = page->trace;
+    const Curves *curves = page->curves;
     double step = page_step(page);
-    double steps = fact_number(page->state, "steps");
-    double first = fact_number(page->state, "first_step");
-    double best = fact_number(page->state, "best_step");
+    double steps = value_number(page->state, "steps");
+    double first = value_number(page->state, "first_step");
+    double best = value_number(page->state, "best_step");
     bytes_printf(out, "<p>Update %s of %s", figure_count(step).text, figure_count(steps).text);
-    if (trace->epoch > 0) {
-        bytes_printf(out, DOT "epoch %g", round(100 * trace->epoch) / 100);
+    if (curves->epoch > 0) {
+        bytes_printf(out, DOT "epoch %g", round(100 * curves->epoch) / 100);
     }
     if (first > 0) {
         bytes_printf(out, DOT "resumed after update %s", figure_count(first).text);
@@ -57,12 +57,12 @@ static void write_progress(const Page *page, Bytes *out) {
     if (best > 0) {
         bytes_printf(out, DOT "best at update %s", figure_count(best).text);
     }
-    if (page_is_live(page) && trace->step > 0 && step < steps) {
+    if (page_is_live(page) && curves->step > 0 && step < steps) {
         bytes_printf(out, DOT "about %s of training left",
-                     figure_duration(trace->seconds / trace->step * (steps - step)).text);
+                     figure_duration(curves->seconds / curves->step * (steps - step)).text);
     }
     bytes_printf(out, "</p>");
-    if (steps > 0 && !string_equal(fact_text(page->state, "stage"), "finished")) {
+    if (steps > 0 && !string_equal(value_text(page->state, "stage"), "finished")) {
         bytes_printf(out, "<div class=\"bar\"><i style=\"width:%.1f%%\"></i></div>",
                      100 * step / steps);
     }
@@ -70,26 +70,26 @@ static void write_progress(const Page *page, Bytes *out) {
 
 static void write_header(const Page *page, const char *title, Bytes *out) {
     const json_t *state = page->state;
-    const char *stage = page_is_live(page) ? "running" : fact_text(state, "stage");
+    const char *stage = page_is_live(page) ? "running" : value_text(state, "stage");
     bytes_printf(out, "<header><h1>");
     page_text(out, title);
     bytes_printf(out, "</h1><span class=\"stage %s\">%s</span><p>%s", stage, stage,
-                 facts_task_title(state));
-    if (fact_text(state, "model")) {
+                 values_task_title(state));
+    if (value_text(state, "model")) {
         bytes_printf(out, DOT);
-        page_text(out, fact_text(state, "model"));
+        page_text(out, value_text(state, "model"));
     }
-    bytes_printf(out, DOT "%s &times; ", figure_count(fact_number(state, "devices")).text);
-    markup_html(out, fact_text(state, "platform"));
+    bytes_printf(out, DOT "%s &times; ", figure_count(value_number(state, "devices")).text);
+    markup_html(out, value_text(state, "platform"));
     bytes_printf(out, ", ");
-    markup_html(out, fact_text(state, "compute"));
+    markup_html(out, value_text(state, "compute"));
     bytes_printf(out, "</p>");
-    if (fact_holds(state, "trains")) {
+    if (value_is_true(state, "trains")) {
         write_progress(page, out);
     }
-    if (fact_text(state, "error")) {
+    if (value_text(state, "error")) {
         bytes_printf(out, "<p class=\"notice %s\">", stage);
-        page_text(out, fact_text(state, "error"));
+        page_text(out, value_text(state, "error"));
         bytes_printf(out, "</p>");
     }
     bytes_printf(out, "</header>\n");
@@ -111,9 +111,9 @@ static void write_scores(json_t *row, const char *split, const char *remark, Byt
     json_t *value = NULL;
     int count = 0;
     json_object_foreach (row, key, value) {
-        const char *name = facts_score_name(row, key, split);
+        const char *name = values_score_name(row, key, split);
         if (name && count++ < MOST_TILES) {
-            write_tile(name, figure_of(fact_number(row, key)), remark, out);
+            write_tile(name, figure_of(value_number(row, key)), remark, out);
         }
     }
 }
@@ -135,12 +135,12 @@ static void write_headlines(const Page *page, Bytes *out) {
         json_t *row = newest_evaluation(json_object_get(page->state, "history"));
         char remark[80];
         snprintf(remark, sizeof remark, "validation at %s",
-                 figure_count(fact_number(row, "step")).text);
+                 figure_count(value_number(row, "step")).text);
         write_scores(row, "eval", remark, out);
     }
-    const Trace *trace = page->trace;
-    if (trace->count > 0) {
-        double loss = trace_mean(trace, CURVE_LOSS, trace->count - 1, trace->count / 20);
+    const Curves *curves = page->curves;
+    if (curves->count > 0) {
+        double loss = curves_mean(curves, CURVE_LOSS, curves->count - 1, curves->count / 20);
         write_tile("loss", figure_of(loss), "training, recent", out);
     }
     bytes_printf(out, "</section>\n<section class=\"tiles\">");
@@ -157,10 +157,10 @@ static void write_times(const Page *page, Bytes *out) {
     double times[COUNT_OF(PARTS)];
     double known = 0;
     for (size_t i = 0; i < OTHER; i++) {
-        times[i] = fmax(fact_number(seconds, PARTS[i]), i == 0 ? page->trace->seconds : 0);
+        times[i] = fmax(value_number(seconds, PARTS[i]), i == 0 ? page->curves->seconds : 0);
         known += times[i];
     }
-    double total = fmax(fact_number(seconds, "total") + page->age, known);
+    double total = fmax(value_number(seconds, "total") + page->age, known);
     times[OTHER] = total - known;
     bytes_printf(out,
                  "<div class=\"card\"><h3>Where the time went <small>%s</small></h3>"
@@ -193,15 +193,15 @@ static void write_sizes(const Page *page, Bytes *out) {
     const json_t *state = page->state;
     const json_t *samples = json_object_get(state, "samples");
     bytes_printf(out, "<div class=\"card\"><h3>Data and speed</h3><table>");
-    write_count("Training examples", fact_number(samples, "train"), "", out);
-    write_count("Validation examples", fact_number(samples, "eval"), "", out);
-    write_count("Test examples", fact_number(samples, "predict"), "", out);
-    if (fact_holds(state, "trains")) {
-        double tokens = fmax(fact_number(state, "real_tokens"), page->trace->tokens);
-        double slots = fmax(fact_number(state, "slots"), page->trace->slots);
-        double seconds =
-            fmax(fact_number(json_object_get(state, "seconds"), "training"), page->trace->seconds);
-        write_count("Examples in an update", fact_number(state, "global_batch"), "", out);
+    write_count("Training examples", value_number(samples, "train"), "", out);
+    write_count("Validation examples", value_number(samples, "eval"), "", out);
+    write_count("Test examples", value_number(samples, "predict"), "", out);
+    if (value_is_true(state, "trains")) {
+        double tokens = fmax(value_number(state, "real_tokens"), page->curves->tokens);
+        double slots = fmax(value_number(state, "slots"), page->curves->slots);
+        double seconds = fmax(value_number(json_object_get(state, "seconds"), "training"),
+                              page->curves->seconds);
+        write_count("Examples in an update", value_number(state, "global_batch"), "", out);
         write_count("Tokens trained on", tokens, "", out);
         write_count("Tokens a second", tokens / seconds, "", out);
         write_count("Slots with real tokens", 100 * tokens / slots, "%", out);
@@ -211,11 +211,11 @@ static void write_sizes(const Page *page, Bytes *out) {
 
 static void write_flags(const Page *page, Bytes *out) {
     Bytes command = {0};
-    facts_command(&command, page->state);
+    values_command(&command, page->state);
     bytes_printf(out, "<h2>Flags</h2><pre class=\"card\">");
     markup_html(out, bytes_text(&command));
     bytes_printf(out, "</pre>\n");
-    if (facts_use_memory(page->state)) {
+    if (values_use_memory(page->state)) {
         bytes_printf(out, "<p>The data was passed from Python; the file names stand for it.</p>\n");
     }
     out->failed |= command.failed;
@@ -234,7 +234,7 @@ static void write_footer(Bytes *out) {
 
 void page_write(const Page *page, Bytes *out) {
     Bytes folder = {0};
-    facts_folder_name(&folder, page->state);
+    values_folder_name(&folder, page->state);
     const char *title = page->title ? page->title : bytes_text(&folder);
     write_head(page, title, out);
     bytes_printf(out, "<body><main>");

@@ -3,16 +3,16 @@
 #define PACKTRAIN_REPORT_PAGE_H
 
 #include "base/bytes.h"
-#include "report/trace.h"
+#include "report/curves.h"
 
 /* By this, in its first lines, a report is known as ours. */
 #define PAGE_MARK "<meta name=\"generator\" content=\"packtrain\">"
 
 typedef struct {
-    json_t *state;      /* of the last EVENT_STATE */
-    const Trace *trace; /* which may be ahead of it */
-    const char *title;  /* NULL for the folder's name */
-    double age;         /* of the state, in seconds */
+    json_t *state;        /* of the last EVENT_STATE */
+    const Curves *curves; /* which may be ahead of it */
+    const char *title;    /* NULL for the folder's name */
+    double age;           /* of the state, in seconds */
 } Page;
 
 void page_write(const Page *page, Bytes *out);

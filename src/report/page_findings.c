@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/strings.h"
-#include "report/facts.h"
+#include "report/event_values.h"
 #include "report/markup.h"
 #include "report/page.h"
 
@@ -15,15 +15,15 @@ static void write_labels(const json_t *labels, Bytes *out) {
                       "</thead><tbody>\n");
     for (size_t i = 0; i < json_array_size(labels); i++) {
         const json_t *row = json_array_get(labels, i);
-        double f1 = fact_number(row, "f1");
+        double f1 = value_number(row, "f1");
         bytes_printf(out, "<tr><th>");
-        page_text(out, fact_text(row, "label"));
+        page_text(out, value_text(row, "label"));
         bytes_printf(out,
                      "</th><td>%s</td><td>%s</td><td>%s</td><td class=\"meter\"><div class=\"bar\">"
                      "<i style=\"width:%.0f%%\"></i></div></td><td>%s</td></tr>\n",
-                     figure_of(fact_number(row, "precision")).text,
-                     figure_of(fact_number(row, "recall")).text, figure_of(f1).text,
-                     100 * fmax(f1, 0), figure_count(fact_number(row, "support")).text);
+                     figure_of(value_number(row, "precision")).text,
+                     figure_of(value_number(row, "recall")).text, figure_of(f1).text,
+                     100 * fmax(f1, 0), figure_count(value_number(row, "support")).text);
     }
     bytes_printf(out, "</tbody></table></div></div>\n");
 }
@@ -82,7 +82,7 @@ static void write_answer(const json_t *example, const char *key, Bytes *out) {
     if (json_is_real(value)) {
         bytes_printf(&text, "%s", figure_of(json_real_value(value)).text);
     } else {
-        facts_value_text(&text, value);
+        value_append_text(&text, value);
     }
     bytes_printf(out, "<td class=\"%s\" dir=\"auto\">", key);
     markup_html(out, json_is_string(value) ? json_string_value(value) : bytes_text(&text));
@@ -102,12 +102,12 @@ static void write_worst(const json_t *worst, bool has_rows, Bytes *out) {
         bool is_right =
             json_equal(json_object_get(example, "expected"), json_object_get(example, "predicted"));
         bytes_printf(out, "<tr%s><td class=\"line\">%s</td>", is_right ? " class=\"right\"" : "",
-                     figure_count(fact_number(example, "line") - has_rows).text);
+                     figure_count(value_number(example, "line") - has_rows).text);
         write_answer(example, "text", out);
         write_answer(example, "expected", out);
         write_answer(example, "predicted", out);
         bytes_printf(out, "<td class=\"loss\">%s</td></tr>\n",
-                     figure_of(fact_number(example, "loss")).text);
+                     figure_of(value_number(example, "loss")).text);
     }
     bytes_printf(out, "</tbody></table></div>\n");
 }
@@ -120,11 +120,11 @@ void page_findings(const Page *page, Bytes *out) {
     if (json_array_size(labels) == 0 && !confusion && json_array_size(worst) == 0) {
         return;
     }
-    bool is_test = string_equal(fact_text(findings, "split"), "predict");
+    bool is_test = string_equal(value_text(findings, "split"), "predict");
     bytes_printf(out, "<h2>%s", is_test ? "Test" : "Validation");
-    if (fact_number(findings, "step") > 0) {
+    if (value_number(findings, "step") > 0) {
         bytes_printf(out, " <small>at update %s</small>",
-                     figure_count(fact_number(findings, "step")).text);
+                     figure_count(value_number(findings, "step")).text);
     }
     bytes_printf(out, "</h2><section class=\"pair\">");
     if (json_array_size(labels) > 0) {
@@ -134,7 +134,7 @@ void page_findings(const Page *page, Bytes *out) {
         write_confusion(confusion, out);
     }
     if (json_array_size(worst) > 0) {
-        write_worst(worst, facts_split_is_in_memory(page->state, is_test), out);
+        write_worst(worst, values_split_is_in_memory(page->state, is_test), out);
     }
     bytes_printf(out, "</section>\n");
 }

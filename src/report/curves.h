@@ -1,12 +1,12 @@
 /* Private to src/report: a run's curves in bounded memory. Neighbouring updates share a span, and
- * spans grow as the run does. A zeroed Trace is empty. */
-#ifndef PACKTRAIN_REPORT_TRACE_H
-#define PACKTRAIN_REPORT_TRACE_H
+ * spans grow as the run does. Zeroed Curves are empty. */
+#ifndef PACKTRAIN_REPORT_CURVES_H
+#define PACKTRAIN_REPORT_CURVES_H
 
 #include <jansson.h>
 #include <stdbool.h>
 
-enum { TRACE_CAPACITY = 400 };
+enum { CURVES_CAPACITY = 400 };
 
 typedef enum {
     CURVE_LOSS,
@@ -25,25 +25,25 @@ typedef struct {
 } Span;
 
 typedef struct {
-    Span spans[TRACE_CAPACITY];
+    Span spans[CURVES_CAPACITY];
     size_t count;
     int doublings;                 /* a span has up to 2^doublings updates */
     double step;                   /* of the last EVENT_STEP, or 0 */
     double tokens, slots, seconds; /* its running totals */
     double epoch;
-} Trace;
+} Curves;
 
 /* Takes the values of an EVENT_STEP. */
-void trace_add_step(Trace *trace, const json_t *values);
+void curves_add_step(Curves *curves, const json_t *values);
 
-/* For a run that goes on after `step`: takes what `stored` (from trace_store; may be NULL or
+/* For a run that goes on after `step`: takes what `stored` (from curves_store; may be NULL or
  * damaged) has up to there, and fills the rest from the rows of log_history. */
-void trace_restore(Trace *trace, const json_t *stored, const json_t *history, double step);
+void curves_restore(Curves *curves, const json_t *stored, const json_t *history, double step);
 
 /* A new reference, or NULL. */
-json_t *trace_store(const Trace *trace);
+json_t *curves_store(const Curves *curves);
 
 /* The mean over a span and up to `reach` others on each side; NaN where there is none. */
-double trace_mean(const Trace *trace, Curve curve, size_t index, size_t reach);
+double curves_mean(const Curves *curves, Curve curve, size_t index, size_t reach);
 
 #endif

@@ -1,4 +1,4 @@
-#include "report/papers.h"
+#include "report/write_files.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -10,13 +10,13 @@
 #include "base/strings.h"
 #include "report/page.h"
 
-enum { SIZE_LIMIT = 64 << 20, MEMO_DIGITS = 7 };
+enum { SIZE_LIMIT = 64 << 20, RESUME_DATA_DIGITS = 7 };
 
 /* Each has its format's version. */
-static const char MEMO_START[] = "<!-- packtrain memo 1 ";
-static const char SEAL_START[] = "\n<!-- packtrain card 1: once edited, it is never replaced. ";
+static const char RESUME_DATA_START[] = "<!-- packtrain memo 1 ";
+static const char CHECKSUM_START[] = "\n<!-- packtrain card 1: once edited, it is never replaced. ";
 
-void papers_sweep(const char *folder) {
+void write_files_remove_temporary(const char *folder) {
     DIR *listing = opendir(folder);
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         Error ignored;
@@ -56,19 +56,20 @@ static bool save(const char *folder, const char *name, const Bytes *content, Err
            file_write(path.text, content->data, content->size, error);
 }
 
-bool papers_find_foreign_report(const char *folder, json_t **memo) {
+bool write_files_find_foreign_report(const char *folder, json_t **resume_data) {
     Bytes html = {0};
     bool is_foreign = find(folder, REPORT_FILE, &html) && !strstr(bytes_text(&html), PAGE_MARK);
-    const char *start = is_foreign ? NULL : strstr(bytes_text(&html), MEMO_START);
-    *memo = start ? json_loads(start + strlen(MEMO_START), JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    const char *start = is_foreign ? NULL : strstr(bytes_text(&html), RESUME_DATA_START);
+    *resume_data =
+        start ? json_loads(start + strlen(RESUME_DATA_START), JSON_DISABLE_EOF_CHECK, NULL) : NULL;
     bytes_free(&html);
     return is_foreign;
 }
 
-bool papers_save_report(const char *folder, Bytes *html, const json_t *memo, Error *error) {
-    char *text = json_dumps(memo, JSON_COMPACT | JSON_REAL_PRECISION(MEMO_DIGITS));
+bool write_files_report(const char *folder, Bytes *html, const json_t *resume_data, Error *error) {
+    char *text = json_dumps(resume_data, JSON_COMPACT | JSON_REAL_PRECISION(RESUME_DATA_DIGITS));
     html->failed |= !text;
-    bytes_printf(html, "%s", MEMO_START);
+    bytes_printf(html, "%s", RESUME_DATA_START);
     for (const char *at = text; at && *at;) { /* so that no text in it can end the comment */
         size_t size = strcspn(at, "<>");
         bytes_append(html, at, size);
@@ -82,31 +83,31 @@ bool papers_save_report(const char *folder, Bytes *html, const json_t *memo, Err
     return save(folder, REPORT_FILE, html, error);
 }
 
-static void append_seal(Bytes *markdown) {
+static void append_checksum(Bytes *markdown) {
     Hash hash = hash_start(HASH_XXH3);
     hash_add(&hash, bytes_text(markdown), markdown->size);
     Digest digest = {0};
     Error ignored;
     markdown->failed |= !hash_finish(&hash, &digest, &ignored);
-    bytes_printf(markdown, "%s%s -->\n", SEAL_START, digest.hex);
+    bytes_printf(markdown, "%s%s -->\n", CHECKSUM_START, digest.hex);
 }
 
-bool papers_find_foreign_card(const char *folder) {
+bool write_files_find_foreign_card(const char *folder) {
     Bytes found = {0};
-    Bytes sealed = {0};
+    Bytes expected = {0};
     bool is_foreign = find(folder, CARD_FILE, &found);
-    const char *seal = strstr(bytes_text(&found), SEAL_START);
-    if (seal) {
-        bytes_append(&sealed, found.data, (size_t)(seal - found.data));
-        append_seal(&sealed);
-        is_foreign = sealed.size != found.size || !string_equal(sealed.data, found.data);
+    const char *checksum = strstr(bytes_text(&found), CHECKSUM_START);
+    if (checksum) {
+        bytes_append(&expected, found.data, (size_t)(checksum - found.data));
+        append_checksum(&expected);
+        is_foreign = expected.size != found.size || !string_equal(expected.data, found.data);
     }
     bytes_free(&found);
-    bytes_free(&sealed);
+    bytes_free(&expected);
     return is_foreign;
 }
 
-bool papers_save_card(const char *folder, Bytes *markdown, Error *error) {
-    append_seal(markdown);
+bool write_files_card(const char *folder, Bytes *markdown, Error *error) {
+    append_checksum(markdown);
     return save(folder, CARD_FILE, markdown, error);
 }

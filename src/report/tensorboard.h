@@ -1,6 +1,6 @@
 /* Private to src/report: a run's log for TensorBoard, with Trainer's tags and folders. */
-#ifndef PACKTRAIN_REPORT_BOARD_H
-#define PACKTRAIN_REPORT_BOARD_H
+#ifndef PACKTRAIN_REPORT_TENSORBOARD_H
+#define PACKTRAIN_REPORT_TENSORBOARD_H
 
 #include <jansson.h>
 
@@ -14,16 +14,16 @@ typedef struct {
     size_t rows;       /* of the history, written so far */
     double step;       /* of the last row */
     json_t *keys;      /* those written at that step */
-} Board;
+} TensorBoardWriter;
 
 /* `logging_dir` may be NULL. `earlier_place` is NULL, or that of the run which this one resumes. */
-bool board_open(Board *board, json_t *state, const char *logging_dir, const char *earlier_place,
-                Error *error);
+bool tensorboard_open(TensorBoardWriter *writer, json_t *state, const char *logging_dir,
+                      const char *earlier_place, Error *error);
 
 /* Writes and flushes what is new in the state. */
-bool board_update(Board *board, json_t *state, Error *error);
+bool tensorboard_update(TensorBoardWriter *writer, json_t *state, Error *error);
 
 /* Takes a zeroed or closed one too. */
-void board_close(Board *board);
+void tensorboard_close(TensorBoardWriter *writer);
 
 #endif

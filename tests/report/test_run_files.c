@@ -6,16 +6,16 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "report/chart.h"
-#include "report/dossier.h"
+#include "report/curves.h"
 #include "report/markup.h"
-#include "report/trace.h"
+#include "report/run_files.h"
 #include "support/support.h"
 
 #define SCORED "\"results\": {\"eval_loss\": 1}"
 
 typedef struct {
     const char *folder;
-    Dossier *dossier;
+    RunFiles *files;
     Bytes remarks;
     Bytes file;
 } Bench;
@@ -24,13 +24,13 @@ static void start(Bench *bench, const char *name) {
     Error error;
     bench->folder = scratch_path(name);
     assert_ok(folder_create(bench->folder, 0777, &error), error);
-    dossier_free(bench->dossier);
-    bench->dossier = dossier_new((DossierSettings){0}, recording_listener(&bench->remarks));
-    require(bench->dossier);
+    run_files_free(bench->files);
+    bench->files = run_files_new((RunFilesSettings){0}, recording_listener(&bench->remarks));
+    require(bench->files);
 }
 
 static void finish(Bench *bench) {
-    dossier_free(bench->dossier);
+    run_files_free(bench->files);
     bytes_free(&bench->remarks);
     bytes_free(&bench->file);
 }
@@ -40,7 +40,7 @@ static void send_state(Bench *bench, const char *stage, const char *more) {
                               bench->folder, "trains", true, "task", "ner", "platform", "cpu",
                               "compute", "f32", "step", 0);
     require(json_object_update_new(state, json_loads(more, 0, NULL)) == 0);
-    event_send_new(dossier_listener(bench->dossier), EVENT_STATE, state);
+    event_send_new(run_files_listener(bench->files), EVENT_STATE, state);
 }
 
 /* Ten tokens in twenty slots, in half a second. */
@@ -49,10 +49,10 @@ static json_t *step_values(int step, double loss) {
                      "real_tokens", 10 * step, "slots", 20 * step, "seconds", 0.5 * step);
 }
 
-static void add_steps(Trace *trace, int first, int last) {
+static void add_steps(Curves *curves, int first, int last) {
     for (int step = first; step <= last; step++) {
         json_t *values = step_values(step, step);
-        trace_add_step(trace, values);
+        curves_add_step(curves, values);
         json_decref(values);
     }
 }
@@ -77,39 +77,39 @@ static size_t count_of(const char *text, const char *part) {
 
 static void a_long_run_keeps_few_spans_and_their_exact_means(void **state) {
     (void)state;
-    static Trace trace;
-    add_steps(&trace, 1, 100000);
-    assert_in_range(trace.count, TRACE_CAPACITY / 2, TRACE_CAPACITY);
-    for (size_t i = 0; i < trace.count; i++) {
-        const Span *span = &trace.spans[i];
+    static Curves curves;
+    add_steps(&curves, 1, 100000);
+    assert_in_range(curves.count, CURVES_CAPACITY / 2, CURVES_CAPACITY);
+    for (size_t i = 0; i < curves.count; i++) {
+        const Span *span = &curves.spans[i];
         assert_near(span->first, i > 0 ? span[-1].last + 1 : 1, 0);
-        assert_near(trace_mean(&trace, CURVE_LOSS, i, 0), (span->first + span->last) / 2, 1e-9);
-        assert_near(trace_mean(&trace, CURVE_SPEED, i, 0), 20, 1e-9);
-        assert_near(trace_mean(&trace, CURVE_OCCUPANCY, i, 0), 0.5, 1e-9);
+        assert_near(curves_mean(&curves, CURVE_LOSS, i, 0), (span->first + span->last) / 2, 1e-9);
+        assert_near(curves_mean(&curves, CURVE_SPEED, i, 0), 20, 1e-9);
+        assert_near(curves_mean(&curves, CURVE_OCCUPANCY, i, 0), 0.5, 1e-9);
     }
-    assert_near(trace.spans[trace.count - 1].last, 100000, 0);
+    assert_near(curves.spans[curves.count - 1].last, 100000, 0);
 }
 
 static void a_resumed_trace_drops_what_was_lost_and_fills_in_from_the_log(void **state) {
     (void)state;
-    static Trace first, earlier, later, damaged;
+    static Curves first, earlier, later, damaged;
     add_steps(&first, 1, 5);
-    json_t *stored = trace_store(&first);
+    json_t *stored = curves_store(&first);
     json_t *history =
         json_loads("[{\"step\": 4, \"loss\": 9}, {\"step\": 8, \"loss\": 7}]", 0, NULL);
-    trace_restore(&earlier, stored, history, 3);
+    curves_restore(&earlier, stored, history, 3);
     add_steps(&earlier, 4, 5);
     assert_int_equal(earlier.count, 5);
-    assert_true(isnan(trace_mean(&earlier, CURVE_SPEED, 3, 0)));
-    assert_near(trace_mean(&earlier, CURVE_SPEED, 4, 0), 20, 1e-9);
+    assert_true(isnan(curves_mean(&earlier, CURVE_SPEED, 3, 0)));
+    assert_near(curves_mean(&earlier, CURVE_SPEED, 4, 0), 20, 1e-9);
 
-    trace_restore(&later, stored, history, 8);
+    curves_restore(&later, stored, history, 8);
     assert_int_equal(later.count, 6);
-    assert_near(trace_mean(&later, CURVE_LOSS, 3, 0), 4, 0);
-    assert_near(trace_mean(&later, CURVE_LOSS, 5, 0), 7, 0);
+    assert_near(curves_mean(&later, CURVE_LOSS, 3, 0), 4, 0);
+    assert_near(curves_mean(&later, CURVE_LOSS, 5, 0), 7, 0);
 
     json_t *nonsense = json_loads("[1, [], [-3, 2], [1e300, 1e300], [2, 1], \"x\"]", 0, NULL);
-    trace_restore(&damaged, nonsense, history, 8);
+    curves_restore(&damaged, nonsense, history, 8);
     assert_int_equal(damaged.count, 2);
     json_decref(nonsense);
     json_decref(history);
@@ -160,7 +160,7 @@ static void the_report_waits_between_writes_and_reloads_only_while_running(void 
     (void)state;
     Bench bench = {0};
     start(&bench, "live");
-    Listener listener = dossier_listener(bench.dossier);
+    Listener listener = run_files_listener(bench.files);
     send_state(&bench, "started", "{\"steps\": 9000}");
     event_send_new(listener, EVENT_STEP, step_values(1, NAN));
     assert_contains(read_back(&bench, "report.html"), "Update 0 of 9,000");

@@ -1,4 +1,4 @@
-#include "report/facts.h"
+#include "report/event_values.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,20 +9,20 @@
 #include "report/lines.h"
 #include "report/markup.h"
 
-double fact_number(const json_t *object, const char *key) {
+double value_number(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-const char *fact_text(const json_t *object, const char *key) {
+const char *value_text(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
-bool fact_holds(const json_t *object, const char *key) {
+bool value_is_true(const json_t *object, const char *key) {
     return json_is_true(json_object_get(object, key));
 }
 
-const char *facts_score_name(json_t *row, const char *key, const char *split) {
+const char *values_score_name(json_t *row, const char *key, const char *split) {
     static const char OVERALL[] = "overall_";
     const json_t *value = json_object_get(row, key);
     if (string_equal(key, "perplexity")) { /* run_mlm gives it no prefix */
@@ -41,9 +41,9 @@ const char *facts_score_name(json_t *row, const char *key, const char *split) {
     return string_starts_with(name, OVERALL) ? name + strlen(OVERALL) : name;
 }
 
-const char *facts_task_title(const json_t *state) {
-    const char *task = fact_text(state, "task");
-    const char *problem = fact_text(state, "problem_type");
+const char *values_task_title(const json_t *state) {
+    const char *task = value_text(state, "task");
+    const char *problem = value_text(state, "problem_type");
     return string_equal(task, "ner")                             ? "Token classification"
            : string_equal(task, "mlm")                           ? "Masked language modelling"
            : string_equal(task, "seq2seq")                       ? "Text-to-text generation"
@@ -65,13 +65,13 @@ static bool names_temporary(const json_t *value) {
            temporary_name(json_string_value(json_array_get(value, 0)));
 }
 
-bool facts_split_is_in_memory(const json_t *state, bool is_test) {
+bool values_split_is_in_memory(const json_t *state, bool is_test) {
     const json_t *flags = json_object_get(state, "flags");
     const json_t *file = json_object_get(flags, is_test ? "test_file" : "validation_file");
     return names_temporary(file ? file : json_object_get(flags, "train_file"));
 }
 
-bool facts_use_memory(const json_t *state) {
+bool values_use_memory(const json_t *state) {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (json_object_get(state, "flags"), name, value) {
@@ -91,7 +91,7 @@ static void append_real(Bytes *out, double value) {
     bytes_printf(out, "%s", text);
 }
 
-void facts_value_text(Bytes *out, const json_t *value) {
+void value_append_text(Bytes *out, const json_t *value) {
     const char *text = json_string_value(value);
     if (text) {
         const char *name = temporary_name(text);
@@ -101,7 +101,7 @@ void facts_value_text(Bytes *out, const json_t *value) {
     } else if (json_is_array(value)) {
         for (size_t i = 0; i < json_array_size(value); i++) {
             bytes_printf(out, "%s", i > 0 ? ", " : "");
-            facts_value_text(out, json_array_get(value, i));
+            value_append_text(out, json_array_get(value, i));
         }
     } else if (value && !json_is_null(value)) {
         char *dump = json_dumps(value, JSON_ENCODE_ANY);
@@ -113,7 +113,7 @@ void facts_value_text(Bytes *out, const json_t *value) {
 
 static void append_argument(Bytes *out, const json_t *value, bool is_first) {
     Bytes text = {0};
-    facts_value_text(&text, value);
+    value_append_text(&text, value);
     /* After a space it would be taken for a flag. */
     bytes_printf(out, is_first && string_starts_with(bytes_text(&text), "--") ? "=" : " ");
     markup_shell(out, bytes_text(&text));
@@ -121,9 +121,9 @@ static void append_argument(Bytes *out, const json_t *value, bool is_first) {
     bytes_free(&text);
 }
 
-void facts_command(Bytes *out, const json_t *state) {
+void values_command(Bytes *out, const json_t *state) {
     bytes_printf(out, "packtrain ");
-    markup_shell(out, fact_text(state, "task"));
+    markup_shell(out, value_text(state, "task"));
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (json_object_get(state, "flags"), name, value) {
@@ -137,8 +137,8 @@ void facts_command(Bytes *out, const json_t *state) {
     }
 }
 
-void facts_folder_name(Bytes *out, const json_t *state) {
-    const char *folder = fact_text(state, "output_dir");
+void values_folder_name(Bytes *out, const json_t *state) {
+    const char *folder = value_text(state, "output_dir");
     Path whole;
     if (folder) { /* it may end in a slash, or be "." */
         bytes_printf(out, "%s", path_name(realpath(folder, whole.text) ? whole.text : folder));
