@@ -40,6 +40,11 @@ typedef struct packtrain_job packtrain_job;
 /* Such as "0.1.0". */
 PACKTRAIN_API const char *packtrain_version(void);
 
+/* Describes the task at `index`, from 0. The keys are "name", "summary", "input" (which is "text",
+ * "text_or_pair" or "words") and "has_labels" ("true" or "false"). NULL past the last task, and for
+ * any other key. */
+PACKTRAIN_API const char *packtrain_task_property(int index, const char *key);
+
 /* With every flag at its default. NULL when memory runs out. */
 PACKTRAIN_API packtrain_job *packtrain_job_new(void);
 

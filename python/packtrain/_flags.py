@@ -13,6 +13,7 @@ from typing import Any
 from ._cells import plain
 from ._child import Request, perform
 from ._errors import InputError
+from ._tasks import tasks
 
 # Trainer leaves these to the script, and fills some in by itself.
 SCRIPT_FIELDS = ("do_train", "do_eval", "do_predict")
@@ -30,7 +31,7 @@ ADVICE = {
     ("lr",): "did you mean learning_rate?",
 }
 READINGS = "To say what you mean, add "  # in an error, before the flags for each reading
-COMMANDS = {"predict": "load", "plan": "plan", "classify": "train", "mlm": "train"}
+COMMANDS = {"predict": "load", "plan": "plan"}
 
 
 @functools.cache
@@ -153,6 +154,8 @@ def as_keywords(message: str, renamed: Mapping[str, str]) -> str:
         command = re.fullmatch(r"`packtrain (\w+)(?: \w+)?`", match[0])
         if command and command[1] in COMMANDS:
             return f"packtrain.{COMMANDS[command[1]]}"
+        if command and command[1] in tasks():
+            return "packtrain.train"
         row = table().get(match[1] or "")
         if row is None:
             return match[0]

@@ -5,6 +5,7 @@ from typing import Any
 
 from ._cells import is_missing, plain
 from ._tables import Row, is_split_dict
+from ._tasks import takes
 
 
 def items_in(value: Any) -> list[str]:
@@ -20,7 +21,7 @@ def is_single(task: str, inputs: object) -> bool:
     cells = [plain(cell) for cell in inputs.values()]
     if not all(isinstance(cell, list | tuple) for cell in cells):
         return True
-    has_lists = task == "ner" or "input_ids" in inputs
+    has_lists = takes(task, "words") or "input_ids" in inputs
     return has_lists and not any(isinstance(plain(c[0]), list | tuple) for c in cells if c)
 
 
@@ -29,9 +30,9 @@ def shape(task: str | None, values: Mapping[str, object], item: object) -> Row |
     if isinstance(item, Mapping):
         return {str(name): cell for name, cell in item.items()}
     item = "" if is_missing(plain(item)) else plain(item)
-    if task == "ner" and isinstance(item, str | list | tuple):
+    if takes(task, "words") and isinstance(item, str | list | tuple):
         return {str(values.get("text_column_name", "tokens")): item}
-    if task == "classify" and isinstance(item, list | tuple) and len(item) == 2:
+    if takes(task, "text_or_pair") and isinstance(item, list | tuple) and len(item) == 2:
         # Not "text": a model that was trained on that column alone would read no other.
         first = str(values.get("text_column_name", "sentence1"))
         return {first: item[0], str(values.get("text_pair_column_name", "sentence2")): item[1]}

@@ -13,6 +13,7 @@ from ._callbacks import numbers
 from ._errors import InputError
 from ._job import open_job
 from ._metrics import ComputeMetrics, Metric
+from ._tasks import takes, tasks
 
 Prediction = dict[str, Any]
 StrPath = str | os.PathLike[str]
@@ -82,7 +83,7 @@ class Model:
                 return []
             job.perform("run")
             predictions = read_predictions(job.output_dir)
-            if self.task == "ner" and job.staged:
+            if takes(self.task, "words") and job.staged:
                 _add_words(predictions, job.staged[0].path, job.values)
         return predictions[0] if is_single else predictions
 
@@ -120,7 +121,7 @@ def load(model_name_or_path: StrPath, **options: Any) -> Model:
             f'{name} is not fine-tuned for a task that packtrain has, going by "architectures" in '
             "its config.json; train it first, with packtrain.train"
         )
-    return Model(name, task, description["labels"] if task in ("classify", "ner") else [], values)
+    return Model(name, task, description["labels"] if tasks()[task].has_labels else [], values)
 
 
 def evaluate(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from . import _flags
 from ._callbacks import Callbacks, numbers
@@ -12,6 +12,7 @@ from ._job import ARGUMENTS, Job, open_job
 from ._metrics import ComputeMetrics, Metric
 from ._model import Model, StrPath, check_model_name, read_predictions
 from ._result import Result
+from ._tasks import tasks
 
 Task = Literal["classify", "ner", "mlm", "seq2seq"]
 
@@ -72,8 +73,9 @@ def plan(
 
 
 def _prepare(job: Job, model: Model | StrPath | None, datasets: tuple[object, ...]) -> None:
-    if not isinstance(job.task, str) or job.task not in get_args(Task):
-        raise InputError('the first argument is the task: "classify", "ner", "mlm" or "seq2seq"')
+    if not isinstance(job.task, str) or job.task not in tasks():
+        *others, last = (f'"{name}"' for name in tasks())
+        raise InputError(f"the first argument is the task: {', '.join(others)} or {last}")
     values = job.values
     if model is not None:
         name = model.name_or_path if isinstance(model, Model) else model

@@ -36,6 +36,7 @@ MetricCallback = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
 
 # From packtrain.h: the result, and then the arguments.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "task_property": (c_char_p, c_int, c_char_p),
     "job_new": (c_void_p,),
     "job_set_task": (c_int, c_void_p, c_char_p),
     "job_set": (c_int, c_void_p, c_char_p, c_char_p),
@@ -166,8 +167,18 @@ class Worker:
         libc.fclose(stream)
         return status, decode(text.value) if status == OK else None
 
+    def list_tasks(self) -> list[dict[str, str]]:
+        read = self.library.packtrain_task_property
+        tasks: list[dict[str, str]] = []
+        while read(len(tasks), b"name"):
+            keys = ("name", "input", "has_labels")
+            tasks.append({key: read(len(tasks), encode(key)).decode() for key in keys})
+        return tasks
+
     def perform(self, command: str) -> tuple[int, Any]:
         library = self.library
+        if command == "tasks":
+            return OK, self.list_tasks()
         if command == "options":
             return OK, decode(library.packtrain_job_options(self.job))
         on_event, on_metric = EventCallback(self.on_event), MetricCallback(self.on_metric)

@@ -1,15 +1,13 @@
 /* packtrain [TASK] --help */
 #include "commands.h"
 
-static const char USAGE[] =
+static const char INTRODUCTION[] =
     "Trains Transformer models on a TPU, GPU or CPU, with the flags of Hugging Face's example\n"
     "scripts.\n"
     "\n"
-    "Usage:\n"
-    "  packtrain classify FLAGS          Classes or numbers for texts and pairs of texts\n"
-    "  packtrain ner FLAGS               A tag for each word\n"
-    "  packtrain mlm FLAGS               Masked language modelling\n"
-    "  packtrain seq2seq FLAGS           Summaries, translations and other text from text\n"
+    "Usage:\n";
+
+static const char COMMANDS[] =
     "  packtrain TASK ARGS.json [FLAGS]  With flags from a file\n"
     "  packtrain [xla_spawn.py --num_cores N] SCRIPT FLAGS\n"
     "                                    A command that had `python` in front: run_ner.py,\n"
@@ -30,11 +28,22 @@ static const char USAGE[] =
     "    --validation_file dev.conll --do_train --do_eval --output_dir out\n"
     "\n";
 
+static void list_tasks(void) {
+    const char *name = NULL;
+    for (int i = 0; (name = packtrain_task_property(i, "name")); i++) {
+        char command[32];
+        snprintf(command, sizeof command, "%s FLAGS", name);
+        printf("  packtrain %-23s %s\n", command, packtrain_task_property(i, "summary"));
+    }
+}
+
 packtrain_status command_help(packtrain_job *job, Arguments arguments) {
     /* If neither word is a task, the job has none, and all flags are shown. */
     for (int i = 0; i < 2 && i < arguments.count; i++) {
         packtrain_job_set_task(job, arguments.words[i]);
     }
-    fputs(USAGE, stdout);
+    fputs(INTRODUCTION, stdout);
+    list_tasks();
+    fputs(COMMANDS, stdout);
     return packtrain_job_help(job, stdout);
 }

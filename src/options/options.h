@@ -74,7 +74,7 @@ bool options_given(const Options *options, const char *name);
  * - load_best_model_at_end, from --early_stopping_patience, and save_every, from --save_strategy;
  * - resume_from_checkpoint, which is unset for false;
  * - do_eval, from --eval_strategy, unless no --do_* flag is on: that case is left to the caller;
- * - task_name: "ner" in ner if unset, and in lower case in classify;
+ * - task_name, as its row says: it may become `task`, which must then outlive the options;
  * - model_type, which is unset when a model or a configuration is named.
  * Each action must have its file, though an evaluation can take a part of --train_file.
  * Whether a model is needed is the caller's to check. */

@@ -44,19 +44,22 @@ typedef struct {
     OptionGroup group;
     const char *fallback; /* the default, or NULL for unset */
     const char *help;
-    const char *old;      /* other spellings of the name */
-    const char *tasks;    /* the tasks that take it; NULL for all */
-    const char *range;    /* an interval, as in "[0,1)"; "[1,)" has no upper end */
-    const char *choices;  /* each "canonical" or "canonical=other=spellings" */
-    const char *lacking;  /* choices of Transformers that are refused */
-    const char *needless; /* choices of Transformers that become the default, with a note */
-    const char *advice;   /* what the user is told in either case */
-    const char *bare;     /* the value of the flag given alone; a BOOL's is always true */
-    const char *neutral;  /* values that, like the default, ask for nothing */
-    OptionRole role;      /* if not that of its group */
-    bool several;         /* its values are joined by newlines: a PATH, or a LIST with commas */
-    bool may_be_empty;    /* a TEXT for which the empty string is a value */
-    bool secret;          /* the value never appears in a message */
+    const char *old;        /* other spellings of the name */
+    const char *tasks;      /* the tasks that take it; NULL for all */
+    const char *matters_in; /* if the other tasks take it, but only to note that it has no effect */
+    const char *own_name_in; /* the tasks in which its default is the task's name */
+    const char *glue_in;     /* the tasks in which it names a data set of GLUE */
+    const char *range;       /* an interval, as in "[0,1)"; "[1,)" has no upper end */
+    const char *choices;     /* each "canonical" or "canonical=other=spellings" */
+    const char *lacking;     /* choices of Transformers that are refused */
+    const char *needless;    /* choices of Transformers that become the default, with a note */
+    const char *advice;      /* what the user is told in either case */
+    const char *bare;        /* the value of the flag given alone; a BOOL's is always true */
+    const char *neutral;     /* values that, like the default, ask for nothing */
+    OptionRole role;         /* if not that of its group */
+    bool several;            /* its values are joined by newlines: a PATH, or a LIST with commas */
+    bool may_be_empty;       /* a TEXT for which the empty string is a value */
+    bool secret;             /* the value never appears in a message */
 } OptionRow;
 
 extern const OptionRow OPTION_ROWS[OPTION_COUNT];

@@ -1,5 +1,6 @@
 #include "options/task_rules.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/strings.h"
@@ -24,8 +25,8 @@ static const struct {
     {ROW(class_weights), ROW(do_regression), "a regression has no classes"},
 };
 
-static bool is_task(const char *task, const char *name) {
-    return task && string_equal(task, name);
+static bool is_among(const char *task, const char *tasks) {
+    return task && words_find(tasks, task, NULL);
 }
 
 static bool check_clashes(const Options *options, Error *error) {
@@ -81,10 +82,11 @@ static bool complete_glue_task(Options *options, Error *error) {
 }
 
 bool task_rules_check(Options *options, const char *task, Error *error) {
-    if (is_task(task, "ner") && !options->task_name) { /* as checkpoints record it */
-        options->task_name = "ner";
+    const OptionRow *row = ROW(task_name);
+    if (is_among(task, row->own_name_in) && !options->task_name) { /* as checkpoints record it */
+        options->task_name = task;
     }
-    if (is_task(task, "classify") && options->task_name && !complete_glue_task(options, error)) {
+    if (is_among(task, row->glue_in) && options->task_name && !complete_glue_task(options, error)) {
         return false;
     }
     if (options->text_column_name && options->text_column_names &&
@@ -99,6 +101,9 @@ bool task_rules_check(Options *options, const char *task, Error *error) {
 void task_rules_report(Options *options, const char *task, Listener listener) {
     const char *columns = options->text_column_names;
     bool joins = (columns && strchr(columns, ',')) || options->test_text_column_names;
+    const char *caching = ROW(overwrite_cache)->matters_in;
+    char only_caching[100];
+    snprintf(only_caching, sizeof only_caching, ": only %s caches its tokens", caching);
     const struct {
         const OptionRow *row;
         bool is_overruled;
@@ -106,7 +111,7 @@ void task_rules_report(Options *options, const char *task, Listener listener) {
     } CASES[] = {
         {ROW(model_type), names_configuration(options), ": the configuration tells the family"},
         {ROW(validation_split_percentage), options->validation_file, " beside --validation_file"},
-        {ROW(overwrite_cache), task && !is_task(task, "mlm"), ": only mlm caches its tokens"},
+        {ROW(overwrite_cache), task && !is_among(task, caching), only_caching},
         {ROW(text_column_delimiter), !joins, " without several --text_column_names"},
         {ROW(test_text_column_names), !options->test_file, " without --test_file"},
         {ROW(shuffle_seed), !options->shuffle_train_dataset, " without --shuffle_train_dataset"},

@@ -3,43 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/json.h"
 #include "base/sizes.h"
 #include "base/strings.h"
 #include "report/event_values.h"
 #include "report/markup.h"
 
 enum { MOST_LABELS = 100 };
-
-/* What seq2seq keeps in config.json, which may come from the starting model and not from flags. */
-static json_t *read_seq2seq_settings(const json_t *state) {
-    Error ignored;
-    Path path;
-    json_t *config = path_format(&path, &ignored, "%s/config.json", value_text(state, "output_dir"))
-                         ? json_read_object(path.text, &ignored)
-                         : NULL;
-    json_t *settings = json_incref(json_object_get(config, "packtrain_seq2seq"));
-    json_decref(config);
-    return settings;
-}
-
-static const char *pipeline_of(const json_t *state, const json_t *seq2seq) {
-    const char *task = value_text(state, "task");
-    if (!string_equal(task, "seq2seq")) {
-        return string_equal(task, "ner")   ? "token-classification"
-               : string_equal(task, "mlm") ? "fill-mask"
-                                           : "text-classification";
-    }
-    const char *prefix = value_text(seq2seq, "source_prefix");
-    const char *column = value_text(seq2seq, "target_column");
-    if (value_text(seq2seq, "target_lang") || (prefix && string_starts_with(prefix, "translate"))) {
-        return "translation";
-    }
-    return (prefix && string_starts_with(prefix, "summar")) || (column && strstr(column, "summar"))
-               ? "summarization"
-               : "text-generation";
-}
 
 /* Within double quotes, such a name needs no escapes in YAML. */
 static bool is_hub_word(const char *name) {
@@ -48,8 +17,9 @@ static bool is_hub_word(const char *name) {
     return name && *name && !name[strspn(name, ALLOWED)];
 }
 
-static void write_front_matter(const json_t *state, const char *pipeline, Bytes *out) {
-    bytes_printf(out, "---\nlibrary_name: transformers\npipeline_tag: %s\n", pipeline);
+static void write_front_matter(const json_t *state, Bytes *out) {
+    bytes_printf(out, "---\nlibrary_name: transformers\npipeline_tag: %s\n",
+                 value_text(state, "pipeline_tag"));
     if (is_hub_word(value_text(state, "base_model"))) {
         bytes_printf(out, "base_model: \"%s\"\n", value_text(state, "base_model"));
     }
@@ -74,7 +44,7 @@ static void write_summary(const json_t *state, Bytes *out) {
     bytes_printf(out, "# ");
     markup_markdown(out, bytes_text(&name));
     bytes_free(&name);
-    bytes_printf(out, "\n\n%s, trained with packtrain from ", values_task_title(state));
+    bytes_printf(out, "\n\n%s, trained with packtrain from ", value_text(state, "task_title"));
     const char *base = value_text(state, "base_model");
     const char *model = value_text(json_object_get(state, "flags"), "model_name_or_path");
     if (is_hub_word(base)) {
@@ -162,33 +132,33 @@ static void write_python_string(const char *text, Bytes *out) {
     json_decref(string);
 }
 
-static void write_generation(const json_t *seq2seq, Bytes *out) {
+static void write_generation(const char *prefix, Bytes *out) {
     bytes_printf(out, "tokenizer = AutoTokenizer.from_pretrained(name)\n"
                       "model = AutoModelForSeq2SeqLM.from_pretrained(name)\nprefix = ");
-    write_python_string(value_text(seq2seq, "source_prefix"), out);
+    write_python_string(prefix, out);
     bytes_printf(out, "\ninputs = tokenizer(prefix + \"Your text.\", return_tensors=\"pt\")\n"
                       "output = model.generate(**inputs)\n"
                       "print(tokenizer.decode(output[0], skip_special_tokens=True))\n");
 }
 
-static void write_usage(const json_t *state, const json_t *seq2seq, Bytes *out) {
-    const char *task = value_text(state, "task");
-    const char *problem = value_text(state, "problem_type");
-    bool generates = string_equal(task, "seq2seq");
+static void write_pipeline(const json_t *state, Bytes *out) {
+    const char *argument = value_text(state, "pipeline_argument");
+    const char *input = value_text(state, "pipeline_input");
+    bytes_printf(out, "model = pipeline(\"%s\", model=name%s%s)\nprint(model(%s))\n",
+                 value_text(state, "pipeline_tag"), argument ? ", " : "", argument ? argument : "",
+                 input ? input : "\"Your text.\"");
+}
+
+static void write_usage(const json_t *state, Bytes *out) {
+    const char *prefix = value_text(state, "generation_prefix");
     bytes_printf(out, "\n## Use\n\n```python\nfrom transformers import %s\n\nname = ",
-                 generates ? "AutoModelForSeq2SeqLM, AutoTokenizer" : "pipeline");
+                 prefix ? "AutoModelForSeq2SeqLM, AutoTokenizer" : "pipeline");
     write_python_string(value_text(state, "output_dir"), out);
     bytes_printf(out, "  # this folder, or its name on the hub\n");
-    if (generates) {
-        write_generation(seq2seq, out);
+    if (prefix) {
+        write_generation(prefix, out);
     } else {
-        bytes_printf(out, "model = pipeline(\"%s\", model=name%s)\nprint(model(%s))\n",
-                     pipeline_of(state, NULL),
-                     string_equal(task, "ner") ? ", aggregation_strategy=\"simple\""
-                     : string_equal(problem, "multi_label_classification") ? ", top_k=None"
-                                                                           : "",
-                     string_equal(task, "mlm") ? "f\"Your {model.tokenizer.mask_token}.\""
-                                               : "\"Your text.\"");
+        write_pipeline(state, out);
     }
     bytes_printf(out, "```\n\nOr, for a file of examples:\n\n```bash\n"
                       "packtrain predict --model_name_or_path ");
@@ -223,14 +193,12 @@ static void write_training(const json_t *state, Bytes *out) {
 }
 
 void card_write(json_t *state, Bytes *out) {
-    json_t *seq2seq = read_seq2seq_settings(state);
-    write_front_matter(state, pipeline_of(state, seq2seq), out);
+    write_front_matter(state, out);
     write_summary(state, out);
     write_scores(state, "eval", "Validation", out);
     write_scores(state, "predict", "Test", out);
     write_label_scores(state, out);
     write_labels(state, out);
-    write_usage(state, seq2seq, out);
+    write_usage(state, out);
     write_training(state, out);
-    json_decref(seq2seq);
 }

@@ -41,17 +41,6 @@ const char *values_score_name(json_t *row, const char *key, const char *split) {
     return string_starts_with(name, OVERALL) ? name + strlen(OVERALL) : name;
 }
 
-const char *values_task_title(const json_t *state) {
-    const char *task = value_text(state, "task");
-    const char *problem = value_text(state, "problem_type");
-    return string_equal(task, "ner")                             ? "Token classification"
-           : string_equal(task, "mlm")                           ? "Masked language modelling"
-           : string_equal(task, "seq2seq")                       ? "Text-to-text generation"
-           : string_equal(problem, "regression")                 ? "Text regression"
-           : string_equal(problem, "multi_label_classification") ? "Multi-label classification"
-                                                                 : "Text classification";
-}
-
 /* The name of a file in one of the Python package's temporary folders, or NULL. */
 static const char *temporary_name(const char *path) {
     static const char FOLDER[] = "/packtrain-data-";

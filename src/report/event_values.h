@@ -18,9 +18,6 @@ bool value_is_true(const json_t *object, const char *key);
  * other splits' keys, and for timings, counts and the scores of single entity types. */
 const char *values_score_name(json_t *row, const char *key, const char *split);
 
-/* "Token classification". */
-const char *values_task_title(const json_t *state);
-
 /* Whether any flag names data that the Python package wrote to a temporary file. */
 bool values_use_memory(const json_t *state);
 

@@ -74,7 +74,7 @@ static void write_header(const Page *page, const char *title, Bytes *out) {
     bytes_printf(out, "<header><h1>");
     page_text(out, title);
     bytes_printf(out, "</h1><span class=\"stage %s\">%s</span><p>%s", stage, stage,
-                 values_task_title(state));
+                 value_text(state, "task_title"));
     if (value_text(state, "model")) {
         bytes_printf(out, DOT);
         page_text(out, value_text(state, "model"));

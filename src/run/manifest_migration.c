@@ -9,17 +9,17 @@
 #include "base/strings.h"
 #include "checkpoint/folders.h"
 #include "checkpoint/state_file.h"
+#include "task/task.h"
 
 /* What that release wrote right after predictions.jsonl. */
 static const struct {
     const char *pattern;
-    const char *task;
     const char *run_key; /* that a run has if it wrote the file */
 } PREDICTION_FILES[] = {
-    {"predictions.txt", "ner", "test_file"},
-    {"generated_predictions.txt", "seq2seq", "test_file"},
-    {"predict_results*.txt", "classify", "test_file"},
-    {"submission.csv", "classify", "submission"},
+    {"predictions.txt", "test_file"},
+    {"generated_predictions.txt", "test_file"},
+    {"predict_results*.txt", "test_file"},
+    {"submission.csv", "submission"},
 };
 
 static const double MOMENT = 2; /* seconds between files that were written together */
@@ -102,6 +102,18 @@ static bool run_wrote(const Manifest *manifest, const SavedState *state, const c
            modified_at(manifest, name) <= modified_at(manifest, STATE_FILE) + MOMENT;
 }
 
+static bool task_writes(const char *task, const char *pattern) {
+    const char *script = NULL;
+    const TaskKind *kind = task ? task_named(task, &script, &(Error){0}) : NULL;
+    json_t *names = kind ? task_prediction_files(kind, &(Options){.sample_submission = ""}) : NULL;
+    bool writes = false;
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        writes |= fnmatch(pattern, json_string_value(json_array_get(names, i)), 0) == 0;
+    }
+    json_decref(names);
+    return writes;
+}
+
 /* Predicting wrote predictions.jsonl first and predict_results.json last, which a later training
  * may have removed. A folder that was copied can have one time for all its files. */
 static void add_predictions(Manifest *manifest, const SavedState *state) {
@@ -122,7 +134,7 @@ static void add_predictions(Manifest *manifest, const SavedState *state) {
             has_predicted |= is_between;
             add_prediction_file(
                 manifest, name,
-                is_between || (string_equal(task, PREDICTION_FILES[i].task) &&
+                is_between || (task_writes(task, PREDICTION_FILES[i].pattern) &&
                                run_wrote(manifest, state, PREDICTION_FILES[i].run_key, name)));
         }
     }

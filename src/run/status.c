@@ -30,6 +30,16 @@ static json_t *describe_model(const Preparation *ready) {
                      model->problem_type);
 }
 
+static json_t *describe_task(const Task *task) {
+    const TaskKind *kind = task->kind;
+    json_t *use =
+        json_pack("{s:s, s:s}", "task_title", kind->title, "pipeline_tag", kind->pipeline_tag);
+    if (kind->describe_use) {
+        json_object_update_new(use, kind->describe_use(task));
+    }
+    return use;
+}
+
 static json_t *describe_setting(const Preparation *ready) {
     const Options *options = ready->setup.options;
     json_t *samples = json_object();
@@ -78,6 +88,7 @@ static void send(const RunStatus *status, const char *stage, const char *failure
                   printable_or_none(failure), "trains", trains, "results", status->results,
                   "seconds", describe_time(status), "findings", status->evaluator->findings);
     if (json_object_update_new(state, describe_setting(status->ready)) == 0 &&
+        json_object_update_new(state, describe_task(status->ready->task)) == 0 &&
         json_object_update_new(state, describe_model(status->ready)) == 0 &&
         (!trains || json_object_update_new(state, describe_training(status)) == 0)) {
         event_send_new(status->ready->setup.listener, EVENT_STATE, json_incref(state));

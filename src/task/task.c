@@ -17,6 +17,15 @@ SplitInfo split_info(const Options *options, Split split) {
     return splits[split];
 }
 
+const TaskKind *task_at(size_t place) {
+    for (size_t i = 0; i < COUNT_OF(TASKS); i++) {
+        if (TASKS[i]->place == place) {
+            return TASKS[i];
+        }
+    }
+    return NULL;
+}
+
 const TaskKind *task_named(const char *name, const char **script, Error *error) {
     Bytes known = {0};
     const TaskKind *found = NULL;

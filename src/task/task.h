@@ -111,6 +111,8 @@ typedef enum {
 /* The functions are in the order of their calls. Those marked "optional" may be NULL. */
 struct TaskKind {
     const char *name, *title, *pipeline_tag;
+    const char *summary;    /* for --help */
+    size_t place;           /* in the lists that users see, from 0 */
     const char *scripts[2]; /* those of Transformers that it replaces; the second may be NULL */
     HeadKind head;
     size_t size;           /* of its state */
@@ -157,6 +159,9 @@ struct TaskKind {
     /* Optional. Writes the other files. */
     bool (*finish_predictions)(const Task *task, Outputs outputs, const char *folder, Error *error);
 
+    /* Optional. A new object for the model card: another "task_title" or "pipeline_tag", and the
+     * "pipeline_argument" and "pipeline_input" of its Python, or else a "generation_prefix". */
+    json_t *(*describe_use)(const Task *task);
     /* Optional. Adds the task's own files to a model and tokenizer that were just saved. */
     bool (*save)(const Task *task, const char *folder, Error *error);
     /* Optional. `lines` has the object that inspect shows for a row, to change, repeat or remove.
@@ -167,6 +172,8 @@ struct TaskKind {
 };
 
 extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK, SEQ2SEQ_TASK;
+
+const TaskKind *task_at(size_t place); /* NULL past the last */
 
 /* By a task's name, or by the path of a script that it replaces. Sets `script` to that script's
  * name, or to NULL. */

@@ -199,8 +199,26 @@ static void another_thread_stops_the_wait_for_a_silent_hub(void **state) {
     packtrain_job_free(job);
 }
 
+static void the_tasks_are_described(void **state) {
+    (void)state;
+    static const char *const TASKS[][3] = {{"classify", "text_or_pair", "true"},
+                                           {"ner", "words", "true"},
+                                           {"mlm", "text", "false"},
+                                           {"seq2seq", "text", "false"}};
+    for (int i = 0; i < 4; i++) {
+        assert_string_equal(packtrain_task_property(i, "name"), TASKS[i][0]);
+        assert_string_equal(packtrain_task_property(i, "input"), TASKS[i][1]);
+        assert_string_equal(packtrain_task_property(i, "has_labels"), TASKS[i][2]);
+    }
+    assert_null(packtrain_task_property(4, "name"));
+    assert_null(packtrain_task_property(-1, "name"));
+    assert_null(packtrain_task_property(0, "colour"));
+    assert_null(packtrain_task_property(0, NULL));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_tasks_are_described),
         cmocka_unit_test(a_job_runs_again_with_other_flags),
         cmocka_unit_test(errors_last_until_the_next_call),
         cmocka_unit_test(output_goes_to_the_given_streams),

@@ -39,6 +39,8 @@ static void send_state(Bench *bench, const char *stage, const char *more) {
     json_t *state = json_pack("{s:s, s:s, s:b, s:s, s:s, s:s, s:i}", "stage", stage, "output_dir",
                               bench->folder, "trains", true, "task", "ner", "platform", "cpu",
                               "compute", "f32", "step", 0);
+    json_object_set_new(state, "task_title", json_string("Token classification"));
+    json_object_set_new(state, "pipeline_tag", json_string("token-classification"));
     require(json_object_update_new(state, json_loads(more, 0, NULL)) == 0);
     event_send_new(run_files_listener(bench->files), EVENT_STATE, state);
 }

@@ -162,10 +162,20 @@ static void close_classify(Task *task) {
     submission_free(classify->submission);
 }
 
+static json_t *describe_use(const Task *task) {
+    Problem problem = ((const Classify *)task)->problem;
+    return problem == PROBLEM_MULTI
+               ? json_pack("{s:s, s:s}", "task_title", "Multi-label classification",
+                           "pipeline_argument", "top_k=None")
+               : json_pack("{s:s*}", "task_title",
+                           problem == PROBLEM_REGRESSION ? "Text regression" : NULL);
+}
+
 const TaskKind CLASSIFY_TASK = {
     .name = "classify",
     .title = "Text classification",
     .pipeline_tag = "text-classification",
+    .summary = "Classes or numbers for texts and pairs of texts",
     .scripts = {"run_classification.py", "run_glue.py"},
     .head = HEAD_SEQUENCE,
     .size = sizeof(Classify),
@@ -189,6 +199,7 @@ const TaskKind CLASSIFY_TASK = {
     .name_prediction_files = classify_name_prediction_files,
     .write_script_line = classify_write_script_line,
     .finish_predictions = finish_predictions,
+    .describe_use = describe_use,
     .show = show,
     .close = close_classify,
 };

@@ -107,10 +107,17 @@ static bool score(const Task *task, Split split, Outputs outputs, json_t *scores
            FAIL_MEMORY(error);
 }
 
+static json_t *describe_use(const Task *task) {
+    (void)task;
+    return json_pack("{s:s}", "pipeline_input", "f\"Your {model.tokenizer.mask_token}.\"");
+}
+
 const TaskKind MLM_TASK = {
     .name = "mlm",
     .title = "Masked language modelling",
     .pipeline_tag = "fill-mask",
+    .summary = "Masked language modelling",
+    .place = 2,
     .scripts = {"run_mlm.py"},
     .head = HEAD_MASKED,
     .size = sizeof(Mlm),
@@ -131,6 +138,7 @@ const TaskKind MLM_TASK = {
     .examine = mlm_examine,
     .metric_arrays = mlm_metric_arrays,
     .predict = mlm_predict,
+    .describe_use = describe_use,
     .show = mlm_show,
     .close = close_mlm,
 };

@@ -212,10 +212,17 @@ static void close_ner(Task *task) {
     bytes_free(&((Ner *)task)->continuations);
 }
 
+static json_t *describe_use(const Task *task) {
+    (void)task;
+    return json_pack("{s:s}", "pipeline_argument", "aggregation_strategy=\"simple\"");
+}
+
 const TaskKind NER_TASK = {
     .name = "ner",
     .title = "Token classification",
     .pipeline_tag = "token-classification",
+    .summary = "A tag for each word",
+    .place = 1,
     .scripts = {"run_ner.py"},
     .head = HEAD_TOKEN,
     .size = sizeof(Ner),
@@ -239,6 +246,7 @@ const TaskKind NER_TASK = {
     .predict = predict,
     .name_prediction_files = name_prediction_files,
     .write_script_line = write_script_line,
+    .describe_use = describe_use,
     .save = save,
     .show = show,
     .close = close_ner,

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/strings.h"
 #include "task/losses.h"
 
 enum { UNWRITABLE_TARGETS }; /* with the unknown token */
@@ -164,10 +165,26 @@ static void close_seq2seq(Task *task) {
     json_decref(((Seq2Seq *)task)->generation_config);
 }
 
+static json_t *describe_use(const Task *task) {
+    json_t *saved = task->setup.wanted[SPLIT_TRAIN] ? task->settings : task_saved_settings(task);
+    const char *prefix = json_string_value(json_object_get(saved, "source_prefix"));
+    const char *column = columns_name(saved, SEQ2SEQ_ROLES[SEQ2SEQ_TARGETS].key, 0);
+    prefix = prefix ? prefix : "";
+    bool translates =
+        json_object_get(saved, "target_lang") || string_starts_with(prefix, "translate");
+    bool summarizes = string_starts_with(prefix, "summar") || (column && strstr(column, "summar"));
+    return json_pack("{s:s, s:s*}", "generation_prefix", prefix, "pipeline_tag",
+                     translates   ? "translation"
+                     : summarizes ? "summarization"
+                                  : NULL);
+}
+
 const TaskKind SEQ2SEQ_TASK = {
     .name = "seq2seq",
     .title = "Text-to-text generation",
     .pipeline_tag = "text-generation",
+    .summary = "Summaries, translations and other text from text",
+    .place = 3,
     .scripts = {"run_summarization.py", "run_translation.py"},
     .head = HEAD_SEQ2SEQ,
     .size = sizeof(Seq2Seq),
@@ -193,6 +210,7 @@ const TaskKind SEQ2SEQ_TASK = {
     .name_prediction_files = name_prediction_files,
     .write_script_line = seq2seq_write_script_line,
     .finish_predictions = seq2seq_finish_predictions,
+    .describe_use = describe_use,
     .save = seq2seq_save_search,
     .show = show,
     .close = close_seq2seq,
