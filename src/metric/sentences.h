@@ -1,4 +1,4 @@
-/* Where the sentences of an English text end, for ROUGE-Lsum. docs/text-scores.md has the rule. */
+/* Where the sentences of an English text end, for ROUGE-Lsum. docs/seq2seq.md has the rule. */
 #ifndef PACKTRAIN_METRIC_SENTENCES_H
 #define PACKTRAIN_METRIC_SENTENCES_H
 

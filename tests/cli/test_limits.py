@@ -1,4 +1,4 @@
-"""One more than each limit of docs/limits.md is refused by name. Nothing here is compiled."""
+"""One more than each limit of docs/data.md is refused by name. Nothing here is compiled."""
 
 import base64
 import json

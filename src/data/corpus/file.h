@@ -1,4 +1,4 @@
-/* Private to the token cache: the format of its files, which docs/token-cache.md describes. */
+/* Private to the token cache: the format of its files, which docs/mlm.md describes. */
 #ifndef PACKTRAIN_DATA_CORPUS_FILE_H
 #define PACKTRAIN_DATA_CORPUS_FILE_H
 
