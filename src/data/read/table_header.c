@@ -53,12 +53,18 @@ static bool has_text_word(Cell name) {
             column_name_kind((Cell){space, name.size - (size_t)(space - name.text)}) == NAME_TEXT);
 }
 
+/* As "v1" and "v2" are. */
+static bool are_in_series(Cell a, Cell b) {
+    return a.size > 1 && a.size == b.size && ends_in_digit(a) && ends_in_digit(b) &&
+           memcmp(a.text, b.text, a.size - 1) == 0;
+}
+
 static Header judge(const Column *columns, size_t count) {
     size_t name_signs = 0;
     bool has_data_sign = false;
     bool heads_phrases = false;
-    bool has_plain_names = true; /* single words, all capitalized or none */
-    bool has_initial[2] = {false, false};
+    size_t in_series = 0;
+    Cell first = {0};
     size_t next_place = 0; /* pandas names the columns 0, 1, 2 by default */
     size_t named = 0;
     for (const Column *column = columns; column < columns + count; column++) {
@@ -69,16 +75,15 @@ static Header judge(const Column *columns, size_t count) {
         bool is_number = cell_is_number(name);
         next_place += is_number && name.size < 5 && !cell_has_any(name, ".,") &&
                       strtoul(name.text, NULL, 10) == named;
-        named++;
+        first = named++ ? first : name;
+        in_series += are_in_series(first, name) && !cell_equal(first, name);
+        heads_phrases |= nearly_all(column->phrases, column->filled);
         name_signs += column->is_usual && column->alike < 2;
         name_signs +=
             !is_number && !cell_is_missing(name) && nearly_all(column->numbers, column->filled);
         has_data_sign |= is_number || column->alike || cell_is_prose(name) ||
                          (count == 1 && !cell_may_be_word(name) && !column->is_usual);
         name_signs += count == 1 && !column->is_usual && !column->alike && has_text_word(name);
-        heads_phrases |= nearly_all(column->phrases, column->filled);
-        has_plain_names &= cell_may_be_word(name) && !cell_has_any(name, ".,!?'");
-        has_initial[isupper((unsigned char)name.text[0]) != 0] = true;
     }
     if (next_place == named || name_signs > 1) {
         return HEADER_PRESENT;
@@ -86,8 +91,8 @@ static Header judge(const Column *columns, size_t count) {
     if (has_data_sign) {
         return name_signs ? HEADER_UNKNOWN : HEADER_ABSENT;
     }
-    has_plain_names &= named > 1 && has_initial[0] != has_initial[1];
-    return name_signs || (has_plain_names && heads_phrases) ? HEADER_PRESENT : HEADER_UNKNOWN;
+    bool is_series = in_series && in_series + 1 == named;
+    return name_signs || (is_series && heads_phrases) ? HEADER_PRESENT : HEADER_UNKNOWN;
 }
 
 Header table_judge_header(TableWalk walk, const char *const *wanted) {

@@ -63,7 +63,7 @@ static void ways_of_saving_give_the_same_records(void **state) {
         {"a.csv", "Made by us, in March, 2024\nsatz,note\n\"a, b\",1\nc,0\n", unknown},
         {"a.csv", ",text\n0,a\n", "2:column_1=0,text=a;"},
         {"a.csv", ",0\n0,a b\n1,c\n", "2:column_1=0,0=a b;3:column_1=1,0=c;"},
-        {"a.csv", "en,de\na dog,ein Hund\n", "2:en=a dog,de=ein Hund;"},
+        {"a.csv", "v1,v2,\nham,We met,\n", "2:v1=ham,v2=We met;"},
         {"a.csv", "text,klasse\ntext me,a\n", "2:text=text me,klasse=a;"},
     };
     check_records(cases, COUNT_OF(cases));
@@ -149,6 +149,10 @@ static void no_first_row_is_dropped_on_a_guess(void **state) {
     static const FileCase open[] = {
         {"a.csv", "Great film,positive\nDull plot,negative\n", ":1: 'Great film,positive' could"},
         {"a.csv", "Great,positive\nDull plot,negative\n", both},
+        {"a.csv", "Hello,Bonjour\nA dog barks,Un chien aboie\n", both},
+        {"a.csv", "yes,oui\na dog,un chien\n", both},
+        {"a.csv", "Q1,Q2\nQ3,Q4\n", both},
+        {"a.csv", "mp3,mp3\na song,une chanson\n", both},
         {"a.csv", "Great film,NA\nDull plot,0\n", both},
         {"a.csv", "review,1\nplot,0\n", both},
         {"a.csv", "word,kind\ntext,noun\n", both},
@@ -159,6 +163,10 @@ static void no_first_row_is_dropped_on_a_guess(void **state) {
     check_refusals(open, COUNT_OF(open));
     reading_state(NULL, HEADER_PRESENT);
     check_records(&(FileCase){"a.csv", "My text,2020\na,1\n", "2:My text=a,2020=1;"}, 1);
+    check_records(&(FileCase){"a.csv", "en,de\na dog,ein Hund\n", "2:en=a dog,de=ein Hund;"}, 1);
+    check_refusals(&(FileCase){"a.csv", "satz,note\na b,b,1\nc d,d,e,0\n",
+                               ":2: the row that starts here has 3"},
+                   1);
     reading_state(NULL, HEADER_ABSENT);
     check_records(&(FileCase){"a.csv", "text,label\na,b\n",
                               "1:column_1=text,column_2=label;2:column_1=a,column_2=b;"},
@@ -184,7 +192,6 @@ static void faults_are_reported_where_their_row_began(void **state) {
         {"a.csv", "text,label, text\na,b,c\n", ":1: columns 1 and 3 are both named 'text'"},
         {"a.csv", "text,label\n\"a\nb\",1\n\"c\nd\",e,1\n", ":4: the row that starts here has 3"},
         {"a.csv", "text,label\na, b,1\nc, d,0\n", ":2: the row that starts here has 3"},
-        {"a.csv", "satz,note\na b,b,1\nc d,d,e,0\n", ":2: the row that starts here has 3"},
         {"a.tsv", "text\tlabel\na\t1\nb\n", ":3: the row that starts here has 1 cell,"},
         {"a.csv", "text,label\na,1\n\"b,0\nc,1\n", ":3: a cell of the row that starts here"},
         {"a.csv", "text,label\n\"b,0\n\"c, d\",1\n", ":2: a cell of the row that starts here"},
