@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 #include "base/strings.h"
-#include "data/read/conll_row.h"
+#include "data/read/cell.h"
 #include "task/cells.h"
 
 enum { MOST_COLUMNS = 20000, VALUE_BYTES = 96 };

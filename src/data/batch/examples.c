@@ -1,5 +1,7 @@
 #include "data/batch/examples.h"
 
+#include "base/sizes.h"
+
 typedef struct {
     size_t id;
     size_t second_start;
@@ -15,12 +17,8 @@ bool examples_add(Examples *examples, Example example, Error *error) {
     Entry entry = {example.id, example.second_start, BYTES_COUNT(&examples->tokens, int32_t),
                    examples_target_count(examples)};
     BYTES_PUSH(&examples->entries, Entry, entry);
-    if (example.length > examples->longest) {
-        examples->longest = example.length;
-    }
-    if (example.target_count > examples->most_targets) {
-        examples->most_targets = example.target_count;
-    }
+    examples->longest = larger(examples->longest, example.length);
+    examples->most_targets = larger(examples->most_targets, example.target_count);
     if (examples->tokens.failed || examples->targets.failed || examples->values.failed ||
         examples->entries.failed) {
         return FAIL_MEMORY(error);

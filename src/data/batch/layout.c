@@ -48,11 +48,11 @@ static bool take_samples(Chooser *chooser, Workload workload, Error *error) {
     chooser->two_streams = workload.dataset->two_streams;
     size_t tokens = dataset_token_count(workload.dataset, sampler_update(workload.sampler, 0));
     size_t count = larger(SAMPLE_TOKENS / larger(tokens, 1), SAMPLE_UPDATES_AT_LEAST);
-    count = count < workload.steps ? count : workload.steps;
+    count = smaller(count, workload.steps);
     chooser->complete &= count == workload.steps;
     /* A sorted file, taken in order, must be sampled all along. */
     size_t per_epoch = sampler_updates_per_epoch(workload.sampler);
-    size_t span = larger(count, per_epoch < workload.steps ? per_epoch : workload.steps);
+    size_t span = larger(count, smaller(per_epoch, workload.steps));
     for (size_t i = 0; i < count; i++) {
         size_t stretch = i * SAMPLE_UPDATES_AT_LEAST / count; /* few, as each draws a window */
         size_t step = i + stretch * (span - count) / (SAMPLE_UPDATES_AT_LEAST - 1);

@@ -11,6 +11,7 @@ typedef struct {
     size_t example;
     size_t length;
     size_t targets;
+    size_t target_length; /* in its row's second part; 0 with one stream */
     bool is_placed;
 } Waiting;
 
@@ -35,16 +36,10 @@ static int longer_first(const void *left, const void *right) {
     if (a->length != b->length) {
         return a->length > b->length ? -1 : 1;
     }
-    return a->example < b->example ? -1 : a->example > b->example;
-}
-
-static int longer_pair_first(const void *left, const void *right) {
-    const Waiting *a = left;
-    const Waiting *b = right;
-    if (a->length == b->length && a->targets != b->targets) {
-        return a->targets > b->targets ? -1 : 1;
+    if (a->target_length != b->target_length) {
+        return a->target_length > b->target_length ? -1 : 1;
     }
-    return longer_first(left, right);
+    return a->example < b->example ? -1 : a->example > b->example;
 }
 
 /* The longest waiting example with at most so many targets, as a bucket and a place within it. */
@@ -146,11 +141,10 @@ static void fill_row(Packer *packer, size_t row, size_t device) {
 }
 
 static void fill_buckets(Packer *packer, size_t count) {
-    bool has_pairs = packer->packing->layout.target_length > 0;
     for (size_t i = 0; i < count; i++) {
         Waiting item = packer->waiting[i];
         if (i == 0 || item.length != packer->waiting[i - 1].length ||
-            (has_pairs && item.targets != packer->waiting[i - 1].targets)) {
+            item.target_length != packer->waiting[i - 1].target_length) {
             packer->buckets[packer->bucket_count++] = (Bucket){item.length, item.targets, i, 0};
         }
         packer->buckets[packer->bucket_count - 1].count++;
@@ -167,10 +161,11 @@ static bool line_up(Packer *packer, Error *error) {
             return FAIL_RUN(error, "an example of %zu tokens and %zu targets does not fit its row",
                             example.length, example.target_count);
         }
-        packer->waiting[i] = (Waiting){i, example.length, example.target_count, false};
+        size_t target_length = layout.target_length > 0 ? example.target_count : 0;
+        packer->waiting[i] =
+            (Waiting){i, example.length, example.target_count, target_length, false};
     }
-    qsort(packer->waiting, examples_count(examples), sizeof(Waiting),
-          layout.target_length > 0 ? longer_pair_first : longer_first);
+    qsort(packer->waiting, examples_count(examples), sizeof(Waiting), longer_first);
     fill_buckets(packer, examples_count(examples));
     return true;
 }

@@ -26,12 +26,10 @@ struct Sampler {
 
 Sampler *sampler_new(const Dataset *dataset, SamplerSettings settings, Error *error) {
     size_t count = dataset->count;
-    size_t updates = (count + (settings.drop_last ? 0 : settings.batch - 1)) / settings.batch;
-    size_t least = WINDOW_EXAMPLES / settings.batch;
-    least = least < WINDOW_UPDATES_AT_LEAST ? WINDOW_UPDATES_AT_LEAST : least;
+    size_t updates = settings.drop_last ? count / settings.batch : divide_up(count, settings.batch);
+    size_t least = larger(WINDOW_EXAMPLES / settings.batch, WINDOW_UPDATES_AT_LEAST);
     /* Windows of about one size, so that the last is not too small to balance. */
-    size_t windows = updates < least ? 1 : updates / least;
-    size_t window_updates = (updates + windows - 1) / windows;
+    size_t window_updates = divide_up(updates, larger(updates / least, 1));
 
     Sampler *sampler = calloc(1, sizeof *sampler);
     if (sampler) {

@@ -2,23 +2,18 @@
 #include "data/corpus/corpus.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/strings.h"
-#include "data/corpus/folder.h"
 #include "data/corpus/saved_warnings.h"
 #include "data/corpus/tokenize.h"
-
-struct Corpus {
-    CorpusFile file;
-};
 
 typedef struct {
     CorpusRequest request;
     FileList files;
     uint64_t stamp; /* of the files, from before they were hashed */
-    CorpusKey key;
+    Digest key;
+    CorpusExtent extent;
     bool has_folder;
     Error folder_problem; /* without a folder */
     Path folder;
@@ -26,31 +21,31 @@ typedef struct {
     Path entry;
 } Opening;
 
-enum { DRAFT_RESULT, DRAFT_STARTS, DRAFT_FILLED_ROWS, DRAFT_COUNT };
-
 static bool find_entry(Opening *opening, Error *error) {
     opening->has_folder =
         corpus_folder_find(opening->request.cache_dir, &opening->folder, &opening->folder_problem);
     opening->has_entry = opening->has_folder && corpus_can_have_key(&opening->files);
     opening->stamp = corpus_stamp(&opening->files);
     return !opening->has_entry ||
-           (corpus_key(&opening->files, &opening->request, &opening->key, error) &&
+           (corpus_key(&opening->files, &opening->request, &opening->key, &opening->extent,
+                       error) &&
             corpus_folder_entry(&opening->folder, &opening->key, &opening->entry, error));
 }
 
-static bool reuse(const Opening *opening, CorpusFile *file) {
+static bool reuse(const Opening *opening, Corpus *corpus) {
     const char *path = opening->entry.text;
     Listener listener = opening->request.listener;
     if (!opening->has_entry || opening->request.rebuild || !path_is_file(path)) {
         return false;
     }
-    if (!corpus_file_load(path, &opening->key, tokenizer_size(opening->request.tokenizer), file)) {
+    if (!corpus_file_load(path, &opening->key, tokenizer_size(opening->request.tokenizer),
+                          corpus)) {
         event_note(listener, "%s: the cached tokens are damaged or unreadable, so they are rebuilt",
                    path);
         return false;
     }
     utimensat(AT_FDCWD, path, NULL, 0); /* the sweep goes by the time of the last use */
-    saved_warnings_replay(file->warnings, &opening->files, listener);
+    saved_warnings_replay(corpus->warnings, &opening->files, listener);
     return true;
 }
 
@@ -61,37 +56,33 @@ static void warn_not_kept(const Opening *opening, const char *cause) {
                   cause);
 }
 
-static bool open_drafts(Opening *opening, Draft *drafts, Error *error) {
+static bool open_drafts(Opening *opening, CorpusWriter *writer, Error *error) {
     Path *folder = &opening->folder;
     if (!opening->has_folder ||
-        !draft_open(&drafts[DRAFT_RESULT], folder, opening->has_entry, &opening->folder_problem)) {
+        !draft_open(&writer->result, folder, opening->has_entry, &opening->folder_problem)) {
         warn_not_kept(opening, opening->folder_problem.message);
         opening->has_entry = false;
         const char *temporary = string_from_environment("TMPDIR");
         if (!path_format(folder, error, "%s", temporary ? temporary : "/tmp") ||
-            !draft_open(&drafts[DRAFT_RESULT], folder, false, error)) {
+            !draft_open(&writer->result, folder, false, error)) {
             return false;
         }
     }
-    return draft_open(&drafts[DRAFT_STARTS], folder, false, error) &&
-           draft_open(&drafts[DRAFT_FILLED_ROWS], folder, false, error);
+    return draft_open(&writer->starts, folder, false, error) &&
+           draft_open(&writer->filled_rows, folder, false, error);
 }
 
-static bool fill_drafts(const Opening *opening, Draft *drafts, CorpusFile *file, Error *error) {
+static bool fill_drafts(const Opening *opening, CorpusWriter *writer, Corpus *corpus,
+                        Error *error) {
     const CorpusRequest *request = &opening->request;
-    CorpusWriter *writer =
-        corpus_writer_new(drafts[DRAFT_RESULT].stream, drafts[DRAFT_STARTS].stream,
-                          drafts[DRAFT_FILLED_ROWS].stream, error);
-    if (!writer) {
-        return false;
-    }
     SavedWarnings warnings = {.files = &opening->files, .listener = request->listener};
-    bool ok = corpus_tokenize(request, saved_warnings_recorder(&warnings),
-                              corpus_extent(&opening->files), writer, error) &&
-              (!warnings.text.failed || FAIL_MEMORY(error)) &&
-              corpus_writer_finish(writer, &opening->key, bytes_text(&warnings.text), file, error);
+    corpus_writer_start(writer);
+    bool ok =
+        corpus_tokenize(request, saved_warnings_recorder(&warnings), opening->extent, writer,
+                        error) &&
+        (!warnings.text.failed || FAIL_MEMORY(error)) &&
+        corpus_writer_finish(writer, &opening->key, bytes_text(&warnings.text), corpus, error);
     bytes_free(&warnings.text);
-    corpus_writer_free(writer);
     return ok;
 }
 
@@ -106,47 +97,26 @@ static void publish(const Opening *opening, Draft *draft) {
     }
 }
 
-static bool build(Opening *opening, CorpusFile *file, Error *error) {
-    Draft drafts[DRAFT_COUNT] = {0};
-    bool ok = open_drafts(opening, drafts, error) && fill_drafts(opening, drafts, file, error);
+static bool build(Opening *opening, Corpus *corpus, Error *error) {
+    CorpusWriter writer = {0};
+    bool ok = open_drafts(opening, &writer, error) && fill_drafts(opening, &writer, corpus, error);
     if (ok && opening->has_entry) {
-        publish(opening, &drafts[DRAFT_RESULT]);
+        publish(opening, &writer.result);
     }
-    for (size_t i = 0; i < DRAFT_COUNT; i++) {
-        draft_close(&drafts[i]);
-    }
+    draft_close(&writer.result);
+    draft_close(&writer.starts);
+    draft_close(&writer.filled_rows);
     return ok;
 }
 
-static bool reuse_or_build(Opening *opening, CorpusFile *file, Error *error) {
-    bool is_reused = reuse(opening, file);
-    if (opening->has_folder) {
-        corpus_folder_sweep(&opening->folder);
-    }
-    return is_reused || build(opening, file, error);
-}
-
-Corpus *corpus_open(CorpusRequest request, Error *error) {
+bool corpus_open(CorpusRequest request, Corpus *corpus, Error *error) {
     Opening opening = {.request = request};
-    Corpus *corpus = calloc(1, sizeof *corpus);
-    bool ok = (corpus || FAIL_MEMORY(error)) &&
-              file_list_expand(request.files, &opening.files, error) &&
-              find_entry(&opening, error) && reuse_or_build(&opening, &corpus->file, error);
+    bool ok = file_list_expand(request.files, &opening.files, error) && find_entry(&opening, error);
+    bool is_reused = ok && reuse(&opening, corpus);
+    if (ok && opening.has_folder) {
+        corpus_folder_sweep(&opening.folder);
+    }
+    ok = ok && (is_reused || build(&opening, corpus, error));
     file_list_free(&opening.files);
-    if (!ok) {
-        corpus_close(corpus);
-        return NULL;
-    }
-    return corpus;
-}
-
-void corpus_close(Corpus *corpus) {
-    if (corpus) {
-        file_unmap(&corpus->file.mapping);
-        free(corpus);
-    }
-}
-
-CorpusRows corpus_rows(const Corpus *corpus) {
-    return corpus->file.rows;
+    return ok;
 }

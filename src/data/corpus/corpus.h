@@ -4,11 +4,9 @@
 
 #include <stdint.h>
 
-#include "base/event.h"
+#include "base/files.h"
 #include "data/read/reader.h"
 #include "text/tokenizer.h"
-
-typedef struct Corpus Corpus;
 
 /* The path must last as long as the opening, and the text until the next row is read. */
 typedef struct {
@@ -31,10 +29,6 @@ typedef struct {
     Listener listener;
 } CorpusRequest;
 
-/* A file without rows is an input error. */
-Corpus *corpus_open(CorpusRequest request, Error *error);
-void corpus_close(Corpus *corpus); /* takes NULL */
-
 /* A view of the mapped file. A row is a line of a text file or a record of another format, and
  * has no special tokens around it. Row i is tokens[starts[i]] up to tokens[starts[i + 1]]. */
 typedef struct {
@@ -46,9 +40,16 @@ typedef struct {
     size_t filled_count;
 } CorpusRows;
 
-CorpusRows corpus_rows(const Corpus *corpus);
+typedef struct {
+    MappedFile mapping;
+    CorpusRows rows;
+    const char *warnings; /* of the first reading; see saved_warnings.c */
+} Corpus;
 
-/* Whether UTF-8 text is all white space, as Python's str.isspace has it, or empty. */
+/* Fills a zeroed Corpus; unmap it even if this fails. A file without rows is an input error. */
+bool corpus_open(CorpusRequest request, Corpus *corpus, Error *error);
+
+/* Whether valid UTF-8 text is all white space, as Python's str.isspace has it, or empty. */
 bool corpus_is_blank(const char *text, size_t size);
 
 #endif

@@ -23,7 +23,7 @@ bool corpus_folder_find(const char *cache_dir, Path *folder, Error *error) {
            path_format(folder, error, "%s/packtrain/tokens", cache_dir ? cache_dir : folder->text);
 }
 
-bool corpus_folder_entry(const Path *folder, const CorpusKey *key, Path *entry, Error *error) {
+bool corpus_folder_entry(const Path *folder, const Digest *key, Path *entry, Error *error) {
     return path_format(entry, error, "%s/%s" ENTRY_SUFFIX, folder->text, key->hex);
 }
 

@@ -7,7 +7,7 @@
 
 /* These two only make a name. `cache_dir` may be NULL. */
 bool corpus_folder_find(const char *cache_dir, Path *folder, Error *error);
-bool corpus_folder_entry(const Path *folder, const CorpusKey *key, Path *entry, Error *error);
+bool corpus_folder_entry(const Path *folder, const Digest *key, Path *entry, Error *error);
 
 /* Removes the drafts of runs that were killed, and the entries that have long been unused. */
 void corpus_folder_sweep(const Path *folder);

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include "base/clock.h"
+#include "text/unicode.h"
 
 enum {
     MOST_WORKERS = 128,
@@ -35,7 +35,6 @@ typedef struct {
     /* The worker's. */
     Bytes tokens;
     RowShape shapes[BATCH_ROWS];
-    bool failed;
     Error error;
     bool is_done; /* under the lock */
 } RowBatch;
@@ -64,19 +63,13 @@ typedef struct {
 
 bool corpus_is_blank(const char *text, size_t size) {
     for (size_t at = 0; at < size;) {
-        utf8proc_int32_t character;
-        utf8proc_ssize_t width =
-            utf8proc_iterate((const uint8_t *)text + at, (utf8proc_ssize_t)(size - at), &character);
-        if (width < 1) {
-            return false;
-        }
-        const utf8proc_property_t *property = utf8proc_get_property(character);
+        const utf8proc_property_t *property =
+            utf8proc_get_property(text_next((Text){text, size}, &at));
         int direction = property->bidi_class;
         if (property->category != UTF8PROC_CATEGORY_ZS && direction != UTF8PROC_BIDI_CLASS_WS &&
             direction != UTF8PROC_BIDI_CLASS_B && direction != UTF8PROC_BIDI_CLASS_S) {
             return false;
         }
-        at += (size_t)width;
     }
     return true;
 }
@@ -90,7 +83,6 @@ static void tokenize_batch(const Tokenizer *tokenizer, RowBatch *batch) {
         size_t before = BYTES_COUNT(&batch->tokens, int32_t);
         if (!tokenizer_encode(tokenizer, text, size, &batch->tokens, &batch->error)) {
             error_prefix(&batch->error, "%s:%zu: ", origin->path, origin->line);
-            batch->failed = true;
             return;
         }
         batch->shapes[i] =
@@ -174,12 +166,11 @@ static bool write_batch(Ring *ring, CorpusWriter *writer, Error *error) {
         pthread_cond_wait(&ring->has_result, &ring->lock);
     }
     pthread_mutex_unlock(&ring->lock);
-    if (batch->failed) {
+    if (batch->error.kind) {
         *error = batch->error;
         return false;
     }
-    if (!corpus_writer_add(writer, BYTES_ITEMS(&batch->tokens, int32_t), batch->shapes,
-                           batch->count, error)) {
+    if (!corpus_writer_add(writer, &batch->tokens, batch->shapes, batch->count, error)) {
         return false;
     }
     ring->held_bytes -= batch->text.size;

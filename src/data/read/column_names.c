@@ -30,7 +30,7 @@ static size_t rank_in(const char *list, Cell name, bool may_be_numbered) {
 }
 
 size_t column_name_rank(const char *list, const char *name) {
-    return rank_in(list, (Cell){name, strlen(name)}, false);
+    return rank_in(list, cell_from(name), false);
 }
 
 /* "row_id" and "HITId", but not "valid". */
@@ -65,27 +65,4 @@ bool column_name_is_usual(Cell name) {
 
 bool cell_is_missing(Cell cell) {
     return has_name(cell, "", 0, true) || rank_in("? na n/a nan null none", cell, true);
-}
-
-bool cell_is_prose(Cell cell) {
-    enum { NAME_WORDS = 4, NAME_BYTES = 48 };
-    size_t words = 1;
-    for (size_t i = 0; i < cell.size; i++) {
-        words += cell.text[i] == ' ';
-    }
-    return words > NAME_WORDS || cell.size > NAME_BYTES ||
-           (words > 1 && strchr(".!", cell.text[cell.size - 1]));
-}
-
-bool cell_is_number(Cell cell) {
-    cell = cell_trim(cell);
-    bool has_digit = false;
-    for (size_t i = 0; i < cell.size; i++) {
-        bool is_digit = isdigit((unsigned char)cell.text[i]);
-        if (!is_digit && !strchr(has_digit ? "+-.,:/% eE" : "+-.", cell.text[i])) {
-            return false;
-        }
-        has_digit = has_digit || is_digit;
-    }
-    return has_digit;
 }

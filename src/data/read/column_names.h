@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_DATA_READ_COLUMN_NAMES_H
 #define PACKTRAIN_DATA_READ_COLUMN_NAMES_H
 
-#include "data/read/conll_row.h"
+#include "data/read/cell.h"
 
 /* Lists of names are in lower case, with spaces between the names, and the surest first. */
 #define TEXT_COLUMN_NAMES                                                                          \
@@ -27,9 +27,5 @@ NameKind column_name_kind(Cell name);
 bool column_name_is_usual(Cell name);
 
 bool cell_is_missing(Cell cell); /* such as NA, null or - */
-bool cell_is_prose(Cell cell);   /* too long for a name, or a sentence */
-
-/* Such as 7, -0.5, 0,5 or 1e-3, and also dates and times in digits. */
-bool cell_is_number(Cell cell);
 
 #endif

@@ -2,27 +2,20 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/arena.h"
 #include "data/read/conll_dialect.h"
 
 enum { WORD_LIMIT = 100000 };
 
 typedef struct {
     Dialect dialect;
-    Arena arena;
+    Input *input;
     const char *names[CONLL_COLUMN_LIMIT]; /* NULL for a column that is left out */
     json_t *lists[CONLL_COLUMN_LIMIT];     /* the record's, by column */
     Bytes word_lines;                      /* size_t */
     TableRow cells;                        /* of a table's line */
     Line held;                             /* read, but of the next sentence */
     Bytes sentence_id;
-    Bytes unquoted;
     size_t sentence_bytes;
-    size_t markers;
-    size_t comments;
-    size_t headers;
-    size_t empty_rows;
-    size_t non_words;
 } Conll;
 
 static Fit conll_fit(const Sample *sample) {
@@ -59,9 +52,9 @@ static bool name_columns(Conll *conll, const ConllRow *header, Error *error) {
             continue;
         }
         Cell cell = header ? cell_trim(cell_unquote(header->cells[i])) : (Cell){"", 0};
-        const char *name = arena_copy(&conll->arena, cell.text, cell.size);
+        const char *name = arena_copy(&conll->input->arena, cell.text, cell.size);
         if (name && (!name[0] || name_is_taken(conll, name))) {
-            name = arena_printf(&conll->arena, "column_%zu", i + 1);
+            name = arena_printf(&conll->input->arena, "column_%zu", i + 1);
         }
         if (!name) {
             return FAIL_MEMORY(error);
@@ -84,7 +77,7 @@ static bool read_header(Conll *conll, Input *input, Error *error) {
     event_note(input->listener, "%s:%zu: skipped the header row%s", input->lines.path, line.number,
                line.number > 1 ? " and the lines above it" : "");
     ConllRow header;
-    conll_split(&conll->dialect, (Cell){line.text, strlen(line.text)}, &conll->cells, &header);
+    conll_split(&conll->dialect, cell_from(line.text), &conll->cells, &header);
     return name_columns(conll, &header, error);
 }
 
@@ -92,19 +85,17 @@ static bool conll_start(void *state, Input *input, const Sample *sample, Error *
     Conll *conll = state;
     const Dialect *dialect = &conll->dialect;
     const char *path = input->lines.path;
+    conll->input = input;
     conll->dialect = conll_detect(sample);
     if (dialect->wide_line) {
-        return FAIL_INPUT(
-            error,
-            "%s:%zu: the line is over the limit of %d columns; keep just the word and its tags",
-            path, dialect->wide_line, CONLL_COLUMN_LIMIT);
+        return FAIL_AT(&input->lines, dialect->wide_line, error,
+                       "the line is over the limit of %d columns; keep just the word and its tags",
+                       CONLL_COLUMN_LIMIT);
     }
     if (dialect->stray_line) {
-        return FAIL_INPUT(error,
-                          "%s:%zu: this line does not end in a tag such as O or B-LOC, as the "
-                          "others do; if it is a title or a header, remove it or name the columns "
-                          "'word' and 'tag'",
-                          path, dialect->stray_line);
+        return FAIL_AT(&input->lines, dialect->stray_line, error,
+                       "this line does not end in a tag such as O or B-LOC, as the others do; if "
+                       "it is a title or a header, remove it or name the columns 'word' and 'tag'");
     }
     if (dialect->syntax.delimiter) {
         return read_header(conll, input, error);
@@ -176,14 +167,13 @@ static bool takes_new_id(Conll *conll) {
     return true;
 }
 
-static bool fail_columns(const Conll *conll, const ConllRow *row, const char *path, size_t line,
-                         Error *error) {
+static bool fail_columns(const Conll *conll, const ConllRow *row, size_t line, Error *error) {
     const Dialect *dialect = &conll->dialect;
+    const Lines *lines = &conll->input->lines;
     if (conll->cells.fault) {
-        return FAIL_INPUT(error,
-                          "%s:%zu: a cell opens with a quote that does not enclose it; write the "
-                          "word \" as \"\"\"\"",
-                          path, line);
+        return FAIL_AT(
+            lines, line, error,
+            "a cell opens with a quote that does not enclose it; write the word \" as \"\"\"\"");
     }
     size_t count = dialect->has_tabs && !row->has_tabs ? 1 : row->count;
     Cell shown = cell_shorten(row->line);
@@ -193,21 +183,20 @@ static bool fail_columns(const Conll *conll, const ConllRow *row, const char *pa
                          : dialect->has_tabs ? "put one word on each line"
                                              : "put one word on each line, and tabs "
                                                "between the columns if words hold spaces";
-    return FAIL_INPUT(error,
-                      "%s:%zu: '%.*s%s' has %zu column%s, but the file's other lines have %zu; %s, "
-                      "or remove the line if it is a title or a note",
-                      path, line, (int)shown.size, shown.text,
-                      shown.size < row->line.size ? "..." : "", count, count == 1 ? "" : "s",
-                      dialect->columns, advice);
+    return FAIL_AT(lines, line, error,
+                   "'%.*s%s' has %zu column%s, but the file's other lines have %zu; %s, or remove "
+                   "the line if it is a title or a note",
+                   (int)shown.size, shown.text, shown.size < row->line.size ? "..." : "", count,
+                   count == 1 ? "" : "s", dialect->columns, advice);
 }
 
 /* A word may be a no-break space. */
 static json_t *cell_string(Conll *conll, Cell cell, bool is_word) {
     if (conll->dialect.is_quoted && cell_unquote(cell).size < cell.size) {
-        cell = cell_undouble_quotes(cell_unquote(cell), &conll->unquoted);
+        cell = cell_undouble_quotes(cell_unquote(cell), &conll->input->unquoted);
     }
     cell = is_word ? cell_trim_ascii(cell) : cell_trim(cell);
-    return conll->unquoted.failed ? NULL : json_stringn_nocheck(cell.text, cell.size);
+    return json_stringn_nocheck(cell.text, cell.size);
 }
 
 static bool start_sentence(Conll *conll, Record *record, size_t line, Error *error) {
@@ -226,7 +215,7 @@ static bool start_sentence(Conll *conll, Record *record, size_t line, Error *err
 
 static bool add_word(Conll *conll, const ConllRow *row, size_t line, Record *record, Error *error) {
     if (conll->cells.fault || !fits(&conll->dialect, row)) {
-        return fail_columns(conll, row, record->path, line, error);
+        return fail_columns(conll, row, line, error);
     }
     if (!record->line && !start_sentence(conll, record, line, error)) {
         return false;
@@ -234,10 +223,10 @@ static bool add_word(Conll *conll, const ConllRow *row, size_t line, Record *rec
     conll->sentence_bytes += row->line.size;
     if (BYTES_COUNT(&conll->word_lines, size_t) == WORD_LIMIT ||
         conll->sentence_bytes > RECORD_LIMIT_BYTES) {
-        return FAIL_INPUT(error,
-                          "%s:%zu: the sentence that starts here is over the limit of %d words or "
-                          "%d MiB; put an empty line after each sentence",
-                          record->path, record->line, WORD_LIMIT, RECORD_LIMIT_MIB);
+        return FAIL_AT(&conll->input->lines, record->line, error,
+                       "the sentence that starts here is over the limit of %d words or %d MiB; put "
+                       "an empty line after each sentence",
+                       WORD_LIMIT, RECORD_LIMIT_MIB);
     }
     for (size_t i = 0; i < row->count; i++) {
         bool is_word = i == conll->dialect.word_column;
@@ -253,28 +242,25 @@ static bool add_word(Conll *conll, const ConllRow *row, size_t line, Record *rec
            FAIL_MEMORY(error);
 }
 
-/* Counts a line that holds no word, and tells whether it ends a sentence. */
-static bool skips(Conll *conll, const ConllRow *row, bool is_in_sentence, bool *ends) {
-    const Dialect *dialect = &conll->dialect;
+/* Why the line holds no word; SKIPPED_KINDS if it holds one. */
+static Skipped reason_to_skip(const Dialect *dialect, const ConllRow *row, bool is_in_sentence) {
     bool is_table = dialect->syntax.delimiter;
     /* In a single column, a no-break space is a word like any other. */
     if (dialect->columns > 1 ? row_is_blank(row) : !row->count) {
-        *ends = dialect->sentence_column == SIZE_MAX;
-        conll->empty_rows += !*ends;
-    } else if (cell_is_document_marker(
-                   row->cells[is_table && dialect->word_column < row->count ? dialect->word_column
-                                                                            : 0])) {
-        *ends = ++conll->markers;
-    } else if ((is_table || !is_in_sentence) && is_repeated_header(dialect, row)) {
-        *ends = ++conll->headers;
-    } else if (!is_in_sentence && is_comment(dialect, row)) {
-        conll->comments++;
-    } else if (dialect->is_universal && fits(dialect, row) && cell_has_any(row->cells[0], "-.")) {
-        conll->non_words++;
-    } else {
-        return false;
+        return SKIPPED_EMPTY;
     }
-    return true;
+    size_t marker = is_table && dialect->word_column < row->count ? dialect->word_column : 0;
+    if (cell_is_document_marker(row->cells[marker])) {
+        return SKIPPED_MARKER;
+    }
+    if ((is_table || !is_in_sentence) && is_repeated_header(dialect, row)) {
+        return SKIPPED_HEADER;
+    }
+    if (!is_in_sentence && is_comment(dialect, row)) {
+        return SKIPPED_COMMENT;
+    }
+    bool is_node = dialect->is_universal && fits(dialect, row) && cell_has_any(row->cells[0], "-.");
+    return is_node ? SKIPPED_NON_WORD : SKIPPED_KINDS;
 }
 
 static bool conll_next(void *state, Input *input, Record *record, Error *error) {
@@ -283,19 +269,17 @@ static bool conll_next(void *state, Input *input, Record *record, Error *error) 
     conll->held.text = NULL;
     for (; line.text || lines_next(&input->lines, &line, error); line.text = NULL) {
         if (!line.text) {
-            if (!record->line) {
-                input_report_skipped(input, conll->empty_rows, "empty");
-                input_report_skipped(input, conll->markers, "-DOCSTART-");
-                input_report_skipped(input, conll->comments, "comment");
-                input_report_skipped(input, conll->headers, "repeated header");
-                input_report_skipped(input, conll->non_words, "multiword token or empty node");
-            }
             return true;
         }
         ConllRow row;
-        conll_split(&conll->dialect, (Cell){line.text, strlen(line.text)}, &conll->cells, &row);
-        bool ends = false;
-        bool is_word = !skips(conll, &row, record->line, &ends);
+        conll_split(&conll->dialect, cell_from(line.text), &conll->cells, &row);
+        Skipped reason = reason_to_skip(&conll->dialect, &row, record->line);
+        bool is_word = reason == SKIPPED_KINDS;
+        bool ends = reason == SKIPPED_EMPTY && conll->dialect.sentence_column == SIZE_MAX;
+        if (!is_word && !ends) {
+            input->skipped[reason]++;
+            ends = reason == SKIPPED_MARKER || reason == SKIPPED_HEADER;
+        }
         if ((is_word ? takes_new_id(conll) : ends) && record->line) {
             conll->held = is_word ? line : (Line){0};
             return true;
@@ -309,11 +293,9 @@ static bool conll_next(void *state, Input *input, Record *record, Error *error) 
 
 static void conll_finish(void *state) {
     Conll *conll = state;
-    arena_free(&conll->arena);
     bytes_free(&conll->word_lines);
     bytes_free(&conll->cells.cells);
     bytes_free(&conll->sentence_id);
-    bytes_free(&conll->unquoted);
 }
 
 const Format CONLL_FORMAT = {conll_fit, sizeof(Conll), conll_start, conll_next, conll_finish};

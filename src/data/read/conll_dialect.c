@@ -4,6 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/strings.h"
+
 enum { LONG_SENTENCE_WORDS = 200, UNIVERSAL_COLUMNS = 10, UNIVERSAL_TAG_COLUMN = 3 };
 
 static bool most(size_t part, size_t whole) {
@@ -96,8 +98,8 @@ static bool is_unlike_text(const Sample *sample, const Dialect *dialect, const E
     bool ends_in_blank = start.size > 1 && strcmp(start.text + start.size - 2, "\n\n") == 0;
     bool has_sentences = evidence->rows > 1 + evidence->breaks &&
                          (evidence->breaks || (ends_in_blank && dialect->columns == 1));
-    return strncasecmp(sample->extension, ".conll", strlen(".conll")) == 0 ||
-           dialect->header_line || dialect->is_universal ||
+    return string_starts_with(sample->extension.text, ".conll") || dialect->header_line ||
+           dialect->is_universal ||
            ((has_sentences || evidence->entity_tags) &&
             (dialect->has_tabs || evidence->fitting == evidence->rows));
 }

@@ -3,6 +3,7 @@
 #ifndef PACKTRAIN_DATA_READ_CONLL_DIALECT_H
 #define PACKTRAIN_DATA_READ_CONLL_DIALECT_H
 
+#include "data/read/conll_row.h"
 #include "data/read/format.h"
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"

@@ -2,6 +2,7 @@
 #ifndef PACKTRAIN_DATA_READ_FORMAT_H
 #define PACKTRAIN_DATA_READ_FORMAT_H
 
+#include "base/arena.h"
 #include "data/read/reader.h"
 #include "data/read/table_row.h"
 
@@ -10,7 +11,7 @@ enum { SAMPLE_BYTES = 256 * 1024 };
 enum { TITLE_ROWS = 5 }; /* the most that may stand above a header */
 
 typedef struct {
-    const char *extension; /* with its dot, in any letter case and without .gz or .zip; may be "" */
+    Extension extension;
     Content content;
     Header header;
     const char *const *columns; /* as in ReadRequest */
@@ -25,18 +26,31 @@ bool sample_wants_sentences(const Sample *sample);
 /* The format that fits best reads the file. Content counts for more than the name. */
 typedef enum { FIT_NONE, FIT_POSSIBLE, FIT_NAME, FIT_CONTENT, FIT_CERTAIN } Fit;
 
+typedef enum {
+    SKIPPED_EMPTY,
+    SKIPPED_MARKER,
+    SKIPPED_COMMENT,
+    SKIPPED_HEADER,
+    SKIPPED_NON_WORD,
+    SKIPPED_KINDS
+} Skipped;
+
+/* One file. The reader frees it, checks its memory and its lines, and reports what was skipped. */
 typedef struct {
     Lines lines;
+    Content content;
     Listener listener;
+    Arena arena;
+    TableRow scratch;
+    Bytes unquoted;
+    size_t skipped[SKIPPED_KINDS];
 } Input;
-
-/* Notes "skipped 3 `what` lines", unless there are none. */
-void input_report_skipped(const Input *input, size_t count, const char *what);
 
 typedef struct {
     Fit (*fit)(const Sample *sample);
     size_t state_size; /* the state starts zeroed */
-    /* The sample is the start of the input's unread text, and lasts until the input is used. */
+    /* The sample is the start of the input's unread text, and lasts until the input is used.
+     * NULL for a format without state. */
     bool (*start)(void *state, Input *input, const Sample *sample, Error *error);
     /* The record comes with its path and an empty object to fill or replace. It ends the file by
      * leaving `line` at 0, and is not called again after that or a failure. */

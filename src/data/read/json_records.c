@@ -10,7 +10,7 @@ typedef struct {
     bool is_oversized;   /* taken for a wrapper only because it is too large for a record */
     bool needs_comma;
     bool wants_sentences;
-    json_t *records_key; /* of the wrapper's field that holds the records, once it is found */
+    const char *records_key; /* of the wrapper's field that holds the records, once it is found */
 } JsonRecords;
 
 static const char *skip_blank(const char *text) {
@@ -104,56 +104,36 @@ static bool is_table(const JsonRecords *json, json_t *only) {
     return columns && (columns == json_object_size(only) || json_object_get(only, "columns"));
 }
 
-static bool is_followed_by_text(Lines *lines, size_t offset, bool *is_followed, Error *error) {
-    Window window;
-    if (!lines_peek(lines, offset + SAMPLE_BYTES, &window, error)) {
-        return false;
-    }
-    *is_followed = *skip_blank(window.text + offset) != '\0';
-    return true;
-}
-
 /* Looks at the first object. One too large to be a record can only be a wrapper. */
-static bool find_wrapper(JsonRecords *json, Lines *lines, bool *is_wrapper, Error *error) {
+static bool json_start(void *state, Input *input, const Sample *sample, Error *error) {
+    JsonRecords *json = state;
+    Lines *lines = &input->lines;
+    json->wants_sentences = sample_wants_sentences(sample);
+    if (json_peek_character(lines) != '{') {
+        return true;
+    }
     PeekedValue first;
     if (!json_peek_value(lines, &first, error)) {
         return false;
     }
-    *is_wrapper = json->is_oversized = !first.value;
-    bool is_followed = true;
-    bool ok = !first.value || is_followed_by_text(lines, first.size, &is_followed, error);
-    if (ok && !is_followed) {
-        *is_wrapper = wraps_records(&(Record){.fields = first.value});
-        if (!*is_wrapper && is_table(json, first.value)) {
-            ok = FAIL_INPUT(error,
-                            "%s:%zu: the JSON holds a table's columns rather than records; in "
-                            "pandas, use to_json(orient='records', lines=True)",
-                            lines->path, lines->number);
-        }
+    json->is_oversized = !first.value;
+    const char *rest = lines_peek(lines, first.size + SAMPLE_BYTES).text + first.size;
+    bool is_alone = first.value && !*skip_blank(rest);
+    bool ok = true;
+    if (json->is_oversized || (is_alone && wraps_records(&(Record){.fields = first.value}))) {
+        json->wrapper_line = lines->number;
+        lines_skip(lines, 1);
+    } else if (is_alone && is_table(json, first.value)) {
+        ok = FAIL_AT(lines, lines->number, error,
+                     "the JSON holds a table's columns rather than records; in pandas, use "
+                     "to_json(orient='records', lines=True)");
     }
     json_decref(first.value);
     return ok;
 }
 
-static bool json_start(void *state, Input *input, const Sample *sample, Error *error) {
-    JsonRecords *json = state;
-    json->wants_sentences = sample_wants_sentences(sample);
-    char next;
-    bool is_wrapper = false;
-    if (!json_peek_character(&input->lines, &next, error) ||
-        (next == '{' && !find_wrapper(json, &input->lines, &is_wrapper, error))) {
-        return false;
-    }
-    if (is_wrapper) {
-        json->wrapper_line = input->lines.number;
-        lines_skip(&input->lines, 1);
-    }
-    return true;
-}
-
 static bool fail_expected(const Lines *lines, const char *expected, Error *error) {
-    return FAIL_INPUT(error, "%s:%zu: not valid JSON: expected %s", lines->path, lines->number,
-                      expected);
+    return FAIL_AT(lines, lines->number, error, "not valid JSON: expected %s", expected);
 }
 
 static void open_array(JsonRecords *json, Lines *lines) {
@@ -163,39 +143,29 @@ static void open_array(JsonRecords *json, Lines *lines) {
 }
 
 /* Enters the wrapper's field if it holds the records, and passes over it if not. */
-static bool read_field_value(JsonRecords *json, Input *input, json_t *key, Error *error) {
+static bool read_field_value(JsonRecords *json, Input *input, const char *key, Error *error) {
     Lines *lines = &input->lines;
-    char next;
-    Window window;
-    if (!json_peek_character(lines, &next, error)) {
-        return false;
-    }
-    if (next != ':') {
+    if (json_peek_character(lines) != ':') {
         return fail_expected(lines, "':' after the field's name", error);
     }
     lines_skip(lines, 1);
-    if (!json_peek_character(lines, &next, error) ||
-        !lines_peek(lines, SAMPLE_BYTES, &window, error)) {
-        return false;
-    }
-    if (next != '[' || *skip_blank(window.text + 1) != '{') {
+    if (json_peek_character(lines) != '[' ||
+        *skip_blank(lines_peek(lines, SAMPLE_BYTES).text + 1) != '{') {
         json_t *skipped = json_take_value(lines, error);
         json_decref(skipped);
         json->needs_comma = true;
         return skipped != NULL;
     }
     if (json->records_key) {
-        return FAIL_INPUT(error,
-                          "%s:%zu: both '%s' and '%s' hold a list of records; put each list in a "
-                          "file of its own",
-                          lines->path, lines->number, json_string_value(json->records_key),
-                          json_string_value(key));
+        return FAIL_AT(
+            lines, lines->number, error,
+            "both '%s' and '%s' hold a list of records; put each list in a file of its own",
+            json->records_key, key);
     }
-    event_note(input->listener, "%s: took the records from the field '%s'", lines->path,
-               json_string_value(key));
-    json->records_key = json_incref(key);
+    event_note(input->listener, "%s: took the records from the field '%s'", lines->path, key);
+    json->records_key = arena_printf(&input->arena, "%s", key);
     open_array(json, lines);
-    return true;
+    return json->records_key || FAIL_MEMORY(error);
 }
 
 static bool read_field(JsonRecords *json, Input *input, char next, Error *error) {
@@ -203,7 +173,7 @@ static bool read_field(JsonRecords *json, Input *input, char next, Error *error)
         return fail_expected(&input->lines, "a field's name in double quotes", error);
     }
     json_t *key = json_take_value(&input->lines, error);
-    bool ok = key && read_field_value(json, input, key, error);
+    bool ok = key && read_field_value(json, input, json_string_value(key), error);
     json_decref(key);
     return ok;
 }
@@ -215,8 +185,8 @@ static bool read_record(JsonRecords *json, Lines *lines, char next, Record *reco
         const char *example = json->wants_sentences
                                   ? "{\"tokens\": [\"Oslo\"], \"ner_tags\": [\"B-LOC\"]}"
                                   : "{\"text\": \"A fine film\"}";
-        return FAIL_INPUT(error, "%s:%zu: a record must be a JSON object, such as %s%s",
-                          lines->path, lines->number, example, advice);
+        return FAIL_AT(lines, lines->number, error, "a record must be a JSON object, such as %s%s",
+                       example, advice);
     }
     json->needs_comma = json->array_line != 0;
     record->line = lines->number;
@@ -236,12 +206,8 @@ static bool close_bracket(JsonRecords *json, Lines *lines, Error *error) {
         json->array_line = 0;
         return true;
     }
-    char next;
-    if (!json_peek_character(lines, &next, error)) {
-        return false;
-    }
-    if (json->is_oversized && (next || !json->records_key)) {
-        return json_fail_oversized(lines->path, json->wrapper_line, error);
+    if (json->is_oversized && (json_peek_character(lines) || !json->records_key)) {
+        return json_fail_oversized(lines, json->wrapper_line, error);
     }
     json->wrapper_line = 0;
     return true;
@@ -252,10 +218,9 @@ static bool step(JsonRecords *json, Input *input, char next, Record *record, Err
     Lines *lines = &input->lines;
     size_t open_line = json->array_line ? json->array_line : json->wrapper_line;
     if (open_line && !next) {
-        return FAIL_INPUT(error,
-                          "%s:%zu: not valid JSON: the bracket that opens here is never closed; "
-                          "the file may have been cut short",
-                          lines->path, open_line);
+        return FAIL_AT(lines, open_line, error,
+                       "not valid JSON: the bracket that opens here is never closed; the file may "
+                       "have been cut short");
     }
     if (next == ',') { /* a spare comma between records can have no other meaning */
         json->needs_comma = false;
@@ -277,10 +242,7 @@ static bool step(JsonRecords *json, Input *input, char next, Record *record, Err
 static bool json_next(void *state, Input *input, Record *record, Error *error) {
     JsonRecords *json = state;
     while (!record->line) {
-        char next;
-        if (!json_peek_character(&input->lines, &next, error)) {
-            return false;
-        }
+        char next = json_peek_character(&input->lines);
         if (!next && !json->array_line && !json->wrapper_line) {
             return true;
         }
@@ -291,8 +253,4 @@ static bool json_next(void *state, Input *input, Record *record, Error *error) {
     return true;
 }
 
-static void json_finish(void *state) {
-    json_decref(((JsonRecords *)state)->records_key);
-}
-
-const Format JSON_FORMAT = {json_fit, sizeof(JsonRecords), json_start, json_next, json_finish};
+const Format JSON_FORMAT = {json_fit, sizeof(JsonRecords), json_start, json_next, NULL};

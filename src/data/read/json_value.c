@@ -4,19 +4,16 @@
 
 #include "base/strings.h"
 
-bool json_peek_character(Lines *lines, char *next, Error *error) {
+char json_peek_character(Lines *lines) {
     static const char mark[] = "\xef\xbb\xbf"; /* of a file that was appended to another */
-    Window window;
-    while (lines_peek(lines, 1, &window, error)) {
-        size_t blank =
-            string_starts_with(window.text, mark) ? strlen(mark) : strspn(window.text, " \t\n");
+    while (true) {
+        const char *text = lines_peek(lines, 1).text;
+        size_t blank = string_starts_with(text, mark) ? strlen(mark) : strspn(text, " \t\n");
         if (!blank) {
-            *next = window.text[0];
-            return true;
+            return text[0];
         }
         lines_skip(lines, blank);
     }
-    return false;
 }
 
 static const char *advice_for(const json_error_t *problem) {
@@ -45,30 +42,28 @@ static bool fail_syntax(const Lines *lines, const json_error_t *problem, Error *
         return FAIL_MEMORY(error);
     }
     if (code == json_error_stack_overflow) {
-        return FAIL_INPUT(error, "%s:%zu: the JSON is nested over the limit of %d levels",
-                          lines->path, line, JSON_PARSER_MAX_DEPTH);
+        return FAIL_AT(lines, line, error, "the JSON is nested over the limit of %d levels",
+                       JSON_PARSER_MAX_DEPTH);
     }
     if (code == json_error_null_character || code == json_error_null_byte_in_key) {
-        return FAIL_INPUT(error, "%s:%zu: a string holds the NUL character \\u0000; remove it",
-                          lines->path, line);
+        return FAIL_AT(lines, line, error, "a string holds the NUL character \\u0000; remove it");
     }
     /* An unclosed record shows only where the next one, or the end of the file, comes. */
     bool meets_next = problem->line > 1 && problem->column == 1 && strstr(problem->text, "'{'");
     if (meets_next || code == json_error_premature_end_of_input) {
-        return FAIL_INPUT(error,
-                          "%s:%zu: not valid JSON: the value that starts here is never closed; "
-                          "look for a missing bracket or quote, or a file that was cut short",
-                          lines->path, lines->number);
+        return FAIL_AT(lines, lines->number, error,
+                       "not valid JSON: the value that starts here is never closed; look for a "
+                       "missing bracket or quote, or a file that was cut short");
     }
-    return FAIL_INPUT(error, "%s:%zu: not valid JSON: %s; %s", lines->path, line, problem->text,
-                      advice_for(problem));
+    return FAIL_AT(lines, line, error, "not valid JSON: %s; %s", problem->text,
+                   advice_for(problem));
 }
 
 bool json_peek_value(Lines *lines, PeekedValue *peeked, Error *error) {
     const size_t flags = JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES;
     *peeked = (PeekedValue){0};
-    Window window;
-    for (size_t wanted = 1; lines_peek(lines, wanted, &window, error);) {
+    for (size_t wanted = 1;;) {
+        Window window = lines_peek(lines, wanted);
         json_error_t problem;
         json_t *value = json_loadb(window.text, window.size, flags, &problem);
         size_t size = (size_t)problem.position;
@@ -84,25 +79,20 @@ bool json_peek_value(Lines *lines, PeekedValue *peeked, Error *error) {
         }
         wanted = size < RECORD_LIMIT_BYTES / 4 ? 4 * size + 1 : RECORD_LIMIT_BYTES + 1;
     }
-    return false;
 }
 
-bool json_fail_oversized(const char *path, size_t line, Error *error) {
-    return FAIL_INPUT(error,
-                      "%s:%zu: the JSON value that starts here is over the limit of %d MiB; split "
-                      "it into records, one a line",
-                      path, line, RECORD_LIMIT_MIB);
+bool json_fail_oversized(const Lines *lines, size_t line, Error *error) {
+    return FAIL_AT(lines, line, error,
+                   "the JSON value that starts here is over the limit of %d MiB; split it into "
+                   "records, one a line",
+                   RECORD_LIMIT_MIB);
 }
 
 json_t *json_take_value(Lines *lines, Error *error) {
     PeekedValue peeked;
-    if (!json_peek_value(lines, &peeked, error)) {
-        return NULL;
+    if (json_peek_value(lines, &peeked, error) && !peeked.value) {
+        json_fail_oversized(lines, lines->number, error);
     }
-    if (!peeked.value) {
-        json_fail_oversized(lines->path, lines->number, error);
-        return NULL;
-    }
-    lines_skip(lines, peeked.size);
+    lines_skip(lines, peeked.value ? peeked.size : 0);
     return peeked.value;
 }

@@ -7,7 +7,7 @@
 #include "data/read/lines.h"
 
 /* Passes over white space and shows the next character, which is NUL at the end of the file. */
-bool json_peek_character(Lines *lines, char *next, Error *error);
+char json_peek_character(Lines *lines);
 
 typedef struct {
     json_t *value; /* a new reference; NULL if its text is over RECORD_LIMIT_BYTES */
@@ -20,6 +20,6 @@ bool json_peek_value(Lines *lines, PeekedValue *peeked, Error *error);
 /* Returns the next value as a new reference, and refuses one over the limit. */
 json_t *json_take_value(Lines *lines, Error *error);
 
-bool json_fail_oversized(const char *path, size_t line, Error *error);
+bool json_fail_oversized(const Lines *lines, size_t line, Error *error);
 
 #endif

@@ -15,21 +15,28 @@ void lines_close(Lines *lines) {
     *lines = (Lines){0};
 }
 
-bool lines_peek(Lines *lines, size_t wanted, Window *window, Error *error) {
+static bool has_ended(const Lines *lines) {
+    return lines->failure.kind || decoder_at_end(lines->decoder);
+}
+
+Window lines_peek(Lines *lines, size_t wanted) {
     Bytes *buffer = &lines->buffer;
-    while (buffer->size - lines->used < wanted && !decoder_at_end(lines->decoder)) {
+    while (buffer->size - lines->used < wanted && !has_ended(lines)) {
         if (lines->used) {
             memmove(buffer->data, buffer->data + lines->used, buffer->size - lines->used);
             bytes_truncate(buffer, buffer->size - lines->used);
             lines->used = 0;
         }
-        if (!decoder_read(lines->decoder, buffer, error)) {
-            return false;
-        }
+        decoder_read(lines->decoder, buffer, &lines->failure);
     }
-    *window = (Window){bytes_text(buffer) + lines->used, buffer->size - lines->used,
-                       decoder_at_end(lines->decoder)};
-    return true;
+    return (Window){bytes_text(buffer) + lines->used, buffer->size - lines->used, has_ended(lines)};
+}
+
+bool lines_check(const Lines *lines, Error *error) {
+    if (lines->failure.kind) {
+        *error = lines->failure;
+    }
+    return !lines->failure.kind;
 }
 
 void lines_skip(Lines *lines, size_t size) {
@@ -45,14 +52,12 @@ bool lines_next(Lines *lines, Line *line, Error *error) {
     Window window = {0};
     size_t length = 0;
     while (length == window.size && !window.is_last) {
-        if (!lines_peek(lines, length + 1, &window, error)) {
-            return false;
-        }
+        window = lines_peek(lines, length + 1);
         const char *end = memchr(window.text + length, '\n', window.size - length);
         length = end ? (size_t)(end - window.text) : window.size;
         if (length > RECORD_LIMIT_BYTES) {
-            return FAIL_INPUT(error, "%s:%zu: the line is over the limit of %d MiB; split it",
-                              lines->path, lines->number, RECORD_LIMIT_MIB);
+            return FAIL_AT(lines, lines->number, error,
+                           "the line is over the limit of %d MiB; split it", RECORD_LIMIT_MIB);
         }
     }
     *line = (Line){.number = lines->number};
@@ -61,5 +66,5 @@ bool lines_next(Lines *lines, Line *line, Error *error) {
         lines_skip(lines, length + (length < window.size));
         line->text[length] = '\0';
     }
-    return true;
+    return lines_check(lines, error);
 }

@@ -19,6 +19,7 @@ typedef struct {
     Decoder *decoder;
     Bytes buffer;
     size_t used; /* the buffer's bytes before the unread text */
+    Error failure;
 } Lines;
 
 /* Borrows `path` and `encoding`, which may be NULL. Close it even if this fails. */
@@ -32,8 +33,16 @@ typedef struct {
     bool is_last; /* nothing follows it in the file */
 } Window;
 
-/* Shows at least `wanted` bytes, or all that is left. */
-bool lines_peek(Lines *lines, size_t wanted, Window *window, Error *error);
+/* Shows at least `wanted` bytes, or all that is left. The text ends where reading fails. */
+Window lines_peek(Lines *lines, size_t wanted);
+
+/* False, with the cause, once a peek has failed. */
+bool lines_check(const Lines *lines, Error *error);
+
+/* As FAIL_INPUT, with the path and the line in front. */
+#define FAIL_AT(lines, line, error, ...)                                                           \
+    (error_set(error, ERROR_INPUT, __VA_ARGS__),                                                   \
+     error_prefix(error, "%s:%zu: ", (lines)->path, line), error_false())
 
 /* Passes over the first `size` bytes of the last window. */
 void lines_skip(Lines *lines, size_t size);

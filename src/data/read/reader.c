@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/files.h"
 #include "base/stop.h"
 #include "data/read/file_list.h"
 #include "data/read/format.h"
@@ -17,7 +16,6 @@ struct Reader {
     size_t opened; /* how many of them; the last is being read */
     ReadRequest request;
     Input input;
-    TableRow scratch;
     const Format *format;
     void *state;
     json_t *fields;
@@ -25,19 +23,42 @@ struct Reader {
     Error error;
 };
 
-static bool start_format(Reader *reader, Error *error) {
-    Lines *lines = &reader->input.lines;
-    Path name;
-    const char *packed = path_name(source_name(lines->source));
-    Sample sample = {.content = reader->request.content,
-                     .header = reader->request.header,
-                     .columns = reader->request.columns,
-                     .scratch = &reader->scratch};
-    if (!path_format(&name, error, "%.*s", (int)source_unpacked_name_size(packed), packed) ||
-        !lines_peek(lines, SAMPLE_BYTES, &sample.start, error)) {
+static void close_file(Reader *reader) {
+    Input *input = &reader->input;
+    if (reader->state && reader->format->finish) {
+        reader->format->finish(reader->state);
+    }
+    reader->state = NULL;
+    lines_close(&input->lines);
+    arena_free(&input->arena);
+    bytes_free(&input->scratch.cells);
+    bytes_free(&input->unquoted);
+}
+
+/* A format takes a failed peek for the end of the file, so that failure wins over its own. */
+static bool check_input(const Input *input, bool ok, Error *error) {
+    bool lacks_memory = input->scratch.cells.failed || input->unquoted.failed;
+    return lines_check(&input->lines, error) && (lacks_memory ? FAIL_MEMORY(error) : ok);
+}
+
+static bool open_next_file(Reader *reader, Error *error) {
+    const ReadRequest *request = &reader->request;
+    Input *input = &reader->input;
+    close_file(reader);
+    *input = (Input){.content = request->content, .listener = request->listener};
+    if (!lines_open(&input->lines, reader->files.paths[reader->opened++], request->encoding,
+                    error)) {
         return false;
     }
-    sample.extension = strchr(name.text, '.') ? strrchr(name.text, '.') : "";
+    Sample sample = {.extension = source_extension(source_name(input->lines.source)),
+                     .content = request->content,
+                     .header = request->header,
+                     .columns = request->columns,
+                     .start = lines_peek(&input->lines, SAMPLE_BYTES),
+                     .scratch = &input->scratch};
+    if (!lines_check(&input->lines, error)) {
+        return false;
+    }
     Fit best = FIT_NONE;
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
         Fit fit = FORMATS[i]->fit(&sample);
@@ -46,27 +67,13 @@ static bool start_format(Reader *reader, Error *error) {
             reader->format = FORMATS[i];
         }
     }
-    reader->state = calloc(1, reader->format->state_size);
-    if (!reader->state) {
-        return FAIL_MEMORY(error);
+    if (!reader->format->start) {
+        return true;
     }
-    return reader->format->start(reader->state, &reader->input, &sample, error);
-}
-
-static void close_file(Reader *reader) {
-    if (reader->state && reader->format->finish) {
-        reader->format->finish(reader->state);
-    }
-    free(reader->state);
-    reader->state = NULL;
-    lines_close(&reader->input.lines);
-}
-
-static bool open_next_file(Reader *reader, Error *error) {
-    close_file(reader);
-    return lines_open(&reader->input.lines, reader->files.paths[reader->opened++],
-                      reader->request.encoding, error) &&
-           start_format(reader, error);
+    reader->state = arena_alloc(&input->arena, 1, reader->format->state_size);
+    bool ok = reader->state ? reader->format->start(reader->state, input, &sample, error)
+                            : FAIL_MEMORY(error);
+    return check_input(input, ok, error);
 }
 
 Reader *reader_open(ReadRequest request, Error *error) {
@@ -76,7 +83,6 @@ Reader *reader_open(ReadRequest request, Error *error) {
         return NULL;
     }
     reader->request = request;
-    reader->input.listener = request.listener;
     reader->result = READ_RECORD;
     if (!file_list_expand(request.files, &reader->files, error) || !open_next_file(reader, error)) {
         reader_close(reader);
@@ -91,9 +97,20 @@ void reader_close(Reader *reader) {
     }
     close_file(reader);
     json_decref(reader->fields);
-    bytes_free(&reader->scratch.cells);
     file_list_free(&reader->files);
     free(reader);
+}
+
+static void report_skipped(const Input *input) {
+    static const char *const names[SKIPPED_KINDS] = {
+        "empty", "-DOCSTART-", "comment", "repeated header", "multiword token or empty node"};
+    for (size_t i = 0; i < SKIPPED_KINDS; i++) {
+        size_t count = input->skipped[i];
+        if (count) {
+            event_note(input->listener, "%s: skipped %zu %s line%s", input->lines.path, count,
+                       names[i], count == 1 ? "" : "s");
+        }
+    }
 }
 
 static ReadResult next_in_file(Reader *reader, Record *record) {
@@ -102,7 +119,13 @@ static ReadResult next_in_file(Reader *reader, Record *record) {
     bool ok = stop_check(&reader->error) && (record->fields || FAIL_MEMORY(&reader->error)) &&
               reader->format->next(reader->state, &reader->input, record, &reader->error);
     reader->fields = record->fields;
-    return !ok ? READ_FAILED : record->line ? READ_RECORD : READ_END;
+    if (!check_input(&reader->input, ok, &reader->error)) {
+        return READ_FAILED;
+    }
+    if (!record->line) {
+        report_skipped(&reader->input);
+    }
+    return record->line ? READ_RECORD : READ_END;
 }
 
 ReadResult reader_next(Reader *reader, Record *record, Error *error) {
@@ -120,14 +143,9 @@ ReadResult reader_next(Reader *reader, Record *record, Error *error) {
 }
 
 static bool names_match(const char *a, const char *b) {
-    static const char spaces[] = " \t";
-    a += strspn(a, spaces);
-    b += strspn(b, spaces);
-    while (*a && strncasecmp(a, b, 1) == 0) {
-        a++;
-        b++;
-    }
-    return !a[strspn(a, spaces)] && !b[strspn(b, spaces)];
+    Cell left = cell_trim_ascii(cell_from(a));
+    Cell right = cell_trim_ascii(cell_from(b));
+    return left.size == right.size && strncasecmp(left.text, right.text, left.size) == 0;
 }
 
 const char *record_key(const Record *record, const char *name) {

@@ -1,5 +1,6 @@
 #include "data/read/source.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -136,10 +137,17 @@ const char *source_name(const Source *source) {
     return source->name;
 }
 
-size_t source_unpacked_name_size(const char *name) {
+Extension source_extension(const char *path) {
+    const char *name = path_name(path);
     const char *dot = strrchr(name, '.');
-    bool is_packed = dot && (strcasecmp(dot, ".gz") == 0 || strcasecmp(dot, ".zip") == 0);
-    return is_packed ? (size_t)(dot - name) : strlen(name);
+    if (dot && (strcasecmp(dot, ".gz") == 0 || strcasecmp(dot, ".zip") == 0)) {
+        dot = memrchr(name, '.', (size_t)(dot - name));
+    }
+    Extension extension = {0};
+    for (size_t i = 0; dot && i <= strcspn(dot + 1, ".") && i + 1 < sizeof extension.text; i++) {
+        extension.text[i] = (char)tolower((unsigned char)dot[i]);
+    }
+    return extension;
 }
 
 static bool fail_gzip(const Source *source, const char *cause, Error *error) {

@@ -15,8 +15,12 @@ void source_close(Source *source); /* takes NULL */
 /* The path, or the name of the file in a zip. It lasts as long as the source. */
 const char *source_name(const Source *source);
 
-/* The length of `name` without a final .gz or .zip, in any letter case. */
-size_t source_unpacked_name_size(const char *name);
+typedef struct {
+    char text[16];
+} Extension;
+
+/* In lower case, with its dot and without a final .gz or .zip; it may be empty. */
+Extension source_extension(const char *path);
 
 /* Fills `out`, of `*size` bytes, and lowers `*size` only at the end of the file. */
 bool source_read(Source *source, void *out, size_t *size, Error *error);

@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_DATA_READ_TABLE_ROW_H
 #define PACKTRAIN_DATA_READ_TABLE_ROW_H
 
-#include "data/read/conll_row.h"
+#include "data/read/cell.h"
 #include "data/read/lines.h"
 
 enum { TABLE_COLUMN_LIMIT = 16384 };

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/strings.h"
-#include "data/read/conll_row.h"
+#include "data/read/cell.h"
 #include "task/cells.h"
 #include "task/classify/classify.h"
 

@@ -69,24 +69,27 @@ static bool open_corpus(Mlm *mlm, Split split, json_t *columns, Error *error) {
                   options->header);
     char *spelled = json_dumps(reading, JSON_SORT_KEYS);
     MaskedSplit *masked = &mlm->splits[split];
-    masked->corpus = spelled || FAIL_MEMORY(error)
-                         ? corpus_open((CorpusRequest){files, spelled, next_text, &texts,
-                                                       options->cache_dir, options->overwrite_cache,
-                                                       setup->tokenizer, setup->listener},
-                                       error)
-                         : NULL;
+    CorpusRequest request = {files,
+                             spelled,
+                             next_text,
+                             &texts,
+                             options->cache_dir,
+                             options->overwrite_cache,
+                             setup->tokenizer,
+                             setup->listener};
+    bool ok = spelled ? corpus_open(request, &masked->corpus, error) : FAIL_MEMORY(error);
     row_free(&texts.row);
     row_reader_close(&texts.reader);
     json_decref(reading);
     free(spelled);
-    if (!masked->corpus) {
+    if (!ok) {
         return false;
     }
     if (columns) { /* as the cache may have spared the reading */
         json_decref(task->columns);
         task->columns = json_incref(columns);
     }
-    CorpusRows rows = corpus_rows(masked->corpus);
+    CorpusRows rows = masked->corpus.rows;
     masked->blocks = (Blocks){rows,
                               0,
                               rows.row_count,

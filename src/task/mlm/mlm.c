@@ -13,7 +13,7 @@ static const ColumnRole ROLES[] = {
 static bool prepare(Task *task, Error *error) {
     const TaskSetup *setup = &task->setup;
     for (Split split = 0; split < SPLIT_PREDICT; split++) {
-        ((Mlm *)task)->splits[split] = (MaskedSplit){task, split, .corpus = NULL};
+        ((Mlm *)task)->splits[split] = (MaskedSplit){task, split, .corpus.warnings = NULL};
     }
     if (!setup->tokenizer) {
         return true;
@@ -67,7 +67,7 @@ static bool finish_split(Task *task, Encoding *encoding, Error *error) {
 
 static void close_mlm(Task *task) {
     for (Split split = 0; split < SPLIT_PREDICT; split++) {
-        corpus_close(((Mlm *)task)->splits[split].corpus);
+        file_unmap(&((Mlm *)task)->splits[split].corpus.mapping);
         bytes_free(&((Mlm *)task)->splits[split].spared);
     }
 }

@@ -15,7 +15,7 @@ enum { MLM_IS_RIGHT, MLM_BEST_TOKEN, MLM_BEST_PROBABILITY, MLM_OUTPUT_WIDTH };
 typedef struct {
     const Task *task;
     Split split;
-    Corpus *corpus; /* NULL for tokenized rows, and for rows that are held out */
+    Corpus corpus; /* empty for tokenized rows, and for rows that are held out */
     Blocks blocks;
     Bytes spared; /* bool, for each token of tokenized rows: whether it is never masked */
 } MaskedSplit;

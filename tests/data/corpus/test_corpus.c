@@ -113,13 +113,13 @@ static bool try_files(const char *files) {
     request.files = files;
     Reader *reader = NULL;
     request.context = &reader;
-    Corpus *corpus = corpus_open(request, &last.error);
+    Corpus corpus = {0};
+    bool ok = corpus_open(request, &corpus, &last.error);
     reader_close(reader);
-    bool ok = corpus != NULL;
     if (ok) {
-        spell_rows(corpus_rows(corpus));
+        spell_rows(corpus.rows);
     }
-    corpus_close(corpus);
+    file_unmap(&corpus.mapping);
     return ok;
 }
 
@@ -276,9 +276,9 @@ static void a_right_checksum_does_not_excuse_a_wrong_id(void **state) {
     check_rows(scratch_write_text("ids.txt", "a cs\n"), BUILT, "578;");
     Path entry;
     assert_int_equal(find_cached("*", &entry), 1);
-    CorpusKey key = {0};
+    Digest key = {0};
     memcpy(key.hex, path_name(entry.text), CORPUS_KEY_DIGITS);
-    CorpusFile file;
+    Corpus file;
     assert_false(corpus_file_load(entry.text, &key, 8, &file));
     assert_true(corpus_file_load(entry.text, &key, 9, &file));
     file_unmap(&file.mapping);
