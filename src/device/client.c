@@ -25,6 +25,7 @@ static PJRT_NamedValue *add_option(ClientOptions *options, const char *name,
 /* A plugin refuses options that it does not know, so each platform gets only its own. */
 static void choose_options(Platform platform, int count, ClientOptions *options) {
     if (platform == PLATFORM_CPU) {
+        /* One device with every core is faster than one for each, and takes less memory. */
         add_option(options, "cpu_device_count", PJRT_NamedValue_kInt64, 1)->int64_value =
             count > 0 ? count : 1;
     } else if (platform == PLATFORM_TPU) {
