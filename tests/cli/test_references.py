@@ -18,8 +18,9 @@ from harness import (
 from samples import LABELS
 
 CASES = stored_cases.load()
-FAMILIES = ["bert", "distilbert", "roberta", "xlm-roberta"]  # also the names of the ner cases
-EACH_HEAD = [family + head for family in FAMILIES for head in ("", "-classify", "-mlm")]
+WITH_DROPOUT = ["bert", "distilbert", "roberta", "xlm-roberta"]  # ELECTRA's dropout is RoBERTa's
+FAMILIES = [*WITH_DROPOUT, "electra"]  # also the names of the ner cases
+EACH_HEAD = [family + head for family in WITH_DROPOUT for head in ("", "-classify", "-mlm")]
 MASKED = [name for name, case in CASES.items() if case.task == "mlm"]
 T5_MODELS = ["t5", "flan-t5"]  # tied and untied
 UNUSED_BIAS = "cls.predictions.bias"  # of an untied BERT

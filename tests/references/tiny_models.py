@@ -141,6 +141,7 @@ ROBERTA = BERT | {
     "type_vocab_size": 1,
     "layer_norm_eps": 1e-5,
 }
+ELECTRA = BERT | {"model_type": "electra", "embedding_size": 12}
 FAMILIES = {
     "bert": Family(BERT, lambda text: word_piece(transformers.BertTokenizer, text, False), seed=7),
     "distilbert": Family(
@@ -148,6 +149,9 @@ FAMILIES = {
     ),
     "roberta": Family(ROBERTA, byte_level, seed=3),
     "xlm-roberta": Family(ROBERTA | {"model_type": "xlm-roberta"}, unigram, seed=1),
+    "electra": Family(
+        ELECTRA, lambda text: word_piece(transformers.ElectraTokenizer, text, True), seed=1
+    ),
 }
 
 
