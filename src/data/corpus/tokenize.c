@@ -21,15 +21,9 @@ enum {
 };
 
 typedef struct {
-    const char *path;
-    size_t line;
-    size_t end; /* in the batch's text */
-} Origin;
-
-typedef struct {
     size_t count;
     Bytes text;
-    Origin origins[BATCH_ROWS];
+    CorpusText rows[BATCH_ROWS]; /* their texts lie end to end in `text` */
     uint64_t lines_done;
 
     /* The worker's. */
@@ -75,19 +69,17 @@ bool corpus_is_blank(const char *text, size_t size) {
 }
 
 static void tokenize_batch(const Tokenizer *tokenizer, RowBatch *batch) {
-    size_t start = 0;
+    const char *text = bytes_text(&batch->text);
     for (size_t i = 0; i < batch->count; i++) {
-        const Origin *origin = &batch->origins[i];
-        const char *text = bytes_text(&batch->text) + start;
-        size_t size = origin->end - start;
+        const CorpusText *row = &batch->rows[i];
         size_t before = BYTES_COUNT(&batch->tokens, int32_t);
-        if (!tokenizer_encode(tokenizer, text, size, &batch->tokens, &batch->error)) {
-            error_prefix(&batch->error, "%s:%zu: ", origin->path, origin->line);
+        if (!tokenizer_encode(tokenizer, text, row->size, &batch->tokens, &batch->error)) {
+            error_prefix(&batch->error, "%s:%zu: ", row->path, row->line);
             return;
         }
-        batch->shapes[i] =
-            (RowShape){BYTES_COUNT(&batch->tokens, int32_t) - before, !corpus_is_blank(text, size)};
-        start = origin->end;
+        batch->shapes[i] = (RowShape){BYTES_COUNT(&batch->tokens, int32_t) - before,
+                                      !corpus_is_blank(text, row->size)};
+        text += row->size;
     }
 }
 
@@ -127,7 +119,7 @@ static ReadResult fill_batch(Ring *ring, Error *error) {
             result = READ_FAILED;
             break;
         }
-        batch->origins[batch->count++] = (Origin){row.path, row.line, batch->text.size};
+        batch->rows[batch->count++] = (CorpusText){row.path, row.line, NULL, row.size};
     }
     batch->lines_done = ring->lines_read;
     ring->held_bytes += batch->text.size;

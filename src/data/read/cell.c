@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/sizes.h"
 #include "text/unicode.h"
@@ -68,6 +69,10 @@ Cell cell_undouble_quotes(Cell cell, Bytes *memory) {
 
 bool cell_equal(Cell a, Cell b) {
     return a.size == b.size && memcmp(a.text, b.text, a.size) == 0;
+}
+
+bool cell_equal_any_case(Cell a, Cell b) {
+    return a.size == b.size && strncasecmp(a.text, b.text, a.size) == 0;
 }
 
 bool cell_is(Cell cell, const char *text) {

@@ -26,6 +26,7 @@ Cell cell_shorten(Cell cell);
 Cell cell_undouble_quotes(Cell cell, Bytes *memory);
 
 bool cell_equal(Cell a, Cell b);
+bool cell_equal_any_case(Cell a, Cell b);
 bool cell_is(Cell cell, const char *text);
 bool cell_starts_with(Cell cell, const char *prefix);
 bool cell_has_any(Cell cell, const char *characters);

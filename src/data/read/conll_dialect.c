@@ -118,13 +118,13 @@ static Fit judge(const Sample *sample, const Dialect *dialect, const Evidence *e
     if (has_sentence_column || (evidence->rows > 1 && most(evidence->delimited, evidence->rows))) {
         return FIT_NONE;
     }
-    if (dialect->has_entity_tags) {
+    if (most(evidence->entity_tags, evidence->rows)) {
         return FIT_CONTENT;
     }
     bool is_irregular = 4 * evidence->fitting < 3 * evidence->rows &&
                         (evidence->rows > 3 || !evidence->entity_tags);
     if (is_irregular || most(evidence->phrases, evidence->fitting) ||
-        (sample->content == CONTENT_SENTENCES_OR_TEXT &&
+        (sample->request.content == CONTENT_SENTENCES_OR_TEXT &&
          !is_unlike_text(sample, dialect, evidence))) {
         return FIT_NONE;
     }
@@ -149,7 +149,6 @@ static Dialect try_columns(const Sample *sample) {
         dialect.tag_column = dialect.is_universal ? UNIVERSAL_TAG_COLUMN : dialect.tag_column;
         evidence = conll_gather_evidence(sample, &dialect);
     }
-    dialect.has_entity_tags = most(evidence.entity_tags, evidence.rows);
     dialect.has_only_entity_tags = evidence.entity_tags == evidence.fitting;
     dialect.has_lower_case_tags = evidence.lower_case_tags;
     dialect.is_quoted = most(evidence.quoted_tags, evidence.fitting) ||

@@ -14,12 +14,11 @@ typedef struct {
     size_t sentence_column; /* SIZE_MAX when there is none */
     size_t columns;
     size_t word_column;
-    size_t tag_column;    /* equal to word_column when there are no tags */
-    size_t header_line;   /* 0 when there is none; lines above it are a title */
-    size_t stray_line;    /* a first row unlike all others, such as an unknown header; or 0 */
-    size_t wide_line;     /* the first tagged row with more columns than the limit; or 0 */
-    bool has_tabs;        /* most rows do */
-    bool has_entity_tags; /* most rows do */
+    size_t tag_column;  /* equal to word_column when there are no tags */
+    size_t header_line; /* 0 when there is none; lines above it are a title */
+    size_t stray_line;  /* a first row unlike all others, such as an unknown header; or 0 */
+    size_t wide_line;   /* the first tagged row with more columns than the limit; or 0 */
+    bool has_tabs;      /* most rows do */
     bool has_only_entity_tags;
     bool has_lower_case_tags; /* other than entity tags */
     bool has_rival_tags;      /* several columns hold entity tags, and no header chooses one */

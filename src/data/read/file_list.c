@@ -4,17 +4,13 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/files.h"
-
-static bool exists(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0;
-}
+#include "base/plain_locale.h"
 
 static bool add_file(Bytes *paths, const char *path, Error *error) {
-    if (!exists(path)) {
+    if (access(path, F_OK) != 0) {
         return FAIL_INPUT(error, "%s: cannot read the file: %s", path, strerror(errno));
     }
     if (path_is_folder(path)) {
@@ -34,18 +30,12 @@ static bool add_file(Bytes *paths, const char *path, Error *error) {
     return true;
 }
 
-/* By bytes, so that the order does not depend on the locale. */
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool add_matches(Bytes *paths, const char *pattern, Error *error) {
     glob_t found = {0};
     size_t size_before = paths->size;
-    bool ok = glob(pattern, GLOB_NOSORT, NULL, &found) != GLOB_NOSPACE || FAIL_MEMORY(error);
-    if (found.gl_pathc) {
-        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_paths);
-    }
+    locale_t before = plain_locale_use(); /* so that the matches are sorted by their bytes */
+    bool ok = glob(pattern, 0, NULL, &found) != GLOB_NOSPACE || FAIL_MEMORY(error);
+    uselocale(before);
     for (size_t i = 0; ok && i < found.gl_pathc; i++) {
         ok = path_is_folder(found.gl_pathv[i]) || add_file(paths, found.gl_pathv[i], error);
     }
@@ -55,12 +45,12 @@ static bool add_matches(Bytes *paths, const char *pattern, Error *error) {
 }
 
 static bool add_name(Bytes *paths, const char *name, Error *error) {
-    bool is_pattern = strpbrk(name, "*?[") && !exists(name);
+    bool is_pattern = strpbrk(name, "*?[") && access(name, F_OK) != 0;
     return is_pattern ? add_matches(paths, name, error) : add_file(paths, name, error);
 }
 
 static bool add_line(Bytes *paths, const char *line, Error *error) {
-    if (!strchr(line, ',') || exists(line)) {
+    if (!strchr(line, ',') || access(line, F_OK) == 0) {
         return add_name(paths, line, error);
     }
     for (const char *rest = line; *rest; rest += strspn(rest, ", ")) {

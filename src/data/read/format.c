@@ -11,5 +11,6 @@ bool sample_is_table(const Sample *sample) {
 }
 
 bool sample_wants_sentences(const Sample *sample) {
-    return sample->content == CONTENT_SENTENCES || sample->content == CONTENT_SENTENCES_OR_TEXT;
+    return sample->request.content == CONTENT_SENTENCES ||
+           sample->request.content == CONTENT_SENTENCES_OR_TEXT;
 }

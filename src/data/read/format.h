@@ -12,9 +12,7 @@ enum { TITLE_ROWS = 5 }; /* the most that may stand above a header */
 
 typedef struct {
     Extension extension;
-    Content content;
-    Header header;
-    const char *const *columns; /* as in ReadRequest */
+    ReadRequest request;
     Window start;
     TableRow *scratch; /* working memory */
 } Sample;
@@ -35,7 +33,7 @@ typedef enum {
     SKIPPED_KINDS
 } Skipped;
 
-/* One file. The reader frees it, checks its memory and its lines, and reports what was skipped. */
+/* The reader frees it, checks its memory and its lines, and reports what was skipped. */
 typedef struct {
     Lines lines;
     Content content;
@@ -50,7 +48,7 @@ typedef struct {
     Fit (*fit)(const Sample *sample);
     size_t state_size; /* the state starts zeroed */
     /* The sample is the start of the input's unread text, and lasts until the input is used.
-     * NULL for a format without state. */
+     * May be NULL. */
     bool (*start)(void *state, Input *input, const Sample *sample, Error *error);
     /* The record comes with its path and an empty object to fill or replace. It ends the file by
      * leaving `line` at 0, and is not called again after that or a failure. */

@@ -4,8 +4,9 @@
 #include "data/read/format.h"
 
 static Fit text_fit(const Sample *sample) {
-    return sample->content == CONTENT_TEXT && sample_is_named(sample, ".txt") ? FIT_CERTAIN
-                                                                              : FIT_POSSIBLE;
+    return sample->request.content == CONTENT_TEXT && sample_is_named(sample, ".txt")
+               ? FIT_CERTAIN
+               : FIT_POSSIBLE;
 }
 
 static bool text_next(void *state, Input *input, Record *record, Error *error) {

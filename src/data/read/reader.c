@@ -2,19 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/stop.h"
-#include "data/read/file_list.h"
 #include "data/read/format.h"
 
 /* Of two formats that fit equally well, the earlier reads the file. */
 static const Format *const FORMATS[] = {&CONLL_FORMAT, &JSON_FORMAT, &TABLE_FORMAT, &TEXT_FORMAT};
 
 struct Reader {
-    FileList files;
-    size_t opened; /* how many of them; the last is being read */
-    ReadRequest request;
     Input input;
     const Format *format;
     void *state;
@@ -23,37 +18,16 @@ struct Reader {
     Error error;
 };
 
-static void close_file(Reader *reader) {
-    Input *input = &reader->input;
-    if (reader->state && reader->format->finish) {
-        reader->format->finish(reader->state);
-    }
-    reader->state = NULL;
-    lines_close(&input->lines);
-    arena_free(&input->arena);
-    bytes_free(&input->scratch.cells);
-    bytes_free(&input->unquoted);
-}
-
 /* A format takes a failed peek for the end of the file, so that failure wins over its own. */
 static bool check_input(const Input *input, bool ok, Error *error) {
     bool lacks_memory = input->scratch.cells.failed || input->unquoted.failed;
     return lines_check(&input->lines, error) && (lacks_memory ? FAIL_MEMORY(error) : ok);
 }
 
-static bool open_next_file(Reader *reader, Error *error) {
-    const ReadRequest *request = &reader->request;
+static bool start_format(Reader *reader, ReadRequest request, Error *error) {
     Input *input = &reader->input;
-    close_file(reader);
-    *input = (Input){.content = request->content, .listener = request->listener};
-    if (!lines_open(&input->lines, reader->files.paths[reader->opened++], request->encoding,
-                    error)) {
-        return false;
-    }
     Sample sample = {.extension = source_extension(source_name(input->lines.source)),
-                     .content = request->content,
-                     .header = request->header,
-                     .columns = request->columns,
+                     .request = request,
                      .start = lines_peek(&input->lines, SAMPLE_BYTES),
                      .scratch = &input->scratch};
     if (!lines_check(&input->lines, error)) {
@@ -67,12 +41,11 @@ static bool open_next_file(Reader *reader, Error *error) {
             reader->format = FORMATS[i];
         }
     }
-    if (!reader->format->start) {
-        return true;
-    }
     reader->state = arena_alloc(&input->arena, 1, reader->format->state_size);
-    bool ok = reader->state ? reader->format->start(reader->state, input, &sample, error)
-                            : FAIL_MEMORY(error);
+    if (!reader->state) {
+        return FAIL_MEMORY(error);
+    }
+    bool ok = !reader->format->start || reader->format->start(reader->state, input, &sample, error);
     return check_input(input, ok, error);
 }
 
@@ -82,9 +55,11 @@ Reader *reader_open(ReadRequest request, Error *error) {
         FAIL_MEMORY(error);
         return NULL;
     }
-    reader->request = request;
+    reader->input.content = request.content;
+    reader->input.listener = request.listener;
     reader->result = READ_RECORD;
-    if (!file_list_expand(request.files, &reader->files, error) || !open_next_file(reader, error)) {
+    if (!lines_open(&reader->input.lines, request.path, request.encoding, error) ||
+        !start_format(reader, request, error)) {
         reader_close(reader);
         return NULL;
     }
@@ -95,9 +70,14 @@ void reader_close(Reader *reader) {
     if (!reader) {
         return;
     }
-    close_file(reader);
+    if (reader->state && reader->format->finish) {
+        reader->format->finish(reader->state);
+    }
+    lines_close(&reader->input.lines);
+    arena_free(&reader->input.arena);
+    bytes_free(&reader->input.scratch.cells);
+    bytes_free(&reader->input.unquoted);
     json_decref(reader->fields);
-    file_list_free(&reader->files);
     free(reader);
 }
 
@@ -113,7 +93,7 @@ static void report_skipped(const Input *input) {
     }
 }
 
-static ReadResult next_in_file(Reader *reader, Record *record) {
+static ReadResult next_record(Reader *reader, Record *record) {
     json_decref(reader->fields);
     *record = (Record){.path = reader->input.lines.path, .fields = json_object()};
     bool ok = stop_check(&reader->error) && (record->fields || FAIL_MEMORY(&reader->error)) &&
@@ -130,11 +110,7 @@ static ReadResult next_in_file(Reader *reader, Record *record) {
 
 ReadResult reader_next(Reader *reader, Record *record, Error *error) {
     if (reader->result == READ_RECORD) {
-        reader->result = next_in_file(reader, record);
-    }
-    while (reader->result == READ_END && reader->opened < reader->files.count) {
-        reader->result =
-            open_next_file(reader, &reader->error) ? next_in_file(reader, record) : READ_FAILED;
+        reader->result = next_record(reader, record);
     }
     if (reader->result == READ_FAILED) {
         *error = reader->error;
@@ -142,14 +118,9 @@ ReadResult reader_next(Reader *reader, Record *record, Error *error) {
     return reader->result;
 }
 
-static bool names_match(const char *a, const char *b) {
-    Cell left = cell_trim_ascii(cell_from(a));
-    Cell right = cell_trim_ascii(cell_from(b));
-    return left.size == right.size && strncasecmp(left.text, right.text, left.size) == 0;
-}
-
 const char *record_key(const Record *record, const char *name) {
     const char *found = NULL;
+    Cell wanted = cell_trim_ascii(cell_from(name));
     size_t near_misses = 0;
     const char *key;
     json_t *value;
@@ -157,7 +128,7 @@ const char *record_key(const Record *record, const char *name) {
         if (strcmp(key, name) == 0) {
             return key;
         }
-        if (names_match(key, name)) {
+        if (cell_equal_any_case(cell_trim_ascii(cell_from(key)), wanted)) {
             found = key;
             near_misses++;
         }

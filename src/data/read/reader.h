@@ -1,4 +1,4 @@
-/* Data files as a stream of records, whatever their format. */
+/* A data file as a stream of records, whatever its format. */
 #ifndef PACKTRAIN_DATA_READ_READER_H
 #define PACKTRAIN_DATA_READ_READER_H
 
@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/event.h"
 
-/* Borrowed from the reader until its next record, but the path lasts until it is closed. */
+/* Borrowed from the reader until its next record. The path is the request's. */
 typedef struct {
     const char *path;
     size_t line; /* the record's first line, from 1 */
@@ -39,9 +39,9 @@ typedef enum {
  * must show it. */
 typedef enum { HEADER_UNKNOWN, HEADER_PRESENT, HEADER_ABSENT } Header;
 
-/* The reader borrows the encoding and the columns. */
+/* The reader borrows the path, the encoding and the columns. */
 typedef struct {
-    const char *files; /* as file_list_expand takes them */
+    const char *path;
     Content content;
     const char *encoding; /* as iconv names it; NULL for UTF-8. A byte-order mark wins */
     Listener listener;    /* hears of whatever is skipped */
@@ -51,7 +51,7 @@ typedef struct {
     const char *const *columns;
 } ReadRequest;
 
-/* Reads the files in turn, each in the format that its name and content show. */
+/* Reads the file in the format that its name and content show. */
 Reader *reader_open(ReadRequest request, Error *error);
 void reader_close(Reader *reader);
 

@@ -11,7 +11,7 @@ typedef struct {
 } Table;
 
 static Fit table_fit(const Sample *sample) {
-    if (sample->content == CONTENT_TEXT && sample_is_named(sample, ".txt")) {
+    if (sample->request.content == CONTENT_TEXT && sample_is_named(sample, ".txt")) {
         return FIT_NONE;
     }
     TableDialect dialect = table_detect(sample);
@@ -19,7 +19,7 @@ static Fit table_fit(const Sample *sample) {
         bool is_table = sample_is_table(sample) || dialect.sign >= TABLE_SIGN_KNOWN_NAME;
         return is_table ? FIT_POSSIBLE : FIT_NONE;
     }
-    bool is_expected = sample->content == CONTENT_TABLE;
+    bool is_expected = sample->request.content == CONTENT_TABLE;
     if (dialect.sign == TABLE_SIGN_HEADER &&
         (is_expected || (dialect.rows > 1 && table_is_regular(&dialect)))) {
         return FIT_CONTENT;
@@ -172,7 +172,7 @@ static bool table_start(void *state, Input *input, const Sample *sample, Error *
         event_note(input->listener, "%s:%zu: the table starts here; skipped the title above it",
                    lines->path, lines->number);
     }
-    return read_header(table, input, sample->header, error);
+    return read_header(table, input, sample->request.header, error);
 }
 
 static bool fail_ragged(const Table *table, const Input *input, Error *error) {

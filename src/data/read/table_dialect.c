@@ -39,7 +39,7 @@ static TableDialect start_at(const Sample *sample, TableWalk at) {
     dialect.syntax.skips_spaces = look_at(at.row).is_spaced;
     TableWalk walk = walk_start(sample, &dialect);
     table_walk_next(&walk);
-    dialect.header = table_judge_header(walk, sample->columns);
+    dialect.header = table_judge_header(walk, sample->request.columns);
     for (walk = walk_start(sample, &dialect); table_walk_next(&walk);) {
         dialect.rows++;
         dialect.fitting += walk.row->count == dialect.columns;
@@ -97,7 +97,7 @@ static TableDialect find_regular_rows(const Sample *sample, TableWalk walk) {
         }
         /* With no header below it, such a row is an example that lacks its label. */
         if (padded_count == found.columns &&
-            (sample->header ? sample->header : found.header) == HEADER_ABSENT) {
+            (sample->request.header ? sample->request.header : found.header) == HEADER_ABSENT) {
             found.start = padded.start;
             found.has_title = padded.rows > 1;
         }
@@ -113,8 +113,8 @@ static TableWalk first_walk(const Sample *sample, char delimiter, size_t start) 
 }
 
 static TableDialect try_delimiter(const Sample *sample, TableWalk walk) {
-    TableDialect known =
-        sample->header == HEADER_ABSENT ? (TableDialect){0} : find_known_header(sample, walk);
+    TableDialect known = sample->request.header == HEADER_ABSENT ? (TableDialect){0}
+                                                                 : find_known_header(sample, walk);
     /* Bars are too common in text to count without known names. */
     bool is_delimiter = walk.syntax.delimiter != '|' || walk.end;
     return known.sign || !is_delimiter ? known : find_regular_rows(sample, walk);
@@ -125,12 +125,12 @@ static TableDialect try_one_column(const Sample *sample, TableWalk walk) {
     TableDialect first = {
         .syntax = walk.syntax, .start = walk.end, .columns = 1, .header = HEADER_ABSENT};
     for (size_t end = 0; walk.rows <= TITLE_ROWS && table_walk_next(&walk); end = walk.end) {
-        bool is_known = column_name_kind(table_row_trimmed(walk.row, 0)) == NAME_TEXT &&
-                        sample->header != HEADER_ABSENT;
+        Cell name = table_row_trimmed(walk.row, 0);
+        bool is_known =
+            column_name_kind(name) == NAME_TEXT && sample->request.header != HEADER_ABSENT;
         if (walk.rows == 1 || (is_known && sample_is_table(sample))) {
-            Cell name = table_row_trimmed(walk.row, 0);
-            bool is_sure = walk.rows == 1 || walk.start > end ||
-                           (name.size == 4 && strncasecmp(name.text, "text", 4) == 0);
+            bool is_sure =
+                walk.rows == 1 || walk.start > end || cell_equal_any_case(name, cell_from("text"));
             TableDialect found = start_at(sample, walk);
             if (is_known && found.header == HEADER_PRESENT) {
                 found.header = is_sure ? HEADER_PRESENT : HEADER_UNKNOWN;
@@ -173,7 +173,7 @@ TableDialect table_detect(const Sample *sample) {
             best = is_better(&dialect, &best) ? dialect : best;
         }
     }
-    best.header = sample->header ? sample->header : best.header;
+    best.header = sample->request.header ? sample->request.header : best.header;
     best.syntax.skips_spaces &= best.header != HEADER_ABSENT || best.syntax.delimiter != '\t';
     best.sign = start ? TABLE_SIGN_HEADER : best.sign;
     return best;

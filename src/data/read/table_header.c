@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "data/read/column_names.h"
 
@@ -99,8 +98,7 @@ Header table_judge_header(TableWalk walk, const char *const *wanted) {
     size_t count = BYTES_COUNT(&walk.row->cells, TableCell);
     for (; wanted && *wanted; wanted++) {
         for (size_t i = 0; i < count; i++) {
-            Cell name = table_row_trimmed(walk.row, i);
-            if (name.size == strlen(*wanted) && strncasecmp(name.text, *wanted, name.size) == 0) {
+            if (cell_equal_any_case(table_row_trimmed(walk.row, i), cell_from(*wanted))) {
                 return HEADER_PRESENT;
             }
         }

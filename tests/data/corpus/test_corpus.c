@@ -52,16 +52,25 @@ static void record(void *context, const Event *event) {
     last.progress = event->progress;
 }
 
+typedef struct {
+    FileList files;
+    size_t opened;
+    Reader *reader;
+} Texts;
+
 /* The request's `reading` is the column. */
 static ReadResult next_text(void *context, Listener listener, CorpusText *text, Error *error) {
-    Reader **reader = context;
-    *reader = *reader ? *reader
-                      : reader_open((ReadRequest){.files = request.files,
+    Texts *texts = context;
+    Record row;
+    ReadResult result = texts->reader ? reader_next(texts->reader, &row, error) : READ_END;
+    while (result == READ_END && texts->opened < texts->files.count) {
+        reader_close(texts->reader);
+        texts->reader = reader_open((ReadRequest){.path = texts->files.paths[texts->opened++],
                                                   .content = CONTENT_TEXT,
                                                   .listener = listener},
                                     error);
-    Record row;
-    ReadResult result = *reader ? reader_next(*reader, &row, error) : READ_FAILED;
+        result = texts->reader ? reader_next(texts->reader, &row, error) : READ_FAILED;
+    }
     if (result != READ_RECORD) {
         return result;
     }
@@ -111,11 +120,13 @@ static bool try_files(const char *files) {
     bytes_truncate(&last.messages, 0);
     last.was_built = false;
     request.files = files;
-    Reader *reader = NULL;
-    request.context = &reader;
+    Texts texts = {0};
+    assert_ok(file_list_expand(files, &texts.files, &last.error), last.error);
+    request.context = &texts;
     Corpus corpus = {0};
     bool ok = corpus_open(request, &corpus, &last.error);
-    reader_close(reader);
+    reader_close(texts.reader);
+    file_list_free(&texts.files);
     if (ok) {
         spell_rows(corpus.rows);
     }

@@ -36,7 +36,7 @@ static void describe(const Record *record, Bytes *out) {
 
 Reading reading_of(const char *path) {
     Reading reading = {0};
-    request.files = path;
+    request.path = path;
     request.listener = recording_listener(&reading.notes);
     Reader *reader = reader_open(request, &reading.error);
     ReadResult result = READ_FAILED;

@@ -60,22 +60,28 @@ static void each_file_has_its_own_format_and_a_lasting_path(void **state) {
     (void)state;
     enter_folder_of_files();
     Error error;
-    Reader *reader = reader_open(
-        (ReadRequest){.files = "?.csv\n*/*\n[c].jsonl", .content = CONTENT_TABLE}, &error);
-    assert_ok(reader, error);
+    FileList list;
+    assert_ok(file_list_expand("?.csv\n*/*\n[c].jsonl", &list, &error), error);
     Record records[4];
+    size_t count = 0;
     Bytes seen = {0};
-    for (size_t i = 0; i < 3; i++) {
-        assert_ok(reader_next(reader, &records[i], &error) == READ_RECORD, error);
-        bytes_printf(&seen, "%s|", json_string_value(record_field(&records[i], "text")));
+    for (size_t i = 0; i < list.count; i++) {
+        Reader *reader =
+            reader_open((ReadRequest){.path = list.paths[i], .content = CONTENT_TABLE}, &error);
+        assert_ok(reader, error);
+        while (count < 4 && reader_next(reader, &records[count], &error) == READ_RECORD) {
+            bytes_printf(&seen, "%s|", json_string_value(record_field(&records[count++], "text")));
+        }
+        assert_int_equal(reader_next(reader, &(Record){0}, &error), READ_END);
+        reader_close(reader);
     }
-    assert_int_equal(reader_next(reader, &records[3], &error), READ_END);
+    assert_int_equal(count, 3);
     for (size_t i = 0; i < 3; i++) {
         bytes_printf(&seen, "%s:%zu|", records[i].path, records[i].line);
     }
     assert_string_equal(seen.data, "a|b|c|a.csv:3|b.csv:2|[c].jsonl:1|");
     bytes_free(&seen);
-    reader_close(reader);
+    file_list_free(&list);
 }
 
 int main(void) {

@@ -125,7 +125,7 @@ static size_t write_file(Bytes *file, Form form, uint64_t seed, uint64_t order_k
 /* How often each record comes; NULL if the reader asks whether the first row is a header. */
 static json_t *count_records(const Bytes *file, Form form, size_t rows) {
     Error error;
-    ReadRequest request = {.files =
+    ReadRequest request = {.path =
                                scratch_write_text(form < JSON_LINES ? "a.csv" : "a", file->data),
                            .content = form >= CONLL ? CONTENT_SENTENCES : CONTENT_TABLE};
     Reader *reader = reader_open(request, &error);

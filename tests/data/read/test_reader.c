@@ -56,7 +56,7 @@ static void a_missing_file_and_a_folder_are_input_errors(void **state) {
 
 static Reader *open_at_first_record(const char *content, Record *record) {
     Error error;
-    Reader *reader = reader_open((ReadRequest){.files = scratch_write_text("a", content)}, &error);
+    Reader *reader = reader_open((ReadRequest){.path = scratch_write_text("a", content)}, &error);
     assert_ok(reader && reader_next(reader, record, &error) == READ_RECORD, error);
     return reader;
 }

@@ -16,7 +16,7 @@ static void tables_are_read_as_python_wrote_them(void **state) {
     json_object_foreach (fixture, name, table) {
         const char *path = scratch_write_text(name, json_string_value(json_array_get(table, 0)));
         Reader *reader = reader_open(
-            (ReadRequest){.files = path, .content = CONTENT_TABLE, .columns = columns}, &error);
+            (ReadRequest){.path = path, .content = CONTENT_TABLE, .columns = columns}, &error);
         assert_ok(reader, error);
         Record record;
         for (size_t i = 1; i < json_array_size(table); i++) {
