@@ -151,7 +151,7 @@ static void fill_buckets(Packer *packer, size_t count) {
     }
 }
 
-static bool line_up(Packer *packer, Error *error) {
+static bool sort_into_buckets(Packer *packer, Error *error) {
     const Examples *examples = packer->packing->examples;
     Layout layout = packer->packing->layout;
     size_t target_limit = layout.target_length > 0 ? layout.target_length : layout.targets;
@@ -195,7 +195,7 @@ bool packing_make(Packing *packing, const Examples *examples, Layout layout, Err
                      .targets_used = calloc(layout.devices, sizeof(size_t))};
     bool ok = packing->placements && packer.waiting && packer.buckets && packer.workspace.bits &&
                       packer.workspace.indexes && packer.chosen && packer.targets_used
-                  ? line_up(&packer, error)
+                  ? sort_into_buckets(&packer, error)
                   : FAIL_MEMORY(error);
     while (ok && packer.bucket_count > 0) {
         fill_micro_step(&packer);

@@ -69,7 +69,7 @@ static int heavier_first(const void *left, const void *right) {
 }
 
 /* Swaps each pair of examples, at this offset, that brings the two totals closer. */
-static void trade(const Dataset *dataset, Load *heavy, Load *light, size_t offset) {
+static void swap_examples(const Dataset *dataset, Load *heavy, Load *light, size_t offset) {
     for (size_t i = 0; i < heavy->count && heavy->tokens > light->tokens + 1; i++) {
         size_t *give = &heavy->indexes[i];
         size_t *take = &light->indexes[(i + offset) % light->count];
@@ -85,7 +85,7 @@ static void trade(const Dataset *dataset, Load *heavy, Load *light, size_t offse
     }
 }
 
-/* Starting from the shuffle and only trading keeps the updates as random as equal totals allow. */
+/* Starting from the shuffle and only swapping keeps the updates as random as equal totals allow. */
 static void balance(Sampler *sampler, size_t example_count, uint64_t key) {
     size_t batch = sampler->settings.batch;
     size_t count = 0;
@@ -102,8 +102,8 @@ static void balance(Sampler *sampler, size_t example_count, uint64_t key) {
         for (size_t i = 0; i < end / 2; i++) {
             Load *light = &sampler->loads[end - 1 - random_permute(round_key, i, end / 2)];
             if (light->count == batch) {
-                trade(sampler->dataset, &sampler->loads[i], light,
-                      (uint32_t)random_bits(round_key, i));
+                swap_examples(sampler->dataset, &sampler->loads[i], light,
+                              (uint32_t)random_bits(round_key, i));
             }
         }
     }

@@ -6,7 +6,7 @@
 #include "data/batch/dataset.h"
 
 typedef enum {
-    ORDER_BALANCED, /* shuffled, then traded between nearby updates to even out their tokens */
+    ORDER_BALANCED, /* shuffled, then swapped between nearby updates to even out their tokens */
     ORDER_RANDOM,
     ORDER_SEQUENTIAL,
 } Order;

@@ -173,7 +173,7 @@ static bool write_batch(Ring *ring, CorpusWriter *writer, Error *error) {
     return true;
 }
 
-static bool turn_ring(Ring *ring, CorpusWriter *writer, Error *error) {
+static bool read_and_write(Ring *ring, CorpusWriter *writer, Error *error) {
     report(ring, 0, ring->extent.bytes);
     ReadResult result = READ_RECORD;
     while (result == READ_RECORD || ring->written < ring->filled) {
@@ -225,7 +225,7 @@ bool corpus_tokenize(const CorpusRequest *request, Listener recorder, CorpusExte
     while (running < cores && pthread_create(&workers[running], NULL, work, &ring) == 0) {
         running++;
     }
-    bool ok = running ? turn_ring(&ring, writer, error)
+    bool ok = running ? read_and_write(&ring, writer, error)
                       : FAIL_RUN(error, "cannot start a thread; raise the limit on processes");
 
     pthread_mutex_lock(&ring.lock);

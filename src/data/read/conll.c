@@ -38,11 +38,12 @@ static bool name_is_taken(const Conll *conll, const char *name) {
 /* `header` is NULL if there is none. */
 static bool name_columns(Conll *conll, const ConllRow *header, Error *error) {
     const Dialect *dialect = &conll->dialect;
-    if (!dialect->has_rival_tags) {
+    if (!dialect->has_several_tags) {
         conll->names[dialect->tag_column] = dialect->is_universal ? "pos_tags" : "ner_tags";
     }
     conll->names[dialect->word_column] = "tokens";
-    if (dialect->columns == 4 && !header && has_usual_order(dialect) && !dialect->has_rival_tags) {
+    if (dialect->columns == 4 && !header && has_usual_order(dialect) &&
+        !dialect->has_several_tags) {
         conll->names[1] = "pos_tags";
         conll->names[2] = "chunk_tags";
     }
@@ -100,7 +101,7 @@ static bool conll_start(void *state, Input *input, const Sample *sample, Error *
     if (dialect->syntax.delimiter) {
         return read_header(conll, input, error);
     }
-    bool names_tags = dialect->tag_column != dialect->word_column && !dialect->has_rival_tags;
+    bool names_tags = dialect->tag_column != dialect->word_column && !dialect->has_several_tags;
     if (!names_tags && dialect->word_column) {
         event_note(input->listener, "%s: took the words from column %zu", path,
                    dialect->word_column + 1);

@@ -71,7 +71,7 @@ static bool find_tags(const Sample *sample, Dialect *dialect) {
         }
     }
     dialect->word_column = found && dialect->tag_column == 0;
-    dialect->has_rival_tags = found > 1 && dialect->columns > 2;
+    dialect->has_several_tags = found > 1 && dialect->columns > 2;
     return entity_tags[dialect->tag_column] > 0;
 }
 
@@ -82,7 +82,7 @@ static void find_header(const Sample *sample, Dialect *dialect, bool has_entity_
         bool fits = walk.row.count == dialect->columns;
         if (fits && row_find_header(&walk.row, &dialect->word_column, &dialect->tag_column)) {
             dialect->header_line = walk.line;
-            dialect->has_rival_tags = false;
+            dialect->has_several_tags = false;
             return;
         }
         Cell tag = fits ? walk.row.cells[dialect->tag_column] : row_last(&walk.row);

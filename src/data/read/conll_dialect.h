@@ -21,7 +21,7 @@ typedef struct {
     bool has_tabs;      /* most rows do */
     bool has_only_entity_tags;
     bool has_lower_case_tags; /* other than entity tags */
-    bool has_rival_tags;      /* several columns hold entity tags, and no header chooses one */
+    bool has_several_tags;    /* several columns hold entity tags, and no header chooses one */
     bool is_numbered;         /* the first column counts the words */
     bool is_universal;        /* CoNLL-U */
     bool is_quoted;           /* as a spreadsheet writes cells */

@@ -89,7 +89,7 @@ Decoder *decoder_open(const char *path, const char *encoding, Source *source, Er
     decoder->line = 1;
     if (!use_encoding(decoder, encoding ? encoding : "UTF-8", error) || !fill(decoder, error) ||
         !obey_mark(decoder, error) ||
-        !signatures_check(path, decoder->raw, decoder->raw_size, error)) {
+        !wrong_formats_check(path, decoder->raw, decoder->raw_size, error)) {
         decoder_close(decoder);
         return NULL;
     }
@@ -144,7 +144,7 @@ static bool fail_bytes(const Decoder *decoder, bool is_nul, Error *error) {
         FAIL_INPUT(error, "%s:%zu: not valid %s; %s", decoder->path, line, decoder->encoding,
                    advice);
     }
-    source_blame_damage(decoder->source, error);
+    source_report_damage(decoder->source, error);
     return false;
 }
 

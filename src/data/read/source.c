@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "base/strings.h"
 
-enum { PACKED_BYTES = 64 * 1024, GZIP_ONLY = 16, BLAME_LIMIT_BYTES = 64 * 1024 * 1024 };
+enum { PACKED_BYTES = 64 * 1024, GZIP_ONLY = 16, DAMAGE_SEARCH_BYTES = 64 * 1024 * 1024 };
 
 struct Source {
     const char *path;
@@ -204,11 +204,11 @@ bool source_read(Source *source, void *out, size_t *size, Error *error) {
     return true;
 }
 
-void source_blame_damage(Source *source, Error *error) {
+void source_report_damage(Source *source, Error *error) {
     char ignored[4096];
     size_t size = sizeof ignored;
     for (size_t done = 0;
-         (source->is_in_member || source->zipped) && size && done < BLAME_LIMIT_BYTES;
+         (source->is_in_member || source->zipped) && size && done < DAMAGE_SEARCH_BYTES;
          done += size) {
         if (!source_read(source, ignored, &size, error)) {
             return;

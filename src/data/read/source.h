@@ -27,6 +27,6 @@ bool source_read(Source *source, void *out, size_t *size, Error *error);
 
 /* For when the bytes make no sense: reads on for a while, and replaces the error if the checksum
  * shows that they were unpacked from a damaged stream. */
-void source_blame_damage(Source *source, Error *error);
+void source_report_damage(Source *source, Error *error);
 
 #endif

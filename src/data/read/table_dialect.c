@@ -17,26 +17,26 @@ typedef struct {
     bool has_label_or_id;
     bool has_prose;
     bool is_spaced; /* a space follows each delimiter */
-} RowLook;
+} RowSigns;
 
-static RowLook look_at(const TableRow *row) {
-    RowLook look = {.is_spaced = row->count > 1};
+static RowSigns row_signs(const TableRow *row) {
+    RowSigns signs = {.is_spaced = row->count > 1};
     for (size_t i = 0; i < row->count && i < TABLE_COLUMN_LIMIT; i++) {
         TableCell cell = table_row_cell(row, i);
-        look.known += column_name_is_usual(cell_trim(cell.text));
+        signs.known += column_name_is_usual(cell_trim(cell.text));
         NameKind role = column_name_kind(cell.text);
-        look.has_label_or_id |= role == NAME_LABEL || role == NAME_ID;
-        look.has_prose |= cell_is_prose(cell_trim(cell.text));
-        look.is_spaced &= !i || (!cell.is_quoted && cell_starts_with(cell.text, " "));
+        signs.has_label_or_id |= role == NAME_LABEL || role == NAME_ID;
+        signs.has_prose |= cell_is_prose(cell_trim(cell.text));
+        signs.is_spaced &= !i || (!cell.is_quoted && cell_starts_with(cell.text, " "));
     }
-    return look;
+    return signs;
 }
 
 /* The table that would start at the walk's row, which is used up. */
 static TableDialect start_at(const Sample *sample, TableWalk at) {
     TableDialect dialect = {
         .syntax = at.syntax, .start = at.start, .has_title = at.rows > 1, .columns = at.row->count};
-    dialect.syntax.skips_spaces = look_at(at.row).is_spaced;
+    dialect.syntax.skips_spaces = row_signs(at.row).is_spaced;
     TableWalk walk = walk_start(sample, &dialect);
     table_walk_next(&walk);
     dialect.header = table_judge_header(walk, sample->request.columns);
@@ -56,12 +56,12 @@ bool table_is_regular(const TableDialect *dialect) {
 static TableDialect find_known_header(const Sample *sample, TableWalk walk) {
     size_t widest_above = 0;
     for (size_t end = 0; walk.rows <= TITLE_ROWS && table_walk_next(&walk); end = walk.end) {
-        RowLook look = look_at(walk.row);
-        bool stands_out = look.known > 1 && (look.has_label_or_id || walk.start > end);
-        size_t width = look.known ? SIZE_MAX : walk.row->filled; /* it may head a single column */
-        if (walk.row->count > 1 && look.known && (stands_out || widest_above < walk.row->count)) {
+        RowSigns signs = row_signs(walk.row);
+        bool stands_out = signs.known > 1 && (signs.has_label_or_id || walk.start > end);
+        size_t width = signs.known ? SIZE_MAX : walk.row->filled; /* it may head a single column */
+        if (walk.row->count > 1 && signs.known && (stands_out || widest_above < walk.row->count)) {
             TableDialect found = start_at(sample, walk);
-            bool is_sure = look.known > 1 || (!found.has_title && !look.has_prose);
+            bool is_sure = signs.known > 1 || (!found.has_title && !signs.has_prose);
             if (found.header == HEADER_PRESENT && (is_sure || table_is_regular(&found))) {
                 found.sign = TABLE_SIGN_HEADER;
                 return found;
@@ -82,8 +82,8 @@ static TableDialect find_regular_rows(const Sample *sample, TableWalk walk) {
             padded_count = padded_count || walk.row->count == 1 ? padded_count : walk.row->count;
             continue;
         }
-        RowLook look = look_at(walk.row);
-        bool may_be_prose = walk.syntax.delimiter != '\t' && look.is_spaced;
+        RowSigns signs = row_signs(walk.row);
+        bool may_be_prose = walk.syntax.delimiter != '\t' && signs.is_spaced;
         TableDialect found = start_at(sample, walk);
         bool may_have_header = found.header != HEADER_ABSENT;
         if (may_be_prose &&
@@ -92,7 +92,7 @@ static TableDialect find_regular_rows(const Sample *sample, TableWalk walk) {
         }
         if (table_is_regular(&found) && found.rows >= walk.rows) {
             found.sign = TABLE_SIGN_REGULAR;
-        } else if (!found.has_title && may_have_header && !look.has_prose) {
+        } else if (!found.has_title && may_have_header && !signs.has_prose) {
             found.sign = TABLE_SIGN_NAMES;
         }
         /* With no header below it, such a row is an example that lacks its label. */

@@ -40,7 +40,7 @@ static const struct {
     {AT(0, "version https://git-lfs"), "a Git LFS pointer", "fetch the data with 'git lfs pull'"},
 };
 
-bool signatures_check(const char *path, const void *start, size_t size, Error *error) {
+bool wrong_formats_check(const char *path, const void *start, size_t size, Error *error) {
     for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++) {
         size_t offset = SIGNATURES[i].offset;
         if (offset + SIGNATURES[i].size <= size &&

@@ -7,6 +7,6 @@
 #include "base/error.h"
 
 /* Fails for a spreadsheet, an archive and the like, saying what it is and what to do. */
-bool signatures_check(const char *path, const void *start, size_t size, Error *error);
+bool wrong_formats_check(const char *path, const void *start, size_t size, Error *error);
 
 #endif
