@@ -9,6 +9,7 @@
 
 #include "data/batch/batch.h"
 #include "run/prepare.h"
+#include "run/settings.h"
 
 enum { FIRST_FLAG = 4, MOST_DEVICES = 4096 };
 
@@ -33,11 +34,10 @@ static bool fill(const Packing *packing, size_t micro_step, uint64_t key, Error 
 }
 
 static bool feed(const Plan *plan, size_t step, Examples *update, Packing *packing, Error *error) {
-    const Task *task = plan->spec.task;
-    uint64_t key = dataset_epoch_key((uint64_t)task->setup.options->seed,
-                                     step / sampler_updates_per_epoch(plan->sampler));
-    bool ok = dataset_draw(&task->datasets[SPLIT_TRAIN], sampler_update(plan->sampler, step), key,
-                           update, error) &&
+    uint64_t key =
+        dataset_epoch_key(plan->settings.seed, step / sampler_updates_per_epoch(plan->sampler));
+    bool ok = dataset_draw(plan->inputs.training, sampler_update(plan->sampler, step), key, update,
+                           error) &&
               packing_make(packing, update, plan->spec.training, error);
     for (size_t i = 0; ok && i < packing->micro_steps; i++) {
         ok = fill(packing, i, key, error);
@@ -86,7 +86,8 @@ static bool prepare(Preparation *ready, Options *options, int argc, char **argv,
                          error) &&
            options_check(options, kind->name, ready->setup.listener, error) &&
            preparation_check(ready, kind, error) && preparation_load(ready, kind, error) &&
-           plan_make(&ready->plan, ready->task, hardware, error) &&
+           plan_make(&ready->plan, settings_for_plan(options), settings_plan_inputs(ready->task),
+                     hardware, error) &&
            (ready->plan.sampler || FAIL_INPUT(error, "there is no training; give --train_file"));
 }
 

@@ -10,6 +10,7 @@
 #include "device/install.h"
 #include "device/quiet_stderr.h"
 #include "run/commands.h"
+#include "run/settings.h"
 #include "selftest/report.h"
 
 /* One call of a job. It must not move while it is open. */
@@ -134,9 +135,9 @@ packtrain_status packtrain_job_describe_model(packtrain_job *job, FILE *out) {
 packtrain_status packtrain_job_devices(packtrain_job *job, FILE *out) {
     Command command;
     command_open(&command, job);
-    return command_close(&command,
-                         options_check(&command.options, NULL, (Listener){0}, &job->error) &&
-                             selftest_report(&command.options, out, &job->error));
+    return command_close(
+        &command, options_check(&command.options, NULL, (Listener){0}, &job->error) &&
+                      selftest_report(settings_for_devices(&command.options), out, &job->error));
 }
 
 packtrain_status packtrain_job_setup(packtrain_job *job, const char *platform) {

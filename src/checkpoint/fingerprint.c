@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 #include "base/strings.h"
-#include "plan/plan.h"
+#include "options/options.h"
 
-static const char *const DATA_KEYS[SPLIT_COUNT] = {"train_file", "validation_file", "test_file"};
+static const char *const DATA_KEYS[FINGERPRINT_DATASETS] = {"train_file", "validation_file",
+                                                            "test_file"};
 
 /* The first release stored only "model", which leaves out the matrices and some settings. Its runs
  * are compared by that alone, and get "weights" at their next save. */
@@ -37,26 +38,21 @@ static bool digest_vectors(const Model *model, const Pretrained *pretrained, Dig
     return hash_finish_after(ok, &hash, digest, error);
 }
 
-json_t *fingerprint_make(const Task *task, const Pretrained *pretrained, size_t devices,
-                         Error *error) {
-    const Options *options = task->setup.options;
+json_t *fingerprint_make(const FingerprintParts *parts, Error *error) {
     Digest digest;
-    if (!digest_vectors(task->setup.model, pretrained, &digest, error)) {
+    if (!digest_vectors(parts->model, parts->pretrained, &digest, error)) {
         return NULL;
     }
     json_t *fingerprint = json_pack(
-        "{s:s, s:s, s:I, s:I, s:o, s:o}", "task", task->kind->name, "model", digest.hex,
-        "global_batch", (json_int_t)plan_global_batch(options, devices), "batch_of_a_device",
-        (json_int_t)options->per_device_train_batch_size * options->gradient_accumulation_steps,
-        "training_flags", options_record(options, ROLE_TRAINING), "scoring_flags",
-        options_record(options, ROLE_SCORING));
-    json_object_update_new(fingerprint,
-                           json_pack("{s:s*}", "resumed_from", options->resume_from_checkpoint));
+        "{s:s, s:s, s:I, s:I, s:O, s:O}", "task", parts->task, "model", digest.hex, "global_batch",
+        (json_int_t)parts->global_batch, "batch_of_a_device", (json_int_t)parts->batch_of_a_device,
+        "training_flags", parts->training_flags, "scoring_flags", parts->scoring_flags);
+    json_object_update_new(fingerprint, json_pack("{s:s*}", "resumed_from", parts->resumed_from));
     bool ok = fingerprint || FAIL_MEMORY(error);
-    for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        ok = !task->setup.wanted[split] ||
-             (dataset_digest(&task->datasets[split], &digest, error) &&
-              (json_object_set_new(fingerprint, DATA_KEYS[split], json_string(digest.hex)) == 0 ||
+    for (size_t i = 0; ok && i < FINGERPRINT_DATASETS; i++) {
+        ok = !parts->datasets[i] ||
+             (dataset_digest(parts->datasets[i], &digest, error) &&
+              (json_object_set_new(fingerprint, DATA_KEYS[i], json_string(digest.hex)) == 0 ||
                FAIL_MEMORY(error)));
     }
     if (!ok) {
@@ -149,8 +145,10 @@ void fingerprint_compare(const json_t *earlier, const json_t *now, Strictness st
         (fingerprint_has_weights(earlier) && differs(earlier, now, WEIGHTS_KEY))) {
         bytes_printf(next_item(text), "the weights, config or labels of --model_name_or_path");
     }
-    for (Split split = 0; split < (strictness.scoring ? SPLIT_COUNT : SPLIT_PREDICT); split++) {
-        const char *key = DATA_KEYS[split];
+    size_t compared =
+        FINGERPRINT_DATASETS - !strictness.scoring; /* the test data changes only scores */
+    for (size_t i = 0; i < compared; i++) {
+        const char *key = DATA_KEYS[i];
         if (json_object_get(earlier, key) && json_object_get(now, key) &&
             differs(earlier, now, key)) {
             bytes_printf(next_item(text), "the examples of --%s", key);
@@ -158,19 +156,17 @@ void fingerprint_compare(const json_t *earlier, const json_t *now, Strictness st
     }
 }
 
-bool fingerprint_has_flags(const json_t *earlier, const Options *options, Strictness strictness) {
-    json_t *flags = options_record(options, ROLE_TRAINING);
+bool fingerprint_has_flags(const json_t *earlier, json_t *training_flags, Strictness strictness) {
     Bytes changes = {0};
-    compare_flags(json_object_get(earlier, "training_flags"), flags, ROLE_TRAINING, strictness,
-                  &changes);
+    compare_flags(json_object_get(earlier, "training_flags"), training_flags, ROLE_TRAINING,
+                  strictness, &changes);
     bool is_same = changes.size == 0;
     bytes_free(&changes);
-    json_decref(flags);
     return is_same;
 }
 
-bool fingerprint_has_task(const json_t *fingerprint, const TaskKind *kind) {
-    return string_equal(json_string_value(json_object_get(fingerprint, "task")), kind->name);
+bool fingerprint_has_task(const json_t *fingerprint, const char *task) {
+    return string_equal(json_string_value(json_object_get(fingerprint, "task")), task);
 }
 
 bool fingerprint_has_same_origin(const json_t *earlier, const json_t *now) {

@@ -3,12 +3,26 @@
 #ifndef PACKTRAIN_CHECKPOINT_FINGERPRINT_H
 #define PACKTRAIN_CHECKPOINT_FINGERPRINT_H
 
+#include "data/batch/dataset.h"
 #include "model/pretrained.h"
-#include "task/task.h"
+
+/* The training, validation and test data. */
+enum { FINGERPRINT_DATASETS = 3 };
+
+/* Everything is borrowed. */
+typedef struct {
+    const char *task;
+    const Model *model;
+    const Pretrained *pretrained;
+    const Dataset *datasets[FINGERPRINT_DATASETS]; /* NULL for those that are not used */
+    size_t global_batch;
+    size_t batch_of_a_device;
+    json_t *training_flags, *scoring_flags; /* from options_record */
+    const char *resumed_from;               /* or NULL */
+} FingerprintParts;
 
 /* Without the digest of all weights, which is cheap only once they have been loaded. */
-json_t *fingerprint_make(const Task *task, const Pretrained *pretrained, size_t devices,
-                         Error *error);
+json_t *fingerprint_make(const FingerprintParts *parts, Error *error);
 
 /* From pretrained_digest. A fingerprint needs it before it is compared or saved. */
 void fingerprint_set_weights(json_t *fingerprint, Digest digest);
@@ -29,8 +43,8 @@ void fingerprint_compare(const json_t *earlier, const json_t *now, Strictness st
                          Bytes *text);
 
 /* What can be compared before any data is read: the flags of training, and the task. */
-bool fingerprint_has_flags(const json_t *earlier, const Options *options, Strictness strictness);
-bool fingerprint_has_task(const json_t *fingerprint, const TaskKind *kind);
+bool fingerprint_has_flags(const json_t *earlier, json_t *training_flags, Strictness strictness);
+bool fingerprint_has_task(const json_t *fingerprint, const char *task);
 
 /* Whether both were given the same --resume_from_checkpoint. */
 bool fingerprint_has_same_origin(const json_t *earlier, const json_t *now);

@@ -44,6 +44,7 @@ typedef struct {
     json_t *history; /* trainer_state.json's log_history */
 
     /* Of the updates that this process made, and not in checkpoints. */
+    double saving_seconds; /* that the run waited for */
     bool has_timed_devices;
     double host_wait_share; /* of step_seconds in which the devices had nothing to run */
 

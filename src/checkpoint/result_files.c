@@ -27,37 +27,31 @@ static json_t *read_file(const char *folder, const char *prefix, const char *nam
                : NULL;
 }
 
-void results_read(const Task *task, Split split, json_t *all) {
-    const Options *options = task->setup.options;
-    json_object_update_new(
-        all, read_file(options->output_dir, split_info(options, split).name, "_results.json"));
+void results_read(const char *folder, const char *split, json_t *all) {
+    json_object_update_new(all, read_file(folder, split, "_results.json"));
 }
 
-bool results_write_all(const Task *task, json_t *all, Error *error) {
-    return write_file(task->setup.options->output_dir, "", ALL_RESULTS_FILE, json_incref(all),
-                      error);
+bool results_write_all(const char *folder, json_t *all, Error *error) {
+    return write_file(folder, "", ALL_RESULTS_FILE, json_incref(all), error);
 }
 
-bool results_add(const Task *task, Split split, const TrainingProgress *training, json_t *values,
-                 json_t *all, bool writes, Error *error) {
-    const char *name = split_info(task->setup.options, split).name;
-    const char *folder = task->setup.options->output_dir;
-    json_t *size = json_pack("{s:I}", "samples", (json_int_t)task->samples[split]);
-    json_t *own = json_copy(values);
-    bool ok = json_update_prefixed(own, name, size) &&
-              (training->epoch == 0 ||
-               json_object_set_new(own, "epoch", json_real(training->epoch)) == 0) &&
-              json_object_update(all, own) == 0;
+bool results_add(SplitResults results, json_t *all, const char *folder, Error *error) {
+    json_t *size = json_pack("{s:I}", "samples", (json_int_t)results.samples);
+    json_t *own = json_copy(results.values);
+    bool ok =
+        json_update_prefixed(own, results.split, size) &&
+        (results.epoch == 0 || json_object_set_new(own, "epoch", json_real(results.epoch)) == 0) &&
+        json_object_update(all, own) == 0;
     ok = (ok || FAIL_MEMORY(error)) &&
-         (!writes || write_file(folder, name, "_results.json", json_incref(own), error));
+         (!folder || write_file(folder, results.split, "_results.json", json_incref(own), error));
     json_decref(size);
     json_decref(own);
     return ok;
 }
 
 /* A finished training has a state file, even if it ended early by its own rule. */
-void results_warn_if_unfinished(const TaskSetup *setup) {
-    const char *folder = setup->repo ? repo_folder(setup->repo) : NULL;
+void results_warn_if_unfinished(const Repo *repo, const Model *model, Listener listener) {
+    const char *folder = repo ? repo_folder(repo) : NULL;
     if (!folder) {
         return;
     }
@@ -65,11 +59,11 @@ void results_warn_if_unfinished(const TaskSetup *setup) {
                        read_file(folder, "", RUN_STATS_FILE), read_file(folder, "", STATE_FILE)};
     json_int_t step = json_integer_value(json_object_get(files[0], "global_step"));
     json_int_t steps = json_integer_value(json_object_get(files[0], "max_steps"));
-    if (step < steps && setup->model->trained_length > 0 && files[1] && !files[2]) {
-        event_warning(setup->listener,
+    if (step < steps && model->trained_length > 0 && files[1] && !files[2]) {
+        event_warning(listener,
                       "the training of %s is unfinished: it was stopped after update %lld of %lld; "
                       "give its command again to finish it",
-                      repo_name(setup->repo), (long long)step, (long long)steps);
+                      repo_name(repo), (long long)step, (long long)steps);
     }
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         json_decref(files[i]);
@@ -87,13 +81,11 @@ double results_count_operations(const Model *model, Totals totals) {
 
 /* Only keys that Transformers' TrainerState has, as it refuses others. */
 bool results_write_trainer_state(const Plan *plan, const TrainingProgress *training,
-                                 const char *folder, Error *error) {
-    const TaskSetup *setup = &plan->spec.task->setup;
-    const Options *options = setup->options;
+                                 const char *output_dir, const char *folder, Error *error) {
+    const Intervals *intervals = &plan->settings.intervals;
     Best best = training->best;
-    json_t *best_folder = best.saved_step > 0 ? json_sprintf("%s/checkpoint-%zu",
-                                                             options->output_dir, best.saved_step)
-                                              : NULL;
+    json_t *best_folder =
+        best.saved_step > 0 ? json_sprintf("%s/checkpoint-%zu", output_dir, best.saved_step) : NULL;
     double epochs = (double)plan->steps / (double)sampler_updates_per_epoch(plan->sampler);
     json_t *state = json_pack(
         "{s:o?, s:o?, s:o?, s:f, s:I, s:I, s:b, s:b, s:b, s:O, s:I, s:I, s:I, s:I, s:I, s:{}, s:f, "
@@ -101,15 +93,16 @@ bool results_write_trainer_state(const Plan *plan, const TrainingProgress *train
         "best_global_step", best.step > 0 ? json_integer((json_int_t)best.step) : NULL,
         "best_metric", best.step > 0 ? json_real(best.score) : NULL, "best_model_checkpoint",
         best_folder, "epoch", training->epoch, "eval_steps",
-        (json_int_t)schedule_steps(options->eval_steps, plan->steps), "global_step",
+        (json_int_t)schedule_steps(intervals->evaluate.steps, plan->steps), "global_step",
         (json_int_t)training->totals.steps, "is_hyper_param_search", false, "is_local_process_zero",
         true, "is_world_process_zero", true, "log_history", training->history, "logging_steps",
-        (json_int_t)schedule_steps(options->logging_steps, plan->steps), "max_steps",
+        (json_int_t)schedule_steps(intervals->log.steps, plan->steps), "max_steps",
         (json_int_t)plan->steps, "num_input_tokens_seen", (json_int_t)training->totals.real_tokens,
         "num_train_epochs", (json_int_t)ceil(epochs), "save_steps",
-        (json_int_t)schedule_steps(options->save_steps, plan->steps), "stateful_callbacks",
-        "total_flos", results_count_operations(setup->model, training->totals), "train_batch_size",
-        (json_int_t)options->per_device_train_batch_size, "trial_name", "trial_params");
+        (json_int_t)schedule_steps(intervals->save.steps, plan->steps), "stateful_callbacks",
+        "total_flos", results_count_operations(plan->spec.model, training->totals),
+        "train_batch_size", (json_int_t)plan->settings.batch.per_device, "trial_name",
+        "trial_params");
     return write_file(folder, "", "trainer_state.json", state, error);
 }
 
@@ -134,7 +127,7 @@ static json_t *training_stats(const Plan *plan, const TrainingProgress *training
 }
 
 bool results_write_run_stats(const Engine *engine, const Plan *plan,
-                             const TrainingProgress *training, Error *error) {
+                             const TrainingProgress *training, const char *folder, Error *error) {
     ProgramStats programs = engine->stats;
     json_t *stats = json_pack(
         "{s:i, s:s, s:i, s:s, s:I, s:I, s:f, s:f, s:I, s:I, s:i}", "format_version",
@@ -148,5 +141,5 @@ bool results_write_run_stats(const Engine *engine, const Plan *plan,
         json_decref(stats);
         stats = NULL;
     }
-    return write_file(plan->spec.task->setup.options->output_dir, "", RUN_STATS_FILE, stats, error);
+    return write_file(folder, "", RUN_STATS_FILE, stats, error);
 }

@@ -60,7 +60,7 @@ static bool try_folder(ResumePoint *start, Listener listener, Error *error) {
     }
     if (stage_can_resume(state->stage)) {
         start->kind = RESUME_TRAINING;
-    } else if (state->stage == STAGE_WEIGHTS_ONLY) { /* it still tells whose the folder is */
+    } else if (state->stage == STAGE_WEIGHTS_ONLY) { /* it still shows which run wrote the folder */
         if (!start->unresumable) {
             start->unresumable = json_incref(state->fingerprint);
             start->unresumable_step = state->training.totals.steps;
@@ -75,21 +75,21 @@ static bool try_folder(ResumePoint *start, Listener listener, Error *error) {
     return true;
 }
 
-bool resume_find(ResumePoint *start, const TaskSetup *setup, Error *error) {
-    const char *output_dir = setup->options->output_dir;
-    if (setup->options->restart) {
+bool resume_find(ResumePoint *start, const CheckpointSettings *settings, Error *error) {
+    const char *output_dir = settings->output_dir;
+    if (settings->restarts) {
         start->discards = true;
         return true;
     }
     Bytes list = {0};
     bool ok = path_format(&start->folder, error, "%s", output_dir) &&
-              (!has_file(output_dir, STATE_FILE) || try_folder(start, setup->listener, error)) &&
+              (!has_file(output_dir, STATE_FILE) || try_folder(start, settings->listener, error)) &&
               checkpoint_list(output_dir, &list, error);
     for (size_t i = 0; ok && start->kind == RESUME_NONE && i < BYTES_COUNT(&list, Checkpoint);
          i++) {
         ok = path_format(&start->folder, error, "%s/%s", output_dir,
                          BYTES_ITEMS(&list, Checkpoint)[i].name) &&
-             try_folder(start, setup->listener, error);
+             try_folder(start, settings->listener, error);
     }
     bytes_free(&list);
     return ok;
@@ -100,8 +100,8 @@ static const json_t *earlier_fingerprint(const ResumePoint *start) {
 }
 
 /* NULL for the bare flag, which names none. */
-static const char *named_checkpoint(const Options *options) {
-    const char *named = options->resume_from_checkpoint;
+static const char *named_checkpoint(const CheckpointSettings *settings) {
+    const char *named = settings->resume_from;
     return named && strcasecmp(named, "true") != 0 ? named : NULL;
 }
 
@@ -109,8 +109,8 @@ bool resume_continues(const ResumePoint *start) {
     return earlier_fingerprint(start) != NULL;
 }
 
-bool resume_compares(const ResumePoint *start, const Options *options) {
-    return earlier_fingerprint(start) || named_checkpoint(options);
+bool resume_compares(const ResumePoint *start, const CheckpointSettings *settings) {
+    return earlier_fingerprint(start) || named_checkpoint(settings);
 }
 
 /* What cannot be opened is reported when the start is chosen. */
@@ -122,22 +122,22 @@ static Model *open_saved(const char *folder) {
     return model;
 }
 
-Model *resume_open_earlier_model(const ResumePoint *start, const TaskKind *kind,
-                                 const Options *options) {
-    const char *named = named_checkpoint(options);
+Model *resume_open_earlier_model(const ResumePoint *start, const CheckpointSettings *settings,
+                                 const char *task, json_t *training_flags) {
+    const char *named = named_checkpoint(settings);
     if (named && has_file(named, STATE_FILE)) {
         return open_saved(named);
     }
     const json_t *earlier = earlier_fingerprint(start);
     bool is_replaced =
-        options->overwrite_output_dir &&
-        (start->kind == RESUME_NONE || start->kind == RESUME_FINISHED ||
-         !fingerprint_has_flags(earlier, options, (Strictness){.any_length = named != NULL}));
+        settings->overwrites && (start->kind == RESUME_NONE || start->kind == RESUME_FINISHED ||
+                                 !fingerprint_has_flags(earlier, training_flags,
+                                                        (Strictness){.any_length = named != NULL}));
     Error ignored;
     Path folder = start->folder;
-    return fingerprint_has_task(earlier, kind) && !is_replaced &&
+    return fingerprint_has_task(earlier, task) && !is_replaced &&
                    (start->kind != RESUME_NONE ||
-                    checkpoint_find(options->output_dir, start->unresumable_step, &folder,
+                    checkpoint_find(settings->output_dir, start->unresumable_step, &folder,
                                     &ignored))
                ? open_saved(folder.text)
                : NULL;
@@ -148,25 +148,25 @@ static void discard_earlier(ResumePoint *start) {
     *start = (ResumePoint){.discards = true};
 }
 
-static bool judge_earlier(ResumePoint *start, const TaskSetup *setup, const json_t *fingerprint,
-                          bool any_length, Error *error) {
-    const Options *options = setup->options;
+static bool compare_with_earlier(ResumePoint *start, const CheckpointSettings *settings,
+                                 const json_t *fingerprint, bool any_length, Error *error) {
     bool is_finished = start->kind == RESUME_FINISHED;
     const json_t *earlier = earlier_fingerprint(start);
     Bytes changes = {0};
     fingerprint_compare(earlier, fingerprint, (Strictness){any_length, is_finished}, &changes);
     bool ok = true;
-    if (options->overwrite_output_dir && (is_finished || changes.size > 0)) {
+    if (settings->overwrites && (is_finished || changes.size > 0)) {
         if (!is_finished) {
-            event_note(setup->listener, "Replacing the unfinished run in %s, which differs in %s",
-                       options->output_dir, bytes_text(&changes));
+            event_note(settings->listener,
+                       "Replacing the unfinished run in %s, which differs in %s",
+                       settings->output_dir, bytes_text(&changes));
         }
         discard_earlier(start);
     } else if (changes.size > 0) {
         ok = FAIL_INPUT(error,
                         "%s holds %s run that differs in %.1200s; undo that, choose another "
                         "--output_dir, or add --overwrite_output_dir to replace the run%s",
-                        options->output_dir, is_finished ? "a finished" : "an unfinished",
+                        settings->output_dir, is_finished ? "a finished" : "an unfinished",
                         bytes_text(&changes),
                         is_finished ? ". `packtrain predict` uses its model without training" : "");
     }
@@ -235,44 +235,43 @@ static bool has_resumed_before(const ResumePoint *start, const json_t *fingerpri
             fingerprint_has_same_origin(start->state.fingerprint, fingerprint));
 }
 
-bool resume_choose(ResumePoint *start, const TaskSetup *setup, const json_t *fingerprint,
-                   Error *error) {
-    const Options *options = setup->options;
-    const char *named = named_checkpoint(options);
-    bool is_demanded = options->resume_from_checkpoint && !named;
-    if (is_checkpoint_in(options->output_dir, options->model_name_or_path)) {
+bool resume_choose(ResumePoint *start, const CheckpointSettings *settings,
+                   const json_t *fingerprint, Error *error) {
+    const char *named = named_checkpoint(settings);
+    bool is_demanded = settings->resume_from && !named;
+    if (is_checkpoint_in(settings->output_dir, settings->model)) {
         return FAIL_INPUT(error,
                           "%s would be deleted as one of the checkpoints in --output_dir, though "
                           "this run starts from it; choose another --output_dir",
-                          options->model_name_or_path);
+                          settings->model);
     }
     if (earlier_fingerprint(start) &&
-        !judge_earlier(start, setup, fingerprint, named != NULL, error)) {
+        !compare_with_earlier(start, settings, fingerprint, named != NULL, error)) {
         return false;
     }
     if (is_demanded && start->kind == RESUME_NONE) {
         return FAIL_INPUT(error,
                           "%s has no checkpoint of this run to resume; leave out "
                           "--resume_from_checkpoint, as a run resumes by itself when it can",
-                          options->output_dir);
+                          settings->output_dir);
     }
     if (!named || has_resumed_before(start, fingerprint)) {
         return true;
     }
-    start->discards = start->discards && !is_checkpoint_in(options->output_dir, named);
+    start->discards = start->discards && !is_checkpoint_in(settings->output_dir, named);
     return take_named(start, named, fingerprint, error);
 }
 
-void resume_warn_of_limits(const ResumePoint *start, const TaskSetup *setup) {
+void resume_warn_of_limits(const ResumePoint *start, const CheckpointSettings *settings) {
     size_t step = start->state.training.totals.steps;
     if (start->unresumable_step > step) {
-        event_warning(setup->listener,
+        event_warning(settings->listener,
                       "%s has this run's weights after update %zu, but --save_only_model left out "
                       "the optimizer that resuming needs, so training starts again from update %zu",
-                      setup->options->output_dir, start->unresumable_step, step);
+                      settings->output_dir, start->unresumable_step, step);
     }
     if (start->kind != RESUME_NONE && !fingerprint_has_weights(start->state.fingerprint)) {
-        event_note(setup->listener,
+        event_note(settings->listener,
                    "An older packtrain saved %s, and recorded only the biases and norms of its "
                    "starting model; those are the same now",
                    start->folder.text);
@@ -284,8 +283,9 @@ void resume_free(ResumePoint *start) {
     json_decref(start->unresumable);
 }
 
-bool resume_clear_output(const ResumePoint *start, const TaskSetup *setup, Error *error) {
-    const char *output_dir = setup->options->output_dir;
+bool resume_clear_output(const ResumePoint *start, const CheckpointSettings *settings,
+                         Error *error) {
+    const char *output_dir = settings->output_dir;
     Bytes list = {0};
     Path state;
     bool ok = path_format(&state, error, "%s/" STATE_FILE, output_dir) &&
@@ -297,7 +297,7 @@ bool resume_clear_output(const ResumePoint *start, const TaskSetup *setup, Error
         file_remove(state.text);
     }
     if (ok && list.size > 0) {
-        event_note(setup->listener, "Removed the earlier run's checkpoints from %s", output_dir);
+        event_note(settings->listener, "Removed the earlier run's checkpoints from %s", output_dir);
     }
     bytes_free(&list);
     return ok;

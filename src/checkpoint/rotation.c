@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "checkpoint/folders.h"
 #include "checkpoint/resume.h"
+#include "plan/intervals.h"
 #include "store/file_digests.h"
 
 /* Two, as the newest writes to a mounted drive can be lost with the machine. */
@@ -16,7 +17,7 @@ enum { SAFETY_CHECKPOINTS = 2 };
 
 enum { FUSE_FILE_SYSTEM = 0x65735546 };
 
-/* STAGE_COUNT for one that is plainly damaged. A failed read leaves it in doubt, and yields false.
+/* Gives STAGE_COUNT for a damaged checkpoint. Returns false if a failed read leaves that unknown.
  */
 static bool find_stage(const char *output_dir, const char *name, Stage *stage) {
     Error cause;
@@ -30,12 +31,12 @@ static bool find_stage(const char *output_dir, const char *name, Stage *stage) {
     return is_whole || cause.kind == ERROR_INPUT;
 }
 
-void rotation_apply(const Options *options, size_t step, Best best, bool has_ended) {
-    const char *output_dir = options->output_dir;
+void rotation_apply(const CheckpointSettings *settings, size_t step, Best best, bool has_ended) {
+    const char *output_dir = settings->output_dir;
     Error ignored;
     Bytes list = {0};
     (void)checkpoint_list(output_dir, &list, &ignored);
-    size_t limit = options->save_total_limit > 0 ? (size_t)options->save_total_limit : SIZE_MAX;
+    size_t limit = settings->limit > 0 ? settings->limit : SIZE_MAX;
     size_t kept = best.saved_step > 0;
     size_t whole = 0;
     size_t resumable = 0;
@@ -120,45 +121,38 @@ void rotation_report_room(Listener listener, const char *output_dir, Bytes *remo
 }
 
 static size_t count_scheduled(const Plan *plan, size_t first_step) {
-    const Options *options = plan->spec.task->setup.options;
-    size_t interval = string_equal(options->save_strategy, "steps")
-                          ? schedule_steps(options->save_steps, plan->steps)
-                      : string_equal(options->save_strategy, "epoch")
-                          ? sampler_updates_per_epoch(plan->sampler)
-                          : 0;
+    size_t interval = interval_length(plan, plan->settings.intervals.save);
     return interval > 0 && first_step < plan->steps
                ? divide_up(plan->steps, interval) - first_step / interval
                : 0;
 }
 
-void rotation_check_disk(const Plan *plan, size_t first_step, int64_t weights, int64_t moments) {
-    const TaskSetup *setup = &plan->spec.task->setup;
-    const Options *options = setup->options;
+void rotation_check_disk(const CheckpointSettings *settings, const Plan *plan, size_t first_step,
+                         int64_t weights, int64_t moments) {
     struct statfs disk;
-    if (statfs(options->output_dir, &disk) != 0 || disk.f_blocks == 0) {
+    if (statfs(settings->output_dir, &disk) != 0 || disk.f_blocks == 0) {
         return;
     }
-    bool keeps_best =
-        options->load_best_model_at_end || string_equal(options->save_strategy, "best");
-    size_t count = count_scheduled(plan, first_step) + keeps_best;
-    count = larger(count, options->save_every > 0);
-    if (options->save_total_limit > 0) { /* a new one is whole before an old one goes */
-        count = smaller(count, larger((size_t)options->save_total_limit, 1 + keeps_best) + 1);
+    size_t count = count_scheduled(plan, first_step) + settings->keeps_best;
+    count = larger(count, settings->seconds_apart > 0);
+    if (settings->limit > 0) { /* a new one is whole before an old one goes */
+        count = smaller(count, larger(settings->limit, 1 + settings->keeps_best) + 1);
     }
-    int64_t each = weights + (options->save_only_model ? 0 : moments);
+    int64_t each = weights + (settings->saves_only_model ? 0 : moments);
     double needed = (double)count * (double)each + (double)weights;
     int64_t room = (int64_t)disk.f_bavail * disk.f_bsize;
     if (needed > (double)room) {
-        event_warning(setup->listener,
+        event_warning(settings->listener,
                       "%s has %s free, but the model and %zu %s of %s need %s, so the oldest will "
                       "make room; free some space, or "
                       "keep fewer with --save_total_limit",
-                      options->output_dir, memory_text(room).text, count,
+                      settings->output_dir, memory_text(room).text, count,
                       count == 1 ? "checkpoint" : "checkpoints", memory_text(each).text,
                       memory_text(needed < 0x1p62 ? (int64_t)needed : INT64_MAX).text);
     }
-    if (disk.f_type == FUSE_FILE_SYSTEM && options->save_total_limit == 1) {
-        event_warning(setup->listener, "a mounted drive can lose its newest files when the machine "
-                                       "ends, so --save_total_limit 2 is safer than 1");
+    if (disk.f_type == FUSE_FILE_SYSTEM && settings->limit == 1) {
+        event_warning(settings->listener,
+                      "a mounted drive can lose its newest files when the machine "
+                      "ends, so --save_total_limit 2 is safer than 1");
     }
 }

@@ -26,32 +26,26 @@ typedef struct Writing {
     Error error;
 } Writing;
 
-static const TaskSetup *setup_of(const Saver *saver) {
-    return &saver->plan->spec.task->setup;
-}
-
-static bool write_description(const Task *task, const char *folder, Error *error) {
-    return model_save_config(task->setup.model, folder, error) &&
-           tokenizer_save(task->setup.tokenizer, folder, error) &&
-           (!task->kind->save || task->kind->save(task, folder, error));
+static bool write_config(const Saver *saver, const char *folder, Error *error) {
+    return saver->config.write(saver->config.context, folder, error);
 }
 
 static void announce(const Saver *saver, size_t step, const char *folder) {
     event_send_new(
-        setup_of(saver)->listener, EVENT_SAVE,
+        saver->settings->listener, EVENT_SAVE,
         json_pack("{s:I, s:o}", "step", (json_int_t)step, "path", json_string_nocheck(folder)));
 }
 
 bool saver_write_model(const Saver *saver, size_t step, json_t *digests, Error *error) {
-    const char *folder = setup_of(saver)->options->output_dir;
+    const char *folder = saver->settings->output_dir;
     Snapshot weights = {0};
     bool ok = lock_check(saver->lock, error) &&
               (json_object_get(digests, MODEL_FILE) ||
                (snapshot_open(&weights, saver->engine, saver->hosts, STATE_WEIGHTS, error) &&
                 file_digests_write_tensors(digests, folder, MODEL_FILE, snapshot_source(&weights),
                                            error))) &&
-              write_description(saver->plan->spec.task, folder, error) &&
-              folder_sync(folder, error) && weights_remove_shards(folder, error);
+              write_config(saver, folder, error) && folder_sync(folder, error) &&
+              weights_remove_shards(folder, error);
     snapshot_free(&weights);
     if (ok) {
         announce(saver, step, folder);
@@ -78,7 +72,7 @@ static bool makes_room(Writing *writing) {
                               writing->best_steps, &writing->error, &writing->removed);
 }
 
-/* A tensor file that an earlier try has digested is not written again. */
+/* A tensor file that an earlier try has written is not written again. */
 static bool write_tensors(Writing *writing, const char *name, Snapshot *snapshot, Error *error) {
     json_t *digests = writing->state.digests;
     return json_object_get(digests, name) ||
@@ -94,7 +88,8 @@ static bool write_and_publish(Writing *writing, Error *error) {
            checkpoint_publish(writing->output_dir, writing->state.training.totals.steps, error);
 }
 
-/* Given snapshots that were taken, this uses nothing that the run changes. */
+/* If the snapshots were taken, this reads nothing that training changes, so it can run beside it.
+ */
 static void complete(Writing *writing) {
     writing->ok = writing->ok && digest_small_files(writing, &writing->error);
     for (bool tries = writing->ok; tries; tries = makes_room(writing)) {
@@ -131,7 +126,7 @@ bool saver_wait(Saver *saver) {
         pthread_join(writing->thread, NULL);
     }
     Totals totals = writing->state.training.totals;
-    Listener listener = setup_of(saver)->listener;
+    Listener listener = saver->settings->listener;
     bool ok = writing->ok;
     rotation_report_room(listener, writing->output_dir, &writing->removed);
     if (ok) {
@@ -159,7 +154,7 @@ bool saver_wait(Saver *saver) {
 
 static void rotate_after_good_update(Saver *saver, const TrainingProgress *training) {
     if (saver->unrotated_step > 0 && training->totals.applied > saver->applied_then) {
-        rotation_apply(setup_of(saver)->options, saver->unrotated_step, training->best, false);
+        rotation_apply(saver->settings, saver->unrotated_step, training->best, false);
         saver->unrotated_step = 0;
     }
 }
@@ -181,7 +176,7 @@ void saver_end(Saver *saver, const TrainingProgress *training, bool has_failed) 
     }
     rotate_after_good_update(saver, training);
     if (!has_failed && training->totals.failures_in_a_row == 0) {
-        rotation_apply(setup_of(saver)->options, training->totals.steps, training->best,
+        rotation_apply(saver->settings, training->totals.steps, training->best,
                        !training->is_interrupted);
     }
 }
@@ -192,13 +187,13 @@ bool saver_begin(Saver *saver, const TrainingProgress *training, Error *error) {
     if (!saver->lock->is_held) {
         return true;
     }
-    checkpoint_clean_up(setup_of(saver)->options->output_dir);
+    checkpoint_clean_up(saver->settings->output_dir);
     saver->unrotated_step = training->totals.steps; /* the limit may be lower than it was */
     saver->applied_then = training->totals.applied;
     Snapshot moments;
     bool ok = snapshot_open(&moments, saver->engine, saver->hosts, STATE_OPTIMIZER, error);
     if (ok) {
-        rotation_check_disk(saver->plan, training->totals.steps,
+        rotation_check_disk(saver->settings, saver->plan, training->totals.steps,
                             state_bytes(&saver->plan->spec, STATE_WEIGHTS),
                             snapshot_bytes(&moments));
     }
@@ -278,7 +273,7 @@ bool saver_save(Saver *saver, const TrainingProgress *training, Stage stage, boo
     if (!writing) {
         return FAIL_MEMORY(error);
     }
-    writing->output_dir = setup_of(saver)->options->output_dir;
+    writing->output_dir = saver->settings->output_dir;
     writing->state = (SavedState){.stage = stage,
                                   .training = *training,
                                   .fingerprint = json_deep_copy(saver->fingerprint),
@@ -295,10 +290,10 @@ bool saver_save(Saver *saver, const TrainingProgress *training, Stage stage, boo
     if (saver->lock->is_held) {
         const char *draft = writing->draft.text;
         do {
-            writing->ok =
-                checkpoint_begin(writing->output_dir, &writing->draft, &writing->error) &&
-                write_description(saver->plan->spec.task, draft, &writing->error) &&
-                results_write_trainer_state(saver->plan, training, draft, &writing->error);
+            writing->ok = checkpoint_begin(writing->output_dir, &writing->draft, &writing->error) &&
+                          write_config(saver, draft, &writing->error) &&
+                          results_write_trainer_state(saver->plan, training, writing->output_dir,
+                                                      draft, &writing->error);
         } while (makes_room(writing));
         writing->has_thread =
             is_in_background &&

@@ -3,13 +3,22 @@
 #ifndef PACKTRAIN_CHECKPOINT_SAVE_H
 #define PACKTRAIN_CHECKPOINT_SAVE_H
 
+#include "checkpoint/settings.h"
 #include "checkpoint/state_file.h"
 #include "plan/plan.h"
 #include "program/snapshot.h"
 #include "store/lock.h"
 
+/* Writes the files that go with the weights, such as the config and the tokenizer. */
+typedef struct {
+    bool (*write)(const void *context, const char *folder, Error *error);
+    const void *context;
+} ConfigWriter;
+
 /* Set these and zero the rest. */
 typedef struct {
+    const CheckpointSettings *settings;
+    ConfigWriter config;
     const Engine *engine;
     const Plan *plan;
     Hosts *hosts;
@@ -20,16 +29,16 @@ typedef struct {
     /* Private. */
     struct Writing *writing; /* under way, or not yet looked at */
     size_t unrotated_step;   /* of a checkpoint that has not yet displaced older ones */
-    size_t applied_then;
-    size_t best_step; /* of the best checkpoint that is on disk, or 0 */
+    size_t applied_then;     /* Totals.applied at that checkpoint */
+    size_t best_step;        /* of the best checkpoint that is on disk, or 0 */
 } Saver;
 
 /* Clears away what a killed run left, and warns of a disk that is too small. */
 bool saver_begin(Saver *saver, const TrainingProgress *training, Error *error);
 
 /* The devices must be idle. On a full disk, older checkpoints make room. A checkpoint that still
- * cannot be written is only a warning: the run is worth more than one of those. `*is_saved` is
- * certain only if it `waits`. */
+ * cannot be written is only a warning, so that training goes on. `*is_saved` is certain only if it
+ * `waits`. */
 bool saver_save(Saver *saver, const TrainingProgress *training, Stage stage, bool waits,
                 bool *is_saved, Error *error);
 
@@ -43,8 +52,8 @@ bool saver_wait(Saver *saver);
 /* Waits too and, unless the run has failed, rotates. */
 void saver_end(Saver *saver, const TrainingProgress *training, bool has_failed);
 
-/* Writes the model of that update into output_dir, with its config and tokenizer, and adds its
- * digest. Weights that a failed call has digested are not written again. */
+/* Writes the model of that update into output_dir, with its config and tokenizer, and adds the
+ * weights' digest to `digests`. Weights that already have one there are not written again. */
 bool saver_write_model(const Saver *saver, size_t step, json_t *digests, Error *error);
 
 /* Gives the devices the moments and counters of a checkpoint. */

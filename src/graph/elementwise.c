@@ -155,6 +155,10 @@ Tensor tensor_plus(Tensor x, double value) {
     return tensor_add(x, tensor_scalar(x, value));
 }
 
+Tensor tensor_square(Tensor x) {
+    return tensor_multiply(x, x);
+}
+
 Tensor tensor_times(Tensor x, double value) {
     return tensor_multiply(x, tensor_scalar(x, value));
 }

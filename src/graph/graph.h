@@ -70,6 +70,7 @@ Tensor tensor_checkpoint(Tensor x);
 Tensor tensor_add(Tensor a, Tensor b);
 Tensor tensor_subtract(Tensor a, Tensor b);
 Tensor tensor_multiply(Tensor a, Tensor b);
+Tensor tensor_square(Tensor x);
 Tensor tensor_divide(Tensor a, Tensor b);
 Tensor tensor_maximum(Tensor a, Tensor b);
 Tensor tensor_xor(Tensor a, Tensor b);

@@ -91,6 +91,8 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
             warn_of_unused_layers(pretrained->weights, lists.at[i].module, lists.at[i].layers,
                                   policy.listener);
         }
+    }
+    if (ok && !policy.is_resumed) {
         event_note(policy.listener, "Newly initialised weights: %s",
                    fresh.size ? bytes_text(&fresh) : "none");
     }
@@ -124,7 +126,7 @@ Pretrained *pretrained_open(Model *model, Repo *repo, PretrainedPolicy policy, E
     } else if (ok && !policy.may_start_head) {
         ok = FAIL_INPUT(
             error, "without --model_name_or_path all weights are random; add it, or --do_train");
-    } else if (ok) {
+    } else if (ok && !policy.is_resumed) {
         event_note(policy.listener,
                    "Newly initialised weights: all, as there is no --model_name_or_path");
     }

@@ -27,10 +27,6 @@ static Tensor per_value(Tensor sum, Tensor of) {
     return tensor_times(sum, 1 / (double)dims_product(tensor_shape(of).dims));
 }
 
-static Tensor square(Tensor x) {
-    return tensor_multiply(x, x);
-}
-
 static Tensor rate_of(Tensor weight, Step step) {
     Tensor rate = step.settings[SETTING_RATE];
     if (step.optimizer->relative_step) { /* only the devices know yet which updates were skipped */
@@ -60,7 +56,7 @@ static Tensor matrix_change(Trained trained, Tensor unclipped, Step step) {
     Tensor rows = trained.moments[ROWS];
     Tensor row_mean = per_value(tensor_sum_all(rows), rows);
     Tensor by_column = tensor_multiply(tensor_rsqrt(trained.moments[COLUMNS]), step.shrink);
-    Tensor row_sums = squares_of_rows(unclipped, square(by_column));
+    Tensor row_sums = squares_of_rows(unclipped, tensor_square(by_column));
     Tensor squares = tensor_multiply(tensor_sum_all(tensor_divide(row_sums, rows)), row_mean);
     Tensor scale =
         tensor_multiply(tensor_sqrt(row_mean), clipped_rate(trained.weight, squares, step));
@@ -81,7 +77,7 @@ static Tensor change_of(Trained trained, Tensor unclipped, Step step) {
 /* Mixes in the mean of `count` squares of the unclipped gradient, given their sum. */
 static Tensor next_mean_square(Tensor average, Tensor sum, int64_t count, Step step) {
     Tensor log_share = tensor_multiply(step.settings[SETTING_DECAY_RATE], tensor_log(step.number));
-    Tensor mean = tensor_multiply(tensor_times(sum, 1 / (double)count), square(step.shrink));
+    Tensor mean = tensor_multiply(tensor_times(sum, 1 / (double)count), tensor_square(step.shrink));
     Tensor fresh =
         tensor_multiply(tensor_add(mean, step.settings[SETTING_EPSILON]), tensor_exp(log_share));
     return tensor_subtract(fresh, tensor_multiply(average, tensor_expm1(log_share)));
@@ -97,7 +93,7 @@ static void update_moments(Trained *trained, Tensor unclipped, Step step) {
         moments[COLUMNS] =
             next_mean_square(moments[COLUMNS], squares_of_columns(unclipped, ones), height, step);
     } else {
-        moments[ROWS] = next_mean_square(moments[ROWS], square(unclipped), 1, step);
+        moments[ROWS] = next_mean_square(moments[ROWS], tensor_square(unclipped), 1, step);
     }
     if (has_mean(step)) {
         moments[MEAN] = tensor_add(tensor_multiply(moments[MEAN], step.settings[SETTING_BETA1]),

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/bytes.h"
 #include "base/strings.h"
 #include "optim/rule.h"
 
@@ -194,35 +195,38 @@ static double value_or(const Arguments *arguments, Slot slot, double otherwise) 
     return has(arguments, slot) ? arguments->values[slot] : otherwise;
 }
 
-/* For a number that also has a flag of its own, whose value `*value` holds. */
-static bool merge(const Arguments *arguments, Slot slot, const Options *options, const char *flag,
+/* For a number that also has a flag of its own, called `name`. */
+static bool merge(const Arguments *arguments, Slot slot, NumberFlag flag, const char *name,
                   double *value, Error *error) {
-    double chosen = value_or(arguments, slot, *value);
-    if (chosen != *value && options_given(options, flag) && (!arguments->is_head || slot == RATE)) {
-        return FAIL_INPUT(error, "the value %g contradicts --%s %g; leave one out", chosen, flag,
-                          *value);
-    }
-    *value = chosen;
-    return true;
+    *value = value_or(arguments, slot, flag.value);
+    return *value == flag.value || !flag.is_given || (arguments->is_head && slot != RATE) ||
+           FAIL_INPUT(error, "the value %g contradicts --%s %g; leave one out", *value, name,
+                      flag.value);
 }
 
-static const char *rate_flag(const Arguments *arguments) {
+/* The head takes the body's rate unless it has its own. */
+static NumberFlag rate_flag(const Arguments *arguments, const OptimizerFlags *flags) {
+    return !arguments->is_head ? flags->learning_rate
+           : isnan(flags->head_learning_rate.value)
+               ? (NumberFlag){flags->learning_rate.value, false}
+               : flags->head_learning_rate;
+}
+
+static const char *rate_name(const Arguments *arguments) {
     return arguments->is_head ? "head_learning_rate" : "learning_rate";
 }
 
-static bool complete_adamw(Optimizer *optimizer, const Arguments *arguments, const Options *options,
-                           Error *error) {
+static bool complete_adamw(Optimizer *optimizer, const Arguments *arguments,
+                           const OptimizerFlags *flags, Error *error) {
     optimizer->moment_count = 2;
-    optimizer->beta1 = options->adam_beta1;
-    optimizer->beta2 = options->adam_beta2;
-    optimizer->epsilon = options->adam_epsilon;
-    return merge(arguments, BETA1, options, "adam_beta1", &optimizer->beta1, error) &&
-           merge(arguments, BETA2, options, "adam_beta2", &optimizer->beta2, error) &&
-           merge(arguments, EPSILON, options, "adam_epsilon", &optimizer->epsilon, error);
+    return merge(arguments, BETA1, flags->adam_beta1, "adam_beta1", &optimizer->beta1, error) &&
+           merge(arguments, BETA2, flags->adam_beta2, "adam_beta2", &optimizer->beta2, error) &&
+           merge(arguments, EPSILON, flags->adam_epsilon, "adam_epsilon", &optimizer->epsilon,
+                 error);
 }
 
 static bool complete_adafactor(Optimizer *optimizer, const Arguments *arguments,
-                               const Options *options, Error *error) {
+                               const OptimizerFlags *flags, Error *error) {
     optimizer->beta1 = value_or(arguments, BETA1, 0);
     optimizer->moment_count = ADAFACTOR_FACTORS + (optimizer->beta1 > 0);
     optimizer->epsilon = value_or(arguments, EPSILON, 1e-30);
@@ -238,11 +242,11 @@ static bool complete_adafactor(Optimizer *optimizer, const Arguments *arguments,
                                  "own, use --warmup_steps");
     }
     optimizer->peak_rate = RELATIVE_RATE_LIMIT;
-    return !(has(arguments, RATE) || options_given(options, rate_flag(arguments))) ||
+    return !(has(arguments, RATE) || rate_flag(arguments, flags).is_given) ||
            FAIL_INPUT(error,
                       "relative_step sets the rate itself, so it contradicts %s%s; leave one out",
                       has(arguments, RATE) ? "" : "--",
-                      has(arguments, RATE) ? "lr" : rate_flag(arguments));
+                      has(arguments, RATE) ? "lr" : rate_name(arguments));
 }
 
 static bool complete_sgd(Optimizer *optimizer, const Arguments *arguments, Error *error) {
@@ -254,30 +258,29 @@ static bool complete_sgd(Optimizer *optimizer, const Arguments *arguments, Error
            FAIL_INPUT(error, "nesterov needs a momentum above 0, and no dampening");
 }
 
-static bool complete(Optimizer *optimizer, const Arguments *arguments, const Options *options,
+static bool complete(Optimizer *optimizer, const Arguments *arguments, const OptimizerFlags *flags,
                      Error *error) {
     *optimizer = (Optimizer){.kind = arguments->kind,
-                             .peak_rate = arguments->is_head && !isnan(options->head_learning_rate)
-                                              ? options->head_learning_rate
-                                              : options->learning_rate,
-                             .weight_decay = options->weight_decay,
-                             .max_norm = options->max_grad_norm};
-    if (!merge(arguments, RATE, options, rate_flag(arguments), &optimizer->peak_rate, error) ||
-        !merge(arguments, WEIGHT_DECAY, options, "weight_decay", &optimizer->weight_decay, error)) {
+
+                             .max_norm = flags->max_grad_norm};
+    if (!merge(arguments, RATE, rate_flag(arguments, flags), rate_name(arguments),
+               &optimizer->peak_rate, error) ||
+        !merge(arguments, WEIGHT_DECAY, flags->weight_decay, "weight_decay",
+               &optimizer->weight_decay, error)) {
         return false;
     }
     switch (arguments->kind) {
     case OPTIMIZER_ADAFACTOR:
-        return complete_adafactor(optimizer, arguments, options, error);
+        return complete_adafactor(optimizer, arguments, flags, error);
     case OPTIMIZER_SGD:
         return complete_sgd(optimizer, arguments, error);
     default:
-        return complete_adamw(optimizer, arguments, options, error);
+        return complete_adamw(optimizer, arguments, flags, error);
     }
 }
 
 static bool read_optimizer(Optimizer *optimizer, bool is_head, const char *name, const char *text,
-                           const Options *options, Error *error) {
+                           const OptimizerFlags *flags, Error *error) {
     Arguments arguments = {.is_head = is_head};
     while (!string_equal(NAMES[arguments.kind], name)) {
         if (++arguments.kind == OPTIMIZER_COUNT) {
@@ -288,28 +291,28 @@ static bool read_optimizer(Optimizer *optimizer, bool is_head, const char *name,
     for (text = text ? text + strspn(text, SPACES) : ""; ok && *text;) {
         ok = read_argument(&arguments, &text, error);
     }
-    if (!ok || !complete(optimizer, &arguments, options, error)) {
+    if (!ok || !complete(optimizer, &arguments, flags, error)) {
         error_prefix(error, "--%soptim_args: ", is_head ? "head_" : "");
         return false;
     }
     return true;
 }
 
-bool optimizer_init(Optimizer *optimizer, const Options *options, Error *error) {
-    return read_optimizer(optimizer, false, options->optim, options->optim_args, options, error);
+bool optimizer_init(Optimizer *optimizer, const OptimizerFlags *flags, Error *error) {
+    return read_optimizer(optimizer, false, flags->optim, flags->optim_args, flags, error);
 }
 
-bool optimizer_init_head(Optimizer *head, const Optimizer *body, const Options *options,
+bool optimizer_init_head(Optimizer *head, const Optimizer *body, const OptimizerFlags *flags,
                          Error *error) {
-    const char *name = options->head_optim ? options->head_optim : options->optim;
-    if (options->head_optim_args || !string_equal(name, options->optim)) {
-        return read_optimizer(head, true, name, options->head_optim_args, options, error);
+    const char *name = flags->head_optim ? flags->head_optim : flags->optim;
+    if (flags->head_optim_args || !string_equal(name, flags->optim)) {
+        return read_optimizer(head, true, name, flags->head_optim_args, flags, error);
     }
     *head = *body;
-    if (isnan(options->head_learning_rate)) {
+    if (isnan(flags->head_learning_rate.value)) {
         return true;
     }
-    head->peak_rate = options->head_learning_rate;
+    head->peak_rate = flags->head_learning_rate.value;
     return !head->relative_step ||
            FAIL_INPUT(error, "relative_step sets the rate itself, so it contradicts "
                              "--head_learning_rate; add --head_optim_args relative_step=False");

@@ -3,13 +3,27 @@
 #define PACKTRAIN_OPTIM_OPTIMIZER_H
 
 #include "graph/graph.h"
-#include "options/options.h"
 
 typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_ADAFACTOR, OPTIMIZER_SGD, OPTIMIZER_COUNT } OptimizerKind;
 
 enum { MAX_MOMENTS = 3 };
 
-/* What --optim, --optim_args and their neighbours ask for. */
+typedef struct {
+    double value;
+    bool is_given; /* by the user, so --optim_args must not contradict it */
+} NumberFlag;
+
+/* The flags of these names. Unset text is NULL, and an unset head_learning_rate is NAN. */
+typedef struct {
+    const char *optim, *optim_args;
+    const char *head_optim, *head_optim_args;
+    NumberFlag learning_rate, head_learning_rate;
+    NumberFlag weight_decay;
+    NumberFlag adam_beta1, adam_beta2, adam_epsilon;
+    double max_grad_norm;
+} OptimizerFlags;
+
+/* What those flags come to, for the body or for the head. */
 typedef struct {
     /* Programs depend on these. */
     OptimizerKind kind;
@@ -33,10 +47,10 @@ typedef struct {
 } Optimizer;
 
 /* Unknown keys, bad values and contradictions are input errors. */
-bool optimizer_init(Optimizer *optimizer, const Options *options, Error *error);
+bool optimizer_init(Optimizer *optimizer, const OptimizerFlags *flags, Error *error);
 
 /* The head's optimizer, which is the body's but for what the --head_* flags say. */
-bool optimizer_init_head(Optimizer *head, const Optimizer *body, const Options *options,
+bool optimizer_init_head(Optimizer *head, const Optimizer *body, const OptimizerFlags *flags,
                          Error *error);
 
 const char *optimizer_name(const Optimizer *optimizer); /* as in --optim */

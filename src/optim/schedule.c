@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "base/bytes.h"
 #include "base/strings.h"
 
 typedef enum { CURVE_LINEAR, CURVE_COSINE, CURVE_ROOT, CURVE_COUNT } Curve;
@@ -190,24 +191,23 @@ size_t schedule_steps(double flag, size_t total) {
     return (size_t)(flag < 1 ? ceil(flag * (double)total) : flag);
 }
 
-bool schedule_init(Schedule *schedule, const Options *options, double peak, size_t total,
+bool schedule_init(Schedule *schedule, ScheduleFlags flags, double peak, size_t total,
                    Error *error) {
     *schedule = (Schedule){.peak = peak, .total = (double)total};
-    schedule->warmup = options->warmup_steps > 0
-                           ? (double)schedule_steps(options->warmup_steps, total)
-                           : ceil(options->warmup_ratio * (double)total);
+    schedule->warmup = flags.warmup_steps > 0 ? (double)schedule_steps(flags.warmup_steps, total)
+                                              : ceil(flags.warmup_ratio * (double)total);
     for (size_t i = 0; i < SCHEDULE_SETTING_COUNT; i++) {
         schedule->settings[i] = NAN;
     }
     for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
-        if (string_equal(KINDS[i].name, options->lr_scheduler_type)) {
+        if (string_equal(KINDS[i].name, flags.lr_scheduler_type)) {
             schedule->kind = &KINDS[i];
         }
     }
     if (!schedule->kind) {
-        return FAIL_INPUT(error, "there is no %s schedule", options->lr_scheduler_type);
+        return FAIL_INPUT(error, "there is no %s schedule", flags.lr_scheduler_type);
     }
-    if (!read_settings(schedule, options->lr_scheduler_kwargs, error)) {
+    if (!read_settings(schedule, flags.lr_scheduler_kwargs, error)) {
         error_prefix(error, "--lr_scheduler_kwargs: ");
         return false;
     }

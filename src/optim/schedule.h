@@ -4,7 +4,14 @@
 
 #include <stddef.h>
 
-#include "options/options.h"
+#include "base/error.h"
+
+/* The flags of these names. */
+typedef struct {
+    const char *lr_scheduler_type;
+    const char *lr_scheduler_kwargs; /* the text of a JSON object, or NULL */
+    double warmup_steps, warmup_ratio;
+} ScheduleFlags;
 
 /* The numbers that --lr_scheduler_kwargs can hold. */
 typedef enum {
@@ -32,7 +39,7 @@ typedef struct {
 } Schedule;
 
 /* For a run of `total` updates. Unknown or missing settings are input errors. */
-bool schedule_init(Schedule *schedule, const Options *options, double peak, size_t total,
+bool schedule_init(Schedule *schedule, ScheduleFlags flags, double peak, size_t total,
                    Error *error);
 
 /* For the update that follows `done` others. */

@@ -5,10 +5,6 @@
  */
 enum { MOST_SLICES = 16, LEAST_SLICED = 256 };
 
-static Tensor square(Tensor x) {
-    return tensor_multiply(x, x);
-}
-
 static bool is_sliced(Tensor matrix, int axis) {
     int64_t size = tensor_size(matrix, axis);
     return graph_is_for_cpu(tensor_graph(matrix)) && size > LEAST_SLICED && size % 2 == 0;
@@ -22,7 +18,7 @@ static Tensor sum_slices(Tensor matrix, int axis, Tensor weights) {
     }
     Tensor sum = NULL;
     for (int64_t start = 0, width = size / slices; start < size; start += width) {
-        Tensor part = square(tensor_slice(matrix, axis, start, start + width));
+        Tensor part = tensor_square(tensor_slice(matrix, axis, start, start + width));
         if (weights) {
             Tensor slice = tensor_slice(weights, 0, start, start + width);
             part = tensor_multiply(part, axis == 0 ? tensor_reshape(slice, DIMS(width, 1)) : slice);
@@ -36,16 +32,16 @@ Tensor squares_of_rows(Tensor matrix, Tensor column_weights) {
     if (is_sliced(matrix, 1)) {
         return sum_slices(matrix, 1, column_weights);
     }
-    return column_weights ? tensor_einsum("ij,j->i", square(matrix), column_weights)
+    return column_weights ? tensor_einsum("ij,j->i", tensor_square(matrix), column_weights)
                           : tensor_einsum("ij,ij->i", matrix, matrix);
 }
 
 Tensor squares_of_columns(Tensor matrix, Tensor row_weights) {
     return is_sliced(matrix, 0) ? sum_slices(matrix, 0, row_weights)
-                                : tensor_einsum("i,ij->j", row_weights, square(matrix));
+                                : tensor_einsum("i,ij->j", row_weights, tensor_square(matrix));
 }
 
 Tensor squares_of_all(Tensor x) {
     bool is_matrix = tensor_shape(x).dims.rank == 2;
-    return tensor_sum_all(is_matrix ? squares_of_rows(x, NULL) : square(x));
+    return tensor_sum_all(is_matrix ? squares_of_rows(x, NULL) : tensor_square(x));
 }

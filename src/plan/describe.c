@@ -2,34 +2,31 @@
 
 #include <math.h>
 
-#include "base/strings.h"
-
 static void describe_precision(const Plan *plan) {
-    const TaskSetup *setup = &plan->spec.task->setup;
-    if (setup->options->fp16 && plan->spec.compute == DTYPE_BF16) {
-        event_note(setup->listener, "--fp16 is taken as --bf16, which is what a TPU multiplies in");
+    Listener listener = plan->inputs.listener;
+    if (plan->settings.fp16 && plan->spec.compute == DTYPE_BF16) {
+        event_note(listener, "--fp16 is taken as --bf16, which is what a TPU multiplies in");
     }
     if (plan->hardware.platform == PLATFORM_CUDA && !plan->hardware.has_bf16 &&
-        plan->spec.compute != DTYPE_F16 && !setup->model->config.family->overflows_in_fp16) {
-        event_note(setup->listener,
-                   "This GPU lacks bf16, so --fp16 would be its fastest precision");
+        plan->spec.compute != DTYPE_F16 && !plan->spec.model->config.family->overflows_in_fp16) {
+        event_note(listener, "This GPU lacks bf16, so --fp16 would be its fastest precision");
     }
 }
 
 static void describe_batch(const Plan *plan) {
-    const TaskSetup *setup = &plan->spec.task->setup;
-    const Options *options = setup->options;
-    if (plan->global_batch != plan_global_batch(options, plan->hardware.count)) {
-        event_note(setup->listener, "Global batch: %zu examples, as in the checkpoint, %zu updates",
+    Listener listener = plan->inputs.listener;
+    BatchSize batch = plan->settings.batch;
+    if (plan->global_batch != plan_global_batch(batch, plan->hardware.count)) {
+        event_note(listener, "Global batch: %zu examples, as in the checkpoint, %zu updates",
                    plan->global_batch, plan->steps);
         return;
     }
-    event_note(setup->listener,
-               "Global batch: %zu examples (%lld per device x %zu x %lld accumulated), %zu updates",
-               plan->global_batch, (long long)options->per_device_train_batch_size, plan->replicas,
-               (long long)options->gradient_accumulation_steps, plan->steps);
+    event_note(listener,
+               "Global batch: %zu examples (%zu per device x %zu x %zu accumulated), %zu updates",
+               plan->global_batch, batch.per_device, plan->replicas, batch.accumulation,
+               plan->steps);
     if (plan->replicas != plan->hardware.count) {
-        event_note(setup->listener,
+        event_note(listener,
                    "The batch is that of the %zu cores asked for, though the run uses %zu",
                    plan->replicas, plan->hardware.count);
     }
@@ -37,33 +34,33 @@ static void describe_batch(const Plan *plan) {
 
 static void describe_training(const Plan *plan) {
     const ProgramSpec *spec = &plan->spec;
-    const TaskSetup *setup = &spec->task->setup;
-    const Options *options = setup->options;
+    Listener listener = plan->inputs.listener;
+    const OptimizerFlags *flags = &plan->settings.optimizer;
     describe_batch(plan);
     const Parameters *parameters = spec_parameters(spec);
-    if (options->freeze || options->head_optim || options->head_optim_args ||
-        !isnan(options->head_learning_rate)) {
+    if (plan->settings.freeze || flags->head_optim || flags->head_optim_args ||
+        !isnan(flags->head_learning_rate.value)) {
         size_t body = parameters_trained_size(parameters, false);
         size_t head = parameters_trained_size(parameters, true);
-        event_note(setup->listener,
+        event_note(listener,
                    "Parameters: %zu of the body with %s at %g, %zu of the head with %s at %g, %zu "
                    "frozen",
                    body, optimizer_name(&spec->optimizer), spec->optimizer.peak_rate, head,
                    optimizer_name(&spec->head_optimizer), spec->head_optimizer.peak_rate,
                    parameters_total_size(parameters) - body - head);
     }
-    if (string_equal(options->shard_optimizer, "true") && !spec->splits_state) {
-        event_note(setup->listener, "--shard_optimizer has no effect: %s",
+    if (plan->settings.splits_state == TOGGLE_ON && !spec->splits_state) {
+        event_note(listener, "--shard_optimizer has no effect: %s",
                    plan->hardware.count == 1 ? "there is one device"
                                              : "the optimizer's state is small as it is");
     }
 }
 
 void describe_settings(const Plan *plan) {
-    const TaskSetup *setup = &plan->spec.task->setup;
-    const Model *model = setup->model;
+    Listener listener = plan->inputs.listener;
+    const Model *model = plan->spec.model;
     describe_precision(plan);
-    event_note(setup->listener, "Model: %s%s, %zu parameters", model->config.family->class_prefix,
+    event_note(listener, "Model: %s%s, %zu parameters", model->config.family->class_prefix,
                head_class_suffix(model->head), parameters_total_size(&model->parameters));
     if (plan->steps > 0) {
         describe_training(plan);
@@ -84,7 +81,7 @@ static void describe_layout(Listener listener, const char *use, Layout layout) {
 
 void describe_shapes(const Plan *plan) {
     const ProgramSpec *spec = &plan->spec;
-    Listener listener = spec->task->setup.listener;
+    Listener listener = plan->inputs.listener;
     describe_layout(listener, "Training", spec->training);
     if (plan->choice.micro_steps >= 1.05) {
         event_note(listener, "An update takes %.3g micro-steps", plan->choice.micro_steps);

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/stop.h"
-#include "base/strings.h"
 #include "plan/describe.h"
 #include "plan/memory_estimate.h"
 
@@ -14,10 +13,10 @@ enum { REFUSALS_TO_LAST_RESORT = 4 };
 static const double SHARE_OF_MACHINE = 0.9; /* for CPU devices; the compiler needs the rest */
 static const double MARGIN = 1.05;          /* on a corrected estimate, to save another compile */
 
-int64_t fit_memory_limit(const Options *options, Hardware hardware, int64_t device_memory) {
-    if (options->memory_limit > 0 &&
-        (device_memory == 0 || options->memory_limit < device_memory)) {
-        return options->memory_limit;
+int64_t fit_memory_limit(const PlanSettings *settings, Hardware hardware, int64_t device_memory) {
+    if (settings->memory_limit > 0 &&
+        (device_memory == 0 || settings->memory_limit < device_memory)) {
+        return settings->memory_limit;
     }
     if (hardware.platform == PLATFORM_CPU) {
         return (int64_t)(SHARE_OF_MACHINE * (double)memory_of_machine() / (double)hardware.count);
@@ -43,17 +42,16 @@ static int faster_first(const void *left, const void *right) {
 
 /* Appends, as Plans, `fastest` and those that its flags allow, in the order of estimated time. */
 static bool list_candidates(const Plan *fastest, Bytes *plans, Error *error) {
-    const Options *options = fastest->spec.task->setup.options;
     Plan plan = *fastest;
     /* Splitting costs next to no time, so everything else comes on top of it. */
-    bool splits = string_equal(options->shard_optimizer, "auto") && plan_can_split(&plan);
+    bool splits = plan.settings.splits_state == TOGGLE_AUTO && plan_can_split(&plan);
     if (splits) {
         BYTES_PUSH(plans, Plan, plan);
         plan.spec.splits_state = true;
     }
     for (size_t slots = SIZE_MAX; layout_slots(plan.spec.training) < slots;) {
         BYTES_PUSH(plans, Plan, plan);
-        if (!options_given(options, "gradient_checkpointing")) {
+        if (plan.settings.recomputes == TOGGLE_AUTO) {
             Plan recomputing = plan;
             recomputing.spec.recomputes = true;
             BYTES_PUSH(plans, Plan, recomputing);
@@ -148,7 +146,7 @@ static bool measure(const MemoryFit *fit, ProgramKind kind, ProgramCost *cost, E
     }
     const ProgramSpec *spec = &fit->plan->spec;
     if (fit->topology) {
-        event_note(spec->task->setup.listener, "Compiling the %s program for %s",
+        event_note(fit->plan->inputs.listener, "Compiling the %s program for %s",
                    SIGNATURES[kind].name, topology_name(fit->topology));
         ProgramSource source;
         bool ok = build_program(spec, kind, &source, error) &&
@@ -197,17 +195,16 @@ static void set_peak(MemoryFit *fit, ProgramKind kind) {
 static bool measure_all(MemoryFit *fit, bool *fits, Error *error) {
     Plan *plan = fit->plan;
     *fits = true;
-    for (ProgramKind kind = 0; *fits && kind < PROGRAM_COUNT; kind++) {
-        if (!plan_needs(plan, kind)) {
-            continue;
-        }
+    for (ProgramKind kind = plan_next_program(plan, 0); *fits && kind < PROGRAM_COUNT;
+         kind = plan_next_program(plan, kind + 1)) {
         if (fit->costs[kind].peak == 0 && !measure(fit, kind, &fit->costs[kind], error)) {
             *fits = false;
             set_peak(fit, kind);
             return error->kind == ERROR_FULL;
         }
         set_peak(fit, kind);
-        for (ProgramKind earlier = 0; earlier < kind; earlier++) { /* there is more code now */
+        for (ProgramKind earlier = 0; earlier < kind;
+             earlier++) { /* this program's code adds to their peaks */
             if (plan_needs(plan, earlier) && peak_with(fit, earlier) > plan->peak) {
                 set_peak(fit, earlier);
             }
@@ -273,7 +270,7 @@ bool fit_memory_by_compiling(MemoryFit *fit, Error *error) {
             return false;
         }
         unload_programs(fit, cause);
-        event_note(plan->spec.task->setup.listener,
+        event_note(plan->inputs.listener,
                    "The %s program needs %s more memory than there is, so the plan changes",
                    SIGNATURES[cause].name, excess > 0 ? memory_text(excess).text : "some");
         describe_shapes(plan);

@@ -27,7 +27,7 @@ typedef struct {
 } MemoryFit;
 
 /* The limit for devices with so much memory each, or with 0 for an unknown amount. */
-int64_t fit_memory_limit(const Options *options, Hardware hardware, int64_t device_memory);
+int64_t fit_memory_limit(const PlanSettings *settings, Hardware hardware, int64_t device_memory);
 
 /* If nothing fits, each of these fails with ERROR_FULL, and says by how much and what to try. */
 bool fit_memory_by_estimate(MemoryFit *fit, Error *error);

@@ -6,9 +6,10 @@
 #include "base/strings.h"
 
 bool memory_estimate_holds(const Plan *plan, ProgramKind kind, StateGroup group) {
-    const Options *options = plan->spec.task->setup.options;
-    bool is_amid_training = plan->steps > 0 && (program_trains(kind) || options->eval_on_start ||
-                                                !string_equal(options->eval_strategy, "no"));
+    const Intervals *intervals = &plan->settings.intervals;
+    bool is_amid_training =
+        plan->steps > 0 && (program_trains(kind) || intervals->evaluates_on_start ||
+                            intervals->evaluate.kind != INTERVAL_NEVER);
     if (group == STATE_SOURCES || group == STATE_PAST) {
         return SIGNATURES[kind].takes_integers;
     }
@@ -30,7 +31,7 @@ int64_t memory_estimate_state(const Plan *plan, ProgramKind kind) {
 
 int64_t memory_estimate_activations(const Plan *plan) {
     const ProgramSpec *spec = &plan->spec;
-    const Model *model = spec->task->setup.model;
+    const Model *model = spec->model;
     double kept = spec_cost(spec).activation_bytes;
     /* Clipping needs all gradients at once. They appear as the activations go. */
     double gradients = plan->fuses ? (double)state_bytes(spec, STATE_SUMS) : 0;
@@ -69,19 +70,18 @@ static void advise_on_training(const Plan *plan, Bytes *text) {
         bytes_printf(text, "--shard_optimizer true, which saves up to %s; ",
                      memory_text(saved).text);
     }
-    if (!spec->recomputes && options_given(spec->task->setup.options, "gradient_checkpointing")) {
+    if (plan->settings.recomputes == TOGGLE_OFF) {
         bytes_printf(text, "--gradient_checkpointing true; ");
     }
     if (spec->optimizer.kind == OPTIMIZER_ADAMW && !spec->splits_state) {
         bytes_printf(text, "--optim adafactor, which saves about %s; ", memory_text(moments).text);
     }
-    bytes_printf(text, "--freeze %s; ", spec->task->setup.model->config.family->embeddings_module);
+    bytes_printf(text, "--freeze %s; ", spec->model->config.family->embeddings_module);
 }
 
 void memory_estimate_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
-    const TaskSetup *setup = &plan->spec.task->setup;
     bytes_printf(text, "Try %s",
-                 setup->options->memory_limit > 0 ? "a higher --memory_limit; " : "");
+                 plan->settings.memory_limit > 0 ? "a higher --memory_limit; " : "");
     if (program_trains(kind)) {
         advise_on_training(plan, text);
     } else if (memory_estimate_holds(plan, kind, STATE_OPTIMIZER)) {
@@ -92,7 +92,7 @@ void memory_estimate_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
     }
     bytes_printf(text, "%s; or a smaller model. A lower --per_device_%s_batch_size would not help",
                  SIGNATURES[kind].takes_integers ? "a lower --num_beams or --generation_max_length"
-                 : setup->model->config.family->form == FORM_ENCODER_DECODER
+                 : plan->spec.model->config.family->form == FORM_ENCODER_DECODER
                      ? "a lower --max_source_length or --max_target_length"
                      : "a lower --max_seq_length",
                  program_trains(kind) ? "train" : "eval");

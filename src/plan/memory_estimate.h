@@ -11,7 +11,7 @@ bool memory_estimate_holds(const Plan *plan, ProgramKind kind, StateGroup group)
 /* Those groups together. No plan can do with less. */
 int64_t memory_estimate_state(const Plan *plan, ProgramKind kind);
 
-/* A guess at what the hungriest training program needs beside them. */
+/* An estimate of what the largest training program needs beside them. */
 int64_t memory_estimate_activations(const Plan *plan);
 
 /* Appends what the `peak` of a program is made of. */

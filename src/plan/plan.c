@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/sizes.h"
-#include "base/strings.h"
 #include "search/beams.h"
 
 enum {
@@ -24,8 +23,9 @@ static const struct {
     [PLATFORM_CPU] = {8, 40, 4e3, 48},
 };
 
-static LayoutRequest layout_request(const Task *task, Hardware hardware, int64_t batch) {
-    const Model *model = task->setup.model;
+static LayoutRequest layout_request(const Plan *plan, size_t batch) {
+    Hardware hardware = plan->hardware;
+    const Model *model = plan->spec.model;
     const ModelConfig *config = &model->config;
     /* A layer has 2 x hidden x span weights; attention multiplies as if it had 2 x hidden x length
      * more, but in small products and with a softmax, at about a third of the speed. */
@@ -35,8 +35,8 @@ static LayoutRequest layout_request(const Task *task, Hardware hardware, int64_t
         (double)parameters_total_size(&model->parameters) / (layer_size * (double)config->layers);
     double traffic = COSTS[hardware.platform].weight_traffic * all_per_layers;
     return (LayoutRequest){.devices = hardware.count,
-                           .packed = task->setup.options->packing,
-                           .batch = (size_t)batch,
+                           .packed = plan->settings.packs,
+                           .batch = batch,
                            .length_multiple = COSTS[hardware.platform].length_multiple,
                            .attention_length = span / 3,
                            .target_time = all_per_layers - 1,
@@ -45,28 +45,24 @@ static LayoutRequest layout_request(const Task *task, Hardware hardware, int64_t
                            .program_time = COSTS[hardware.platform].compile * 7e6 / layer_size};
 }
 
-size_t plan_global_batch(const Options *options, size_t devices) {
-    return (size_t)(options->per_device_train_batch_size * options->gradient_accumulation_steps) *
-           (options->tpu_num_cores > 0 ? (size_t)options->tpu_num_cores : devices);
+static size_t count_replicas(BatchSize batch, size_t devices) {
+    return batch.replicas > 0 ? batch.replicas : devices;
+}
+
+size_t plan_global_batch(BatchSize batch, size_t devices) {
+    return batch.per_device * batch.accumulation * count_replicas(batch, devices);
 }
 
 static bool count_steps(Plan *plan, Error *error) {
-    const Task *task = plan->spec.task;
-    const Options *options = task->setup.options;
-    const char *strategy = options->train_sampling_strategy;
-    plan->replicas =
-        options->tpu_num_cores > 0 ? (size_t)options->tpu_num_cores : plan->hardware.count;
-    plan->global_batch = task->setup.global_batch > 0
-                             ? task->setup.global_batch
-                             : plan_global_batch(options, plan->hardware.count);
-    SamplerSettings settings = {
-        .order = string_equal(strategy, "sequential") ? ORDER_SEQUENTIAL
-                 : string_equal(strategy, "random")   ? ORDER_RANDOM
-                                                      : ORDER_BALANCED,
-        .seed = (uint64_t)(options->data_seed >= 0 ? options->data_seed : options->seed),
-        .batch = plan->global_batch,
-        .drop_last = options->dataloader_drop_last};
-    plan->sampler = sampler_new(&task->datasets[SPLIT_TRAIN], settings, error);
+    const PlanSettings *settings = &plan->settings;
+    const PlanInputs *inputs = &plan->inputs;
+    plan->replicas = count_replicas(settings->batch, plan->hardware.count);
+    plan->global_batch = inputs->resumed_batch > 0
+                             ? inputs->resumed_batch
+                             : plan_global_batch(settings->batch, plan->hardware.count);
+    SamplerSettings sampling = settings->sampling;
+    sampling.batch = plan->global_batch;
+    plan->sampler = sampler_new(inputs->training, sampling, error);
     if (!plan->sampler) {
         return false;
     }
@@ -75,31 +71,27 @@ static bool count_steps(Plan *plan, Error *error) {
         return FAIL_INPUT(error,
                           "%s: --dataloader_drop_last leaves none of the %zu examples, as an "
                           "update takes %zu; use a smaller batch",
-                          options->train_file, task->datasets[SPLIT_TRAIN].count,
-                          plan->global_batch);
+                          inputs->training_file, inputs->training->count, plan->global_batch);
     }
-    plan->steps = options->max_steps > 0
-                      ? (size_t)options->max_steps
-                      : (size_t)ceil(options->num_train_epochs * (double)per_epoch);
-    return schedule_init(&plan->schedule, options, plan->spec.optimizer.peak_rate, plan->steps,
-                         error) &&
-           schedule_init(&plan->head_schedule, options, plan->spec.head_optimizer.peak_rate,
-                         plan->steps, error);
+    plan->steps = settings->max_steps > 0 ? settings->max_steps
+                                          : (size_t)ceil(settings->epochs * (double)per_epoch);
+    return schedule_init(&plan->schedule, settings->schedule, plan->spec.optimizer.peak_rate,
+                         plan->steps, error) &&
+           schedule_init(&plan->head_schedule, settings->schedule,
+                         plan->spec.head_optimizer.peak_rate, plan->steps, error);
 }
 
 bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
-    const Task *task = plan->spec.task;
-    const Options *options = task->setup.options;
-    LayoutRequest request =
-        layout_request(task, plan->hardware, options->per_device_train_batch_size);
+    LayoutRequest request = layout_request(plan, plan->settings.batch.per_device);
     request.slots_cap = slots;
     if (!layout_chooser_run(plan->chooser, request, &plan->choice, error)) {
         return false;
     }
     plan->spec.training = plan->choice.layout;
     plan->fuses = plan->choice.single_share >= 0.5;
-    /* Where memory is short, a late overflow must not be the first to ask for that of the sums. */
-    bool is_tight = plan->hardware.platform != PLATFORM_CPU || options->memory_limit > 0;
+    /* Where memory is short, the sums are allocated at the start, in case an update that was not
+     * sampled needs several micro-steps. */
+    bool is_tight = plan->hardware.platform != PLATFORM_CPU || plan->settings.memory_limit > 0;
     plan->accumulates = plan->choice.single_share < 1 || (!plan->choice.saw_all && is_tight);
     return true;
 }
@@ -115,14 +107,13 @@ bool plan_can_split(const Plan *plan) {
 }
 
 static bool plan_training(Plan *plan, Error *error) {
-    const Options *options = plan->spec.task->setup.options;
-    Parameters *parameters = &plan->spec.task->setup.model->parameters;
-    if ((options->freeze && !parameters_freeze(parameters, options->freeze, error)) ||
+    const PlanSettings *settings = &plan->settings;
+    Parameters *parameters = &plan->inputs.model->parameters;
+    if ((settings->freeze && !parameters_freeze(parameters, settings->freeze, error)) ||
         !count_steps(plan, error)) {
         return false;
     }
-    Workload workload = {&plan->spec.task->datasets[SPLIT_TRAIN], plan->sampler, plan->steps,
-                         (uint64_t)options->seed};
+    Workload workload = {plan->inputs.training, plan->sampler, plan->steps, settings->seed};
     plan->chooser = layout_chooser_new(&workload, 1, error);
     if (!plan->chooser || !plan_shape_training(plan, SIZE_MAX, error)) {
         return false;
@@ -130,9 +121,8 @@ static bool plan_training(Plan *plan, Error *error) {
     plan->trains_only_head =
         parameters_trained_size(parameters, true) > 0 &&
         (parameters_trained_size(parameters, false) == 0 || plan->schedule.peak == 0);
-    plan->spec.recomputes = options->gradient_checkpointing;
-    plan->spec.splits_state =
-        string_equal(options->shard_optimizer, "true") && plan_can_split(plan);
+    plan->spec.recomputes = settings->recomputes == TOGGLE_ON;
+    plan->spec.splits_state = settings->splits_state == TOGGLE_ON && plan_can_split(plan);
     return true;
 }
 
@@ -149,28 +139,26 @@ Sampler *plan_evaluation_sampler(const Dataset *dataset, Error *error) {
         dataset, (SamplerSettings){.order = ORDER_SEQUENTIAL, .batch = EVALUATION_RUN}, error);
 }
 
-bool plan_evaluates(const Task *task, Split split) {
-    const Dataset *dataset = &task->datasets[split];
-    return task->setup.wanted[split] && (!dataset->two_streams || dataset->most_targets > 0);
+bool plan_evaluates(const Dataset *dataset) {
+    return !dataset->two_streams || dataset->most_targets > 0;
 }
 
 /* Validation and prediction share one layout, and so one program. */
 bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
-    const Task *task = plan->spec.task;
-    Workload workloads[SPLIT_COUNT];
+    Workload workloads[EVALUATION_DATASETS];
     size_t count = 0;
     bool ok = true;
-    for (Split split = SPLIT_EVAL; ok && split < SPLIT_COUNT; split++) {
-        if (plan_evaluates(task, split)) {
-            Sampler *sampler = plan_evaluation_sampler(&task->datasets[split], error);
+    for (size_t i = 0; ok && i < EVALUATION_DATASETS; i++) {
+        const Dataset *dataset = plan->inputs.evaluated[i];
+        if (dataset && plan_evaluates(dataset)) {
+            Sampler *sampler = plan_evaluation_sampler(dataset, error);
             ok = sampler != NULL;
-            workloads[count++] = (Workload){&task->datasets[split], sampler,
-                                            ok ? sampler_updates_per_epoch(sampler) : 0, 0};
+            workloads[count++] =
+                (Workload){dataset, sampler, ok ? sampler_updates_per_epoch(sampler) : 0, 0};
         }
     }
-    LayoutRequest request =
-        layout_request(task, plan->hardware, task->setup.options->per_device_eval_batch_size);
-    if (!options_given(task->setup.options, "per_device_eval_batch_size")) {
+    LayoutRequest request = layout_request(plan, plan->settings.evaluation_batch);
+    if (!plan->settings.is_evaluation_batch_given) {
         request.slots_allowed = layout_slots(plan->spec.training);
     }
     request.slots_cap = slots;
@@ -185,30 +173,30 @@ bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
     return ok;
 }
 
-static size_t count_cache_slots(const ProgramSpec *spec, Platform platform) {
-    const Options *options = spec->task->setup.options;
-    if (options_given(options, "per_device_eval_batch_size")) {
-        return (size_t)options->per_device_eval_batch_size;
+static size_t count_cache_slots(const Plan *plan) {
+    const ProgramSpec *spec = &plan->spec;
+    if (plan->settings.is_evaluation_batch_given) {
+        return plan->settings.evaluation_batch;
     }
     size_t slot_bytes = state_count(spec, STATE_PAST) *
                         (shape_bytes(state_shape(spec, STATE_SOURCES, 0)) +
                          shape_bytes(state_shape(spec, STATE_PAST, 0))) /
                         (size_t)spec->generation.cache.slots;
-    return smaller(divide_up(COSTS[platform].beams, spec->task->search.beams),
+    return smaller(divide_up(COSTS[plan->hardware.platform].beams, plan->inputs.search.beams),
                    larger(CACHE_BYTES / slot_bytes, 1));
 }
 
 void plan_shape_generation(Plan *plan, size_t cache_slots) {
     ProgramSpec *spec = &plan->spec;
     Hardware hardware = plan->hardware;
-    const Task *task = spec->task;
+    SearchSettings search = plan->inputs.search;
     size_t longest = 0;
     size_t most_examples = 0;
     size_t examples = 0;
     size_t tokens = 0;
-    for (Split split = SPLIT_EVAL; split < SPLIT_COUNT; split++) {
-        if (task->setup.wanted[split] && task->generates[split]) {
-            const Dataset *dataset = &task->datasets[split];
+    for (size_t i = 0; i < EVALUATION_DATASETS; i++) {
+        const Dataset *dataset = plan->inputs.generated[i];
+        if (dataset) {
             longest = larger(longest, dataset->longest);
             most_examples = larger(most_examples, dataset->count);
             examples += dataset->count;
@@ -221,39 +209,41 @@ void plan_shape_generation(Plan *plan, size_t cache_slots) {
     GenerationLayout *layout = &spec->generation;
     layout->devices = hardware.count;
     layout->length = round_up(longest, COSTS[hardware.platform].length_multiple);
-    layout->offers =
-        smaller(beams_offers_needed(task->search), (size_t)task->setup.model->config.vocabulary);
-    layout->cache = (CacheSize){1, (int64_t)task->search.beams, (int64_t)layout->length,
-                                (int64_t)task->search.max_length - 1};
+    layout->offers = smaller(beams_offers_needed(search), (size_t)spec->model->config.vocabulary);
+    layout->cache = (CacheSize){1, (int64_t)search.beams, (int64_t)layout->length,
+                                (int64_t)search.max_length - 1};
     cache_slots =
-        smaller(larger(cache_slots, 1), smaller(count_cache_slots(spec, hardware.platform),
-                                                divide_up(most_examples, hardware.count)));
+        smaller(larger(cache_slots, 1),
+                smaller(count_cache_slots(plan), divide_up(most_examples, hardware.count)));
     layout->cache.slots = (int64_t)cache_slots;
     layout->rows = divide_up(tokens * cache_slots, examples * ENCODINGS_TO_FILL * layout->length);
 }
 
 /* A TPU multiplies in bf16 whatever it is given, and has no use for loss scaling. */
-static DType choose_compute(const Options *options, Hardware hardware) {
-    if (options->fp16) {
+static DType choose_compute(const PlanSettings *settings, Hardware hardware) {
+    if (settings->fp16) {
         return hardware.platform == PLATFORM_TPU ? DTYPE_BF16 : DTYPE_F16;
     }
-    bool bf16 = options_given(options, "bf16") ? options->bf16 : hardware.has_bf16;
+    bool bf16 = settings->bf16 == TOGGLE_AUTO ? hardware.has_bf16 : settings->bf16 == TOGGLE_ON;
     return bf16 ? DTYPE_BF16 : DTYPE_F32;
 }
 
-bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error) {
-    const Options *options = task->setup.options;
-    *plan = (Plan){.spec = {.task = task,
-                            .compute = choose_compute(options, hardware),
+bool plan_make(Plan *plan, PlanSettings settings, PlanInputs inputs, Hardware hardware,
+               Error *error) {
+    *plan = (Plan){.settings = settings,
+                   .inputs = inputs,
+                   .spec = {.model = inputs.model,
+                            .objective = inputs.objective,
+                            .compute = choose_compute(&settings, hardware),
                             .is_for_cpu = hardware.platform == PLATFORM_CPU},
                    .hardware = hardware};
     ProgramSpec *spec = &plan->spec;
-    if (!optimizer_init(&spec->optimizer, options, error) ||
-        !optimizer_init_head(&spec->head_optimizer, &spec->optimizer, options, error)) {
+    if (!optimizer_init(&spec->optimizer, &settings.optimizer, error) ||
+        !optimizer_init_head(&spec->head_optimizer, &spec->optimizer, &settings.optimizer, error)) {
         return false;
     }
     plan_shape_generation(plan, SIZE_MAX);
-    return (!task->setup.wanted[SPLIT_TRAIN] || plan_training(plan, error)) &&
+    return (!inputs.training || plan_training(plan, error)) &&
            plan_shape_evaluation(plan, SIZE_MAX, error);
 }
 
@@ -278,4 +268,11 @@ bool plan_needs(const Plan *plan, ProgramKind kind) {
     default:
         return program_devices(&plan->spec, kind) > 0;
     }
+}
+
+ProgramKind plan_next_program(const Plan *plan, ProgramKind kind) {
+    while (kind < PROGRAM_COUNT && !plan_needs(plan, kind)) {
+        kind++;
+    }
+    return kind;
 }

@@ -3,7 +3,7 @@
 #define PACKTRAIN_PLAN_PLAN_H
 
 #include "data/batch/layout.h"
-#include "optim/schedule.h"
+#include "plan/settings.h"
 #include "program/build.h"
 
 /* The devices to plan for, which need not be present. */
@@ -14,6 +14,8 @@ typedef struct {
 } Hardware;
 
 typedef struct {
+    PlanSettings settings;
+    PlanInputs inputs;
     ProgramSpec spec;
     Hardware hardware;
     int64_t peak; /* bytes on each device, once the compiler has counted them */
@@ -32,11 +34,12 @@ typedef struct {
 } Plan;
 
 /* The examples of an update, as the flags have it. */
-size_t plan_global_batch(const Options *options, size_t devices);
+size_t plan_global_batch(BatchSize batch, size_t devices);
 
 /* The fastest plan that the flags allow, whatever memory it takes. Also freezes the parameters.
  * Free it even after a failure. */
-bool plan_make(Plan *plan, const Task *task, Hardware hardware, Error *error);
+bool plan_make(Plan *plan, PlanSettings settings, PlanInputs inputs, Hardware hardware,
+               Error *error);
 void plan_free(Plan *plan);
 
 /* Each chooses a shape again, with at most so many token slots or cache slots on a device, but with
@@ -51,17 +54,22 @@ void plan_drop_samples(Plan *plan);
 /* Whether a program is prepared before step 1. */
 bool plan_needs(const Plan *plan, ProgramKind kind);
 
-/* Those that logs and advice speak of: the body's, unless it stands still. */
+/* The first such program from `kind` on, in the order of compiling; PROGRAM_COUNT if there is none.
+ */
+ProgramKind plan_next_program(const Plan *plan, ProgramKind kind);
+
+/* Those that logs and advice speak of: the body's, unless only the head is trained. */
 const Optimizer *plan_main_optimizer(const Plan *plan);
 const Schedule *plan_main_schedule(const Plan *plan);
 
 /* Whether splitting the optimizer's state would leave less of it on a device. */
 bool plan_can_split(const Plan *plan);
 
-/* Whether PROGRAM_EVALUATE runs on a split. Without targets a decoder has nothing to be given. */
-bool plan_evaluates(const Task *task, Split split);
+/* Whether PROGRAM_EVALUATE runs on a dataset. It does not if a decoder would have no targets to
+ * read. */
+bool plan_evaluates(const Dataset *dataset);
 
-/* Evaluation has no batch meaning to keep, so it packs long runs of examples, in input order. */
+/* Scores do not depend on the batch size, so evaluation packs many examples at once, in order. */
 Sampler *plan_evaluation_sampler(const Dataset *dataset, Error *error);
 
 #endif

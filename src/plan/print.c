@@ -23,34 +23,34 @@ static double runs_of(const Plan *plan, ProgramKind kind) {
                                         : 0;
 }
 
-/* Of the mean update on one device. NAN where there is no telling. */
+/* Of the mean update on one device. NAN where it is unknown. */
 typedef struct {
     double flops, cycles, seconds;
-} Effort;
+} UpdateCost;
 
-static Effort estimate_effort(PlanSummary summary) {
+static UpdateCost estimate_update(PlanSummary summary) {
     const Plan *plan = summary.fit->plan;
     if (plan->steps == 0 || summary.failure) {
-        return (Effort){NAN, NAN, NAN};
+        return (UpdateCost){NAN, NAN, NAN};
     }
-    Effort effort = {0};
+    UpdateCost cost = {0};
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
-        effort.flops += runs_of(plan, kind) * summary.fit->costs[kind].flops;
-        effort.cycles += runs_of(plan, kind) * summary.fit->costs[kind].cycles;
+        cost.flops += runs_of(plan, kind) * summary.fit->costs[kind].flops;
+        cost.cycles += runs_of(plan, kind) * summary.fit->costs[kind].cycles;
     }
     /* The CPU's compiler leaves out the products that it hands to a library. */
-    if (effort.flops == 0 || plan->hardware.platform != PLATFORM_TPU) {
-        effort.flops = plan->choice.micro_steps * spec_cost(&plan->spec).flops;
+    if (cost.flops == 0 || plan->hardware.platform != PLATFORM_TPU) {
+        cost.flops = plan->choice.micro_steps * spec_cost(&plan->spec).flops;
     }
-    effort.cycles = effort.cycles > 0 ? effort.cycles : NAN;
+    cost.cycles = cost.cycles > 0 ? cost.cycles : NAN;
     const Chip *chip = chip_of_kind(summary.device_kind);
     double cores = (double)sysconf(_SC_NPROCESSORS_ONLN) / (double)plan->hardware.count;
-    effort.seconds =
-        plan->hardware.platform == PLATFORM_CPU ? effort.flops / (cores * FLOPS_OF_A_CORE)
-        : !chip                                 ? NAN
-        : chip->clock > 0 && effort.cycles > 0  ? effort.cycles / chip->clock
-                                                : effort.flops / (SHARE_OF_PEAK * chip->flops);
-    return effort;
+    cost.seconds = plan->hardware.platform == PLATFORM_CPU ? cost.flops / (cores * FLOPS_OF_A_CORE)
+                   : !chip                                 ? NAN
+                   : chip->clock > 0 && cost.cycles > 0
+                       ? cost.cycles / chip->clock
+                       : cost.flops / (SHARE_OF_PEAK * chip->flops);
+    return cost;
 }
 
 static size_t list_programs(const Plan *plan, Bytes *names) {
@@ -63,12 +63,12 @@ static size_t list_programs(const Plan *plan, Bytes *names) {
     return count;
 }
 
-static json_t *cut_examples(const Task *task) {
+static json_t *cut_examples(PlanSummary summary) {
     json_t *counts = json_object();
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        if (task->setup.wanted[split]) {
-            json_object_set_new(counts, split_info(task->setup.options, split).name,
-                                json_integer((json_int_t)task->cut_examples[split]));
+    for (size_t i = 0; i < summary.split_count; i++) {
+        SplitSummary split = summary.splits[i];
+        if (split.name) {
+            json_object_set_new(counts, split.name, json_integer((json_int_t)split.cut_examples));
         }
     }
     return counts;
@@ -88,8 +88,7 @@ static json_t *choices(const Plan *plan) {
 static bool write_json(PlanSummary summary, FILE *out, Error *error) {
     const MemoryFit *fit = summary.fit;
     const Plan *plan = fit->plan;
-    const Task *task = plan->spec.task;
-    Effort effort = estimate_effort(summary);
+    UpdateCost cost = estimate_update(summary);
     bool has_peak = !summary.failure || plan->peak > fit->limit;
     Bytes names = {0};
     json_t *answer = json_pack(
@@ -106,10 +105,10 @@ static bool write_json(PlanSummary summary, FILE *out, Error *error) {
         optimizer_name(&plan->spec.head_optimizer), "global_batch", (json_int_t)plan->global_batch,
         "updates", (json_int_t)plan->steps, "occupancy",
         json_real_or_null(plan->steps > 0 ? plan->choice.occupancy : NAN), "cut_examples",
-        cut_examples(task), "labels", task->setup.model->labels, "flops",
-        json_real_or_null(effort.flops), "estimated_cycles", json_real_or_null(effort.cycles),
-        "estimated_step_seconds", json_real_or_null(effort.seconds), "estimated_run_seconds",
-        json_real_or_null(effort.seconds * (double)plan->steps));
+        cut_examples(summary), "labels", plan->spec.model->labels, "flops",
+        json_real_or_null(cost.flops), "estimated_cycles", json_real_or_null(cost.cycles),
+        "estimated_step_seconds", json_real_or_null(cost.seconds), "estimated_run_seconds",
+        json_real_or_null(cost.seconds * (double)plan->steps));
     bytes_free(&names);
     if (!answer) {
         return FAIL_MEMORY(error);
@@ -154,30 +153,32 @@ static void append_training(PlanSummary summary, Bytes *text) {
                  plan->choice.micro_steps, layout_slots(spec->training),
                  spec->recomputes ? ", with layers computed twice" : "");
     bytes_printf(text, "Occupancy:     %.2f\n", plan->choice.occupancy);
-    Effort effort = estimate_effort(summary);
-    if (!isnan(effort.seconds)) {
+    UpdateCost cost = estimate_update(summary);
+    if (!isnan(cost.seconds)) {
         bytes_printf(text, "Time:          ");
-        append_duration(text, effort.seconds);
+        append_duration(text, cost.seconds);
         bytes_printf(text, " an update and ");
-        append_duration(text, effort.seconds * (double)plan->steps);
+        append_duration(text, cost.seconds * (double)plan->steps);
         bytes_printf(text, " in all: an estimate, without compiling and evaluation\n");
     }
 }
 
-static void append_data(const Task *task, Bytes *text) {
+static void append_data(PlanSummary summary, Bytes *text) {
+    const Model *model = summary.fit->plan->spec.model;
     enum { MOST_LABELS = 20 };
     const char *lead = "Cut examples:  ";
-    for (Split split = 0; split < SPLIT_COUNT; split++) {
-        if (task->setup.wanted[split]) {
-            bytes_printf(text, "%s%zu of %zu in %s", lead, task->cut_examples[split],
-                         task->samples[split], split_info(task->setup.options, split).name);
+    for (size_t i = 0; i < summary.split_count; i++) {
+        SplitSummary split = summary.splits[i];
+        if (split.name) {
+            bytes_printf(text, "%s%zu of %zu in %s", lead, split.cut_examples, split.samples,
+                         split.name);
             lead = ", ";
         }
     }
-    size_t count = json_array_size(task->setup.model->labels);
+    size_t count = json_array_size(model->labels);
     for (size_t i = 0; i < count && i < MOST_LABELS; i++) {
         char name[80];
-        string_printable(name, sizeof name, model_label(task->setup.model, i));
+        string_printable(name, sizeof name, model_label(model, i));
         bytes_printf(text, "%s%s", i == 0 ? "\nLabels:        " : ", ", name);
     }
     if (count > MOST_LABELS) {
@@ -198,15 +199,14 @@ static bool write_text(PlanSummary summary, FILE *out, Error *error) {
     if (plan->steps > 0) {
         append_training(summary, &text);
     }
-    append_data(plan->spec.task, &text);
+    append_data(summary, &text);
     bool ok = !text.failed || FAIL_MEMORY(error);
     fputs(bytes_text(&text), out);
     bytes_free(&text);
     return ok;
 }
 
-bool plan_print(PlanSummary summary, FILE *out, Error *error) {
-    bool as_json = summary.fit->plan->spec.task->setup.options->json;
+bool plan_print(PlanSummary summary, bool as_json, FILE *out, Error *error) {
     return (as_json ? write_json : write_text)(summary, out, error) &&
            ((fflush(out) == 0 && !ferror(out)) ||
             FAIL_RUN(error, "cannot write the output: %s", strerror(errno)));

@@ -133,14 +133,13 @@ static Scope model_scope(const Builder *builder, bool training) {
                    .compute = builder->spec->compute,
                    .training = training,
                    .recomputes = training && builder->spec->recomputes,
-                   .weights_lead = !training && builder->spec->is_for_cpu,
                    .weights = builder->given[STATE_WEIGHTS]};
 }
 
 static Objective forward(const Builder *builder, bool training) {
-    const Task *task = builder->spec->task;
+    const ProgramSpec *spec = builder->spec;
     Tensor logits =
-        model_logits(task->setup.model, model_scope(builder, training), batch_inputs(builder));
+        model_logits(spec->model, model_scope(builder, training), batch_inputs(builder));
     int64_t targets = (int64_t)builder->layout.targets;
     int64_t width = (int64_t)builder->layout.value_width;
     Truth truth = {batch_part(builder, BATCH_LABELS), NULL};
@@ -148,7 +147,7 @@ static Objective forward(const Builder *builder, bool training) {
         truth.values = tensor_reshape(
             tensor_slice(builder->floats, 0, targets, targets * (1 + width)), DIMS(targets, width));
     }
-    Objective objective = task->kind->objective(task, logits, truth);
+    Objective objective = spec->objective.build(spec->objective.context, logits, truth);
     objective.losses =
         tensor_multiply(objective.losses, tensor_slice(builder->floats, 0, 0, targets));
     return objective;
@@ -214,15 +213,15 @@ static void build_evaluate(Builder *builder) {
 
 static void build_encode(Builder *builder) {
     const ProgramSpec *spec = builder->spec;
-    generation_encode(spec->task->setup.model, model_scope(builder, false), spec->generation,
-                      builder->integers, builder->replaced[STATE_SOURCES]);
+    generation_encode(spec->model, model_scope(builder, false), spec->generation, builder->integers,
+                      builder->replaced[STATE_SOURCES]);
 }
 
 static void build_decode(Builder *builder) {
     const ProgramSpec *spec = builder->spec;
-    Offered offered = generation_decode(
-        spec->task->setup.model, model_scope(builder, false), spec->generation, builder->integers,
-        builder->given[STATE_SOURCES], builder->replaced[STATE_PAST]);
+    Offered offered = generation_decode(spec->model, model_scope(builder, false), spec->generation,
+                                        builder->integers, builder->given[STATE_SOURCES],
+                                        builder->replaced[STATE_PAST]);
     builder->answers[ANSWER_TOKENS] = tensor_gather_replicas(offered.tokens, 0);
     builder->answers[ANSWER_SCORES] = tensor_gather_replicas(offered.log_probabilities, 0);
 }

@@ -60,14 +60,13 @@ static bool load_cached(Engine *engine, ProgramKind kind, const ProgramSource *s
     if (engine->programs[kind]) {
         engine->stats.programs++;
         engine->stats.load_seconds += clock_seconds() - start;
-        event_note(engine->spec.task->setup.listener, "Loaded the %s program from the cache",
-                   SIGNATURES[kind].name);
+        event_note(engine->listener, "Loaded the %s program from the cache", SIGNATURES[kind].name);
     }
     return engine->programs[kind] != NULL;
 }
 
 static void compile(Engine *engine, ProgramKind kind, const ProgramSource *source, Error *error) {
-    Listener listener = engine->spec.task->setup.listener;
+    Listener listener = engine->listener;
     double start = clock_seconds();
     event_note(listener, "Compiling the %s program", SIGNATURES[kind].name);
     engine->programs[kind] = program_compile(engine->devices, source, listener, error);
@@ -114,7 +113,7 @@ bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
 
 static bool upload_batch(const Engine *engine, Feed feed, Array *arrays[2], Error *error) {
     Layout layout = feed.packing->layout;
-    const ModelConfig *config = &engine->spec.task->setup.model->config;
+    const ModelConfig *config = &engine->spec.model->config;
     int32_t *integers = calloc(layout.devices, shape_bytes(batch_integer_shape(layout)));
     float *floats = calloc(layout.devices, shape_bytes(batch_float_shape(layout)));
     if ((integers && floats) || FAIL_MEMORY(error)) {

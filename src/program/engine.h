@@ -13,10 +13,11 @@ typedef struct {
     double load_seconds;
 } ProgramStats;
 
-/* Set the devices and the spec and zero the rest. Close it even after a failure. */
+/* Set the first three and zero the rest. Close it even after a failure. */
 typedef struct {
     const Devices *devices;
     ProgramSpec spec;
+    Listener listener;
     Array **state[STATE_GROUP_COUNT]; /* NULL until a program needs the group */
     Program *programs[PROGRAM_COUNT];
     ProgramStats stats;

@@ -4,14 +4,13 @@
 #include "program/loss_scale.h"
 
 const Parameters *spec_parameters(const ProgramSpec *spec) {
-    return &spec->task->setup.model->parameters;
+    return &spec->model->parameters;
 }
 
 Cost spec_cost(const ProgramSpec *spec) {
     Layout layout = spec->training;
-    return model_cost(spec->task->setup.model,
-                      (MicroStep){layout.rows, layout.length, layout.target_length, layout.targets,
-                                  spec->compute, spec->recomputes});
+    return model_cost(spec->model, (MicroStep){layout.rows, layout.length, layout.target_length,
+                                               layout.targets, spec->compute, spec->recomputes});
 }
 
 bool spec_is_frozen(const ProgramSpec *spec, size_t parameter) {
@@ -54,7 +53,7 @@ size_t state_count(const ProgramSpec *spec, StateGroup group) {
     case STATE_SCALE:
         return spec->compute == DTYPE_F16 ? SCALE_STATE_COUNT : 0;
     default:
-        return spec->generation.devices > 0 ? model_cache_count(spec->task->setup.model) : 0;
+        return spec->generation.devices > 0 ? model_cache_count(spec->model) : 0;
     }
 }
 
@@ -80,7 +79,7 @@ Shape state_shape(const ProgramSpec *spec, StateGroup group, size_t index) {
         return (Shape){DTYPE_F32, NO_DIMS};
     default:
         return (Shape){spec->compute,
-                       model_cache_dims(spec->task->setup.model, spec->generation.cache,
+                       model_cache_dims(spec->model, spec->generation.cache,
                                         group == STATE_PAST ? ATTEND_SELF : ATTEND_SOURCE)};
     }
 }

@@ -3,12 +3,13 @@
 #define PACKTRAIN_PROGRAM_SPEC_H
 
 #include "data/batch/packer.h"
+#include "model/objective.h"
 #include "optim/optimizer.h"
 #include "program/decode.h"
-#include "task/task.h"
 
 typedef struct {
-    const Task *task;
+    const Model *model;
+    ObjectiveBuilder objective;
     Optimizer optimizer;
     Optimizer head_optimizer;
     DType compute;

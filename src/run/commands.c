@@ -6,6 +6,18 @@
 #include "plan/print.h"
 #include "run/prepare.h"
 
+static bool print_plan(const Preparation *ready, const char *failure, FILE *out, Error *error) {
+    const Task *task = ready->task;
+    SplitSummary splits[SPLIT_COUNT];
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        splits[split] = (SplitSummary){task->setup.wanted[split] ? split_name(split) : NULL,
+                                       task->samples[split], task->cut_examples[split]};
+    }
+    PlanSummary summary = {&ready->fit, preparation_device_kind(ready), failure, splits,
+                           SPLIT_COUNT};
+    return plan_print(summary, ready->setup.options->json, out, error);
+}
+
 bool command_plan(const TaskKind *kind, const Options *options, Listener listener, FILE *out,
                   Error *error) {
     Preparation ready = {.setup = {.options = options, .listener = listener}};
@@ -15,9 +27,7 @@ bool command_plan(const TaskKind *kind, const Options *options, Listener listene
         bool fits = preparation_plan(&ready, error) && fit_memory_by_compiling(&ready.fit, error);
         Error failure = *error;
         ok = (fits || failure.kind == ERROR_FULL) &&
-             plan_print((PlanSummary){&ready.fit, preparation_device_kind(&ready),
-                                      fits ? NULL : failure.message},
-                        out, error);
+             print_plan(&ready, fits ? NULL : failure.message, out, error);
     }
     preparation_close(&ready);
     return ok;

@@ -14,7 +14,7 @@ typedef struct {
     bool ok;
 } Loading;
 
-static void load_weights(Loading *loading) {
+static void load(Loading *loading) {
     loading->ok = engine_load_weights(loading->engine, loading->pretrained, loading->error) &&
                   (loading->pretrained || snapshot_restore(loading->engine, STATE_WEIGHTS,
                                                            loading->saved_file, loading->error));
@@ -23,25 +23,23 @@ static void load_weights(Loading *loading) {
 /* The weights get the new thread since they send no events, which belong on the caller's. */
 static void *load_in_background(void *loading) {
     plain_locale_use();
-    load_weights(loading);
+    load(loading);
     return NULL;
 }
 
-bool preload(Engine *engine, const Plan *plan, const Pretrained *pretrained, const char *saved_file,
-             Error *error) {
+bool load_weights(Engine *engine, const Plan *plan, const Pretrained *pretrained,
+                  const char *saved_file, Error *error) {
     engine->spec = plan->spec;
     Loading loading = {engine, pretrained, saved_file, error, false};
     pthread_t thread;
     if (pthread_create(&thread, NULL, load_in_background, &loading) != 0) {
-        load_weights(&loading);
+        load(&loading);
         return loading.ok;
     }
     /* Only the first, as the plan may still change for the sake of its memory. */
-    for (ProgramKind kind = 0; kind < PROGRAM_COUNT && !stop_is_due(); kind++) {
-        if (plan_needs(plan, kind)) {
-            engine_load_cached(engine, kind);
-            break;
-        }
+    ProgramKind first = plan_next_program(plan, 0);
+    if (first < PROGRAM_COUNT && !stop_is_due()) {
+        engine_load_cached(engine, first);
     }
     pthread_join(thread, NULL);
     return loading.ok;

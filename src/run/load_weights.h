@@ -7,7 +7,7 @@
 
 /* Takes the weights from `pretrained` or, if that is NULL, from the snapshot in `saved_file`. It
  * compiles nothing, so that bad weights are refused at once. */
-bool preload(Engine *engine, const Plan *plan, const Pretrained *pretrained, const char *saved_file,
-             Error *error);
+bool load_weights(Engine *engine, const Plan *plan, const Pretrained *pretrained,
+                  const char *saved_file, Error *error);
 
 #endif

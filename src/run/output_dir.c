@@ -158,12 +158,12 @@ static bool write_all_results(const OutputDir *output, Error *error) {
     json_t *all = json_object();
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         if (manifest_origin(&output->manifest, group_of(output, split), "model")) {
-            results_read(output->task, split, all);
+            results_read(output->manifest.folder, split_name(split), all);
         }
     }
     bool ok = true;
     if (json_object_size(all) > 0) {
-        ok = results_write_all(output->task, all, error);
+        ok = results_write_all(output->manifest.folder, all, error);
     } else {
         remove_file(output, ALL_RESULTS_FILE);
     }

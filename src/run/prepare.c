@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "data/read/file_list.h"
 #include "plan/describe.h"
+#include "run/settings.h"
 #include "task/holdout.h"
 
 static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error) {
@@ -78,13 +79,9 @@ bool preparation_open_devices(Preparation *preparation, Error *error) {
     if (options->target) {
         return open_target(preparation, error);
     }
-    DeviceRequest request = {platform_named(options->device), options->plugin,
-                             options->num_devices > 0 ? (int)options->num_devices : 0};
-    if (request.platform == PLATFORM_COUNT && options->tpu_num_cores > 0) {
-        request.platform = PLATFORM_TPU;
-    }
-    preparation->devices = devices_open(request, error);
+    preparation->devices = devices_open(settings_for_devices(options), error);
     preparation->engine.devices = preparation->devices;
+    preparation->engine.listener = preparation->setup.listener;
     return preparation->devices != NULL;
 }
 
@@ -134,12 +131,13 @@ bool preparation_plan(Preparation *preparation, Error *error) {
                             : (Hardware){topology_platform(topology),
                                          (size_t)topology_device_count(topology), true};
     int64_t memory = devices ? devices_memory_limit(devices) : topology_chip(topology)->memory;
-    preparation->fit =
-        (MemoryFit){.plan = &preparation->plan,
-                    .limit = fit_memory_limit(preparation->setup.options, hardware, memory),
-                    .topology = topology,
-                    .engine = devices ? &preparation->engine : NULL};
-    if (!plan_make(&preparation->plan, preparation->task, hardware, error)) {
+    PlanSettings settings = settings_for_plan(preparation->setup.options);
+    preparation->fit = (MemoryFit){.plan = &preparation->plan,
+                                   .limit = fit_memory_limit(&settings, hardware, memory),
+                                   .topology = topology,
+                                   .engine = devices ? &preparation->engine : NULL};
+    if (!plan_make(&preparation->plan, settings, settings_plan_inputs(preparation->task), hardware,
+                   error)) {
         return false;
     }
     describe_devices(preparation);

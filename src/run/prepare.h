@@ -4,6 +4,7 @@
 
 #include "plan/fit_memory.h"
 #include "run/open_model.h"
+#include "task/task.h"
 
 /* Set the setup's options and listener and zero the rest. Close it even after a failure. */
 typedef struct {

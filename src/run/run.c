@@ -8,6 +8,7 @@
 #include "checkpoint/result_files.h"
 #include "plan/memory_estimate.h"
 #include "program/hosts.h"
+#include "run/settings.h"
 #include "run/startup.h"
 #include "run/train_and_save.h"
 #include "train/evaluate.h"
@@ -23,7 +24,7 @@ static void describe_memory(const MemoryFit *fit) {
     }
     bytes_printf(&text, " (");
     memory_estimate_describe(plan, fit->fullest, plan->peak, &text);
-    event_note(plan->spec.task->setup.listener, "Memory on each device: %s)", bytes_text(&text));
+    event_note(plan->inputs.listener, "Memory on each device: %s)", bytes_text(&text));
     bytes_free(&text);
 }
 
@@ -79,8 +80,7 @@ static bool score_and_write(Run *run, Split split, const char *folder, Error *er
     json_t *scores = !writes || output_dir_begin(&run->output, split, error)
                          ? find_scores(run, split, folder, error)
                          : NULL;
-    bool ok = scores && results_add(run->ready.task, split, &run->training, scores, run->results,
-                                    writes, error);
+    bool ok = scores && run_add_results(run, split, scores, error);
     json_decref(scores);
     return writes ? output_dir_end(&run->output, split, NULL, ok, error) : ok;
 }
@@ -112,9 +112,9 @@ static bool evaluate(Run *run, Split split, Error *error) {
 
 static bool write_last_files(Run *run, bool writes_stats, Error *error) {
     const Preparation *ready = &run->ready;
-    return (!writes_stats ||
-            (output_dir_claim(&run->output, RUN_STATS_FILE, error) &&
-             results_write_run_stats(&ready->engine, &ready->plan, &run->training, error))) &&
+    return (!writes_stats || (output_dir_claim(&run->output, RUN_STATS_FILE, error) &&
+                              results_write_run_stats(&ready->engine, &ready->plan, &run->training,
+                                                      run->checkpoints.output_dir, error))) &&
            (!run->digests || run_save_stage(run, STAGE_FINISHED, error));
 }
 
@@ -126,10 +126,11 @@ static bool perform(Run *run, Error *error) {
         return false;
     }
     describe_memory(&ready->fit);
-    /* The report and the statistics of a training outrank those of a run that only uses it. */
+    /* A run that only uses a model does not replace the report and statistics of its training. */
     bool reports =
         run->lock.is_held && (wanted[SPLIT_TRAIN] || run->start.kind == RESUME_EVALUATION ||
                               !resume_finds_training(ready->setup.options->output_dir));
+    run->evaluator.task = ready->task;
     run->evaluator.examines = reports;
     if (reports && !wanted[SPLIT_TRAIN]) {
         status_open(&run->status);
@@ -184,19 +185,22 @@ static void advise_on_memory(const Plan *plan, Error *error) {
 
 bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_t *results,
               Error *error) {
-    Run run = {
-        .ready.setup = {.options = options,
-                        .listener = caller.listener,
-                        .wants_metric_arrays = caller.metric.compute != NULL},
-        .stop = caller.stop,
-        .deadline = clock_seconds() + options->max_time,
-        .results = results,
-        .evaluator = {.engine = &run.ready.engine, .hosts = &run.hosts, .metric = caller.metric},
-        .status = {.ready = &run.ready,
-                   .training = &run.training,
-                   .evaluator = &run.evaluator,
-                   .results = results,
-                   .start = clock_seconds()}};
+    Run run = {.ready.setup = {.options = options,
+                               .listener = caller.listener,
+                               .wants_metric_arrays = caller.metric.compute != NULL},
+               .checkpoints = settings_for_checkpoints(options, caller.listener),
+               .stop = caller.stop,
+               .deadline = clock_seconds() + options->max_time,
+               .results = results,
+               .evaluator = {.engine = &run.ready.engine,
+                             .hosts = &run.hosts,
+                             .metric = caller.metric,
+                             .gives_only_loss = options->prediction_loss_only},
+               .status = {.ready = &run.ready,
+                          .training = &run.training,
+                          .evaluator = &run.evaluator,
+                          .results = results,
+                          .start = clock_seconds()}};
     bool ok = startup_prepare(&run, kind, error);
     if (!ok) {
         (void)stop_check(error); /* a download that was cut short looks like one that failed */

@@ -7,6 +7,7 @@
 #include "run/input_files.h"
 #include "run/load_weights.h"
 #include "run/overwrite_check.h"
+#include "run/settings.h"
 
 /* Hosts that differ would hang, or learn from the wrong examples. */
 static bool agree_on_start(Run *run, Error *error) {
@@ -18,7 +19,7 @@ static bool agree_on_start(Run *run, Error *error) {
                  options->eval_strategy, options->eval_steps, options->eval_delay,
                  options->eval_on_start, options->save_strategy, options->save_steps,
                  options->save_only_model);
-    /* These decide when the hosts hear each other. */
+    /* These decide when the hosts exchange requests and scores. */
     bytes_printf(&run_text, " %s %a %d %d %d", options->logging_strategy, options->logging_steps,
                  options->logging_first_step, options->prediction_loss_only,
                  run->ready.setup.wants_metric_arrays);
@@ -45,7 +46,7 @@ static bool open_folder(Run *run, Error *error) {
     const TaskSetup *setup = &run->ready.setup;
     return (devices_host(run->ready.devices) != 0 ||
             lock_take(&run->lock, setup->options->output_dir, error)) &&
-           (!setup->wanted[SPLIT_TRAIN] || resume_find(&run->start, setup, error));
+           (!setup->wanted[SPLIT_TRAIN] || resume_find(&run->start, &run->checkpoints, error));
 }
 
 static bool digest_model(Run *run, const Pretrained *pretrained, Error *error) {
@@ -67,14 +68,39 @@ static Pretrained *read_inputs(Run *run, const TaskKind *kind, Error *error) {
     Preparation *ready = &run->ready;
     const Options *options = ready->setup.options;
     bool trains = ready->setup.wanted[SPLIT_TRAIN];
+    bool begins_again = run->start.kind == RESUME_NONE && run->start.unresumable;
     PretrainedPolicy policy = {.may_start_head = trains,
                                .may_resize_body = trains && options->ignore_mismatched_sizes,
+                               .is_resumed = run->resumed && !begins_again,
                                .seed = (uint64_t)options->seed,
                                .listener = ready->setup.listener};
     ready->setup.resumed = run->resumed;
     return preparation_load(ready, kind, error)
                ? pretrained_open(ready->files.model, ready->files.repo, policy, error)
                : NULL;
+}
+
+static json_t *make_fingerprint(const Preparation *ready, const Pretrained *pretrained,
+                                Error *error) {
+    const Task *task = ready->task;
+    const Options *options = ready->setup.options;
+    BatchSize batch = settings_for_plan(options).batch;
+    FingerprintParts parts = {.task = task->kind->name,
+                              .model = task->setup.model,
+                              .pretrained = pretrained,
+                              .global_batch =
+                                  plan_global_batch(batch, (size_t)devices_count(ready->devices)),
+                              .batch_of_a_device = batch.per_device * batch.accumulation,
+                              .training_flags = options_record(options, ROLE_TRAINING),
+                              .scoring_flags = options_record(options, ROLE_SCORING),
+                              .resumed_from = options->resume_from_checkpoint};
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        parts.datasets[split] = task->setup.wanted[split] ? &task->datasets[split] : NULL;
+    }
+    json_t *fingerprint = fingerprint_make(&parts, error);
+    json_decref(parts.training_flags);
+    json_decref(parts.scoring_flags);
+    return fingerprint;
 }
 
 /* With nothing to compare, the weights are digested later, as they are loaded. */
@@ -86,12 +112,11 @@ static bool choose_start(Run *run, const Pretrained *pretrained, Error *error) {
         return true;
     }
     json_decref(run->fingerprint);
-    run->fingerprint =
-        fingerprint_make(ready->task, pretrained, (size_t)devices_count(ready->devices), error);
-    bool is_compared = has_other_hosts || resume_compares(&run->start, setup->options);
+    run->fingerprint = make_fingerprint(ready, pretrained, error);
+    bool is_compared = has_other_hosts || resume_compares(&run->start, &run->checkpoints);
     return run->fingerprint && (!is_compared || digest_model(run, pretrained, error)) &&
            (!setup->wanted[SPLIT_TRAIN] ||
-            resume_choose(&run->start, setup, run->fingerprint, error));
+            resume_choose(&run->start, &run->checkpoints, run->fingerprint, error));
 }
 
 /* The earlier run has turned out to be another one, so what it settled does not hold. */
@@ -110,8 +135,9 @@ static bool forget_resumed(Run *run, Error *error) {
     return true;
 }
 
-/* Only the examples tell whether an earlier run is this one, and they depend on what it settled.
- * So they are first read its way. Close `*pretrained` even after a failure. */
+/* Whether an earlier run is this one shows only in the examples, and those depend on the length and
+ * labels that it chose. So the data is first read with its choices. Close `*pretrained` even after
+ * a failure. */
 static bool read_and_choose(Run *run, const TaskKind *kind, Pretrained **pretrained, Error *error) {
     const Options *options = run->ready.setup.options;
     bool has_folder = path_is_folder(options->output_dir); /* bad input should leave none behind */
@@ -119,7 +145,9 @@ static bool read_and_choose(Run *run, const TaskKind *kind, Pretrained **pretrai
         return false;
     }
     if (run->ready.setup.wanted[SPLIT_TRAIN]) {
-        run->resumed = resume_open_earlier_model(&run->start, kind, options);
+        json_t *flags = options_record(options, ROLE_TRAINING);
+        run->resumed = resume_open_earlier_model(&run->start, &run->checkpoints, kind->name, flags);
+        json_decref(flags);
     }
     *pretrained = read_inputs(run, kind, error);
     if (!*pretrained && run->resumed && error->kind == ERROR_INPUT &&
@@ -151,9 +179,9 @@ static bool check_outputs(Run *run, Error *error) {
 
 static void take_start(Run *run) {
     TaskSetup *setup = &run->ready.task->setup;
-    resume_warn_of_limits(&run->start, setup);
+    resume_warn_of_limits(&run->start, &run->checkpoints);
     if (!setup->wanted[SPLIT_TRAIN]) {
-        results_warn_if_unfinished(setup);
+        results_warn_if_unfinished(setup->repo, setup->model, setup->listener);
     }
     if (run->start.kind != RESUME_NONE) {
         fingerprint_take_batch(run->fingerprint, run->start.state.fingerprint);
@@ -165,7 +193,7 @@ static void take_start(Run *run) {
         for (Split split = 0; split < SPLIT_COUNT; split++) {
             if (split == SPLIT_TRAIN ||
                 (setup->wanted[split] && run->start.kind == RESUME_FINISHED)) {
-                results_read(run->ready.task, split, run->results);
+                results_read(setup->options->output_dir, split_name(split), run->results);
             }
         }
         event_note(setup->listener, "%s holds this run, %s; --restart would train it again",
@@ -181,7 +209,8 @@ static bool plan_and_load(Run *run, const Pretrained *pretrained, Error *error) 
     run->is_planned = preparation_plan(ready, error);
     return run->is_planned &&
            (is_fresh || path_format(&saved, error, "%s/" MODEL_FILE, run->start.folder.text)) &&
-           preload(&ready->engine, &ready->plan, is_fresh ? pretrained : NULL, saved.text, error) &&
+           load_weights(&ready->engine, &ready->plan, is_fresh ? pretrained : NULL, saved.text,
+                        error) &&
            digest_model(run, pretrained, error);
 }
 

@@ -74,7 +74,7 @@ static json_t *describe_time(const RunStatus *status) {
     return json_pack("{s:f, s:f, s:f, s:f, s:f, s:f}", "preparing", status->preparing_seconds,
                      "compiling", compiling_seconds(status), "training",
                      status->training->step_seconds, "evaluating", status->evaluator->seconds,
-                     "saving", status->saving_seconds, "total",
+                     "saving", status->training->saving_seconds, "total",
                      status->earlier_seconds + clock_seconds() - status->start);
 }
 

@@ -21,7 +21,6 @@ typedef struct {
     json_t *results;
     double start; /* on clock_seconds */
 
-    double saving_seconds; /* that the run waited for */
     bool is_saved;
     /* Private. */
     bool is_open;

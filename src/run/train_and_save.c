@@ -5,6 +5,8 @@
 #include "checkpoint/folders.h"
 #include "checkpoint/result_files.h"
 #include "checkpoint/rotation.h"
+#include "run/settings.h"
+#include "run/unused_flags.h"
 
 static bool find_whole(const char *output_dir, size_t step, Path *folder, Error *error) {
     SavedState state = {0};
@@ -26,7 +28,7 @@ static bool find_best(const Run *run, Path *folder, Error *error) {
             find_whole(beside.text, step, folder, &ignored));
 }
 
-/* So that no later step finds the best model gone. */
+/* If the best checkpoint is gone, it is better to learn that now than after the training. */
 static bool check_best(Run *run, Error *error) {
     Best *best = &run->training.best;
     Path folder;
@@ -100,7 +102,7 @@ static bool begin(Run *run, Error *error) {
     }
     bool resumes = run->start.kind == RESUME_TRAINING;
     return ok && (!resumes || resume(run, error)) &&
-           (!run->lock.is_held || resume_clear_output(&run->start, &ready->setup, error));
+           (!run->lock.is_held || resume_clear_output(&run->start, &run->checkpoints, error));
 }
 
 static bool load_best(Run *run, Error *error) {
@@ -149,6 +151,13 @@ bool run_save_stage(const Run *run, Stage stage, Error *error) {
     return !run->lock.is_held || (state_write(&state, folder, error) && folder_sync(folder, error));
 }
 
+bool run_add_results(const Run *run, Split split, json_t *values, Error *error) {
+    SplitResults results = {split_name(split), run->ready.task->samples[split], run->training.epoch,
+                            values};
+    return results_add(results, run->results,
+                       run->lock.is_held ? run->checkpoints.output_dir : NULL, error);
+}
+
 static bool write_model(Run *run, const Saver *saver, Error *error) {
     const Preparation *ready = &run->ready;
     const char *folder = ready->setup.options->output_dir;
@@ -161,13 +170,11 @@ static bool write_model(Run *run, const Saver *saver, Error *error) {
         double start = clock_seconds();
         ok = run->status.is_saved =
             saver_write_model(saver, run_final_step(run), run->digests, error);
-        run->status.saving_seconds += clock_seconds() - start;
+        run->training.saving_seconds += clock_seconds() - start;
     }
-    ok = ok &&
-         results_add(ready->task, SPLIT_TRAIN, training, training->results, run->results, true,
-                     error) &&
-         results_write_trainer_state(&ready->plan, training, folder, error) &&
-         results_write_run_stats(&ready->engine, &ready->plan, training, error);
+    ok = ok && run_add_results(run, SPLIT_TRAIN, training->results, error) &&
+         results_write_trainer_state(&ready->plan, training, folder, folder, error) &&
+         results_write_run_stats(&ready->engine, &ready->plan, training, folder, error);
     return output_dir_end(&run->output, SPLIT_TRAIN, run->digests, ok, error) &&
            (training->is_interrupted || run_save_stage(run, STAGE_TRAINED, error));
 }
@@ -176,8 +183,7 @@ static bool save(Run *run, const Saver *saver, Error *error) {
     const Preparation *ready = &run->ready;
     run->digests = json_object();
     if (!run->lock.is_held) {
-        return results_add(ready->task, SPLIT_TRAIN, &run->training, run->training.results,
-                           run->results, false, error);
+        return run_add_results(run, SPLIT_TRAIN, run->training.results, error);
     }
     while (!write_model(run, saver, error)) {
         if (!run_make_room(run, error)) {
@@ -201,10 +207,27 @@ static bool fail_stopped(const Run *run, Error *error) {
     return false;
 }
 
+static bool write_config(const void *context, const char *folder, Error *error) {
+    const Task *task = context;
+    return model_save_config(task->setup.model, folder, error) &&
+           tokenizer_save(task->setup.tokenizer, folder, error) &&
+           (!task->kind->save || task->kind->save(task, folder, error));
+}
+
+static void send_status(void *status) {
+    status_send(status);
+}
+
 bool train_and_save(Run *run, Error *error) {
     Preparation *ready = &run->ready;
     const Options *options = ready->setup.options;
-    Saver saver = {.engine = &ready->engine,
+    TrainSettings settings = {.best = settings_for_best(options),
+                              .stop = run->stop,
+                              .deadline = run->deadline,
+                              .after_log = {send_status, &run->status}};
+    Saver saver = {.settings = &run->checkpoints,
+                   .config = {write_config, ready->task},
+                   .engine = &ready->engine,
                    .plan = &ready->plan,
                    .hosts = &run->hosts,
                    .lock = &run->lock,
@@ -216,8 +239,8 @@ bool train_and_save(Run *run, Error *error) {
         status_open(&run->status);
     }
     run->stop->is_heeded = true;
-    bool ok = loop_train(&run->training, &run->evaluator, &saver, &run->status,
-                         (Limits){run->stop, run->deadline}, error);
+    unused_flags_report(&ready->setup, &ready->plan);
+    bool ok = loop_train(&run->training, &settings, &run->evaluator, &saver, error);
     engine_release(&ready->engine, STATE_OPTIMIZER);
     engine_release(&ready->engine, STATE_SUMS);
     engine_release(&ready->engine, STATE_SCALE);
@@ -225,7 +248,7 @@ bool train_and_save(Run *run, Error *error) {
         ok = ok && load_best(run, error) && save(run, &saver, error);
     } else if (!run->stop->is_requested &&
                !path_is_same(options->model_name_or_path, options->output_dir)) {
-        /* Never in place of the starting weights, by which the run is recognised. */
+        /* The starting weights are never replaced here, as resuming compares their digest. */
         ok = ok && save(run, &saver, error);
     }
     run->stop->is_heeded = false;

@@ -5,10 +5,12 @@
 #include "checkpoint/resume.h"
 #include "run/output_dir.h"
 #include "run/prepare.h"
+#include "run/status.h"
 #include "train/loop.h"
 
 typedef struct {
     Preparation ready;
+    CheckpointSettings checkpoints;
     Stop *stop;
     double deadline;
     Hosts hosts;
@@ -38,6 +40,9 @@ size_t run_final_step(const Run *run);
 /* For a run with a trained model whose write has failed. If the disk is full, an old checkpoint
  * makes room, and this returns true. */
 bool run_make_room(const Run *run, const Error *failure);
+
+/* Adds a split's results to the run's and, on the host that writes, to the split's file. */
+bool run_add_results(const Run *run, Split split, json_t *values, Error *error);
 
 /* Records in output_dir how far the run has come. */
 bool run_save_stage(const Run *run, Stage stage, Error *error);

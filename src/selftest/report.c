@@ -46,15 +46,9 @@ static void flush(Report *report) {
     }
 }
 
-static Devices *open_devices(const Options *options, Report *report, Error *error) {
-    DeviceRequest request = {.platform = platform_named(options->device),
-                             .plugin = options->plugin,
-                             .count = options->num_devices > 0 ? (int)options->num_devices : 0};
-    if (request.platform == PLATFORM_COUNT && options->tpu_num_cores > 0) {
-        request.platform = PLATFORM_TPU;
-    }
+static Devices *open_devices(DeviceRequest request, Report *report, Error *error) {
     Devices *devices = devices_open(request, error);
-    inventory_loaded(options->plugin, &report->text);
+    inventory_loaded(request.plugin, &report->text);
     if (!devices) {
         bytes_printf(&report->text, "  FAILED: %s\n", error->message);
         return NULL;
@@ -98,12 +92,12 @@ static bool run_checks(const Devices *devices, Report *report, Error *error) {
     return ok;
 }
 
-bool selftest_report(const Options *options, FILE *out, Error *error) {
+bool selftest_report(DeviceRequest request, FILE *out, Error *error) {
     Report report = {.out = out};
     inventory_machine(&report.text);
     bytes_printf(&report.text, "\nDevices\n");
     flush(&report);
-    Devices *devices = open_devices(options, &report, error);
+    Devices *devices = open_devices(request, &report, error);
     bool ok = devices && run_checks(devices, &report, error);
     flush(&report);
     devices_close(devices);

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "options/options.h"
+#include "device/devices.h"
 
 /* Fails if the devices do not start or a check fails, which the text then says too. */
-bool selftest_report(const Options *options, FILE *out, Error *error);
+bool selftest_report(DeviceRequest request, FILE *out, Error *error);
 
 #endif

@@ -17,6 +17,7 @@ typedef struct {
     size_t limit;          /* take only this many examples */
 } SplitInfo;
 
+const char *split_name(Split split);
 SplitInfo split_info(const Options *options, Split split);
 
 /* Everything is borrowed for the life of the task. */

@@ -7,12 +7,20 @@
 
 static const TaskKind *const TASKS[] = {&NER_TASK, &MLM_TASK, &CLASSIFY_TASK, &SEQ2SEQ_TASK};
 
+const char *split_name(Split split) {
+    static const char *const NAMES[SPLIT_COUNT] = {"train", "eval", "predict"};
+    return NAMES[split];
+}
+
 SplitInfo split_info(const Options *options, Split split) {
     /* An unset limit is -1, which becomes the largest size. */
     const SplitInfo splits[SPLIT_COUNT] = {
-        {"train", "train_file", options->train_file, (size_t)options->max_train_samples},
-        {"eval", "validation_file", options->validation_file, (size_t)options->max_eval_samples},
-        {"predict", "test_file", options->test_file, (size_t)options->max_predict_samples},
+        {split_name(SPLIT_TRAIN), "train_file", options->train_file,
+         (size_t)options->max_train_samples},
+        {split_name(SPLIT_EVAL), "validation_file", options->validation_file,
+         (size_t)options->max_eval_samples},
+        {split_name(SPLIT_PREDICT), "test_file", options->test_file,
+         (size_t)options->max_predict_samples},
     };
     return splits[split];
 }

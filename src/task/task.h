@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "data/batch/dataset.h"
+#include "model/objective.h"
 #include "search/settings.h"
 #include "task/columns.h"
 #include "task/label_list.h"
@@ -61,18 +62,6 @@ typedef struct {
 
 /* Adds the framed tokens as an example, with the targets and `values`, and empties the targets. */
 bool encoding_add(Encoding *encoding, const Row *row, const float *values, Error *error);
-
-/* What the logits are compared with. */
-typedef struct {
-    Tensor labels; /* [targets] */
-    Tensor values; /* [targets, value_width], or NULL */
-} Truth;
-
-/* What the graph makes of the logits. */
-typedef struct {
-    Tensor losses;  /* [targets], before their weights */
-    Tensor outputs; /* [targets, output_width], f32: all that scores and predictions need */
-} Objective;
 
 /* What the model made of a split, in input order. */
 typedef struct {

@@ -24,41 +24,6 @@ static double highest_rate(const Plan *plan) {
     return highest;
 }
 
-static void report_unused(const TaskSetup *setup, const char *const flags[3], const char *reason) {
-    Bytes names = {0};
-    int count = 0;
-    for (size_t i = 0; i < 3; i++) {
-        if (options_given(setup->options, flags[i])) {
-            bytes_printf(&names, "%s--%s", count++ ? ", " : "", flags[i]);
-        }
-    }
-    if (count > 0) {
-        event_note(setup->listener, "%s %s no effect: %s", bytes_text(&names),
-                   count > 1 ? "have" : "has", reason);
-    }
-    bytes_free(&names);
-}
-
-static void report_unused_settings(const Plan *plan) {
-    static const char *const HEAD[] = {"head_optim", "head_optim_args", "head_learning_rate"};
-    static const char *const ADAM[] = {"adam_beta1", "adam_beta2", "adam_epsilon"};
-    static const char *const SCHEDULE[] = {"lr_scheduler_type", "warmup_steps", "warmup_ratio"};
-    const TaskSetup *setup = &plan->spec.task->setup;
-    const Optimizer *optimizer = &plan->spec.optimizer;
-    if (parameters_trained_size(&setup->model->parameters, true) == 0) {
-        report_unused(setup, HEAD, "the head has no weights of its own to train");
-    }
-    if (optimizer->kind != OPTIMIZER_ADAMW && plan->spec.head_optimizer.kind != OPTIMIZER_ADAMW) {
-        report_unused(setup, ADAM, "the optimizer is not AdamW, and --optim_args has its settings");
-    }
-    if (optimizer->relative_step) {
-        report_unused(setup, SCHEDULE, "relative_step sets the rate; warmup_init=True warms it up");
-    }
-    if (optimizer->dampening > 0 && optimizer->moment_count == 0) {
-        event_note(setup->listener, "dampening in --optim_args has no effect without momentum");
-    }
-}
-
 /* Appends nothing unless the rate is far below what the optimizer usually gets. */
 static void describe_low_rate(const Plan *plan, Bytes *text) {
     const Optimizer *optimizer = plan_main_optimizer(plan);
@@ -85,17 +50,16 @@ static void describe_low_rate(const Plan *plan, Bytes *text) {
 }
 
 void advice_before_training(const Plan *plan) {
-    const TaskSetup *setup = &plan->spec.task->setup;
-    report_unused_settings(plan);
+    Listener listener = plan->inputs.listener;
     Bytes text = {0};
     if (highest_rate(plan) == 0) {
-        event_warning(setup->listener, "the learning rate is zero at every update, so nothing "
-                                       "will be learnt; check --learning_rate and the warm-up");
+        event_warning(listener, "the learning rate is zero at every update, so nothing "
+                                "will be learnt; check --learning_rate and the warm-up");
     } else if (plan_main_optimizer(plan)->kind != OPTIMIZER_ADAMW) { /* whose rate is the default */
         describe_low_rate(plan, &text);
     }
     if (text.size > 0) {
-        event_note(setup->listener, "%s", bytes_text(&text));
+        event_note(listener, "%s", bytes_text(&text));
     }
     bytes_free(&text);
 }

@@ -4,10 +4,10 @@
 
 #include "train/updates.h"
 
-/* Reports flags that the optimizer does not use, and rates that are zero or far too low for it. */
+/* Reports rates that are zero, or far too low for the optimizer. */
 void advice_before_training(const Plan *plan);
 
-/* Appends the likely reasons why a run stands still, and the flags to try. */
+/* Appends the likely reasons why a run has stalled, and the flags to try. */
 void advice_on_stall(const Plan *plan, Totals totals, Bytes *text);
 
 #endif

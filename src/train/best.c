@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/strings.h"
 
 static const char PREFIX[] = "eval_";
@@ -22,8 +23,8 @@ static json_t *find_score(json_t *scores, const char *name) {
     return NULL;
 }
 
-/* Which scores a task gives is known only now, and a slip of the pen should not cost the run. */
-static void warn_of_unknown(const TaskSetup *setup, json_t *scores) {
+/* Which scores a task gives is known only now, and a misspelt name should not end the run. */
+static void warn_of_unknown(const char *metric, json_t *scores, Listener listener) {
     Bytes names = {0};
     const char *key = NULL;
     json_t *value = NULL;
@@ -32,9 +33,9 @@ static void warn_of_unknown(const TaskSetup *setup, json_t *scores) {
             bytes_printf(&names, "%s%s", names.size ? ", " : "", without_prefix(key));
         }
     }
-    event_warning(setup->listener,
+    event_warning(listener,
                   "--metric_for_best_model %s is none of the scores (%s), so the loss decides",
-                  setup->options->metric_for_best_model, bytes_text(&names));
+                  metric, bytes_text(&names));
     bytes_free(&names);
 }
 
@@ -43,22 +44,17 @@ static bool is_cost(const char *name) {
            string_equal(name, "perplexity");
 }
 
-bool best_update(Best *best, const TaskSetup *setup, size_t step, json_t *scores) {
-    const Options *options = setup->options;
-    bool is_kept = options->load_best_model_at_end ||
-                   string_equal(options->save_strategy, "best") ||
-                   (options->metric_for_best_model && !string_equal(options->save_strategy, "no"));
-    if (!is_kept && !options->metric_for_best_model && options->early_stopping_patience <= 0) {
+bool best_update(Best *best, const BestSettings *settings, size_t step, json_t *scores,
+                 Listener listener) {
+    if (!settings->saves && !settings->metric && settings->patience == 0) {
         return false;
     }
-    const char *name =
-        options->metric_for_best_model ? without_prefix(options->metric_for_best_model) : "loss";
-    bool rises =
-        options_given(options, "greater_is_better") ? options->greater_is_better : !is_cost(name);
+    const char *name = settings->metric ? without_prefix(settings->metric) : "loss";
+    bool rises = settings->has_direction ? settings->greater_is_better : !is_cost(name);
     json_t *value = find_score(scores, name);
-    if (!value && options->metric_for_best_model) {
+    if (!value && settings->metric) {
         if (best->step == 0) {
-            warn_of_unknown(setup, scores);
+            warn_of_unknown(settings->metric, scores, listener);
         }
         value = find_score(scores, "loss");
         rises = false;
@@ -66,15 +62,14 @@ bool best_update(Best *best, const TaskSetup *setup, size_t step, json_t *scores
     double score = json_is_number(value) ? json_number_value(value) : NAN;
     double gain =
         best->step == 0 && !isnan(score) ? INFINITY : (score - best->score) * (rises ? 1 : -1);
-    best->misses = gain > options->early_stopping_threshold ? 0 : best->misses + 1;
+    best->misses = gain > settings->threshold ? 0 : best->misses + 1;
     if (gain > 0) {
         best->step = step;
         best->score = score;
     }
-    return gain > 0 && is_kept;
+    return gain > 0 && settings->saves;
 }
 
-bool best_stops_early(Best best, const Options *options) {
-    return options->early_stopping_patience > 0 &&
-           best.misses >= (size_t)options->early_stopping_patience;
+bool best_stops_early(Best best, const BestSettings *settings) {
+    return settings->patience > 0 && best.misses >= settings->patience;
 }

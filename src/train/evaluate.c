@@ -58,7 +58,7 @@ static bool collect(Evaluation *evaluation, Pending *pending, size_t micro_step,
     }
     evaluation->micro_steps++;
     evaluation->progress.seconds = clock_seconds() - evaluation->start;
-    event_progress(evaluation->task->setup.listener, evaluation->progress);
+    event_progress(evaluation->engine->listener, evaluation->progress);
     return ok;
 }
 
@@ -103,7 +103,7 @@ static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *
     }
     Sampler *sampler = plan_evaluation_sampler(dataset, error);
     bool ok = sampler != NULL;
-    event_progress(evaluation->task->setup.listener, evaluation->progress);
+    event_progress(evaluation->engine->listener, evaluation->progress);
     for (size_t i = 0; ok && i < sampler_updates_per_epoch(sampler); i++) {
         ok = dataset_draw(dataset, sampler_update(sampler, i), 0, &evaluation->run, error) &&
              evaluate_run(evaluation, error);
@@ -132,17 +132,19 @@ static bool agree(Hosts *hosts, const json_t *scores, Error *error) {
     return ok;
 }
 
-bool score_custom_metric(CustomMetric metric, Hosts *hosts, const Task *task, Split split,
-                         Outputs outputs, json_t *scores, Error *error) {
+/* Adds the metric's scores to `scores`. If it fails or differs on one host, it fails on all. */
+static bool score_custom_metric(const Evaluator *evaluator, Split split, Outputs outputs,
+                                json_t *scores, Error *error) {
+    const Task *task = evaluator->task;
+    CustomMetric metric = evaluator->metric;
     MetricArrays arrays = {0};
-    MetricInput input = {split_info(task->setup.options, split).name, &arrays,
-                         task->setup.model->labels};
+    MetricInput input = {split_name(split), &arrays, evaluator->engine->spec.model->labels};
     json_t *own = json_object();
     bool ok = (own || FAIL_MEMORY(error)) &&
               task->kind->metric_arrays(task, split, outputs, &arrays, error) &&
               metric.compute(metric.context, input, own, error);
     Error later;
-    ok = agree(hosts, ok ? own : NULL, ok ? error : &later) && ok &&
+    ok = agree(evaluator->hosts, ok ? own : NULL, ok ? error : &later) && ok &&
          (json_object_update(scores, own) == 0 || FAIL_MEMORY(error));
     json_decref(own);
     metric_arrays_free(&arrays);
@@ -157,20 +159,19 @@ static bool score(const Evaluation *evaluation, Split split, Outputs outputs, js
         return false;
     }
     evaluator->metric_has_failed = evaluator->metric.compute && evaluation->weight > 0 &&
-                                   !score_custom_metric(evaluator->metric, evaluator->hosts, task,
-                                                        split, outputs, scores, error);
+                                   !score_custom_metric(evaluator, split, outputs, scores, error);
     return !evaluator->metric_has_failed;
 }
 
-/* The findings only adorn the report, so their failure is not the run's. */
+/* Only the report shows the findings, so a failure here is only a warning. */
 static void examine(Evaluator *evaluator, Split split, size_t step, Outputs outputs) {
-    const Task *task = evaluator->engine->spec.task;
+    const Task *task = evaluator->task;
     Error error;
-    json_t *findings = json_pack("{s:s, s:I}", "split", split_info(task->setup.options, split).name,
-                                 "step", (json_int_t)step);
+    json_t *findings =
+        json_pack("{s:s, s:I}", "split", split_name(split), "step", (json_int_t)step);
     if (findings && !findings_examine(task, split, outputs, findings, &error)) {
-        event_warning(task->setup.listener, "the report lacks the details of this evaluation: %s",
-                      error.message);
+        event_warning(evaluator->engine->listener,
+                      "the report lacks the details of this evaluation: %s", error.message);
         json_decref(findings);
         findings = NULL;
     }
@@ -187,14 +188,14 @@ static json_t *summarise(const Evaluation *evaluation, Split split, Outputs outp
                                 task->kind->reports_perplexity && evaluation->weight > 0
                                     ? json_real_or_null(exp(loss))
                                     : NULL);
-    bool ok = values && results ? task->setup.options->prediction_loss_only ||
+    bool ok = values && results ? evaluation->evaluator->gives_only_loss ||
                                       score(evaluation, split, outputs, values, error)
                                 : FAIL_MEMORY(error);
     double seconds = fmax(clock_seconds() - evaluation->start, 1e-9);
     json_t *speed = json_pack("{s:f, s:f, s:f}", "runtime", seconds, "samples_per_second",
                               (double)evaluation->progress.total / seconds, "steps_per_second",
                               (double)evaluation->micro_steps / seconds);
-    const char *prefix = split_info(task->setup.options, split).name;
+    const char *prefix = split_name(split);
     ok = ok && ((json_update_prefixed(results, prefix, values) &&
                  json_update_prefixed(results, prefix, speed)) ||
                 FAIL_MEMORY(error));
@@ -206,10 +207,13 @@ static json_t *summarise(const Evaluation *evaluation, Split split, Outputs outp
     return ok ? results : NULL;
 }
 
+static bool has_losses(const Task *task, Split split) {
+    return task->setup.wanted[split] && plan_evaluates(&task->datasets[split]);
+}
+
 /* Before the clock starts. */
-static bool prepare(Engine *engine, Split split, Error *error) {
-    const Task *task = engine->spec.task;
-    return (!plan_evaluates(task, split) || engine_prepare(engine, PROGRAM_EVALUATE, error)) &&
+static bool prepare(Engine *engine, const Task *task, Split split, Error *error) {
+    return (!has_losses(task, split) || engine_prepare(engine, PROGRAM_EVALUATE, error)) &&
            (!task->generates[split] || (engine_prepare(engine, PROGRAM_ENCODE, error) &&
                                         engine_prepare(engine, PROGRAM_DECODE, error)));
 }
@@ -217,26 +221,26 @@ static bool prepare(Engine *engine, Split split, Error *error) {
 json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const char *folder,
                        Error *error) {
     Engine *engine = evaluator->engine;
-    const Task *task = engine->spec.task;
+    const Task *task = evaluator->task;
     Evaluation evaluation = {.evaluator = evaluator, .engine = engine, .task = task};
     evaluation.progress = (Progress){.activity = split == SPLIT_EVAL ? "Evaluating" : "Predicting",
                                      .unit = PROGRESS_EXAMPLES,
                                      .total = task->datasets[split].count,
                                      .loss = NAN};
     const Dataset *dataset = &task->datasets[split];
-    bool ok = prepare(engine, split, error);
+    bool ok = prepare(engine, task, split, error);
     evaluation.start = clock_seconds();
-    ok = ok && (!plan_evaluates(task, split) || evaluate_all(&evaluation, dataset, error)) &&
+    ok = ok && (!has_losses(task, split) || evaluate_all(&evaluation, dataset, error)) &&
          (!task->generates[split] ||
-          generate_all(engine, dataset, &evaluation.generated, &evaluation.micro_steps, error));
+          generate_all(engine, task->search, dataset, &evaluation.generated,
+                       &evaluation.micro_steps, error));
     Outputs outputs = {BYTES_ITEMS(&evaluation.outputs, float),
                        BYTES_COUNT(&evaluation.outputs, float) / task->output_width,
                        task->generates[split] ? &evaluation.generated : NULL,
                        BYTES_ITEMS(&evaluation.losses, float)};
     ok = ok && (!folder || task_write_predictions(task, outputs, folder, error));
     json_t *results = ok ? summarise(&evaluation, split, outputs, error) : NULL;
-    if (results && evaluator->examines && evaluation.weight > 0 &&
-        !task->setup.options->prediction_loss_only) {
+    if (results && evaluator->examines && evaluation.weight > 0 && !evaluator->gives_only_loss) {
         examine(evaluator, split, step, outputs);
     }
     evaluator->seconds += clock_seconds() - evaluation.start;

@@ -17,15 +17,13 @@ typedef struct {
     void *context;
 } CustomMetric;
 
-/* Adds the metric's scores to `scores`. If it fails or differs on one host, it fails on all. */
-bool score_custom_metric(CustomMetric metric, Hosts *hosts, const Task *task, Split split,
-                         Outputs outputs, json_t *scores, Error *error);
-
-/* What all evaluations of a run share. Set the first four and zero the rest. */
+/* What all evaluations of a run share. Set these and zero the rest. */
 typedef struct {
+    const Task *task;
     Engine *engine;
     Hosts *hosts;
     CustomMetric metric;
+    bool gives_only_loss;
     bool examines; /* there is a report to show the findings in */
 
     json_t *findings; /* of the newest evaluation with labels, or NULL; the owner releases them */

@@ -148,7 +148,7 @@ static bool advance_slot(Generator *generator, size_t index, Error *error) {
     generator->busy--;
     generator->progress.done++;
     generator->progress.seconds = clock_seconds() - generator->start;
-    event_progress(generator->engine->spec.task->setup.listener, generator->progress);
+    event_progress(generator->engine->listener, generator->progress);
     return examples_add(&generator->finished, text, error);
 }
 
@@ -222,7 +222,7 @@ static bool generate_run(Generator *generator, Examples *generated, Error *error
     return ok && restore_order(&generator->finished, generated, error);
 }
 
-static bool generator_start(Generator *generator, Error *error) {
+static bool generator_start(Generator *generator, SearchSettings search, Error *error) {
     GenerationLayout layout = generator->layout;
     size_t offers = slot_count(generator) * (size_t)layout.cache.beams * layout.offers;
     size_t integers = larger(encode_offset(layout, ENCODE_END), decode_offset(layout, DECODE_END));
@@ -234,7 +234,7 @@ static bool generator_start(Generator *generator, Error *error) {
                generator->offered_scores) ||
               FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < slot_count(generator); i++) {
-        generator->slots[i].beams = beams_new(generator->engine->spec.task->search, error);
+        generator->slots[i].beams = beams_new(search, error);
         ok = generator->slots[i].beams != NULL;
     }
     return ok;
@@ -255,8 +255,8 @@ static void generator_free(Generator *generator) {
     engine_release(generator->engine, STATE_PAST);
 }
 
-bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, size_t *steps,
-                  Error *error) {
+bool generate_all(Engine *engine, SearchSettings search, const Dataset *dataset,
+                  Examples *generated, size_t *steps, Error *error) {
     Generator generator = {.engine = engine,
                            .layout = engine->spec.generation,
                            .slots_each = (size_t)engine->spec.generation.cache.slots,
@@ -265,9 +265,9 @@ bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, s
                                         .total = dataset->count,
                                         .loss = NAN}};
     Sampler *sampler = plan_evaluation_sampler(dataset, error);
-    bool ok = sampler && generator_start(&generator, error);
+    bool ok = sampler && generator_start(&generator, search, error);
     generator.start = clock_seconds();
-    event_progress(engine->spec.task->setup.listener, generator.progress);
+    event_progress(engine->listener, generator.progress);
     for (size_t i = 0; ok && i < sampler_updates_per_epoch(sampler); i++) {
         ok = dataset_draw(dataset, sampler_update(sampler, i), 0, &generator.run, error) &&
              generate_run(&generator, generated, error);

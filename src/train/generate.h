@@ -3,11 +3,13 @@
 #ifndef PACKTRAIN_TRAIN_GENERATE_H
 #define PACKTRAIN_TRAIN_GENERATE_H
 
+#include "data/batch/dataset.h"
 #include "program/engine.h"
+#include "search/settings.h"
 
 /* Adds an example to `generated` for each of the dataset, in order, as Outputs describes them,
  * and the number of times that sources were encoded to `steps`. */
-bool generate_all(Engine *engine, const Dataset *dataset, Examples *generated, size_t *steps,
-                  Error *error);
+bool generate_all(Engine *engine, SearchSettings search, const Dataset *dataset,
+                  Examples *generated, size_t *steps, Error *error);
 
 #endif

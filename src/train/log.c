@@ -5,11 +5,11 @@
 #include "base/json.h"
 #include "checkpoint/result_files.h"
 
-Logger log_open(TrainingProgress *training, const Updater *updater, const RunStatus *status) {
+Logger log_open(TrainingProgress *training, const Updater *updater, LogHook hook) {
     return (Logger){.training = training,
                     .updater = updater,
-                    .status = status,
-                    .listener = updater->plan->spec.task->setup.listener,
+                    .hook = hook,
+                    .listener = updater->plan->inputs.listener,
                     .at_last_progress = training->totals,
                     .at_last_answer = training->totals,
                     .recent_loss = NAN};
@@ -87,7 +87,7 @@ static json_t *announce_row(Logger *logger, json_t *values, Error *error) {
     json_t *row = add_row(logger, values, error);
     if (row) {
         event_log(logger->listener, row);
-        status_send(logger->status);
+        logger->hook.call(logger->hook.context);
     }
     return row;
 }
@@ -115,7 +115,7 @@ bool log_summary(Logger *logger, Error *error) {
     TrainingProgress *training = logger->training;
     Totals totals = training->totals;
     double runtime = training->runtime;
-    const Model *model = logger->updater->plan->spec.task->setup.model;
+    const Model *model = logger->updater->plan->spec.model;
     training->results = json_pack(
         "{s:f, s:o, s:f, s:f, s:f}", "total_flos", results_count_operations(model, totals),
         "train_loss", json_real_or_null(mean_loss_since(totals, (Totals){0})), "train_runtime",

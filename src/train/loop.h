@@ -2,19 +2,24 @@
 #ifndef PACKTRAIN_TRAIN_LOOP_H
 #define PACKTRAIN_TRAIN_LOOP_H
 
+#include "base/stop.h"
 #include "checkpoint/save.h"
-#include "run/status.h"
+#include "train/best.h"
+#include "train/evaluate.h"
+#include "train/log.h"
 
 typedef struct {
-    Stop *request;
+    BestSettings best;
+    Stop *stop;
     double deadline; /* on clock_seconds, or NAN */
-} Limits;
+    LogHook after_log;
+} TrainSettings;
 
-/* Goes on from where `training` stands, with the engine's state ready for that. A run that one of
- * the limits stops has a checkpoint, and is no failure. One whose metric fails has a checkpoint
- * too. */
-bool loop_train(TrainingProgress *training, Evaluator *evaluator, Saver *saver, RunStatus *status,
-                Limits limits, Error *error);
+/* Goes on from where `training` stands, with the engine's state ready for that. A run that a
+ * request or the deadline stops has a checkpoint, and is no failure. One whose metric fails has a
+ * checkpoint too. */
+bool loop_train(TrainingProgress *training, const TrainSettings *settings, Evaluator *evaluator,
+                Saver *saver, Error *error);
 
 void training_free(TrainingProgress *training);
 

@@ -16,7 +16,7 @@ static const double SAME_LOSS = 1e-5;    /* relative */
 static const float TYPICAL_WEIGHT = 0.1F;
 
 static const Parameters *parameters_of(const StallWatch *watch) {
-    return &watch->plan->spec.task->setup.model->parameters;
+    return &watch->plan->spec.model->parameters;
 }
 
 static size_t size_of(const Parameters *parameters, size_t index) {
@@ -96,7 +96,7 @@ static bool any_moved(const float *before, const float *after, size_t count) {
 
 static void warn(const StallWatch *watch, Totals totals, Bytes *text) {
     advice_on_stall(watch->plan, totals, text);
-    event_warning(watch->plan->spec.task->setup.listener, "%s", bytes_text(text));
+    event_warning(watch->plan->inputs.listener, "%s", bytes_text(text));
     bytes_free(text);
 }
 

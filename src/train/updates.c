@@ -6,7 +6,8 @@
 
 enum { FAILURES_TO_STOP = 10 };
 
-/* The devices add these up, and a sum of the first stays below the second. */
+/* The devices add up the hosts' requests. The sum of all requests to save stays below one to stop.
+ */
 enum { REQUEST_TO_SAVE = 1, REQUEST_TO_STOP = 2 * MAX_DEVICES };
 
 const char *updater_advice(const Updater *updater) {
@@ -49,7 +50,7 @@ static bool record(Updater *updater, float loss, float norm, Error *error) {
         return true;
     }
     if (totals->not_finite++ == 0) {
-        event_warning(updater->engine->spec.task->setup.listener,
+        event_warning(updater->plan->inputs.listener,
                       "the gradient of update %zu is not finite; such updates are skipped",
                       updater->running_step);
     }
@@ -71,7 +72,7 @@ static bool read_requests(Updater *updater, Error *error) {
     return ok;
 }
 
-bool updater_settle(Updater *updater, Error *error) {
+bool updater_wait(Updater *updater, Error *error) {
     bool ok = pending_wait(&updater->running, error);
     if (ok && updater->running_step > 0) {
         Shape scalar = {DTYPE_F32, NO_DIMS};
@@ -88,13 +89,13 @@ bool updater_settle(Updater *updater, Error *error) {
 
 /* Queues a program behind the running one, then waits for that. */
 static bool queue(Updater *updater, ProgramKind kind, Feed feed, Error *error) {
-    /* A late compile is not counted as training time, so no training may hide behind it. */
-    if (!updater->engine->programs[kind] && !updater_settle(updater, error)) {
+    /* Compiling is not counted as training time, so no update may run meanwhile. */
+    if (!updater->engine->programs[kind] && !updater_wait(updater, error)) {
         return false;
     }
     Pending queued;
     bool ok =
-        engine_start(updater->engine, kind, feed, &queued, error) && updater_settle(updater, error);
+        engine_start(updater->engine, kind, feed, &queued, error) && updater_wait(updater, error);
     pending_free(&updater->running);
     updater->running = queued;
     updater->running_step = ok && kind != PROGRAM_ACCUMULATE ? updater->totals.steps : 0;
@@ -117,15 +118,14 @@ static bool queue_update(Updater *updater, Feed feed, Error *error) {
 
 bool updater_advance(Updater *updater, Error *error) {
     const Plan *plan = updater->plan;
-    const Options *options = plan->spec.task->setup.options;
     Layout layout = plan->spec.training;
     Totals *totals = &updater->totals;
     size_t step = totals->steps;
     uint64_t key =
-        dataset_epoch_key((uint64_t)options->seed, step / sampler_updates_per_epoch(plan->sampler));
+        dataset_epoch_key(plan->settings.seed, step / sampler_updates_per_epoch(plan->sampler));
     Examples *update = &updater->update;
-    if (!dataset_draw(&plan->spec.task->datasets[SPLIT_TRAIN], sampler_update(plan->sampler, step),
-                      key, update, error)) {
+    if (!dataset_draw(plan->inputs.training, sampler_update(plan->sampler, step), key, update,
+                      error)) {
         return false;
     }
     double weight = examples_weight(update);
@@ -163,7 +163,7 @@ void updater_free(Updater *updater) {
 }
 
 bool updater_check_outcome(const Updater *updater, Error *error) {
-    Listener listener = updater->plan->spec.task->setup.listener;
+    Listener listener = updater->plan->inputs.listener;
     Totals totals = updater->totals;
     if (totals.not_finite > totals.applied) {
         return FAIL_RUN(error,

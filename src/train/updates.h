@@ -32,7 +32,7 @@ const char *updater_advice(const Updater *updater);
 bool updater_advance(Updater *updater, Error *error);
 
 /* Waits until the totals include every update that was started. */
-bool updater_settle(Updater *updater, Error *error);
+bool updater_wait(Updater *updater, Error *error);
 
 void updater_free(Updater *updater);
 

@@ -10,9 +10,10 @@
 #include "optim/optimizer.h"
 #include "optim/schedule.h"
 #include "options/options.h"
+#include "run/settings.h"
 #include "support/support.h"
 
-static const char *task_named(const char *name) {
+static const char *find_task(const char *name) {
     static const char *const TASKS[] = {"mlm", "classify", "seq2seq"};
     for (size_t i = 0; i < COUNT_OF(TASKS); i++) {
         if (string_equal(name, TASKS[i])) {
@@ -30,7 +31,7 @@ static bool parse(Options *options, Text input, const char **task, Error *error)
         *end = '\0';
     }
     char *rest = command;
-    *task = task_named(strsep(&rest, "\n"));
+    *task = find_task(strsep(&rest, "\n"));
     /* Only the first argument can name a file to read, so it is never the input's. */
     Text json = fuzz_part(input, "args.json");
     Bytes arguments = {0};
@@ -61,8 +62,10 @@ static bool check_training(const Options *options, Error *error) {
     size_t total = options->max_steps > 0 ? (size_t)options->max_steps : USUAL_STEPS;
     Optimizer optimizer;
     Schedule schedule;
-    if (!optimizer_init(&optimizer, options, error) ||
-        !schedule_init(&schedule, options, optimizer.peak_rate, total, error)) {
+    OptimizerFlags flags = settings_for_optimizer(options);
+    if (!optimizer_init(&optimizer, &flags, error) ||
+        !schedule_init(&schedule, settings_for_schedule(options), optimizer.peak_rate, total,
+                       error)) {
         return false;
     }
     for (size_t i = 0; i < USUAL_STEPS && i < total; i++) {

@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "optim/optimizer.h"
+#include "run/settings.h"
 #include "support/support.h"
 
 /* `flag` is another option that the user set to 0.5, or NULL. */
@@ -12,7 +13,8 @@ static bool parse(const char *optim, const char *arguments, const char *flag, Op
     require(options && (!flag || options_set(options, flag, "0.5", error)));
     options->optim = optim;
     options->optim_args = arguments;
-    bool ok = optimizer_init(optimizer, options, error);
+    OptimizerFlags flags = settings_for_optimizer(options);
+    bool ok = optimizer_init(optimizer, &flags, error);
     options_free(options);
     return ok;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "optim/optimizer.h"
+#include "run/settings.h"
 #include "support/execute.h"
 #include "support/support.h"
 
@@ -20,7 +21,8 @@ static Outcome first_update(float first, float second, double max_norm) {
     require(options);
     options->max_grad_norm = max_norm;
     Optimizer adamw;
-    assert_ok(optimizer_init(&adamw, options, &error), error);
+    OptimizerFlags flags = settings_for_optimizer(options);
+    assert_ok(optimizer_init(&adamw, &flags, &error), error);
     float numbers[SETTING_COUNT];
     optimizer_settings(&adamw, 0.5, numbers);
     options_free(options);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "optim/schedule.h"
+#include "run/settings.h"
 #include "support/support.h"
 
 static Options *options_of(const char *type, const char *kwargs) {
@@ -28,7 +29,9 @@ static void rates_equal_those_of_transformers(void **state) {
         const json_t *rates = json_object_get(trace, "rates");
         Error error;
         Schedule schedule;
-        assert_ok(schedule_init(&schedule, options, peak, json_array_size(rates), &error), error);
+        assert_ok(schedule_init(&schedule, settings_for_schedule(options), peak,
+                                json_array_size(rates), &error),
+                  error);
         for (size_t step = 0; step < json_array_size(rates); step++) {
             assert_near(schedule_rate(&schedule, step),
                         json_number_value(json_array_get(rates, step)), 1e-15);
@@ -49,7 +52,7 @@ static void a_warm_up_can_be_a_share_of_the_run(void **state) {
         options->warmup_ratio = CASES[i][1];
         Error error;
         Schedule schedule;
-        assert_ok(schedule_init(&schedule, options, 1, 10, &error), error);
+        assert_ok(schedule_init(&schedule, settings_for_schedule(options), 1, 10, &error), error);
         assert_near(schedule.warmup, CASES[i][2], 0);
         options_free(options);
     }
@@ -71,7 +74,7 @@ static void wrong_settings_are_named(void **state) {
         Options *options = options_of(CASES[i][0], CASES[i][1]);
         Error error;
         Schedule schedule;
-        assert_false(schedule_init(&schedule, options, 1, 10, &error));
+        assert_false(schedule_init(&schedule, settings_for_schedule(options), 1, 10, &error));
         assert_int_equal(error.kind, ERROR_INPUT);
         assert_contains(error.message, CASES[i][2]);
         options_free(options);

@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "optim/optimizer.h"
+#include "run/settings.h"
 #include "support/execute.h"
 #include "support/support.h"
 
@@ -129,7 +130,8 @@ static Optimizer optimizer_of(const json_t *stored) {
     options->optim_args = json_string_value(json_object_get(stored, "optim_args"));
     options->max_grad_norm = json_number_value(json_object_get(stored, "max_grad_norm"));
     Optimizer optimizer;
-    assert_ok(optimizer_init(&optimizer, options, &error), error);
+    OptimizerFlags flags = settings_for_optimizer(options);
+    assert_ok(optimizer_init(&optimizer, &flags, &error), error);
     options_free(options);
     return optimizer;
 }

@@ -1,5 +1,6 @@
 #include "support/tiny_run.h"
 
+#include "run/settings.h"
 #include "support/support.h"
 
 TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *const *flags,
@@ -26,7 +27,8 @@ TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *cons
     assert_ok(model_files_open(&run.files, kind, &setup, &error), error);
     run.task = task_new(kind, setup, &error);
     assert_ok(run.task && task_load(run.task, &error) &&
-                  plan_make(&run.plan, run.task, hardware, &error),
+                  plan_make(&run.plan, settings_for_plan(run.options),
+                            settings_plan_inputs(run.task), hardware, &error),
               error);
     return run;
 }

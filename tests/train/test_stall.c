@@ -1,7 +1,8 @@
-/* Courses of a run that real training is too slow to bring about. tests/cli has whole runs. */
+/* Stalls that real training is too slow to bring about. tests/cli has whole runs. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "run/settings.h"
 #include "support/execute.h"
 #include "support/support.h"
 #include "support/tiny_run.h"
@@ -38,10 +39,11 @@ static void only_a_loss_that_should_have_moved_is_reported_once(void **state) {
     for (const Series *series = SERIES; series < SERIES + COUNT_OF(SERIES); series++) {
         Error error;
         Bytes said = {0};
-        run.task->setup.listener = recording_listener(&said);
+        run.plan.inputs.listener = recording_listener(&said);
         run.plan.steps = series->interval * EVALUATIONS;
         assert_ok(options_set(run.options, "warmup_steps", series->warmup, &error) &&
-                      schedule_init(&run.plan.schedule, run.options, 1, run.plan.steps, &error),
+                      schedule_init(&run.plan.schedule, settings_for_schedule(run.options), 1,
+                                    run.plan.steps, &error),
                   error);
         StallWatch watch = {.plan = &run.plan};
         for (Totals totals = {.norm = 1}; totals.steps < run.plan.steps;) {
@@ -57,14 +59,14 @@ static void only_a_loss_that_should_have_moved_is_reported_once(void **state) {
         } else {
             assert_string_equal(bytes_text(&said), "");
         }
-        run.task->setup.listener = (Listener){0};
+        run.plan.inputs.listener = (Listener){0};
         bytes_free(&said);
     }
     tiny_run_close(&run);
 }
 
 static void fill_weights(Engine *engine, float value) {
-    const Parameters *parameters = &engine->spec.task->setup.model->parameters;
+    const Parameters *parameters = &engine->spec.model->parameters;
     size_t size = parameters_largest_size(parameters);
     float *values = calloc(size, sizeof *values);
     require(values);
@@ -87,7 +89,7 @@ static void weights_that_stop_late_are_reported_once(void **state) {
     Error error;
     Bytes said = {0};
     TinyRun run = open_run((const char *[]){"--max_steps=1000", NULL});
-    run.task->setup.listener = recording_listener(&said);
+    run.plan.inputs.listener = recording_listener(&said);
     Devices *devices = open_cpu(1);
     Engine engine = {.devices = devices, .spec = run.plan.spec};
     engine.state[STATE_WEIGHTS] = calloc(state_count(&engine.spec, STATE_WEIGHTS), sizeof(Array *));
@@ -128,7 +130,7 @@ static void a_low_rate_is_pointed_out_beforehand(void **state) {
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Bytes said = {0};
         TinyRun run = open_run((const char *[]){"--adafactor", CASES[i][0], CASES[i][1], NULL});
-        run.task->setup.listener = recording_listener(&said);
+        run.plan.inputs.listener = recording_listener(&said);
         advice_before_training(&run.plan);
         if (CASES[i][2]) {
             assert_contains(bytes_text(&said), CASES[i][2]);

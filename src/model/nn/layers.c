@@ -24,7 +24,10 @@ Tensor layer_product(Scope scope, Tensor x, int64_t outputs) {
 Tensor layer_affine(Scope scope, Tensor x, Tensor weight, Tensor bias) {
     x = tensor_convert(x, scope.compute);
     weight = tensor_convert(weight, scope.compute);
-    bool swaps = scope.weights_lead && 4 * tensor_size(x, 0) <= tensor_size(weight, 0);
+    /* XLA's CPU products copy their right operand value by value. With few tokens, that takes
+     * longer than multiplying, so outside training the weights then go on the left. */
+    bool swaps = !scope.training && graph_is_for_cpu(scope.graph) &&
+                 4 * tensor_size(x, 0) <= tensor_size(weight, 0);
     /* The barrier keeps the compiler from swapping the operands back. */
     Tensor product =
         swaps ? tensor_transpose(tensor_barrier(tensor_einsum("oi,ti->ot", weight, x)), DIMS(1, 0))

@@ -18,9 +18,6 @@ typedef struct Scope {
     DType compute; /* of activations and products; norms and softmax are always f32 */
     bool training; /* with dropout */
     bool recomputes;
-    /* XLA's CPU products copy their right operand value by value. With few tokens, that takes
-     * longer than multiplying, so the weights then go on the left. */
-    bool weights_lead;
     const Tensor *weights; /* f32, one for each parameter */
     /* Gives a parameter by its full name. model/parameters.h sets these two. */
     Tensor (*look_up)(const struct Scope *scope, const char *name, ParameterKind kind, Dims dims);
