@@ -88,6 +88,14 @@ def test_checkpoints_of_the_model_alone_are_not_resumed(packtrain, tmp_path):
     assert "Resuming" not in again.stderr and model_bytes(again) == model_bytes(run)
     assert "after update 5, but --save_only_model left out the optimizer" in again.warnings
     assert "starts again from update 0" in again.warnings
+    assert "Newly initialised weights" in again.stderr
+
+
+def test_a_resumed_run_has_no_new_weights(packtrain, tmp_path):
+    run = packtrain.train(save_steps=5)
+    again = packtrain.train(save_steps=5, output_dir=cut_off(run, tmp_path, 5))
+    assert "Newly initialised weights" in run.stderr
+    assert "Resuming" in again.stderr and "Newly initialised weights" not in again.stderr
 
 
 @pytest.mark.parametrize("name", FILES)
