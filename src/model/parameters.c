@@ -7,7 +7,8 @@
 #include "base/random.h"
 #include "base/strings.h"
 
-bool parameters_add(Parameters *parameters, Parameter parameter) {
+/* Copies the name. */
+static bool add(Parameters *parameters, Parameter parameter) {
     parameter.name = arena_copy(&parameters->names, parameter.name, strlen(parameter.name));
     if (parameter.name) {
         BYTES_PUSH(&parameters->items, Parameter, parameter);
@@ -56,8 +57,7 @@ Scope parameters_bind(const Parameters *parameters, Scope scope) {
 static Tensor collect(const Scope *scope, const char *name, ParameterKind kind, Dims dims) {
     Parameters *parameters = scope->parameters;
     bool is_new = index_of(parameters, name) == parameters_count(parameters);
-    if (is_new &&
-        !parameters_add(parameters, (Parameter){name, dims, kind, scope->in_head, false})) {
+    if (is_new && !add(parameters, (Parameter){name, dims, kind, scope->in_head, false})) {
         return graph_fail(scope->graph, "out of memory");
     }
     return graph_input(scope->graph, (Shape){DTYPE_F32, dims});

@@ -21,8 +21,6 @@ typedef struct {
     Arena names;
 } Parameters;
 
-/* Copies the name. */
-bool parameters_add(Parameters *parameters, Parameter parameter);
 void parameters_free(Parameters *parameters);
 
 size_t parameters_count(const Parameters *parameters);

@@ -77,11 +77,11 @@ static void add_results(Manifest *manifest, const char *split, const char *name,
 }
 
 static void add_model(Manifest *manifest, const SavedState *state) {
-    bool has_decoder = has_key(manifest, "config.json", "decoder_start_token_id");
+    bool generates = has_key(manifest, "config.json", "decoder_start_token_id");
     for (size_t i = 0; checkpoint_file_name(i); i++) {
         const char *name = checkpoint_file_name(i);
         if (!string_equal(name, OPTIMIZER_FILE) && !string_equal(name, STATE_FILE) &&
-            (has_decoder || !string_equal(name, "generation_config.json"))) {
+            (generates || !string_equal(name, "generation_config.json"))) {
             add_if_there(manifest, name, "train", json_object_get(state->digests, name));
         }
     }

@@ -25,9 +25,11 @@ static void check_row(bool decodes) {
     Error error;
     Graph *graph = graph_new(1, &error);
     Parameters parameters = {0};
-    require(parameters_add(
-        &parameters,
-        (Parameter){.name = "block.0.layer.0.SelfAttention.relative_attention_bias.weight"}));
+    Graph *naming = graph_new(1, &error);
+    scope_parameter(parameters_collect(&parameters, naming),
+                    "block.0.layer.0.SelfAttention.relative_attention_bias.weight", PARAMETER_TABLE,
+                    DIMS(BUCKETS, HEADS));
+    graph_free(naming);
     Tensor table = tensor_reshape(graph_iota(graph, DTYPE_F32, (int64_t)BUCKETS * HEADS),
                                   DIMS(BUCKETS, HEADS));
     ModelConfig config = {.heads = HEADS,
