@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
-#include "text/tokenizer_json.h"
+#include "text/common/tokenizer_json.h"
 
 static bool set_in(json_t *holder, const json_t *document, const Path *path, size_t flags,
                    Error *error) {

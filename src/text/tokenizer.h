@@ -8,13 +8,11 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "text/common/tokens.h"
+#include "text/files/names.h"
 
 /* Read-only once loaded, so threads may share it. */
 typedef struct Tokenizer Tokenizer;
-
-/* The files that tokenizer_load may read, ended by NULL. Any of them can be absent.
- * The model's config.json is among them, as it can decide the tokenizer's class. */
-extern const char *const TOKENIZER_FILES[];
 
 /* Has `fetch` bring into the folder, if they exist, the files that this tokenizer can use and check
  * those that are there. It is not asked for another class's vocabulary, as each question to a hub
@@ -40,11 +38,6 @@ bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size,
 bool tokenizer_encode_word(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
                            Error *error);
 
-/* Bytes of the original text. */
-typedef struct {
-    size_t start, end;
-} TextSpan;
-
 /* As tokenizer_encode, and appends a TextSpan for each id: the characters that it stands for. */
 bool tokenizer_encode_with_offsets(const Tokenizer *tokenizer, const char *text, size_t size,
                                    Bytes *ids, Bytes *spans, Error *error);
@@ -62,26 +55,7 @@ bool tokenizer_split_words(const Tokenizer *tokenizer, const char *text, size_t 
 bool tokenizer_decode(const Tokenizer *tokenizer, const int32_t *ids, size_t count, bool tidy,
                       Bytes *text, Error *error);
 
-/* The special tokens around one text, such as [CLS] and [SEP]. The tokenizer owns the arrays. */
-typedef struct {
-    const int32_t *before;
-    size_t before_count;
-    const int32_t *after;
-    size_t after_count;
-} TokenFrame;
-
 TokenFrame tokenizer_frame(const Tokenizer *tokenizer);
-
-/* The special tokens around two texts. `before`, the first text and `between` have token type 0. */
-typedef struct {
-    const int32_t *before;
-    size_t before_count;
-    const int32_t *between;
-    size_t between_count;
-    const int32_t *after;
-    size_t after_count;
-    int32_t second_type; /* of the second text and `after`; 0 if the tokenizer gives no types */
-} PairFrame;
 
 PairFrame tokenizer_pair_frame(const Tokenizer *tokenizer);
 

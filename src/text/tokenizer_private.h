@@ -4,6 +4,7 @@
 
 #include "text/files/folder.h"
 #include "text/pipeline/pipeline.h"
+#include "text/tokenizer.h"
 
 struct Tokenizer {
     Pipeline pipeline;

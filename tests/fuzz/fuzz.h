@@ -8,7 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/event.h"
-#include "text/unicode.h"
+#include "text/common/unicode.h"
 
 typedef struct {
     const char *name;

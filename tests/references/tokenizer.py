@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures/text"
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 
-# As in src/text/unicode.h.
+# As in src/text/common/unicode.h.
 CONTROL, SPACE, PUNCTUATION, ACCENT, IDEOGRAPH, WORD, NORMALIZES = (1 << bit for bit in range(7))
 COMPATIBLE, NUMBER, JOINS_PREVIOUS, JOINS_NEXT, JOINS_NONE = (1 << bit for bit in range(7, 12))
 MARK = 1 << 12
@@ -132,7 +132,7 @@ def write_tables() -> None:
     )
     classes = (f"{{{first:#x},{bits}}}," for first, bits in class_runs())
     lower = (f"{{{a:#x},{b:#x},{step},{shift}}}," for a, b, step, shift in lower_runs())
-    (ROOT / "src/text/unicode_tables.h").write_text(
+    (ROOT / "src/text/common/unicode_tables.h").write_text(
         c_heading("unicode.c")
         + c_table("int32_t first; uint16_t classes;", "CLASS_RUNS", classes)
         + "\n/* Every step-th character from first to last is lowered by adding shift. */\n"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "text/common/unicode.h"
 #include "text/samples.h"
 #include "text/spelling.h"
-#include "text/unicode.h"
 
 /* The references count code points. */
 static Bytes in_characters(const char *text, size_t size, const Bytes *spans) {

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "text/unicode.h"
+#include "text/common/unicode.h"
 
 enum {
     MOST_WORKERS = 128,

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/sizes.h"
-#include "text/unicode.h"
+#include "text/common/unicode.h"
 
 static bool is_space(char character) {
     return character == ' ' || character == '\t' || character == '\f' || character == '\v';

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "data/read/wrong_formats.h"
-#include "text/unicode.h"
+#include "text/common/unicode.h"
 
 struct Decoder {
     const char *path;

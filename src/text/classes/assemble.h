@@ -2,8 +2,8 @@
 #ifndef PACKTRAIN_TEXT_ASSEMBLE_H
 #define PACKTRAIN_TEXT_ASSEMBLE_H
 
+#include "text/common/tokenizer_json.h"
 #include "text/files/settings.h"
-#include "text/tokenizer_json.h"
 
 /* tokenizer.json with its added tokens numbered. With `alone`, the other files add none. */
 json_t *class_describe_stored(const TokenizerSettings *settings, bool alone, Error *error);

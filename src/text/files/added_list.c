@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "text/tokenizer_json.h"
+#include "text/common/tokenizer_json.h"
 
 /* A token as one of the files gives it. */
 typedef struct {

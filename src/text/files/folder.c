@@ -7,8 +7,7 @@
 
 #include "base/files.h"
 #include "base/strings.h"
-#include "text/tokenizer.h"
-#include "text/tokenizer_json.h"
+#include "text/common/tokenizer_json.h"
 
 enum { FILE_BYTES_LIMIT = 128 * 1024 * 1024, HUGE_INTEGERS_LIMIT = 8 };
 

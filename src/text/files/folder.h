@@ -6,7 +6,8 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "text/unicode.h"
+#include "text/common/unicode.h"
+#include "text/files/names.h"
 
 /* Indexes of TOKENIZER_FILES. */
 typedef enum {

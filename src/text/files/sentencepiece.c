@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "text/common/tokenizer_json.h"
 #include "text/pipeline/charsmap.h"
-#include "text/tokenizer_json.h"
 
 /* A key is a field's number and its wire type. */
 enum { VARINT = 0, FIXED64 = 1, SIZED = 2, FIXED32 = 5 };

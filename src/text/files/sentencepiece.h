@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
-#include "text/unicode.h"
+#include "text/common/unicode.h"
 
 typedef struct {
     json_t *pieces;     /* rows of piece and score, in the order of SentencePiece's ids */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/strings.h"
-#include "text/tokenizer_json.h"
+#include "text/common/tokenizer_json.h"
 
 static const char EXTRA[] = "extra_special_tokens";
 static const char OLD_EXTRA[] = "additional_special_tokens";

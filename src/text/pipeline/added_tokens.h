@@ -2,9 +2,11 @@
 #ifndef PACKTRAIN_TEXT_ADDED_TOKENS_H
 #define PACKTRAIN_TEXT_ADDED_TOKENS_H
 
+#include "base/bytes.h"
+#include "base/error.h"
+#include "text/common/tokenizer_json.h"
+#include "text/common/tokens.h"
 #include "text/pipeline/vocabulary.h"
-#include "text/tokenizer.h"
-#include "text/tokenizer_json.h"
 
 typedef struct {
     Vocabulary patterns; /* the values index `tokens` */

@@ -4,7 +4,7 @@
 #define PACKTRAIN_TEXT_BYTE_LEVEL_H
 
 #include "base/bytes.h"
-#include "text/unicode.h"
+#include "text/common/unicode.h"
 
 #define BYTE_LEVEL_SPACE "\u0120"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "text/tokenizer_json.h"
+#include "text/common/tokenizer_json.h"
 
 enum { REPLACEMENT_LIMIT = 128, WHOLE_GRAPHEME_BYTES = 5, HAS_LEAF = 1 << 8, WIDE = 1 << 9 };
 

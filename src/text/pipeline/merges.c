@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "text/common/tokenizer_json.h"
 #include "text/pipeline/vocabulary.h"
 #include "text/pipeline/workspace.h"
-#include "text/tokenizer_json.h"
 
 typedef struct Merge {
     int32_t left, right, result;

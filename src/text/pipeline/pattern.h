@@ -4,7 +4,7 @@
 #define PACKTRAIN_TEXT_PATTERN_H
 
 #include "base/bytes.h"
-#include "text/unicode.h"
+#include "text/common/unicode.h"
 
 /* Read-only once compiled, so threads may share it. */
 typedef struct {

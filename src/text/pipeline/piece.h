@@ -2,8 +2,9 @@
 #ifndef PACKTRAIN_TEXT_PIECE_H
 #define PACKTRAIN_TEXT_PIECE_H
 
-#include "text/tokenizer.h"
-#include "text/unicode.h"
+#include "base/bytes.h"
+#include "text/common/tokens.h"
+#include "text/common/unicode.h"
 
 typedef struct {
     Text text;

@@ -3,8 +3,8 @@
 #ifndef PACKTRAIN_TEXT_POST_PROCESSORS_H
 #define PACKTRAIN_TEXT_POST_PROCESSORS_H
 
+#include "text/common/tokens.h"
 #include "text/pipeline/steps.h"
-#include "text/tokenizer.h"
 
 typedef struct {
     TokenFrame single;

@@ -3,8 +3,8 @@
 #define PACKTRAIN_TEXT_STEPS_H
 
 #include "base/arena.h"
+#include "text/common/tokenizer_json.h"
 #include "text/pipeline/pattern.h"
-#include "text/tokenizer_json.h"
 
 enum { STEP_LIMIT = 16 }; /* in one list */
 

@@ -3,7 +3,7 @@
 #define PACKTRAIN_TEXT_VOCABULARY_H
 
 #include "base/arena.h"
-#include "text/unicode.h"
+#include "text/common/unicode.h"
 
 /* Bounds the work at each position of a text. */
 enum { TOKEN_BYTES_LIMIT = 1024 };

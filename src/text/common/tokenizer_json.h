@@ -1,13 +1,13 @@
 /* Helpers for reading a description: a JSON document in the format of tokenizer.json. */
-#ifndef PACKTRAIN_TEXT_TOKENIZER_JSON_H
-#define PACKTRAIN_TEXT_TOKENIZER_JSON_H
+#ifndef PACKTRAIN_TEXT_COMMON_TOKENIZER_JSON_H
+#define PACKTRAIN_TEXT_COMMON_TOKENIZER_JSON_H
 
 #include <jansson.h>
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "text/sized_keys.h"
-#include "text/unicode.h"
+#include "text/common/sized_keys.h"
+#include "text/common/unicode.h"
 
 enum { TOKEN_ID_LIMIT = 1 << 24 };
 

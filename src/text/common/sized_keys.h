@@ -1,7 +1,7 @@
 /* Object keys that are given by pointer and size. jansson has these from 2.14 on, and Ubuntu 22.04
  * has 2.13, where no key can hold a NUL. */
-#ifndef PACKTRAIN_TEXT_SIZED_KEYS_H
-#define PACKTRAIN_TEXT_SIZED_KEYS_H
+#ifndef PACKTRAIN_TEXT_COMMON_SIZED_KEYS_H
+#define PACKTRAIN_TEXT_COMMON_SIZED_KEYS_H
 
 #include <jansson.h>
 

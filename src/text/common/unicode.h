@@ -1,7 +1,7 @@
 /* Characters as the tokenizers package sees them. It mixes several versions of Unicode, so its
  * classes come from tables of its answers and not from the installed utf8proc. */
-#ifndef PACKTRAIN_TEXT_UNICODE_H
-#define PACKTRAIN_TEXT_UNICODE_H
+#ifndef PACKTRAIN_TEXT_COMMON_UNICODE_H
+#define PACKTRAIN_TEXT_COMMON_UNICODE_H
 
 #include <stdbool.h>
 #include <stddef.h>

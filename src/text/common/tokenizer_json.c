@@ -1,4 +1,4 @@
-#include "text/tokenizer_json.h"
+#include "text/common/tokenizer_json.h"
 
 #include <float.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
-#include "text/unicode.h"
+#include "text/common/unicode.h"
 
 #include <pthread.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "text/unicode_tables.h"
+#include "text/common/unicode_tables.h"
 
 enum { CASED_END = 0x20000 };
 
