@@ -101,6 +101,7 @@ bench-peer bench-peer-tpu: bench-%: $(BUILD)/venv-%/ready
 
 lint: test-build $(BUILD)/venv-lint/ready
 	@scripts/install-packages.sh lint
+	$(BUILD)/venv-lint/bin/python scripts/check_includes.py src
 	@clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 scripts/tidy.sh $(BUILD)
 	$(BUILD)/venv-lint/bin/ruff check .
