@@ -14,8 +14,8 @@ typedef enum {
     EVENT_LOG,      /* values: a row of trainer_state.json's log_history */
     EVENT_EVALUATION, /* values: the scores of the validation split, with step and epoch */
     EVENT_SAVE,       /* values: step, and the path of a whole checkpoint or of the final model */
-    EVENT_STEP,       /* values: a finished update; see train/bulletin.h, as for the next */
-    EVENT_STATE,      /* values: the whole run as it stands */
+    EVENT_STEP,       /* values: a finished update; see train/log.h */
+    EVENT_STATE,      /* values: the whole run as it stands; see run/status.h */
 } EventKind;
 
 typedef enum { PROGRESS_STEPS, PROGRESS_EXAMPLES, PROGRESS_BYTES } ProgressUnit;

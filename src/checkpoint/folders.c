@@ -121,7 +121,7 @@ static FileKind kind_of(const char *name) {
     return FOREIGN;
 }
 
-/* Removes the own files up to that kind, and returns whether there are foreign ones. */
+/* Removes packtrain's files up to that kind, and returns whether there are others. */
 static bool clear(const char *path, FileKind most) {
     bool has_foreign = false;
     DIR *folder = opendir(path);
@@ -161,8 +161,8 @@ static bool rename_in(const char *output_dir, const char *from, const char *to, 
             FAIL_RUN(error, "%s: cannot create the folder: %s", paths[1].text, strerror(errno)));
 }
 
-/* By way of the bin, so that no checkpoint is ever seen half deleted. But the user's own files stay
- * where they are. */
+/* Renames the folder first, so that no checkpoint is ever seen half deleted. Files that the user
+ * put into it stay where they are. */
 void checkpoint_remove(const char *output_dir, const char *name) {
     Error ignored;
     Path path;

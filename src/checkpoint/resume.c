@@ -113,7 +113,7 @@ bool resume_compares(const ResumePoint *start, const CheckpointSettings *setting
     return earlier_fingerprint(start) || named_checkpoint(settings);
 }
 
-/* What cannot be opened is reported when the start is chosen. */
+/* resume_choose reports a folder that cannot be opened. */
 static Model *open_saved(const char *folder) {
     Error ignored;
     Repo *repo = path_is_folder(folder) ? repo_open((RepoRequest){.name = folder}, &ignored) : NULL;

@@ -1,5 +1,5 @@
 /* Plugins write harmless but alarming lines to stderr as they start. These hold them back.
- * stderr is the whole process's, so other threads' lines in that time share their fate.
+ * stderr is the whole process's, so the lines of other threads are held back too.
  * They also put back the handlers of SIGINT, SIGTERM and SIGHUP, which libtpu replaces. */
 #ifndef PACKTRAIN_DEVICE_QUIET_STDERR_H
 #define PACKTRAIN_DEVICE_QUIET_STDERR_H

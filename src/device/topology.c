@@ -17,24 +17,23 @@ typedef struct {
     const char *mesh; /* the plugin's name for it */
     Platform platform;
     int devices;
-    int hosts;
     bool megacore; /* a chip's two cores act as one device */
 } Target;
 
 static const char H100[] = "NVIDIA H100 80GB HBM3";
 
 static const Target TARGETS[] = {
-    {"v2-8", "TPU v2", "v2:2x2", PLATFORM_TPU, 8, 1, false},
-    {"v3-8", "TPU v3", "v3:2x2", PLATFORM_TPU, 8, 1, false},
-    {"v4-8", "TPU v4", "v4:2x2x1", PLATFORM_TPU, 4, 1, true},
-    {"v5e-1", "TPU v5 lite", "v5e:1x1", PLATFORM_TPU, 1, 1, false},
-    {"v5e-8", "TPU v5 lite", "v5e:2x4", PLATFORM_TPU, 8, 1, false},
-    {"v5e-16", "TPU v5 lite", "v5e:4x4", PLATFORM_TPU, 16, 4, false},
-    {"v5p-8", "TPU v5", "v5:2x2x1", PLATFORM_TPU, 4, 1, true},
-    {"v6e-1", "TPU v6 lite", "v6e:1x1", PLATFORM_TPU, 1, 1, false},
-    {"v6e-8", "TPU v6 lite", "v6e:2x4", PLATFORM_TPU, 8, 1, false},
-    {"h100", H100, "1x1x1", PLATFORM_CUDA, 1, 1, false},
-    {"h100-8", H100, "1x1x8", PLATFORM_CUDA, 8, 1, false},
+    {"v2-8", "TPU v2", "v2:2x2", PLATFORM_TPU, 8, false},
+    {"v3-8", "TPU v3", "v3:2x2", PLATFORM_TPU, 8, false},
+    {"v4-8", "TPU v4", "v4:2x2x1", PLATFORM_TPU, 4, true},
+    {"v5e-1", "TPU v5 lite", "v5e:1x1", PLATFORM_TPU, 1, false},
+    {"v5e-8", "TPU v5 lite", "v5e:2x4", PLATFORM_TPU, 8, false},
+    {"v5e-16", "TPU v5 lite", "v5e:4x4", PLATFORM_TPU, 16, false},
+    {"v5p-8", "TPU v5", "v5:2x2x1", PLATFORM_TPU, 4, true},
+    {"v6e-1", "TPU v6 lite", "v6e:1x1", PLATFORM_TPU, 1, false},
+    {"v6e-8", "TPU v6 lite", "v6e:2x4", PLATFORM_TPU, 8, false},
+    {"h100", H100, "1x1x1", PLATFORM_CUDA, 1, false},
+    {"h100-8", H100, "1x1x8", PLATFORM_CUDA, 8, false},
 };
 
 /* A GpuTargetConfigProto with the published figures of the SXM model. */
@@ -206,10 +205,6 @@ const char *topology_name(const Topology *topology) {
 
 int topology_device_count(const Topology *topology) {
     return topology->target->devices;
-}
-
-int topology_host_count(const Topology *topology) {
-    return topology->target->hosts;
 }
 
 Platform topology_platform(const Topology *topology) {

@@ -16,7 +16,6 @@ void topology_close(Topology *topology);
 
 const char *topology_name(const Topology *topology); /* in lower case */
 int topology_device_count(const Topology *topology); /* on all hosts */
-int topology_host_count(const Topology *topology);
 Platform topology_platform(const Topology *topology);
 const Chip *topology_chip(const Topology *topology); /* never NULL */
 

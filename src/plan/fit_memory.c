@@ -43,7 +43,7 @@ static int faster_first(const void *left, const void *right) {
 /* Appends, as Plans, `fastest` and those that its flags allow, in the order of estimated time. */
 static bool list_candidates(const Plan *fastest, Bytes *plans, Error *error) {
     Plan plan = *fastest;
-    /* Splitting costs next to no time, so everything else comes on top of it. */
+    /* Splitting costs almost no time, so all slower plans use it too. */
     bool splits = plan.settings.splits_state == TOGGLE_AUTO && plan_can_split(&plan);
     if (splits) {
         BYTES_PUSH(plans, Plan, plan);
@@ -243,7 +243,7 @@ static bool shrink_evaluation(MemoryFit *fit, Error *error) {
            (layout_slots(plan->spec.evaluation) < slots || fail_full(fit, error));
 }
 
-/* Drops the programs that a change of plan for the sake of `cause` has outdated. */
+/* Drops the programs that are out of date after the plan changed to make `cause` fit. */
 static void unload_programs(MemoryFit *fit, ProgramKind cause) {
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
         bool is_alike = !program_trains(kind) &&

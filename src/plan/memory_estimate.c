@@ -33,7 +33,7 @@ int64_t memory_estimate_activations(const Plan *plan) {
     const ProgramSpec *spec = &plan->spec;
     const Model *model = spec->model;
     double kept = spec_cost(spec).activation_bytes;
-    /* Clipping needs all gradients at once. They appear as the activations go. */
+    /* Clipping needs all gradients at once. They are made while the activations are freed. */
     double gradients = plan->fuses ? (double)state_bytes(spec, STATE_SUMS) : 0;
     double largest = (double)(parameters_largest_size(&model->parameters) * sizeof(float));
     return (int64_t)(fmax(kept, gradients) + largest);

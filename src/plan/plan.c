@@ -8,7 +8,9 @@
 enum {
     EVALUATION_RUN = 4096, /* examples */
     CACHE_BYTES = 1 << 30, /* of generation on a device, unless the user sets its batch */
-    ENCODINGS_TO_FILL = 4, /* all cache slots; with fewer, more of them stand empty between two */
+    /* Calls of the encode program that fill all cache slots. Fewer would leave more of them idle.
+     */
+    ENCODINGS_TO_FILL = 4,
 };
 
 /* Rough costs for a model of width 768, in slots. They only rank layouts. */

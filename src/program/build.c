@@ -163,7 +163,7 @@ static void differentiate(Builder *builder) {
                         : loss;
     Tensor *sources = graph_tensors(builder->graph, builder->count);
     for (size_t i = 0; sources && i < builder->count; i++) {
-        /* Nothing depends on a new scalar, so its gradient is the zero that keeps the place. */
+        /* Nothing depends on a new scalar, so its gradient is a zero, as a placeholder. */
         sources[i] =
             spec_is_frozen(spec, i) ? tensor_scalar(loss, 0) : builder->given[STATE_WEIGHTS][i];
     }

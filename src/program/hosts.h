@@ -20,7 +20,7 @@ bool hosts_agree(Hosts *hosts, const Bytes *text, const char *message, Error *er
 
 void hosts_free(Hosts *hosts);
 
-/* Sets `*wish` on every host if it is set on any. The devices must be idle. */
+/* Sets `*flag` on every host if it is set on any. The devices must be idle. */
 bool hosts_any(Hosts *hosts, bool *flag, Error *error);
 
 #endif

@@ -1,6 +1,6 @@
 /* In fp16, small gradients would round to zero, so the loss is scaled up. An overflow skips the
  * update and halves the scale, which doubles again after a long time without one.
- * It lives on the devices: the host hears of an overflow only after it has queued the next update.
+ * It lives on the devices: the host learns of an overflow only after it has queued the next update.
  */
 #ifndef PACKTRAIN_PROGRAM_LOSS_SCALE_H
 #define PACKTRAIN_PROGRAM_LOSS_SCALE_H

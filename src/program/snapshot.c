@@ -48,7 +48,7 @@ bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, State
                            .copies = calloc(most, sizeof *snapshot->copies)};
     bool ok = snapshot->names && snapshot->dims && snapshot->places && snapshot->copies;
     for (size_t place = 0; ok && place < most; place++) {
-        /* The scalars are the count of updates, and those that only keep a place. */
+        /* The scalars are the count of updates, and placeholders. */
         ok = state_shape(&engine->spec, group, place).dims.rank == 0 || add_tensor(snapshot, place);
     }
     return ok || FAIL_MEMORY(error);

@@ -39,7 +39,7 @@ typedef struct {
 
 Shard spec_shard(const ProgramSpec *spec, size_t parameter);
 
-/* Where a parameter is frozen or needs fewer moments than others, a scalar keeps the place. */
+/* Where a parameter is frozen or needs fewer moments than others, a scalar is the placeholder. */
 typedef enum {
     STATE_WEIGHTS,
     STATE_OPTIMIZER, /* each parameter's moments, then the count of updates */

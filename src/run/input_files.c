@@ -110,7 +110,7 @@ static bool hash_input(Hash *hash, Input input, Error *error) {
     return ok;
 }
 
-/* It spells the predictions too, so the same ids are not enough. */
+/* The tokenizer also decodes the predictions, so equal ids are not enough. */
 static bool hash_tokenizer(Hash *hash, const char *folder, Error *error) {
     bool ok = true;
     for (const char *const *name = TOKENIZER_FILES; ok && *name; name++) {

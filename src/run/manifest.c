@@ -14,7 +14,7 @@ static bool is_plain_name(const char *name) {
     return name[0] && name[0] != '.' && !strchr(name, '/');
 }
 
-/* A damaged manifest vouches for no file, which is the safe side. */
+/* A damaged manifest lists no file, so all are taken for the user's and are safe. */
 bool manifest_read(Manifest *manifest, const char *folder, Error *error) {
     *manifest = (Manifest){folder, json_object(), json_object()};
     Path path;
@@ -95,7 +95,7 @@ bool manifest_is_intact(const Manifest *manifest, const char *name) {
              string_equal(digest.hex, json_string_value(json_object_get(entry, "xxh3")))));
 }
 
-/* As a machine that ends, or a mounted drive, can leave a file. */
+/* The damage that a power loss or a mounted drive can do to a file. */
 static bool is_cut_short(const Manifest *manifest, const char *name) {
     const json_t *entry = json_object_get(manifest->files, name);
     Path path;

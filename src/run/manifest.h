@@ -10,7 +10,7 @@
 #define MANIFEST_FILE "packtrain_outputs.json"
 
 /* Files come in groups. A split's group has its name, and the model is in that of "train". */
-#define SUMMARY_GROUP "summary" /* rewritten by every run, so never digested */
+#define SUMMARY_GROUP "summary" /* rewritten by every run, so it has no digests */
 
 /* Stands for the digest of the model that was trained in the folder. */
 #define TRAINED_MODEL "trained"
@@ -42,7 +42,8 @@ json_t *manifest_names(const Manifest *manifest, const char *group);
 void manifest_add(Manifest *manifest, const char *name, const char *group, json_t *file_entry);
 void manifest_drop(Manifest *manifest, const char *name);
 
-/* Digests the files that were added without one, and drops those of them that were not written. */
+/* Computes the digests of the files that were added without one, and drops those that were not
+ * written. */
 bool manifest_add_digests(Manifest *manifest, Error *error);
 
 /* `key` is "model" or "inputs". NULL if it is not known. */

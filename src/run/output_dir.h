@@ -1,5 +1,5 @@
-/* Keeps output_dir truthful. No output replaces an input or, unasked, a file of the user's, and
- * none outlives the model or the input that made it. */
+/* The rules for writing into output_dir. No output replaces an input, nor a file of the user's
+ * without a flag. An output is removed when the model or the input that made it is replaced. */
 #ifndef PACKTRAIN_RUN_OUTPUT_DIR_H
 #define PACKTRAIN_RUN_OUTPUT_DIR_H
 

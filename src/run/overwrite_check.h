@@ -1,4 +1,4 @@
-/* Refuses a run, before it compiles, that would destroy what is not packtrain's to destroy. */
+/* Refuses a run, before it compiles, that would replace files which it must keep. */
 #ifndef PACKTRAIN_RUN_OVERWRITE_CHECK_H
 #define PACKTRAIN_RUN_OVERWRITE_CHECK_H
 

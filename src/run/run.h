@@ -5,7 +5,7 @@
 #include "base/stop.h"
 #include "train/evaluate.h"
 
-/* Whom a run works for. */
+/* The caller's ways to follow and steer a run. */
 typedef struct {
     Listener listener;
     Stop *stop;

@@ -119,7 +119,7 @@ static bool choose_start(Run *run, const Pretrained *pretrained, Error *error) {
             resume_choose(&run->start, &run->checkpoints, run->fingerprint, error));
 }
 
-/* The earlier run has turned out to be another one, so what it settled does not hold. */
+/* The earlier run has turned out to be another one, so its choices do not apply. */
 static bool forget_resumed(Run *run, Error *error) {
     const TaskSetup *setup = &run->ready.setup;
     preparation_unload(&run->ready);

@@ -32,7 +32,9 @@ static bool find_best(const Run *run, Path *folder, Error *error) {
 static bool check_best(Run *run, Error *error) {
     Best *best = &run->training.best;
     Path folder;
-    if (best->saved_step == 0 || find_best(run, &folder, error)) {
+    bool is_verified = best->saved_step == run->training.totals.steps &&
+                       !run->checkpoints.resume_from; /* by resume_find */
+    if (best->saved_step == 0 || is_verified || find_best(run, &folder, error)) {
         return true;
     }
     if (error->kind == ERROR_INPUT) {
@@ -44,7 +46,7 @@ static bool check_best(Run *run, Error *error) {
     return error->kind == ERROR_INPUT;
 }
 
-/* The training is the start's even after a failure, with an empty history. */
+/* After a failure the progress is still restored, but with an empty history. */
 static bool restore_progress(Run *run, Error *error) {
     const ResumePoint *start = &run->start;
     Path path;

@@ -84,7 +84,8 @@ bool stall_weights_are_due(const StallWatch *watch, Totals totals) {
                                          (is_time && is_long_enough(watch, then, totals, false)));
 }
 
-/* By more than rounding. A bias near zero records steps that are lost on every other weight. */
+/* By more than the rounding of a typical weight, as a bias near zero still moves when steps are too
+ * small for all other weights. */
 static bool any_moved(const float *before, const float *after, size_t count) {
     size_t i = 0;
     while (i < count &&

@@ -10,7 +10,8 @@ enum { FAILURES_TO_STOP = 10 };
  */
 enum { REQUEST_TO_SAVE = 1, REQUEST_TO_STOP = 2 * MAX_DEVICES };
 
-const char *updater_advice(const Updater *updater) {
+/* What to try when gradients are not finite. */
+static const char *not_finite_advice(const Updater *updater) {
     if (updater->plan->spec.compute == DTYPE_F16) {
         return "leave out --fp16, whose range may be too small for this model, or lower "
                "--learning_rate";
@@ -57,7 +58,7 @@ static bool record(Updater *updater, float loss, float norm, Error *error) {
     if (++updater->totals.failures_in_a_row == FAILURES_TO_STOP) {
         return FAIL_RUN(error,
                         "the gradient was not finite %d times in a row, up to update %zu; %s",
-                        FAILURES_TO_STOP, updater->running_step, updater_advice(updater));
+                        FAILURES_TO_STOP, updater->running_step, not_finite_advice(updater));
     }
     return true;
 }
@@ -169,7 +170,7 @@ bool updater_check_outcome(const Updater *updater, Error *error) {
         return FAIL_RUN(error,
                         "the gradient was not finite in %zu of %zu updates, so the model is not "
                         "saved; %s",
-                        totals.not_finite, totals.steps, updater_advice(updater));
+                        totals.not_finite, totals.steps, not_finite_advice(updater));
     }
     if (totals.applied == 0 && totals.overflows > 0) {
         return FAIL_RUN(error,

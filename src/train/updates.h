@@ -7,7 +7,7 @@
 #include "plan/plan.h"
 #include "program/engine.h"
 
-/* What a host would like done after an update. All hosts hear of it at the same one. */
+/* What a host would like done after an update. All hosts receive it at the same update. */
 typedef struct {
     bool save, stop;
 } Requests;
@@ -24,9 +24,6 @@ typedef struct {
     Requests own;        /* to be sent with the next update */
     Requests received;   /* from any host, until they are cleared */
 } Updater;
-
-/* What to try when gradients are not finite. */
-const char *updater_advice(const Updater *updater);
 
 /* Starts the next update. After ERROR_STOPPED it is as if that had never begun. */
 bool updater_advance(Updater *updater, Error *error);

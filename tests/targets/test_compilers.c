@@ -11,16 +11,14 @@ static const int64_t MIB = 1 << 20;
 typedef struct {
     const char *target;
     int devices;
-    int hosts;
     int gibibytes; /* as its maker advertises it */
 } ProgramRow;
 
 static const ProgramRow TPUS[] = {
-    {"v2-8", 8, 1, 8},   {"v3-8", 8, 1, 16},  {"v4-8", 4, 1, 32},
-    {"v5e-1", 1, 1, 16}, {"v5e-8", 8, 1, 16}, {"v5e-16", 16, 4, 16},
-    {"v5p-8", 4, 1, 96}, {"v6e-1", 1, 1, 32}, {"v6e-8", 8, 1, 32},
+    {"v2-8", 8, 8},     {"v3-8", 8, 16},  {"v4-8", 4, 32},  {"v5e-1", 1, 16}, {"v5e-8", 8, 16},
+    {"v5e-16", 16, 16}, {"v5p-8", 4, 96}, {"v6e-1", 1, 32}, {"v6e-8", 8, 32},
 };
-static const ProgramRow GPUS[] = {{"h100", 1, 1, 80}, {"h100-8", 8, 1, 80}};
+static const ProgramRow GPUS[] = {{"h100", 1, 80}, {"h100-8", 8, 80}};
 
 static Compiler compiler;
 
@@ -58,7 +56,6 @@ static void has_its_devices(void **state) {
     const TargetCell *cell = *state;
     const ProgramRow *row = cell->row;
     assert_int_equal(topology_device_count(cell->topology), row->devices);
-    assert_int_equal(topology_host_count(cell->topology), row->hosts);
     int64_t advertised = 1024 * MIB * row->gibibytes;
     assert_in_range(topology_chip(cell->topology)->memory, advertised / 8 * 7, advertised);
 }
