@@ -70,3 +70,15 @@ bool json_update_prefixed(json_t *object, const char *prefix, json_t *values) {
     bytes_free(&name);
     return ok;
 }
+
+json_t *json_checked(json_t *value, Error *error) {
+    return value || FAIL_MEMORY(error) ? value : NULL;
+}
+
+json_t *json_take_text(Bytes *text, bool ok, Error *error) {
+    json_t *string =
+        ok ? json_checked(text->failed ? NULL : json_stringn(bytes_text(text), text->size), error)
+           : NULL;
+    bytes_free(text);
+    return string;
+}

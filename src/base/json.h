@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 /* Reads a file that holds one object; a byte-order mark is allowed. Returns a new reference. */
@@ -17,6 +18,17 @@ bool json_write_line(FILE *stream, const json_t *value, Error *error);
 
 /* Copies each of `values` into `object` as "`prefix`_key", or as "key" for a NULL prefix. */
 bool json_update_prefixed(json_t *object, const char *prefix, json_t *values);
+
+/* NULL unless that item is a string. */
+static inline const char *json_string_at(const json_t *array, size_t index) {
+    return json_string_value(json_array_get(array, index));
+}
+
+/* Passes on what one of jansson's constructors gave, and takes NULL for a lack of memory. */
+json_t *json_checked(json_t *value, Error *error);
+
+/* Frees the text, and returns it as a new string if `ok`. Otherwise NULL. */
+json_t *json_take_text(Bytes *text, bool ok, Error *error);
 
 /* Reals print with 15 digits, so that 0.1 stays 0.1. */
 #define JSON_SHORT_REALS JSON_REAL_PRECISION(15)

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "store/weights.h"
-#include "task/length.h"
 
 static Repo *open_repo(const char *name, const Options *options, Listener listener, Error *error) {
     /* In Python, True stands for the stored token. */
@@ -112,7 +111,7 @@ bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup,
     setup->model = files->model;
     setup->repo = files->repo;
     setup->tokenizer = files->tokenizer;
-    return length_choose(kind, setup, error);
+    return task_choose_length(kind, setup, error);
 }
 
 void model_files_close(ModelFiles *files) {

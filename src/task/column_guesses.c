@@ -1,10 +1,9 @@
-#include "task/column_guesses.h"
-
+/* The roles that nobody has named a column for. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/strings.h"
-#include "task/task.h"
+#include "task/column_search.h"
 
 static const char *const PAIRS[][2] = {
     {"sentence1", "sentence2"},
@@ -150,7 +149,9 @@ static void take_pair(ColumnSearch *search) {
     for (size_t i = 0; i < COUNT_OF(PAIRS) && !search->origins[ROLE_INPUT]; i++) {
         const Column *first = free_text_named(search, PAIRS[i][0]);
         const Column *second = free_text_named(search, PAIRS[i][1]);
-        if (first && second) {
+        bool may_be_class = second && column_wording(second) == WORDING_WORD &&
+                            column_name_rank("answer response completion", second->name);
+        if (first && second && !may_be_class) {
             search_take(search, ROLE_INPUT, first, FROM_NAME);
             search_take(search, 1, second, FROM_NAME);
         }
@@ -162,7 +163,7 @@ static void take_hinted_labels(ColumnSearch *search, size_t role) {
     const json_t *hint = search->question.task->label_hint;
     bool has_all = true;
     for (size_t i = 0; i < 2 * json_array_size(hint) && has_all; i++) {
-        const char *name = json_string_value(json_array_get(hint, i % json_array_size(hint)));
+        const char *name = json_string_at(hint, i % json_array_size(hint));
         const Column *column = survey_find(search->question.survey, name);
         has_all = column && !search_has_taken(search, column);
         if (has_all && i >= json_array_size(hint)) {

@@ -1,11 +1,10 @@
-#include "task/column_messages.h"
-
+/* What the column finder tells the user. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/strings.h"
+#include "task/column_search.h"
 #include "task/findings.h"
-#include "task/task.h"
 
 enum { LISTED_BYTES = 300, CELL_BYTES = 40, MOST_READINGS = 4 };
 
@@ -163,15 +162,14 @@ static void append_joint_readings(const ColumnSearch *search, size_t role, const
     json_array_extend(all, (json_t *)(own->type == TYPE_TEXT ? chosen : rivals));
     size_t flags = 0;
     for (size_t i = 0; i < json_array_size(all); i++) {
-        const Column *column =
-            survey_find(search->question.survey, json_string_value(json_array_get(all, i)));
+        const Column *column = survey_find(search->question.survey, json_string_at(all, i));
         flags += column->flags > 0 && 2 * column->flags > column->filled;
     }
     bool can_pair = search->role_count > 1 && search->roles[1].type == TYPE_SECOND_TEXT &&
                     !search->origins[1] && !needs_test_flag(search);
     if (role == ROLE_INPUT && can_pair && json_array_size(all) == 2) {
-        append_reading(search, role, json_incref(json_array_get(all, 0)), 1,
-                       json_string_value(json_array_get(all, 1)), readings);
+        append_reading(search, role, json_incref(json_array_get(all, 0)), 1, json_string_at(all, 1),
+                       readings);
         bytes_printf(readings, " for a pair of texts");
     }
     if (role == ROLE_INPUT && own->type == TYPE_TEXT) {

@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "task/cells.h"
-#include "task/column_guesses.h"
-#include "task/task.h"
+#include "task/column_search.h"
 
 static const Options *options_of(const ColumnSearch *search) {
     return search->question.task->setup.options;
@@ -80,8 +79,7 @@ static json_t *named_by_flags(const ColumnSearch *search, Error *error) {
     if (kind->name_columns) {
         kind->name_columns(&search->question, named);
     }
-    (void)(named || FAIL_MEMORY(error));
-    return named;
+    return json_checked(named, error);
 }
 
 /* Flags may be meant for the other files: a test file can lack the answers, be plain lines, or
@@ -166,12 +164,11 @@ static void take_by_name(ColumnSearch *search, size_t role, const char *name) {
     }
 }
 
-/* Marks columns that have no role, and yet are not reported as unused. Returns one that is absent.
- */
+/* Marks columns that have no role, yet are not reported as unused. Returns an absent one. */
 static const char *set_aside(ColumnSearch *search, const json_t *names) {
     const char *absent = NULL;
     for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+        const char *name = json_string_at(names, i);
         const Column *column = survey_find(search->question.survey, name);
         absent = column ? absent : name;
         if (column) {

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/sizes.h"
 
 enum { MOST_SCORED_LABELS = 500, MOST_IN_MATRIX = 50, LONGEST_TEXT = 600, LONGEST_NAME = 120 };
@@ -150,9 +149,7 @@ static json_t *matrix_as_json(const Matrix *matrix, const json_t *classes) {
     int failures = 0;
     for (size_t row = 0; row < matrix->size; row++) {
         const char *name =
-            row < matrix->kept
-                ? json_string_value(json_array_get(classes, matrix->shown[row].index))
-                : "(others)";
+            row < matrix->kept ? json_string_at(classes, matrix->shown[row].index) : "(others)";
         json_t *cells = json_array();
         for (size_t column = 0; column < matrix->size; column++) {
             json_t *cell = json_integer((json_int_t)matrix->counts[row][column]);

@@ -98,7 +98,7 @@ Example tokens_unframed(Example tokens, TokenFrame frame) {
 }
 
 const char *token_spelling(const json_t *spellings, int32_t id) {
-    const char *spelling = json_string_value(json_array_get(spellings, (size_t)id));
+    const char *spelling = json_string_at(spellings, (size_t)id);
     return spelling ? spelling : "";
 }
 

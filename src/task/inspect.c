@@ -1,5 +1,4 @@
 /* Shows each row as it is read and, with a model, the tokens that it becomes. */
-#include "base/json.h"
 #include "task/task.h"
 
 typedef struct {

@@ -67,16 +67,21 @@ bool labels_are_all_classes(const Labels *labels) {
     return i == labels_count(labels);
 }
 
-static const char *name_at(const json_t *names, size_t index) {
-    return json_string_value(json_array_get(names, index));
+/* Without its letter case, its width and a final full stop. From malloc. */
+static char *fold(const char *name) {
+    char *folded = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)name);
+    if (folded && string_ends_with(folded, ".") && folded[strspn(folded, ".")]) {
+        folded[strlen(folded) - 1] = '\0';
+    }
+    return folded;
 }
 
-/* A new object of names by which an index is looked up: each as it is, and then in folded case. */
+/* A new object of names by which an index is looked up: each as it is, and then folded. */
 static json_t *index_names(const json_t *names) {
     json_t *index = json_pack("{s:{}, s:{}}", "exact", "folded");
     for (size_t id = json_array_size(names); id-- > 0;) {
-        char *folded = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)name_at(names, id));
-        json_object_set_new(json_object_get(index, "exact"), name_at(names, id),
+        char *folded = fold(json_string_at(names, id));
+        json_object_set_new(json_object_get(index, "exact"), json_string_at(names, id),
                             json_integer((json_int_t)id));
         json_object_set_new(json_object_get(index, "folded"), folded, json_integer((json_int_t)id));
         free(folded);
@@ -85,7 +90,7 @@ static json_t *index_names(const json_t *names) {
 }
 
 static int32_t find_name(const json_t *index, const char *name, bool folds) {
-    char *folded = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)name);
+    char *folded = fold(name);
     const json_t *id = folds ? NULL : json_object_get(json_object_get(index, "exact"), name);
     id = id ? id : json_object_get(json_object_get(index, "folded"), folded);
     free(folded);
@@ -100,7 +105,7 @@ static json_t *places_among(const json_t *stored, const json_t *names, bool *is_
     bool *is_hit = calloc(json_array_size(stored) + 1, sizeof *is_hit);
     size_t hits = 0;
     for (size_t i = 0; is_hit && i < json_array_size(names); i++) {
-        int32_t place = find_name(index, name_at(names, i), false);
+        int32_t place = find_name(index, json_string_at(names, i), false);
         if (place != NO_LABEL) {
             json_array_append_new(places, json_integer(place));
             hits += !is_hit[place];
@@ -177,7 +182,7 @@ static bool are_ids_of(const Task *task, const json_t *classes) {
     }
     long last = (long)json_array_size(classes) - 1;
     return highest >= 0 && highest <= last && !task->label_list.names &&
-           !is_signed_number(name_at(classes, 0)) &&
+           !is_signed_number(json_string_at(classes, 0)) &&
            (labels_at(labels, 0)->split != SPLIT_TRAIN || model_names_labels(model)) &&
            (!task->setup.wanted[SPLIT_TRAIN] || highest == last) &&
            !model_was_saved_with(model,
@@ -231,7 +236,7 @@ bool labels_match(Task *task, json_t *classes, Error *error) {
         event_warning(task->setup.listener,
                       "the labels are numbers; taking them as the ids in the model's id2label, "
                       "where 0 is %s and %zu is %s",
-                      name_at(classes, 0), last, name_at(classes, last));
+                      json_string_at(classes, 0), last, json_string_at(classes, last));
     }
     return report_unknown(task, error);
 }
@@ -241,14 +246,15 @@ static bool check_letter_case(const Labels *labels, const json_t *classes, Error
     json_t *index = index_names(classes);
     bool ok = true;
     for (size_t id = 0; ok && id < json_array_size(classes); id++) {
-        const char *name = name_at(classes, id);
-        const char *twin = name_at(classes, (size_t)find_name(index, name, true));
+        const char *name = json_string_at(classes, id);
+        const char *twin = json_string_at(classes, (size_t)find_name(index, name, true));
         Place place =
             labels_at(labels, (size_t)json_integer_value(json_object_get(labels->numbers, name)))
                 ->place;
         ok = !twin || twin == name ||
              FAIL_INPUT(error,
-                        "%s:%zu: the labels \"%s\" and \"%s\" differ only in letter case; name the "
+                        "%s:%zu: the labels \"%s\" and \"%s\" differ only in letter case, width or "
+                        "a full stop; name the "
                         "classes with --label_list, with one of these to merge them, or with both "
                         "to keep them apart",
                         place.path, place.line, name, twin);
@@ -280,7 +286,7 @@ static json_t *choose_classes(Task *task, json_t *names, Error *error) {
                           "none of the data's classes, such as \"%s\", is one of the model's, such "
                           "as \"%s\"; give --label_list with the model's names, in the order of "
                           "the data's numbers",
-                          name_at(names, 0), name_at(stored, 0)));
+                          json_string_at(names, 0), json_string_at(stored, 0)));
     } else if (is_whole && json_array_size(names) == json_array_size(stored)) {
         model->class_rows = json_equal(names, stored) ? NULL : json_incref(places);
     } else if (!is_unnamed || !(is_listed || count_from_zero(names))) {

@@ -1,4 +1,5 @@
-#include "task/length.h"
+/* The most tokens that an example may have. */
+#include "task/task.h"
 
 /* 0 for the model's positions. A model that is not trained further is used at the length that it
  * was trained at. */
@@ -16,7 +17,7 @@ static int64_t default_length(const TaskKind *kind, const TaskSetup *setup) {
     return usual > 0 && (own == 0 || usual < own) ? usual : own;
 }
 
-bool length_choose(const TaskKind *kind, TaskSetup *setup, Error *error) {
+bool task_choose_length(const TaskKind *kind, TaskSetup *setup, Error *error) {
     if (kind->head == HEAD_SEQ2SEQ) { /* relative positions have no limit */
         setup->max_length = (size_t)setup->options->max_source_length;
         return true;

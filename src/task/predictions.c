@@ -1,5 +1,4 @@
 /* Writes predictions.jsonl and the file of Transformers' script, one row at a time. */
-#include "base/json.h"
 #include "task/task.h"
 
 RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size_t index) {
@@ -23,7 +22,7 @@ RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size
 }
 
 json_t *task_prediction_files(const TaskKind *kind, const Options *options) {
-    json_t *names = json_pack("[s]", "predictions.jsonl");
+    json_t *names = json_pack("[s, s*]", "predictions.jsonl", kind->script_file);
     if (kind->name_prediction_files) {
         kind->name_prediction_files(options, names);
     }
@@ -53,7 +52,7 @@ bool task_write_predictions(const Task *task, Outputs outputs, const char *folde
     size_t open = 0;
     bool ok = true;
     while (ok && open < (task->kind->write_script_line ? 2U : 1U)) {
-        const char *name = json_string_value(json_array_get(names, open));
+        const char *name = json_string_at(names, open);
         ok = (name || FAIL_MEMORY(error)) && atomic_file_open_in(&files[open], folder, name, error);
         open += ok;
     }

@@ -169,8 +169,7 @@ json_t *pretokenized_read_target(const Record *record, const char *name, const M
     }
     json_t *target = ok ? tokens_as_json(BYTES_ITEMS(&ids, int32_t), end) : NULL;
     bytes_free(&ids);
-    (void)(target || !ok || FAIL_MEMORY(error));
-    return target;
+    return ok ? json_checked(target, error) : NULL;
 }
 
 void pretokenized_look_over(const TokenRow *row, const Record *record, const Tokenizer *tokenizer,

@@ -40,7 +40,6 @@ bool columns_read_text(const CellSource *source, json_t **cell, Error *error) {
         bytes_printf(&text, "%s", i == 0 ? "" : delimiter ? delimiter : " ");
         ok = cell_append_text(source->record, columns_name(columns, source->key, i), &text, error);
     }
-    *cell = ok && !text.failed ? json_stringn(bytes_text(&text), text.size) : NULL;
-    bytes_free(&text);
-    return ok && (*cell || FAIL_MEMORY(error));
+    *cell = json_take_text(&text, ok, error);
+    return *cell != NULL;
 }

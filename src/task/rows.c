@@ -151,18 +151,6 @@ static bool start_rows(RowReader *reader, Error *error) {
     return (!id || reader->file->id_key || FAIL_MEMORY(error)) && task_name_classes(task, error);
 }
 
-static const char *const *expected_names(RowReader *reader) {
-    json_decref(reader->expected);
-    reader->expected = columns_expected(reader->task, reader->split);
-    bytes_truncate(&reader->expected_names, 0);
-    for (size_t i = 0; i <= json_array_size(reader->expected); i++) {
-        BYTES_PUSH(&reader->expected_names, const char *,
-                   json_string_value(json_array_get(reader->expected, i)));
-    }
-    return reader->expected_names.failed ? NULL
-                                         : BYTES_ITEMS(&reader->expected_names, const char *);
-}
-
 /* A record that cannot be read ends the survey. Its error comes again when its turn has come. */
 static bool open_file(RowReader *reader, Error *error) {
     const Task *task = reader->task;
@@ -171,11 +159,13 @@ static bool open_file(RowReader *reader, Error *error) {
     Header header = !options_given(options, "header") ? HEADER_UNKNOWN
                     : options->header                 ? HEADER_PRESENT
                                                       : HEADER_ABSENT;
-    reader->reader = reader_open((ReadRequest){reader->paths.paths[reader->opened++],
-                                               task->kind->contents[reader->split == SPLIT_PREDICT],
-                                               options->encoding, reader->listener, header,
-                                               expected_names(reader)},
-                                 error);
+    json_t *expected = columns_expected(task, reader->split);
+    reader->reader =
+        reader_open((ReadRequest){reader->paths.paths[reader->opened++],
+                                  task->kind->contents[reader->split == SPLIT_PREDICT],
+                                  options->encoding, reader->listener, header, expected},
+                    error);
+    json_decref(expected);
     bool ok = reader->reader != NULL;
     ReadResult result = READ_RECORD;
     Error later;
@@ -282,8 +272,6 @@ void row_reader_close(RowReader *reader) {
     file_list_free(&reader->paths);
     json_decref(reader->before);
     json_decref(reader->strings);
-    json_decref(reader->expected);
-    bytes_free(&reader->expected_names);
 }
 
 bool rows_read(Task *task, Split split, const char *files, size_t limit, Error *error) {

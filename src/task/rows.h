@@ -65,8 +65,6 @@ typedef struct {
     RowFile *file;
     json_t *before; /* the task's columns before this file */
     json_t *strings;
-    json_t *expected; /* the names of columns that show a header */
-    Bytes expected_names;
 } RowReader;
 
 /* The caller frees the row. */

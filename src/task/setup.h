@@ -2,6 +2,7 @@
 #ifndef PACKTRAIN_TASK_SETUP_H
 #define PACKTRAIN_TASK_SETUP_H
 
+#include "base/json.h"
 #include "model/model.h"
 #include "options/options.h"
 #include "text/tokenizer.h"

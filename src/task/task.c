@@ -83,15 +83,10 @@ const TaskKind *task_only_for(const Family *family) {
 
 Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error) {
     Task *task = calloc(1, kind->size);
-    if (!task) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
+    if (task) {
+        *task = (Task){kind, setup, .spellings = json_array(), .settings = json_object()};
     }
-    task->kind = kind;
-    task->setup = setup;
-    task->spellings = json_array();
-    task->settings = json_object();
-    if (!((task->spellings && task->settings) || FAIL_MEMORY(error)) ||
+    if (!((task && task->spellings && task->settings) || FAIL_MEMORY(error)) ||
         !label_list_read(&task->label_list, options_labels(setup.options), error)) {
         task_free(task);
         return NULL;

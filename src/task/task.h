@@ -100,9 +100,10 @@ typedef enum {
 /* The functions are in the order of their calls. Those marked "optional" may be NULL. */
 struct TaskKind {
     const char *name, *title, *pipeline_tag;
-    const char *summary;    /* for --help */
-    size_t place;           /* in the lists that users see, from 0 */
-    const char *scripts[2]; /* those of Transformers that it replaces; the second may be NULL */
+    const char *summary;     /* for --help */
+    size_t place;            /* in the lists that users see, from 0 */
+    const char *scripts[2];  /* those of Transformers that it replaces; the second may be NULL */
+    const char *script_file; /* NULL, or the predictions' file that those write */
     HeadKind head;
     size_t size;           /* of its state */
     size_t default_length; /* 0: the model's limit */
@@ -141,8 +142,9 @@ struct TaskKind {
 
     /* A new object: the row's line of predictions.jsonl, less its id. */
     json_t *(*predict)(const Task *task, RowOutputs outputs, Error *error);
-    /* Optional, together. The first name is of the file that Transformers' script writes. */
+    /* Optional. Appends the names that depend on flags: the script's file first, if that does. */
     void (*name_prediction_files)(const Options *options, json_t *names);
+    /* Optional. Writes a row of that file. */
     bool (*write_script_line)(const Task *task, size_t index, RowOutputs outputs,
                               const json_t *prediction, FILE *out, Error *error);
     /* Optional. Writes the other files. */
@@ -173,6 +175,9 @@ const TaskKind *task_of_model(const Model *model, const char *name, Error *error
 
 /* The one task that a family has a head for; NULL if it has more. */
 const TaskKind *task_only_for(const Family *family);
+
+/* Sets `max_length`. The setup must have its model and tokenizer. */
+bool task_choose_length(const TaskKind *kind, TaskSetup *setup, Error *error);
 
 /* Not yet loaded. */
 Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error);

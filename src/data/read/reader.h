@@ -39,16 +39,14 @@ typedef enum {
  * must show it. */
 typedef enum { HEADER_UNKNOWN, HEADER_PRESENT, HEADER_ABSENT } Header;
 
-/* The reader borrows the path, the encoding and the columns. */
+/* The reader borrows the path and the encoding. */
 typedef struct {
     const char *path;
     Content content;
     const char *encoding; /* as iconv names it; NULL for UTF-8. A byte-order mark wins */
     Listener listener;    /* hears of whatever is skipped */
     Header header;
-    /* Columns that the user or the model names, ended by NULL; or NULL. A row with one is a header.
-     */
-    const char *const *columns;
+    const json_t *columns; /* NULL, or names from the user or the model, which show a header */
 } ReadRequest;
 
 /* Reads the file in the format that its name and content show. */

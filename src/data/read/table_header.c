@@ -94,13 +94,12 @@ static Header judge(const Column *columns, size_t count) {
     return name_signs || (is_series && heads_phrases) ? HEADER_PRESENT : HEADER_UNKNOWN;
 }
 
-Header table_judge_header(TableWalk walk, const char *const *wanted) {
+Header table_judge_header(TableWalk walk, const json_t *wanted) {
     size_t count = BYTES_COUNT(&walk.row->cells, TableCell);
-    for (; wanted && *wanted; wanted++) {
-        for (size_t i = 0; i < count; i++) {
-            if (cell_equal_any_case(table_row_trimmed(walk.row, i), cell_from(*wanted))) {
-                return HEADER_PRESENT;
-            }
+    for (size_t i = 0; i < count * json_array_size(wanted); i++) {
+        Cell name = cell_from(json_string_value(json_array_get(wanted, i / count)));
+        if (cell_equal_any_case(table_row_trimmed(walk.row, i % count), name)) {
+            return HEADER_PRESENT;
         }
     }
     Column *columns = calloc(count + 1, sizeof *columns);

@@ -1,31 +1,19 @@
 #include "data/read/table_writer.h"
 
-#include <stdbool.h>
 #include <string.h>
 
-static void write_quoted(FILE *stream, const char *cell) {
-    fputc('"', stream);
-    for (; *cell; cell++) {
-        if (*cell == '"') {
-            fputc('"', stream);
-        }
-        fputc(*cell, stream);
-    }
-    fputc('"', stream);
-}
+#include "base/json.h"
 
-void table_write_row(FILE *stream, const char *const *cells, size_t count, char delimiter) {
+void table_write_row(FILE *stream, const json_t *cells, char delimiter) {
     const char special[] = {'"', '\n', '\r', delimiter, '\0'};
-    for (size_t i = 0; i < count; i++) {
-        if (i) {
-            fputc(delimiter, stream);
+    for (size_t i = 0, count = json_array_size(cells); i < count; i++) {
+        const char *cell = json_string_at(cells, i);
+        bool would_be_blank_line = count == 1 && !cell[strspn(cell, " \t")];
+        const char *quote = would_be_blank_line || strpbrk(cell, special) ? "\"" : "";
+        fputs(quote, stream);
+        for (; *cell; cell++) {
+            fwrite(*cell == '"' ? "\"\"" : cell, 1, *cell == '"' ? 2 : 1, stream);
         }
-        bool would_be_blank_line = count == 1 && !cells[i][strspn(cells[i], " \t")];
-        if (would_be_blank_line || strpbrk(cells[i], special)) {
-            write_quoted(stream, cells[i]);
-        } else {
-            fputs(cells[i], stream);
-        }
+        fprintf(stream, "%s%c", quote, i + 1 < count ? delimiter : '\n');
     }
-    fputc('\n', stream);
 }

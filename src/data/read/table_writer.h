@@ -2,11 +2,11 @@
 #ifndef PACKTRAIN_DATA_READ_TABLE_WRITER_H
 #define PACKTRAIN_DATA_READ_TABLE_WRITER_H
 
-#include <stddef.h>
+#include <jansson.h>
 #include <stdio.h>
 
-/* Quotes the cells that need it, as RFC 4180 does, and ends the row with LF. A failed write shows
- * in the stream's error flag. */
-void table_write_row(FILE *stream, const char *const *cells, size_t count, char delimiter);
+/* Takes strings. Quotes those that need it, as RFC 4180 does, and ends the row with LF. A failed
+ * write shows in the stream's error flag. */
+void table_write_row(FILE *stream, const json_t *cells, char delimiter);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "base/strings.h"
 #include "task/cells.h"
-#include "task/classify/submission.h"
 #include "task/losses.h"
 
 static bool read_text(const CellSource *source, json_t **cell, Error *error) {
@@ -50,10 +49,9 @@ static void name_columns(const ColumnQuestion *question, json_t *named) {
     json_t *names =
         survey_find(question->survey, list) ? json_pack("[s]", list) : options_split(list);
     if (json_array_size(names) == 2 && !json_object_get(named, pair_key) &&
-        ((for_test && had_pair) ||
-         (string_equal(json_string_value(json_array_get(names, 0)), "sentence1") &&
-          string_equal(json_string_value(json_array_get(names, 1)), "sentence2") &&
-          !options_given(options, "text_column_delimiter")))) {
+        ((for_test && had_pair) || (string_equal(json_string_at(names, 0), "sentence1") &&
+                                    string_equal(json_string_at(names, 1), "sentence2") &&
+                                    !options_given(options, "text_column_delimiter")))) {
         json_object_set(named, pair_key, json_array_get(names, 1));
         json_array_remove(names, 1);
     }
@@ -73,7 +71,6 @@ bool classify_is_glue(const Options *options) {
 }
 
 static bool prepare(Task *task, Error *error) {
-    Classify *classify = (Classify *)task;
     const TaskSetup *setup = &task->setup;
     const Model *saved = task_saved_model(task);
     task->label_hint =
@@ -85,8 +82,7 @@ static bool prepare(Task *task, Error *error) {
     if (!setup->wanted[SPLIT_PREDICT]) {
         event_note(setup->listener, "--sample_submission has no effect, as nothing is predicted");
     }
-    classify->submission = submission_read(task, error);
-    return classify->submission != NULL;
+    return submission_read(&((Classify *)task)->submission, task, error);
 }
 
 static bool finish_split(Task *task, Encoding *encoding, Error *error) {
@@ -101,8 +97,8 @@ static bool finish_split(Task *task, Encoding *encoding, Error *error) {
                       "%s:%zu: a text is empty; such rows are kept (%zu in all)", empty.first.path,
                       empty.first.line, empty.count);
     }
-    return encoding->split != SPLIT_PREDICT || !classify->submission ||
-           submission_match(classify->submission, classify, error);
+    return encoding->split != SPLIT_PREDICT || !classify->submission.path ||
+           submission_match(classify, error);
 }
 
 /* With a logit of 0 for the first class, cross-entropy is the binary one on the head's logit. */
@@ -126,13 +122,6 @@ static Objective objective(const Task *task, Tensor logits, Truth truth) {
     return (Objective){
         loss_cross_entropy(logits, truth.labels, task->setup.options->label_smoothing_factor),
         logits};
-}
-
-static bool finish_predictions(const Task *task, Outputs outputs, const char *folder,
-                               Error *error) {
-    const Classify *classify = (const Classify *)task;
-    return !classify->submission ||
-           submission_write(classify->submission, classify, outputs, folder, error);
 }
 
 /* Classes that are all certain show as a list of those that apply. */
@@ -159,7 +148,7 @@ static void close_classify(Task *task) {
     Classify *classify = (Classify *)task;
     free(classify->class_weights);
     free(classify->values);
-    submission_free(classify->submission);
+    submission_free(&classify->submission);
 }
 
 static json_t *describe_use(const Task *task) {
@@ -198,7 +187,7 @@ const TaskKind CLASSIFY_TASK = {
     .predict = classify_predict,
     .name_prediction_files = classify_name_prediction_files,
     .write_script_line = classify_write_script_line,
-    .finish_predictions = finish_predictions,
+    .finish_predictions = submission_write,
     .describe_use = describe_use,
     .show = show,
     .close = close_classify,

@@ -19,20 +19,29 @@ typedef enum {
 #define SETTINGS_SOFT "soft"
 #define SETTINGS_LABEL_DELIMITER "label_delimiter"
 
-typedef struct Submission Submission;
+/* A competition's sample. Zeroed without --sample_submission. */
+typedef struct {
+    const char *path;
+    json_t *id_name;               /* NULL in a sample of one column, which has only answers */
+    json_t *names;                 /* of the other columns */
+    json_t *ids;                   /* the first column, as strings */
+    bool has_fractions, has_words; /* in the first column of answers */
+    size_t *order;                 /* for each of its rows, the test row */
+    int32_t *answers;              /* what each column of answers gets */
+} Submission;
 
 typedef struct {
     Task task;
     Problem problem;
     /* The head gives only the second class's logit, as a reranker's does; the first's is 0. */
     bool has_one_logit;
-    float *class_weights;   /* or NULL */
-    float *values;          /* working memory for one row's Truth */
-    Submission *submission; /* or NULL */
+    float *class_weights; /* or NULL */
+    float *values;        /* working memory for one row's Truth */
+    Submission submission;
 } Classify;
 
 static inline const char *classify_class_name(const Classify *classify, size_t id) {
-    return json_string_value(json_array_get(classify->task.classes, id));
+    return json_string_at(classify->task.classes, id);
 }
 
 bool classify_is_glue(const Options *options); /* whether the command names run_glue.py */
@@ -93,5 +102,13 @@ bool classify_write_script_line(const Task *task, size_t index, RowOutputs outpu
 
 /* Appends a class's name so that a spreadsheet shows it, and does not run it as a formula. */
 void classify_append_as_text(Bytes *cell, const char *name);
+
+/* submission.c. Reading sets the task's hints: the sample likely names the ids and the labels. */
+bool submission_read(Submission *submission, Task *task, Error *error);
+void submission_free(Submission *submission);
+
+/* Finds each row's test row and what each column wants, so that a misfit shows before training. */
+bool submission_match(Classify *classify, Error *error);
+bool submission_write(const Task *task, Outputs outputs, const char *folder, Error *error);
 
 #endif

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "data/read/table_writer.h"
 #include "task/classify/classify.h"
 
@@ -31,8 +30,7 @@ json_t *classify_predict(const Task *task, RowOutputs outputs, Error *error) {
         failures == 0 ? json_pack("{s:O, s:O*}", "label", label, "scores", scores) : NULL;
     json_decref(label);
     json_decref(scores);
-    (void)(prediction || FAIL_MEMORY(error));
-    return prediction;
+    return json_checked(prediction, error);
 }
 
 void classify_name_prediction_files(const Options *options, json_t *names) {
@@ -60,7 +58,7 @@ bool classify_write_script_line(const Task *task, size_t index, RowOutputs outpu
     const json_t *label = json_object_get(prediction, "label");
     Bytes text = {0};
     for (size_t i = 0; i < json_array_size(label); i++) {
-        bytes_printf(&text, "%s'%s'", i ? ", " : "[", json_string_value(json_array_get(label, i)));
+        bytes_printf(&text, "%s'%s'", i ? ", " : "[", json_string_at(label, i));
     }
     if (json_is_array(label)) {
         bytes_printf(&text, "%s]", text.size ? "" : "[");
@@ -69,11 +67,11 @@ bool classify_write_script_line(const Task *task, size_t index, RowOutputs outpu
     } else {
         bytes_printf(&text, "%.3f", json_number_value(label));
     }
-    char number[24];
-    snprintf(number, sizeof number, "%zu", index);
+    json_t *cells =
+        json_pack("[o, o]", json_sprintf("%zu", index), json_take_text(&text, true, error));
+    bool ok = cells || FAIL_MEMORY(error);
     fputs(index == 0 ? "index\tprediction\n" : "", out);
-    table_write_row(out, (const char *[]){number, bytes_text(&text)}, 2, '\t');
-    bool ok = !text.failed || FAIL_MEMORY(error);
-    bytes_free(&text);
+    table_write_row(out, cells, '\t');
+    json_decref(cells);
     return ok;
 }

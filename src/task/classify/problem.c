@@ -214,9 +214,8 @@ static bool put_vector(json_t *object, const json_t *vector, const LabelList *li
     for (size_t i = 0; ok && i < json_array_size(vector); i++) {
         char place[24];
         snprintf(place, sizeof place, "%zu", i);
-        ok = put_probability(
-            object, list->names ? json_string_value(json_array_get(list->names, i)) : place,
-            json_array_get(vector, i), error);
+        ok = put_probability(object, list->names ? json_string_at(list->names, i) : place,
+                             json_array_get(vector, i), error);
     }
     return ok;
 }
@@ -303,7 +302,7 @@ static bool has_class_minus_one(const Task *task) {
     const Model *model = task->setup.model;
     bool found = count_labels(&task->rows[SPLIT_TRAIN]).minus_ones > 0;
     for (size_t i = 0; model && i < json_array_size(model->stored_labels); i++) {
-        found |= string_equal(json_string_value(json_array_get(model->stored_labels, i)), "-1");
+        found |= string_equal(json_string_at(model->stored_labels, i), "-1");
     }
     return found;
 }

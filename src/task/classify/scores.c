@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/strings.h"
 #include "metric/classes.h"
 #include "task/classify/classify.h"

@@ -45,8 +45,7 @@ static json_t *with_point(const json_t *cell) {
     const char *text = json_string_value(cell);
     const char *comma = text && json_string_length(cell) < 64 ? strchr(text, ',') : NULL;
     json_t *dotted = comma ? json_sprintf("%.*s.%s", (int)(comma - text), text, comma + 1) : NULL;
-    double number = 0;
-    if (dotted && !cell_number(dotted, &number)) {
+    if (dotted && !cell_number(dotted, &(double){0})) {
         json_decref(dotted);
         return NULL;
     }
@@ -64,45 +63,40 @@ static bool cannot_be_list(const char *text) {
 
 typedef struct {
     Tally commas, points;
-    char example[64];
+    const char *example;
     size_t others; /* that are no number, even with a decimal comma */
     bool is_no_list;
 } Decimals;
 
-/* Counts the cell, and returns what with_point does. */
-static json_t *see_cell(Decimals *found, const Row *row, const json_t *cell) {
+/* Counts the cell, or gives it a point for its comma. */
+static void see_cell(Decimals *found, const Row *row, json_t *cell, bool converts) {
     json_t *dotted = with_point(cell);
-    double number = 0;
-    bool is_number = cell_number(cell, &number);
+    const char *text = json_string_value(cell);
+    bool is_number = cell_number(cell, &(double){0});
     found->others += !dotted && !is_number;
-    tally_add(&found->points,
-              is_number && json_is_string(cell) && strchr(json_string_value(cell), '.'),
-              row_place(row));
-    if (dotted && found->commas.count == 0) {
-        snprintf(found->example, sizeof found->example, "%s", json_string_value(cell));
-    }
+    tally_add(&found->points, is_number && text && strchr(text, '.'), row_place(row));
+    found->example = found->commas.count == 0 ? text : found->example;
     tally_add(&found->commas, dotted != NULL, row_place(row));
-    found->is_no_list |=
-        dotted && (row->file->has_decimal_commas || cannot_be_list(json_string_value(cell)));
-    return dotted;
+    found->is_no_list |= dotted && (row->file->has_decimal_commas || cannot_be_list(text));
+    if (dotted && converts) {
+        json_string_set(cell, json_string_value(dotted));
+    }
+    json_decref(dotted);
 }
 
 static Decimals see_decimals(const Classify *classify, bool converts) {
     Decimals found = {0};
     Row *row = NULL;
     for (size_t i = 0; (row = classify_any_row(classify, i)); i++) {
-        json_t **label = &row->cells[CLASSIFY_LABEL];
+        json_t *label = row->cells[CLASSIFY_LABEL];
         const char *name = NULL;
         json_t *cell = NULL;
-        json_object_foreach (*label, name, cell) {
-            json_t *dotted = see_cell(&found, row, cell);
-            json_object_set(*label, name, dotted && converts ? dotted : cell);
-            json_decref(dotted);
+        json_object_foreach (label, name, cell) {
+            see_cell(&found, row, cell, converts);
         }
-        json_t *dotted = *label && !json_is_object(*label) ? see_cell(&found, row, *label) : NULL;
-        json_t *spare = dotted && converts ? *label : dotted;
-        *label = dotted && converts ? dotted : *label;
-        json_decref(spare);
+        if (label && !json_is_object(label)) {
+            see_cell(&found, row, label, converts);
+        }
     }
     return found;
 }
@@ -155,7 +149,7 @@ static const char *find_list(json_t *labels, const json_t *classes, const char *
     json_t *counts = json_object();
     const char *found = NULL;
     for (size_t i = 0; i < json_array_size(classes); i++) {
-        json_object_set_new(counts, json_string_value(json_array_get(classes, i)), json_integer(1));
+        json_object_set_new(counts, json_string_at(classes, i), json_integer(1));
     }
     for (int pass = 0; pass < 2; pass++) {
         const char *label = NULL;
@@ -165,7 +159,7 @@ static const char *find_list(json_t *labels, const json_t *classes, const char *
             size_t count = json_array_size(parts);
             size_t recurring = 0;
             for (size_t i = 0; i < count; i++) {
-                const char *part = json_string_value(json_array_get(parts, i));
+                const char *part = json_string_at(parts, i);
                 json_int_t seen = json_integer_value(json_object_get(counts, part));
                 bool counts_here = strchr(",;|", *delimiter) || count == 1;
                 json_object_set_new(counts, part, json_integer(seen + (pass == 0 && counts_here)));
@@ -192,11 +186,8 @@ bool classify_judge_separators(Classify *classify, json_t *labels, Error *error)
     json_t *index = NULL;
     void *next = NULL;
     json_object_foreach_safe(labels, next, label, index) {
-        double number = 0;
-        if (cell_number(classify_any_row(classify, (size_t)json_integer_value(index))
-                            ->cells[CLASSIFY_LABEL],
-                        &number) &&
-            strpbrk(label, ",.e")) {
+        const Row *row = classify_any_row(classify, (size_t)json_integer_value(index));
+        if (cell_number(row->cells[CLASSIFY_LABEL], &(double){0}) && strpbrk(label, ",.e")) {
             json_object_del(labels, label);
         }
     }

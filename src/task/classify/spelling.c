@@ -103,7 +103,7 @@ static void collect(Spellings *spellings) {
     spellings->knows_classes = known[0] || known[1];
     for (size_t list = 0; list < COUNT_OF(known); list++) {
         for (size_t i = 0; i < json_array_size(known[list]); i++) {
-            json_object_del(spellings->rows, json_string_value(json_array_get(known[list], i)));
+            json_object_del(spellings->rows, json_string_at(known[list], i));
         }
     }
     spellings->first_size = 0;
@@ -191,7 +191,7 @@ static bool drop_missing(Spellings *spellings, Error *error) {
     json_t *missing = json_object();
     json_t *names = options_split(given);
     for (size_t i = 0; i < json_array_size(names); i++) {
-        json_object_set_new(missing, json_string_value(json_array_get(names, i)), json_true());
+        json_object_set_new(missing, json_string_at(names, i), json_true());
     }
     bool ok = given || find_missing(spellings, missing, error);
     Row *row = NULL;

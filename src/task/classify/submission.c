@@ -1,5 +1,4 @@
-#include "task/classify/submission.h"
-
+/* submission.csv: the predictions in the columns and row order of a competition's sample. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -7,38 +6,34 @@
 #include "base/strings.h"
 #include "data/read/table_writer.h"
 #include "task/cells.h"
+#include "task/classify/classify.h"
 
-/* What a column after the id gets. */
-typedef struct {
-    int32_t probability_of; /* a class, or NO_LABEL for the predicted label */
-    bool as_number;         /* the label's id rather than its name */
-} Answer;
+/* What an answer column gets, unless it is a class's probability: then that class. */
+enum { ANSWER_LABEL = NO_LABEL, ANSWER_LABEL_ID = NO_LABEL - 1 };
 
-struct Submission {
-    const char *path;
-    json_t *header;
-    json_t *answer_names;
-    json_t *ids;
-    bool has_ids;       /* a sample of one column has only answers */
-    bool has_fractions; /* among the first answer column's samples */
-    bool has_words;
-    size_t *order; /* for each of its rows, the test row */
-    Answer *answers;
-};
+/* A new reference. */
+static json_t *id_as_text(json_t *id) {
+    return json_is_string(id)    ? json_incref(id)
+           : json_is_integer(id) ? json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(id))
+                                 : json_sprintf("%.17g", json_number_value(id));
+}
 
 static bool read_sample_row(Submission *submission, const Record *record, Error *error) {
-    bool is_first = json_array_size(submission->header) == 0;
-    submission->has_ids = json_object_size(record->fields) > 1;
+    bool is_first = json_array_size(submission->ids) == 0;
+    bool has_ids = json_object_size(record->fields) > 1;
     size_t column = 0;
     bool ok = true;
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (record->fields, key, value) {
-        double number = 0;
-        ok &= !is_first || json_array_append_new(submission->header, json_string(key)) == 0;
-        ok &= column > 0 || json_array_append(submission->ids, value) == 0;
-        if (column++ == submission->has_ids) {
-            bool is_number = cell_number(value, &number);
+        if (is_first && column == 0 && has_ids) {
+            submission->id_name = json_string(key);
+        } else if (is_first) {
+            ok &= json_array_append_new(submission->names, json_string(key)) == 0;
+        }
+        ok &= column > 0 || json_array_append_new(submission->ids, id_as_text(value)) == 0;
+        if (column++ == has_ids) {
+            bool is_number = cell_number(value, &(double){0});
             submission->has_words |= !is_number;
             submission->has_fractions |=
                 is_number && json_is_string(value) && strchr(json_string_value(value), '.');
@@ -47,133 +42,80 @@ static bool read_sample_row(Submission *submission, const Record *record, Error 
     return ok || FAIL_MEMORY(error);
 }
 
-static const char *column_name(const Submission *submission, size_t column) {
-    return json_string_value(json_array_get(submission->header, column));
-}
-
-Submission *submission_read(Task *task, Error *error) {
-    const TaskSetup *setup = &task->setup;
-    Submission *submission = calloc(1, sizeof *submission);
-    if (!submission) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
-    *submission = (Submission){
-        .path = setup->options->sample_submission, .header = json_array(), .ids = json_array()};
-    Reader *reader =
-        reader_open((ReadRequest){submission->path, CONTENT_TABLE, setup->options->encoding,
-                                  setup->listener, .header = HEADER_PRESENT},
-                    error);
-    ReadResult result = reader ? READ_RECORD : READ_FAILED;
-    for (Record record; result == READ_RECORD;) {
-        result = reader_next(reader, &record, error);
-        result = result != READ_RECORD || read_sample_row(submission, &record, error) ? result
-                                                                                      : READ_FAILED;
+bool submission_read(Submission *submission, Task *task, Error *error) {
+    const Options *options = task->setup.options;
+    *submission =
+        (Submission){options->sample_submission, .names = json_array(), .ids = json_array()};
+    Reader *reader = reader_open((ReadRequest){submission->path, CONTENT_TABLE, options->encoding,
+                                               task->setup.listener, .header = HEADER_PRESENT},
+                                 error);
+    ReadResult result = READ_FAILED;
+    for (Record record; reader && (result = reader_next(reader, &record, error)) == READ_RECORD &&
+                        read_sample_row(submission, &record, error);) {
     }
     reader_close(reader);
-    if (result == READ_FAILED ||
-        (json_array_size(submission->ids) == 0 &&
-         !FAIL_INPUT(error, "%s: the file has no rows", submission->path))) {
-        submission_free(submission);
-        return NULL;
-    }
-    submission->answer_names = json_copy(submission->header);
-    if (submission->has_ids) {
-        json_array_remove(submission->answer_names, 0);
-        task->id_hint = column_name(submission, 0);
-    }
-    task->label_hint = task->label_hint ? task->label_hint : submission->answer_names;
-    return submission;
+    task->id_hint = json_string_value(submission->id_name);
+    task->label_hint = task->label_hint ? task->label_hint : submission->names;
+    return result == READ_END && (json_array_size(submission->ids) > 0 ||
+                                  FAIL_INPUT(error, "%s: the file has no rows", submission->path));
 }
 
 void submission_free(Submission *submission) {
-    if (submission) {
-        json_decref(submission->header);
-        json_decref(submission->answer_names);
-        json_decref(submission->ids);
-        free(submission->order);
-        free(submission->answers);
-        free(submission);
-    }
-}
-
-static void spell_id(const json_t *id, Bytes *text) {
-    bytes_truncate(text, 0);
-    if (json_is_string(id)) {
-        bytes_printf(text, "%s", json_string_value(id));
-    } else if (json_is_integer(id)) {
-        bytes_printf(text, "%" JSON_INTEGER_FORMAT, json_integer_value(id));
-    } else {
-        bytes_printf(text, "%.17g", json_number_value(id));
-    }
+    json_decref(submission->id_name);
+    json_decref(submission->names);
+    json_decref(submission->ids);
+    free(submission->order);
+    free(submission->answers);
 }
 
 /* Maps each test id to its row. Leaves the index empty if the rows have no ids. */
-static bool index_test_rows(const Classify *classify, json_t *index, Error *error) {
-    Bytes id = {0};
+static bool index_test_rows(const Rows *rows, json_t *index, Error *error) {
     bool ok = true;
-    for (size_t i = 0; ok && i < rows_count(&classify->task.rows[SPLIT_PREDICT]); i++) {
-        const Row *row = rows_at(&classify->task.rows[SPLIT_PREDICT], i);
-        if (!row->id) {
-            continue;
-        }
-        spell_id(row->id, &id);
-        if (json_object_get(index, bytes_text(&id))) {
-            ok = FAIL_INPUT(
-                error,
-                "%s:%zu: the id \"%s\" comes twice, so --sample_submission cannot be matched",
-                row->file->path, row->line, bytes_text(&id));
-        } else if (json_object_set_new(index, bytes_text(&id), json_integer((json_int_t)i)) != 0) {
-            ok = FAIL_MEMORY(error);
-        }
+    for (size_t i = 0; ok && i < rows_count(rows); i++) {
+        const Row *row = rows_at(rows, i);
+        json_t *id = row->id ? id_as_text(row->id) : NULL;
+        const char *text = json_string_value(id);
+        ok =
+            json_object_get(index, text)
+                ? FAIL_INPUT(
+                      error,
+                      "%s:%zu: the id \"%s\" comes twice, so --sample_submission cannot be matched",
+                      row->file->path, row->line, text)
+                : !row->id || json_object_set_new(index, text, json_integer((json_int_t)i)) == 0 ||
+                      FAIL_MEMORY(error);
+        json_decref(id);
     }
-    bytes_free(&id);
     return ok;
 }
 
-/* Strikes each id off the index, which then shows one that comes again. */
-static bool match_by_id(Submission *submission, json_t *index, Error *error) {
-    Bytes id = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(submission->ids); i++) {
-        spell_id(json_array_get(submission->ids, i), &id);
-        json_t *row = json_object_get(index, bytes_text(&id));
-        ok = json_is_integer(row) ||
-             FAIL_INPUT(error, "%s: the id \"%s\" of row %zu %s", submission->path, bytes_text(&id),
-                        i + 1,
+/* By id or, without ids, by place. Each id is struck off the index, which shows one that recurs. */
+static bool match_rows(Submission *submission, const Task *task, Error *error) {
+    size_t count = json_array_size(submission->ids);
+    size_t test_rows = rows_count(&task->rows[SPLIT_PREDICT]);
+    json_t *index = json_object();
+    bool ok = !submission->id_name || index_test_rows(&task->rows[SPLIT_PREDICT], index, error);
+    bool has_ids = json_object_size(index) > 0;
+    ok = ok && (has_ids || count == test_rows ||
+                FAIL_INPUT(error,
+                           "%s has %zu rows and the test file %zu, with no ids to match them by; "
+                           "name those with --id_column",
+                           submission->path, count, test_rows));
+    for (size_t i = 0; ok && i < count; i++) {
+        const char *id = json_string_at(submission->ids, i);
+        const json_t *row = json_object_get(index, id);
+        submission->order[i] = has_ids ? (size_t)json_integer_value(row) : i;
+        ok = !has_ids || json_is_integer(row) ||
+             FAIL_INPUT(error, "%s: the id \"%s\" of row %zu %s", submission->path, id, i + 1,
                         row ? "comes twice; the first column must hold the ids"
                             : "is not among the predicted rows; check --test_file, --id_column "
                               "and --max_predict_samples");
-        submission->order[i] = (size_t)json_integer_value(row);
-        json_object_set_new(index, bytes_text(&id), json_null());
+        json_object_set_new(index, id, json_null());
     }
-    bytes_free(&id);
-    return ok;
-}
-
-static bool match_by_place(Submission *submission, size_t test_rows, Error *error) {
-    size_t count = json_array_size(submission->ids);
-    for (size_t i = 0; i < count; i++) {
-        submission->order[i] = i;
-    }
-    return count == test_rows ||
-           FAIL_INPUT(error,
-                      "%s has %zu rows and the test file %zu, with no ids to match them by; name "
-                      "those with --id_column",
-                      submission->path, count, test_rows);
-}
-
-static bool match_rows(Submission *submission, const Classify *classify, Error *error) {
-    size_t test_rows = rows_count(&classify->task.rows[SPLIT_PREDICT]);
-    json_t *index = json_object();
-    bool ok = (!submission->has_ids || index_test_rows(classify, index, error)) &&
-              (json_object_size(index) > 0 ? match_by_id(submission, index, error)
-                                           : match_by_place(submission, test_rows, error));
     json_decref(index);
-    if (ok && json_array_size(submission->ids) < test_rows) {
-        event_warning(classify->task.setup.listener,
+    if (ok && count < test_rows) {
+        event_warning(task->setup.listener,
                       "%s has only %zu of the %zu test rows, and so will submission.csv",
-                      submission->path, json_array_size(submission->ids), test_rows);
+                      submission->path, count, test_rows);
     }
     return ok;
 }
@@ -192,125 +134,97 @@ static int32_t class_called(const Classify *classify, const char *name) {
 }
 
 /* One answer column that names no class. Its samples tell what it wants: 0.5 is a probability. */
-static Answer sole_answer(const Submission *submission, const Classify *classify) {
-    const TaskSetup *setup = &classify->task.setup;
+static int32_t sole_answer(const Classify *classify) {
+    const char *metric = classify->task.setup.options->metric_name;
     bool has_one_class = classify->problem == PROBLEM_SINGLE || classify->problem == PROBLEM_SOFT;
-    bool ranks =
-        submission->has_fractions ||
-        (setup->options->metric_name && string_equal(setup->options->metric_name, "roc_auc"));
+    bool ranks = classify->submission.has_fractions || (metric && string_equal(metric, "roc_auc"));
     if (has_one_class && classify->task.output_width == 2 && ranks) {
-        return (Answer){1, false};
+        return 1;
     }
-    double number = 0;
-    return (Answer){NO_LABEL, has_one_class && !submission->has_words &&
-                                  !cell_number(json_array_get(classify->task.classes, 0), &number)};
+    return has_one_class && !classify->submission.has_words &&
+                   !cell_number(json_array_get(classify->task.classes, 0), &(double){0})
+               ? ANSWER_LABEL_ID
+               : ANSWER_LABEL;
 }
 
-bool submission_match(Submission *submission, const Classify *classify, Error *error) {
-    size_t columns = json_array_size(submission->header);
+bool submission_match(Classify *classify, Error *error) {
+    Submission *submission = &classify->submission;
+    size_t columns = json_array_size(submission->names);
     submission->order = calloc(json_array_size(submission->ids), sizeof(size_t));
-    submission->answers = calloc(columns, sizeof(Answer));
-    if (!submission->order || !submission->answers) {
-        return FAIL_MEMORY(error);
-    }
-    for (size_t column = submission->has_ids; column < columns; column++) {
-        const char *name = column_name(submission, column);
-        Answer *cell = &submission->answers[column];
-        cell->probability_of = class_called(classify, name);
-        if (cell->probability_of == NO_LABEL && columns > 2) {
-            return FAIL_INPUT(error,
-                              "%s: the column \"%s\" is not one of the model's classes; a sample "
-                              "has an id, and then one answer or a column for each class",
-                              submission->path, name);
-        }
-        *cell = cell->probability_of != NO_LABEL ? *cell : sole_answer(submission, classify);
-        bool is_probability = cell->probability_of != NO_LABEL;
-        if (columns <= 2) {
-            event_note(
-                classify->task.setup.listener, "submission.csv: the column \"%s\" gets %s%s", name,
-                is_probability    ? "the probability of the class "
-                : cell->as_number ? "the predicted class's id"
-                                  : "the predicted label",
-                is_probability ? classify_class_name(classify, (size_t)cell->probability_of) : "");
+    submission->answers = calloc(columns + 1, sizeof(int32_t));
+    bool ok = (submission->order && submission->answers) || FAIL_MEMORY(error);
+    for (size_t column = 0; ok && column < columns; column++) {
+        const char *name = json_string_at(submission->names, column);
+        int32_t answer = class_called(classify, name);
+        ok = answer != NO_LABEL || columns == 1 ||
+             FAIL_INPUT(error,
+                        "%s: the column \"%s\" is not one of the model's classes; a sample "
+                        "has an id, and then one answer or a column for each class",
+                        submission->path, name);
+        answer = submission->answers[column] = answer != NO_LABEL ? answer : sole_answer(classify);
+        if (columns == 1) {
+            event_note(classify->task.setup.listener, "submission.csv: the column \"%s\" gets %s%s",
+                       name,
+                       answer == ANSWER_LABEL      ? "the predicted label"
+                       : answer == ANSWER_LABEL_ID ? "the predicted class's id"
+                                                   : "the probability of the class ",
+                       answer >= 0 ? classify_class_name(classify, (size_t)answer) : "");
         }
     }
-    return match_rows(submission, classify, error);
+    return ok && match_rows(submission, &classify->task, error);
 }
 
-static void spell_answer(const Classify *classify, Answer cell, const float *logits,
-                         double normalizer, Bytes *text) {
+/* A new string, or NULL. */
+static json_t *answer_text(const Classify *classify, int32_t answer, const float *logits,
+                           double normalizer, Error *error) {
     size_t classes = classify->task.output_width;
+    if (answer >= 0) {
+        return json_sprintf("%.9g", classify_probability(classify, logits[answer], normalizer));
+    }
+    size_t best = classify_best(logits, classes);
+    if (answer == ANSWER_LABEL_ID || classify->problem == PROBLEM_REGRESSION) {
+        return json_sprintf("%.9g", answer == ANSWER_LABEL_ID ? (double)best : logits[0]);
+    }
     const char *delimiter =
         json_string_value(json_object_get(classify->task.settings, SETTINGS_LABEL_DELIMITER));
-    bytes_truncate(text, 0);
-    if (cell.probability_of != NO_LABEL) {
-        bytes_printf(text, "%.9g",
-                     classify_probability(classify, logits[cell.probability_of], normalizer));
-    } else if (classify->problem == PROBLEM_REGRESSION) {
-        bytes_printf(text, "%.9g", logits[0]);
-    } else if (cell.as_number) {
-        bytes_printf(text, "%zu", classify_best(logits, classes));
-    } else {
-        size_t best = classify_best(logits, classes);
-        Bytes names = {0};
-        for (size_t id = 0; id < classes; id++) {
-            if (classify->problem == PROBLEM_MULTI ? logits[id] > 0 : id == best) {
-                bytes_printf(&names, "%s%s",
-                             !names.size               ? ""
-                             : delimiter && *delimiter ? delimiter
-                                                       : " ",
-                             classify_class_name(classify, id));
-            }
+    delimiter = delimiter && *delimiter ? delimiter : " ";
+    Bytes names = {0};
+    Bytes text = {0};
+    for (size_t id = 0; id < classes; id++) {
+        if (classify->problem == PROBLEM_MULTI ? logits[id] > 0 : id == best) {
+            bytes_printf(&names, "%s%s", names.size ? delimiter : "",
+                         classify_class_name(classify, id));
         }
-        classify_append_as_text(text, bytes_text(&names));
-        text->failed |= names.failed;
-        bytes_free(&names);
     }
+    classify_append_as_text(&text, bytes_text(&names));
+    text.failed |= names.failed;
+    bytes_free(&names);
+    return json_take_text(&text, true, error);
 }
 
-/* `texts` and `cells` have room for each column. */
-static bool write_rows(const Submission *submission, const Classify *classify, Outputs outputs,
-                       Bytes *texts, const char **cells, FILE *stream) {
-    size_t columns = json_array_size(submission->header);
-    for (size_t column = 0; column < columns; column++) {
-        cells[column] = column_name(submission, column);
-    }
-    table_write_row(stream, cells, columns, ',');
-    bool ok = true;
-    for (size_t row = 0; row < json_array_size(submission->ids); row++) {
-        const float *logits = outputs.values + submission->order[row] * classify->task.output_width;
-        double normalizer = classify_normalizer(classify, logits);
-        for (size_t column = 0; column < columns; column++) {
-            if (column == 0 && submission->has_ids) {
-                spell_id(json_array_get(submission->ids, row), &texts[0]);
-            } else {
-                spell_answer(classify, submission->answers[column], logits, normalizer,
-                             &texts[column]);
-            }
-            cells[column] = bytes_text(&texts[column]);
-            ok &= !texts[column].failed;
-        }
-        table_write_row(stream, cells, columns, ',');
-    }
-    return ok;
-}
-
-bool submission_write(const Submission *submission, const Classify *classify, Outputs outputs,
-                      const char *folder, Error *error) {
+bool submission_write(const Task *task, Outputs outputs, const char *folder, Error *error) {
+    const Classify *classify = (const Classify *)task;
+    const Submission *submission = &classify->submission;
     AtomicFile file;
-    if (!atomic_file_open_in(&file, folder, "submission.csv", error)) {
-        return false;
+    if (!submission->path || !atomic_file_open_in(&file, folder, "submission.csv", error)) {
+        return !submission->path;
     }
-    size_t columns = json_array_size(submission->header);
-    Bytes *texts = calloc(columns, sizeof *texts);
-    const char **cells = calloc(columns, sizeof *cells);
-    bool ok =
-        (texts && cells && write_rows(submission, classify, outputs, texts, cells, file.stream)) ||
-        FAIL_MEMORY(error);
-    for (size_t column = 0; texts && column < columns; column++) {
-        bytes_free(&texts[column]);
+    json_t *cells = json_pack("[O*]", submission->id_name);
+    bool ok = json_array_extend(cells, submission->names) == 0;
+    table_write_row(file.stream, cells, ',');
+    for (size_t row = 0; ok && row < json_array_size(submission->ids); row++) {
+        const float *logits = outputs.values + submission->order[row] * task->output_width;
+        double normalizer = classify_normalizer(classify, logits);
+        json_array_clear(cells);
+        ok = !submission->id_name ||
+             json_array_append(cells, json_array_get(submission->ids, row)) == 0;
+        for (size_t column = 0; column < json_array_size(submission->names); column++) {
+            json_t *cell =
+                answer_text(classify, submission->answers[column], logits, normalizer, error);
+            ok &= json_array_append_new(cells, cell) == 0;
+        }
+        table_write_row(file.stream, cells, ',');
     }
-    free(texts);
-    free(cells);
-    return atomic_file_finish(&file, ok, error);
+    json_decref(cells);
+    return atomic_file_finish(&file, ok || FAIL_MEMORY(error), error);
 }

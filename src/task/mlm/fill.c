@@ -83,12 +83,9 @@ json_t *mlm_predict(const Task *task, RowOutputs outputs, Error *error) {
         }
     }
     bytes_printf(&text, "%s", rest);
-    bool is_whole = !text.failed && json_array_size(tokens) == outputs.count &&
-                    json_array_size(scores) == outputs.count;
-    json_t *prediction = json_pack("{s:s, s:o, s:o}", "text", is_whole ? bytes_text(&text) : NULL,
-                                   "tokens", tokens, "scores", scores);
-    (void)(prediction || FAIL_MEMORY(error));
-    bytes_free(&text);
     bytes_free(&spelled);
-    return prediction;
+    bool is_whole = json_array_size(tokens) + json_array_size(scores) == 2 * outputs.count;
+    json_t *filled = json_take_text(&text, is_whole, error);
+    return json_checked(
+        json_pack("{s:o, s:o, s:o}", "text", filled, "tokens", tokens, "scores", scores), error);
 }

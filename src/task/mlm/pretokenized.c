@@ -45,10 +45,8 @@ bool mlm_read_specials(const CellSource *source, json_t **cell, Error *error) {
     for (size_t i = 0; ok && mask && i < framed_example(&tokens->framed).length; i++) {
         bytes_append(&flags, pretokenized_flag(mask, tokens->first + i) ? "1" : "0", 1);
     }
-    *cell = flags.size > 0 ? json_string(flags.data) : NULL;
-    ok = ok && (!flags.failed || FAIL_MEMORY(error));
-    bytes_free(&flags);
-    return ok;
+    *cell = json_take_text(&flags, ok && mask, error);
+    return ok && (*cell || !mask);
 }
 
 /* Cutting may move tokens, so after it special_tokens_mask no longer lines up. */

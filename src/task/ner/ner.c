@@ -162,15 +162,9 @@ static json_t *predict(const Task *task, RowOutputs outputs, Error *error) {
     json_t *prediction =
         ok ? json_pack("{s:O*, s:O}", "tokens", is_raw ? sentence.texts : NULL, "tags", tags)
            : NULL;
-    (void)(prediction || !ok || FAIL_MEMORY(error));
     json_decref(tags);
     sentence_free(&sentence);
-    return prediction;
-}
-
-static void name_prediction_files(const Options *options, json_t *names) {
-    (void)options;
-    json_array_append_new(names, json_string("predictions.txt"));
+    return ok ? json_checked(prediction, error) : NULL;
 }
 
 static bool write_script_line(const Task *task, size_t index, RowOutputs outputs,
@@ -178,7 +172,7 @@ static bool write_script_line(const Task *task, size_t index, RowOutputs outputs
     (void)task, (void)index, (void)outputs, (void)error;
     const json_t *tags = json_object_get(prediction, "tags");
     for (size_t i = 0; i < json_array_size(tags); i++) {
-        fprintf(out, "%s%s", i ? " " : "", json_string_value(json_array_get(tags, i)));
+        fprintf(out, "%s%s", i ? " " : "", json_string_at(tags, i));
     }
     fputc('\n', out);
     return true;
@@ -224,6 +218,7 @@ const TaskKind NER_TASK = {
     .summary = "A tag for each word",
     .place = 1,
     .scripts = {"run_ner.py"},
+    .script_file = "predictions.txt",
     .head = HEAD_TOKEN,
     .size = sizeof(Ner),
     .roles = ROLES,
@@ -244,7 +239,6 @@ const TaskKind NER_TASK = {
     .describe = ner_describe,
     .metric_arrays = ner_metric_arrays,
     .predict = predict,
-    .name_prediction_files = name_prediction_files,
     .write_script_line = write_script_line,
     .describe_use = describe_use,
     .save = save,

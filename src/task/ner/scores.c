@@ -1,8 +1,6 @@
-/* An evaluation of tags: its scores, its findings for the report, and arrays for a user's metric.
- */
+/* An evaluation of tags: scores, findings for the report, and arrays for a user's metric. */
 #include <string.h>
 
-#include "base/json.h"
 #include "base/sizes.h"
 #include "base/strings.h"
 #include "metric/entities.h"

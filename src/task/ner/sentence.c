@@ -24,7 +24,7 @@ static json_t *split_text(const Tokenizer *tokenizer, const json_t *raw, Error *
 
 /* As in Transformers' script, tokens at -100 get no prediction, unless all of them are. */
 static bool is_ignored(const Row *row, size_t index) {
-    const char *tag = json_string_value(json_array_get(row->cells[NER_TAGS], index));
+    const char *tag = json_string_at(row->cells[NER_TAGS], index);
     return row->tokens && tag && string_equal(tag, "-100");
 }
 
@@ -46,9 +46,9 @@ bool sentence_read(Sentence *sentence, const Task *task, const Row *row, Error *
     }
     bytes_truncate(&sentence->list, 0);
     for (size_t i = 0, target = 0; i < count; i++) {
-        const char *tag = json_string_value(json_array_get(row->cells[NER_TAGS], i));
+        const char *tag = json_string_at(row->cells[NER_TAGS], i);
         Span span = BYTES_ITEMS(&pieces->spans, Span)[i];
-        Word word = {json_string_value(json_array_get(sentence->texts, i)),
+        Word word = {json_string_at(sentence->texts, i),
                      ner_tag_is_label(tag) ? tag : NULL,
                      span,
                      target,

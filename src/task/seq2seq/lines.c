@@ -1,6 +1,5 @@
 #include "task/seq2seq/lines.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/strings.h"
@@ -10,103 +9,55 @@
 static const PairNames ENDINGS[] = {{"source", "target"}, {"src", "tgt"}, {"src", "trg"}};
 
 typedef struct {
+    size_t count;
+    size_t last_text; /* the number of the last line that is not blank */
+} LineCounts;
+
+/* Each line of the sources, which come with their `file`, makes a row until there are `limit`.
+ * A line of targets joins its row, counting from `first`. */
+static bool read_side(const Task *task, const char *path, const RowFile *file, Rows *rows,
+                      size_t first, size_t limit, LineCounts *counts, Error *error) {
     Lines lines;
-    size_t count;     /* of the lines so far */
-    size_t last_text; /* the number of the last one that is not blank */
-} Side;
-
-static bool next_line(Side *side, Line *line, Error *error) {
-    if (!lines_next(&side->lines, line, error)) {
-        return false;
-    }
-    side->count += line->text != NULL;
-    if (line->text && line->text[strspn(line->text, " \t")]) {
-        side->last_text = side->count;
-    }
-    return true;
-}
-
-static bool read_to_end(Side *side, Error *error) {
-    Line line;
-    while (next_line(side, &line, error)) {
-        if (!line.text) {
-            return true;
+    Line line = {0};
+    bool ok = lines_open(&lines, path, task->setup.options->encoding, error);
+    while (ok && (ok = lines_next(&lines, &line, error)) && line.text) {
+        size_t index = first + counts->count++;
+        counts->last_text = line.text[strspn(line.text, " \t")] ? counts->count : counts->last_text;
+        json_t *text = json_checked(json_string_nocheck(line.text), error);
+        ok = text != NULL;
+        if (ok && file && index < limit) {
+            Row row = {file, line.number, .cells = {json_incref(text), json_array()}};
+            ok = rows_add(rows, &row, error);
+        } else if (ok && !file && index < rows_count(rows) && !cell_is_empty(text)) {
+            ok = json_array_append(rows_at(rows, index)->cells[SEQ2SEQ_TARGETS], text) == 0 ||
+                 FAIL_MEMORY(error);
         }
+        json_decref(text);
     }
-    return false;
+    lines_close(&lines);
+    return ok;
 }
 
 /* Spare blank lines at the end of a file shift nothing. */
-static bool check_lengths(Side *sides, size_t side_count, Error *error) {
-    const Side *source = &sides[0];
-    for (Side *side = sides; side < sides + side_count; side++) {
-        if (!read_to_end(side, error)) {
-            return false;
-        }
-        if (side->last_text > source->count || source->last_text > side->count) {
-            return FAIL_INPUT(error,
-                              "%s has %zu lines, but %s has %zu; each line must go with the same "
-                              "line of the other file, so look for one that is missing or split",
-                              source->lines.path, source->count, side->lines.path, side->count);
-        }
-    }
-    return source->count > 0 ||
-           FAIL_INPUT(error, "%s: the file has no examples", source->lines.path);
-}
-
-/* Leaves the source NULL at the end of its file, and where a target's file has ended too early. */
-static bool next_row(Side *sides, size_t side_count, Row *row, Error *error) {
-    Line line;
-    if (!next_line(&sides[0], &line, error)) {
-        return false;
-    }
-    row->line = line.number;
-    row->cells[SEQ2SEQ_SOURCE] = line.text ? json_string_nocheck(line.text) : NULL;
-    row->cells[SEQ2SEQ_TARGETS] = json_array();
-    bool ok = row->cells[SEQ2SEQ_SOURCE] || !line.text || FAIL_MEMORY(error);
-    for (size_t i = 1; ok && row->cells[SEQ2SEQ_SOURCE] && i < side_count; i++) {
-        ok = next_line(&sides[i], &line, error);
-        json_t *target = ok && line.text ? json_string_nocheck(line.text) : json_null();
-        ok = ok && ((target && (cell_is_empty(target) ||
-                                json_array_append(row->cells[SEQ2SEQ_TARGETS], target) == 0)) ||
-                    FAIL_MEMORY(error));
-        json_decref(target);
-        if (sides[0].last_text > sides[i].count) {
-            row_free(row);
-        }
-    }
-    return ok;
-}
-
 bool aligned_read(Task *task, AlignedFiles files, Rows *rows, size_t limit, Error *error) {
-    size_t side_count = 1 + files.target_count;
-    Side *sides = calloc(side_count, sizeof *sides);
-    const RowFile *file =
-        sides || FAIL_MEMORY(error) ? row_file_new(task, files.source, error) : NULL;
-    bool ok = file != NULL;
-    for (size_t i = 0; ok && i < side_count; i++) {
-        ok = lines_open(&sides[i].lines, i == 0 ? files.source : files.targets[i - 1],
-                        task->setup.options->encoding, error);
+    const RowFile *file = row_file_new(task, files.source, error);
+    size_t first = rows_count(rows);
+    LineCounts sources = {0};
+    bool ok = file && read_side(task, files.source, file, rows, first, limit, &sources, error);
+    for (size_t i = 0; ok && i < files.target_count; i++) {
+        LineCounts targets = {0};
+        ok = read_side(task, files.targets[i], NULL, rows, first, limit, &targets, error) &&
+             ((targets.last_text <= sources.count && sources.last_text <= targets.count) ||
+              FAIL_INPUT(error,
+                         "%s has %zu lines, but %s has %zu; each line must go with the same "
+                         "line of the other file, so look for one that is missing or split",
+                         files.source, sources.count, files.targets[i], targets.count));
     }
-    for (bool has_more = true; ok && has_more && rows_count(rows) < limit;) {
-        Row row = {.file = file};
-        ok = next_row(sides, side_count, &row, error);
-        has_more = ok && row.cells[SEQ2SEQ_SOURCE];
-        if (has_more) {
-            ok = rows_add(rows, &row, error);
-        } else {
-            row_free(&row);
-        }
-    }
-    ok = ok && check_lengths(sides, side_count, error);
-    for (size_t i = 0; sides && i < side_count; i++) {
-        lines_close(&sides[i].lines);
-    }
-    free(sides);
-    return ok;
+    return ok &&
+           (sources.count > 0 || FAIL_INPUT(error, "%s: the file has no examples", files.source));
 }
 
-/* A path, cut around the ending that comes before any ".gz". */
+/* A path, cut around the ending that comes before any ".gz" or ".zip". */
 typedef struct {
     const char *path;
     const char *ending; /* without its dot */
@@ -115,7 +66,8 @@ typedef struct {
 
 static Ending ending_of(const char *path) {
     const char *name = path_name(path);
-    size_t size = strlen(name) - (string_ends_with(name, ".gz") ? 3 : 0);
+    size_t size = strlen(name) - (string_ends_with(name, ".gz") ? 3 : 0) -
+                  (string_ends_with(name, ".zip") ? 4 : 0);
     const char *dot = memrchr(name, '.', size);
     const char *start = dot ? dot + 1 : name + size;
     return (Ending){path, start, (size_t)(name + size - start)};

@@ -13,8 +13,7 @@ json_t *seq2seq_decode(const Task *task, Example tokens, bool tidy, Error *error
                          error)) {
         size_t size = 0;
         const char *start = string_trim(bytes_text(&decoded), &size);
-        text = decoded.failed ? NULL : json_stringn(start, size);
-        (void)(text || FAIL_MEMORY(error));
+        text = json_checked(decoded.failed ? NULL : json_stringn(start, size), error);
     }
     bytes_free(&decoded);
     return text;
@@ -67,8 +66,7 @@ static bool add_text(const Task *task, Split split, RowOutputs outputs, Arena *a
     bool ok = text.output && (list || FAIL_MEMORY(error));
     Framed framed = {0};
     for (size_t i = 0; ok && i < count; i++) {
-        list[i] = !decodes && !row->tokens
-                      ? json_string_value(json_array_get(row->cells[SEQ2SEQ_TARGETS], i))
+        list[i] = !decodes && !row->tokens ? json_string_at(row->cells[SEQ2SEQ_TARGETS], i)
                   : seq2seq_frame_target(task, row, i, limit, &framed, error)
                       ? keep_text(seq2seq_decode(task, framed_example(&framed), false, error),
                                   arena, error)
@@ -129,9 +127,7 @@ bool seq2seq_score(const Task *task, Split split, Outputs outputs, json_t *score
 
 json_t *seq2seq_predict(const Task *task, RowOutputs outputs, Error *error) {
     json_t *text = seq2seq_decode(task, outputs.generated, false, error);
-    json_t *prediction = json_pack("{s:o}", "text", text);
-    (void)(prediction || !text || FAIL_MEMORY(error));
-    return prediction;
+    return text ? json_checked(json_pack("{s:o}", "text", text), error) : NULL;
 }
 
 /* The size of the line break that `text` starts with, as Python's splitlines has them, or 0. */

@@ -140,11 +140,6 @@ static Objective objective(const Task *task, Tensor logits, Truth truth) {
     return (Objective){losses, tensor_reshape(outputs, DIMS(tensor_size(losses, 0), 1))};
 }
 
-static void name_prediction_files(const Options *options, json_t *names) {
-    (void)options;
-    json_array_append_new(names, json_string("generated_predictions.txt"));
-}
-
 /* One target shows as a text, and ids as "labels". */
 static bool show(Task *task, Split split, const Row *row, json_t *lines, Error *error) {
     (void)split, (void)error;
@@ -186,6 +181,7 @@ const TaskKind SEQ2SEQ_TASK = {
     .summary = "Summaries, translations and other text from text",
     .place = 3,
     .scripts = {"run_summarization.py", "run_translation.py"},
+    .script_file = "generated_predictions.txt",
     .head = HEAD_SEQ2SEQ,
     .size = sizeof(Seq2Seq),
     .roles = SEQ2SEQ_ROLES,
@@ -207,7 +203,6 @@ const TaskKind SEQ2SEQ_TASK = {
     .describe = seq2seq_describe,
     .metric_arrays = seq2seq_metric_arrays,
     .predict = seq2seq_predict,
-    .name_prediction_files = name_prediction_files,
     .write_script_line = seq2seq_write_script_line,
     .finish_predictions = seq2seq_finish_predictions,
     .describe_use = describe_use,

@@ -45,15 +45,16 @@ static void shuffle(size_t *order, size_t count, uint64_t key) {
 
 static void write_row(Bytes *file, const char *const *cells, const size_t *order, size_t count,
                       char delimiter) {
-    const char *shuffled[COLUMNS];
+    json_t *shuffled = json_array();
     for (size_t i = 0; i < count; i++) {
-        shuffled[i] = cells[order[i]];
+        json_array_append_new(shuffled, json_string(cells[order[i]]));
     }
     char *text;
     size_t size;
     FILE *stream = open_memstream(&text, &size);
     require(stream);
-    table_write_row(stream, shuffled, count, delimiter);
+    table_write_row(stream, shuffled, delimiter);
+    json_decref(shuffled);
     fclose(stream);
     bytes_append(file, text, size);
     free(text);

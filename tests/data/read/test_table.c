@@ -10,7 +10,7 @@ static void tables_are_read_as_python_wrote_them(void **state) {
     json_t *fixture = json_read_object(fixture_path("data/tables.json"), &error);
     assert_ok(fixture, error);
     require(json_object_size(fixture) > 0);
-    static const char *const columns[] = {"SATZ", NULL};
+    json_t *columns = json_pack("[s]", "SATZ");
     const char *name;
     json_t *table;
     json_object_foreach (fixture, name, table) {
@@ -26,6 +26,7 @@ static void tables_are_read_as_python_wrote_them(void **state) {
         assert_int_equal(reader_next(reader, &record, &error), READ_END);
         reader_close(reader);
     }
+    json_decref(columns);
     json_decref(fixture);
 }
 

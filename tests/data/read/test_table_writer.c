@@ -5,15 +5,22 @@
 #include "data/read/table_writer.h"
 #include "support/support.h"
 
+/* Releases the cells. */
+static void write_row(FILE *stream, json_t *cells, char delimiter) {
+    require(cells);
+    table_write_row(stream, cells, delimiter);
+    json_decref(cells);
+}
+
 static void only_cells_that_need_quotes_get_them(void **state) {
     (void)state;
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
     require(stream);
-    table_write_row(stream, (const char *[]){"a;b", "c,d", "", "5\"", "e\rf", "g\nh"}, 6, ',');
-    table_write_row(stream, (const char *[]){"c,d", "a\tb"}, 2, '\t');
-    table_write_row(stream, (const char *[]){""}, 1, ',');
+    write_row(stream, json_pack("[ssssss]", "a;b", "c,d", "", "5\"", "e\rf", "g\nh"), ',');
+    write_row(stream, json_pack("[ss]", "c,d", "a\tb"), '\t');
+    write_row(stream, json_pack("[s]", ""), ',');
     fclose(stream);
     assert_string_equal(text, "a;b,\"c,d\",,\"5\"\"\",\"e\rf\",\"g\nh\"\nc,d\t\"a\tb\"\n\"\"\n");
     free(text);
@@ -33,7 +40,7 @@ static void written_tables_are_read_back(void **state) {
         char delimiter = ",;\t"[seed % 3];
         FILE *stream = fopen(path, "we");
         require(stream);
-        table_write_row(stream, (const char *[]){"text", "id", "label"}, 3, delimiter);
+        write_row(stream, json_pack("[sss]", "text", "id", "label"), delimiter);
         Bytes expected = {0};
         size_t line = 2;
         for (uint64_t row = 0; row < 4; row++) {
@@ -41,7 +48,7 @@ static void written_tables_are_read_back(void **state) {
             random_cell(random_bits(seed, 2 * row), &cells[0]);
             random_cell(random_bits(seed, 2 * row + 1), &cells[1]);
             const char *texts[] = {bytes_text(&cells[0]), "x", bytes_text(&cells[1])};
-            table_write_row(stream, texts, 3, delimiter);
+            write_row(stream, json_pack("[sss]", texts[0], texts[1], texts[2]), delimiter);
             size_t at = expected.size;
             bytes_printf(&expected, "%zu:text=%s,id=x,label=%s;", line++, texts[0], texts[2]);
             for (; at < expected.size; at++) {

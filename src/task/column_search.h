@@ -1,8 +1,8 @@
-/* Private to the column finder: what it has found so far, and how it tells the user. */
-#ifndef PACKTRAIN_TASK_COLUMN_MESSAGES_H
-#define PACKTRAIN_TASK_COLUMN_MESSAGES_H
+/* Private to the column finder: what it has found so far, how it guesses, and what it says. */
+#ifndef PACKTRAIN_TASK_COLUMN_SEARCH_H
+#define PACKTRAIN_TASK_COLUMN_SEARCH_H
 
-#include "task/columns.h"
+#include "task/task.h"
 
 typedef enum { FROM_NOWHERE, FROM_USER, FROM_MODEL, FROM_NAME, FROM_CONTENT } ColumnOrigin;
 
@@ -15,6 +15,16 @@ typedef struct {
     bool *is_taken; /* for each column of the survey */
     bool are_tokens;
 } ColumnSearch;
+
+/* Adds the column to a role's; with MOST_ROLES, only marks it as taken. */
+void search_take(ColumnSearch *search, size_t role, const Column *column, ColumnOrigin origin);
+bool search_has_taken(const ColumnSearch *search, const Column *column);
+
+/* Gives each open role its likeliest column, by name and then by content. */
+void columns_guess(ColumnSearch *search);
+
+/* Fails if a column that is left could have one of those roles as well. */
+bool columns_check_guesses(const ColumnSearch *search, Error *error);
 
 void columns_announce(const ColumnSearch *search);
 
