@@ -82,3 +82,11 @@ json_t *json_take_text(Bytes *text, bool ok, Error *error) {
     bytes_free(text);
     return string;
 }
+
+json_t *json_excerpt(const char *text, size_t limit) {
+    size_t size = strnlen(text, limit);
+    while (size > 0 && (text[size] & 0xc0) == 0x80) {
+        size--;
+    }
+    return json_sprintf("%.*s%s", (int)size, text, text[size] ? "\u2026" : "");
+}

@@ -30,6 +30,9 @@ json_t *json_checked(json_t *value, Error *error);
 /* Frees the text, and returns it as a new string if `ok`. Otherwise NULL. */
 json_t *json_take_text(Bytes *text, bool ok, Error *error);
 
+/* A new string of at most `limit` bytes and an ellipsis, which ends between two characters. */
+json_t *json_excerpt(const char *text, size_t limit);
+
 /* Reals print with 15 digits, so that 0.1 stays 0.1. */
 #define JSON_SHORT_REALS JSON_REAL_PRECISION(15)
 

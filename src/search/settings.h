@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { LONGEST_TEXT = 16384, MOST_BEAMS = 64 }; /* as the flags allow */
+
 /* When a search that has as many finished texts as beams ends. */
 typedef enum {
     STOP_WHEN_UNLIKELY, /* early_stopping false: no running beam is better at its present length */

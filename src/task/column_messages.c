@@ -4,7 +4,6 @@
 
 #include "base/strings.h"
 #include "task/column_search.h"
-#include "task/findings.h"
 
 enum { LISTED_BYTES = 300, CELL_BYTES = 40, MOST_READINGS = 4 };
 
@@ -137,7 +136,7 @@ static bool fail_readings(const ColumnSearch *search, Bytes *doubt, Bytes *readi
     json_t *cell = NULL;
     json_object_foreach (first->fields, name, cell) {
         char *dump = json_is_string(cell) ? NULL : json_dumps(cell, JSON_ENCODE_ANY);
-        json_t *start = text_excerpt(dump ? dump : json_string_value(cell), CELL_BYTES);
+        json_t *start = json_excerpt(dump ? dump : json_string_value(cell), CELL_BYTES);
         if (start && row.size < 2 * (size_t)LISTED_BYTES) {
             bytes_printf(&row, dump ? "%s%.60s: %s" : "%s%.60s: \"%s\"", row.size ? ", " : "", name,
                          json_string_value(start));

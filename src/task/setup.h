@@ -3,6 +3,7 @@
 #define PACKTRAIN_TASK_SETUP_H
 
 #include "base/json.h"
+#include "metric/arrays.h"
 #include "model/model.h"
 #include "options/options.h"
 #include "text/tokenizer.h"
@@ -37,9 +38,6 @@ typedef struct {
     size_t max_length;        /* of an example; with a decoder, of its source */
     bool wants_metric_arrays; /* which may need wider outputs */
 } TaskSetup;
-
-/* Stands for a label that is missing or not scored, and pads the arrays of a metric. */
-enum { IGNORE_INDEX = -100 };
 
 typedef struct {
     const char *path;

@@ -11,7 +11,6 @@
 #include "task/columns.h"
 #include "task/label_list.h"
 #include "task/labels.h"
-#include "task/metric_arrays.h"
 #include "task/rows.h"
 
 typedef struct TaskKind TaskKind;

@@ -82,9 +82,9 @@ bool classify_examine(const Task *task, Split split, Outputs outputs, json_t *fi
                                   (size_t)tallies[id].gold};
     }
     ok = ok && (count == 0 ||
-                (findings_set_labels(findings, scores, classes, error) &&
+                (breakdown_set_labels(findings, scores, classes, error) &&
                  (classify->problem == PROBLEM_MULTI ||
-                  findings_set_confusion(findings, task->classes, verdicts, count, error))));
+                  breakdown_set_confusion(findings, task->classes, verdicts, count, error))));
     arena_free(&arena);
     return ok;
 }

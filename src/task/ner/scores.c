@@ -106,11 +106,11 @@ bool ner_examine(const Task *task, Split split, Outputs outputs, json_t *finding
     }
     const Bytes *verdicts = &taggings.verdicts;
     ok = ok && (!scores.failed || FAIL_MEMORY(error)) &&
-         (taggings.scored == 0 || findings_set_labels(findings, BYTES_ITEMS(&scores, LabelScore),
-                                                      BYTES_COUNT(&scores, LabelScore), error)) &&
+         (taggings.scored == 0 || breakdown_set_labels(findings, BYTES_ITEMS(&scores, LabelScore),
+                                                       BYTES_COUNT(&scores, LabelScore), error)) &&
          (verdicts->size == 0 ||
-          findings_set_confusion(findings, task->classes, BYTES_ITEMS(verdicts, Verdict),
-                                 BYTES_COUNT(verdicts, Verdict), error));
+          breakdown_set_confusion(findings, task->classes, BYTES_ITEMS(verdicts, Verdict),
+                                  BYTES_COUNT(verdicts, Verdict), error));
     bytes_free(&scores);
     taggings_free(&taggings);
     return ok;

@@ -4,8 +4,6 @@
 
 #include "task/task.h"
 
-enum { LONGEST_TEXT = 16384, MOST_BEAMS = 64 }; /* as the flags allow */
-
 /* A row's cells: a text, and a list of those of its targets that are not empty. In a tokenized row
  * the list has the one target's ids. */
 enum { SEQ2SEQ_SOURCE = ROLE_INPUT, SEQ2SEQ_TARGETS };

@@ -1,8 +1,6 @@
-#include "task/metric_arrays.h"
+#include "metric/arrays.h"
 
 #include <stdlib.h>
-
-#include "task/setup.h"
 
 void *host_array_pad(HostArray *array, DType dtype, Dims dims, Error *error) {
     size_t count = dims_product(dims);

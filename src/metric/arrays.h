@@ -1,9 +1,12 @@
 /* What Trainer gives to compute_metrics. */
-#ifndef PACKTRAIN_TASK_METRIC_ARRAYS_H
-#define PACKTRAIN_TASK_METRIC_ARRAYS_H
+#ifndef PACKTRAIN_METRIC_ARRAYS_H
+#define PACKTRAIN_METRIC_ARRAYS_H
 
 #include "base/error.h"
 #include "base/shape.h"
+
+/* Stands for a label that is missing or not scored, and pads the arrays of a metric. */
+enum { IGNORE_INDEX = -100 };
 
 typedef struct {
     Shape shape; /* f32 or i32 */
