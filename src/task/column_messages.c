@@ -159,9 +159,17 @@ static void append_joint_readings(const ColumnSearch *search, size_t role, const
     json_t *chosen = json_object_get(search->found, own->key);
     json_t *all = json_copy((json_t *)(own->type == TYPE_TEXT ? rivals : chosen));
     json_array_extend(all, (json_t *)(own->type == TYPE_TEXT ? chosen : rivals));
+    const Survey *survey = search->question.survey;
+    /* Where no name tells which text comes first, the file's order does. */
+    if (own->type == TYPE_TEXT && search->origins[role] == FROM_CONTENT &&
+        survey_find(survey, json_string_at(chosen, 0)) <
+            survey_find(survey, json_string_at(rivals, 0))) {
+        json_array_insert(all, 0, json_array_get(chosen, 0));
+        json_array_remove(all, json_array_size(all) - 1);
+    }
     size_t flags = 0;
     for (size_t i = 0; i < json_array_size(all); i++) {
-        const Column *column = survey_find(search->question.survey, json_string_at(all, i));
+        const Column *column = survey_find(survey, json_string_at(all, i));
         flags += column->flags > 0 && 2 * column->flags > column->filled;
     }
     bool can_pair = search->role_count > 1 && search->roles[1].type == TYPE_SECOND_TEXT &&

@@ -265,6 +265,7 @@ VALUES = "text,label\nWe met,0.5\nin Oslo,2\n"
         ([VALUES], {"label_smoothing_factor": 0.1}, "needs classes"),
         ([GOOD, GOOD + "Tom,c"], {}, 'validation.csv:4: the label "c" is not in the training'),
         ([GOOD + "Tom,A"], {}, 'the labels "a" and "A" differ only in letter case'),
+        ([GOOD + "Tom,a."], {}, 'the labels "a." and "a" differ only in'),
         (["text,label\n,a\n,b"], {}, "every row has an empty text"),
         ([GOOD, "text,label\nTom,-1"], {}, "validation.csv: no row has a label"),
         ([GOOD, "premise,hypothesis,label\nWe,met,a"], {}, "validation.csv:2: this file has two"),

@@ -102,3 +102,33 @@ def test_udhr(inspect, data):
     texts = [row["text"] for row in inspect("mlm", "udhr/*.txt")]
     assert (len(paths), len(texts)) == (56, 5108)
     assert texts == [line for path in paths for line in lines_of(path)]
+
+
+@pytest.mark.parametrize(("split", "count"), [("train", 5749), ("dev", 1500), ("test", 1379)])
+def test_stsb(inspect, data, split, count):
+    name = f"stsb/stsb-en-{split}.csv"
+    rows = inspect(
+        "classify", name, "--text_column_name=column_1", "--text_pair_column_name=column_2"
+    )
+    assert len(rows) == count
+    expected = [[a, b, float(score)] for a, b, score in csv.reader(lines_of(data / name))]
+    assert [[row["text"], row["text_pair"], row["label"]] for row in rows] == expected
+
+
+@pytest.mark.parametrize(("split", "count"), [("valid", 1457), ("test", 1589)])
+def test_jsts(inspect, split, count):
+    rows = inspect("classify", f"jsts/{split}-v1.3.json")
+    assert len(rows) == count
+    assert all(row["text_pair"] and 0 <= row["label"] <= 5 for row in rows)
+
+
+def test_emobank(inspect):
+    rows = inspect("classify", "emobank/emobank.csv", "--label_column_name", "split")
+    assert Counter(row["label"] for row in rows) == {"train": 8062, "dev": 1000, "test": 1000}
+    assert sum(row["text"] == "None" for row in rows) == 1
+
+
+@pytest.mark.parametrize(("split", "count"), [("train", 304), ("dev", 74)])
+def test_onestop(inspect, split, count):
+    labels = Counter(row["label"] for row in inspect("classify", f"onestop/{split}.jsonl"))
+    assert labels == {"elementary": count // 2, "advanced": count // 2}

@@ -83,6 +83,19 @@ def test_wrong_arguments(arguments, message):
         packtrain.train(*arguments)
 
 
+def test_two_readings_come_with_keywords_that_can_be_pasted(train):
+    rows = [{"it's": row["text"], "b": row["text"], "label": row["label"]} for row in REVIEWS]
+    with pytest.raises(packtrain.InputError) as stop:
+        train(rows)
+    pair = """text_column_name="it's", text_pair_column_name='b', label_column_name='label' for"""
+    assert pair in str(stop.value) and "--" not in str(stop.value)
+
+
+def test_a_cut_is_a_warning_when_predicting(plain_run, capsys):
+    plain_run.model.predict(["in Oslo " * 300, "in Oslo"])
+    assert "1 of 2 texts are cut at" in capsys.readouterr().err
+
+
 def test_a_missing_device_is_a_run_error(train):
     with pytest.raises(packtrain.RunError, match="TPU"):
         train(device="tpu")

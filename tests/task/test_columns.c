@@ -34,6 +34,8 @@ static void ordinary_files_need_no_flag(void **state) {
          "{'text': 'ok', 'label': 'a'}"},
         {&CLASSIFY_TASK, "text,label,label_text\nhi,0,a greeting of some kind\n",
          "{'text': 'hi', 'label': '0'}"},
+        {&CLASSIFY_TASK, "question,answer\nis it on fire,yes\nis it calm,no\n",
+         "{'text': 'is it on fire', 'label': 'yes'}"},
         {&CLASSIFY_TASK, "内容,label\n今天天气很好,1\n", "{'text': '今天天气很好', 'label': '1'}"},
         {&CLASSIFY_TASK, "text,c,b,a\nx,0,1,0\ny,1,0,0\nz,0,1,0\n", "{'text': 'x', 'label': 'b'}"},
         {&SEQ2SEQ_TASK, "text,summary,title\na long bill,a bill,an act to do a thing\n",
@@ -64,6 +66,8 @@ static void two_readings_stop_with_the_flags_for_each(void **state) {
     static const Case CASES[] = {
         {&CLASSIFY_TASK, "ask,found,label\nis it,it is on fire,1\n",
          "--text_column_name ask --text_pair_column_name found --label_column_name label"},
+        {&CLASSIFY_TASK, "a,b,label\nit is on fire,it burns so,1\n",
+         "--text_column_name a --text_pair_column_name b"},
         {&CLASSIFY_TASK, "title,text,label\na fine old film,we saw it twice,1\n",
          "--text_template '{title} {text}'"},
         {&CLASSIFY_TASK, "aspect,text,label\nfood,the soup was cold,0\n",
