@@ -1,9 +1,5 @@
 #include "model/bert/encoder.h"
 
-static Tensor flatten(Tensor x) {
-    return tensor_reshape(x, DIMS(tensor_size(x, 0) * tensor_size(x, 1)));
-}
-
 static Tensor table(Scope scope, const char *name, int64_t rows, const ModelConfig *config) {
     return scope_parameter(scope_enter(scope, "%s", name), "weight", PARAMETER_MATRIX,
                            DIMS(rows, config->embedding_size));
@@ -20,8 +16,9 @@ Tensor bert_word_table(Scope model, const ModelConfig *config) {
 /* As in PyTorch, the pad row gets no gradient from look-ups, which happen where a text spells out
  * the pad token. `pad_row` may be -1. */
 static Tensor look_up(Tensor rows_of, Tensor rows, int64_t pad_row) {
-    Tensor x = tensor_take_rows(rows_of, flatten(rows));
-    Tensor is_pad = tensor_compare(layer_column(rows), EQUAL, tensor_scalar(rows, (double)pad_row));
+    Tensor x = layer_look_up(rows_of, rows);
+    Tensor is_pad =
+        tensor_compare(layer_per_token(rows), EQUAL, tensor_scalar(rows, (double)pad_row));
     return tensor_select(is_pad, tensor_stop_gradient(x), x);
 }
 
@@ -31,8 +28,8 @@ static Tensor embed_types(Tensor rows_of, Tensor types) {
     if (tensor_size(rows_of, 0) == 1) {
         return first;
     }
-    return tensor_select(tensor_compare(layer_column(types), EQUAL, tensor_scalar(types, 0)), first,
-                         tensor_slice(rows_of, 0, 1, 2));
+    return tensor_select(tensor_compare(layer_per_token(types), EQUAL, tensor_scalar(types, 0)),
+                         first, tensor_slice(rows_of, 0, 1, 2));
 }
 
 States bert_embed(Scope model, const ModelConfig *config, ModelInputs inputs) {
@@ -47,25 +44,25 @@ States bert_embed(Scope model, const ModelConfig *config, ModelInputs inputs) {
         x = tensor_add(x, embed_types(types, inputs.types));
     }
     x = layer_norm(scope_enter(scope, "LayerNorm"), x, config->norm_epsilon);
-    Tensor keys = layer_column(inputs.rows.keys);
+    Tensor keys = layer_per_token(inputs.rows.keys);
     return (States){tensor_convert(layer_dropout(scope, x, config->dropout, keys), scope.compute),
                     keys};
 }
 
 static Tensor attend(Scope layer, const ModelConfig *config, Tensor x, RowPlaces rows) {
     const ModuleNames *names = bert_variant(config)->modules;
-    Attention attention = {.heads = config->heads, .dropout = config->attention_dropout};
-    attention.query = layer_linear(scope_enter(layer, "%s", names->query), x, config->hidden);
-    attention.key = layer_linear(scope_enter(layer, "%s", names->key), x, config->hidden);
-    attention.value = layer_linear(scope_enter(layer, "%s", names->value), x, config->hidden);
+    Dims heads = DIMS(config->heads, config->hidden / config->heads);
+    Attention attention = {.dropout = config->attention_dropout};
+    attention.query = layer_to_heads(scope_enter(layer, "%s", names->query), x, heads, true);
+    attention.key = layer_to_heads(scope_enter(layer, "%s", names->key), x, heads, true);
+    attention.value = layer_to_heads(scope_enter(layer, "%s", names->value), x, heads, true);
     return layer_attention(scope_enter(layer, "attention"), attention, rows);
 }
 
-/* The end of a sublayer: project `x`, add it to the states, and normalise. */
+/* The end of a sublayer: add `x`, the result of `projection`, to the states, and normalise. */
 static States merge(Scope projection, Scope norm, const ModelConfig *config, States states,
                     Tensor x, double dropout) {
-    x = layer_dropout(projection, layer_linear(projection, x, config->hidden), dropout,
-                      states.keys);
+    x = layer_dropout(projection, x, dropout, states.keys);
     x = layer_norm(norm, tensor_add(x, tensor_convert(states.values, DTYPE_F32)),
                    config->norm_epsilon);
     return (States){tensor_convert(x, norm.compute), states.keys};
@@ -74,14 +71,15 @@ static States merge(Scope projection, Scope norm, const ModelConfig *config, Sta
 /* What a layer does after attention, which treats each token on its own. */
 static States transform(Scope layer, const ModelConfig *config, States states, Tensor context) {
     const ModuleNames *names = bert_variant(config)->modules;
-    states = merge(scope_enter(layer, "%s", names->attention_output),
-                   scope_enter(layer, "%s", names->attention_norm), config, states, context,
+    Scope output = scope_enter(layer, "%s", names->attention_output);
+    states = merge(output, scope_enter(layer, "%s", names->attention_norm), config, states,
+                   layer_from_heads(output, context, config->hidden, true),
                    bert_variant(config)->drops_attention_output ? config->dropout : 0);
     Tensor wide =
         layer_linear(scope_enter(layer, "%s", names->expand), states.values, config->intermediate);
-    return merge(scope_enter(layer, "%s", names->contract),
-                 scope_enter(layer, "%s", names->output_norm), config, states,
-                 config->activation(wide), config->dropout);
+    Scope contract = scope_enter(layer, "%s", names->contract);
+    return merge(contract, scope_enter(layer, "%s", names->output_norm), config, states,
+                 layer_linear(contract, config->activation(wide), config->hidden), config->dropout);
 }
 
 States bert_run_layers(Scope model, const ModelConfig *config, ModelInputs inputs, States states) {
@@ -93,9 +91,9 @@ States bert_run_layers(Scope model, const ModelConfig *config, ModelInputs input
         states.values = layer_boundary(scope, states.values);
         Tensor context = attend(layer, config, states.values, inputs.rows);
         if (index == config->layers - 1) { /* from here on, nothing reads the other tokens */
-            context = tensor_take_rows(context, inputs.targets);
-            states.values = tensor_take_rows(states.values, inputs.targets);
-            states.keys = tensor_take_rows(states.keys, inputs.targets);
+            context = layer_pick(context, inputs.targets);
+            states.values = layer_pick(states.values, inputs.targets);
+            states.keys = layer_pick(states.keys, inputs.targets);
         }
         states = transform(layer, config, states, context);
     }

@@ -2,46 +2,38 @@
 
 #include <math.h>
 
+#include "model/nn/attention_scores.h"
 #include "model/nn/layers.h"
 
-/* Scores are [rows, heads, queries, keys]; these two lay a [rows, length] tensor along them. */
-static Tensor of_query(Tensor x) {
-    return tensor_reshape(x, DIMS(tensor_size(x, 0), 1, tensor_size(x, 1), 1));
+Tensor attention_offsets(Graph *graph, int64_t length) {
+    return tensor_plus(graph_iota(graph, DTYPE_I32, 2 * length), (double)(1 - length));
 }
 
-static Tensor of_key(Tensor x) {
-    return tensor_reshape(x, DIMS(tensor_size(x, 0), 1, 1, tensor_size(x, 1)));
+static Tensor attend_at_once(Scope scope, Attention attention, RowPlaces rows) {
+    Tensor scores = attention_scores(attention, rows, graph_constant(scope.graph, DTYPE_I32, 0));
+    if (scope.compute == DTYPE_F16) { /* a sum of many values could overflow */
+        return attention_mix(scope, attention, rows, layer_softmax(scores));
+    }
+    /* Softmax divides after the product, where there are fewer numbers. */
+    Tensor highest = tensor_max(tensor_stop_gradient(scores), DIMS(3));
+    Tensor powers = tensor_exp(tensor_subtract(scores, along_scores(highest)));
+    Tensor share = tensor_divide(tensor_scalar(powers, 1), tensor_sum(powers, DIMS(3)));
+    return tensor_multiply(attention_mix(scope, attention, rows, powers), along_values(share));
 }
 
-static Tensor split_heads(Scope scope, Tensor x, int64_t heads, RowPlaces rows) {
-    return tensor_reshape(tensor_convert(x, scope.compute),
-                          DIMS(tensor_size(rows.segments, 0), tensor_size(rows.segments, 1), heads,
-                               tensor_size(x, 1) / heads));
+/* x may be NULL. */
+static Tensor operand(Scope scope, Tensor x, double scale) {
+    return x ? tensor_convert(scale == 1 ? x : tensor_times(x, scale), scope.compute) : NULL;
 }
 
 Tensor layer_attention(Scope scope, Attention attention, RowPlaces rows) {
-    RowPlaces others = attention.attended ? *attention.attended : rows;
-    Dims flat = tensor_shape(attention.query).dims;
-    int64_t head_size = tensor_size(attention.query, 1) / attention.heads;
-    Tensor scaled = attention.unscaled ? attention.query
-                                       : tensor_times(attention.query, 1 / sqrt((double)head_size));
-    Tensor query = split_heads(scope, scaled, attention.heads, rows);
-    Tensor key = split_heads(scope, attention.key, attention.heads, others);
-    Tensor value = split_heads(scope, attention.value, attention.heads, others);
-
-    Tensor scores = tensor_convert(tensor_einsum("rqhd,rkhd->rhqk", query, key), DTYPE_F32);
-    scores = attention.bias ? tensor_add(scores, attention.bias) : scores;
-    Tensor visible = tensor_compare(of_query(rows.segments), EQUAL, of_key(others.segments));
-    Tensor weights =
-        layer_softmax(tensor_select(visible, scores, tensor_scalar(scores, HIDDEN_SCORE)));
-
-    Tensor head = tensor_reshape(graph_iota(scope.graph, DTYPE_U32, attention.heads),
-                                 DIMS(attention.heads, 1, 1));
-    Tensor positions = tensor_convert(of_key(others.positions), DTYPE_U32);
-    Tensor features = tensor_add(tensor_times(positions, (double)attention.heads), head);
-    weights = layer_dropout_at(scope, weights, attention.dropout, of_query(rows.keys), features);
-
-    Tensor context =
-        tensor_einsum("rhqk,rkhd->rqhd", tensor_convert(weights, scope.compute), value);
-    return tensor_reshape(context, flat);
+    double scale =
+        attention.scale > 0 ? attention.scale : 1 / sqrt((double)tensor_size(attention.query, 3));
+    attention.query = operand(scope, attention.query, scale);
+    attention.key = operand(scope, attention.key, 1);
+    attention.value = operand(scope, attention.value, 1);
+    attention.relative.queries = operand(scope, attention.relative.queries, scale);
+    attention.relative.keys = operand(scope, attention.relative.keys, 1);
+    attention.attended = attention.attended ? attention.attended : &rows;
+    return tensor_convert(attend_at_once(scope, attention, rows), scope.compute);
 }

@@ -6,24 +6,42 @@
 
 /* Where the tokens of packed rows belong. Each is [rows, length]. */
 typedef struct {
-    Tensor segments;  /* the same number for all tokens of an example */
+    Tensor segments;  /* the same number for all tokens of an example; 0 for padding */
     Tensor positions; /* within the example */
     Tensor keys;      /* for dropout */
 } RowPlaces;
 
+/* Terms of a score that depend on how far apart its two tokens are. Each is NULL, or has an entry
+ * for each of attention_offsets. */
 typedef struct {
-    Tensor query, key, value; /* [rows x length, heads x head size] */
-    int64_t heads;
+    /* [offsets, heads] in f32, by the key's place minus the query's. Added after scaling. */
+    Tensor bias;
+    /* [offsets, heads, head size], by the same offset. Each query is also multiplied with these. */
+    Tensor keys;
+    /* The same for each key, by the query's place minus the key's. */
+    Tensor queries;
+} RelativeTerms;
+
+typedef struct {
+    Tensor query, key, value; /* [rows, length, heads, head size] */
     double dropout;
-    bool unscaled;             /* the scores are not divided by the root of the head size */
-    Tensor bias;               /* NULL, or [heads, queries, keys] to add to the scores */
+    double scale;              /* of the products; 0 for one over the root of the head size */
     const RowPlaces *attended; /* of the keys and values, if they are not the queries' */
+    /* The rest is only for attention of a row to itself. */
+    bool causal;    /* a query sees no later key */
+    int64_t window; /* a query sees keys at most this far away; 0 for any */
+    RelativeTerms relative;
 } Attention;
+
+/* 1 - length, ... length as i32. An example's tokens are neighbours in their row, so one list of
+ * offsets serves every row, however it is packed. */
+Tensor attention_offsets(Graph *graph, int64_t length);
 
 /* The score of a masked key: so low that softmax gives it no weight. */
 #define HIDDEN_SCORE (-1e30)
 
-/* Each token attends to those of its own segment. */
+/* Each token attends to those of its own segment. The result has the query's shape and the compute
+ * type. At padding it is finite, but means nothing. */
 Tensor layer_attention(Scope scope, Attention attention, RowPlaces rows);
 
 #endif

@@ -30,7 +30,7 @@ CachePlaces kv_cache_next_places(CacheSize size, NextTokens next) {
 Tensor kv_cache_store(Tensor array, CachePlaces places, Tensor values) {
     int64_t heads = tensor_size(array, 1);
     int64_t width = tensor_size(array, 3);
-    int64_t count = tensor_size(values, 0) * heads;
+    int64_t count = (int64_t)dims_product(tensor_shape(values).dims) / width;
     Tensor lanes = tensor_add(tensor_times(layer_column(places.slots), (double)heads),
                               graph_iota(tensor_graph(array), DTYPE_I32, heads));
     Tensor rows = tensor_add(tensor_times(lanes, (double)tensor_size(array, 2)),

@@ -42,7 +42,7 @@ Dims kv_cache_dims(CacheSize size, AttentionKind kind, int64_t heads, int64_t he
 CachePlaces kv_cache_source_places(CacheSize size, NewSources sources);
 CachePlaces kv_cache_next_places(CacheSize size, NextTokens next);
 
-/* The array with `values` [tokens, heads x head size] written to their places. */
+/* The array with `values` [..., heads, head size] written to their places. */
 Tensor kv_cache_store(Tensor array, CachePlaces places, Tensor values);
 
 /* Biases for kv_cache_attend. The first hides what lies past the end of each source. The second
@@ -51,7 +51,7 @@ Tensor kv_cache_store(Tensor array, CachePlaces places, Tensor values);
 Tensor kv_cache_source_bias(CacheSize size, NextTokens next);
 Tensor kv_cache_past_bias(CacheSize size, NextTokens next, Tensor by_position);
 
-/* `query` and the result are [slots x beams, heads x head size]. The scores are not scaled. */
+/* `query` and the result are [slots x beams, heads, head size]. The scores are not scaled. */
 Tensor kv_cache_attend(Scope scope, Tensor query, Tensor keys, Tensor values, Tensor bias);
 
 #endif

@@ -1,6 +1,8 @@
 #include "model/nn/layers.h"
 
+#include <float.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/random.h"
 #include "base/strings.h"
@@ -9,35 +11,119 @@ Tensor layer_boundary(Scope scope, Tensor x) {
     return scope.recomputes ? tensor_checkpoint(x) : x;
 }
 
-Tensor layer_linear(Scope scope, Tensor x, int64_t outputs) {
-    Tensor weight =
-        scope_parameter(scope, "weight", PARAMETER_MATRIX, DIMS(outputs, tensor_size(x, 1)));
-    return layer_affine(scope, x, weight,
-                        scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(outputs)));
+/* The axes of `dims` from `first` up to but without `end`. */
+static Dims some_dims(Dims dims, int first, int end) {
+    Dims some = NO_DIMS;
+    for (int axis = first < 0 ? 0 : first; axis < end; axis++) {
+        some.at[some.rank++] = dims.at[axis];
+    }
+    return some;
 }
 
-Tensor layer_product(Scope scope, Tensor x, int64_t outputs) {
-    Dims dims = DIMS(outputs, tensor_size(x, 1));
-    return layer_affine(scope, x, scope_parameter(scope, "weight", PARAMETER_MATRIX, dims), NULL);
+/* Axes past MAX_RANK are dropped, which fails the reshape that follows. */
+static Dims joined_dims(Dims a, Dims b) {
+    for (int axis = 0; axis < b.rank && a.rank < MAX_RANK; axis++) {
+        a.at[a.rank++] = b.at[axis];
+    }
+    return a;
 }
 
-Tensor layer_affine(Scope scope, Tensor x, Tensor weight, Tensor bias) {
-    x = tensor_convert(x, scope.compute);
-    weight = tensor_convert(weight, scope.compute);
+static int64_t count_of(Dims dims) {
+    return (int64_t)dims_product(dims);
+}
+
+Tensor layer_look_up(Tensor table, Tensor ids) {
+    Dims dims = tensor_shape(ids).dims;
+    return tensor_reshape(tensor_take_rows(table, tensor_reshape(ids, DIMS(count_of(dims)))),
+                          joined_dims(dims, DIMS(tensor_size(table, 1))));
+}
+
+Tensor layer_pick(Tensor x, Tensor slots) {
+    Dims dims = tensor_shape(x).dims;
+    Dims each = some_dims(dims, 2, dims.rank);
+    Tensor table = tensor_reshape(x, DIMS(tensor_size(x, 0) * tensor_size(x, 1), count_of(each)));
+    return tensor_reshape(tensor_take_rows(table, slots),
+                          joined_dims(tensor_shape(slots).dims, each));
+}
+
+/* The axes of a product: [tokens, inputs] with [outputs, inputs] gives [tokens, outputs]. */
+typedef struct {
+    Dims tokens, inputs, outputs;
+} ProductAxes;
+
+static ProductAxes product_axes(Tensor x, int input_rank, Dims outputs) {
+    Dims dims = tensor_shape(x).dims;
+    return (ProductAxes){some_dims(dims, 0, dims.rank - input_rank),
+                         some_dims(dims, dims.rank - input_rank, dims.rank), outputs};
+}
+
+static Tensor multiply_by_axes(Tensor x, Tensor weight, ProductAxes axes) {
+    char formula[3 * MAX_RANK + sizeof ",->"];
+    int t = axes.tokens.rank;
+    int i = axes.inputs.rank;
+    int o = axes.outputs.rank;
+    snprintf(formula, sizeof formula, "%.*s%.*s,%.*s%.*s->%.*s%.*s", t, "rst", i, "ijk", o, "opq",
+             i, "ijk", t, "rst", o, "opq");
+    return tensor_einsum(formula, x,
+                         tensor_reshape(weight, joined_dims(axes.outputs, axes.inputs)));
+}
+
+/* On a CPU reshaping is free, and products of plain matrices are the fastest. */
+static Tensor multiply_as_matrices(Scope scope, Tensor x, Tensor weight, ProductAxes axes) {
+    x = tensor_reshape(x, DIMS(count_of(axes.tokens), count_of(axes.inputs)));
     /* XLA's CPU products copy their right operand value by value. With few tokens, that takes
      * longer than multiplying, so outside training the weights then go on the left. */
-    bool swaps = !scope.training && graph_is_for_cpu(scope.graph) &&
-                 4 * tensor_size(x, 0) <= tensor_size(weight, 0);
+    bool swaps = !scope.training && 4 * tensor_size(x, 0) <= tensor_size(weight, 0);
     /* The barrier keeps the compiler from swapping the operands back. */
     Tensor product =
         swaps ? tensor_transpose(tensor_barrier(tensor_einsum("oi,ti->ot", weight, x)), DIMS(1, 0))
               : tensor_einsum("ti,oi->to", x, weight);
+    return tensor_reshape(product, joined_dims(axes.tokens, axes.outputs));
+}
+
+static Tensor affine(Scope scope, Tensor x, Tensor weight, Tensor bias, ProductAxes axes) {
+    x = tensor_convert(x, scope.compute);
+    weight = tensor_convert(weight, scope.compute);
+    Tensor product = graph_is_for_cpu(scope.graph) ? multiply_as_matrices(scope, x, weight, axes)
+                                                   : multiply_by_axes(x, weight, axes);
     product = tensor_convert(product, DTYPE_F32);
-    return bias ? tensor_add(product, bias) : product;
+    return bias ? tensor_add(product, tensor_reshape(bias, axes.outputs)) : product;
+}
+
+static Tensor project(Scope scope, Tensor x, ProductAxes axes, bool has_bias) {
+    int64_t outputs = count_of(axes.outputs);
+    Tensor weight =
+        scope_parameter(scope, "weight", PARAMETER_MATRIX, DIMS(outputs, count_of(axes.inputs)));
+    Tensor bias = has_bias ? scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(outputs)) : NULL;
+    return affine(scope, x, weight, bias, axes);
+}
+
+Tensor layer_linear(Scope scope, Tensor x, int64_t outputs) {
+    return project(scope, x, product_axes(x, 1, DIMS(outputs)), true);
+}
+
+Tensor layer_product(Scope scope, Tensor x, int64_t outputs) {
+    return project(scope, x, product_axes(x, 1, DIMS(outputs)), false);
+}
+
+Tensor layer_affine(Scope scope, Tensor x, Tensor weight, Tensor bias) {
+    return affine(scope, x, weight, bias, product_axes(x, 1, DIMS(tensor_size(weight, 0))));
+}
+
+Tensor layer_to_heads(Scope scope, Tensor x, Dims heads, bool has_bias) {
+    return project(scope, x, product_axes(x, 1, heads), has_bias);
+}
+
+Tensor layer_from_heads(Scope scope, Tensor x, int64_t outputs, bool has_bias) {
+    return project(scope, x, product_axes(x, 2, DIMS(outputs)), has_bias);
 }
 
 Tensor layer_column(Tensor x) {
-    return tensor_reshape(x, DIMS((int64_t)dims_product(tensor_shape(x).dims), 1));
+    return tensor_reshape(x, DIMS(count_of(tensor_shape(x).dims), 1));
+}
+
+Tensor layer_per_token(Tensor x) {
+    return tensor_reshape(x, joined_dims(tensor_shape(x).dims, DIMS(1)));
 }
 
 /* The axis stays, with size 1. */
@@ -54,14 +140,26 @@ static Tensor mean_of_last(Tensor x) {
     return tensor_times(along_last(tensor_sum, x), 1.0 / (double)tensor_size(x, -1));
 }
 
-Tensor layer_norm(Scope scope, Tensor x, double epsilon) {
+/* Neither mean waits for the other, so one pass over x gives both. Their difference loses digits
+ * only if all features share an offset far above their spread; a few huge features, which trained
+ * models have, raise the variance too. The floor keeps what rounding leaves from being magnified.
+ */
+Tensor layer_norm_without_bias(Scope scope, Tensor x, double epsilon) {
     Tensor scale = scope_parameter(scope, "weight", PARAMETER_SCALE, DIMS(tensor_size(x, -1)));
-    Tensor bias = scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(tensor_size(x, -1)));
     x = tensor_convert(x, DTYPE_F32);
-    Tensor centred = tensor_subtract(x, mean_of_last(x));
-    Tensor variance = mean_of_last(tensor_multiply(centred, centred));
-    Tensor normal = tensor_multiply(centred, tensor_rsqrt(tensor_plus(variance, epsilon)));
-    return tensor_add(tensor_multiply(normal, scale), bias);
+    Tensor mean = mean_of_last(x);
+    Tensor square = mean_of_last(tensor_square(x));
+    Tensor variance = tensor_maximum(tensor_subtract(square, tensor_square(mean)),
+                                     tensor_times(tensor_stop_gradient(square), FLT_EPSILON));
+    return tensor_multiply(
+        tensor_multiply(tensor_subtract(x, mean), tensor_rsqrt(tensor_plus(variance, epsilon))),
+        scale);
+}
+
+Tensor layer_norm(Scope scope, Tensor x, double epsilon) {
+    Tensor scaled = layer_norm_without_bias(scope, x, epsilon);
+    return tensor_add(scaled,
+                      scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(tensor_size(x, -1))));
 }
 
 Tensor layer_rms_norm(Scope scope, Tensor x, double epsilon) {
@@ -160,18 +258,18 @@ static Tensor scramble(Tensor bits) {
     return tensor_times(fold(tensor_times(fold(bits, 16), 0x85EBCA6BU), 13), 0xC2B2AE35U);
 }
 
-Tensor layer_dropout_at(Scope scope, Tensor x, double rate, Tensor keys, Tensor features) {
-    if (!scope.training || rate == 0) {
-        return x;
-    }
+Tensor layer_dropout_mask(Scope scope, double rate, Tensor keys, Tensor features) {
     Tensor site = tensor_scalar(keys, (double)(random_named(0, scope.path) >> 32));
     Tensor start = scramble(tensor_xor(keys, site));
     Tensor bits = scramble(tensor_add(start, tensor_times(features, 0x9E3779B9U)));
-    Tensor kept = tensor_compare(bits, AT_LEAST, tensor_scalar(bits, floor(rate * 0x1p32)));
-    return tensor_select(kept, tensor_times(x, 1 / (1 - rate)), tensor_scalar(x, 0));
+    return tensor_compare(bits, AT_LEAST, tensor_scalar(bits, floor(rate * 0x1p32)));
 }
 
 Tensor layer_dropout(Scope scope, Tensor x, double rate, Tensor keys) {
-    return layer_dropout_at(scope, x, rate, keys,
-                            graph_iota(scope.graph, DTYPE_U32, tensor_size(x, -1)));
+    if (!scope.training || rate == 0) {
+        return x;
+    }
+    Tensor kept = layer_dropout_mask(scope, rate, keys,
+                                     graph_iota(scope.graph, DTYPE_U32, tensor_size(x, -1)));
+    return tensor_select(kept, tensor_times(x, 1 / (1 - rate)), tensor_scalar(x, 0));
 }

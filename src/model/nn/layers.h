@@ -1,4 +1,6 @@
-/* The building blocks of models. Activations are [tokens, features]. */
+/* The building blocks of models. Activations are [rows, length, features], or [tokens, features]
+ * once some tokens are picked. Rows and heads keep axes of their own, because a TPU copies an array
+ * to split an axis. */
 #ifndef PACKTRAIN_MODEL_NN_LAYERS_H
 #define PACKTRAIN_MODEL_NN_LAYERS_H
 
@@ -6,9 +8,15 @@
 
 /* The vectors of some tokens, between two layers or after the last. */
 typedef struct {
-    Tensor values; /* [tokens, hidden] */
-    Tensor keys;   /* [tokens, 1], for dropout */
+    Tensor values; /* [..., hidden] */
+    Tensor keys;   /* [..., 1], for dropout */
 } States;
+
+/* table [n, features], ids [...] -> [..., features] */
+Tensor layer_look_up(Tensor table, Tensor ids);
+
+/* x [rows, length, ...], slots [n] -> [n, ...]. Slots are counted through all rows. */
+Tensor layer_pick(Tensor x, Tensor slots);
 
 /* Marks x as a layer's input. If the scope recomputes, only these are kept for the gradients. */
 Tensor layer_boundary(Scope scope, Tensor x);
@@ -18,10 +26,16 @@ Tensor layer_linear(Scope scope, Tensor x, int64_t outputs);
 Tensor layer_product(Scope scope, Tensor x, int64_t outputs); /* without a bias */
 Tensor layer_affine(Scope scope, Tensor x, Tensor weight,
                     Tensor bias); /* [out, in]; NULL or [out] */
+/* [..., in] -> [..., heads, head size], and back. Both weights are stored as matrices. `heads` may
+ * have one more axis in front, for a weight that holds several projections. */
+Tensor layer_to_heads(Scope scope, Tensor x, Dims heads, bool has_bias);
+Tensor layer_from_heads(Scope scope, Tensor x, int64_t outputs, bool has_bias);
 Tensor layer_norm(Scope scope, Tensor x, double epsilon);
+Tensor layer_norm_without_bias(Scope scope, Tensor x, double epsilon);
 Tensor layer_rms_norm(Scope scope, Tensor x, double epsilon);
 
-Tensor layer_column(Tensor x); /* all its elements as [n, 1] */
+Tensor layer_column(Tensor x);    /* all its elements as [n, 1] */
+Tensor layer_per_token(Tensor x); /* [...] -> [..., 1], which broadcasts against activations */
 
 /* Along the last axis. */
 Tensor layer_softmax(Tensor x);
@@ -34,11 +48,11 @@ typedef Tensor (*Activation)(Tensor x);
 Activation activation_named(const char *name);
 const char *activation_name(Activation function); /* the first of its names */
 
-/* Dropout whose mask is a hash of the scope's path, a token's key and a feature number, and so
- * does not depend on where a token lies in the batch. Both are u32 and broadcast against x. */
-Tensor layer_dropout_at(Scope scope, Tensor x, double rate, Tensor keys, Tensor features);
+/* What dropout keeps: a hash of the scope's path, a token's key and a feature number, which does
+ * not depend on where a token lies in the batch. Both are u32, and broadcast against each other. */
+Tensor layer_dropout_mask(Scope scope, double rate, Tensor keys, Tensor features);
 
-/* For x [tokens, features] and keys [tokens, 1]. */
+/* For x [..., features] and keys [..., 1]. */
 Tensor layer_dropout(Scope scope, Tensor x, double rate, Tensor keys);
 
 #endif

@@ -50,16 +50,7 @@ Tensor t5_bias_at(Scope stack, const ModelConfig *config, bool decodes, Tensor o
                    : bias;
 }
 
-/* The bias is computed once for each offset. That list is repeated and cut into lines one element
- * shorter than it, so each query's line is shifted by one place from the line before. */
 Tensor t5_row_bias(Scope stack, const ModelConfig *config, bool decodes, int64_t length) {
-    int64_t heads = config->heads;
-    int64_t span = 2 * length;
-    Tensor offsets = tensor_plus(graph_iota(stack.graph, DTYPE_I32, span), (double)(1 - length));
-    Tensor copies = tensor_broadcast(t5_bias_at(stack, config, decodes, offsets, length),
-                                     DIMS(heads, length, span), DIMS(0, 2));
-    Tensor joined =
-        tensor_slice(tensor_reshape(copies, DIMS(heads, length * span)), 1, 0, length * (span - 1));
-    return tensor_slice(tensor_reshape(joined, DIMS(heads, length, span - 1)), 2, length - 1,
-                        span - 1);
+    Tensor offsets = attention_offsets(stack.graph, length);
+    return tensor_transpose(t5_bias_at(stack, config, decodes, offsets, length), DIMS(1, 0));
 }

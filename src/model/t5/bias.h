@@ -9,8 +9,7 @@
 Tensor t5_bias_at(Scope stack, const ModelConfig *config, bool decodes, Tensor offsets,
                   int64_t length);
 
-/* [heads, queries, keys] for a whole row. An example's tokens are neighbours in their row, so this
- * serves every row, however it is packed. */
+/* [offsets, heads]: the bias of RelativeTerms, for rows of this length. */
 Tensor t5_row_bias(Scope stack, const ModelConfig *config, bool decodes, int64_t length);
 
 #endif

@@ -22,17 +22,16 @@ Scope t5_decoder_module(Scope model, AttentionKind kind, int layer) {
 }
 
 Tensor t5_project(Scope module, const ModelConfig *config, const char *name, Tensor x) {
-    return layer_product(scope_enter(module, "%s", name), x,
-                         config->heads * t5_config(config)->head_size);
+    return layer_to_heads(scope_enter(module, "%s", name), x,
+                          DIMS(config->heads, t5_config(config)->head_size), false);
 }
 
 static Tensor normalised(Scope scope, const char *name, const ModelConfig *config, Tensor x) {
     return layer_rms_norm(scope_enter(scope, "%s", name), x, config->norm_epsilon);
 }
 
-/* The end of a sublayer: project `x` and add it to the states. */
+/* The end of a sublayer: add `x`, the result of `projection`, to the states. */
 static Tensor merge(Scope projection, const ModelConfig *config, States states, Tensor x) {
-    x = layer_product(projection, x, config->hidden);
     return tensor_add(states.values, layer_dropout(projection, x, config->dropout, states.keys));
 }
 
@@ -45,15 +44,16 @@ static Tensor feed_forward(Scope scope, const ModelConfig *config, States states
         wide = tensor_multiply(wide,
                                layer_product(scope_enter(module, "wi_1"), x, config->intermediate));
     }
-    return merge(scope_enter(module, "wo"), config, states,
-                 layer_dropout(module, wide, config->dropout, states.keys));
+    wide = layer_dropout(module, wide, config->dropout, states.keys);
+    Scope output = scope_enter(module, "wo");
+    return merge(output, config, states, layer_product(output, wide, config->hidden));
 }
 
 static States run_stack(Scope model, const ModelConfig *config, bool decodes, Tensor tokens,
                         Tensor keys, Attender attender) {
     Scope stack = scope_enter(model, decodes ? "decoder" : "encoder");
     int attentions = decodes ? ATTEND_KINDS : 1;
-    Tensor words = tensor_take_rows(word_table(model, config), tokens);
+    Tensor words = layer_look_up(word_table(model, config), tokens);
     States states = {layer_dropout(stack, words, config->dropout, keys), keys};
     for (int layer = 0; layer < (decodes ? t5_config(config)->decoder_layers : config->layers);
          layer++) {
@@ -64,7 +64,9 @@ static States run_stack(Scope model, const ModelConfig *config, bool decodes, Te
             Tensor context =
                 attender.attend(attender.context, module, (AttentionKind)kind, layer,
                                 normalised(scope, "layer_norm", config, states.values));
-            states.values = merge(scope_enter(module, "o"), config, states, context);
+            Scope output = scope_enter(module, "o");
+            states.values = merge(output, config, states,
+                                  layer_from_heads(output, context, config->hidden, false));
         }
         states.values = feed_forward(sublayer(stack, layer, attentions), config, states);
     }
@@ -92,11 +94,11 @@ static Tensor attend_in_rows(void *context, Scope module, AttentionKind kind, in
     const PackedRows *packed = context;
     const ModelConfig *config = packed->config;
     bool is_self = kind == ATTEND_SELF;
-    Attention attention = {.heads = config->heads,
-                           .dropout = config->attention_dropout,
-                           .unscaled = true,
-                           .bias = is_self ? packed->bias : NULL,
-                           .attended = is_self ? NULL : &packed->source_rows};
+    Attention attention = {.dropout = config->attention_dropout,
+                           .scale = 1,
+                           .attended = is_self ? NULL : &packed->source_rows,
+                           .causal = is_self && packed->source,
+                           .relative.bias = is_self ? packed->bias : NULL};
     attention.query = t5_project(module, config, "q", x);
     attention.key = t5_project(module, config, "k", is_self ? x : packed->source);
     attention.value = t5_project(module, config, "v", is_self ? x : packed->source);
@@ -105,11 +107,9 @@ static Tensor attend_in_rows(void *context, Scope module, AttentionKind kind, in
 
 static States run_rows(Scope model, PackedRows packed, Tensor tokens) {
     bool decodes = packed.source != NULL;
-    int64_t slots = tensor_size(tokens, 0) * tensor_size(tokens, 1);
     packed.bias = t5_row_bias(scope_enter(model, decodes ? "decoder" : "encoder"), packed.config,
                               decodes, tensor_size(tokens, 1));
-    return run_stack(model, packed.config, decodes, tensor_reshape(tokens, DIMS(slots)),
-                     tensor_reshape(packed.rows.keys, DIMS(slots, 1)),
+    return run_stack(model, packed.config, decodes, tokens, layer_per_token(packed.rows.keys),
                      (Attender){attend_in_rows, &packed});
 }
 
@@ -122,7 +122,10 @@ States t5_body(Scope model, const ModelConfig *config, ModelInputs inputs) {
                          .rows = inputs.decoder_rows,
                          .source = t5_encode(model, config, inputs.tokens, inputs.rows),
                          .source_rows = inputs.rows};
-    return run_rows(model, packed, inputs.decoder_tokens);
+    States states = run_rows(model, packed, inputs.decoder_tokens);
+    Tensor keys = layer_column(states.keys);
+    return (States){tensor_reshape(states.values, DIMS(tensor_size(keys, 0), config->hidden)),
+                    keys};
 }
 
 Tensor t5_logits(Scope model, const ModelConfig *config, States states, int64_t labels) {

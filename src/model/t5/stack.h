@@ -11,11 +11,11 @@ Tensor t5_logits(Scope model, const ModelConfig *config, States states, int64_t 
 
 /* The rest is also used for generation. */
 
-/* tokens [rows, length] -> [rows x length, hidden]. */
+/* tokens [rows, length] -> [rows, length, hidden]. */
 Tensor t5_encode(Scope model, const ModelConfig *config, Tensor tokens, RowPlaces rows);
 
 /* Attention within packed rows, or to the cache. For the normalised states `x` it gives
- * [tokens, heads x head size]. */
+ * [..., heads, head size]. */
 typedef struct {
     Tensor (*attend)(void *context, Scope module, AttentionKind kind, int layer, Tensor x);
     void *context;

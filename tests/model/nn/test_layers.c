@@ -60,18 +60,67 @@ static void attention_dropout_differs_by_query_head_and_key(void **state) {
     Tensor row = tensor_reshape(index, DIMS(1, TOKENS));
     Tensor one_hot = tensor_convert(
         tensor_compare(tensor_reshape(index, DIMS(TOKENS, 1)), EQUAL, index), DTYPE_F32);
-    Tensor value = tensor_reshape(
-        tensor_broadcast(one_hot, DIMS(TOKENS, HEADS, TOKENS), DIMS(0, 2)), DIMS(TOKENS, FEATURES));
-    Attention attention = {tensor_times(value, 0), value, value, HEADS, .dropout = 0.25};
+    Tensor value = tensor_broadcast(one_hot, DIMS(1, TOKENS, HEADS, TOKENS), DIMS(1, 3));
+    Attention attention = {tensor_times(value, 0), value, value, .dropout = 0.25};
     static float mask[CELLS];
-    evaluate_once(
-        layer_attention(scope, attention,
-                        (RowPlaces){tensor_times(row, 0), row, tensor_convert(row, DTYPE_U32)}),
-        mask);
+    evaluate_once(layer_attention(scope, attention,
+                                  (RowPlaces){tensor_plus(tensor_times(row, 0), 1), row,
+                                              tensor_convert(row, DTYPE_U32)}),
+                  mask);
     check_share_of_zeros(mask, mask, 0, 0.25);
     check_share_of_zeros(mask, mask, 1, 0.0625);
     check_share_of_zeros(mask, mask, TOKENS, 0.0625);
     check_share_of_zeros(mask, mask, FEATURES, 0.0625);
+}
+
+static Tensor all_ones(const Scope *scope, const char *name, ParameterKind kind, Dims dims) {
+    (void)name;
+    (void)kind;
+    return tensor_plus(graph_zeros(scope->graph, (Shape){DTYPE_F32, dims}), 1);
+}
+
+/* Of features between -1 and 1, plus `offset` on all and `outlier` on the first three. */
+static void normalise(float offset, float outlier, float *x, float *normal) {
+    for (size_t i = 0; i < FEATURES; i++) {
+        x[i] = sinf((float)i) + offset + (i < 3 ? outlier : 0);
+    }
+    Scope scope = training_scope();
+    scope.look_up = all_ones;
+    Tensor input = graph_input(scope.graph, (Shape){DTYPE_F32, DIMS(1, FEATURES)});
+    Tensor result = layer_norm_without_bias(scope, input, 1e-12);
+    graph_output(result);
+    Devices *devices = open_cpu(1);
+    Program *program = compile_graph(devices, scope.graph);
+    execute(devices, program, &(Binding){input, x}, 1, &(Binding){result, normal}, 1);
+    program_free(program);
+    devices_close(devices);
+    graph_free(scope.graph);
+}
+
+static void the_norm_bears_large_activations(void **state) {
+    (void)state;
+    static const float CASES[][2] = {{0, 0}, {3, 0}, {0, 5e4F}, {-100, 5e4F}};
+    float x[FEATURES];
+    float normal[FEATURES];
+    for (size_t which = 0; which < COUNT_OF(CASES); which++) {
+        normalise(CASES[which][0], CASES[which][1], x, normal);
+        double mean = 0;
+        double variance = 0;
+        for (size_t i = 0; i < FEATURES; i++) {
+            mean += (double)x[i] / FEATURES;
+        }
+        for (size_t i = 0; i < FEATURES; i++) {
+            variance += pow(x[i] - mean, 2) / FEATURES;
+        }
+        for (size_t i = 0; i < FEATURES; i++) {
+            double expected = (x[i] - mean) / sqrt(variance);
+            assert_near(normal[i], expected, 1e-5 * (1 + fabs(expected)));
+        }
+    }
+    normalise(1e5F, 0, x, normal); /* rounding leaves nothing of the variance */
+    for (size_t i = 0; i < FEATURES; i++) {
+        require(fabsf(normal[i]) < 2);
+    }
 }
 
 static void activations_follow_their_formulas(void **state) {
@@ -107,6 +156,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dropout_has_its_rate_and_no_pattern),
         cmocka_unit_test(attention_dropout_differs_by_query_head_and_key),
+        cmocka_unit_test(the_norm_bears_large_activations),
         cmocka_unit_test(activations_follow_their_formulas),
         cmocka_unit_test(argmax_takes_the_first_of_equal_maxima),
     };

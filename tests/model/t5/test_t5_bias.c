@@ -21,7 +21,7 @@ static int64_t expected_bucket(bool decodes, int64_t offset) {
 
 /* With a table that holds its own indexes, the bias shows the buckets. */
 static void check_row(bool decodes) {
-    enum { BUCKETS = 32, HEADS = 2, LENGTH = 150, CELLS = HEADS * LENGTH * LENGTH };
+    enum { BUCKETS = 32, HEADS = 2, LENGTH = 150, CELLS = (2 * LENGTH - 1) * HEADS };
     Error error;
     Graph *graph = graph_new(1, &error);
     Parameters parameters = {0};
@@ -34,14 +34,14 @@ static void check_row(bool decodes) {
                                   DIMS(BUCKETS, HEADS));
     ModelConfig config = {.heads = HEADS,
                           .own = &(T5Config){.buckets = BUCKETS, .max_distance = 128}};
-    static float bias[CELLS];
+    static float bias[CELLS + HEADS];
     evaluate_once(
         t5_row_bias(parameters_bind(&parameters, (Scope){.graph = graph, .weights = &table}),
                     &config, decodes, LENGTH),
         bias);
     for (int64_t i = 0; i < CELLS; i++) {
-        int64_t offset = i % LENGTH - i / LENGTH % LENGTH;
-        int64_t index = expected_bucket(decodes, offset) * HEADS + i / LENGTH / LENGTH;
+        int64_t offset = i / HEADS + 1 - LENGTH;
+        int64_t index = expected_bucket(decodes, offset) * HEADS + i % HEADS;
         assert_near(bias[i], decodes && offset > 0 ? (float)HIDDEN_SCORE : (float)index, 0);
     }
     parameters_free(&parameters);
