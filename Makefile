@@ -11,8 +11,8 @@ export PACKTRAIN := $(abspath $(BUILD))/packtrain
 MAKEFLAGS += --no-print-directory
 C_FILES = $(sort $(shell find bench examples include src tests -name '*.[ch]' -type f))
 
-.PHONY: all demo test test-build test-targets test-targets-all test-targets-record test-gpu \
-  test-sanitizers wheel test-install parity bench bench-peer bench-peer-tpu lint clean
+.PHONY: all demo test test-build test-targets test-targets-all test-targets-forms test-targets-cuda \
+  test-gpu test-sanitizers wheel test-install parity bench bench-peer bench-peer-tpu lint clean
 .NOTPARALLEL:
 
 all:
@@ -54,14 +54,14 @@ test-install: all wheel $(BUILD)/venv-notebook/ready
 test-targets test-targets-all: export TPU_SKIP_MDS_QUERY = 1
 test-targets test-targets-all: test-build $(BUILD)/plugins/libtpu.so $(BUILD)/plugins/oldest-tpu/libtpu.so
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-regex '^$(@:test-%=%)$$'
-	$(if $(filter test-targets,$@),$(BUILD)/tests/targets_record write)
 
-# Without libtpu: that the TPU programs are still those which `make test-targets` last compiled.
-test-targets-record: test-build
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --label-regex '^targets-record$$'
+test-targets-forms: test-build $(BUILD)/venv-jax/ready
+	JAX_PLATFORMS=cpu $(BUILD)/venv-jax/bin/pytest -q tests/targets
 
-# The GPU's compiler also needs the CUDA 13 toolkit.
-test-targets-all: $(BUILD)/plugins/cuda13/xla_cuda_plugin.so
+test-targets-cuda: test-build $(BUILD)/plugins/cuda13/ready
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error --label-regex '^targets-cuda$$'
+
+test-targets-all: $(BUILD)/plugins/cuda13/ready
 
 # The test that is left out expects the shapes that the CPU is given.
 test-gpu: all $(BUILD)/venv-test/ready
@@ -117,8 +117,10 @@ $(BUILD)/plugins/oldest-tpu/libtpu.so: requirements/oldest-tpu-plugin.txt
 	scripts/fetch-plugin.sh oldest-tpu $(@D)
 	@touch $@
 
-$(BUILD)/plugins/cuda13/xla_cuda_plugin.so: requirements/cuda13-plugin.txt
-	scripts/fetch-plugin.sh cuda13 $(@D)
+$(BUILD)/plugins/cuda13/ready: requirements/cuda13-plugin.txt requirements/cuda13-compiler.txt
+	rm -rf $(@D)
+	python3 -m pip install --quiet --disable-pip-version-check --no-compile --no-deps --require-hashes \
+	  --only-binary :all: --target $(@D) $(^:%=--requirement %)
 	@touch $@
 
 $(BUILD)/venv-%/ready: requirements/%.txt

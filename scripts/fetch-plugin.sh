@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: fetch-plugin.sh cpu|tpu|oldest-tpu|cuda12|cuda13 FOLDER
+# Usage: fetch-plugin.sh cpu|tpu|oldest-tpu FOLDER
 # Downloads a PJRT plugin's wheel, which pip checks against the pinned hash, and unpacks the
 # plugin (and for the CPU, the PJRT header) into FOLDER.
 set -eu
@@ -18,12 +18,8 @@ tpu | oldest-tpu)
     tags="--python-version 3.11 --platform manylinux_2_31_x86_64"
     members="libtpu/libtpu.so"
     ;;
-cuda12 | cuda13)
-    tags=""
-    members="jax_plugins/xla_$kind/xla_cuda_plugin.so"
-    ;;
 *)
-    echo "usage: $0 cpu|tpu|oldest-tpu|cuda12|cuda13 FOLDER" >&2
+    echo "usage: $0 cpu|tpu|oldest-tpu FOLDER" >&2
     exit 2
     ;;
 esac

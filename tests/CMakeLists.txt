@@ -65,16 +65,17 @@ foreach(module checkpoint optim plan program train)
 endforeach()
 add_test_folder(api packtrain)
 
-# These need the accelerators' compilers, so `make test` leaves their labels to `make test-targets`
-# and `make test-targets-all`. targets/cells.h explains the arguments.
-add_test_folder(targets test_tiny_run)
+# These need the accelerators' compilers, so `make test` leaves their labels to the
+# `make test-targets*` commands. targets/cells.h explains the arguments.
+add_test_folder(targets test_execute test_tiny_run)
 target_compile_definitions(targets_helpers PRIVATE PLUGIN_DIR="${PACKTRAIN_PLUGIN_DIR}")
-set_tests_properties(targets_record PROPERTIES LABELS targets-record)
 add_test(NAME targets_plans_all COMMAND targets_plans tpu *)
 set_tests_properties(targets_plans_all PROPERTIES LABELS targets-all TIMEOUT 7200)
 foreach(name targets_compilers targets_programs)
   add_test(NAME ${name}_oldest-tpu COMMAND ${name} oldest-tpu)
   set_tests_properties(${name}_oldest-tpu PROPERTIES LABELS targets TIMEOUT 600)
+  add_test(NAME ${name}_cuda13 COMMAND ${name} cuda13)
+  set_tests_properties(${name}_cuda13 PROPERTIES LABELS targets-cuda TIMEOUT 600)
   foreach(compiler tpu oldest-tpu cuda13)
     add_test(NAME ${name}_${compiler}_all COMMAND ${name} ${compiler} *)
     set_tests_properties(${name}_${compiler}_all PROPERTIES LABELS targets-all TIMEOUT 7200)

@@ -15,7 +15,7 @@ static const struct {
 } COMPILERS[] = {
     [NEWEST_TPU] = {"tpu", PLUGIN_DIR "/libtpu.so"},
     [OLDEST_TPU] = {"oldest-tpu", PLUGIN_DIR "/oldest-tpu/libtpu.so"},
-    [CUDA] = {"cuda13", PLUGIN_DIR "/cuda13/xla_cuda_plugin.so"},
+    [CUDA] = {"cuda13", PLUGIN_DIR "/cuda13/jax_plugins/xla_cuda13/xla_cuda_plugin.so"},
 };
 
 static Compiler compiler;

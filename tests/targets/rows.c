@@ -1,5 +1,9 @@
 #include "rows.h"
 
+#include <stdio.h>
+#include <string.h>
+
+#include "base/strings.h"
 #include "support/support.h"
 
 const ProgramRow ROWS[] = {
@@ -18,7 +22,7 @@ const ProgramRow ROWS[] = {
     {"classify", "bert", .flags = {"--label_column_name=topics", "--optim=sgd"}},
     {"classify", "bert", .flags = {"--label_column_name=score", "--bf16=false"}, .compute = "f32"},
     {"ner", "bert", .only = V5E, .flags = {"--packing=false", "--label_smoothing_factor=0.1"}},
-    {"mlm", "xlm-roberta", .usual = V2 | OLD_V5E,
+    {"mlm", "xlm-roberta", .usual = V2 | OLD_V5E | H100_8,
      .flags = {"--shard_optimizer", "--gradient_checkpointing"}, .shows = "reduce_scatter"},
     {"classify", "bert", .only = V2 | H100,
      .flags = {"--optim=sgd", "--head_optim=adamw", "--freeze=embeddings"}},
@@ -39,6 +43,10 @@ Bytes row_name(const ProgramRow *row) {
     return name;
 }
 
+bool row_suits(const ProgramRow *row, Platform platform) {
+    return row->only == 0 || row->only & (platform == PLATFORM_CUDA ? H100 : ~(unsigned)H100);
+}
+
 TinyRun row_open(const ProgramRow *row, Platform platform, int devices) {
     Error error;
     const char *script = NULL;
@@ -50,4 +58,29 @@ TinyRun row_open(const ProgramRow *row, Platform platform, int devices) {
     config->dropout = config->attention_dropout = config->token_dropout = config->sequence_dropout =
         0.1;
     return run;
+}
+
+static void check_text(const char *text, ProgramKind kind, const ProgramRow *row, int devices) {
+    const Signature *signature = &SIGNATURES[kind];
+    const char *compute = row->compute ? row->compute : "bf16";
+    bool runs_model = signature->takes_batch || signature->takes_integers;
+    bool updates = signature->access[STATE_WEIGHTS] == ACCESS_REPLACE;
+    char replicas[32];
+    snprintf(replicas, sizeof replicas, "num_replicas = %d ", devices);
+    require(strstr(text, replicas));
+    assert_int_equal(strstr(text, "xbf16>") != NULL, runs_model && string_equal(compute, "bf16"));
+    assert_int_equal(strstr(text, "xf16>") != NULL, runs_model && string_equal(compute, "f16"));
+    assert_int_equal(strstr(text, "all_reduce") != NULL, updates && devices > 1);
+    if (row->shows && kind == PROGRAM_STEP && devices > 1) {
+        require(strstr(text, row->shows));
+    }
+}
+
+ProgramSource row_program(const ProgramRow *row, const ProgramSpec *spec, ProgramKind kind,
+                          int devices) {
+    Error error;
+    ProgramSource source;
+    assert_ok(build_program(spec, kind, &source, &error), error);
+    check_text(source.text.data, kind, row, devices);
+    return source;
 }

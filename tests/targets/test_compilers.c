@@ -1,10 +1,11 @@
 /* What plans believe about each target, against the answers of its real compiler. */
 #include <glob.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/strings.h"
 #include "cells.h"
-#include "graph/stablehlo.h"
+#include "support/execute.h"
 
 static const int64_t MIB = 1 << 20;
 
@@ -32,11 +33,10 @@ static Graph *new_graph(const Topology *topology) {
 /* Frees the graph. False when the compiler refuses it for lack of memory. */
 static bool compile(const Topology *topology, Graph *graph, ProgramCost *cost) {
     Error error;
-    Bytes text = {0};
-    assert_ok(stablehlo_emit(graph, &text, &error), error);
-    bool ok = topology_compile(topology, &text, cost, &error);
+    ProgramSource source = source_of(graph);
+    bool ok = topology_compile(topology, &source.text, cost, &error);
     assert_ok(ok || error.kind == ERROR_FULL, error);
-    bytes_free(&text);
+    bytes_free(&source.text);
     graph_free(graph);
     return ok;
 }
@@ -136,6 +136,31 @@ static void compiles_the_rarer_primitives(void **state) {
     assert_true(cost.donated >= bytes);
 }
 
+/* So that a program which compiles has shown something. Each fault keeps the text's length. */
+static void refuses_wrong_collectives_and_donations(void **state) {
+    static const char *const FAULTS[][3] = {
+        {"6, 7]]", "6, 6]]", "replica"},
+        {"aliasing_output = 0", "aliasing_output = 1", "alias"},
+    };
+    const Topology *topology = ((const TargetCell *)*state)->topology;
+    Graph *graph = new_graph(topology);
+    Tensor x = graph_input(graph, (Shape){DTYPE_F32, DIMS(64)});
+    graph_output_in_place(tensor_sum_replicas(x), x);
+    graph_output(tensor_gather_replicas(x, 0));
+    Error error;
+    ProgramCost cost;
+    for (size_t i = 0; i < COUNT_OF(FAULTS); i++) {
+        ProgramSource source = source_of(graph);
+        char *place = strstr(source.text.data, FAULTS[i][0]);
+        require(place);
+        memcpy(place, FAULTS[i][1], strlen(FAULTS[i][1]));
+        assert_false(topology_compile(topology, &source.text, &cost, &error));
+        assert_contains(error.message, FAULTS[i][2]);
+        bytes_free(&source.text);
+    }
+    assert_true(compile(topology, graph, &cost));
+}
+
 /* Storing replaces an entry's file, so this changes whenever the compiler is asked. */
 static ino_t cache_signature(void) {
     glob_t files = {0};
@@ -183,13 +208,13 @@ static void explains_what_it_cannot_do(void **state) {
     assert_null(topology_open(foreign, cells_plugin(), &error));
     assert_contains(error.message, "this plugin cannot compile for");
 
-    Bytes text = {0};
-    bytes_printf(&text, "not a program");
+    ProgramSource source = {0};
+    bytes_printf(&source.text, "not a program");
     ProgramCost cost;
-    assert_false(topology_compile(topology, &text, &cost, &error));
+    assert_false(topology_compile(topology, &source.text, &cost, &error));
     assert_int_equal(error.kind, ERROR_RUN);
     assert_contains(error.message, topology_name(topology));
-    bytes_free(&text);
+    bytes_free(&source.text);
 }
 
 #define ADD(test, row, usual) cells_add(test, (row)->target, #test, row, usual)
@@ -199,7 +224,8 @@ int main(int argc, char **argv) {
     const ProgramRow *rows = compiler == CUDA ? GPUS : TPUS;
     size_t count = compiler == CUDA ? COUNT_OF(GPUS) : COUNT_OF(TPUS);
     for (const ProgramRow *row = rows; row < rows + count; row++) {
-        bool common = string_equal(row->target, "v2-8") || string_equal(row->target, "v5e-8");
+        bool common = string_equal(row->target, "v2-8") || string_equal(row->target, "v5e-8") ||
+                      string_equal(row->target, "h100-8");
         bool usual = common || compiler != OLDEST_TPU;
         ADD(has_its_devices, row, true);
         if (compiler != CUDA) {
@@ -211,6 +237,8 @@ int main(int argc, char **argv) {
     }
     if (compiler != CUDA) {
         ADD(remembers_answers_for_each_target, rows, true);
+    } else {
+        ADD(refuses_wrong_collectives_and_donations, &rows[1], true);
     }
     ADD(explains_what_it_cannot_do, rows, true);
     return cells_run();

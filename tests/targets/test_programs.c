@@ -1,8 +1,4 @@
 /* Every program of every task and family, with dropout on, through the real compilers. */
-#include <stdio.h>
-#include <string.h>
-
-#include "base/strings.h"
 #include "cells.h"
 #include "rows.h"
 
@@ -15,7 +11,7 @@ static const struct {
     {V2, NEWEST_TPU, "v2-8", true},     {V3, NEWEST_TPU, "v3-8", false},
     {V5E, NEWEST_TPU, "v5e-8", true},   {V5E_16, NEWEST_TPU, "v5e-16", true},
     {OLD_V2, OLDEST_TPU, "v2-8", true}, {OLD_V5E, OLDEST_TPU, "v5e-8", true},
-    {H100, CUDA, "h100", true},
+    {H100, CUDA, "h100", true},         {H100_8, CUDA, "h100-8", false},
 };
 
 static int64_t replaced_bytes(const ProgramSpec *spec, ProgramKind kind) {
@@ -26,32 +22,16 @@ static int64_t replaced_bytes(const ProgramSpec *spec, ProgramKind kind) {
     return bytes;
 }
 
-static void check_text(const char *text, ProgramKind kind, const ProgramRow *row, int devices) {
-    const Signature *signature = &SIGNATURES[kind];
-    const char *compute = row->compute ? row->compute : "bf16";
-    bool runs_model = signature->takes_batch || signature->takes_integers;
-    bool updates = signature->access[STATE_WEIGHTS] == ACCESS_REPLACE;
-    char replicas[32];
-    snprintf(replicas, sizeof replicas, "num_replicas = %d ", devices);
-    require(strstr(text, replicas));
-    assert_int_equal(strstr(text, "xbf16>") != NULL, runs_model && string_equal(compute, "bf16"));
-    assert_int_equal(strstr(text, "xf16>") != NULL, runs_model && string_equal(compute, "f16"));
-    assert_int_equal(strstr(text, "all_reduce") != NULL, updates && devices > 1);
-    if (row->shows && kind == PROGRAM_STEP && devices > 1) {
-        require(strstr(text, row->shows));
-    }
-}
-
 static void check_program(const TargetCell *cell, const ProgramSpec *spec, ProgramKind kind) {
     Error error;
-    ProgramSource source;
     ProgramCost cost;
-    assert_ok(build_program(spec, kind, &source, &error), error);
-    check_text(source.text.data, kind, cell->row, topology_device_count(cell->topology));
+    ProgramSource source =
+        row_program(cell->row, spec, kind, topology_device_count(cell->topology));
     if (!topology_compile(cell->topology, &source.text, &cost, &error)) {
         fail_test(__FILE__, __LINE__, "%s: %s", SIGNATURES[kind].name, error.message);
     }
     assert_true(cost.donated >= replaced_bytes(spec, kind));
+    assert_true(cost.peak >= cost.arguments && cost.arguments >= cost.donated);
     assert_int_equal(cost.donated > 0, kind != PROGRAM_EVALUATE);
     bytes_free(&source.text);
 }
