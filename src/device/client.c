@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 2 };
+#include "device/gpu_memory.h"
+
+enum { MAX_OPTIONS = 3 };
 
 typedef struct {
     PJRT_NamedValue values[MAX_OPTIONS];
@@ -23,7 +25,7 @@ static PJRT_NamedValue *add_option(ClientOptions *options, const char *name,
 }
 
 /* A plugin refuses options that it does not know, so each platform gets only its own. */
-static void choose_options(Platform platform, int count, ClientOptions *options) {
+static void choose_options(Platform platform, int count, GpuMemory memory, ClientOptions *options) {
     if (platform == PLATFORM_CPU) {
         /* One device with every core is faster than one for each, and takes less memory. */
         add_option(options, "cpu_device_count", PJRT_NamedValue_kInt64, 1)->int64_value =
@@ -33,8 +35,10 @@ static void choose_options(Platform platform, int count, ClientOptions *options)
         add_option(options, "max_inflight_computations", PJRT_NamedValue_kInt64, 1)->int64_value =
             32;
     } else {
-        /* The default is 0.75. The rest is for CUDA's own libraries. */
-        add_option(options, "memory_fraction", PJRT_NamedValue_kFloat, 1)->float_value = 0.9F;
+        add_option(options, "memory_fraction", PJRT_NamedValue_kFloat, 1)->float_value =
+            memory.fraction;
+        add_option(options, "preallocate", PJRT_NamedValue_kBool, 1)->bool_value =
+            memory.preallocates;
         for (int i = 0; i < count; i++) {
             options->ordinals[i] = i;
         }
@@ -68,8 +72,13 @@ static bool names_an_option(const Error *error, const ClientOptions *options) {
 }
 
 bool client_create(Devices *devices, int count, Error *error) {
+    GpuMemory memory = {0};
+    if (devices->platform == PLATFORM_CUDA && !gpu_memory_choose(count, &memory, error)) {
+        return false;
+    }
+    devices->memory_limit = memory.limit;
     ClientOptions options = {0};
-    choose_options(devices->platform, count, &options);
+    choose_options(devices->platform, count, memory, &options);
     PJRT_ARGS(Client_Create, create, .create_options = options.values,
               .num_options = options.count);
     bool ok = PJRT_CALL(devices->api, Client_Create, create, error);

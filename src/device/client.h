@@ -29,7 +29,8 @@ struct Array {
     PJRT_Buffer *buffers[]; /* one for each of this host's devices */
 };
 
-/* Sets `client`, given `api` and `platform`. `count` is that of the DeviceRequest. */
+/* Sets `client` and a GPU's `memory_limit`, given `api` and `platform`. `count` is that of the
+ * DeviceRequest. */
 bool client_create(Devices *devices, int count, Error *error);
 
 /* Chooses the devices and their order, and sets the fields from `host` to `handles`. */

@@ -58,7 +58,7 @@ static bool gpu_has_bf16(const PJRT_Api *api, PJRT_DeviceDescription *descriptio
 }
 
 static int64_t find_memory_limit(const Devices *devices) {
-    int64_t limit = 0;
+    int64_t limit = devices->memory_limit; /* a GPU's plugin does not know what others hold */
     for (int i = 0; i < devices->own_count; i++) {
         PJRT_ARGS(Device_MemoryStats, stats, .device = devices->handles[i]);
         if (PJRT_CALL(devices->api, Device_MemoryStats, stats, NULL) && stats->bytes_limit_is_set &&

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/strings.h"
+#include "device/cuda_driver.h"
 #include "device/machine.h"
 #include "device/plugins.h"
 
@@ -35,7 +36,7 @@ Platform platform_named(const char *name) {
 }
 
 bool hardware_has_tpu(void) {
-    return machine_tpu("").count > 0;
+    return machine_tpu("").are_known;
 }
 
 bool hardware_has(Platform platform) {
@@ -52,7 +53,7 @@ static bool hides_a_gpu(void) {
 }
 
 static bool check_gpu_driver(Error *error) {
-    int version = machine_cuda_version();
+    int version = cuda_driver_version();
     if (!machine_gpus().has_driver || version == 0) {
         return FAIL_RUN(error,
                         "NVIDIA's driver %s; install it until `nvidia-smi` works, and in a "
@@ -124,7 +125,7 @@ static bool fail_to_find(Platform platform, Error *error) {
 }
 
 bool hardware_find_plugin(Platform platform, Path *path, Error *error) {
-    int driver = platform == PLATFORM_CUDA && hardware_has(platform) ? machine_cuda_version() : 0;
+    int driver = platform == PLATFORM_CUDA && hardware_has(platform) ? cuda_driver_version() : 0;
     Bytes list = {0};
     plugins_list(platform, &list);
     const PluginFile *files = BYTES_ITEMS(&list, PluginFile);

@@ -13,7 +13,7 @@ const char *platform_title(Platform platform); /* "GPU", as messages do */
 /* PLATFORM_COUNT for any other name. */
 Platform platform_named(const char *name);
 
-/* Real chips: no made-up machine counts. */
+/* Real chips of a known generation: no made-up machine counts. */
 bool hardware_has_tpu(void);
 
 /* Whether it is there, usable or not. */

@@ -9,6 +9,7 @@
 
 #include "base/strings.h"
 #include "device/client.h"
+#include "device/cuda_driver.h"
 #include "device/machine.h"
 #include "device/plugins.h"
 
@@ -48,7 +49,7 @@ static void describe_gpus(Bytes *text) {
     }
     bytes_printf(text, "  GPU: %d x %s", gpus.count,
                  gpus.model.text[0] ? gpus.model.text : "NVIDIA");
-    int cuda = machine_cuda_version();
+    int cuda = cuda_driver_version();
     if (!gpus.has_driver || cuda == 0) {
         bytes_printf(text, ", %s", gpus.has_driver ? "no libcuda.so.1" : "no driver");
     } else {
@@ -70,12 +71,17 @@ static void describe_environment(Bytes *text) {
                                         "TPU_VISIBLE_CHIPS",
                                         "TPU_PROCESS_BOUNDS",
                                         "TPU_CHIPS_PER_PROCESS_BOUNDS",
+                                        "TPU_PROCESS_ADDRESSES",
                                         "TPU_WORKER_ID",
+                                        "TPU_WORKER_HOSTNAMES",
                                         "TPU_SKIP_MDS_QUERY",
                                         "LIBTPU_INIT_ARGS",
                                         "ALLOW_MULTIPLE_LIBTPU_LOAD",
                                         "CUDA_VISIBLE_DEVICES",
                                         "XLA_FLAGS",
+                                        "XLA_CLIENT_MEM_FRACTION",
+                                        "XLA_PYTHON_CLIENT_MEM_FRACTION",
+                                        "XLA_PYTHON_CLIENT_PREALLOCATE",
                                         "PACKTRAIN_SYSTEM_ROOT"};
     for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
         const char *value = getenv(NAMES[i]);

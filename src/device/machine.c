@@ -1,12 +1,12 @@
 #include "device/machine.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/strings.h"
 
-enum { VENDOR_GOOGLE = 0x1ae0, VENDOR_NVIDIA = 0x10de, CLASS_DISPLAY = 0x03 };
+enum { VENDOR_GOOGLE = 0x1ae0, VENDOR_NVIDIA = 0x10de };
+enum { CLASS_DISPLAY = 0x03, CLASS_ACCELERATOR = 0x12, CLASS_UNASSIGNED = 0xff };
 
 /* Google is also the vendor of cloud disks and network cards. */
 static const struct {
@@ -14,9 +14,17 @@ static const struct {
     unsigned long subsystem; /* 0 for any */
     const char *generation;
 } TPU_PARTS[] = {
-    {0x0027, 0x004e, "v2"}, {0x0027, 0x004f, "v3"}, {0x0027, 0, "v2 or v3"},
-    {0x005e, 0, "v4"},      {0x0063, 0, "v5e"},     {0x0062, 0, "v5p"},
-    {0x006f, 0, "v6e"},     {0x0076, 0, "7x"},      {0x0056, 0, "(PCI device 0x0056)"},
+    {0x0027, 0x004e, "v2"},
+    {0x0027, 0x004f, "v3"},
+    {0x0027, 0, "v2 or v3"},
+    {0x005e, 0, "v4"},
+    {0x0063, 0, "v5e"},
+    {0x0062, 0, "v5p"},
+    {0x006f, 0, "v6e"},
+    {0x0076, 0, "7x"},
+    {0x0083, 0, "8i"},
+    {0x007c, 0, "8t"},
+    {0x0056, 0, "(PCI device 0x0056)"},
 };
 
 const char *machine_root(void) {
@@ -69,29 +77,34 @@ static unsigned long pci_number(const char *folder, const char *name) {
     return strtoul(machine_line(folder, name).text, NULL, 16);
 }
 
-static const char *tpu_generation(const char *folder) {
+static void count_if_tpu(const char *folder, TpuChips *chips) {
     if (pci_number(folder, "vendor") != VENDOR_GOOGLE) {
-        return NULL;
+        return;
     }
     unsigned long device = pci_number(folder, "device");
     unsigned long subsystem = pci_number(folder, "subsystem_device");
     for (size_t i = 0; i < COUNT_OF(TPU_PARTS); i++) {
         if (device == TPU_PARTS[i].device &&
             (TPU_PARTS[i].subsystem == 0 || subsystem == TPU_PARTS[i].subsystem)) {
-            return TPU_PARTS[i].generation;
+            chips->count = chips->are_known ? chips->count + 1 : 1;
+            chips->are_known = true;
+            snprintf(chips->generation, sizeof chips->generation, "%s", TPU_PARTS[i].generation);
+            return;
         }
     }
-    return NULL;
+    /* A TPU that is newer than the table must not leave a run on the CPU in silence. */
+    unsigned long class = pci_number(folder, "class") >> 16;
+    if (!chips->are_known && (class == CLASS_ACCELERATOR || class == CLASS_UNASSIGNED)) {
+        chips->count++;
+        snprintf(chips->generation, sizeof chips->generation, "(PCI device 0x%04lx)", device);
+    }
 }
 
 TpuChips machine_tpu(const char *root) {
     TpuChips chips = {0};
     glob_t folders = machine_glob(root, "sys/bus/pci/devices/*");
     for (size_t i = 0; i < folders.gl_pathc; i++) {
-        const char *generation = tpu_generation(folders.gl_pathv[i]);
-        if (generation) {
-            chips = (TpuChips){chips.count + 1, generation};
-        }
+        count_if_tpu(folders.gl_pathv[i], &chips);
     }
     globfree(&folders);
     return chips;
@@ -136,17 +149,4 @@ Gpus machine_gpus(void) {
     gpus.count = gpus.count ? gpus.count : count_gpus_by_pci();
     gpus.count = gpus.count ? gpus.count : has_node;
     return gpus;
-}
-
-int machine_cuda_version(void) {
-    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    void *symbol = library ? dlsym(library, "cuDriverGetVersion") : NULL;
-    int (*get_version)(int *) = NULL;
-    memcpy(&get_version, &symbol, sizeof get_version); /* ISO C has no cast for this */
-    int version = 0;
-    bool known = get_version && get_version(&version) == 0;
-    if (library) {
-        dlclose(library);
-    }
-    return known ? version : 0;
 }

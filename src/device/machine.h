@@ -22,7 +22,8 @@ Line machine_line(const char *folder, const char *name);
 
 typedef struct {
     int count;
-    const char *generation; /* such as "v5e"; NULL without chips */
+    char generation[32]; /* such as "v5e" */
+    bool are_known;      /* otherwise only their vendor and class suggest a TPU */
 } TpuChips;
 
 TpuChips machine_tpu(const char *root);
@@ -36,8 +37,5 @@ typedef struct {
 } Gpus;
 
 Gpus machine_gpus(void);
-
-/* The newest CUDA that the driver runs, as in 12040 for 12.4; 0 if its library does not load. */
-int machine_cuda_version(void);
 
 #endif

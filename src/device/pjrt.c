@@ -1,6 +1,14 @@
 #include "device/pjrt.h"
 
+#include <ctype.h>
 #include <string.h>
+
+/* Pages of program text can follow the cause of a failure. */
+enum { MESSAGE_BYTES = 1000 };
+
+/* A TPU has room for the addresses of only so many arguments, about 3,300 on a v3, and a tuple
+ * counts as one. This is where JAX starts to use one. */
+enum { MOST_UNTUPLED_ARGUMENTS = 2000 };
 
 /* XLA turns the code into INTERNAL as it passes a failure on from one buffer to the next. */
 static bool lacks_memory(const PJRT_Api *api, PJRT_Error *failure, const char *text, size_t size) {
@@ -15,19 +23,40 @@ static bool lacks_memory(const PJRT_Api *api, PJRT_Error *failure, const char *t
     return lacks;
 }
 
+/* Returns the size of `line`, which has one space for each stretch of white space. */
+static size_t join_lines(const char *text, size_t size, char line[MESSAGE_BYTES]) {
+    size_t used = 0;
+    for (size_t i = 0; i < size && used < MESSAGE_BYTES; i++) {
+        if (!isspace((unsigned char)text[i])) {
+            line[used++] = text[i];
+        } else if (used > 0 && line[used - 1] != ' ') {
+            line[used++] = ' ';
+        }
+    }
+    return used - (used > 0 && line[used - 1] == ' ');
+}
+
+/* The cause may be on any line. But what follows a lack of memory lists allocations, whose sizes
+ * must not be taken for the one that was refused. */
+static void read_failure(const PJRT_Api *api, PJRT_Error *failure, Error *error) {
+    PJRT_ARGS(Error_Message, text, .error = failure);
+    api->PJRT_Error_Message(text);
+    char line[MESSAGE_BYTES] = "";
+    size_t size = join_lines(text->message, text->message_size, line);
+    bool is_full = lacks_memory(api, failure, line, size);
+    const char *gap = is_full ? memmem(text->message, text->message_size, "\n\n", 2) : NULL;
+    if (gap) {
+        size = join_lines(text->message, (size_t)(gap - text->message), line);
+    }
+    error_set(error, is_full ? ERROR_FULL : ERROR_RUN, "%.*s", (int)size, line);
+}
+
 bool pjrt_succeeded(const PJRT_Api *api, PJRT_Error *failure, Error *error) {
     if (!failure) {
         return true;
     }
     if (error) {
-        PJRT_ARGS(Error_Message, text, .error = failure);
-        api->PJRT_Error_Message(text);
-        /* The cause is on the first line; pages of program text can follow. */
-        const char *end = memchr(text->message, '\n', text->message_size);
-        size_t size = end ? (size_t)(end - text->message) : text->message_size;
-        bool is_full = lacks_memory(api, failure, text->message, size);
-        error_set(error, is_full ? ERROR_FULL : ERROR_RUN, "%.*s", (int)(size < 1000 ? size : 1000),
-                  text->message);
+        read_failure(api, failure, error);
     }
     PJRT_ARGS(Error_Destroy, destroy, .error = failure);
     api->PJRT_Error_Destroy(destroy);
@@ -94,21 +123,25 @@ static void put_nested(Bytes *proto, unsigned field, Bytes *inner) {
     bytes_free(inner);
 }
 
-static void put_flag_off(Bytes *proto, const char *flag) {
+/* The fields of an OptionOverrideProto. */
+typedef enum { FLAG_BOOL = 2, FLAG_INTEGER = 3 } FlagType;
+
+static void put_flag_off(Bytes *proto, const char *flag, FlagType type) {
     Bytes name = {0};
     bytes_printf(&name, "%s", flag);
     Bytes value = {0};
-    put_integer(&value, 2, false); /* bool_field */
+    put_integer(&value, type, 0);
     Bytes entry = {0};
     put_nested(&entry, 1, &name);
     put_nested(&entry, 2, &value);
     put_nested(proto, 7, &entry); /* env_option_overrides */
 }
 
-void pjrt_compile_options(Platform platform, const int *ids, int count, Bytes *proto) {
+void pjrt_compile_options(CompileOptions options, Bytes *proto) {
+    int count = options.count;
     Bytes packed_ids = {0};
     for (int i = 0; i < count; i++) {
-        put_varint(&packed_ids, (uint64_t)ids[i]);
+        put_varint(&packed_ids, (uint64_t)options.ids[i]);
     }
     Bytes computation = {0};
     put_nested(&computation, 1, &packed_ids); /* replica_device_ids */
@@ -124,10 +157,18 @@ void pjrt_compile_options(Platform platform, const int *ids, int count, Bytes *p
     put_integer(&build, 5, 1);          /* num_partitions */
     put_nested(&build, 9, &assignment); /* device_assignment */
 
+    /* The plugin makes the tuple, so the text and the launches stay as they are. */
+    if (options.platform == PLATFORM_TPU && options.argument_count > MOST_UNTUPLED_ARGUMENTS) {
+        put_integer(proto, 2, true); /* parameter_is_tupled_arguments */
+    }
     put_nested(proto, 3, &build); /* executable_build_options */
     /* XNNPACK packs a large matrix once and keeps using that copy, though every update changes the
      * matrix in place. Gradients would be wrong from the second update on. */
-    if (platform == PLATFORM_CPU) {
-        put_flag_off(proto, "xla_cpu_use_xnnpack");
+    if (options.platform == PLATFORM_CPU) {
+        put_flag_off(proto, "xla_cpu_use_xnnpack", FLAG_BOOL);
+    }
+    /* Autotuning times kernels. Older plugins fail at it without a GPU, rather than skip it. */
+    if (options.platform == PLATFORM_CUDA && options.is_compile_only) {
+        put_flag_off(proto, "xla_gpu_autotune_level", FLAG_INTEGER);
     }
 }

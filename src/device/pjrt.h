@@ -52,7 +52,15 @@ bool pjrt_device_id(const PJRT_Api *api, PJRT_DeviceDescription *description, in
 /* StableHLO text as a program to compile. It borrows the text. */
 PJRT_Program pjrt_program(const Bytes *text);
 
-/* Appends the CompileOptionsProto for one replica on each of the devices with these ids. */
-void pjrt_compile_options(Platform platform, const int *ids, int count, Bytes *proto);
+typedef struct {
+    Platform platform;
+    const int *ids; /* of the devices, each of which gets one replica */
+    int count;
+    size_t argument_count;
+    bool is_compile_only; /* the devices are not here */
+} CompileOptions;
+
+/* Appends the CompileOptionsProto. */
+void pjrt_compile_options(CompileOptions options, Bytes *proto);
 
 #endif

@@ -66,10 +66,19 @@ static Program *adopt(const Devices *devices, const ProgramSource *source,
     return NULL;
 }
 
+static Bytes compile_options(const Devices *devices, const ProgramSource *source) {
+    Bytes proto = {0};
+    pjrt_compile_options((CompileOptions){.platform = devices->platform,
+                                          .ids = devices->ids,
+                                          .count = devices->count,
+                                          .argument_count = source->argument_count},
+                         &proto);
+    return proto;
+}
+
 static bool cache_key(const Devices *devices, const ProgramSource *source, Digest *key,
                       Error *error) {
-    Bytes options = {0};
-    pjrt_compile_options(devices->platform, devices->ids, devices->count, &options);
+    Bytes options = compile_options(devices, source);
     Hash hash = hash_start(HASH_SHA256);
     hash_add(&hash, devices->identity.data, devices->identity.size);
     hash_add(&hash, options.data, options.size);
@@ -114,8 +123,7 @@ static bool store(const Program *program, const ProgramSource *source, Error *er
 Program *program_compile(const Devices *devices, const ProgramSource *source, Listener listener,
                          Error *error) {
     scratch_release();
-    Bytes options = {0};
-    pjrt_compile_options(devices->platform, devices->ids, devices->count, &options);
+    Bytes options = compile_options(devices, source);
     PJRT_Program text = pjrt_program(&source->text);
     PJRT_ARGS(Client_Compile, compile, .client = devices->client, .program = &text,
               .compile_options = options.data, .compile_options_size = options.size);

@@ -53,7 +53,7 @@ struct Topology {
     const Target *target;
     const PJRT_Api *api;
     PJRT_TopologyDescription *description;
-    Bytes options;  /* of compiling */
+    int ids[MAX_DEVICES];
     Bytes identity; /* with the options, all that an answer depends on, apart from the text */
 };
 
@@ -121,14 +121,12 @@ static bool assign_devices(Topology *topology, Error *error) {
         return FAIL_RUN(error, "it counts %zu devices instead of %d", list->num_descriptions,
                         target->devices);
     }
-    int ids[MAX_DEVICES];
     for (int i = 0; i < target->devices; i++) {
-        if (!pjrt_device_id(topology->api, list->descriptions[i], &ids[i], error)) {
+        if (!pjrt_device_id(topology->api, list->descriptions[i], &topology->ids[i], error)) {
             return false;
         }
     }
-    pjrt_compile_options(target->platform, ids, target->devices, &topology->options);
-    return !topology->options.failed || FAIL_MEMORY(error);
+    return true;
 }
 
 static bool record_identity(Topology *topology, const char *plugin, Error *error) {
@@ -194,7 +192,6 @@ void topology_close(Topology *topology) {
         PJRT_ARGS(TopologyDescription_Destroy, destroy, .topology = topology->description);
         (void)PJRT_CALL(topology->api, TopologyDescription_Destroy, destroy, NULL);
     }
-    bytes_free(&topology->options);
     bytes_free(&topology->identity);
     free(topology);
 }
@@ -221,13 +218,12 @@ typedef struct {
     int64_t refused;
 } Answer;
 
-static bool ask_compiler(const Topology *topology, const Bytes *text, Answer *answer,
-                         Error *error) {
+static bool ask_compiler(const Topology *topology, const Bytes *text, const Bytes *options,
+                         Answer *answer, Error *error) {
     const PJRT_Api *api = topology->api;
     PJRT_Program program = pjrt_program(text);
     PJRT_ARGS(Compile, compile, .topology = topology->description, .program = &program,
-              .compile_options = topology->options.data,
-              .compile_options_size = topology->options.size);
+              .compile_options = options->data, .compile_options_size = options->size);
     if (!PJRT_CALL(api, Compile, compile, error)) {
         /* A refusal that names no peak may be of another memory, even the host's. It is not kept,
          * and the compiler's own words go to the caller. */
@@ -261,24 +257,42 @@ static bool recall(const Digest *key, Answer *answer) {
     return whole;
 }
 
-bool topology_compile(const Topology *topology, const Bytes *text, ProgramCost *cost,
-                      Error *error) {
-    *cost = (ProgramCost){0};
+static bool find_answer(const Topology *topology, const Bytes *text, const Bytes *options,
+                        Answer *answer, Error *error) {
     Hash hash = hash_start(HASH_SHA256);
     hash_add(&hash, topology->identity.data, topology->identity.size);
-    hash_add(&hash, topology->options.data, topology->options.size);
+    hash_add(&hash, options->data, options->size);
     hash_add(&hash, text->data, text->size);
     Digest key;
     if (!hash_finish(&hash, &key, error)) {
         return false;
     }
-    Answer answer = {0};
-    if (!recall(&key, &answer)) {
-        if (!ask_compiler(topology, text, &answer, error)) {
+    if (!recall(&key, answer)) {
+        if (!ask_compiler(topology, text, options, answer, error)) {
             return false;
         }
         Error ignored; /* the next plan only takes longer */
-        (void)cache_store(&key, &answer, sizeof answer, &ignored);
+        (void)cache_store(&key, answer, sizeof *answer, &ignored);
+    }
+    return true;
+}
+
+bool topology_compile(const Topology *topology, const ProgramSource *source, ProgramCost *cost,
+                      Error *error) {
+    *cost = (ProgramCost){0};
+    Bytes options = {0};
+    pjrt_compile_options((CompileOptions){.platform = topology->target->platform,
+                                          .ids = topology->ids,
+                                          .count = topology->target->devices,
+                                          .argument_count = source->argument_count,
+                                          .is_compile_only = true},
+                         &options);
+    Answer answer = {0};
+    bool ok = options.failed ? FAIL_MEMORY(error)
+                             : find_answer(topology, &source->text, &options, &answer, error);
+    bytes_free(&options);
+    if (!ok) {
+        return false;
     }
     *cost = answer.cost;
     if (answer.refused) {

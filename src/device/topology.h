@@ -2,11 +2,11 @@
 #ifndef PACKTRAIN_DEVICE_TOPOLOGY_H
 #define PACKTRAIN_DEVICE_TOPOLOGY_H
 
-#include "base/bytes.h"
 #include "base/error.h"
 #include "device/chips.h"
 #include "device/cost.h"
 #include "device/hardware.h"
+#include "device/program.h"
 
 typedef struct Topology Topology;
 
@@ -19,10 +19,11 @@ int topology_device_count(const Topology *topology); /* on all hosts */
 Platform topology_platform(const Topology *topology);
 const Chip *topology_chip(const Topology *topology); /* never NULL */
 
-/* Compiles StableHLO text that has a replica for each device. The result cannot run.
+/* Compiles a program that has a replica for each device. The result cannot run.
  * When the compiler refuses for lack of memory the error is ERROR_FULL, and the cost holds only the
  * peak that it needed at least, or 0 if it did not say. A GPU's compiler never refuses, so compare
  * the peak with the chip's memory too. Every answer with a peak is kept in the compile cache. */
-bool topology_compile(const Topology *topology, const Bytes *text, ProgramCost *cost, Error *error);
+bool topology_compile(const Topology *topology, const ProgramSource *source, ProgramCost *cost,
+                      Error *error);
 
 #endif

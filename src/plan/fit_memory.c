@@ -150,7 +150,7 @@ static bool measure(const MemoryFit *fit, ProgramKind kind, ProgramCost *cost, E
                    SIGNATURES[kind].name, topology_name(fit->topology));
         ProgramSource source;
         bool ok = build_program(spec, kind, &source, error) &&
-                  topology_compile(fit->topology, &source.text, cost, error);
+                  topology_compile(fit->topology, &source, cost, error);
         bytes_free(&source.text);
         return ok;
     }

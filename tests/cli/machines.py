@@ -30,7 +30,8 @@ class Machine:
             "TPU_SKIP_MDS_QUERY": "1",
         }
         self.slots = 0
-        self.add_pci(0x1AE0, 0x0042)  # a cloud's network card
+        self.add_pci(0x1AE0, 0x0042, kind=0x020000)  # a cloud's network card
+        self.add_pci(0x1AE0, 0x001F, kind=0x010802)  # and its disk
 
     def write(self, name: str, text: str = "") -> Path:
         path = self.root / name
@@ -76,13 +77,43 @@ class Machine:
 
 
 def build_driver_library(folder: Path) -> Path:
-    """A libcuda.so.1 whose version is $MADE_UP_CUDA, and which fails if that is 0."""
+    """A libcuda.so.1 whose version is $MADE_UP_CUDA, and which fails if that is 0.
+
+    It has a GPU of 16 GiB for each number in $MADE_UP_FREE, which gives their free MiB.
+    """
     source = """
         #include <stdlib.h>
         int cuDriverGetVersion(int *version) {
             *version = atoi(getenv("MADE_UP_CUDA"));
             return *version == 0;
-        }"""
+        }
+        static int started, retained;
+        static size_t free_mib[8], count, *current;
+        int cuInit(unsigned flags) {
+            char *text = getenv("MADE_UP_FREE");
+            for (count = 0; text && *text; count++) free_mib[count] = strtoul(text, &text, 10);
+            started = 1;
+            return flags;
+        }
+        int cuDeviceGet(int *device, int ordinal) {
+            *device = ordinal + 100;
+            return !started || ordinal >= count;
+        }
+        int cuDevicePrimaryCtxRetain(void **context, int device) {
+            *context = &free_mib[device - 100];
+            retained++;
+            return 0;
+        }
+        int cuDevicePrimaryCtxRelease_v2(int device) { retained--; return 0; }
+        int cuCtxPushCurrent_v2(void *context) { current = context; return 0; }
+        int cuCtxPopCurrent_v2(void **context) { current = NULL; return 0; }
+        int cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes) {
+            *free_bytes = *current << 20;
+            *total_bytes = (size_t)16 << 30;
+            return 0;
+        }
+        __attribute__((destructor)) static void check(void) { if (retained || current) abort(); }
+        """
     return build_library(folder / "libcuda.so.1", source)
 
 

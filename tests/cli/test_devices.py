@@ -69,12 +69,37 @@ def test_a_library_that_is_no_plugin(packtrain, driver):
         (0x0062, 0x00AD, 4, "4 v5p chips"),
         (0x006F, 0x00D1, 1, "1 v6e chip"),
         (0x0076, 0x00F2, 4, "4 7x chips"),
+        (0x0083, 0x0000, 4, "4 8i chips"),
+        (0x007C, 0x0000, 4, "4 8t chips"),
     ],
 )
 def test_tpu_chips_are_counted_and_named(machine, device, subsystem, count, shown):
     machine.add_pci(0x1AE0, device, subsystem, count=count)
     machine.add_pci(0x8086, device)
     assert f"  TPU: {shown}\n" in machine.devices().stdout
+
+
+@pytest.mark.parametrize("kind", [0xFF0000, 0x120000])
+def test_an_unknown_accelerator_of_googles_stops_a_run(packtrain, machine, kind):
+    machine.add_pci(0x1AE0, 0x0999, kind=kind, count=2)
+    words = ("has a TPU", "--device cpu", "cannot find")
+    packtrain.refuses(*words, status=1, train_file=TRAIN, device=None, env=machine.env)
+    assert "  TPU: 2 (PCI device 0x0999) chips\n" in machine.devices().stdout
+    machine.add_tpu()
+    machine.add_pci(0x1AE0, 0x0999, kind=kind)
+    assert "  TPU: 1 v5e chip\n" in machine.devices().stdout
+
+
+def test_the_variables_that_steer_a_plugin_are_shown(machine):
+    shown = {
+        "TPU_WORKER_HOSTNAMES": "localhost",
+        "TPU_PROCESS_ADDRESSES": "local",
+        "XLA_CLIENT_MEM_FRACTION": "0.5",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    }
+    text = machine.devices("--device", "tpu", **shown, HF_TOKEN="private").stdout
+    assert all(f"  {name}={value}\n" in text for name, value in shown.items())
+    assert "private" not in text
 
 
 def test_other_devices_of_the_same_vendors_are_no_accelerators(machine):

@@ -6,18 +6,51 @@
 
 enum { SHUFFLE = 101 }; /* a prime above any count of devices */
 
+static const char *platform(void) {
+    const char *name = string_from_environment("FAKE_TPU_PLATFORM");
+    return name ? name : "tpu";
+}
+
+static bool is_named(const PJRT_NamedValue *option, const char *name) {
+    return option->name_size == strlen(name) && memcmp(option->name, name, strlen(name)) == 0;
+}
+
 static PJRT_Error *check_options(const PJRT_Client_Create_Args *args) {
-    static const char KNOWN[] = "max_inflight_computations";
+    static const struct {
+        const char *platform;
+        const char *name;
+        PJRT_NamedValue_Type type;
+    } KNOWN[] = {
+        {"tpu", "max_inflight_computations", PJRT_NamedValue_kInt64},
+        {"cuda", "memory_fraction", PJRT_NamedValue_kFloat},
+        {"cuda", "preallocate", PJRT_NamedValue_kBool},
+        {"cuda", "visible_devices", PJRT_NamedValue_kInt64List},
+    };
     for (size_t i = 0; i < args->num_options; i++) {
         const PJRT_NamedValue *option = &args->create_options[i];
-        if (settings_number("FAKE_TPU_NO_OPTIONS", 0) || option->name_size != strlen(KNOWN) ||
-            memcmp(option->name, KNOWN, strlen(KNOWN)) != 0 ||
-            option->type != PJRT_NamedValue_kInt64) {
+        bool is_known = false;
+        for (size_t k = 0; k < COUNT_OF(KNOWN); k++) {
+            is_known |= string_equal(platform(), KNOWN[k].platform) &&
+                        is_named(option, KNOWN[k].name) && option->type == KNOWN[k].type;
+        }
+        if (settings_number("FAKE_TPU_NO_OPTIONS", 0) || !is_known) {
             return INVALID("Unexpected option name passed to PJRT_Client_Create: %.*s",
                            (int)option->name_size, option->name);
         }
     }
     return NULL;
+}
+
+static void take_gpu_options(const PJRT_Client_Create_Args *args, PJRT_Client *client) {
+    double fraction = 0.75;
+    bool preallocates = true;
+    for (size_t i = 0; i < args->num_options; i++) {
+        const PJRT_NamedValue *option = &args->create_options[i];
+        fraction = is_named(option, "memory_fraction") ? option->float_value : fraction;
+        preallocates = is_named(option, "preallocate") ? option->bool_value : preallocates;
+    }
+    client->settings.memory = (int64_t)(fraction * (double)client->settings.memory);
+    client->preallocated_bytes = preallocates ? client->settings.memory : 0;
 }
 
 static void release(void *object) {
@@ -42,6 +75,9 @@ PJRT_Error *fake_Client_Create(PJRT_Client_Create_Args *args) {
         object_drop(client);
         return failure_of(&error);
     }
+    if (string_equal(platform(), "cuda")) {
+        take_gpu_options(args, client);
+    }
     for (int i = 0; i < settings->devices; i++) {
         client->devices[i] = (PJRT_Device){{201 - 2 * i, i % settings->hosts}, client, 0};
         client->listed[i] =
@@ -57,10 +93,12 @@ void client_report(const PJRT_Client *client, bool hangs) {
     Bytes text = {0};
     bytes_printf(&text,
                  "{\"launches\": %lld, \"live_buffers\": %lld, \"peak_buffers\": %lld, "
-                 "\"peak_bytes\": %lld, \"live_objects\": %zu, \"hangs\": %s}\n",
+                 "\"peak_bytes\": %lld, \"preallocated_bytes\": %lld, "
+                 "\"live_objects\": %zu, \"hangs\": %s}\n",
                  (long long)client->launches, (long long)client->live_buffers,
                  (long long)client->peak_buffers, (long long)client->peak_bytes,
-                 object_live_count() - 1, hangs ? "true" : "false");
+                 (long long)client->preallocated_bytes, object_live_count() - 1,
+                 hangs ? "true" : "false");
     if (client->settings.report.text[0]) {
         (void)file_write(client->settings.report.text, text.data, text.size, &ignored);
     }
@@ -75,7 +113,7 @@ PJRT_Error *fake_Client_Destroy(PJRT_Client_Destroy_Args *args) {
 }
 
 PJRT_Error *fake_Client_PlatformName(PJRT_Client_PlatformName_Args *args) {
-    args->platform_name = "tpu";
+    args->platform_name = platform();
     args->platform_name_size = strlen(args->platform_name);
     return NULL;
 }

@@ -64,6 +64,7 @@ struct PJRT_Device {
 /* The queue's thread reads the counts only for a report. All else happens on the caller's. */
 struct PJRT_Client {
     Settings settings;
+    int64_t preallocated_bytes; /* of each GPU */
     Hosts hosts;
     Queue *queue;
     PJRT_Device devices[MAX_HOST_DEVICES];

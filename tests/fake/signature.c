@@ -6,6 +6,8 @@
 
 #include "base/strings.h"
 
+enum { MOST_PARAMETERS = 3302 }; /* what a TPU v3 has been reported to take */
+
 typedef struct {
     const char *at;
     const char *end;
@@ -87,6 +89,12 @@ static uint64_t integer_field(Span proto, uint64_t number) {
 static bool read_options(Signature *signature, Span options, Error *error) {
     if (skip_to(&(Span){options.at, options.end}, "xla_cpu_")) {
         return FAIL_INPUT(error, "No such compile option: 'xla_cpu_*'");
+    }
+    size_t parameters = integer_field(options, 2) ? 1 : BYTES_COUNT(&signature->arguments, Operand);
+    if (parameters > MOST_PARAMETERS) {
+        return FAIL_INPUT(error,
+                          "Computation requires more parameters (%zu) than supported (limit %d)",
+                          parameters, MOST_PARAMETERS);
     }
     Span build = find_field(options, 3);
     Span assignment = find_field(build, 9);

@@ -5,7 +5,7 @@
 #include "graph/stablehlo.h"
 #include "support/support.h"
 
-enum { MAX_BINDINGS = 128 };
+enum { MAX_BINDINGS = 4096 };
 
 Devices *open_cpu(int count) {
     Error error;

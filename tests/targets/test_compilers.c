@@ -34,7 +34,7 @@ static Graph *new_graph(const Topology *topology) {
 static bool compile(const Topology *topology, Graph *graph, ProgramCost *cost) {
     Error error;
     ProgramSource source = source_of(graph);
-    bool ok = topology_compile(topology, &source.text, cost, &error);
+    bool ok = topology_compile(topology, &source, cost, &error);
     assert_ok(ok || error.kind == ERROR_FULL, error);
     bytes_free(&source.text);
     graph_free(graph);
@@ -154,7 +154,7 @@ static void refuses_wrong_collectives_and_donations(void **state) {
         char *place = strstr(source.text.data, FAULTS[i][0]);
         require(place);
         memcpy(place, FAULTS[i][1], strlen(FAULTS[i][1]));
-        assert_false(topology_compile(topology, &source.text, &cost, &error));
+        assert_false(topology_compile(topology, &source, &cost, &error));
         assert_contains(error.message, FAULTS[i][2]);
         bytes_free(&source.text);
     }
@@ -211,7 +211,7 @@ static void explains_what_it_cannot_do(void **state) {
     ProgramSource source = {0};
     bytes_printf(&source.text, "not a program");
     ProgramCost cost;
-    assert_false(topology_compile(topology, &source.text, &cost, &error));
+    assert_false(topology_compile(topology, &source, &cost, &error));
     assert_int_equal(error.kind, ERROR_RUN);
     assert_contains(error.message, topology_name(topology));
     bytes_free(&source.text);

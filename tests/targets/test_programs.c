@@ -27,7 +27,7 @@ static void check_program(const TargetCell *cell, const ProgramSpec *spec, Progr
     ProgramCost cost;
     ProgramSource source =
         row_program(cell->row, spec, kind, topology_device_count(cell->topology));
-    if (!topology_compile(cell->topology, &source.text, &cost, &error)) {
+    if (!topology_compile(cell->topology, &source, &cost, &error)) {
         fail_test(__FILE__, __LINE__, "%s: %s", SIGNATURES[kind].name, error.message);
     }
     assert_true(cost.donated >= replaced_bytes(spec, kind));
