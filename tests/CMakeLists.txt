@@ -54,7 +54,7 @@ target_link_libraries(fake_tpu PRIVATE device)
 add_library(small_disk MODULE support/small_disk.c)
 set_target_properties(small_disk PROPERTIES PREFIX "" C_VISIBILITY_PRESET default)
 
-foreach(module device graph model)
+foreach(module device graph kernel model)
   add_test_folder(${module} ${module} test_execute)
 endforeach()
 add_dependencies(device_helpers fake_tpu)

@@ -21,6 +21,7 @@ struct Devices {
     int64_t memory_limit;
     char kind[128];
     bool has_bf16;
+    Instructions kernels;
     Bytes identity; /* all that a compiled program depends on, apart from its own text */
 };
 

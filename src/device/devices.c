@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "device/chips.h"
 #include "device/client.h"
+#include "device/custom_call.h"
 #include "device/quiet_stderr.h"
 #include "device/scratch.h"
 #include "device/tpu_lock.h"
@@ -127,6 +128,11 @@ static bool start_client(Devices *devices, const char *plugin, int count, Error 
     return ok;
 }
 
+static bool choose_kernels(Devices *devices, Error *error) {
+    return devices->platform != PLATFORM_CPU || !custom_call_register(devices->api) ||
+           instructions_choose(&devices->kernels, error);
+}
+
 static bool start(Devices *devices, DeviceRequest request, Error *error) {
     devices->platform = choose_platform(request);
     int most = devices->platform == PLATFORM_TPU ? MAX_DEVICES : MAX_HOST_DEVICES;
@@ -139,7 +145,7 @@ static bool start(Devices *devices, DeviceRequest request, Error *error) {
     }
     return start_client(devices, plugin.text, request.count, error) &&
            client_take_devices(devices, request.count, error) && describe(devices, error) &&
-           record_identity(devices, plugin.text, error);
+           choose_kernels(devices, error) && record_identity(devices, plugin.text, error);
 }
 
 Devices *devices_open(DeviceRequest request, Error *error) {
@@ -209,4 +215,8 @@ double devices_busy_seconds(const Devices *devices) {
 
 bool devices_have_bf16(const Devices *devices) {
     return devices->has_bf16;
+}
+
+Instructions devices_kernels(const Devices *devices) {
+    return devices->kernels;
 }

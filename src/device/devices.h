@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "device/hardware.h"
+#include "kernel/instructions.h"
 
 enum { MAX_DEVICES = 1024, MAX_HOST_DEVICES = 64 };
 
@@ -44,5 +45,8 @@ double devices_busy_seconds(const Devices *devices);
 
 /* Whether they multiply bf16 in hardware. */
 bool devices_have_bf16(const Devices *devices);
+
+/* Which of our own kernels their programs may call: none but on the CPU, with a plugin we know. */
+Instructions devices_kernels(const Devices *devices);
 
 #endif

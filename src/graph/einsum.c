@@ -51,6 +51,22 @@ static bool product_fits(Tensor a, Letters of_a, Tensor b, Letters of_b, Letters
     return fits;
 }
 
+static bool has_own_letter(const Letters *letters, const Letters *other) {
+    return letters->text[strspn(letters->text, other->text)] != 0;
+}
+
+/* XLA is fast enough where one operand is a vector. */
+bool node_is_kernel_product(Tensor node) {
+    if (node->op != OP_DOT || node->shape.dtype == DTYPE_F16) {
+        return false;
+    }
+    bool is_f32 = node->shape.dtype == DTYPE_F32;
+    return dtype_is_float(node->shape.dtype) &&
+           node->graph->kernels >= (is_f32 ? INSTRUCTIONS_AVX512 : INSTRUCTIONS_AVX512_BF16) &&
+           has_own_letter(&node->letters.a, &node->letters.b) &&
+           has_own_letter(&node->letters.b, &node->letters.a);
+}
+
 Tensor node_product(Tensor a, Letters of_a, Tensor b, Letters of_b, Letters of_result) {
     if (!product_fits(a, of_a, b, of_b, of_result)) {
         return graph_fail(a->graph, "%s,%s->%s does not fit %s and %s", of_a.text, of_b.text,
@@ -62,7 +78,11 @@ Tensor node_product(Tensor a, Letters of_a, Tensor b, Letters of_b, Letters of_r
     if (string_equal(swapped.result.text, of_result.text)) { /* saves the transposition */
         node = (Node){.op = OP_DOT, .operands = {b, a}, .letters = swapped};
     }
+    node.graph = a->graph;
     node.shape.dtype = a->shape.dtype;
+    if (node_is_kernel_product(&node)) {
+        node.letters.result = of_result;
+    }
     Dims order = NO_DIMS;
     for (int axis = 0; of_result.text[axis]; axis++) {
         char letter = node.letters.result.text[axis];

@@ -33,6 +33,10 @@ bool graph_is_for_cpu(const Graph *graph) {
     return graph->is_for_cpu;
 }
 
+void graph_use_kernels(Graph *graph, Instructions kernels) {
+    graph->kernels = kernels;
+}
+
 bool graph_check(const Graph *graph, Error *error) {
     if (graph->error.kind != ERROR_NONE) {
         return FAIL_RUN(error, "cannot build the program: %s", graph->error.message);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/shape.h"
+#include "kernel/instructions.h"
 
 typedef struct Graph Graph;
 
@@ -20,6 +21,9 @@ void graph_free(Graph *graph);
 /* A few formulas are put in another way for the CPU's compiler, with the same values. */
 void graph_aim_at_cpu(Graph *graph, bool is_for_cpu);
 bool graph_is_for_cpu(const Graph *graph);
+
+/* What is built from now on may call our own CPU kernels. See devices_kernels. */
+void graph_use_kernels(Graph *graph, Instructions kernels);
 
 bool graph_check(const Graph *graph, Error *error);
 

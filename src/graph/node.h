@@ -61,7 +61,8 @@ typedef struct {
     char text[MAX_RANK + 1];
 } Letters;
 
-/* The result's axes are the batch ones, then the free ones of a, then those of b. */
+/* The result's axes are the batch ones, then the free ones of a, then those of b. A kernel
+ * takes them in any order. */
 typedef struct {
     Letters a, b, result;
 } DotLetters;
@@ -99,6 +100,7 @@ struct Graph {
     size_t input_count;
     int replicas;
     bool is_for_cpu;
+    Instructions kernels;
     Node placeholder;
     Error error;
 };
@@ -111,6 +113,7 @@ Tensor graph_node(const Graph *graph, size_t id);
 
 /* tensor_einsum with its formula taken apart. */
 Tensor node_product(Tensor a, Letters of_a, Tensor b, Letters of_b, Letters of_result);
+bool node_is_kernel_product(Tensor node);
 
 /* first, first + 1, ... up to but without `end`. */
 Dims axes_range(int first, int end);

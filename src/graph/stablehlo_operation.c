@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/stablehlo_kernel.h"
+
 void stablehlo_put_type(Bytes *out, Shape shape) {
     static const char *const NAMES[] = {
         [DTYPE_F32] = "f32", [DTYPE_BF16] = "bf16", [DTYPE_F16] = "f16",
@@ -301,5 +303,7 @@ static void put_plain(Bytes *out, Tensor node) {
 }
 
 void stablehlo_put_operation(Bytes *out, Tensor node) {
-    (SPELLINGS[node->op].put ? SPELLINGS[node->op].put : put_plain)(out, node);
+    if (!stablehlo_put_kernel(out, node)) {
+        (SPELLINGS[node->op].put ? SPELLINGS[node->op].put : put_plain)(out, node);
+    }
 }

@@ -237,7 +237,8 @@ bool plan_make(Plan *plan, PlanSettings settings, PlanInputs inputs, Hardware ha
                    .spec = {.model = inputs.model,
                             .objective = inputs.objective,
                             .compute = choose_compute(&settings, hardware),
-                            .is_for_cpu = hardware.platform == PLATFORM_CPU},
+                            .is_for_cpu = hardware.platform == PLATFORM_CPU,
+                            .kernels = hardware.kernels},
                    .hardware = hardware};
     ProgramSpec *spec = &plan->spec;
     if (!optimizer_init(&spec->optimizer, &settings.optimizer, error) ||

@@ -11,6 +11,7 @@ typedef struct {
     Platform platform;
     size_t count;
     bool has_bf16;
+    Instructions kernels;
 } Hardware;
 
 typedef struct {

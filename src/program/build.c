@@ -258,6 +258,7 @@ bool build_program(const ProgramSpec *spec, ProgramKind kind, ProgramSource *sou
     bool ok = builder.graph && declare_arguments(&builder, kind, error);
     if (ok) {
         graph_aim_at_cpu(builder.graph, spec->is_for_cpu);
+        graph_use_kernels(builder.graph, spec->kernels);
         BUILD[kind](&builder);
         ok = declare_results(&builder, &SIGNATURES[kind], error) &&
              stablehlo_emit(builder.graph, &source->text, error);

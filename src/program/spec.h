@@ -14,6 +14,7 @@ typedef struct {
     Optimizer head_optimizer;
     DType compute;
     bool is_for_cpu;
+    Instructions kernels;
     bool splits_state; /* each device keeps a part of the moments and the sums */
     bool recomputes;
     Layout training;

@@ -125,11 +125,11 @@ static void describe_devices(const Preparation *preparation) {
 bool preparation_plan(Preparation *preparation, Error *error) {
     const Devices *devices = preparation->devices;
     const Topology *topology = preparation->topology;
-    Hardware hardware = devices
-                            ? (Hardware){devices_platform(devices), (size_t)devices_count(devices),
-                                         devices_have_bf16(devices)}
-                            : (Hardware){topology_platform(topology),
-                                         (size_t)topology_device_count(topology), true};
+    Hardware hardware =
+        devices ? (Hardware){devices_platform(devices), (size_t)devices_count(devices),
+                             devices_have_bf16(devices), devices_kernels(devices)}
+                : (Hardware){topology_platform(topology), (size_t)topology_device_count(topology),
+                             true, INSTRUCTIONS_NONE};
     int64_t memory = devices ? devices_memory_limit(devices) : topology_chip(topology)->memory;
     PlanSettings settings = settings_for_plan(preparation->setup.options);
     preparation->fit = (MemoryFit){.plan = &preparation->plan,

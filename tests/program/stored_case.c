@@ -106,9 +106,9 @@ StoredCase stored_case_open(const json_t *row, const char *flag) {
     const char *script = NULL;
     const TaskKind *kind = task_named(text(row, "task"), &script, &error);
     assert_ok(kind, error);
-    return (StoredCase){
-        tiny_run_open(kind, text(row, "family"), flags, (Hardware){PLATFORM_CPU, 1, false}),
-        reference};
+    return (StoredCase){tiny_run_open(kind, text(row, "family"), flags,
+                                      (Hardware){.platform = PLATFORM_CPU, .count = 1}),
+                        reference};
 }
 
 void stored_case_close(StoredCase *stored) {

@@ -1,0 +1,10 @@
+/* How StableHLO calls the CPU kernels of src/kernel, for stablehlo_operation.c only. */
+#ifndef PACKTRAIN_GRAPH_STABLEHLO_KERNEL_H
+#define PACKTRAIN_GRAPH_STABLEHLO_KERNEL_H
+
+#include "graph/node.h"
+
+/* Writes the node and returns true, if a kernel has a part in it. */
+bool stablehlo_put_kernel(Bytes *out, Tensor node);
+
+#endif

@@ -1,0 +1,20 @@
+#include "kernel/kernel.h"
+
+#include <string.h>
+
+#include "kernel/x86.h"
+
+static const Kernel *const KERNELS[] = {
+#if HAS_X86_KERNELS
+    &PRODUCT_KERNEL,
+#endif
+    NULL};
+
+const Kernel *kernel_named(const char *name, size_t size) {
+    const Kernel *const *kernel = KERNELS;
+    while (*kernel &&
+           (strlen((*kernel)->name) != size || memcmp((*kernel)->name, name, size) != 0)) {
+        kernel++;
+    }
+    return *kernel;
+}
