@@ -133,6 +133,8 @@ static Tensor through(Tensor y, int operand, Tensor g) {
     case OP_SET_ROWS:
     case OP_TOP:
     case OP_TOP_PLACES:
+    case OP_KERNEL:
+    case OP_KERNEL_RESULT:
     case OP_OWN_PART:
     case OP_SCATTER_SUM:
     case OP_GATHER_REPLICAS:

@@ -37,6 +37,10 @@ void graph_use_kernels(Graph *graph, Instructions kernels) {
     graph->kernels = kernels;
 }
 
+bool graph_has_kernels(const Graph *graph) {
+    return graph->kernels != INSTRUCTIONS_NONE;
+}
+
 bool graph_check(const Graph *graph, Error *error) {
     if (graph->error.kind != ERROR_NONE) {
         return FAIL_RUN(error, "cannot build the program: %s", graph->error.message);

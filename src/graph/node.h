@@ -48,13 +48,15 @@ typedef enum {
     OP_TOP,
     OP_TOP_PLACES,
     OP_DOT,
+    OP_KERNEL,
+    OP_KERNEL_RESULT,
     OP_SUM_REPLICAS,
     OP_OWN_PART,
     OP_SCATTER_SUM,
     OP_GATHER_REPLICAS,
 } Op;
 
-enum { MAX_OPERANDS = 3 };
+enum { MAX_OPERANDS = 5 };
 
 /* A letter for each axis of a tensor. */
 typedef struct {
@@ -73,6 +75,11 @@ typedef struct {
     int64_t before, after;
 } Margins;
 
+typedef struct {
+    const char *name, *settings;
+    int changed; /* how many operands become results; with none there is one new result */
+} KernelUse;
+
 typedef struct Node {
     Graph *graph;
     size_t id; /* its index in the graph; operands have lower ones */
@@ -82,9 +89,10 @@ typedef struct Node {
     union {
         double value;          /* constant */
         Comparison comparison; /* compare */
-        Dims axes;             /* broadcast, transpose, sum, max, parts of replicas */
-        Margins margins;       /* slice, pad */
-        DotLetters letters;    /* dot */
+        Dims axes;       /* broadcast, transpose, sum, max, parts of replicas; a result's number */
+        Margins margins; /* slice, pad */
+        DotLetters letters; /* dot */
+        KernelUse kernel;
     };
 } Node;
 

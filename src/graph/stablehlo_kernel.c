@@ -28,23 +28,79 @@ static void put_step(Bytes *out, Value result, const char *operation, Value oper
     bytes_printf(out, "\n");
 }
 
-static void put_call(Bytes *out, Tensor node, const char *kernel, const char *settings,
-                     const Value *operands, size_t count, Value result) {
-    bytes_printf(out, "  %%%s%zu = \"stablehlo.custom_call\"(", result.prefix, result.id);
-    for (size_t i = 0; i < count; i++) {
+static void put_types(Bytes *out, const Value *values, int count) {
+    for (int i = 0; i < count; i++) {
+        bytes_printf(out, "%s", i ? ", " : "(");
+        stablehlo_put_type(out, values[i].shape);
+    }
+    bytes_printf(out, ")");
+}
+
+static void put_call(Bytes *out, const Graph *graph, KernelUse use, const Value *operands,
+                     int count, Value result) {
+    int results = use.changed > 0 ? use.changed : 1;
+    bytes_printf(out, "  %%%s%zu:%d = \"stablehlo.custom_call\"(", result.prefix, result.id,
+                 results);
+    for (int i = 0; i < count; i++) {
         bytes_printf(out, "%s%%%s%zu", i ? ", " : "", operands[i].prefix, operands[i].id);
     }
     bytes_printf(out,
                  ") {call_target_name = \"packtrain\", api_version = 4 : i32, backend_config = "
-                 "{instructions = %d : i32, kernel = \"%s\", settings = \"%s\"}} : (",
-                 (int)node->graph->kernels, kernel, settings);
-    for (size_t i = 0; i < count; i++) {
-        bytes_printf(out, "%s", i ? ", " : "");
-        stablehlo_put_type(out, operands[i].shape);
+                 "{instructions = %d : i32, kernel = \"%s\", settings = \"%s\"}, "
+                 "output_operand_aliases = [",
+                 (int)graph->kernels, use.name, use.settings);
+    for (int i = 0; i < use.changed; i++) {
+        bytes_printf(out, "%s#stablehlo.output_operand_alias<output_tuple_indices = [",
+                     i ? ", " : "");
+        if (results > 1) {
+            bytes_printf(out, "%d", i);
+        }
+        bytes_printf(out, "], operand_index = %d, operand_tuple_indices = []>", i);
     }
-    bytes_printf(out, ") -> ");
-    stablehlo_put_type(out, result.shape);
+    bytes_printf(out, "]} : ");
+    put_types(out, operands, count);
+    bytes_printf(out, " -> ");
+    put_types(out, use.changed > 0 ? operands : &result, results);
     bytes_printf(out, "\n");
+}
+
+static void put_named_call(Bytes *out, Tensor node) {
+    Value operands[MAX_OPERANDS];
+    int count = 0;
+    for (; count < MAX_OPERANDS && node->operands[count]; count++) {
+        operands[count] = value_of(node->operands[count]);
+    }
+    put_call(out, node->graph, node->kernel, operands, count, value_of(node));
+}
+
+static void put_result(Bytes *out, Tensor node) {
+    bytes_printf(out, "  %%v%zu = stablehlo.convert %%v%zu#%d : ", node->id, node->operands[0]->id,
+                 (int)node->axes.at[0]);
+    stablehlo_put_type(out, node->shape);
+    bytes_printf(out, "\n");
+}
+
+/* Only over neighbouring axes. XLA merges a short reduction with what comes before it. */
+static bool put_reduction(Bytes *out, Tensor node) {
+    enum { LONGEST_MERGED = 32 };
+    Tensor x = node->operands[0];
+    Dims axes = node->axes;
+    if (x->shape.dtype != DTYPE_F32 || axes.rank == 0 ||
+        axes.at[axes.rank - 1] - axes.at[0] != axes.rank - 1) {
+        return false;
+    }
+    Dims three = DIMS(1, 1, 1);
+    for (int axis = 0; axis < x->shape.dims.rank; axis++) {
+        three.at[(axis >= axes.at[0]) + (axis > axes.at[axes.rank - 1])] *= x->shape.dims.at[axis];
+    }
+    if (three.at[1] <= LONGEST_MERGED || dims_product(three) == 0) {
+        return false;
+    }
+    Value terms = {"terms", node->id, {DTYPE_F32, three}};
+    put_step(out, terms, "reshape", value_of(x));
+    put_call(out, node->graph, (KernelUse){"reduce", node->op == OP_SUM ? "sum" : "max", 0}, &terms,
+             1, value_of(node));
+    return true;
 }
 
 static Tensor before_reshaping(Tensor x) {
@@ -72,21 +128,31 @@ static void put_product(Bytes *out, Tensor node) {
     operands[0] = product_operand(out, node, 0);
     operands[1] = product_operand(out, node, 1);
     Value sums = in_f32("sums", node->id, node);
-    put_call(out, node, "product", settings, operands, 2, sums);
+    put_call(out, node->graph, (KernelUse){"product", settings, 0}, operands, 2, sums);
     put_step(out, value_of(node), "convert", sums);
 }
 
+/* A product that is wanted in f32 is not rounded first. */
+static bool put_unrounded(Bytes *out, Tensor node) {
+    Tensor source = before_reshaping(node->operands[0]);
+    if (node->shape.dtype != DTYPE_F32 || !node_is_kernel_product(source)) {
+        return false;
+    }
+    put_step(out, value_of(node), "reshape", in_f32("sums", source->id, source));
+    return true;
+}
+
 bool stablehlo_put_kernel(Bytes *out, Tensor node) {
-    if (node_is_kernel_product(node)) {
+    if (node->op == OP_KERNEL) {
+        put_named_call(out, node);
+    } else if (node->op == OP_KERNEL_RESULT) {
+        put_result(out, node);
+    } else if (node_is_kernel_product(node)) {
         put_product(out, node);
-        return true;
+    } else if (node->op == OP_SUM || node->op == OP_MAX) {
+        return graph_has_kernels(node->graph) && put_reduction(out, node);
+    } else {
+        return node->op == OP_CONVERT && put_unrounded(out, node);
     }
-    /* A product that is wanted in f32 is not rounded first. */
-    bool widens = node->op == OP_CONVERT && node->shape.dtype == DTYPE_F32;
-    Tensor source = widens ? before_reshaping(node->operands[0]) : NULL;
-    if (source && node_is_kernel_product(source)) {
-        put_step(out, value_of(node), "reshape", in_f32("sums", source->id, source));
-        return true;
-    }
-    return false;
+    return true;
 }

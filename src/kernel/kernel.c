@@ -6,7 +6,7 @@
 
 static const Kernel *const KERNELS[] = {
 #if HAS_X86_KERNELS
-    &PRODUCT_KERNEL,
+    &PRODUCT_KERNEL, &REDUCE_KERNEL, &ADAMW_KERNEL,
 #endif
     NULL};
 

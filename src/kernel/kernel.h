@@ -34,4 +34,23 @@ const Kernel *kernel_named(const char *name, size_t size);
  * formula as for tensor_einsum. Sums are in f32. */
 extern const Kernel PRODUCT_KERNEL;
 
+/* [outer, length, inner] -> [outer, inner], in f32. The settings are "sum", "max", "squares", or
+ * "weighted squares" with a second operand [length]. */
+extern const Kernel REDUCE_KERNEL;
+
+/* Weight, mean, mean square, gradient and these numbers, in f32. Changes the first three in place.
+ */
+extern const Kernel ADAMW_KERNEL;
+enum {
+    ADAMW_APPLIES, /* 0 or 1 */
+    ADAMW_SHRINK,
+    ADAMW_MEAN_SHARE,
+    ADAMW_SQUARE_SHARE,
+    ADAMW_RATE,
+    ADAMW_UNBIAS,
+    ADAMW_EPSILON,
+    ADAMW_DECAY,
+    ADAMW_NUMBER_COUNT,
+};
+
 #endif

@@ -84,12 +84,13 @@ AVX512 static void multiply_amx(const Tile *given) {
     size_t fetched = 0;
     for (size_t word = 0; word < tile.words; word += LANES) {
         const uint32_t *b = tile.b + word * TILE_COLUMNS;
+        /* Mixing these loads with the products is slower when two threads share a core. */
         _tile_loadd(4, tile.a + word, A_BYTES);
         _tile_stream_loadd(6, b, B_BYTES);
-        _tile_dpbf16ps(0, 4, 6);
         _tile_stream_loadd(7, b + LANES, B_BYTES);
-        _tile_dpbf16ps(1, 4, 7);
         _tile_loadd(5, tile.a + (size_t)LANES * ROW_STRIDE + word, A_BYTES);
+        _tile_dpbf16ps(0, 4, 6);
+        _tile_dpbf16ps(1, 4, 7);
         _tile_dpbf16ps(2, 5, 6);
         _tile_dpbf16ps(3, 5, 7);
         /* The next tile of C, a few rows at a time. */

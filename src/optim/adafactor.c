@@ -112,5 +112,8 @@ static Tensor next_weight(Trained trained, Tensor unclipped, Step step) {
     return tensor_subtract(trained.weight, change);
 }
 
-const Rule ADAFACTOR_RULE = {
-    {"exp_avg_sq_row", "exp_avg_sq_col", "exp_avg"}, moment_dims, update_moments, next_weight};
+const Rule ADAFACTOR_RULE = {{"exp_avg_sq_row", "exp_avg_sq_col", "exp_avg"},
+                             moment_dims,
+                             update_moments,
+                             next_weight,
+                             NULL};

@@ -74,6 +74,10 @@ Tensor optimizer_apply(Trained *trained, const Tensor *gradients, size_t count,
         const Optimizer *optimizer = trained[i].optimizer;
         const Rule *rule = RULES[optimizer->kind];
         Step step = {optimizer, trained[i].settings, number, shrink};
+        if (rule->update_by_kernel && graph_has_kernels(tensor_graph(norm))) {
+            rule->update_by_kernel(&trained[i], gradients[i], step, finite);
+            continue;
+        }
         Trained next = trained[i];
         rule->update_moments(&next, gradients[i], step);
         for (size_t moment = 0; moment < optimizer->moment_count; moment++) {

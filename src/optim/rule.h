@@ -19,6 +19,8 @@ typedef struct {
      * the compiler copies the old ones. */
     void (*update_moments)(Trained *trained, Tensor unclipped, Step step);
     Tensor (*next_weight)(Trained trained, Tensor unclipped, Step step);
+    /* Both stages as a CPU kernel, which changes nothing unless `applies`. May be NULL. */
+    void (*update_by_kernel)(Trained *trained, Tensor unclipped, Step step, Tensor applies);
 } Rule;
 
 extern const Rule ADAMW_RULE, ADAFACTOR_RULE, SGD_RULE;

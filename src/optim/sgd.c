@@ -30,4 +30,4 @@ static Tensor next_weight(Trained trained, Tensor unclipped, Step step) {
     return tensor_subtract(trained.weight, tensor_multiply(direction, step.settings[SETTING_RATE]));
 }
 
-const Rule SGD_RULE = {{"momentum_buffer"}, NULL, update_moments, next_weight};
+const Rule SGD_RULE = {{"momentum_buffer"}, NULL, update_moments, next_weight, NULL};

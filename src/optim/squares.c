@@ -28,7 +28,20 @@ static Tensor sum_slices(Tensor matrix, int axis, Tensor weights) {
     return tensor_sum(sum, DIMS(axis));
 }
 
+static Tensor by_kernel(Tensor matrix, int axis, Tensor weights) {
+    int64_t height = tensor_size(matrix, 0);
+    int64_t width = tensor_size(matrix, 1);
+    Tensor operands[] = {
+        tensor_reshape(matrix, axis == 0 ? DIMS(1, height, width) : DIMS(height, width, 1)),
+        weights};
+    return tensor_kernel("reduce", weights ? "weighted squares" : "squares", operands,
+                         weights ? 2 : 1, DIMS(axis == 0 ? width : height));
+}
+
 Tensor squares_of_rows(Tensor matrix, Tensor column_weights) {
+    if (graph_has_kernels(tensor_graph(matrix))) {
+        return by_kernel(matrix, 1, column_weights);
+    }
     if (is_sliced(matrix, 1)) {
         return sum_slices(matrix, 1, column_weights);
     }
@@ -37,6 +50,9 @@ Tensor squares_of_rows(Tensor matrix, Tensor column_weights) {
 }
 
 Tensor squares_of_columns(Tensor matrix, Tensor row_weights) {
+    if (graph_has_kernels(tensor_graph(matrix))) {
+        return by_kernel(matrix, 0, row_weights);
+    }
     return is_sliced(matrix, 0) ? sum_slices(matrix, 0, row_weights)
                                 : tensor_einsum("i,ij->j", row_weights, tensor_square(matrix));
 }

@@ -15,7 +15,7 @@ typedef struct {
 } Outcome;
 
 /* The first update of the weights (1, 1), at a rate of 0.5. */
-static Outcome first_update(float first, float second, double max_norm) {
+static Outcome first_update(bool by_kernel, float first, float second, double max_norm) {
     Error error;
     Options *options = options_new();
     require(options);
@@ -27,7 +27,9 @@ static Outcome first_update(float first, float second, double max_norm) {
     optimizer_settings(&adamw, 0.5, numbers);
     options_free(options);
 
+    Devices *devices = open_cpu(1);
     Graph *graph = graph_new(1, &error);
+    graph_use_kernels(graph, by_kernel ? devices_kernels(devices) : INSTRUCTIONS_NONE);
     Tensor settings[SETTING_COUNT];
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         settings[i] = graph_constant(graph, DTYPE_F32, numbers[i]);
@@ -47,7 +49,6 @@ static Outcome first_update(float first, float second, double max_norm) {
     for (size_t i = 0; i < COUNT_OF(results); i++) {
         graph_output(results[i].tensor);
     }
-    Devices *devices = open_cpu(1);
     Program *program = compile_graph(devices, graph);
     execute(devices, program, &(Binding){gradient, (float[]){first, second}}, 1, results,
             COUNT_OF(results));
@@ -60,10 +61,10 @@ static Outcome first_update(float first, float second, double max_norm) {
 static void only_large_gradients_are_clipped(void **state) {
     (void)state;
     static const double CASES[][2] = {{1, 0.06}, {10, 0.3}, {0, 0.3}}; /* limit, first mean */
-    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        Outcome outcome = first_update(3, -4, CASES[i][0]);
+    for (size_t i = 0; i < 2 * COUNT_OF(CASES); i++) {
+        Outcome outcome = first_update(i % 2, 3, -4, CASES[i / 2][0]);
         assert_near(outcome.norm, 5, 1e-6);
-        assert_near(outcome.mean[0], CASES[i][1], 1e-6);
+        assert_near(outcome.mean[0], CASES[i / 2][1], 1e-6);
         assert_near(outcome.weight[0], 0.5, 1e-6);
         assert_near(outcome.weight[1], 1.5, 1e-6);
         assert_int_equal(outcome.step_count, 1);
@@ -73,8 +74,8 @@ static void only_large_gradients_are_clipped(void **state) {
 static void a_gradient_that_is_not_finite_changes_nothing(void **state) {
     (void)state;
     const float bad[] = {NAN, INFINITY};
-    for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        Outcome outcome = first_update(1, bad[i], 1);
+    for (size_t i = 0; i < 2 * COUNT_OF(bad); i++) {
+        Outcome outcome = first_update(i % 2, 1, bad[i / 2], 1);
         require(!isfinite(outcome.norm));
         for (size_t j = 0; j < 2; j++) {
             assert_true(outcome.weight[j] == 1 && outcome.mean[j] == 0 &&

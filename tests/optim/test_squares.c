@@ -1,12 +1,13 @@
-/* Both ways to write a sum of squares, against the host's arithmetic. */
+/* All ways to write a sum of squares, against the host's arithmetic. */
 #include "base/random.h"
 #include "optim/squares.h"
 #include "support/execute.h"
 #include "support/support.h"
 
-enum { MOST = 320 };
+enum { MOST = 401 };
 
-static void check_sums(const Devices *devices, bool is_for_cpu, int height, int width) {
+static void check_sums(const Devices *devices, bool is_for_cpu, Instructions kernels, int height,
+                       int width) {
     static float values[MOST * MOST];
     float weights[MOST];
     for (int i = 0; i < MOST; i++) {
@@ -31,6 +32,7 @@ static void check_sums(const Devices *devices, bool is_for_cpu, int height, int 
     Error error;
     Graph *graph = graph_new(1, &error);
     graph_aim_at_cpu(graph, is_for_cpu);
+    graph_use_kernels(graph, kernels);
     Tensor matrix = graph_input(graph, (Shape){DTYPE_F32, DIMS(height, width)});
     Tensor by_column = graph_input(graph, (Shape){DTYPE_F32, DIMS(width)});
     Tensor by_row = graph_input(graph, (Shape){DTYPE_F32, DIMS(height)});
@@ -61,10 +63,12 @@ static void check_sums(const Devices *devices, bool is_for_cpu, int height, int 
 static void sums_are_exact_however_the_sizes_divide(void **state) {
     (void)state;
     Devices *devices = open_cpu(1);
-    check_sums(devices, false, 320, 260);
-    check_sums(devices, true, 320, 260);
-    check_sums(devices, true, 258, 320);
-    check_sums(devices, true, 257, 3);
+    check_sums(devices, false, INSTRUCTIONS_NONE, 320, 260);
+    check_sums(devices, true, INSTRUCTIONS_NONE, 320, 260);
+    check_sums(devices, true, INSTRUCTIONS_NONE, 258, 320);
+    check_sums(devices, true, INSTRUCTIONS_NONE, 257, 3);
+    check_sums(devices, true, devices_kernels(devices), 399, 401);
+    check_sums(devices, true, devices_kernels(devices), 257, 1);
     devices_close(devices);
 }
 

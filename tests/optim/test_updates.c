@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     json_t *stored;
     Devices *devices;
+    Instructions kernels;
     Program *program; /* kept while the cases have the same text */
     Bytes text;
     size_t compiles;
@@ -59,6 +60,7 @@ static void unflatten(const Replay *replay, const json_t *list, float values[][M
 static Graph *build(Replay *replay, const Optimizer *optimizer) {
     Error error;
     Graph *graph = graph_new(1, &error);
+    graph_use_kernels(graph, replay->kernels);
     Trained trained[TENSORS] = {0};
     Tensor step_count = NULL;
     Tensor *places[MAX_STATE];
@@ -177,10 +179,10 @@ static void replay_case(Replay *replay, const json_t *stored) {
     graph_free(graph);
 }
 
-static void ten_updates_equal_the_stored_ones(void **state) {
-    (void)state;
+static void replay_all(bool with_kernels) {
     Replay replay = {.stored = json_load_file(fixture_path("optim/updates.json"), 0, NULL),
                      .devices = open_cpu(1)};
+    replay.kernels = with_kernels ? devices_kernels(replay.devices) : INSTRUCTIONS_NONE;
     for (size_t i = 0; stored_row(&replay, "cases", i); i++) {
         replay_case(&replay, stored_row(&replay, "cases", i));
     }
@@ -189,6 +191,12 @@ static void ten_updates_equal_the_stored_ones(void **state) {
     bytes_free(&replay.text);
     devices_close(replay.devices);
     json_decref(replay.stored);
+}
+
+static void ten_updates_equal_the_stored_ones(void **state) {
+    (void)state;
+    replay_all(false);
+    replay_all(true);
 }
 
 int main(void) {
