@@ -46,8 +46,22 @@ bool classes_score_sets(ScoredExamples examples, ClassScores *scores, Error *err
  * true are left out, and if all are, it is NAN. */
 bool classes_roc_auc(ScoredExamples examples, double *area, Error *error);
 
+/* Of one example; both arrays are [classes]. With independent classes it is the mean of their
+ * binary losses. Probabilities are kept DBL_EPSILON away from 0 and 1. */
+double classes_log_loss(const float *truth, const double *probabilities, size_t classes,
+                        bool are_independent);
+
+/* The place of a class among all, from 0 for the highest score. Ties go to the earlier class. */
+size_t classes_place(const double *scores, size_t classes, size_t id);
+
+/* Of one example's `k` highest scores; its mean is Kaggle's MAP@k. 0 if no class is true. */
+double classes_average_precision(const bool *gold, const double *scores, size_t classes, size_t k);
+
+/* Cohen's kappa with quadratic weights, for grades on a scale with equal steps. */
+double grades_quadratic_kappa(const double *gold, const double *predicted, size_t count);
+
 typedef struct {
-    double mse, pearson, spearman;
+    double mse, rmse, pearson, spearman;
 } ValueScores;
 
 bool values_score(const double *gold, const double *predicted, size_t count, ValueScores *scores,

@@ -1,4 +1,4 @@
-/* The scores of a regression. */
+/* The scores of a regression, and of grades. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -29,9 +29,26 @@ static double correlation(const double *a, const double *b, size_t count) {
     return isnormal(scale) ? fmax(-1, fmin(1, products / scale)) : NAN;
 }
 
+/* The squared error that chance would give follows from the two means and variances, so no table
+ * of all pairs of grades is needed. */
+double grades_quadratic_kappa(const double *gold, const double *predicted, size_t count) {
+    if (count == 0) {
+        return NAN;
+    }
+    double gold_mean = mean_of(gold, count);
+    double predicted_mean = mean_of(predicted, count);
+    double observed = 0;
+    double expected = (double)count * pow(gold_mean - predicted_mean, 2);
+    for (size_t i = 0; i < count; i++) {
+        observed += pow(gold[i] - predicted[i], 2);
+        expected += pow(gold[i] - gold_mean, 2) + pow(predicted[i] - predicted_mean, 2);
+    }
+    return expected > 0 ? 1 - observed / expected : NAN;
+}
+
 bool values_score(const double *gold, const double *predicted, size_t count, ValueScores *scores,
                   Error *error) {
-    *scores = (ValueScores){NAN, NAN, NAN};
+    *scores = (ValueScores){NAN, NAN, NAN, NAN};
     if (count == 0) {
         return true;
     }
@@ -40,6 +57,7 @@ bool values_score(const double *gold, const double *predicted, size_t count, Val
         squares += (gold[i] - predicted[i]) * (gold[i] - predicted[i]);
     }
     scores->mse = squares / (double)count;
+    scores->rmse = sqrt(scores->mse);
     scores->pearson = correlation(gold, predicted, count);
 
     double *gold_ranks = ranks_of(gold, count, 1, error);

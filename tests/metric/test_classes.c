@@ -88,6 +88,48 @@ static void check_single(const json_t *item, const Cells *gold, const Cells *pre
                             &scores, &error),
               error);
     check_class_scores(item, &scores);
+    check_score(item, "kappa", grades_quadratic_kappa(gold->reals, predicted->reals, gold->size));
+}
+
+static void check_log_losses(const json_t *item, const Cells *gold, const Cells *scores) {
+    size_t classes = classes_of(item);
+    double share = (double)classes / (double)gold->size;
+    double binary = 0;
+    double single = 0;
+    for (size_t row = 0; row < gold->size; row += classes) {
+        float truth[MOST_CELLS];
+        float one_hot[MOST_CELLS] = {0};
+        double sigmoid[MOST_CELLS];
+        double softmax[MOST_CELLS];
+        double sum = 0;
+        size_t first = 0;
+        for (size_t id = classes; id-- > 0;) {
+            truth[id] = gold->flags[row + id];
+            first = gold->flags[row + id] ? id : first;
+            sigmoid[id] = 1 / (1 + exp(-20 * scores->reals[row + id]));
+            sum += exp(20 * scores->reals[row + id]);
+        }
+        for (size_t id = 0; id < classes; id++) {
+            softmax[id] = exp(20 * scores->reals[row + id]) / sum;
+        }
+        one_hot[first] = 1;
+        binary += share * classes_log_loss(truth, sigmoid, classes, true);
+        single += share * classes_log_loss(one_hot, softmax, classes, false);
+    }
+    check_score(item, "binary_log_loss", binary);
+    check_score(item, "log_loss", single);
+}
+
+static void check_average_precisions(const json_t *item, const Cells *gold, const Cells *scores) {
+    size_t classes = classes_of(item);
+    for (size_t k = 1; k <= 3; k++) {
+        double sum = 0;
+        for (size_t row = 0; row < gold->size; row += classes) {
+            sum += classes_average_precision(gold->flags + row, scores->reals + row, classes, k);
+        }
+        compare(item, "map", json_array_get(json_object_get(item, "map"), k - 1),
+                sum * (double)classes / (double)gold->size);
+    }
 }
 
 static void check_sets(const json_t *item, const Cells *gold, const Cells *predicted) {
@@ -105,6 +147,8 @@ static void check_sets(const json_t *item, const Cells *gold, const Cells *predi
         classes_roc_auc(SCORED(gold->flags, confidences.reals, count, classes), &area, &error),
         error);
     check_score(item, "roc_auc", area);
+    check_log_losses(item, gold, &confidences);
+    check_average_precisions(item, gold, &confidences);
 }
 
 static void check_values(const json_t *item, const Cells *gold, const Cells *predicted) {
@@ -112,6 +156,7 @@ static void check_values(const json_t *item, const Cells *gold, const Cells *pre
     Error error;
     assert_ok(values_score(gold->reals, predicted->reals, gold->size, &scores, &error), error);
     check_score(item, "mse", scores.mse);
+    check_score(item, "rmse", scores.rmse);
     check_score(item, "pearson", scores.pearson);
     check_score(item, "spearman", scores.spearman);
 }
@@ -182,6 +227,7 @@ static void nothing_and_nan_have_no_score(void **state) {
         ValueScores values;
         assert_ok(values_score((double[]){1, 2, 3}, diverged, count, &values, &error), error);
         assert_true(isnan(area) && isnan(values.mse));
+        assert_true(isnan(grades_quadratic_kappa((double[]){1, 2, 3}, diverged, count)));
         assert_true(isnan(values.pearson) && isnan(values.spearman));
     }
 }

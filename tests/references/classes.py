@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, softmax
 from scipy.stats import pearsonr, spearmanr
 from sklearn import metrics
 
@@ -38,6 +39,9 @@ def single_case(classes: int, gold: list[int], predicted: list[int]) -> Case:
         "predicted": predicted,
         "accuracy": number(metrics.accuracy_score(gold, predicted)),
         "matthews": number(metrics.matthews_corrcoef(gold, predicted)),
+        "kappa": number(
+            metrics.cohen_kappa_score(gold, predicted, labels=range(classes), weights="quadratic")
+        ),
         **retrievals(gold, predicted, (*AVERAGES, "binary") if classes == 2 else AVERAGES),
     }
 
@@ -58,6 +62,27 @@ def roc_auc(gold: Any, scores: Any) -> float | None:
     return number(metrics.roc_auc_score(gold[:, kept], scores[:, kept])) if kept.any() else None
 
 
+def map_at(k: int, gold: Any, scores: Any) -> float | None:
+    """By the definition of Kaggle's competitions, as scikit-learn has no cut-off for it."""
+    values = []
+    for truth, row in zip(gold, scores, strict=True):
+        hits = truth[np.argsort(-row, kind="stable")[:k]]
+        precisions = hits.cumsum() / np.arange(1, len(hits) + 1)
+        values.append(precisions @ hits / max(min(truth.sum(), k), 1))
+    return number(np.mean(values))
+
+
+def log_losses(gold: Any, scores: Any) -> Case:
+    """Of the logits 20 x scores, some so sure that they are clipped."""
+    columns = zip(gold.T, expit(20 * scores.T), strict=True)
+    return {
+        "binary_log_loss": number(np.mean([metrics.log_loss(*c, labels=(0, 1)) for c in columns])),
+        "log_loss": number(
+            metrics.log_loss(gold.argmax(1), softmax(20 * scores, 1), labels=range(gold.shape[1]))
+        ),
+    }
+
+
 def set_case(count: int, rates: list[float], digits: int, draw: random.Random) -> Case:
     """Few digits make ties, and -1 makes every score 0."""
     gold = np.array([[int(draw.random() < rate) for rate in rates] for _ in range(count)])
@@ -70,6 +95,8 @@ def set_case(count: int, rates: list[float], digits: int, draw: random.Random) -
         "scores": scores.ravel().tolist(),
         "accuracy": number(metrics.accuracy_score(gold, predicted)),
         "roc_auc": roc_auc(gold, scores),
+        "map": [map_at(k, gold, scores) for k in (1, 2, 3)],
+        **log_losses(gold, scores),
         **retrievals(gold, predicted, AVERAGES),
     }
 
@@ -80,6 +107,7 @@ def value_case(gold: list[float], predicted: list[float]) -> Case:
         "gold": gold,
         "predicted": predicted,
         "mse": number(metrics.mean_squared_error(gold, predicted)),
+        "rmse": number(metrics.root_mean_squared_error(gold, predicted)),
         "pearson": number(pearsonr(gold, predicted)[0]) if is_pairable else None,
         "spearman": number(spearmanr(gold, predicted)[0]) if is_pairable else None,
     }
