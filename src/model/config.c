@@ -107,28 +107,31 @@ static bool fail_unknown(json_t *config, const char *name, Error *error) {
     return false;
 }
 
-static bool apply_one(json_t *config, char *item, Error *error) {
+static bool apply_one(json_t *config, json_t *known, char *item, Error *error) {
     char *sign = strchr(item, '=');
     if (!sign) {
         return FAIL_INPUT(error, "\"%s\" is not of the form name=value", item);
     }
     *sign = '\0';
     const char *name = trim(item);
-    const json_t *old = json_object_get(config, name);
+    const json_t *old = json_object_get(known, name);
     if (!old) {
-        return fail_unknown(config, name, error);
+        return fail_unknown(known, name, error);
+    }
+    if (json_is_object(old) || json_is_array(old)) {
+        return FAIL_INPUT(error, "%s is not a single value, so it cannot be changed here", name);
     }
     return json_object_set_new(config, name, parse_like(old, trim(sign + 1))) == 0 ||
            FAIL_INPUT(error, "%s cannot be \"%s\"", name, sign + 1);
 }
 
-bool config_override(json_t *config, const char *list, Error *error) {
+bool config_override(json_t *config, json_t *known, const char *list, Error *error) {
     char *copy = strdup(list);
     bool ok = copy || FAIL_MEMORY(error);
     char *rest = NULL;
     for (char *item = ok ? strtok_r(copy, ",", &rest) : NULL; ok && item;
          item = strtok_r(NULL, ",", &rest)) {
-        ok = apply_one(config, item, error);
+        ok = apply_one(config, known, item, error);
     }
     free(copy);
     if (!ok) {

@@ -49,7 +49,8 @@ Activation config_activation(ConfigReader *reader, const char *key, const char *
  */
 bool config_refuse_variants(ConfigReader *reader);
 
-/* Applies --config_overrides, such as "n_layers=2,dropout=0.2". Each key must be in the config. */
-bool config_override(json_t *config, const char *list, Error *error);
+/* Applies --config_overrides, such as "n_layers=2,dropout=0.2". Each key must be in `known`, whose
+ * value gives its type. */
+bool config_override(json_t *config, json_t *known, const char *list, Error *error);
 
 #endif

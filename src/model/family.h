@@ -46,14 +46,6 @@ typedef struct {
                       const Tensor *sources, Tensor *past);
 } Generation;
 
-/* The modules that hold numbered layers, such as "encoder.layer". An unused entry is zero. */
-typedef struct {
-    struct {
-        const char *module;
-        int64_t layers;
-    } at[2];
-} LayerLists;
-
 /* Every `model` is the scope of the whole model. A member may be NULL only where it says so. */
 struct Family {
     const char *model_type;        /* in config.json */
@@ -72,7 +64,8 @@ struct Family {
     bool (*read_config)(ConfigReader *reader, ModelConfig *config);
     /* Adds the settings that model_hash does not. Checkpoints keep the result. */
     void (*hash_config)(const ModelConfig *config, Hash *hash);
-    /* Sets every key that --config_overrides may change. Only for a family with a masked head. */
+    /* Sets every key that --config_overrides may change though config.json lacks it. A family
+     * without a masked head may have NULL. */
     bool (*write_defaults)(const ModelConfig *config, json_t *json);
     /* Sets keys that a saved config.json needs beyond those that were read; or NULL. */
     bool (*complete_saved_config)(const ModelConfig *config, json_t *json);

@@ -115,7 +115,7 @@ Model *model_from_scratch(const char *type, const char *overrides, int64_t vocab
     json_t *fitted = json_pack("{s:I, s:o}", "vocab_size", (json_int_t)vocabulary, "pad_token_id",
                                pad_token < 0 ? json_null() : json_integer(pad_token));
     bool ok = json && (json_object_update(json, fitted) == 0 || FAIL_MEMORY(error)) &&
-              (!overrides || config_override(json, overrides, error));
+              (!overrides || config_override(json, json, overrides, error));
     json_decref(fitted);
     if (!ok) {
         json_decref(json);
@@ -126,6 +126,37 @@ Model *model_from_scratch(const char *type, const char *overrides, int64_t vocab
         error_prefix(error, "%s: ", overrides ? "--config_overrides" : "--model_type");
     }
     return model;
+}
+
+bool model_override(Model *model, const char *overrides, Error *error) {
+    const Family *family = model->config.family;
+    /* A config.json may leave out a setting that has its default value. */
+    json_t *known = json_copy(model->json);
+    bool ok =
+        (known && (!family->write_defaults || family->write_defaults(&model->config, known))) ||
+        FAIL_MEMORY(error);
+    ok = ok && config_override(model->json, known, overrides, error);
+    json_decref(known);
+    if (!ok) {
+        return false;
+    }
+    free(model->config.own);
+    model->config.own = NULL;
+    if (!read_config(model, error)) {
+        error_prefix(error, "--config_overrides: ");
+        return false;
+    }
+    model->stored_vocabulary = model->config.vocabulary;
+    return true;
+}
+
+bool model_reset_top_layers(Model *model, int64_t count, Error *error) {
+    LayerLists lists = model->config.family->layer_lists(&model->config);
+    int64_t layers = lists.at[0].layers + lists.at[1].layers;
+    model->new_layers = count;
+    return count <= layers ||
+           FAIL_INPUT(error, "--reinit_layers %lld is more than the model's %lld layers",
+                      (long long)count, (long long)layers);
 }
 
 size_t model_max_length(const Model *model) {
@@ -221,6 +252,7 @@ static bool collect_parameters(Model *model, Error *error) {
     RowPlaces row = {token, token, tensor_convert(token, DTYPE_U32)};
     ModelInputs inputs = {token, token, row, tensor_reshape(token, DIMS(1)), token, row};
     run(model, parameters_collect(&model->parameters, graph), inputs);
+    parameters_find_depths(&model->parameters, model->config.family->layer_lists(&model->config));
     bool ok = graph_check(graph, error);
     graph_free(graph);
     return ok;

@@ -17,6 +17,7 @@ typedef struct {
     json_t *stored_labels;     /* the names in its id2label, in order; may be empty */
     int64_t stored_vocabulary; /* less than the config's after model_grow_vocabulary */
     int64_t trained_length;    /* the --max_seq_length that it was saved with, or 0 */
+    int64_t new_layers;        /* as model_reset_top_layers sets it */
     /* NULL keeps the stored layer that gives the classes. Otherwise it is an array with each
      * class's row in that layer, or an empty one for a new layer. The model owns it. */
     json_t *class_rows;
@@ -34,6 +35,12 @@ Model *model_open(Repo *repo, Error *error);
 Model *model_from_scratch(const char *type, const char *overrides, int64_t vocabulary,
                           int64_t pad_token, Error *error);
 void model_close(Model *model);
+
+/* Changes the settings of a model that was just opened, by such a list. */
+bool model_override(Model *model, const char *overrides, Error *error);
+
+/* Makes that many layers, from the top, start from the seed and not from the stored weights. */
+bool model_reset_top_layers(Model *model, int64_t count, Error *error);
 
 /* The most tokens that an example can have; 0 if the family sets no limit. */
 size_t model_max_length(const Model *model);

@@ -1,7 +1,9 @@
 #include "model/parameters.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -57,7 +59,7 @@ Scope parameters_bind(const Parameters *parameters, Scope scope) {
 static Tensor collect(const Scope *scope, const char *name, ParameterKind kind, Dims dims) {
     Parameters *parameters = scope->parameters;
     bool is_new = index_of(parameters, name) == parameters_count(parameters);
-    if (is_new && !add(parameters, (Parameter){name, dims, kind, scope->in_head, false})) {
+    if (is_new && !add(parameters, (Parameter){name, dims, kind, .in_head = scope->in_head})) {
         return graph_fail(scope->graph, "out of memory");
     }
     return graph_input(scope->graph, (Shape){DTYPE_F32, dims});
@@ -65,6 +67,36 @@ static Tensor collect(const Scope *scope, const char *name, ParameterKind kind, 
 
 Scope parameters_collect(Parameters *parameters, Graph *graph) {
     return (Scope){.graph = graph, .look_up = collect, .parameters = parameters};
+}
+
+/* 0 if the name is not within a numbered layer. */
+static int64_t layer_depth(const char *name, LayerLists lists) {
+    int64_t above = 0;
+    for (size_t i = COUNT_OF(lists.at); i-- > 0;) {
+        const char *module = lists.at[i].module;
+        const char *found = module ? strstr(name, module) : NULL;
+        const char *rest = found ? found + strlen(module) : "";
+        above += lists.at[i].layers;
+        if (rest[0] == '.' && isdigit((unsigned char)rest[1])) {
+            return above - strtol(rest + 1, NULL, 10);
+        }
+    }
+    return 0;
+}
+
+void parameters_find_depths(Parameters *parameters, LayerLists lists) {
+    Parameter *all = BYTES_ITEMS(&parameters->items, Parameter);
+    int64_t outside = 0;
+    for (size_t i = parameters_count(parameters); i-- > 0;) {
+        int64_t depth = all[i].in_head ? 0 : layer_depth(all[i].name, lists);
+        all[i].in_layer = depth > 0;
+        all[i].depth = depth > 0 ? depth : outside;
+        outside = depth > 0 ? depth + 1 : outside;
+    }
+}
+
+bool parameter_is_in_top_layers(const Parameter *parameter, int64_t count) {
+    return parameter->in_layer && parameter->depth <= count;
 }
 
 size_t parameters_total_size(const Parameters *parameters) {

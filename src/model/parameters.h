@@ -13,7 +13,20 @@ typedef struct {
     ParameterKind kind;
     bool in_head;
     bool frozen;
+    bool in_layer;
+    /* Counts layers down from the top one, which has 1. What lies before a layer, such as the
+     * embeddings, has one more than that layer, and what follows the top one has 0. */
+    int64_t depth;
 } Parameter;
+
+/* The modules that hold numbered layers, such as "encoder.layer", in the order in which they run.
+ * An unused entry is zero. */
+typedef struct {
+    struct {
+        const char *module;
+        int64_t layers;
+    } at[2];
+} LayerLists;
 
 /* A zeroed Parameters is empty. */
 typedef struct {
@@ -31,6 +44,10 @@ Scope parameters_bind(const Parameters *parameters, Scope scope);
 
 /* A scope without weights, which adds each parameter that a layer asks it for. */
 Scope parameters_collect(Parameters *parameters, Graph *graph);
+
+/* Sets each one's `in_layer` and `depth`. They must be in the order of their first use. */
+void parameters_find_depths(Parameters *parameters, LayerLists lists);
+bool parameter_is_in_top_layers(const Parameter *parameter, int64_t count);
 
 /* The number of values in all of them, and in the largest. */
 size_t parameters_total_size(const Parameters *parameters);

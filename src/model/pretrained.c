@@ -35,6 +35,8 @@ static bool allow_new(const Parameter *parameter, const StoredTensor *stored, co
     }
     const char *advice = parameter->in_head
                              ? "it was not trained for this task and these labels; add --do_train"
+                         : policy.is_config_overridden
+                             ? "check --config_overrides, as the stored weights must still fit"
                              : "the weights do not belong to this config.json";
     if (!stored) {
         return FAIL_INPUT(error, "%s has no tensor %s: %s", model, parameter->name, advice);
@@ -66,6 +68,9 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
     Bytes fresh = {0};
     for (size_t i = 0; ok && i < parameters_count(parameters); i++) {
         const Parameter *parameter = parameters_at(parameters, i);
+        if (parameter_is_in_top_layers(parameter, pretrained->model->new_layers)) {
+            continue;
+        }
         const StoredTensor *stored =
             config->family->find_stored(config, pretrained->weights, parameter->name);
         bool is_unmatched =
@@ -91,6 +96,10 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
             warn_of_unused_layers(pretrained->weights, lists.at[i].module, lists.at[i].layers,
                                   policy.listener);
         }
+    }
+    if (pretrained->model->new_layers > 0) {
+        bytes_printf(&fresh, "%sthe top %d of the layers", fresh.size ? ", and " : "",
+                     (int)pretrained->model->new_layers);
     }
     if (ok && !policy.is_resumed) {
         event_note(policy.listener, "Newly initialised weights: %s",

@@ -9,6 +9,7 @@ typedef struct {
     bool may_start_head;  /* false when nothing would train a new one */
     bool may_resize_body; /* start afresh those tensors whose stored shape differs */
     bool is_resumed;      /* a checkpoint will replace all the weights, so none is new */
+    bool is_config_overridden;
     uint64_t seed;
     Listener listener; /* hears which weights are new */
 } PretrainedPolicy;

@@ -14,8 +14,6 @@ static const struct {
     const OptionRow *second;
     const char *advice;
 } CLASHES[] = {
-    {ROW(config_overrides), ROW(model_name_or_path), "it is for a new model of --model_type"},
-    {ROW(config_overrides), ROW(config_name), "edit that configuration instead"},
     {ROW(label_column_name), ROW(label_column_names), "leave one out"},
     {ROW(text_template), ROW(text_column_name), "leave one out"},
     {ROW(text_template), ROW(text_column_names), "leave one out"},
@@ -45,9 +43,6 @@ static bool names_configuration(const Options *options) {
 }
 
 static bool check_from_scratch(const Options *options, Error *error) {
-    if (options->config_overrides && !options->model_type) {
-        return FAIL_INPUT(error, "--config_overrides needs --model_type");
-    }
     return !options->model_type || names_configuration(options) || options->tokenizer_name ||
            FAIL_INPUT(error, "--model_type needs --tokenizer_name, as no tokenizer is trained");
 }

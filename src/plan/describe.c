@@ -49,6 +49,12 @@ static void describe_training(const Plan *plan) {
                    optimizer_name(&spec->head_optimizer), spec->head_optimizer.peak_rate,
                    parameters_total_size(parameters) - body - head);
     }
+    if (spec->decays_by_depth) {
+        double decay = plan->settings.layer_decay;
+        double rate = spec->optimizer.peak_rate;
+        event_note(listener, "Peak rates: %.3g in the top layer, down to %.3g in the embeddings",
+                   rate * decay, rate * pow(decay, (double)parameters_at(parameters, 0)->depth));
+    }
     if (plan->settings.splits_state == TOGGLE_ON && !spec->splits_state) {
         event_note(listener, "--shard_optimizer has no effect: %s",
                    plan->hardware.count == 1 ? "there is one device"

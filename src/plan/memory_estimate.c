@@ -44,6 +44,7 @@ void memory_estimate_describe(const Plan *plan, ProgramKind kind, int64_t peak, 
         const char *name;
         int64_t bytes;
     } parts[] = {
+        {"unaveraged weights", held_bytes(plan, kind, STATE_UNAVERAGED)},
         {"optimizer state", held_bytes(plan, kind, STATE_OPTIMIZER)},
         {"summed gradients", held_bytes(plan, kind, STATE_SUMS)},
         {"keys and values",
@@ -75,6 +76,10 @@ static void advise_on_training(const Plan *plan, Bytes *text) {
     }
     if (spec->optimizer.kind == OPTIMIZER_ADAMW && !spec->splits_state) {
         bytes_printf(text, "--optim adafactor, which saves about %s; ", memory_text(moments).text);
+    }
+    if (spec->averages) {
+        bytes_printf(text, "no --ema_decay, which saves %s; ",
+                     memory_text(state_bytes(spec, STATE_UNAVERAGED)).text);
     }
     bytes_printf(text, "--freeze %s; ", spec->model->config.family->embeddings_module);
 }

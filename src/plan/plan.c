@@ -108,11 +108,28 @@ bool plan_can_split(const Plan *plan) {
     return can;
 }
 
+static bool check_layers(const Plan *plan, Error *error) {
+    const Model *model = plan->spec.model;
+    for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
+        const Parameter *parameter = parameters_at(&model->parameters, i);
+        if (parameter->frozen && parameter_is_in_top_layers(parameter, model->new_layers)) {
+            return FAIL_INPUT(error,
+                              "--reinit_layers resets %s, which --freeze then keeps from learning",
+                              parameter->name);
+        }
+    }
+    return !plan->spec.decays_by_depth || !plan->spec.optimizer.relative_step ||
+           FAIL_INPUT(error, "--layerwise_lr_decay cannot go with relative_step, which sets its "
+                             "own rate; leave one out");
+}
+
 static bool plan_training(Plan *plan, Error *error) {
     const PlanSettings *settings = &plan->settings;
     Parameters *parameters = &plan->inputs.model->parameters;
+    plan->spec.decays_by_depth = settings->layer_decay > 0 && settings->layer_decay < 1;
+    plan->spec.averages = settings->average_decay > 0;
     if ((settings->freeze && !parameters_freeze(parameters, settings->freeze, error)) ||
-        !count_steps(plan, error)) {
+        !check_layers(plan, error) || !count_steps(plan, error)) {
         return false;
     }
     Workload workload = {plan->inputs.training, plan->sampler, plan->steps, settings->seed};

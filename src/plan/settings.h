@@ -45,7 +45,9 @@ typedef struct {
     Intervals intervals;
     OptimizerFlags optimizer;
     ScheduleFlags schedule;
-    const char *freeze; /* as in --freeze, or NULL */
+    const char *freeze;   /* as in --freeze, or NULL */
+    double layer_decay;   /* of the rate; 0 or 1 for none */
+    double average_decay; /* 0 for no average of the weights */
     bool fp16;
     Toggle bf16;
     Toggle splits_state;

@@ -5,20 +5,25 @@
 #include "program/loss_scale.h"
 
 const Signature SIGNATURES[PROGRAM_COUNT] = {
-    [PROGRAM_ACCUMULATE] = {"accumulate",
-                            {ACCESS_READ, ACCESS_NONE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_READ},
-                            .takes_batch = true,
-                            .takes_settings = true},
-    [PROGRAM_UPDATE] = {"update",
-                        {ACCESS_REPLACE, ACCESS_REPLACE,
-                         ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE},
-                        .takes_settings = true,
-                        .answer_count = 3},
-    [PROGRAM_STEP] = {"step",
-                      {ACCESS_REPLACE, ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE},
-                      .takes_batch = true,
-                      .takes_settings = true,
-                      .answer_count = 3},
+    [PROGRAM_ACCUMULATE] =
+        {"accumulate",
+         {ACCESS_READ, ACCESS_NONE,
+          ACCESS_REPLACE, [STATE_SCALE] = ACCESS_READ, [STATE_UNAVERAGED] = ACCESS_READ},
+         .takes_batch = true,
+         .takes_settings = true},
+    [PROGRAM_UPDATE] =
+        {"update",
+         {ACCESS_REPLACE, ACCESS_REPLACE,
+          ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE, [STATE_UNAVERAGED] = ACCESS_REPLACE},
+         .takes_settings = true,
+         .answer_count = 3},
+    [PROGRAM_STEP] =
+        {"step",
+         {ACCESS_REPLACE,
+          ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE, [STATE_UNAVERAGED] = ACCESS_REPLACE},
+         .takes_batch = true,
+         .takes_settings = true,
+         .answer_count = 3},
     [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ}, .takes_batch = true, .answer_count = 2},
     [PROGRAM_ENCODE] = {"encode",
                         {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE},
@@ -63,6 +68,7 @@ typedef struct {
     size_t count; /* of parameters */
     Tensor *given[STATE_GROUP_COUNT];
     Tensor *replaced[STATE_GROUP_COUNT]; /* they start as the given ones */
+    Tensor *weights;                     /* those that the model computes with */
     Tensor *sums;                        /* as in STATE_SUMS, but within this program */
     Tensor integers, floats;             /* the batch */
     Tensor settings[STEP_SETTING_COUNT];
@@ -82,6 +88,13 @@ static bool declare_arguments(Builder *builder, ProgramKind kind, Error *error) 
             builder->replaced[group][i] = builder->given[group][i] =
                 graph_input(graph, state_shape(builder->spec, group, i));
         }
+    }
+    builder->weights = graph_tensors(graph, builder->count);
+    for (size_t i = 0; builder->weights && i < builder->count; i++) {
+        Tensor *group =
+            builder
+                ->given[program_trains(kind) ? state_of_training(builder->spec, i) : STATE_WEIGHTS];
+        builder->weights[i] = group ? group[i] : NULL;
     }
     builder->sums = graph_tensors(graph, builder->count + 1);
     if (signature->takes_batch) {
@@ -133,7 +146,7 @@ static Scope model_scope(const Builder *builder, bool training) {
                    .compute = builder->spec->compute,
                    .training = training,
                    .recomputes = training && builder->spec->recomputes,
-                   .weights = builder->given[STATE_WEIGHTS]};
+                   .weights = builder->weights};
 }
 
 static Objective forward(const Builder *builder, bool training) {
@@ -164,8 +177,7 @@ static void differentiate(Builder *builder) {
     Tensor *sources = graph_tensors(builder->graph, builder->count);
     for (size_t i = 0; sources && i < builder->count; i++) {
         /* Nothing depends on a new scalar, so its gradient is a zero, as a placeholder. */
-        sources[i] =
-            spec_is_frozen(spec, i) ? tensor_scalar(loss, 0) : builder->given[STATE_WEIGHTS][i];
+        sources[i] = spec_is_frozen(spec, i) ? tensor_scalar(loss, 0) : builder->weights[i];
     }
     if (sources) {
         tensor_gradients(scaled, sources, builder->count, builder->sums);

@@ -11,17 +11,23 @@ static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
     return engine->state[group] || FAIL_MEMORY(error);
 }
 
+static bool upload_weight(Engine *engine, StateGroup group, size_t index, const float *values,
+                          Error *error) {
+    engine->state[group][index] =
+        array_replicate(engine->devices, state_shape(&engine->spec, group, index), values, error);
+    return engine->state[group][index] != NULL;
+}
+
 bool engine_load_weights(Engine *engine, const Pretrained *pretrained, Error *error) {
     const ProgramSpec *spec = &engine->spec;
     float *values = calloc(parameters_largest_size(spec_parameters(spec)), sizeof *values);
     bool ok = values ? allocate_group(engine, STATE_WEIGHTS, error) : FAIL_MEMORY(error);
+    bool averages = pretrained && spec->averages;
+    ok = ok && (!averages || allocate_group(engine, STATE_UNAVERAGED, error));
     for (size_t i = 0; ok && pretrained && i < state_count(spec, STATE_WEIGHTS); i++) {
-        Array **weight = &engine->state[STATE_WEIGHTS][i];
-        if (pretrained_read(pretrained, i, values, error)) {
-            *weight = array_replicate(engine->devices, state_shape(spec, STATE_WEIGHTS, i), values,
-                                      error);
-        }
-        ok = *weight != NULL;
+        ok = pretrained_read(pretrained, i, values, error) &&
+             upload_weight(engine, STATE_WEIGHTS, i, values, error) &&
+             (!averages || upload_weight(engine, STATE_UNAVERAGED, i, values, error));
     }
     free(values);
     return ok;

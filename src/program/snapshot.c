@@ -9,49 +9,65 @@
 
 static Shard shard_of(const Snapshot *snapshot, size_t index) {
     const ProgramSpec *spec = &snapshot->engine->spec;
-    return snapshot->group == STATE_OPTIMIZER
-               ? spec_shard(spec, snapshot->places[index] / state_moments(spec))
-               : (Shard){0};
+    StatePlace place = snapshot->places[index];
+    return place.group == STATE_OPTIMIZER ? spec_shard(spec, place.index / state_moments(spec))
+                                          : (Shard){0};
 }
 
 static Shape shape_of(const Snapshot *snapshot, size_t index) {
-    return state_shape(&snapshot->engine->spec, snapshot->group, snapshot->places[index]);
+    StatePlace place = snapshot->places[index];
+    return state_shape(&snapshot->engine->spec, place.group, place.index);
 }
 
-static bool add_tensor(Snapshot *snapshot, size_t place) {
+static Array **array_of(const Snapshot *snapshot, size_t index) {
+    StatePlace place = snapshot->places[index];
+    return &snapshot->engine->state[place.group][place.index];
+}
+
+static bool add_tensor(Snapshot *snapshot, StatePlace place) {
     const ProgramSpec *spec = &snapshot->engine->spec;
-    size_t moments = snapshot->group == STATE_OPTIMIZER ? state_moments(spec) : 1;
-    const Parameter *parameter = parameters_at(spec_parameters(spec), place / moments);
+    size_t moments = place.group == STATE_OPTIMIZER ? state_moments(spec) : 1;
+    const Parameter *parameter = parameters_at(spec_parameters(spec), place.index / moments);
     size_t index = snapshot->count++;
     snapshot->places[index] = place;
     snapshot->dims[index] =
         shard_of(snapshot, index).is_split ? parameter->dims : shape_of(snapshot, index).dims;
+    const char *suffix = place.group == STATE_OPTIMIZER
+                             ? optimizer_moment_name(spec_optimizer(spec, place.index / moments),
+                                                     place.index % moments)
+                             : "unaveraged";
     snapshot->names[index] =
-        snapshot->group == STATE_WEIGHTS
+        place.group == STATE_WEIGHTS
             ? parameter->name
-            : arena_printf(
-                  &snapshot->strings, "%s.%s", parameter->name,
-                  optimizer_moment_name(spec_optimizer(spec, place / moments), place % moments));
+            : arena_printf(&snapshot->strings, "%s.%s", parameter->name, suffix);
     return snapshot->names[index] != NULL;
+}
+
+static bool add_group(Snapshot *snapshot, StateGroup group) {
+    const ProgramSpec *spec = &snapshot->engine->spec;
+    bool ok = true;
+    for (size_t i = 0; ok && i < state_count(spec, group); i++) {
+        /* The scalars are the count of updates, and placeholders. */
+        ok = state_shape(spec, group, i).dims.rank == 0 ||
+             add_tensor(snapshot, (StatePlace){group, i});
+    }
+    return ok;
 }
 
 bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, StateGroup group,
                    Error *error) {
     scratch_release();
-    size_t most = state_count(&engine->spec, group);
+    size_t most = state_count(&engine->spec, group) + state_count(&engine->spec, STATE_UNAVERAGED);
     *snapshot = (Snapshot){.engine = engine,
                            .hosts = hosts,
-                           .group = group,
                            .names = calloc(most, sizeof *snapshot->names),
                            .dims = calloc(most, sizeof *snapshot->dims),
                            .places = calloc(most, sizeof *snapshot->places),
                            .copies = calloc(most, sizeof *snapshot->copies)};
-    bool ok = snapshot->names && snapshot->dims && snapshot->places && snapshot->copies;
-    for (size_t place = 0; ok && place < most; place++) {
-        /* The scalars are the count of updates, and placeholders. */
-        ok = state_shape(&engine->spec, group, place).dims.rank == 0 || add_tensor(snapshot, place);
-    }
-    return ok || FAIL_MEMORY(error);
+    return (snapshot->names && snapshot->dims && snapshot->places && snapshot->copies &&
+            add_group(snapshot, group) &&
+            (group != STATE_OPTIMIZER || add_group(snapshot, STATE_UNAVERAGED))) ||
+           FAIL_MEMORY(error);
 }
 
 void snapshot_free(Snapshot *snapshot) {
@@ -98,7 +114,7 @@ static void rearrange(float *matrix, Dims dims, float *parts, Shard shard, bool 
 }
 
 static bool read_devices(const Snapshot *snapshot, size_t index, float *values, Error *error) {
-    Array *array = snapshot->engine->state[snapshot->group][snapshot->places[index]];
+    Array *array = *array_of(snapshot, index);
     Shard shard = shard_of(snapshot, index);
     if (!shard.is_split) {
         return array_read(array, 0, shape_of(snapshot, index), values, error);
@@ -167,7 +183,7 @@ static bool restore_tensor(const Snapshot *snapshot, size_t index, const Weights
         return FAIL_INPUT(error, "%s has no tensor %s of %s; it belongs to another run", path,
                           snapshot->names[index], dims_text(snapshot->dims[index]).text);
     }
-    Array **array = &snapshot->engine->state[snapshot->group][snapshot->places[index]];
+    Array **array = array_of(snapshot, index);
     arrays_free(array, 1);
     float *values = calloc(dims_product(stored->dims), sizeof *values);
     if (values ? weights_read(file, stored, values, error) : FAIL_MEMORY(error)) {

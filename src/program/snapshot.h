@@ -6,20 +6,25 @@
 #include "program/engine.h"
 #include "program/hosts.h"
 
+typedef struct {
+    StateGroup group;
+    size_t index;
+} StatePlace;
+
 /* A zeroed Snapshot is empty. */
 typedef struct {
     const Engine *engine;
     Hosts *hosts;
-    StateGroup group;
     size_t count;
     const char **names;
     Dims *dims;
-    size_t *places; /* in the group */
+    StatePlace *places;
     float **copies; /* each NULL unless the snapshot was taken */
     Arena strings;
 } Snapshot;
 
-/* Lists the tensors of STATE_WEIGHTS or STATE_OPTIMIZER. Free it even after a failure. */
+/* Lists the tensors of STATE_WEIGHTS, or of STATE_OPTIMIZER and with them STATE_UNAVERAGED. Free it
+ * even after a failure. */
 bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, StateGroup group,
                    Error *error);
 void snapshot_free(Snapshot *snapshot);

@@ -37,6 +37,10 @@ Shard spec_shard(const ProgramSpec *spec, size_t parameter) {
     return shard;
 }
 
+StateGroup state_of_training(const ProgramSpec *spec, size_t parameter) {
+    return spec->averages && !spec_is_frozen(spec, parameter) ? STATE_UNAVERAGED : STATE_WEIGHTS;
+}
+
 size_t state_moments(const ProgramSpec *spec) {
     return larger(spec->optimizer.moment_count, spec->head_optimizer.moment_count);
 }
@@ -52,6 +56,8 @@ size_t state_count(const ProgramSpec *spec, StateGroup group) {
         return parameters + 1;
     case STATE_SCALE:
         return spec->compute == DTYPE_F16 ? SCALE_STATE_COUNT : 0;
+    case STATE_UNAVERAGED:
+        return spec->averages ? parameters : 0;
     default:
         return spec->generation.devices > 0 ? model_cache_count(spec->model) : 0;
     }
@@ -77,6 +83,10 @@ Shape state_shape(const ProgramSpec *spec, StateGroup group, size_t index) {
         return (Shape){DTYPE_F32, is_last ? NO_DIMS : spec_shard(spec, index).dims};
     case STATE_SCALE:
         return (Shape){DTYPE_F32, NO_DIMS};
+    case STATE_UNAVERAGED:
+        return (Shape){DTYPE_F32, spec_is_frozen(spec, index)
+                                      ? NO_DIMS
+                                      : parameters_at(spec_parameters(spec), index)->dims};
     default:
         return (Shape){spec->compute,
                        model_cache_dims(spec->model, spec->generation.cache,

@@ -12,6 +12,8 @@ typedef struct {
     ObjectiveBuilder objective;
     Optimizer optimizer;
     Optimizer head_optimizer;
+    bool decays_by_depth; /* each layer has a lower rate than the one above it */
+    bool averages;        /* STATE_WEIGHTS is a moving average of STATE_UNAVERAGED */
     DType compute;
     bool is_for_cpu;
     Instructions kernels;
@@ -42,14 +44,18 @@ Shard spec_shard(const ProgramSpec *spec, size_t parameter);
 
 /* Where a parameter is frozen or needs fewer moments than others, a scalar is the placeholder. */
 typedef enum {
-    STATE_WEIGHTS,
-    STATE_OPTIMIZER, /* each parameter's moments, then the count of updates */
-    STATE_SUMS,      /* each parameter's gradient, then the loss; differs between devices */
-    STATE_SOURCES,   /* the keys and values of the sources in generation */
-    STATE_PAST,      /* and those of the tokens so far */
-    STATE_SCALE,     /* of the loss; only in fp16 */
+    STATE_WEIGHTS,    /* those that are evaluated and saved */
+    STATE_OPTIMIZER,  /* each parameter's moments, then the count of updates */
+    STATE_SUMS,       /* each parameter's gradient, then the loss; differs between devices */
+    STATE_SOURCES,    /* the keys and values of the sources in generation */
+    STATE_PAST,       /* and those of the tokens so far */
+    STATE_SCALE,      /* of the loss; only in fp16 */
+    STATE_UNAVERAGED, /* the weights that are trained, in a run that averages them */
     STATE_GROUP_COUNT,
 } StateGroup;
+
+/* The group that holds a parameter as training reads and changes it. */
+StateGroup state_of_training(const ProgramSpec *spec, size_t parameter);
 
 size_t state_moments(const ProgramSpec *spec); /* for each parameter */
 size_t state_count(const ProgramSpec *spec, StateGroup group);

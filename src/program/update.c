@@ -21,16 +21,33 @@ Tensor update_shard_gradient(const ProgramSpec *spec, size_t parameter, Tensor g
     return shard.is_split ? tensor_scatter_sum(padded(gradient, shard), shard.axis) : gradient;
 }
 
+static const Tensor *settings_of(const ProgramSpec *spec, const Parameter *parameter,
+                                 const Tensor *all) {
+    const Tensor *shared = all + (parameter->in_head ? SETTINGS_OF_HEAD : 0);
+    Tensor *own = spec->decays_by_depth && parameter->depth > 0
+                      ? graph_tensors(tensor_graph(all[0]), SETTING_COUNT)
+                      : NULL;
+    if (!own) {
+        return shared;
+    }
+    Tensor factor =
+        tensor_exp(tensor_times(all[SETTING_LOG_LAYER_DECAY], (double)parameter->depth));
+    memcpy(own, shared, SETTING_COUNT * sizeof(Tensor));
+    own[SETTING_RATE] = tensor_multiply(own[SETTING_RATE], factor);
+    own[SETTING_DECAY] = tensor_multiply(own[SETTING_DECAY], factor);
+    return own;
+}
+
 static Trained take(const ProgramSpec *spec, Tensor *const *state, size_t index,
                     const Tensor *settings) {
     const Parameter *parameter = parameters_at(spec_parameters(spec), index);
     Shard shard = spec_shard(spec, index);
-    Tensor weight = state[STATE_WEIGHTS][index];
+    Tensor weight = state[state_of_training(spec, index)][index];
     Trained trained = {.weight = shard.is_split ? tensor_own_part(padded(weight, shard), shard.axis)
                                                 : weight,
                        .decays = parameter->kind == PARAMETER_MATRIX,
                        .optimizer = spec_optimizer(spec, index),
-                       .settings = settings + (parameter->in_head ? SETTINGS_OF_HEAD : 0),
+                       .settings = settings_of(spec, parameter, settings),
                        .is_part = shard.is_split};
     size_t moments = state_moments(spec);
     memcpy(trained.moments, state[STATE_OPTIMIZER] + index * moments, moments * sizeof(Tensor));
@@ -38,10 +55,27 @@ static Trained take(const ProgramSpec *spec, Tensor *const *state, size_t index,
 }
 
 static void put(const ProgramSpec *spec, Tensor *const *state, size_t index, Trained trained) {
-    state[STATE_WEIGHTS][index] =
+    state[state_of_training(spec, index)][index] =
         trained.is_part ? joined(trained.weight, spec_shard(spec, index)) : trained.weight;
     size_t moments = state_moments(spec);
     memcpy(state[STATE_OPTIMIZER] + index * moments, trained.moments, moments * sizeof(Tensor));
+}
+
+/* As PyTorch's AveragedModel, it starts as the weights after the first update. An update that is
+ * skipped leaves it as it is. */
+static void average(const ProgramSpec *spec, Tensor *const *state, Tensor share, Tensor step_count,
+                    Tensor norm) {
+    Tensor one = tensor_scalar(share, 1);
+    share = tensor_select(tensor_compare(tensor_convert(step_count, DTYPE_F32), EQUAL, one), one,
+                          share);
+    share = tensor_select(tensor_is_finite(norm), share, tensor_scalar(share, 0));
+    for (size_t i = 0; i < state_count(spec, STATE_UNAVERAGED); i++) {
+        if (!spec_is_frozen(spec, i)) {
+            Tensor *mean = &state[STATE_WEIGHTS][i];
+            Tensor gap = tensor_subtract(state[STATE_UNAVERAGED][i], *mean);
+            *mean = tensor_add(*mean, tensor_multiply(gap, share));
+        }
+    }
 }
 
 Tensor update_weights(const ProgramSpec *spec, Tensor *const state[STATE_GROUP_COUNT],
@@ -68,6 +102,9 @@ Tensor update_weights(const ProgramSpec *spec, Tensor *const state[STATE_GROUP_C
         if (!spec_is_frozen(spec, i)) {
             put(spec, state, i, trained[next++]);
         }
+    }
+    if (spec->averages) {
+        average(spec, state, settings[SETTING_AVERAGE_SHARE], *step_count, norm);
     }
     if (scale) {
         loss_scale_advance(state[STATE_SCALE], norm);

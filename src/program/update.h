@@ -5,11 +5,14 @@
 #include "program/spec.h"
 
 /* The numbers of a training program: the settings of the body's optimizer, those of the head's,
- * one over the weight of the update's targets, and a number that the hosts want added up. */
+ * one over the weight of the update's targets, a number that the hosts want added up, the logarithm
+ * of the rate's decay from layer to layer, and the new weights' share of their average. */
 enum {
     SETTINGS_OF_HEAD = SETTING_COUNT,
     SETTING_LOSS_SCALE = 2 * SETTING_COUNT,
     SETTING_REQUESTS,
+    SETTING_LOG_LAYER_DECAY,
+    SETTING_AVERAGE_SHARE,
     STEP_SETTING_COUNT
 };
 
@@ -17,8 +20,8 @@ enum {
  * device's part of the sum over all devices. */
 Tensor update_shard_gradient(const ProgramSpec *spec, size_t parameter, Tensor gradient);
 
-/* Replaces the weights, the optimizer's state and the loss scale in `state`, and returns the norm
- * of the gradient. */
+/* Replaces the weights, their average, the optimizer's state and the loss scale in `state`, and
+ * returns the norm of the gradient. */
 Tensor update_weights(const ProgramSpec *spec, Tensor *const state[STATE_GROUP_COUNT],
                       const Tensor *sums, const Tensor *settings);
 

@@ -34,7 +34,8 @@ bool model_files_open_config(ModelFiles *files, const Options *options, Listener
     if (repo && repo != files->repo) {
         repo_close(repo);
     }
-    return files->model != NULL;
+    return files->model && (!options->config_overrides ||
+                            model_override(files->model, options->config_overrides, error));
 }
 
 static bool fetch_if_there(void *repo, const char *file, Error *error) {
@@ -105,7 +106,8 @@ bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup,
                   : model_files_open_config(files, options, setup->listener, error) &&
                         check_family(kind, files, options, error) &&
                         open_tokenizer(files, setup, error);
-    if (!ok) {
+    if (!ok || (setup->wanted[SPLIT_TRAIN] &&
+                !model_reset_top_layers(files->model, options->reinit_layers, error))) {
         return false;
     }
     setup->model = files->model;

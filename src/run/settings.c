@@ -86,6 +86,8 @@ PlanSettings settings_for_plan(const Options *options) {
                           .optimizer = settings_for_optimizer(options),
                           .schedule = settings_for_schedule(options),
                           .freeze = options->freeze,
+                          .layer_decay = options->layerwise_lr_decay,
+                          .average_decay = options->ema_decay,
                           .fp16 = options->fp16,
                           .bf16 = toggle(options_given(options, "bf16"), options->bf16),
                           .splits_state = toggle(!string_equal(options->shard_optimizer, "auto"),

@@ -72,6 +72,7 @@ static Pretrained *read_inputs(Run *run, const TaskKind *kind, Error *error) {
     PretrainedPolicy policy = {.may_start_head = trains,
                                .may_resize_body = trains && options->ignore_mismatched_sizes,
                                .is_resumed = run->resumed && !begins_again,
+                               .is_config_overridden = options->config_overrides != NULL,
                                .seed = (uint64_t)options->seed,
                                .listener = ready->setup.listener};
     ready->setup.resumed = run->resumed;

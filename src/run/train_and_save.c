@@ -246,6 +246,7 @@ bool train_and_save(Run *run, Error *error) {
     engine_release(&ready->engine, STATE_OPTIMIZER);
     engine_release(&ready->engine, STATE_SUMS);
     engine_release(&ready->engine, STATE_SCALE);
+    engine_release(&ready->engine, STATE_UNAVERAGED);
     if (!run->training.is_interrupted) {
         ok = ok && load_best(run, error) && save(run, &saver, error);
     } else if (!run->stop->is_requested &&

@@ -13,6 +13,7 @@ static const struct {
 };
 
 static const double LOW_SCALED_RATE = 1e-3;
+static const double NOTABLE_SHARE = 0.05;
 
 static double highest_rate(const Plan *plan) {
     double highest = 0;
@@ -49,7 +50,20 @@ static void describe_low_rate(const Plan *plan, Bytes *text) {
     }
 }
 
+static void warn_of_slow_average(const Plan *plan) {
+    double decay = plan->settings.average_decay;
+    double untrained = pow(decay, (double)plan->steps - 1);
+    if (plan->spec.averages && plan->steps > 1 && untrained > NOTABLE_SHARE) {
+        event_warning(plan->inputs.listener,
+                      "after all %zu updates, --ema_decay %g leaves %.0f%% of the average to the "
+                      "weights of the first; try %.10g",
+                      plan->steps, decay, 100 * untrained,
+                      1 - fmin(0.5, pow(10, ceil(log10(5 / (double)plan->steps)))));
+    }
+}
+
 void advice_before_training(const Plan *plan) {
+    warn_of_slow_average(plan);
     Listener listener = plan->inputs.listener;
     Bytes text = {0};
     if (highest_rate(plan) == 0) {

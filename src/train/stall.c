@@ -45,8 +45,9 @@ static bool read_probes(const StallWatch *watch, const Engine *engine, float *va
                         Error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < STALL_PROBES; i++) {
-        Shape shape = state_shape(&engine->spec, STATE_WEIGHTS, watch->probes[i]);
-        ok = array_read(engine->state[STATE_WEIGHTS][watch->probes[i]], 0, shape, values, error);
+        StateGroup group = state_of_training(&engine->spec, watch->probes[i]);
+        Shape shape = state_shape(&engine->spec, group, watch->probes[i]);
+        ok = array_read(engine->state[group][watch->probes[i]], 0, shape, values, error);
         values += dims_product(shape.dims);
     }
     return ok;

@@ -143,6 +143,9 @@ bool updater_advance(Updater *updater, Error *error) {
     settings[SETTING_LOSS_SCALE] = (float)(1 / weight);
     settings[SETTING_REQUESTS] =
         (float)(updater->own.save * REQUEST_TO_SAVE + updater->own.stop * REQUEST_TO_STOP);
+    settings[SETTING_LOG_LAYER_DECAY] =
+        plan->spec.decays_by_depth ? (float)log(plan->settings.layer_decay) : 0;
+    settings[SETTING_AVERAGE_SHARE] = (float)(1 - plan->settings.average_decay);
     Feed feed = {.packing = &updater->packing, .epoch_key = key, .settings = settings};
     if (!packing_make(&updater->packing, update, layout, error) ||
         !queue_update(updater, feed, error)) {

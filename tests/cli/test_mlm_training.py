@@ -264,7 +264,7 @@ SCRATCH = {"model_name_or_path": None, "tokenizer_name": BERT, "model_type": "be
         ({"mask_replace_prob": 0.95}, "add up to more"),
         ({"validation_split_percentage": 100}, "--validation_split_percentage"),
         ({"max_seq_length": 2}, "raise --max_seq_length"),
-        ({"config_overrides": TINY}, "--config_overrides"),
+        ({"config_overrides": TINY}, "check --config_overrides"),
         ({"model_name_or_path": BERT, "do_eval": True}, "add --do_train"),
         ({"model_name_or_path": None, "config_name": BERT}, "needs --tokenizer_name"),
         (SCRATCH | {"tokenizer_name": None}, "needs --tokenizer_name"),

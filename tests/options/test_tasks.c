@@ -118,9 +118,6 @@ static void overruled_flags_get_a_note(void **state) {
 static void contradictions_are_refused(void **state) {
     (void)state;
     static const char *const CASES[][3] = {
-        {"mlm", "--config_overrides a=1 --model_name_or_path m", "cannot go with --model_name"},
-        {"mlm", "--config_overrides a=1 --config_name c", "cannot go with --config_name"},
-        {"mlm", "--config_overrides a=1", "needs --model_type"},
         {"mlm", "--model_type bert", "needs --tokenizer_name"},
         {"mlm", "--mask_replace_prob 1", "--random_replace_prob 0.1 add up to more than 1"},
         {"mlm", "--mlm_probability 0", "above 0 and at most 1"},
