@@ -51,10 +51,8 @@ bool classes_roc_auc(ScoredExamples examples, double *area, Error *error);
 double classes_log_loss(const float *truth, const double *probabilities, size_t classes,
                         bool are_independent);
 
-/* The place of a class among all, from 0 for the highest score. Ties go to the earlier class. */
-size_t classes_place(const double *scores, size_t classes, size_t id);
-
-/* Of one example's `k` highest scores; its mean is Kaggle's MAP@k. 0 if no class is true. */
+/* Of one example's `k` highest scores; its mean is Kaggle's MAP@k. 0 if no class is true. Ties
+ * go to the earlier class. */
 double classes_average_precision(const bool *gold, const double *scores, size_t classes, size_t k);
 
 /* Cohen's kappa with quadratic weights, for grades on a scale with equal steps. */

@@ -26,7 +26,7 @@ static bool comes_before(const double *scores, size_t a, size_t b) {
     return scores[a] > scores[b] || (scores[a] == scores[b] && a < b);
 }
 
-size_t classes_place(const double *scores, size_t classes, size_t id) {
+static size_t place_of(const double *scores, size_t classes, size_t id) {
     size_t place = 0;
     for (size_t other = 0; other < classes; other++) {
         place += comes_before(scores, other, id);
@@ -40,7 +40,7 @@ double classes_average_precision(const bool *gold, const double *scores, size_t 
     for (size_t id = 0; id < classes; id++) {
         true_count += gold[id];
         /* A class with this score cannot be predicted at all. */
-        size_t place = gold[id] && scores[id] > -INFINITY ? classes_place(scores, classes, id) : k;
+        size_t place = gold[id] && scores[id] > -INFINITY ? place_of(scores, classes, id) : k;
         for (size_t other = 0; place < k && other < classes; other++) {
             bool is_hit = other == id || (gold[other] && comes_before(scores, other, id));
             sum += is_hit / (double)(place + 1);

@@ -1,4 +1,4 @@
-/* Private to src/metric. */
+/* The places of values in their order. */
 #ifndef PACKTRAIN_METRIC_RANKS_H
 #define PACKTRAIN_METRIC_RANKS_H
 

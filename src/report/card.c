@@ -109,7 +109,8 @@ static void write_label_scores(const json_t *state, Bytes *out) {
 static void write_labels(const json_t *state, Bytes *out) {
     const json_t *labels = json_object_get(state, "labels");
     size_t count = json_array_size(labels);
-    if (count == 0 || string_equal(value_text(state, "problem_type"), "regression")) {
+    if (count == 0 ||
+        (count == 1 && string_equal(value_text(state, "problem_type"), "regression"))) {
         return;
     }
     bytes_printf(out, "\n## Labels\n\nIn the order of the model's outputs: ");

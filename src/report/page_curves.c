@@ -1,6 +1,7 @@
 /* The report's charts. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/sizes.h"
 #include "base/strings.h"
@@ -108,7 +109,7 @@ static ScoreGroup group_of(const json_t *rows, const char *key, const char *name
     if (string_equal(name, "bleu") || string_starts_with(name, "rouge")) {
         return GROUP_TEXT;
     }
-    bool is_share = !string_equal(name, "mse");
+    bool is_share = !strstr(name, "mse") && !string_ends_with(name, "loss");
     for (size_t i = 0; is_share && i < json_array_size(rows); i++) {
         is_share = !(fabs(value_number(json_array_get(rows, i), key)) > 1);
     }

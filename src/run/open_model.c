@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/strings.h"
 #include "store/weights.h"
 
 static Repo *open_repo(const char *name, const Options *options, Listener listener, Error *error) {
@@ -53,7 +54,13 @@ static bool open_tokenizer(ModelFiles *files, const TaskSetup *setup, Error *err
     if (repo && repo != files->repo) {
         repo_close(repo);
     }
-    return files->tokenizer != NULL;
+    const char *side = setup->options->truncation_side;
+    return files->tokenizer &&
+           (!side || tokenizer_set_truncation(files->tokenizer,
+                                              string_equal(side, "left")     ? TRUNCATE_LEFT
+                                              : string_equal(side, "middle") ? TRUNCATE_MIDDLE
+                                                                             : TRUNCATE_RIGHT,
+                                              error));
 }
 
 static bool fail_for_head(const TaskKind *kind, const Family *family, const char *name,

@@ -91,6 +91,17 @@ static json_t *parse_item(const char **at) {
     return item;
 }
 
+json_t *cell_with_point(const json_t *cell) {
+    const char *text = json_string_value(cell);
+    const char *comma = text && json_string_length(cell) < 64 ? strchr(text, ',') : NULL;
+    json_t *dotted = comma ? json_sprintf("%.*s.%s", (int)(comma - text), text, comma + 1) : NULL;
+    if (dotted && !cell_number(dotted, &(double){0})) {
+        json_decref(dotted);
+        return NULL;
+    }
+    return dotted;
+}
+
 json_t *cell_list(json_t *cell) {
     if (!json_is_string(cell)) {
         return json_is_array(cell) ? json_incref(cell) : NULL;

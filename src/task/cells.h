@@ -15,6 +15,9 @@ bool cell_is_empty(const json_t *cell);
 /* From a number, a truth value, or a string that spells one of those. */
 bool cell_number(const json_t *cell, double *number);
 
+/* A new reference to the cell with a point for its comma, or NULL if that makes no number. */
+json_t *cell_with_point(const json_t *cell);
+
 /* A new reference to a list, also if it is printed as by JSON, Python or NumPy. Otherwise NULL. */
 json_t *cell_list(json_t *cell);
 

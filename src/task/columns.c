@@ -188,6 +188,17 @@ static bool remove_unwanted(ColumnSearch *search, Error *error) {
     return ok;
 }
 
+/* Only the training file must have them. */
+static bool set_weights_aside(ColumnSearch *search, Error *error) {
+    const char *name = options_of(search)->weight_column;
+    const Column *column = survey_find(search->question.survey, name);
+    if (column) {
+        search_take(search, MOST_ROLES, column, FROM_USER);
+    }
+    return column || !name || search->question.split != SPLIT_TRAIN ||
+           columns_fail_missing(search, "weights", name, "weight_column", error);
+}
+
 static void take_tokens(ColumnSearch *search) {
     for (size_t i = 0; i < search->role_count; i++) {
         take_by_name(search, i, i == ROLE_INPUT ? INPUT_IDS : search->roles[i].token_name);
@@ -220,7 +231,8 @@ static bool assign(ColumnSearch *search, const json_t *named, const char **id, E
     json_object_clear(search->found);
     memset(search->origins, 0, sizeof search->origins);
     memset(search->is_taken, 0, survey_count(search->question.survey));
-    if (!remove_unwanted(search, error) || !take_named(search, named, error)) {
+    if (!remove_unwanted(search, error) || !set_weights_aside(search, error) ||
+        !take_named(search, named, error)) {
         return false;
     }
     if (search->are_tokens) {
@@ -316,8 +328,8 @@ json_t *columns_expected(const Task *task, Split split) {
         }
     }
     const Options *options = task->setup.options;
-    const char *others[] = {options->id_column, task->id_hint, options->source_lang,
-                            options->target_lang};
+    const char *others[] = {options->id_column, options->weight_column, task->id_hint,
+                            options->source_lang, options->target_lang};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         json_array_append_new(names, json_string(others[i]));
     }

@@ -8,6 +8,15 @@ static void append(Framed *framed, const int32_t *ids, size_t count) {
     bytes_append(&framed->tokens, ids, count * sizeof *ids);
 }
 
+/* Appends `kept` of the tokens. */
+static void append_cut(Framed *framed, Example text, size_t kept, Truncation truncation) {
+    size_t tail = truncation == TRUNCATE_LEFT ? kept : truncation == TRUNCATE_MIDDLE ? kept / 2 : 0;
+    append(framed, text.tokens, kept - tail);
+    if (tail > 0) {
+        append(framed, text.tokens + text.length - tail, tail);
+    }
+}
+
 static void restart(Framed *framed, bool cut) {
     bytes_truncate(&framed->tokens, 0);
     framed->second_start = 0;
@@ -19,8 +28,24 @@ void framed_from_ids(Framed *framed, const int32_t *ids, size_t count, const Tas
     size_t room = setup->max_length - frame.before_count - frame.after_count;
     restart(framed, count > room);
     append(framed, frame.before, frame.before_count);
-    append(framed, ids, framed->cut ? room : count);
+    append_cut(framed, (Example){.tokens = ids, .length = count}, framed->cut ? room : count,
+               setup->truncation);
     append(framed, frame.after, frame.after_count);
+}
+
+void framed_from_example(Framed *framed, Example tokens, const TaskSetup *setup) {
+    TokenFrame frame = tokenizer_frame(setup->tokenizer);
+    bool is_long = tokens.length > setup->max_length;
+    if (is_long && tokens_are_framed(tokens, frame)) {
+        Example inner = tokens_unframed(tokens, frame);
+        framed_from_ids(framed, inner.tokens, inner.length, setup);
+    } else {
+        restart(framed, is_long);
+        append_cut(framed, tokens, is_long ? setup->max_length : tokens.length, setup->truncation);
+    }
+    bool is_in_place = !is_long || setup->truncation == TRUNCATE_RIGHT;
+    framed->second_start =
+        is_in_place && tokens.second_start < setup->max_length ? tokens.second_start : 0;
 }
 
 bool framed_from_pair(Framed *framed, const Example texts[2], const TaskSetup *setup,
@@ -41,10 +66,10 @@ bool framed_from_pair(Framed *framed, const Example texts[2], const TaskSetup *s
         counts[1 - shorter] = room - counts[shorter];
     }
     append(framed, frame.before, frame.before_count);
-    append(framed, texts[0].tokens, counts[0]);
+    append_cut(framed, texts[0], counts[0], setup->truncation);
     append(framed, frame.between, frame.between_count);
     framed->second_start = frame.second_type > 0 ? BYTES_COUNT(&framed->tokens, int32_t) : 0;
-    append(framed, texts[1].tokens, counts[1]);
+    append_cut(framed, texts[1], counts[1], setup->truncation);
     append(framed, frame.after, frame.after_count);
     return true;
 }

@@ -12,8 +12,11 @@ typedef struct {
     bool cut;
 } Framed;
 
-/* `ids` are cut on the right. */
+/* `ids` are cut as the setup says. */
 void framed_from_ids(Framed *framed, const int32_t *ids, size_t count, const TaskSetup *setup);
+
+/* The same for tokens that may have their special ones already, and get none added. */
+void framed_from_example(Framed *framed, Example tokens, const TaskSetup *setup);
 
 /* The same for two runs of ids, of which the longer is cut first. */
 bool framed_from_pair(Framed *framed, const Example texts[2], const TaskSetup *setup, Error *error);

@@ -49,15 +49,19 @@ static int by_stratum(const void *left, const void *right) {
     return a->lot < b->lot ? -1 : a->lot > b->lot;
 }
 
-/* Equal for rows with the same likely classes; in a regression, the value. */
+/* Equal for rows with the same likely classes; in a regression, the value or the sum of them. */
 static double stratum_of(json_t *label) {
     uint64_t hash = json_is_string(label) ? random_named(0, json_string_value(label)) : 0;
     const char *name = NULL;
     json_t *probability = NULL;
+    double sum = json_real_value(label);
+    bool are_values = json_is_real(label);
     json_object_foreach (label, name, probability) {
+        sum += json_real_value(probability);
+        are_values |= json_real_value(probability) < 0 || json_real_value(probability) > 1;
         hash += json_real_value(probability) >= 0.5 ? random_named(0, name) : 0;
     }
-    return json_is_real(label) ? json_real_value(label) : (double)(hash >> 11);
+    return are_values ? sum : (double)(hash >> 11);
 }
 
 /* Orders the rows by label and marks them at even distances, which gives each class its share and

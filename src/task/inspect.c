@@ -48,6 +48,9 @@ static bool show_row(Inspection *inspection, const Row *row, Error *error) {
             json_object_set(shown, task->kind->roles[i].shown, row->cells[i]);
         }
     }
+    if (ok && row->file->has_weights) {
+        json_object_set_new(shown, "weight", json_real(row->weight));
+    }
     if (ok && task->setup.tokenizer && !task->is_on_disk[split]) {
         ok = add_examples(inspection, row, shown, error);
     } else if (ok && row->tokens) {

@@ -1,4 +1,4 @@
-/* The most tokens that an example may have. */
+/* The most tokens that an example may have, and which it loses beyond that. */
 #include "task/task.h"
 
 /* 0 for the model's positions. A model that is not trained further is used at the length that it
@@ -18,6 +18,12 @@ static int64_t default_length(const TaskKind *kind, const TaskSetup *setup) {
 }
 
 bool task_choose_length(const TaskKind *kind, TaskSetup *setup, Error *error) {
+    Truncation truncation = tokenizer_truncation(setup->tokenizer);
+    setup->truncation = kind->head == HEAD_MASKED ? TRUNCATE_RIGHT : truncation;
+    if (setup->truncation != truncation && setup->options->line_by_line) {
+        event_warning(setup->listener, "long lines are cut on the right, though the tokenizer's "
+                                       "files ask for another side");
+    }
     if (kind->head == HEAD_SEQ2SEQ) { /* relative positions have no limit */
         setup->max_length = (size_t)setup->options->max_source_length;
         return true;

@@ -103,6 +103,23 @@ static void warn_of_one_class(const Task *task, const Rows *rows) {
     }
 }
 
+static bool check_weights(const Task *task, Split split, Error *error) {
+    const Rows *rows = &task->rows[split];
+    const char *name = task->setup.options->weight_column;
+    bool has_any = !name || rows_count(rows) == 0;
+    for (size_t i = 0; name && i < rows_count(rows); i++) {
+        const Row *row = rows_at(rows, i);
+        if (!row->file->has_weights && split == SPLIT_TRAIN) {
+            return FAIL_INPUT(error, "%s has no columns, so none for --weight_column",
+                              row->file->path);
+        }
+        has_any |= !row->file->has_weights || row->weight > 0;
+    }
+    return has_any || FAIL_INPUT(error, "%s: every row to %s has the weight 0 in \"%.200s\"",
+                                 rows_at(rows, 0)->file->path,
+                                 split == SPLIT_TRAIN ? "train on" : "evaluate", name);
+}
+
 static bool choose_rows(Task *task, Error *error) {
     const Options *options = task->setup.options;
     if (!drop_unlabelled(task, SPLIT_TRAIN, error) || !drop_unlabelled(task, SPLIT_EVAL, error) ||
@@ -119,7 +136,7 @@ static bool choose_rows(Task *task, Error *error) {
             warn_of_one_class(task, &task->rows[split]);
         }
     }
-    return true;
+    return check_weights(task, SPLIT_TRAIN, error) && check_weights(task, SPLIT_EVAL, error);
 }
 
 bool encoding_add(Encoding *encoding, const Row *row, const float *values, Error *error) {
@@ -127,6 +144,9 @@ bool encoding_add(Encoding *encoding, const Row *row, const float *values, Error
     example.targets = BYTES_ITEMS(&encoding->targets, Target);
     example.target_count = BYTES_COUNT(&encoding->targets, Target);
     example.values = values;
+    for (size_t i = 0; row->file->has_weights && i < example.target_count; i++) {
+        example.targets[i].weight *= row->weight;
+    }
     encoding->cut_count += encoding->framed.cut;
     tally_add(&encoding->cut_texts, encoding->framed.cut, row_place(row));
     bool ok = encoding->targets.failed || encoding->framed.tokens.failed

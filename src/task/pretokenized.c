@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/sizes.h"
 #include "base/strings.h"
 #include "task/cells.h"
 
@@ -215,7 +214,6 @@ bool pretokenized_frame(Framed *framed, Example tokens, size_t limit, const Task
                         Error *error) {
     TaskSetup limited = *setup;
     limited.max_length = limit;
-    TokenFrame frame = tokenizer_frame(setup->tokenizer);
     Example texts[2];
     bool is_long = tokens.length > limit;
     if (is_long && setup->model->config.family->form != FORM_ENCODER_DECODER &&
@@ -225,13 +223,7 @@ bool pretokenized_frame(Framed *framed, Example tokens, size_t limit, const Task
         }
         framed->second_start = tokens.second_start ? framed->second_start : 0;
     } else {
-        size_t kept = smaller(tokens.length, limit);
-        size_t closing = is_long && tokens_are_framed(tokens, frame) ? frame.after_count : 0;
-        bytes_truncate(&framed->tokens, 0);
-        bytes_append(&framed->tokens, tokens.tokens, (kept - closing) * sizeof(int32_t));
-        bytes_append(&framed->tokens, frame.after, closing * sizeof(int32_t));
-        framed->second_start = tokens.second_start < kept ? tokens.second_start : 0;
-        framed->cut = is_long;
+        framed_from_example(framed, tokens, &limited);
     }
     return !framed->tokens.failed || FAIL_MEMORY(error);
 }

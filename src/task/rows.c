@@ -147,6 +147,8 @@ static bool start_rows(RowReader *reader, Error *error) {
     }
     reader->file->has_plain_lines = ahead_at(reader, 0)->is_line;
     reader->file->has_decimal_commas = ahead_at(reader, 0)->has_decimal_commas;
+    reader->file->has_weights = reader->split != SPLIT_PREDICT &&
+                                survey_find(&reader->survey, task->setup.options->weight_column);
     reader->file->id_key = id ? arena_copy(&task->strings, id, strlen(id)) : NULL;
     return (!id || reader->file->id_key || FAIL_MEMORY(error)) && task_name_classes(task, error);
 }
@@ -226,6 +228,28 @@ static bool read_tokens(const RowReader *reader, const Record *record, Row *row,
     return true;
 }
 
+/* Within these limits, an update's sum of weights and its inverse both fit in f32. */
+static bool read_weight(const Record *record, const char *name, Row *row, Error *error) {
+    static const double LEAST = 1e-20;
+    static const double MOST = 1e20;
+    json_t *cell = cell_named(record, name);
+    json_t *dotted = record->has_decimal_commas ? cell_with_point(cell) : NULL;
+    double weight = 0;
+    bool ok = cell_number(dotted ? dotted : cell, &weight) && weight >= 0 && weight <= MOST;
+    json_decref(dotted);
+    row->weight = ok && weight >= LEAST ? (float)weight : 0;
+    if (!ok) {
+        char *spelled = cell_is_empty(cell)
+                            ? NULL
+                            : json_dumps(cell, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+        error_set(error, ERROR_INPUT,
+                  "%s:%zu: the weight in \"%.200s\" is %.80s, but must be a number from 0 to %g",
+                  record->path, record->line, name, spelled ? spelled : "missing", MOST);
+        free(spelled);
+    }
+    return ok;
+}
+
 static bool read_row(const RowReader *reader, const Record *record, Row *row, Error *error) {
     const ColumnRole *roles = reader->task->kind->roles;
     const json_t *columns = reader->task->columns;
@@ -245,6 +269,8 @@ static bool read_row(const RowReader *reader, const Record *record, Row *row, Er
                              reader->strings};
         ok = roles[i].read(&source, &row->cells[i], error);
     }
+    ok = ok && (!row->file->has_weights ||
+                read_weight(record, reader->task->setup.options->weight_column, row, error));
     if (!ok) {
         row_free(row);
     }

@@ -10,6 +10,7 @@
 typedef struct {
     const char *path;
     const char *id_key; /* or NULL */
+    bool has_weights;
     bool has_plain_lines;
     bool has_decimal_commas;
 } RowFile;
@@ -21,6 +22,7 @@ struct Row {
     json_t *cells[MOST_ROLES]; /* NULL where the row has none */
     TokenRow *tokens;          /* NULL, or in place of the input's cell; not yet cut */
     json_t *id;                /* or NULL */
+    float weight;              /* if its file has them */
     size_t first_example;
 };
 

@@ -36,6 +36,7 @@ typedef struct {
     Repo *repo;               /* of the weights, or NULL */
     size_t global_batch;      /* that of the run which this one resumes, or 0 */
     size_t max_length;        /* of an example; with a decoder, of its source */
+    Truncation truncation;    /* of those */
     bool wants_metric_arrays; /* which may need wider outputs */
 } TaskSetup;
 

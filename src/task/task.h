@@ -131,6 +131,8 @@ struct TaskKind {
 
     Objective (*objective)(const Task *task, Tensor logits, Truth truth);
     bool (*score)(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
+    /* Optional. Whether all rows get one answer though their labels differ; appends that answer. */
+    bool (*is_constant)(const Task *task, Split split, Outputs outputs, Bytes *answer);
     /* Optional. Adds to `findings` what is particular to the task, such as "confusion". */
     bool (*examine)(const Task *task, Split split, Outputs outputs, json_t *findings, Error *error);
     /* Optional. Without it, no rows are ranked by their loss. */

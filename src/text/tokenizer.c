@@ -60,7 +60,10 @@ static bool prepare_saving(Tokenizer *tokenizer, const TokenizerSettings *settin
                            json_t *description, const char *class_name, Error *error) {
     json_t *config = settings_for_saving(settings, class_name, tokenizer->max_length,
                                          json_object_get(description, "added_tokens"));
-    bool ok = ((config && tokenizer_json_join_merges(description)) || FAIL_MEMORY(error)) &&
+    bool ok = ((config && tokenizer_json_join_merges(description) &&
+                (tokenizer->truncation == TRUNCATE_RIGHT ||
+                 settings_save_truncation(config, tokenizer->truncation))) ||
+               FAIL_MEMORY(error)) &&
               tokenizer_folder_set(&tokenizer->saved, FILE_SETTINGS, config, error) &&
               tokenizer_folder_set(&tokenizer->saved, FILE_TOKENIZER_JSON, description, error);
     json_decref(config);
@@ -73,6 +76,7 @@ static bool load_from_settings(Tokenizer *tokenizer, TokenizerSettings *settings
     PipelineSettings own = {0};
     if (!class ||
         !settings_flag(settings, "split_special_tokens", &own.splits_special_tokens, error) ||
+        !settings_truncation(settings, &tokenizer->truncation, error) ||
         !settings_max_length(settings, &tokenizer->max_length, error)) {
         return false;
     }
@@ -185,6 +189,20 @@ int32_t tokenizer_size(const Tokenizer *tokenizer) {
 
 int32_t tokenizer_max_length(const Tokenizer *tokenizer) {
     return tokenizer->max_length;
+}
+
+Truncation tokenizer_truncation(const Tokenizer *tokenizer) {
+    return tokenizer->truncation;
+}
+
+bool tokenizer_set_truncation(Tokenizer *tokenizer, Truncation truncation, Error *error) {
+    const Bytes *content = &tokenizer->saved.content[FILE_SETTINGS];
+    json_t *config = json_loadb(bytes_text(content), content->size, JSON_ALLOW_NUL, NULL);
+    bool ok = (settings_save_truncation(config, truncation) || FAIL_MEMORY(error)) &&
+              tokenizer_folder_set(&tokenizer->saved, FILE_SETTINGS, config, error);
+    json_decref(config);
+    tokenizer->truncation = truncation;
+    return ok;
 }
 
 const char *tokenizer_description(const Tokenizer *tokenizer) {

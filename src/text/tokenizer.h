@@ -79,4 +79,8 @@ const char *tokenizer_description(const Tokenizer *tokenizer);
 /* model_max_length, or 0 when the files set no usable limit. */
 int32_t tokenizer_max_length(const Tokenizer *tokenizer);
 
+/* As the files have it. Setting it changes what is saved, so do that before threads share it. */
+Truncation tokenizer_truncation(const Tokenizer *tokenizer);
+bool tokenizer_set_truncation(Tokenizer *tokenizer, Truncation truncation, Error *error);
+
 #endif

@@ -12,6 +12,7 @@ struct Tokenizer {
     int32_t mask_id;
     int32_t pad_id;
     int32_t max_length;
+    Truncation truncation;
     TokenizerFolder saved;
 };
 

@@ -40,8 +40,8 @@ static void warn_of_unknown(const char *metric, json_t *scores, Listener listene
 }
 
 static bool is_cost(const char *name) {
-    return string_ends_with(name, "loss") || string_equal(name, "mse") ||
-           string_equal(name, "perplexity");
+    return string_ends_with(name, "loss") || string_ends_with(name, "mse") ||
+           string_starts_with(name, "rmse_") || string_equal(name, "perplexity");
 }
 
 bool best_update(Best *best, const BestSettings *settings, size_t step, json_t *scores,

@@ -179,6 +179,29 @@ static void examine(Evaluator *evaluator, Split split, size_t step, Outputs outp
     evaluator->findings = findings;
 }
 
+/* Says when this begins and when it ends. */
+static void watch_for_constant(Evaluator *evaluator, size_t step, Outputs outputs) {
+    const Task *task = evaluator->task;
+    Listener listener = evaluator->engine->listener;
+    if (!task->kind->is_constant || (step == 0 && task->setup.wanted[SPLIT_TRAIN])) {
+        return;
+    }
+    Bytes answer = {0};
+    bool is_constant = task->kind->is_constant(task, SPLIT_EVAL, outputs, &answer);
+    if (is_constant && !evaluator->was_constant) {
+        event_warning(
+            listener,
+            "the validation predictions are all the same (%s), though the labels differ%s",
+            bytes_text(&answer),
+            step > 0 ? "; if that lasts, try a lower --learning_rate, a warm-up or more updates"
+                     : "");
+    } else if (!is_constant && evaluator->was_constant) {
+        event_note(listener, "The validation predictions are no longer all the same");
+    }
+    evaluator->was_constant = is_constant;
+    bytes_free(&answer);
+}
+
 static json_t *summarise(const Evaluation *evaluation, Split split, Outputs outputs, Error *error) {
     const Task *task = evaluation->task;
     double loss = evaluation->loss_sum / evaluation->weight;
@@ -242,6 +265,9 @@ json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const cha
     json_t *results = ok ? summarise(&evaluation, split, outputs, error) : NULL;
     if (results && evaluator->examines && evaluation.weight > 0 && !evaluator->gives_only_loss) {
         examine(evaluator, split, step, outputs);
+    }
+    if (results && split == SPLIT_EVAL) {
+        watch_for_constant(evaluator, step, outputs);
     }
     evaluator->seconds += clock_seconds() - evaluation.start;
     packing_free(&evaluation.packing);

@@ -29,6 +29,7 @@ typedef struct {
     json_t *findings; /* of the newest evaluation with labels, or NULL; the owner releases them */
     double seconds;   /* of all evaluations */
     bool metric_has_failed;
+    bool was_constant; /* the newest validation predictions were all the same */
 } Evaluator;
 
 /* Runs the model, as it was after update `step`, once on each example of a split. Returns a new

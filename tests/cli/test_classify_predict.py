@@ -207,8 +207,6 @@ def test_a_sample_that_does_not_fit_is_refused(packtrain, models, tmp_path, test
 
 def test_predict_refuses_what_it_would_get_wrong(packtrain, models, tmp_path):
     settings = {"command": ["predict"], "test_file": write(tmp_path / "test.csv", "text\nWe met")}
-    two = classifier(tmp_path / "two", ["x", "y"], problem_type="regression")
-    packtrain.refuses("predicts 2 numbers", model_name_or_path=two, **settings)
     packtrain.refuses(
         'no column "txet"', model_name_or_path=models["single"], text_column_name="txet", **settings
     )

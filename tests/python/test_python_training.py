@@ -231,3 +231,33 @@ def test_a_finished_run_does_not_recall_what_other_calls_wrote(train):
 def test_a_note_does_not_put_a_value_on_an_idle_keyword(train, capsys):
     train(dataloader_pin_memory=False)
     assert "dataloader_pin_memory has no effect" in "".join(capsys.readouterr())
+
+
+def test_a_recipe_for_several_targets(train):
+    rows = [
+        {"text": row["text"], "V": 2 + index % 3, "A": index / 2, "w": 1 + index % 2}
+        for index, row in enumerate(REVIEWS)
+    ]
+    seen = []
+
+    def compute_metrics(output):
+        seen.append(np.sqrt(((output.predictions - output.label_ids) ** 2).mean(axis=0)))
+        return {}
+
+    result = train(
+        rows,
+        eval_dataset=rows,
+        compute_metrics=compute_metrics,
+        label_column_names=["V", "A"],
+        weight_column="w",
+        truncation_side="left",
+        config_overrides={"hidden_dropout_prob": 0.2, "tie_word_embeddings": False},
+        layerwise_lr_decay=0.9,
+        reinit_layers=1,
+        ema_decay=0.5,
+    )
+    assert result.metrics["eval_mcrmse"] == pytest.approx(seen[-1].mean(), rel=1e-5)
+    config = json.loads((result.output_dir / "config.json").read_text())
+    assert (config["hidden_dropout_prob"], config["tie_word_embeddings"]) == (0.2, False)
+    prediction = result.model.predict(rows[0]["text"], output_logits=True)
+    assert prediction["label"] == dict(zip("VA", prediction["logits"], strict=True))

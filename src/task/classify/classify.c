@@ -156,8 +156,10 @@ static json_t *describe_use(const Task *task) {
     return problem == PROBLEM_MULTI
                ? json_pack("{s:s, s:s}", "task_title", "Multi-label classification",
                            "pipeline_argument", "top_k=None")
-               : json_pack("{s:s*}", "task_title",
-                           problem == PROBLEM_REGRESSION ? "Text regression" : NULL);
+           : problem == PROBLEM_REGRESSION
+               ? json_pack("{s:s, s:s*}", "task_title", "Text regression", "pipeline_argument",
+                           task->output_width > 1 ? "top_k=None" : NULL)
+               : json_object();
 }
 
 const TaskKind CLASSIFY_TASK = {
@@ -181,6 +183,7 @@ const TaskKind CLASSIFY_TASK = {
     .finish_split = finish_split,
     .objective = objective,
     .score = classify_score,
+    .is_constant = classify_is_constant,
     .examine = classify_examine,
     .describe = classify_describe,
     .metric_arrays = classify_metric_arrays,

@@ -12,7 +12,7 @@ typedef enum {
     PROBLEM_SINGLE,     /* a string */
     PROBLEM_SOFT,       /* an object of probabilities that add up to 1 */
     PROBLEM_MULTI,      /* an object of independent probabilities; absent classes have 0 */
-    PROBLEM_REGRESSION, /* a real */
+    PROBLEM_REGRESSION, /* a real; with several targets, an object of them */
 } Problem;
 
 /* Keys of the saved settings. */
@@ -35,6 +35,8 @@ typedef struct {
     Problem problem;
     /* The head gives only the second class's logit, as a reranker's does; the first's is 0. */
     bool has_one_logit;
+    bool has_grades; /* it is a regression on whole numbers, within these two */
+    double lowest_grade, highest_grade;
     float *class_weights; /* or NULL */
     float *values;        /* working memory for one row's Truth */
     Submission submission;
@@ -77,17 +79,33 @@ bool classify_encode(Task *task, const Row *row, Encoding *encoding, Error *erro
 void classify_spread_label(const Classify *classify, const json_t *label, float *values);
 
 /* scores.c */
+/* Whether --metric_name or --metric_for_best_model names the score. */
+bool classify_wants_score(const Classify *classify, const char *name);
 bool classify_check_metric(const Classify *classify, Error *error);
 bool classify_score(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
+
+typedef struct {
+    const char *name;
+    double value; /* NAN, if it is undefined, becomes null */
+    bool applies;
+} NamedScore;
+
+bool classify_add_scores(json_t *scores, const NamedScore *named, size_t count, Error *error);
 
 /* A row's likeliest class, by its logits or by its spread label. */
 size_t classify_best(const float *values, size_t count);
 
-/* What classify_probability takes from a row's logits. */
+/* What classify_probability takes from a row's logits. A regression's values stay as they are. */
 double classify_normalizer(const Classify *classify, const float *logits);
 double classify_probability(const Classify *classify, float logit, double normalizer);
 
+/* regression.c */
+bool classify_score_values(const Classify *classify, Split split, Outputs outputs, json_t *scores,
+                           Error *error);
+double classify_nearest_grade(const Classify *classify, double value);
+
 /* findings.c */
+bool classify_is_constant(const Task *task, Split split, Outputs outputs, Bytes *answer);
 bool classify_examine(const Task *task, Split split, Outputs outputs, json_t *findings,
                       Error *error);
 bool classify_describe(const Task *task, RowOutputs outputs, Mistake *mistake, Error *error);

@@ -2,6 +2,7 @@
 #include "task/findings.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "task/classify/classify.h"
@@ -24,16 +25,16 @@ static bool is_predicted(const Classify *classify, Verdict verdict, RowOutputs o
                                               : (size_t)verdict.predicted == id;
 }
 
-bool classify_describe(const Task *task, RowOutputs outputs, Mistake *mistake, Error *error) {
-    const Classify *classify = (const Classify *)task;
+static void spell_answers(const Classify *classify, RowOutputs outputs, Mistake *mistake) {
+    size_t classes = classify->task.output_width;
     Verdict verdict = judge(classify, outputs);
-    bool has_classes = classify->problem != PROBLEM_REGRESSION;
-    if (!has_classes) {
-        bytes_printf(&mistake->expected, "%g", classify->values[0]);
-        bytes_printf(&mistake->predicted, "%g", outputs.values[0]);
-    }
-    for (size_t id = 0; has_classes && id < task->output_width; id++) {
+    for (size_t id = 0; id < classes; id++) {
         const char *name = classify_class_name(classify, id);
+        if (classify->problem == PROBLEM_REGRESSION) {
+            bytes_printf(&mistake->expected, "%s%g", id ? ", " : "", classify->values[id]);
+            bytes_printf(&mistake->predicted, "%s%g", id ? ", " : "", outputs.values[id]);
+            continue;
+        }
         if (is_gold(classify, verdict, id)) {
             bytes_printf(&mistake->expected, "%s%s", mistake->expected.size ? ", " : "", name);
         }
@@ -41,6 +42,61 @@ bool classify_describe(const Task *task, RowOutputs outputs, Mistake *mistake, E
             bytes_printf(&mistake->predicted, "%s%s", mistake->predicted.size ? ", " : "", name);
         }
     }
+}
+
+/* How far apart the rows' labels for one output lie, and how far the predictions. A class counts as
+ * 0 or 1. */
+typedef struct {
+    double lowest[2], highest[2];
+} Spread;
+
+static void spread_add(Spread *spread, const double values[2], bool is_first) {
+    for (size_t i = 0; i < 2; i++) {
+        spread->lowest[i] = is_first ? values[i] : fmin(spread->lowest[i], values[i]);
+        spread->highest[i] = is_first ? values[i] : fmax(spread->highest[i], values[i]);
+    }
+}
+
+bool classify_is_constant(const Task *task, Split split, Outputs outputs, Bytes *answer) {
+    enum { LEAST_ROWS = 4 };
+    static const double NEGLIGIBLE = 0.01; /* of the labels' range */
+    const Classify *classify = (const Classify *)task;
+    size_t classes = task->output_width;
+    Spread *spreads = outputs.count >= LEAST_ROWS ? calloc(classes, sizeof *spreads) : NULL;
+    for (size_t i = 0; spreads && i < outputs.count; i++) {
+        RowOutputs own = task_row_outputs(task, split, outputs, i);
+        Verdict verdict = judge(classify, own);
+        for (size_t id = 0; id < classes; id++) {
+            spread_add(&spreads[id],
+                       classify->problem == PROBLEM_REGRESSION
+                           ? (double[]){classify->values[id], own.values[id]}
+                           : (double[]){is_gold(classify, verdict, id),
+                                        is_predicted(classify, verdict, own, id)},
+                       i == 0);
+        }
+    }
+    bool labels_differ = false;
+    bool predictions_differ = false;
+    for (size_t id = 0; spreads && id < classes; id++) {
+        double range = spreads[id].highest[0] - spreads[id].lowest[0];
+        labels_differ |= range > 0;
+        predictions_differ |= spreads[id].highest[1] - spreads[id].lowest[1] > NEGLIGIBLE * range;
+    }
+    free(spreads);
+    if (!labels_differ || predictions_differ) {
+        return false;
+    }
+    Mistake first = {0};
+    spell_answers(classify, task_row_outputs(task, split, outputs, 0), &first);
+    bytes_printf(answer, "%s%.200s", classify->problem == PROBLEM_REGRESSION ? "about " : "",
+                 first.predicted.size ? bytes_text(&first.predicted) : "no class");
+    bytes_free(&first.expected);
+    bytes_free(&first.predicted);
+    return true;
+}
+
+bool classify_describe(const Task *task, RowOutputs outputs, Mistake *mistake, Error *error) {
+    spell_answers((const Classify *)task, outputs, mistake);
     const Row *row = outputs.row;
     if (row->tokens) {
         return tokens_spell(task, framed_example(&row->tokens->framed), &mistake->text, error);
@@ -105,8 +161,9 @@ static bool fill_values(const Classify *classify, const Rows *rows, HostArray *a
     int64_t count = (int64_t)rows_count(rows);
     size_t width = json_array_size(classify->task.setup.model->labels);
     bool is_regression = classify->problem == PROBLEM_REGRESSION;
-    Dims dims =
-        is_regression || classify->has_one_logit ? DIMS(count) : DIMS(count, (int64_t)width);
+    Dims dims = (is_regression && width == 1) || classify->has_one_logit
+                    ? DIMS(count)
+                    : DIMS(count, (int64_t)width);
     float *values = host_array_pad(array, DTYPE_F32, dims, error);
     for (size_t row = 0; values && row < rows_count(rows); row++) {
         const json_t *label = rows_at(rows, row)->cells[CLASSIFY_LABEL];
@@ -114,8 +171,9 @@ static bool fill_values(const Classify *classify, const Rows *rows, HostArray *a
             classify_spread_label(classify, label, classify->values);
             memcpy(values + row * width, classify->values + classify->has_one_logit,
                    width * sizeof *values);
-        } else if (is_regression) {
-            values[row] = NAN;
+        }
+        for (size_t id = 0; !label && is_regression && id < width; id++) {
+            values[row * width + id] = NAN;
         }
     }
     return values != NULL;

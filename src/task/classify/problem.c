@@ -8,18 +8,22 @@
 
 /* In the settings: the two classes of a head with one logit. */
 static const char TWO_CLASSES[] = "one_logit_classes";
+/* And the lowest and highest label of a regression on whole numbers. */
+static const char GRADES[] = "grades";
 
 /* What a split's labels look like. */
 typedef struct {
     size_t count;
     size_t collections; /* lists, or columns */
     size_t one_hots;    /* of those, the ones with a single 1 among zeros */
+    size_t cells;       /* in the columns */
+    size_t measures;    /* of those, the numbers that no class could have */
     size_t numbers;
     size_t fractions;
     size_t probabilities; /* numbers from 0 to 1 */
     size_t minus_ones;
     size_t vector_size; /* if all are lists of this many probabilities, or else 0 */
-    double sum;
+    double sum, lowest, highest;
     double sizes[2]; /* of the two numbers that are furthest from 0 */
 } LabelCounts;
 
@@ -39,6 +43,8 @@ static void count_collection(LabelCounts *counts, json_t *label) {
         double number = 0;
         bool fits = is_probability(item, &number) && (member || json_is_number(item));
         is_vector &= fits;
+        counts->cells += member != NULL;
+        counts->measures += member && !fits && cell_number(item, &number) && number != -1;
         zeros += fits && number == 0;
         ones += fits && number == 1;
     }
@@ -49,7 +55,7 @@ static void count_collection(LabelCounts *counts, json_t *label) {
 }
 
 static LabelCounts count_labels(const Rows *rows) {
-    LabelCounts counts = {0};
+    LabelCounts counts = {.lowest = INFINITY, .highest = -INFINITY};
     for (size_t i = 0; i < rows_count(rows); i++) {
         json_t *label = rows_at(rows, i)->cells[CLASSIFY_LABEL];
         double number = 0;
@@ -62,6 +68,8 @@ static LabelCounts count_labels(const Rows *rows) {
         counts.fractions += is_number && number != floor(number);
         counts.probabilities += is_number && number >= 0 && number <= 1;
         counts.minus_ones += is_number && number == -1;
+        counts.lowest = is_number ? fmin(counts.lowest, number) : counts.lowest;
+        counts.highest = is_number ? fmax(counts.highest, number) : counts.highest;
         number = is_number ? number : 0;
         counts.sum += number;
         counts.sizes[1] = fmax(counts.sizes[1], fmin(counts.sizes[0], fabs(number)));
@@ -133,23 +141,18 @@ static bool take_one_logit(Classify *classify, Error *error) {
             FAIL_MEMORY(error));
 }
 
-static bool recall_problem(Classify *classify, const Model *saved, LabelCounts counts,
-                           bool are_sets, Error *error) {
+static Problem recall_problem(const Task *task, const Model *saved, LabelCounts counts,
+                              bool are_sets) {
     const char *type = json_string_value(json_object_get(saved->json, "problem_type"));
-    size_t outputs = json_array_size(saved->stored_labels);
-    bool is_soft =
-        json_is_true(json_object_get(task_saved_settings(&classify->task), SETTINGS_SOFT)) &&
-        counts.collections + counts.fractions > 0;
+    bool is_soft = json_is_true(json_object_get(task_saved_settings(task), SETTINGS_SOFT)) &&
+                   counts.collections + counts.fractions > 0;
     bool is_multi = type ? string_equal(type, "multi_label_classification") : are_sets;
-    classify->problem = is_multi       ? PROBLEM_MULTI
-                        : outputs == 1 ? PROBLEM_REGRESSION
-                        : is_soft      ? PROBLEM_SOFT
-                                       : PROBLEM_SINGLE;
-    return !type || !string_equal(type, "regression") || outputs <= 1 ||
-           FAIL_INPUT(error,
-                      "%s predicts %zu numbers a row, but a regression here has one; add "
-                      "--train_file and --do_train for a new head",
-                      classify->task.setup.options->model_name_or_path, outputs);
+    bool is_regression =
+        json_array_size(saved->stored_labels) == 1 || (type && string_equal(type, "regression"));
+    return is_multi        ? PROBLEM_MULTI
+           : is_regression ? PROBLEM_REGRESSION
+           : is_soft       ? PROBLEM_SOFT
+                           : PROBLEM_SINGLE;
 }
 
 static bool decide_problem(Classify *classify, LabelCounts counts, Error *error) {
@@ -163,19 +166,22 @@ static bool decide_problem(Classify *classify, LabelCounts counts, Error *error)
         counts.numbers * 2 > counts.count && !options_given(options, "do_regression") &&
         !task->label_list.names &&
         (counts.fractions > 0 || (options->task_name && string_equal(options->task_name, "stsb")));
+    bool are_targets = counts.measures * 2 > counts.cells && !options->multi_label &&
+                       !options_given(options, "do_regression");
     if (!options->multi_label && keeps_one_logit(task, counts)) {
         classify->problem =
             counts.fractions > 0 || options->soft_labels ? PROBLEM_SOFT : PROBLEM_SINGLE;
         return take_one_logit(classify, error);
     }
     if (saved && !options->soft_labels && !options->do_regression) {
-        return recall_problem(classify, saved, counts, are_sets, error);
+        classify->problem = recall_problem(task, saved, counts, are_sets);
+        return true;
     }
-    classify->problem = options->soft_labels     ? PROBLEM_SOFT
-                        : options->do_regression ? PROBLEM_REGRESSION
-                        : are_sets               ? PROBLEM_MULTI
-                        : are_values             ? PROBLEM_REGRESSION
-                                                 : PROBLEM_SINGLE;
+    classify->problem = options->soft_labels                    ? PROBLEM_SOFT
+                        : options->do_regression || are_targets ? PROBLEM_REGRESSION
+                        : are_sets                              ? PROBLEM_MULTI
+                        : are_values                            ? PROBLEM_REGRESSION
+                                                                : PROBLEM_SINGLE;
     return true;
 }
 
@@ -184,7 +190,7 @@ static bool put_probability(json_t *object, const char *name, const json_t *valu
     if (!is_probability(value, &number)) {
         return FAIL_INPUT(error,
                           "\"%s\" must be a number from 0 to 1; if it is no label, name those with "
-                          "--label_column_names",
+                          "--label_column_names, and to predict numbers add --do_regression",
                           name);
     }
     return json_object_set_new(object, name, json_real(number)) == 0 || FAIL_MEMORY(error);
@@ -248,6 +254,47 @@ static bool fill_probabilities(json_t *object, json_t *label, const Classify *cl
     return ok;
 }
 
+/* A new reference, or NULL. */
+static json_t *as_value(const json_t *cell) {
+    double number = 0;
+    return cell_number(cell, &number) && fabs(number) < 1e18 ? json_real(number) : NULL;
+}
+
+/* A new reference. The targets of a list go by their places, unless --label_list names them. */
+static json_t *as_targets(json_t *label, const LabelList *list, Error *error) {
+    size_t size = json_array_size(label) + json_object_size(label);
+    void *member = json_object_iter(label);
+    if (size < 2) {
+        json_t *value = as_value(member ? json_object_iter_value(member)
+                                 : size ? json_array_get(label, 0)
+                                        : label);
+        (void)(value || FAIL_INPUT(error, "the label must be a number, as this is a regression; "
+                                          "for classes, add --do_regression false"));
+        return value;
+    }
+    json_t *targets = json_object();
+    bool ok = member || !list->names || size == json_array_size(list->names) ||
+              FAIL_INPUT(error, "the label has %zu values, but --label_list has %zu names", size,
+                         json_array_size(list->names));
+    for (size_t i = 0; ok && i < size; i++, member = json_object_iter_next(label, member)) {
+        char place[24];
+        snprintf(place, sizeof place, "%zu", i);
+        const char *name = member        ? json_object_iter_key(member)
+                           : list->names ? json_string_at(list->names, i)
+                                         : place;
+        json_t *value =
+            as_value(member ? json_object_iter_value(member) : json_array_get(label, i));
+        ok = value ? json_object_set_new(targets, name, value) == 0 || FAIL_MEMORY(error)
+                   : FAIL_INPUT(error,
+                                "the target \"%.200s\" must be a number, as this is a regression",
+                                name);
+    }
+    if (!ok) {
+        json_decref(targets);
+    }
+    return ok ? targets : NULL;
+}
+
 /* Gives the row's label the form of the problem, and notes its classes. */
 static bool convert(Classify *classify, Split split, Row *row, bool are_vectors, Error *error) {
     Task *task = &classify->task;
@@ -256,9 +303,8 @@ static bool convert(Classify *classify, Split split, Row *row, bool are_vectors,
     double sum = 0;
     bool ok = true;
     if (classify->problem == PROBLEM_REGRESSION) {
-        *label = cell_number(given, &sum) && fabs(sum) < 1e18 ? json_real(sum) : NULL;
-        ok = *label || FAIL_INPUT(error, "the label must be a number, as this is a regression; for "
-                                         "classes, add --do_regression false");
+        *label = as_targets(given, &task->label_list, error);
+        ok = *label != NULL;
     } else if (classify->problem == PROBLEM_SINGLE && !json_is_object(given) &&
                !json_is_array(given)) {
         *label = class_named(&task->label_list, given, error);
@@ -338,6 +384,21 @@ static bool convert_split(Classify *classify, Split split, bool minus_one_is_cla
     return ok;
 }
 
+/* `rows` are those that decide the problem, and are converted. */
+static void find_grades(Classify *classify, const Rows *rows) {
+    Task *task = &classify->task;
+    json_t *saved = json_object_get(task_saved_settings(task), GRADES);
+    LabelCounts counts = count_labels(rows);
+    classify->has_grades = json_unpack(saved, "[F, F]", &counts.lowest, &counts.highest) == 0 ||
+                           (counts.numbers > 0 && counts.fractions == 0);
+    if (classify->has_grades) {
+        classify->lowest_grade = counts.lowest;
+        classify->highest_grade = counts.highest;
+        json_object_set_new(task->settings, GRADES,
+                            json_pack("[f, f]", counts.lowest, counts.highest));
+    }
+}
+
 bool classify_settle(Task *task, Error *error) {
     Classify *classify = (Classify *)task;
     if (!classify_read_spellings(classify, error)) {
@@ -361,9 +422,13 @@ bool classify_settle(Task *task, Error *error) {
     bool ok =
         check_totals(task, rows, counts, error) && decide_problem(classify, counts, error) &&
         (classify->problem != PROBLEM_REGRESSION || !task->setup.options->label_list ||
+         counts.collections > 0 ||
          FAIL_INPUT(error, "--label_list names classes, but this is a regression; leave it out"));
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
         ok = convert_split(classify, split, minus_one_is_class, are_vectors, error);
+    }
+    if (ok && classify->problem == PROBLEM_REGRESSION) {
+        find_grades(classify, rows);
     }
     json_object_set_new(task->settings, SETTINGS_SOFT,
                         json_boolean(classify->problem == PROBLEM_SOFT));

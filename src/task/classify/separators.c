@@ -40,18 +40,6 @@ bool classify_split_labels(Classify *classify, const char *delimiter, Error *err
     return true;
 }
 
-/* A new reference to the cell with a point for its comma, or NULL if that makes no number. */
-static json_t *with_point(const json_t *cell) {
-    const char *text = json_string_value(cell);
-    const char *comma = text && json_string_length(cell) < 64 ? strchr(text, ',') : NULL;
-    json_t *dotted = comma ? json_sprintf("%.*s.%s", (int)(comma - text), text, comma + 1) : NULL;
-    if (dotted && !cell_number(dotted, &(double){0})) {
-        json_decref(dotted);
-        return NULL;
-    }
-    return dotted;
-}
-
 /* No list of classes has a sign, a leading zero or one class twice. */
 static bool cannot_be_list(const char *text) {
     const char *second = strchr(text, ',') + 1;
@@ -70,7 +58,7 @@ typedef struct {
 
 /* Counts the cell, or gives it a point for its comma. */
 static void see_cell(Decimals *found, const Row *row, json_t *cell, bool converts) {
-    json_t *dotted = with_point(cell);
+    json_t *dotted = cell_with_point(cell);
     const char *text = json_string_value(cell);
     bool is_number = cell_number(cell, &(double){0});
     found->others += !dotted && !is_number;

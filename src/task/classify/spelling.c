@@ -32,12 +32,13 @@ bool classify_read_label(const CellSource *source, json_t **cell, Error *error) 
     source->task->labels.keeps_order = true;
     json_t *label = json_object();
     bool is_hidden = true;
+    bool is_measured = source->task->setup.options->do_regression && source->split != SPLIT_PREDICT;
     bool ok = true;
     for (size_t i = 0; ok && i < columns_count(source->columns, source->key); i++) {
         const char *name = columns_name(source->columns, source->key, i);
         json_t *value = read_cell(cell_named(source->record, name));
         double number = 0;
-        is_hidden &= !value || (cell_number(value, &number) && number == -1);
+        is_hidden &= !value || (!is_measured && cell_number(value, &number) && number == -1);
         ok = json_object_set_new(label, name, value ? value : json_string("")) == 0;
     }
     *cell = is_hidden ? NULL : json_incref(label);

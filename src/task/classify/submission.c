@@ -8,8 +8,13 @@
 #include "task/cells.h"
 #include "task/classify/classify.h"
 
-/* What an answer column gets, unless it is a class's probability: then that class. */
-enum { ANSWER_LABEL = NO_LABEL, ANSWER_LABEL_ID = NO_LABEL - 1 };
+/* What an answer column gets, unless it is one output's probability or value: then that output. */
+enum {
+    ANSWER_LABEL = NO_LABEL,
+    ANSWER_LABEL_ID = NO_LABEL - 1,
+    ANSWER_GRADE = NO_LABEL - 2,
+    ANSWER_LIKELIEST = NO_LABEL - 3, /* the first --map_k classes */
+};
 
 /* A new reference. */
 static json_t *id_as_text(json_t *id) {
@@ -120,10 +125,21 @@ static bool match_rows(Submission *submission, const Task *task, Error *error) {
     return ok;
 }
 
+static bool has_targets(const Classify *classify) {
+    return classify->problem == PROBLEM_REGRESSION && classify->task.output_width > 1;
+}
+
+static bool is_metric(const Classify *classify, const char *name) {
+    const char *metric = classify->task.setup.options->metric_name;
+    return metric && string_equal(metric, name);
+}
+
 /* An exact name wins over one in another letter case. */
 static int32_t class_called(const Classify *classify, const char *name) {
     int32_t found = NO_LABEL;
-    size_t classes = classify->problem == PROBLEM_REGRESSION ? 0 : classify->task.output_width;
+    size_t classes = classify->problem != PROBLEM_REGRESSION || has_targets(classify)
+                         ? classify->task.output_width
+                         : 0;
     for (size_t id = 0; id < classes; id++) {
         const char *other = classify_class_name(classify, id);
         if (string_equal(name, other) || (found == NO_LABEL && strcasecmp(name, other) == 0)) {
@@ -135,9 +151,15 @@ static int32_t class_called(const Classify *classify, const char *name) {
 
 /* One answer column that names no class. Its samples tell what it wants: 0.5 is a probability. */
 static int32_t sole_answer(const Classify *classify) {
-    const char *metric = classify->task.setup.options->metric_name;
+    if (is_metric(classify, "map_at_k")) {
+        return ANSWER_LIKELIEST;
+    }
+    if (is_metric(classify, "qwk") && classify->has_grades) {
+        return ANSWER_GRADE;
+    }
     bool has_one_class = classify->problem == PROBLEM_SINGLE || classify->problem == PROBLEM_SOFT;
-    bool ranks = classify->submission.has_fractions || (metric && string_equal(metric, "roc_auc"));
+    bool ranks = classify->submission.has_fractions || is_metric(classify, "roc_auc") ||
+                 is_metric(classify, "log_loss");
     if (has_one_class && classify->task.output_width == 2 && ranks) {
         return 1;
     }
@@ -156,22 +178,43 @@ bool submission_match(Classify *classify, Error *error) {
     for (size_t column = 0; ok && column < columns; column++) {
         const char *name = json_string_at(submission->names, column);
         int32_t answer = class_called(classify, name);
-        ok = answer != NO_LABEL || columns == 1 ||
-             FAIL_INPUT(error,
-                        "%s: the column \"%s\" is not one of the model's classes; a sample "
-                        "has an id, and then one answer or a column for each class",
-                        submission->path, name);
+        ok = answer != NO_LABEL || (columns == 1 && !has_targets(classify)) ||
+             FAIL_INPUT(error, "%s: the column \"%s\" is not one of the model's %s",
+                        submission->path, name,
+                        has_targets(classify)
+                            ? "targets; a sample has an id, and then a column for each"
+                            : "classes; a sample has an id, and then one answer or a column for "
+                              "each class");
         answer = submission->answers[column] = answer != NO_LABEL ? answer : sole_answer(classify);
-        if (columns == 1) {
+        if (ok && columns == 1) {
             event_note(classify->task.setup.listener, "submission.csv: the column \"%s\" gets %s%s",
                        name,
-                       answer == ANSWER_LABEL      ? "the predicted label"
-                       : answer == ANSWER_LABEL_ID ? "the predicted class's id"
-                                                   : "the probability of the class ",
+                       answer == ANSWER_LABEL       ? "the predicted label"
+                       : answer == ANSWER_LABEL_ID  ? "the predicted class's id"
+                       : answer == ANSWER_GRADE     ? "the nearest grade"
+                       : answer == ANSWER_LIKELIEST ? "the likeliest classes, in order"
+                       : has_targets(classify)      ? "the target "
+                                                    : "the probability of the class ",
                        answer >= 0 ? classify_class_name(classify, (size_t)answer) : "");
         }
     }
     return ok && match_rows(submission, &classify->task, error);
+}
+
+/* Each round takes the best class that follows the one before, by logit and then by id. */
+static void list_likeliest(const Classify *classify, const float *logits, Bytes *names) {
+    size_t classes = classify->task.output_width;
+    size_t last = classify_best(logits, classes);
+    for (int64_t place = 0; place < classify->task.setup.options->map_k && last < classes;
+         place++) {
+        bytes_printf(names, "%s%s", place ? " " : "", classify_class_name(classify, last));
+        size_t next = classes;
+        for (size_t id = 0; id < classes; id++) {
+            bool follows = logits[id] < logits[last] || (logits[id] == logits[last] && id > last);
+            next = follows && (next == classes || logits[id] > logits[next]) ? id : next;
+        }
+        last = next;
+    }
 }
 
 /* A new string, or NULL. */
@@ -180,6 +223,9 @@ static json_t *answer_text(const Classify *classify, int32_t answer, const float
     size_t classes = classify->task.output_width;
     if (answer >= 0) {
         return json_sprintf("%.9g", classify_probability(classify, logits[answer], normalizer));
+    }
+    if (answer == ANSWER_GRADE) {
+        return json_sprintf("%lld", (long long)classify_nearest_grade(classify, logits[0]));
     }
     size_t best = classify_best(logits, classes);
     if (answer == ANSWER_LABEL_ID || classify->problem == PROBLEM_REGRESSION) {
@@ -190,7 +236,10 @@ static json_t *answer_text(const Classify *classify, int32_t answer, const float
     delimiter = delimiter && *delimiter ? delimiter : " ";
     Bytes names = {0};
     Bytes text = {0};
-    for (size_t id = 0; id < classes; id++) {
+    if (answer == ANSWER_LIKELIEST) {
+        list_likeliest(classify, logits, &names);
+    }
+    for (size_t id = 0; answer == ANSWER_LABEL && id < classes; id++) {
         if (classify->problem == PROBLEM_MULTI ? logits[id] > 0 : id == best) {
             bytes_printf(&names, "%s%s", names.size ? delimiter : "",
                          classify_class_name(classify, id));

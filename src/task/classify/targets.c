@@ -23,7 +23,8 @@ void classify_spread_label(const Classify *classify, const json_t *label, float 
     json_t *probability = NULL;
     json_object_foreach ((json_t *)label, name, probability) {
         float *value = &values[class_of(classify, name)];
-        *value = fmaxf(*value, (float)json_real_value(probability));
+        float own = (float)json_real_value(probability);
+        *value = classify->problem == PROBLEM_REGRESSION ? own : fmaxf(*value, own);
     }
 }
 
@@ -98,11 +99,12 @@ static bool weigh_classes(Classify *classify, const char *list, Error *error) {
 static void describe(const Classify *classify) {
     static const char *const PROBLEMS[] = {[PROBLEM_SINGLE] = "One class a row",
                                            [PROBLEM_SOFT] = "One class a row, from soft labels",
-                                           [PROBLEM_MULTI] = "Any number of classes a row"};
+                                           [PROBLEM_MULTI] = "Any number of classes a row",
+                                           [PROBLEM_REGRESSION] = "Regression on several targets"};
     enum { SHOWN = 12 };
     Listener listener = classify->task.setup.listener;
     size_t classes = classify->task.output_width;
-    if (classify->problem == PROBLEM_REGRESSION) {
+    if (classify->problem == PROBLEM_REGRESSION && classes == 1) {
         event_note(listener, "Regression: the label is a number to predict");
         return;
     }
@@ -143,13 +145,22 @@ static bool attach_one_output(Classify *classify, Error *error) {
     return ok;
 }
 
+static bool has_several_targets(const Task *task) {
+    const Model *saved = task_saved_model(task);
+    const char *type =
+        saved ? json_string_value(json_object_get(saved->json, "problem_type")) : NULL;
+    return json_object_size(task->labels.numbers) > 0 ||
+           (type && string_equal(type, "regression") && json_array_size(saved->stored_labels) > 1);
+}
+
 bool classify_attach_head(Task *task, Error *error) {
     Classify *classify = (Classify *)task;
     const Options *options = task->setup.options;
     Problem problem = classify->problem;
-    task->setup.model->problem_type =
-        problem == PROBLEM_MULTI ? "multi_label_classification" : "single_label_classification";
-    if (problem == PROBLEM_REGRESSION || classify->has_one_logit
+    task->setup.model->problem_type = problem == PROBLEM_REGRESSION ? "regression"
+                                      : problem == PROBLEM_MULTI    ? "multi_label_classification"
+                                                                    : "single_label_classification";
+    if ((problem == PROBLEM_REGRESSION && !has_several_targets(task)) || classify->has_one_logit
             ? !attach_one_output(classify, error)
             : !labels_attach_head(task, error)) {
         return false;
@@ -200,6 +211,22 @@ static Target make_target(const Classify *classify, const json_t *label, float *
     return (Target){0, NO_LABEL, label ? 1 : 0};
 }
 
+/* A target that a row leaves out would count as 0. */
+static bool check_targets(const Classify *classify, json_t *label, Error *error) {
+    size_t targets = classify->task.output_width;
+    size_t known = json_is_real(label) && targets == 1;
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (label, name, value) {
+        known += class_of(classify, name) < targets;
+    }
+    return known == targets ||
+           FAIL_INPUT(error,
+                      "the label must have a number for each of the %zu targets, such as \"%s\"; "
+                      "name their columns with --label_column_names",
+                      targets, classify_class_name(classify, 0));
+}
+
 bool classify_encode(Task *task, const Row *row, Encoding *encoding, Error *error) {
     Classify *classify = (Classify *)task;
     const json_t *text = row->cells[CLASSIFY_TEXT];
@@ -209,9 +236,13 @@ bool classify_encode(Task *task, const Row *row, Encoding *encoding, Error *erro
     }
     tally_add(&encoding->counts[0], (text && cell_is_empty(text)) || (pair && cell_is_empty(pair)),
               row_place(row));
+    json_t *label = row->cells[CLASSIFY_LABEL];
+    if (label && classify->problem == PROBLEM_REGRESSION && !task->is_inspected &&
+        !check_targets(classify, label, error)) {
+        return false;
+    }
     if (!task->is_inspected) {
-        BYTES_PUSH(&encoding->targets, Target,
-                   make_target(classify, row->cells[CLASSIFY_LABEL], classify->values));
+        BYTES_PUSH(&encoding->targets, Target, make_target(classify, label, classify->values));
     }
     return encoding->framed.tokens.size > 0 ? encoding_add(encoding, row, classify->values, error)
                                             : FAIL_INPUT(error, "the text gives no token");

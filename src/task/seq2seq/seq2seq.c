@@ -74,6 +74,7 @@ bool seq2seq_frame_target(const Task *task, const Row *row, size_t index, size_t
     const json_t *targets = row->cells[SEQ2SEQ_TARGETS];
     TaskSetup setup = task->setup;
     setup.max_length = limit;
+    setup.truncation = TRUNCATE_RIGHT; /* a model must learn to write from the start */
     if (targets && !row->tokens) {
         return framed_from_text(framed, json_array_get(targets, index), NULL, &setup, error);
     }

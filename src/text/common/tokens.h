@@ -29,4 +29,7 @@ typedef struct {
     int32_t second_type; /* of the second text and `after`; 0 if the tokenizer gives no types */
 } PairFrame;
 
+/* Where a text that is too long loses tokens. */
+typedef enum { TRUNCATE_RIGHT, TRUNCATE_LEFT, TRUNCATE_MIDDLE } Truncation;
+
 #endif

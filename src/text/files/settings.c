@@ -150,17 +150,6 @@ static bool check_supported(const TokenizerSettings *settings, Error *error) {
     if (tokenizer_json_is_set(class) && !json_is_string(class)) {
         return refuse(settings, "tokenizer_class", "a name", error);
     }
-    json_t *side = json_object_get(settings->values, "truncation_side");
-    if (side) {
-        return string_equal(tokenizer_json_text(side).data, "right") ||
-               refuse(settings, "truncation_side", "'right', where long texts are cut", error);
-    }
-    json_t *truncation = json_object_get(settings->folder->json[FILE_TOKENIZER_JSON], "truncation");
-    if (string_equal(tokenizer_json_text(json_object_get(truncation, "direction")).data, "Left")) {
-        error_set(error, ERROR_INPUT,
-                  "cutting long texts on the left is not supported; set 'truncation' to null");
-        return tokenizer_folder_blame(settings->folder, FILE_TOKENIZER_JSON, error);
-    }
     return true;
 }
 
@@ -288,6 +277,30 @@ static int save_tokens(const TokenizerSettings *settings, json_t *saved, json_t 
     status |= json_array_size(extra) ? json_object_set(saved, OLD_EXTRA, extra) : 0;
     json_decref(extra);
     return status | json_object_set_new(saved, DECODER, decoder);
+}
+
+/* Transformers has no middle, and refuses it as a side. */
+static const char SIDE[] = "truncation_side";
+static const char KEEPS_ENDS[] = "packtrain_truncates_middle";
+
+bool settings_truncation(const TokenizerSettings *settings, Truncation *truncation, Error *error) {
+    json_t *side = json_object_get(settings->values, SIDE);
+    json_t *stored = json_object_get(settings->folder->json[FILE_TOKENIZER_JSON], "truncation");
+    const char *name = tokenizer_json_text(side ? side : json_object_get(stored, "direction")).data;
+    bool is_left = string_equal(name, side ? "left" : "Left");
+    *truncation = is_left                                                       ? TRUNCATE_LEFT
+                  : json_is_true(json_object_get(settings->values, KEEPS_ENDS)) ? TRUNCATE_MIDDLE
+                                                                                : TRUNCATE_RIGHT;
+    return !side || is_left || string_equal(name, "right") ||
+           refuse(settings, SIDE, "'right' or 'left'", error);
+}
+
+bool settings_save_truncation(json_t *saved, Truncation truncation) {
+    json_object_del(saved, KEEPS_ENDS);
+    return json_object_set_new(saved, SIDE,
+                               json_string(truncation == TRUNCATE_LEFT ? "left" : "right")) == 0 &&
+           (truncation != TRUNCATE_MIDDLE ||
+            json_object_set_new(saved, KEEPS_ENDS, json_true()) == 0);
 }
 
 json_t *settings_for_saving(const TokenizerSettings *settings, const char *class_name,

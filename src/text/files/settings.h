@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "text/common/tokens.h"
 #include "text/files/folder.h"
 
 /* A token is a string, or an object with "content" and the flags of an added token. */
@@ -50,5 +51,10 @@ bool settings_blame(const TokenizerSettings *settings, const char *key, Error *e
  * `added_tokens` is the description's list. */
 json_t *settings_for_saving(const TokenizerSettings *settings, const char *class_name,
                             int32_t max_length, json_t *added_tokens);
+
+bool settings_truncation(const TokenizerSettings *settings, Truncation *truncation, Error *error);
+
+/* Changes what settings_for_saving gave. False when memory runs out. */
+bool settings_save_truncation(json_t *saved, Truncation truncation);
 
 #endif
