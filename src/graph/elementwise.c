@@ -32,6 +32,14 @@ Tensor tensor_tanh(Tensor x) {
     return of_floats(OP_TANH, x);
 }
 
+Tensor tensor_sine(Tensor x) {
+    return of_floats(OP_SINE, x);
+}
+
+Tensor tensor_cosine(Tensor x) {
+    return of_floats(OP_COSINE, x);
+}
+
 Tensor tensor_erf(Tensor x) {
     return of_floats(OP_ERF, x);
 }

@@ -74,6 +74,10 @@ static Tensor through(Tensor y, int operand, Tensor g) {
         return tensor_divide(g, x);
     case OP_TANH:
         return tensor_multiply(g, tensor_plus(tensor_negate(tensor_multiply(y, y)), 1));
+    case OP_SINE:
+        return tensor_multiply(g, tensor_cosine(x));
+    case OP_COSINE:
+        return tensor_negate(tensor_multiply(g, tensor_sine(x)));
     case OP_ERF:
         return tensor_multiply(g, erf_slope(x));
     case OP_SQRT:
@@ -124,6 +128,7 @@ static Tensor through(Tensor y, int operand, Tensor g) {
     case OP_PLACEHOLDER:
     case OP_INPUT:
     case OP_CONSTANT:
+    case OP_VECTOR:
     case OP_IOTA:
     case OP_IS_FINITE:
     case OP_STOP_GRADIENT:

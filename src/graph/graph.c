@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "graph/node.h"
 
@@ -133,6 +134,17 @@ Tensor graph_constant(Graph *graph, DType dtype, double value) {
     Tensor wide =
         node_add((Node){.graph = graph, .op = OP_CONSTANT, .shape = shape, .value = value});
     return tensor_convert(wide, dtype);
+}
+
+Tensor graph_vector(Graph *graph, DType dtype, const double *values, int64_t count) {
+    double *copy = arena_alloc(&graph->arena, (size_t)count, sizeof *copy);
+    if (!copy) {
+        return graph_fail(graph, "out of memory");
+    }
+    memcpy(copy, values, (size_t)count * sizeof *copy);
+    Shape shape = {dtype_is_float(dtype) ? DTYPE_F32 : dtype, DIMS(count)};
+    return tensor_convert(
+        node_add((Node){.graph = graph, .op = OP_VECTOR, .shape = shape, .values = copy}), dtype);
 }
 
 Tensor graph_zeros(Graph *graph, Shape shape) {

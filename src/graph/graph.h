@@ -44,7 +44,8 @@ void graph_output_in_place(Tensor value, Tensor donor);
 size_t graph_input_count(const Graph *graph);
 size_t graph_output_count(const Graph *graph);
 
-Tensor graph_constant(Graph *graph, DType dtype, double value); /* a scalar */
+Tensor graph_constant(Graph *graph, DType dtype, double value);                      /* a scalar */
+Tensor graph_vector(Graph *graph, DType dtype, const double *values, int64_t count); /* copies */
 Tensor graph_zeros(Graph *graph, Shape shape);
 Tensor graph_iota(Graph *graph, DType dtype, int64_t count); /* 0, 1, ... count - 1 */
 
@@ -58,6 +59,8 @@ Tensor tensor_exp(Tensor x);
 Tensor tensor_expm1(Tensor x);
 Tensor tensor_log(Tensor x);
 Tensor tensor_tanh(Tensor x);
+Tensor tensor_sine(Tensor x);
+Tensor tensor_cosine(Tensor x);
 Tensor tensor_erf(Tensor x);
 Tensor tensor_sqrt(Tensor x);
 Tensor tensor_rsqrt(Tensor x);

@@ -12,12 +12,15 @@ typedef enum {
     OP_PLACEHOLDER,
     OP_INPUT,
     OP_CONSTANT,
+    OP_VECTOR,
     OP_IOTA,
     OP_NEGATE,
     OP_EXP,
     OP_EXPM1,
     OP_LOG,
     OP_TANH,
+    OP_SINE,
+    OP_COSINE,
     OP_ERF,
     OP_SQRT,
     OP_RSQRT,
@@ -88,6 +91,7 @@ typedef struct Node {
     Tensor operands[MAX_OPERANDS]; /* NULL past the last */
     union {
         double value;          /* constant */
+        const double *values;  /* vector; in the arena */
         Comparison comparison; /* compare */
         Dims axes;       /* broadcast, transpose, sum, max, parts of replicas; a result's number */
         Margins margins; /* slice, pad */

@@ -29,20 +29,36 @@ static void put_array(Bytes *out, const char *name, Dims values) {
 }
 
 /* Floats are written as bits: exact, and the same in every locale. */
-static void put_value(Bytes *out, DType dtype, double value) {
+static void put_number(Bytes *out, DType dtype, double value) {
     if (dtype == DTYPE_F32) {
         float narrow = (float)value;
         uint32_t bits = 0;
         memcpy(&bits, &narrow, sizeof bits);
-        bytes_printf(out, "value = dense<0x%08" PRIX32 "> : ", bits);
+        bytes_printf(out, "0x%08" PRIX32, bits);
     } else if (dtype == DTYPE_BF16) { /* only zero and infinities, which need no rounding */
-        bytes_printf(out, "value = dense<%s> : ", isinf(value) ? "0xFF80" : "0x0000");
+        bytes_printf(out, "%s", isinf(value) ? "0xFF80" : "0x0000");
     } else if (dtype == DTYPE_F16) {
-        bytes_printf(out, "value = dense<%s> : ", isinf(value) ? "0xFC00" : "0x0000");
+        bytes_printf(out, "%s", isinf(value) ? "0xFC00" : "0x0000");
     } else {
-        bytes_printf(out, "value = dense<%" PRId64 "> : ", (int64_t)value);
+        bytes_printf(out, "%" PRId64, (int64_t)value);
     }
+}
+
+static void put_value(Bytes *out, DType dtype, double value) {
+    bytes_printf(out, "value = dense<");
+    put_number(out, dtype, value);
+    bytes_printf(out, "> : ");
     stablehlo_put_type(out, (Shape){dtype, NO_DIMS});
+}
+
+static void vector_attributes(Bytes *out, Tensor node) {
+    bytes_printf(out, "value = dense<[");
+    for (int64_t i = 0; i < tensor_size(node, 0); i++) {
+        bytes_printf(out, "%s", i ? ", " : "");
+        put_number(out, node->shape.dtype, node->values[i]);
+    }
+    bytes_printf(out, "]> : ");
+    stablehlo_put_type(out, node->shape);
 }
 
 static void constant_attributes(Bytes *out, Tensor node) {
@@ -172,12 +188,15 @@ static void put_own_part(Bytes *out, Tensor node);
 
 static const Spelling SPELLINGS[] = {
     [OP_CONSTANT] = {.name = "stablehlo.constant", constant_attributes},
+    [OP_VECTOR] = {.name = "stablehlo.constant", vector_attributes},
     [OP_IOTA] = {.name = "stablehlo.iota", iota_attributes},
     [OP_NEGATE] = {.name = "stablehlo.negate"},
     [OP_EXP] = {.name = "stablehlo.exponential"},
     [OP_EXPM1] = {.name = "stablehlo.exponential_minus_one"},
     [OP_LOG] = {.name = "stablehlo.log"},
     [OP_TANH] = {.name = "stablehlo.tanh"},
+    [OP_SINE] = {.name = "stablehlo.sine"},
+    [OP_COSINE] = {.name = "stablehlo.cosine"},
     [OP_ERF] = {.name = "chlo.erf"},
     [OP_SQRT] = {.name = "stablehlo.sqrt"},
     [OP_RSQRT] = {.name = "stablehlo.rsqrt"},

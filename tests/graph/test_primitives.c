@@ -14,6 +14,8 @@ typedef struct {
     double (*value)(const double *a, const double *b, int i); /* of the result's element i */
 } Case;
 
+static const double FACTORS[COLUMNS] = {0.1, -2, 0, 3};
+
 static Tensor picked_rows(Tensor like) { /* 2, 0, 2 */
     Tensor index = graph_iota(tensor_graph(like), DTYPE_I32, 3);
     return tensor_select(tensor_compare(index, EQUAL, tensor_scalar(index, 1)),
@@ -65,6 +67,10 @@ static Tensor recomputed(Tensor a, Tensor b) {
     X(expm1, tensor_expm1(a), expm1(a[i])) \
     X(log, tensor_log(a), log(a[i])) \
     X(tanh, tensor_tanh(a), tanh(a[i])) \
+    X(sine, tensor_sine(a), sin(a[i])) \
+    X(cosine, tensor_cosine(a), cos(a[i])) \
+    X(vector, tensor_multiply(a, graph_vector(tensor_graph(a), DTYPE_F32, FACTORS, COLUMNS)), \
+      a[i] * FACTORS[i % 4]) \
     X(erf, tensor_erf(a), erf(a[i])) \
     X(sqrt, tensor_sqrt(a), sqrt(a[i])) \
     X(rsqrt, tensor_rsqrt(a), 1 / sqrt(a[i])) \
