@@ -84,6 +84,7 @@ static bool load_from_settings(Tokenizer *tokenizer, TokenizerSettings *settings
         folder->json[FILE_TOKENIZER_JSON] ? FILE_TOKENIZER_JSON : class->vocabulary;
     own.gives_types = settings_gives_types(settings, class->gives_types);
     own.has_exact_scores = class->exact_scores;
+    tokenizer->ends_once = class->ends_once;
     json_t *description = class->describe(settings, error);
     bool ok = description &&
               (pipeline_load(&tokenizer->pipeline, description, own, error) ||
@@ -130,6 +131,22 @@ bool tokenizer_save(const Tokenizer *tokenizer, const char *folder, Error *error
     return tokenizer_folder_write(&tokenizer->saved, folder, error);
 }
 
+static bool encode(const Tokenizer *tokenizer, Text text, PipelineOutput output, Error *error) {
+    size_t before = BYTES_COUNT(output.ids, int32_t);
+    if (!pipeline_encode(&tokenizer->pipeline, text, output, error)) {
+        return false;
+    }
+    size_t count = BYTES_COUNT(output.ids, int32_t);
+    if (tokenizer->ends_once && count > before &&
+        BYTES_ITEMS(output.ids, int32_t)[count - 1] == tokenizer_frame(tokenizer).after[0]) {
+        bytes_truncate(output.ids, output.ids->size - sizeof(int32_t)); /* the frame has it */
+        if (output.offsets) {
+            bytes_truncate(output.offsets, output.offsets->size - sizeof(TextSpan));
+        }
+    }
+    return true;
+}
+
 bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
                       Error *error) {
     return tokenizer_encode_with_offsets(tokenizer, text, size, ids, NULL, error);
@@ -138,13 +155,13 @@ bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size,
 bool tokenizer_encode_with_offsets(const Tokenizer *tokenizer, const char *text, size_t size,
                                    Bytes *ids, Bytes *spans, Error *error) {
     PipelineOutput output = {.ids = ids, .offsets = spans};
-    return pipeline_encode(&tokenizer->pipeline, (Text){text, size}, output, error);
+    return encode(tokenizer, (Text){text, size}, output, error);
 }
 
 bool tokenizer_encode_word(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
                            Error *error) {
     PipelineOutput output = {.ids = ids, .is_word = true};
-    return pipeline_encode(&tokenizer->pipeline, (Text){text, size}, output, error);
+    return encode(tokenizer, (Text){text, size}, output, error);
 }
 
 bool tokenizer_decode(const Tokenizer *tokenizer, const int32_t *ids, size_t count, bool tidy,

@@ -13,6 +13,7 @@ struct Tokenizer {
     int32_t pad_id;
     int32_t max_length;
     Truncation truncation;
+    bool ends_once; /* see TokenizerClass */
     TokenizerFolder saved;
 };
 

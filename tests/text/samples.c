@@ -18,7 +18,8 @@ json_t *sample_read(const char *name) {
 }
 
 json_t *sample_cases(void) {
-    const char *names[] = {"cases.json", "subwords.json", "t5.json", "pipelines.json"};
+    const char *names[] = {"cases.json", "subwords.json", "t5.json", "pipelines.json",
+                           "relatives.json"};
     json_t *cases = json_array();
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         json_t *sample = sample_read(names[i]);

@@ -46,6 +46,20 @@ json_t *class_describe_frame(const TokenizerSettings *settings, const char *type
                      added_list_id(added, last), "cls", first, added_list_id(added, first));
 }
 
+/* Without the settings for offsets, the tokenizers package would read it as BERT's. */
+json_t *class_describe_roberta_frame(const TokenizerSettings *settings, const char *first_name,
+                                     const char *last_name, json_t *added, bool trims,
+                                     bool prefix) {
+    json_t *frame =
+        class_describe_frame(settings, "RobertaProcessing", first_name, last_name, added);
+    json_t *offsets = json_pack("{s:b, s:b}", "trim_offsets", trims, "add_prefix_space", prefix);
+    if (json_object_update_new(frame, offsets) != 0) {
+        json_decref(frame);
+        return NULL;
+    }
+    return frame;
+}
+
 json_t *class_assemble(DescriptionParts parts, Error *error) {
     json_t *description =
         json_pack("{s:s, s:n, s:n, s:o, s:o, s:o, s:o, s:o, s:o}", "version", "1.0", "truncation",

@@ -21,6 +21,10 @@ bool class_name_tokens(TokenizerSettings *settings, const DefaultToken *defaults
 json_t *class_describe_frame(const TokenizerSettings *settings, const char *type,
                              const char *first_name, const char *last_name, json_t *added);
 
+/* The same of RoBERTa's type, with its two settings for offsets. */
+json_t *class_describe_roberta_frame(const TokenizerSettings *settings, const char *first_name,
+                                     const char *last_name, json_t *added, bool trims, bool prefix);
+
 /* A new description, which takes over the references to its parts. A NULL part means that memory
  * ran out. */
 typedef struct {

@@ -1,14 +1,31 @@
-/* BertTokenizer. Of tokenizer.json it takes only the vocabulary and added tokens. */
+/* BertTokenizer and MPNetTokenizer. Of tokenizer.json they take only the vocabulary and added
+ * tokens. */
 #include "text/classes/assemble.h"
 #include "text/classes/classes.h"
 #include "text/files/added_list.h"
 
-static const DefaultToken TOKENS[] = {
+static const DefaultToken BERT_TOKENS[] = {
     {"unk_token", "[UNK]", true},  {"sep_token", "[SEP]", true},    {"cls_token", "[CLS]", true},
     {"pad_token", "[PAD]", false}, {"mask_token", "[MASK]", false},
 };
+static const DefaultToken MPNET_TOKENS[] = {
+    {"bos_token", "<s>", false},     {"eos_token", "</s>", false}, {"unk_token", "[UNK]", true},
+    {"sep_token", "</s>", true},     {"cls_token", "<s>", true},   {"pad_token", "<pad>", false},
+    {"mask_token", "<mask>", false},
+};
 
-static json_t *describe_with(TokenizerSettings *settings, json_t *ids, Error *error) {
+typedef json_t *DescribeFrame(const TokenizerSettings *settings, json_t *added);
+
+static json_t *describe_bert_frame(const TokenizerSettings *settings, json_t *added) {
+    return class_describe_frame(settings, "BertProcessing", "cls_token", "sep_token", added);
+}
+
+static json_t *describe_mpnet_frame(const TokenizerSettings *settings, json_t *added) {
+    return class_describe_roberta_frame(settings, "cls_token", "sep_token", added, true, false);
+}
+
+static json_t *describe_with(TokenizerSettings *settings, json_t *ids, DescribeFrame *frame,
+                             Error *error) {
     int32_t size;
     if (!tokenizer_json_check_ids(ids, &size, error)) {
         tokenizer_folder_blame(settings->folder, FILE_TOKENIZER_JSON, error);
@@ -21,8 +38,7 @@ static json_t *describe_with(TokenizerSettings *settings, json_t *ids, Error *er
         return NULL;
     }
     bool strip = lower;
-    json_t *added = settings_flag(settings, "strip_accents", &strip, error) &&
-                            class_name_tokens(settings, TOKENS, COUNT_OF(TOKENS), error)
+    json_t *added = settings_flag(settings, "strip_accents", &strip, error)
                         ? added_list_create(settings, ids, size, ADDED_BY_SETTINGS, error)
                         : NULL;
     if (!added) {
@@ -34,8 +50,7 @@ static json_t *describe_with(TokenizerSettings *settings, json_t *ids, Error *er
                                 true, "handle_chinese_chars", ideographs, "strip_accents", strip,
                                 "lowercase", lower),
         .pre_tokenizer = json_pack("{s:s}", "type", "BertPreTokenizer"),
-        .post_processor =
-            class_describe_frame(settings, "BertProcessing", "cls_token", "sep_token", added),
+        .post_processor = frame(settings, added),
         .decoder =
             json_pack("{s:s, s:s, s:b}", "type", "WordPiece", "prefix", "##", "cleanup", true),
         .model = json_pack("{s:s, s:O, s:s, s:i, s:O}", "type", "WordPiece", "unk_token",
@@ -54,15 +69,27 @@ static bool add_token(void *ids, Text line, size_t index, Error *error) {
            FAIL_MEMORY(error);
 }
 
-json_t *bert_describe(TokenizerSettings *settings, Error *error) {
+static json_t *describe(TokenizerSettings *settings, DescribeFrame *frame, Error *error) {
     json_t *stored = settings->folder->json[FILE_TOKENIZER_JSON];
     if (stored) {
-        return describe_with(settings, tokenizer_json_vocabulary(stored), error);
+        return describe_with(settings, tokenizer_json_vocabulary(stored), frame, error);
     }
     json_t *ids = json_object();
     bool ok = (ids || FAIL_MEMORY(error)) &&
               tokenizer_folder_lines(settings->folder, FILE_VOCABULARY, add_token, ids, error);
-    json_t *description = ok ? describe_with(settings, ids, error) : NULL;
+    json_t *description = ok ? describe_with(settings, ids, frame, error) : NULL;
     json_decref(ids);
     return description;
+}
+
+json_t *bert_describe(TokenizerSettings *settings, Error *error) {
+    return class_name_tokens(settings, BERT_TOKENS, COUNT_OF(BERT_TOKENS), error)
+               ? describe(settings, describe_bert_frame, error)
+               : NULL;
+}
+
+json_t *mpnet_describe(TokenizerSettings *settings, Error *error) {
+    return class_name_tokens(settings, MPNET_TOKENS, COUNT_OF(MPNET_TOKENS), error)
+               ? describe(settings, describe_mpnet_frame, error)
+               : NULL;
 }

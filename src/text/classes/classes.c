@@ -23,12 +23,16 @@ static const TokenizerClass CLASSES[] = {
     {"DistilBertTokenizer", bert_describe, .vocabulary = FILE_VOCABULARY,
      .model_types = {"distilbert"}},
     {"ElectraTokenizer", bert_describe, .vocabulary = FILE_VOCABULARY, .gives_types = true},
+    {"MPNetTokenizer", mpnet_describe, .vocabulary = FILE_VOCABULARY, .model_types = {"mpnet"}},
     {"RobertaTokenizer", roberta_describe, .vocabulary = FILE_BPE_VOCABULARY,
      .model_types = {"roberta"}},
     {"XLMRobertaTokenizer", xlm_roberta_describe, .vocabulary = FILE_SENTENCEPIECE,
      .model_types = {"xlm-roberta"}},
+    {"CamembertTokenizer", camembert_describe, .vocabulary = FILE_SENTENCEPIECE,
+     .model_types = {"camembert"}, .exact_scores = true},
     {"T5Tokenizer", t5_describe, .vocabulary = FILE_T5_SENTENCEPIECE, .model_types = {"t5", "mt5"},
      .exact_scores = true},
+    {"ByT5Tokenizer", byt5_describe, .vocabulary = FILE_SETTINGS, .ends_once = true},
     {"DebertaV2Tokenizer", deberta_describe, .vocabulary = FILE_DEBERTA_SENTENCEPIECE,
      .model_types = {"deberta-v2"}, .gives_types = true, .exact_scores = true},
     {"GPT2Tokenizer", gpt2_describe, .vocabulary = FILE_BPE_VOCABULARY, .model_types = {"gpt2"}},
@@ -88,9 +92,10 @@ static const TokenizerClass *choose(const TokenizerFolder *folder) {
         }
     }
     for (const TokenizerClass *class = CLASSES; class < CLASSES + COUNT_OF(CLASSES); class ++) {
-        if (*name         ? names_class(name, class)
-            : *model_type ? is_default_for(model_type, class)
-                          : folder->content[class->vocabulary].data != NULL) {
+        if (*name ? names_class(name, class)
+            : *model_type
+                ? is_default_for(model_type, class)
+                : class->vocabulary != FILE_SETTINGS && folder->content[class->vocabulary].data) {
             return class;
         }
     }
@@ -126,7 +131,8 @@ const TokenizerClass *class_find(const TokenizerFolder *folder, Error *error) {
     if (class) {
         const char *other =
             class->vocabulary == FILE_TOKENIZER_JSON ? NULL : TOKENIZER_FILES[class->vocabulary];
-        return stored || folder->content[class->vocabulary].data
+        return stored || class->vocabulary == FILE_SETTINGS ||
+                       folder->content[class->vocabulary].data
                    ? class
                    : refuse_absent(folder, other, error);
     }

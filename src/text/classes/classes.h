@@ -13,9 +13,10 @@ typedef struct {
     Describe *describe;
     const char *model_types[5]; /* whose default it is; ended by NULL */
     const char *forced_type; /* or NULL; for this model type Transformers ignores the named class */
-    TokenizerFile vocabulary; /* what it reads when there is no tokenizer.json */
+    TokenizerFile vocabulary; /* what it reads without tokenizer.json; FILE_SETTINGS for none */
     bool gives_types;         /* token_type_ids is among its model_input_names */
     bool exact_scores;        /* see SubwordModel */
+    bool ends_once;           /* a text that ends in the end token gets no second one */
 } TokenizerClass;
 
 /* The class that AutoTokenizer takes or, for an unknown one, the plain class, which runs
@@ -26,7 +27,8 @@ const TokenizerClass *class_find(const TokenizerFolder *folder, Error *error);
  * config name. */
 bool class_rules_out(const TokenizerFolder *folder, TokenizerFile file);
 
-Describe bert_describe, roberta_describe, xlm_roberta_describe, t5_describe, deberta_describe;
+Describe bert_describe, mpnet_describe, roberta_describe, xlm_roberta_describe, camembert_describe;
+Describe t5_describe, byt5_describe, deberta_describe;
 Describe gpt2_describe, qwen2_describe, llama_describe, gemma_describe;
 
 #endif

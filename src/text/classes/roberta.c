@@ -1,30 +1,16 @@
-/* RobertaTokenizer and XLMRobertaTokenizer. They take tokenizer.json as the tokenizers package
- * does, and the older files as Transformers does. */
+/* RobertaTokenizer, XLMRobertaTokenizer and CamembertTokenizer. They take tokenizer.json as the
+ * tokenizers package does, and the older files as Transformers does. */
 #include "text/classes/assemble.h"
 #include "text/classes/classes.h"
 #include "text/files/bpe_files.h"
 #include "text/files/sentencepiece.h"
 
-/* In the order of XLM-R's ids: the first four lead its vocabulary, and the fifth ends it. */
 static const DefaultToken TOKENS[] = {
     {"bos_token", "<s>", true},   {"pad_token", "<pad>", true},   {"eos_token", "</s>", true},
     {"unk_token", "<unk>", true}, {"mask_token", "<mask>", true}, {"cls_token", "<s>", true},
     {"sep_token", "</s>", true},
 };
-enum { UNKNOWN_AT = 3, MASK_AT = 4, SENTENCEPIECE_SPECIALS = 3 };
-
-/* Without the settings for offsets, the tokenizers package would read it as BERT's. */
-static json_t *describe_frame(const TokenizerSettings *settings, const char *first_name,
-                              const char *last_name, json_t *added, bool trims, bool prefix) {
-    json_t *frame =
-        class_describe_frame(settings, "RobertaProcessing", first_name, last_name, added);
-    json_t *offsets = json_pack("{s:b, s:b}", "trim_offsets", trims, "add_prefix_space", prefix);
-    if (json_object_update_new(frame, offsets) != 0) {
-        json_decref(frame);
-        return NULL;
-    }
-    return frame;
-}
+enum { UNKNOWN_AT = 3 };
 
 static json_t *describe_bpe_files(TokenizerSettings *settings, Error *error) {
     bool prefix = false;
@@ -42,7 +28,8 @@ static json_t *describe_bpe_files(TokenizerSettings *settings, Error *error) {
         .added = added,
         .normalizer = json_null(),
         .pre_tokenizer = class_describe_byte_level(prefix),
-        .post_processor = describe_frame(settings, "cls_token", "sep_token", added, true, prefix),
+        .post_processor =
+            class_describe_roberta_frame(settings, "cls_token", "sep_token", added, true, prefix),
         .decoder = class_describe_byte_level(true),
         .model = model,
     };
@@ -66,19 +53,43 @@ json_t *roberta_describe(TokenizerSettings *settings, Error *error) {
     return class_describe_stored(settings, true, error);
 }
 
-/* Four special tokens replace SentencePiece's three, which raises every other id by one. */
-static json_t *shift_pieces(const TokenizerSettings *settings, json_t *pieces) {
+/* The pieces that take the place of SentencePiece's first ones. The mask token follows the rest. */
+typedef struct {
+    size_t replaced;
+    struct {
+        const char *piece; /* or the name of a token */
+        double score;
+    } first[6]; /* ended by NULL */
+} Numbering;
+
+static const Numbering XLM_ROBERTA = {
+    3, {{"bos_token", 0}, {"pad_token", 0}, {"eos_token", 0}, {"unk_token", 0}}};
+static const Numbering CAMEMBERT = {1,
+                                    {{"<s>NOTUSED", 0},
+                                     {"pad_token", 0},
+                                     {"</s>NOTUSED", 0},
+                                     {"unk_token", 0},
+                                     {"<unk>NOTUSED", -100}}};
+
+static int add_piece(json_t *pieces, const TokenizerSettings *settings, const char *piece,
+                     double score) {
+    json_t *named = settings_named(settings, piece);
+    return json_array_append_new(
+        pieces, json_pack("[o, f]", named ? json_incref(named) : json_string(piece), score));
+}
+
+static json_t *shift_pieces(const TokenizerSettings *settings, const Numbering *numbering,
+                            json_t *pieces) {
     json_t *shifted = json_array();
     int status = 0;
-    for (size_t i = 0; i <= MASK_AT; i++) {
-        for (size_t id = SENTENCEPIECE_SPECIALS; i == MASK_AT && id < json_array_size(pieces);
-             id++) {
-            status |= json_array_append(shifted, json_array_get(pieces, id));
-        }
-        status |= json_array_append_new(
-            shifted, json_pack("[O, f]", settings_named(settings, TOKENS[i].name), 0.0));
+    for (size_t i = 0; numbering->first[i].piece; i++) {
+        status |=
+            add_piece(shifted, settings, numbering->first[i].piece, numbering->first[i].score);
     }
-    if (status != 0) {
+    for (size_t id = numbering->replaced; id < json_array_size(pieces); id++) {
+        status |= json_array_append(shifted, json_array_get(pieces, id));
+    }
+    if (status != 0 || add_piece(shifted, settings, "mask_token", 0) != 0) {
         json_decref(shifted);
         return NULL;
     }
@@ -94,11 +105,13 @@ static json_t *describe_pieces(TokenizerSettings *settings, json_t *pieces, json
     if (!added) {
         return NULL;
     }
-    json_t *frame = describe_frame(settings, "bos_token", "eos_token", added, false, prefix);
+    json_t *frame =
+        class_describe_roberta_frame(settings, "bos_token", "eos_token", added, false, prefix);
     return class_assemble_unigram(pieces, UNKNOWN_AT, normalizer, prefix, added, frame, error);
 }
 
-json_t *xlm_roberta_describe(TokenizerSettings *settings, Error *error) {
+static json_t *describe_unigram(TokenizerSettings *settings, const Numbering *numbering,
+                                Error *error) {
     const TokenizerFolder *folder = settings->folder;
     if (!class_name_tokens(settings, TOKENS, COUNT_OF(TOKENS), error)) {
         return NULL;
@@ -110,11 +123,19 @@ json_t *xlm_roberta_describe(TokenizerSettings *settings, Error *error) {
     SentencePiece model;
     bool ok = sentencepiece_read(&model, (Text){file->data, file->size}, false, error) ||
               tokenizer_folder_blame(folder, FILE_SENTENCEPIECE, error);
-    json_t *pieces = ok ? shift_pieces(settings, model.pieces) : NULL;
+    json_t *pieces = ok ? shift_pieces(settings, numbering, model.pieces) : NULL;
     ok = ok && ((pieces && json_array_extend(settings->extra, model.controls) == 0) ||
                 FAIL_MEMORY(error));
     json_t *description = ok ? describe_pieces(settings, pieces, model.normalizer, error) : NULL;
     json_decref(pieces);
     sentencepiece_free(&model);
     return description;
+}
+
+json_t *xlm_roberta_describe(TokenizerSettings *settings, Error *error) {
+    return describe_unigram(settings, &XLM_ROBERTA, error);
+}
+
+json_t *camembert_describe(TokenizerSettings *settings, Error *error) {
+    return describe_unigram(settings, &CAMEMBERT, error);
 }

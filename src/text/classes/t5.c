@@ -1,5 +1,8 @@
 /* T5Tokenizer. Of tokenizer.json it takes only the pieces, the normalization table and the added
- * tokens; the other steps are fixed, whatever `legacy` and `add_prefix_space` say. */
+ * tokens; the other steps are fixed, whatever `legacy` and `add_prefix_space` say. Byte fallback is
+ * off, though mT5's spiece.model has pieces for bytes. */
+#include "text/classes/t5.h"
+
 #include <string.h>
 
 #include "text/classes/assemble.h"
@@ -20,9 +23,9 @@ static json_t *sentinel(int index) {
     return json_sprintf(SENTINEL_START "%d>", index);
 }
 
-static bool count_sentinels(const TokenizerSettings *settings, int *count, Error *error) {
+bool t5_count_sentinels(const TokenizerSettings *settings, int *count, Error *error) {
     json_t *value = json_object_get(settings->values, "extra_ids");
-    json_int_t number = value ? json_integer_value(value) : DEFAULT_SENTINELS;
+    json_int_t number = value ? json_integer_value(value) : *count;
     if ((value && !json_is_integer(value)) || number < 0 || number > SENTINELS_LIMIT) {
         error_set(error, ERROR_INPUT,
                   "'extra_ids' must be a whole number from 0 to %d; correct or remove it",
@@ -38,7 +41,7 @@ static bool config_lists_extras(const TokenizerSettings *settings) {
     return json_object_get(settings->values, "extra_special_tokens");
 }
 
-static bool list_sentinels(TokenizerSettings *settings, int count, Error *error) {
+bool t5_list_sentinels(TokenizerSettings *settings, int count, Error *error) {
     bool listed = config_lists_extras(settings);
     size_t index;
     json_t *token;
@@ -60,7 +63,7 @@ static json_t *describe_part(const char *kind, const char *name) {
     return json_pack("{s:{s:s, s:i}}", kind, "id", name, "type_id", 0);
 }
 
-static json_t *describe_frame(const TokenizerSettings *settings, json_t *added) {
+json_t *t5_describe_frame(const TokenizerSettings *settings, json_t *added) {
     json_t *end = settings_named(settings, "eos_token");
     const char *name = json_string_value(end);
     return json_pack("{s:s, s:[o, o], s:[o, o, o, o], s:{s:{s:s, s:[i], s:[s]}}}", "type",
@@ -78,7 +81,7 @@ static json_t *describe_with(TokenizerSettings *settings, TokenizerFile source, 
         return NULL;
     }
     return class_assemble_unigram(pieces, UNKNOWN_ID, normalizer, true, added,
-                                  describe_frame(settings, added), error);
+                                  t5_describe_frame(settings, added), error);
 }
 
 static json_t *describe_stored(TokenizerSettings *settings, int sentinels, Error *error) {
@@ -87,7 +90,7 @@ static json_t *describe_stored(TokenizerSettings *settings, int sentinels, Error
         tokenizer_folder_blame(settings->folder, FILE_TOKENIZER_JSON, error);
         return NULL;
     }
-    return list_sentinels(settings, sentinels, error)
+    return t5_list_sentinels(settings, sentinels, error)
                ? describe_with(settings, FILE_TOKENIZER_JSON, tokenizer_json_vocabulary(stored),
                                class_stored_table(stored), error)
                : NULL;
@@ -102,14 +105,14 @@ static bool extend_model(TokenizerSettings *settings, SentencePiece *model, int 
     }
     return (status == 0 || FAIL_MEMORY(error)) &&
            class_take_controls(settings, model->controls, error) &&
-           list_sentinels(settings, sentinels, error);
+           t5_list_sentinels(settings, sentinels, error);
 }
 
 json_t *t5_describe(TokenizerSettings *settings, Error *error) {
     const TokenizerFolder *folder = settings->folder;
-    int sentinels = 0;
+    int sentinels = DEFAULT_SENTINELS;
     if (!class_name_tokens(settings, TOKENS, COUNT_OF(TOKENS), error) ||
-        !count_sentinels(settings, &sentinels, error)) {
+        !t5_count_sentinels(settings, &sentinels, error)) {
         return NULL;
     }
     if (folder->json[FILE_TOKENIZER_JSON]) {
@@ -117,7 +120,7 @@ json_t *t5_describe(TokenizerSettings *settings, Error *error) {
     }
     const Bytes *file = &folder->content[FILE_T5_SENTENCEPIECE];
     SentencePiece model;
-    bool ok = (sentencepiece_read(&model, (Text){file->data, file->size}, false, error) ||
+    bool ok = (sentencepiece_read(&model, (Text){file->data, file->size}, true, error) ||
                tokenizer_folder_blame(folder, FILE_T5_SENTENCEPIECE, error)) &&
               extend_model(settings, &model, sentinels, error);
     json_t *description =
