@@ -1,4 +1,4 @@
-/* BERT, DistilBERT, RoBERTa and XLM-R. */
+/* BERT, DistilBERT, RoBERTa, XLM-R and CamemBERT. */
 #include "model/bert/bert.h"
 
 #define MEMBERS                                                                                    \
@@ -89,3 +89,9 @@ const Family XLM_ROBERTA_FAMILY = {.model_type = "xlm-roberta",
                                    .example = "xlm-roberta-base",
                                    .variant = &XLM_ROBERTA,
                                    MEMBERS};
+const Family CAMEMBERT_FAMILY = {.model_type = "camembert",
+                                 .class_prefix = "Camembert",
+                                 .name = "CamemBERT",
+                                 .example = "almanach/camembert-base",
+                                 .variant = &XLM_ROBERTA,
+                                 MEMBERS};

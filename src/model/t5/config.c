@@ -13,10 +13,15 @@ const T5Config *t5_config(const ModelConfig *config) {
     return config->own;
 }
 
+static const T5Variant *variant_of(const ModelConfig *config) {
+    return config->family->variant;
+}
+
 /* The two keys that Transformers derives from feed_forward_proj win if they are stored. */
 static bool read_feed_forward(ConfigReader *reader, ModelConfig *config) {
     static const char GATED[] = "gated-";
-    const char *kind = config_name(reader, "feed_forward_proj", "relu");
+    const char *kind =
+        config_name(reader, "feed_forward_proj", variant_of(config)->defaults.feed_forward);
     const json_t *gated = config_value(reader, "is_gated_act");
     const char *implied = string_equal(kind, "gated-gelu")  ? "gelu_new"
                           : string_starts_with(kind, GATED) ? kind + strlen(GATED)
@@ -47,12 +52,15 @@ bool t5_read_config(ConfigReader *reader, ModelConfig *config) {
         return false;
     }
     T5Config *t5 = config->own;
-    config->vocabulary = config_count(reader, "vocab_size", 32128, 2, MAX_ROWS);
+    const T5Variant *variant = variant_of(config);
+    config->vocabulary =
+        config_count(reader, "vocab_size", variant->defaults.vocabulary, 2, MAX_ROWS);
     config->embedding_size = config->hidden = config_count(reader, "d_model", 512, 1, MAX_WIDTH);
-    config->intermediate = config_count(reader, "d_ff", 2048, 1, MAX_WIDTH);
-    config->heads = config_count(reader, "num_heads", 8, 1, MAX_WIDTH);
+    config->intermediate =
+        config_count(reader, "d_ff", variant->defaults.intermediate, 1, MAX_WIDTH);
+    config->heads = config_count(reader, "num_heads", variant->defaults.heads, 1, MAX_WIDTH);
     t5->head_size = config_count(reader, "d_kv", 64, 1, MAX_WIDTH);
-    config->layers = config_count(reader, "num_layers", 6, 1, MAX_LAYERS);
+    config->layers = config_count(reader, "num_layers", variant->defaults.layers, 1, MAX_LAYERS);
     t5->decoder_layers = config_count(reader, "num_decoder_layers", config->layers, 1, MAX_LAYERS);
     t5->buckets = config_count(reader, "relative_attention_num_buckets", 32, 4, MAX_BUCKETS);
     t5->max_distance = config_count(reader, "relative_attention_max_distance", 128, 1, MAX_ROWS);
@@ -66,7 +74,8 @@ bool t5_read_config(ConfigReader *reader, ModelConfig *config) {
     config->initial_deviation = json_is_number(factor) ? json_number_value(factor) : 1;
     config->ties_decoder = !json_is_false(config_value(reader, TIE_KEY));
     const json_t *scales = config_value(reader, SCALE_KEY);
-    t5->scales_output = scales ? json_is_true(scales) : config->ties_decoder;
+    t5->scales_output =
+        variant->may_scale_output && (scales ? json_is_true(scales) : config->ties_decoder);
     if (!read_feed_forward(reader, config)) {
         return false;
     }

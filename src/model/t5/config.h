@@ -4,6 +4,15 @@
 
 #include "model/family.h"
 
+/* What a Family has for its `variant`. */
+typedef struct {
+    struct {
+        int64_t vocabulary, intermediate, heads, layers;
+        const char *feed_forward;
+    } defaults;
+    bool may_scale_output;
+} T5Variant;
+
 typedef struct {
     int64_t decoder_layers, head_size;
     int64_t buckets, max_distance; /* of the relative position bias */
