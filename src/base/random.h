@@ -7,7 +7,13 @@
 #include <stdint.h>
 
 /* Independent uses of one seed. The numbers are part of what a seed means: only append. */
-typedef enum { RANDOM_WEIGHTS = 1, RANDOM_ORDER, RANDOM_TOKENS } RandomUse;
+typedef enum {
+    RANDOM_WEIGHTS = 1,
+    RANDOM_ORDER,
+    RANDOM_TOKENS,
+    RANDOM_REDRAWN_WEIGHTS,
+    RANDOM_UPDATES
+} RandomUse;
 
 /* 64 random bits, which also serve as the key of a derived stream. */
 uint64_t random_bits(uint64_t key, uint64_t counter);

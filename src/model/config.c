@@ -34,6 +34,22 @@ double config_fraction(ConfigReader *reader, const char *key, double otherwise) 
     return value ? number : otherwise;
 }
 
+double config_positive(ConfigReader *reader, const char *key, double otherwise) {
+    const json_t *value = config_value(reader, key);
+    if (value && json_number_value(value) <= 0) {
+        reader->ok = FAIL_INPUT(reader->error, "%s must be a number above 0", key);
+    }
+    return value ? json_number_value(value) : otherwise;
+}
+
+bool config_flag(ConfigReader *reader, const char *key, bool otherwise) {
+    const json_t *value = config_value(reader, key);
+    if (value && !json_is_boolean(value)) {
+        reader->ok = FAIL_INPUT(reader->error, "%s must be true or false", key);
+    }
+    return value ? json_is_true(value) : otherwise;
+}
+
 const char *config_name(ConfigReader *reader, const char *key, const char *otherwise) {
     const json_t *value = config_value(reader, key);
     if (value && !json_is_string(value)) {
@@ -53,18 +69,18 @@ Activation config_activation(ConfigReader *reader, const char *key, const char *
     return activation;
 }
 
-bool config_refuse_variants(ConfigReader *reader) {
-    const char *positions = config_name(reader, "position_embedding_type", "absolute");
-    const char *unsupported = !string_equal(positions, "absolute") ? "position_embedding_type"
-                              : json_is_true(config_value(reader, "is_decoder")) ? "is_decoder"
-                              : json_object_size(config_value(reader, "pruned_heads")) > 0
-                                  ? "pruned_heads"
-                              : config_value(reader, "quantization_config") ? "quantization_config"
-                                                                            : NULL;
-    if (unsupported) {
-        return FAIL_INPUT(reader->error,
-                          "this setting of %s is not supported; use a standard model", unsupported);
+void config_refuse(ConfigReader *reader, const char *key, bool is_unsupported) {
+    if (reader->ok && is_unsupported) {
+        reader->ok = FAIL_INPUT(reader->error,
+                                "this setting of %s is not supported; use a standard model", key);
     }
+}
+
+bool config_refuse_variants(ConfigReader *reader) {
+    config_refuse(reader, "is_decoder", json_is_true(config_value(reader, "is_decoder")));
+    config_refuse(reader, "pruned_heads",
+                  json_object_size(config_value(reader, "pruned_heads")) > 0);
+    config_refuse(reader, "quantization_config", config_value(reader, "quantization_config"));
     return reader->ok;
 }
 

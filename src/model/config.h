@@ -20,6 +20,7 @@ typedef struct {
     int64_t vocabulary, positions, token_types; /* rows of the embedding tables; 0 for no table */
     int64_t embedding_size;                     /* the width of those tables */
     int64_t hidden, layers, heads, intermediate;
+    int64_t usual_length;           /* that it was pretrained at, if no table tells; or 0 */
     int64_t pad_token;              /* negative when there is none */
     int64_t start_token, end_token; /* of generated text; 0 in a model that generates none */
     bool positions_skip_pad;        /* a pad token within a text is not counted in the positions */
@@ -27,6 +28,7 @@ typedef struct {
     double norm_epsilon, initial_deviation;
     double dropout, attention_dropout, token_dropout, sequence_dropout;
     bool ties_decoder; /* the head that predicts tokens uses the word embeddings as its matrix */
+    bool pools_mean;   /* the head for whole texts takes the mean of the tokens, not the first */
 } ModelConfig;
 
 /* Keeps the first error, so that reading needs one check at the end. A null value counts as absent,
@@ -41,9 +43,13 @@ const json_t *config_value(const ConfigReader *reader, const char *key);
 int64_t config_count(ConfigReader *reader, const char *key, int64_t otherwise, int64_t least,
                      int64_t most);
 double config_fraction(ConfigReader *reader, const char *key, double otherwise);
+double config_positive(ConfigReader *reader, const char *key, double otherwise);
+bool config_flag(ConfigReader *reader, const char *key, bool otherwise);
 const char *config_name(ConfigReader *reader, const char *key, const char *otherwise);
 
 Activation config_activation(ConfigReader *reader, const char *key, const char *otherwise);
+
+void config_refuse(ConfigReader *reader, const char *key, bool is_unsupported);
 
 /* Refuses the settings that make Transformers compute a variant of a model, such as pruned heads.
  */

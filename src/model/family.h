@@ -25,7 +25,7 @@ typedef struct {
     Tensor tokens; /* [rows, length], like the types */
     Tensor types;
     RowPlaces rows;
-    Tensor targets;        /* the slots whose output is wanted, unless there is a decoder */
+    Tensor targets; /* the slots whose output is wanted, or NULL for all; a decoder ignores it */
     Tensor decoder_tokens; /* [rows, target length]; a row attends to the same row of `tokens` */
     RowPlaces decoder_rows;
 } ModelInputs;
@@ -55,6 +55,9 @@ struct Family {
     const char *embeddings_module; /* as --freeze names it */
     /* How the hub names start of models that need a task prefix in each source. Ends with NULL. */
     const char *prefixed_models[3];
+    /* The key of config.json by which Transformers' class pools; NULL if it takes the first token.
+     */
+    const char *pooling_key;
     Form form;
     bool overflows_in_fp16;
     const void *variant; /* for functions that several families share; or NULL */

@@ -4,11 +4,13 @@
 
 #include "base/json.h"
 #include "base/strings.h"
+#include "model/nn/pooling.h"
 
 /* The version of the folder that a run saves. Models from elsewhere have no such key. */
 static const char FORMAT_KEY[] = "packtrain_format_version";
 enum { FORMAT_VERSION = 1 };
 static const char LENGTH_KEY[] = "packtrain_max_seq_length";
+static const char POOLING_KEY[] = "packtrain_pooling"; /* unless the family has its own */
 
 typedef struct {
     char text[24];
@@ -48,6 +50,22 @@ static bool read_labels(Model *model, Error *error) {
     return model->stored_labels || FAIL_MEMORY(error);
 }
 
+static const char *pooling_key(const Family *family) {
+    return family->pooling_key ? family->pooling_key : POOLING_KEY;
+}
+
+static const char *pooling_name(const ModelConfig *config) {
+    return config->pools_mean ? "mean" : "cls";
+}
+
+static bool read_pooling(ConfigReader *reader, ModelConfig *config) {
+    const char *key = pooling_key(config->family);
+    const char *name = config_name(reader, key, "cls");
+    config->pools_mean = string_equal(name, "mean");
+    return reader->ok && (string_equal(name, pooling_name(config)) ||
+                          FAIL_INPUT(reader->error, "%s must be cls or mean", key));
+}
+
 static bool read_config(Model *model, Error *error) {
     const Family *family =
         family_named(json_string_value(json_object_get(model->json, "model_type")), error);
@@ -56,7 +74,9 @@ static bool read_config(Model *model, Error *error) {
     }
     model->config = (ModelConfig){.family = family, .own = calloc(1, family->own_config_size)};
     ConfigReader reader = {model->json, error, true};
-    return model->config.own ? family->read_config(&reader, &model->config) : FAIL_MEMORY(error);
+    return model->config.own ? family->read_config(&reader, &model->config) &&
+                                   read_pooling(&reader, &model->config)
+                             : FAIL_MEMORY(error);
 }
 
 /* Takes over the JSON, which may be NULL after an error. */
@@ -164,6 +184,24 @@ size_t model_max_length(const Model *model) {
     return family->max_length ? family->max_length(&model->config) : 0;
 }
 
+bool model_choose_pooling(Model *model, const char *name, bool trains, Error *error) {
+    const char *own = pooling_name(&model->config);
+    model->config.pools_mean = string_equal(name, "mean");
+    return trains || string_equal(name, own) ||
+           FAIL_INPUT(error,
+                      "--pooling %s does not fit a model that was trained with %s; leave it out, "
+                      "or add --do_train",
+                      name, own);
+}
+
+static bool pools_mean(const Model *model) {
+    return model->head == HEAD_SEQUENCE && model->config.pools_mean;
+}
+
+bool model_fits_transformers(const Model *model) {
+    return !pools_mean(model) || model->config.family->pooling_key;
+}
+
 bool model_expects_prefix(const Model *model, const char *name) {
     const char *const *start = model->config.family->prefixed_models;
     while (*start && !string_starts_with(name, *start)) {
@@ -202,7 +240,10 @@ bool model_names_labels(const Model *model) {
 
 static Tensor run(const Model *model, Scope scope, ModelInputs inputs) {
     const Family *family = model->config.family;
+    Tensor targets = inputs.targets;
+    inputs.targets = pools_mean(model) ? NULL : targets;
     States states = family->body(scope, &model->config, inputs);
+    states = pools_mean(model) ? pooling_mean(states, inputs.rows.segments, targets) : states;
     scope.in_head = true;
     return family->heads[model->head](scope, &model->config, states,
                                       (int64_t)json_array_size(model->labels));
@@ -284,6 +325,9 @@ void model_hash(const Model *model, Hash *hash) {
     hash_add_text(hash, config->family->model_type);
     hash_add_text(hash, activation_name(config->activation));
     hash_add_text(hash, model->problem_type);
+    if (pools_mean(model)) {
+        hash_add_text(hash, pooling_name(config));
+    }
     for (size_t i = 0; i < json_array_size(model->labels); i++) {
         hash_add_text(hash, model_label(model, i));
     }
@@ -317,7 +361,7 @@ static bool put_labels(json_t *json, json_t *labels) {
 bool model_save_config(const Model *model, const char *folder, Error *error) {
     static const char *const OUTDATED[] = {"_name_or_path", "_num_labels", "num_labels",
                                            "id2label",      "label2id",    "problem_type",
-                                           "auto_map"};
+                                           "auto_map",      POOLING_KEY};
     const Family *family = model->config.family;
     json_t *json = json_copy(model->json);
     for (size_t i = 0; i < COUNT_OF(OUTDATED); i++) {
@@ -331,6 +375,9 @@ bool model_save_config(const Model *model, const char *folder, Error *error) {
         LENGTH_KEY, (json_int_t)model->trained_length, FORMAT_KEY, FORMAT_VERSION);
     bool failed =
         json_object_update_new(json, changes) != 0 ||
+        ((family->pooling_key || pools_mean(model)) &&
+         json_object_set_new(json, pooling_key(family),
+                             json_string(pooling_name(&model->config))) != 0) ||
         (model->labels && !put_labels(json, model->labels)) ||
         (family->complete_saved_config && !family->complete_saved_config(&model->config, json));
     Path path;

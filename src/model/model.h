@@ -45,6 +45,13 @@ bool model_reset_top_layers(Model *model, int64_t count, Error *error);
 /* The most tokens that an example can have; 0 if the family sets no limit. */
 size_t model_max_length(const Model *model);
 
+/* Sets how the head for whole texts pools: "cls" or "mean". Only training may change that. Call it
+ * before the head is attached. */
+bool model_choose_pooling(Model *model, const char *name, bool trains, Error *error);
+
+/* Whether Transformers' class computes the attached head. If not, it refuses the saved model. */
+bool model_fits_transformers(const Model *model);
+
 /* Whether the hub's model of this name was trained with a prefix that names the task. */
 bool model_expects_prefix(const Model *model, const char *name);
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,6 +137,21 @@ void parameter_initialise(const Parameter *parameter, uint64_t seed, double devi
     }
     for (size_t i = 0; i < count; i++) {
         values[i] = parameter->kind == PARAMETER_SCALE ? 1.0F : 0.0F;
+    }
+}
+
+void parameter_initialise_within(const Parameter *parameter, uint64_t seed, double deviation,
+                                 double cutoff, float *values) {
+    enum { MOST_DRAWS = 100 };
+    parameter_initialise(parameter, seed, deviation, values);
+    uint64_t key = random_named(random_bits(seed, RANDOM_REDRAWN_WEIGHTS), parameter->name);
+    float limit = (float)(cutoff * deviation);
+    for (size_t i = 0; parameter->kind == PARAMETER_MATRIX && i < dims_product(parameter->dims);
+         i++) {
+        for (uint64_t draw = 0; fabsf(values[i]) > limit; draw++) {
+            random_fill_normal(random_bits(random_bits(key, i), draw),
+                               draw < MOST_DRAWS ? (float)deviation : 0, &values[i], 1);
+        }
     }
 }
 

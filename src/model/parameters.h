@@ -64,4 +64,8 @@ bool parameters_freeze(Parameters *parameters, const char *patterns, Error *erro
 void parameter_initialise(const Parameter *parameter, uint64_t seed, double deviation,
                           float *values);
 
+/* The same from a normal distribution that is cut at `cutoff` deviations. */
+void parameter_initialise_within(const Parameter *parameter, uint64_t seed, double deviation,
+                                 double cutoff, float *values);
+
 #endif

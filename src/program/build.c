@@ -142,9 +142,14 @@ static ModelInputs batch_inputs(const Builder *builder) {
 }
 
 static Scope model_scope(const Builder *builder, bool training) {
+    Tensor key =
+        training ? tensor_convert(tensor_convert(builder->settings[SETTING_UPDATE_KEY], DTYPE_I32),
+                                  DTYPE_U32)
+                 : NULL;
     return (Scope){.graph = builder->graph,
                    .compute = builder->spec->compute,
                    .training = training,
+                   .update_key = key,
                    .recomputes = training && builder->spec->recomputes,
                    .weights = builder->weights};
 }

@@ -13,6 +13,7 @@ enum {
     SETTING_REQUESTS,
     SETTING_LOG_LAYER_DECAY,
     SETTING_AVERAGE_SHARE,
+    SETTING_UPDATE_KEY, /* 24 random bits, for dropout */
     STEP_SETTING_COUNT
 };
 

@@ -17,8 +17,13 @@ static bool is_hub_word(const char *name) {
     return name && *name && !name[strspn(name, ALLOWED)];
 }
 
+static bool needs_packtrain(const json_t *state) {
+    return json_is_true(json_object_get(state, "needs_packtrain"));
+}
+
 static void write_front_matter(const json_t *state, Bytes *out) {
-    bytes_printf(out, "---\nlibrary_name: transformers\npipeline_tag: %s\n",
+    bytes_printf(out, "---\nlibrary_name: %s\npipeline_tag: %s\n",
+                 needs_packtrain(state) ? "packtrain" : "transformers",
                  value_text(state, "pipeline_tag"));
     if (is_hub_word(value_text(state, "base_model"))) {
         bytes_printf(out, "base_model: \"%s\"\n", value_text(state, "base_model"));
@@ -150,9 +155,9 @@ static void write_pipeline(const json_t *state, Bytes *out) {
                  input ? input : "\"Your text.\"");
 }
 
-static void write_usage(const json_t *state, Bytes *out) {
+static void write_python(const json_t *state, Bytes *out) {
     const char *prefix = value_text(state, "generation_prefix");
-    bytes_printf(out, "\n## Use\n\n```python\nfrom transformers import %s\n\nname = ",
+    bytes_printf(out, "```python\nfrom transformers import %s\n\nname = ",
                  prefix ? "AutoModelForSeq2SeqLM, AutoTokenizer" : "pipeline");
     write_python_string(value_text(state, "output_dir"), out);
     bytes_printf(out, "  # this folder, or its name on the hub\n");
@@ -161,8 +166,18 @@ static void write_usage(const json_t *state, Bytes *out) {
     } else {
         write_pipeline(state, out);
     }
-    bytes_printf(out, "```\n\nOr, for a file of examples:\n\n```bash\n"
-                      "packtrain predict --model_name_or_path ");
+    bytes_printf(out, "```\n\nOr, for");
+}
+
+static void write_usage(const json_t *state, Bytes *out) {
+    bytes_printf(out, "\n## Use\n\n");
+    if (needs_packtrain(state)) {
+        bytes_printf(out,
+                     "Transformers cannot compute this model's head, and refuses to load it. For");
+    } else {
+        write_python(state, out);
+    }
+    bytes_printf(out, " a file of examples:\n\n```bash\npacktrain predict --model_name_or_path ");
     markup_shell(out, value_text(state, "output_dir"));
     bytes_printf(out, " --test_file FILE --output_dir predictions\n```\n");
 }

@@ -34,6 +34,9 @@ static json_t *describe_task(const Task *task) {
     const TaskKind *kind = task->kind;
     json_t *use =
         json_pack("{s:s, s:s}", "task_title", kind->title, "pipeline_tag", kind->pipeline_tag);
+    if (!model_fits_transformers(task->setup.model)) {
+        json_object_set_new(use, "needs_packtrain", json_true());
+    }
     if (kind->describe_use) {
         json_object_update_new(use, kind->describe_use(task));
     }

@@ -13,6 +13,7 @@ static int64_t default_length(const TaskKind *kind, const TaskSetup *setup) {
         return model->trained_length;
     }
     int64_t own = tokenizer_max_length(setup->tokenizer);
+    own = own > 0 ? own : model->config.usual_length;
     int64_t usual = (int64_t)(setup->options->script ? kind->script_length : kind->default_length);
     return usual > 0 && (own == 0 || usual < own) ? usual : own;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/random.h"
 #include "program/loss_scale.h"
 
 enum { FAILURES_TO_STOP = 10 };
@@ -140,6 +141,8 @@ bool updater_advance(Updater *updater, Error *error) {
     optimizer_settings(&plan->spec.optimizer, schedule_rate(&plan->schedule, step), settings);
     optimizer_settings(&plan->spec.head_optimizer, schedule_rate(&plan->head_schedule, step),
                        settings + SETTINGS_OF_HEAD);
+    settings[SETTING_UPDATE_KEY] =
+        (float)(random_bits(random_bits(plan->settings.seed, RANDOM_UPDATES), step) >> 40);
     settings[SETTING_LOSS_SCALE] = (float)(1 / weight);
     settings[SETTING_REQUESTS] =
         (float)(updater->own.save * REQUEST_TO_SAVE + updater->own.stop * REQUEST_TO_STOP);

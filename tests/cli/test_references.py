@@ -19,8 +19,9 @@ from samples import LABELS
 
 CASES = stored_cases.load()
 WITH_DROPOUT = ["bert", "distilbert", "roberta", "xlm-roberta"]  # ELECTRA's dropout is RoBERTa's
-FAMILIES = [*WITH_DROPOUT, "electra"]  # also the names of the ner cases
+FAMILIES = [*WITH_DROPOUT, "electra", "deberta", "modernbert"]  # also the names of the ner cases
 EACH_HEAD = [family + head for family in WITH_DROPOUT for head in ("", "-classify", "-mlm")]
+EACH_HEAD += ["deberta-classify", "modernbert-classify", "mpnet-classify"]
 MASKED = [name for name, case in CASES.items() if case.task == "mlm"]
 T5_MODELS = ["t5", "flan-t5"]  # tied and untied
 UNUSED_BIAS = "cls.predictions.bias"  # of an untied BERT

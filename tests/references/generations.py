@@ -71,7 +71,7 @@ def main() -> None:
     sources = [tiny_t5.draw_text(words, count, generator) for count in counts]
     models = {
         family: transformers.AutoModelForSeq2SeqLM.from_pretrained(FIXTURES / family)
-        for family in tiny_t5.FAMILIES
+        for family in tiny_t5.GENERATING
     }
     searches: dict[str, Any] = {}
     for name, base, change in SEARCHES:

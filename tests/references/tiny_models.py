@@ -13,6 +13,7 @@ from typing import Any
 
 import conll
 import sentencepiece
+import tokenizer_styles as styles
 import tokenizers
 import torch
 import transformers
@@ -24,15 +25,16 @@ COMMON_PIECES = 110
 MERGES = 90
 UNIGRAM_PIECES = 140
 TAGS = ("O", "B-PER", "I-PER", "B-LOC", "I-LOC")  # unsorted: a trainer must keep this order
+BERT_SPECIALS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 ROBERTA_SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 # XLM-R's own table takes 230 kB. This one has its format, and a few of its rules.
 NORMALISATION = {"Ｏ": "O", "ﬁ": "fi", "e\u0301": "é", "\u00a0": " ", "\t": " ", "…": "..."}
 # Pattern, mean and deviation; the first match counts.
 WEIGHTS = (
-    (r"layer\.1\.output.*norm\.weight", 0.4, 0.1),  # so that gradient norms straddle 1
+    (r"(layer\.1\.output.*|^head\.)norm\.weight", 0.4, 0.1),  # so that gradient norms straddle 1
     (r"norm\.weight", 1.0, 0.1),
-    (r"bias|classifier", 0.0, 0.1),
-    (r"query|key|q_lin|k_lin", 0.0, 0.4),
+    (r"bias$|classifier", 0.0, 0.1),
+    (r"query|key|q_lin|k_lin|attn\.[qk]\.|wqkv|relative", 0.0, 0.4),
     (r"", 0.0, 0.25),
 )
 HEAD_WEIGHTS = ((r"norm\.weight", 1.0, 0.1), (r"bias", 0.0, 0.1), (r"", 0.0, 0.4))
@@ -45,7 +47,12 @@ class Family:
     seed: int
 
 
-def word_piece(tokenizer_class: Any, sentences: list[str], lower_case: bool) -> Any:
+def word_piece(
+    tokenizer_class: Any,
+    sentences: list[str],
+    lower_case: bool,
+    specials: tuple[str, ...] = BERT_SPECIALS,
+) -> Any:
     """From single characters and the commonest three-letter chunks of the sentences."""
     text = " ".join(sentences).lower() if lower_case else " ".join(sentences)
     chunks = Counter(
@@ -54,7 +61,7 @@ def word_piece(tokenizer_class: Any, sentences: list[str], lower_case: bool) -> 
         for start in range(0, len(word), 3)
     )
     pieces = [
-        *("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
+        *specials,
         *sorted(filter(str.isascii, set(text) - {" "})),
         *("##" + character for character in string.ascii_lowercase + string.digits),
         *(chunk for chunk, _ in chunks.most_common(COMMON_PIECES)),
@@ -83,11 +90,32 @@ def byte_level(sentences: list[str]) -> Any:
     )
 
 
+def modernbert_byte_level(sentences: list[str]) -> Any:
+    """With a space before each word, which packtrain adds in ner and Transformers does not."""
+    learner = tokenizers.ByteLevelBPETokenizer(add_prefix_space=True, unicode_normalizer="nfc")
+    learner.train_from_iterator(
+        sentences,
+        vocab_size=len(BERT_SPECIALS) + 256 + MERGES,
+        special_tokens=list(BERT_SPECIALS),
+        show_progress=False,
+    )
+    backend = tokenizers.Tokenizer.from_str(learner.to_str())
+    backend.post_processor = styles.template(backend, "[CLS] $A [SEP]", "[CLS] $A [SEP] $B [SEP]")
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend,
+        model_max_length=POSITIONS,
+        add_prefix_space=True,
+        **{f"{token.strip('[]').lower()}_token": token for token in BERT_SPECIALS},
+    )
+
+
 def code_points(text: str) -> str:
     return " ".join(f"{ord(character):X}" for character in text)
 
 
-def unigram(sentences: list[str]) -> Any:
+def unigram(
+    tokenizer_class: Any, sentences: list[str], specials: tuple[str, ...], mask: str = "<mask>"
+) -> Any:
     written = io.BytesIO()
     with tempfile.TemporaryDirectory() as scratch:
         rules = Path(scratch, "rules.tsv")
@@ -103,8 +131,8 @@ def unigram(sentences: list[str]) -> Any:
         )
     model = sentencepiece_model_pb2.ModelProto.FromString(written.getvalue())
     learnt = [(piece.piece, piece.score) for piece in model.pieces if piece.type == piece.NORMAL]
-    return transformers.XLMRobertaTokenizer(
-        vocab=[*((token, 0.0) for token in ROBERTA_SPECIALS), *learnt, ("<mask>", 0.0)],
+    return tokenizer_class(
+        vocab=[*((token, 0.0) for token in specials), *learnt, (mask, 0.0)],
         _spm_precompiled_charsmap=model.normalizer_spec.precompiled_charsmap,
         model_max_length=POSITIONS,
     )
@@ -142,16 +170,53 @@ ROBERTA = BERT | {
     "layer_norm_eps": 1e-5,
 }
 ELECTRA = BERT | {"model_type": "electra", "embedding_size": 12}
+MPNET = {key: value for key, value in BERT.items() if key != "classifier_dropout"} | {
+    "model_type": "mpnet",
+    "max_position_embeddings": POSITIONS + 2,
+}
+# Sentences are longer than the exact buckets, and than all of them.
+DEBERTA = MPNET | {
+    "model_type": "deberta-v2",
+    "max_position_embeddings": POSITIONS,
+    "max_relative_positions": 16,
+    "position_buckets": 8,
+    "relative_attention": True,
+    "share_att_key": True,
+    "norm_rel_ebd": "layer_norm",
+    "pos_att_type": "p2c|c2p",
+    "position_biased_input": False,
+}
+# A global layer, and a local one whose window is shorter than the sentences.
+MODERNBERT = {
+    "model_type": "modernbert",
+    "num_hidden_layers": 2,
+    "hidden_size": 16,
+    "num_attention_heads": 2,
+    "intermediate_size": 24,
+    "max_position_embeddings": POSITIONS,
+    "local_attention": 8,
+    "classifier_pooling": "mean",
+    "pad_token_id": 0,
+    **dict.fromkeys(("bos_token_id", "cls_token_id"), 2),
+    **dict.fromkeys(("eos_token_id", "sep_token_id"), 3),
+}
+CAMEMBERT_SPECIALS = ("<s>NOTUSED", "<pad>", "</s>NOTUSED", "<unk>", "<unk>NOTUSED", "<s>", "</s>")
+DEBERTA_SPECIALS = ("[PAD]", "[CLS]", "[SEP]", "[UNK]")
+MPNET_SPECIALS = (*ROBERTA_SPECIALS, "[UNK]", "<mask>")
 FAMILIES = {
     "bert": Family(BERT, lambda text: word_piece(transformers.BertTokenizer, text, False), seed=7),
     "distilbert": Family(
         DISTILBERT, lambda text: word_piece(transformers.DistilBertTokenizer, text, True), seed=1
     ),
     "roberta": Family(ROBERTA, byte_level, seed=3),
-    "xlm-roberta": Family(ROBERTA | {"model_type": "xlm-roberta"}, unigram, seed=1),
+    "xlm-roberta": Family(ROBERTA | {"model_type": "xlm-roberta"}, lambda text: unigram(transformers.XLMRobertaTokenizer, text, ROBERTA_SPECIALS), seed=1),
     "electra": Family(
         ELECTRA, lambda text: word_piece(transformers.ElectraTokenizer, text, True), seed=1
     ),
+    "camembert": Family(ROBERTA | {"model_type": "camembert"}, lambda text: unigram(transformers.CamembertTokenizer, text, CAMEMBERT_SPECIALS), seed=1),
+    "mpnet": Family(MPNET, lambda text: word_piece(transformers.MPNetTokenizer, text, True, MPNET_SPECIALS), seed=1),
+    "deberta": Family(DEBERTA, lambda text: unigram(transformers.DebertaV2Tokenizer, text, DEBERTA_SPECIALS, "[MASK]"), seed=1),
+    "modernbert": Family(MODERNBERT, modernbert_byte_level, seed=1),
 }
 
 

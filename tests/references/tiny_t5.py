@@ -1,4 +1,4 @@
-"""The two tiny T5 models, with the tokenizer in tests/fixtures/text/t5.
+"""The tiny T5 models, with the tokenizer in tests/fixtures/text/t5.
 
 A random T5 repeats one token for ever. These are trained briefly to copy words, and do it badly:
 their outputs end at varying places, and leave a search real choices.
@@ -20,6 +20,7 @@ STEPS = 400
 BATCH = 16
 MOST_WORDS = 12
 SHARED = {
+    "model_type": "t5",
     "d_model": 16,
     "num_heads": 3,
     "d_kv": 4,
@@ -43,7 +44,9 @@ FAMILIES: dict[str, dict[str, Any]] = {
         "feed_forward_proj": "gated-gelu",
         "tie_word_embeddings": False,
     },
+    "mt5": SHARED | {"model_type": "mt5", "num_layers": 1},
 }
+GENERATING = ("t5", "flan-t5")  # mT5 generates as v1.1 does
 WEIGHTS = ((r"norm\.weight", 1.0, 0.2), (r"shared|bias", 0.0, 1.0), (r"", 0.0, 0.25))
 
 
@@ -77,11 +80,12 @@ def teach_copying(model: Any, tokenizer: Any) -> None:
 
 def write_model(name: str) -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(TOKENIZER)
-    config = transformers.T5Config(**FAMILIES[name], vocab_size=len(tokenizer) + SPARE_ROWS)
-    model = transformers.T5ForConditionalGeneration(config)
-    if not config.scale_decoder_outputs:  # Transformers ties every new T5, whatever its config.
+    config = transformers.AutoConfig.for_model(**FAMILIES[name], vocab_size=len(tokenizer) + SPARE_ROWS)
+    model = transformers.AutoModelForSeq2SeqLM.from_config(config)
+    if name != "t5":  # Transformers ties every new T5, whatever its config.
         model.lm_head.weight = torch.nn.Parameter(torch.empty_like(model.shared.weight))
     tiny_models.randomize(model, WEIGHTS, seed=1)
-    teach_copying(model, tokenizer)
+    if name in GENERATING:
+        teach_copying(model, tokenizer)
     model.save_pretrained(FIXTURES / name)
     shutil.copytree(TOKENIZER, FIXTURES / name, dirs_exist_ok=True)

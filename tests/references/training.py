@@ -1,6 +1,6 @@
 """Writes the tiny random models in tests/fixtures, and what Transformers computes from them.
 
-    python tests/references/training.py [TASK...]
+    python tests/references/training.py [TASK... | FAMILY...]
 
 tests/fixtures/training/cases.json lists the cases, and stored_cases.py reads it. A case starts
 from its family's folder, with the case's `config` laid over config.json and, if the reference has
@@ -71,6 +71,10 @@ PREFIXES = {
     "roberta": "Roberta",
     "xlm-roberta": "XLMRoberta",
     "electra": "Electra",
+    "camembert": "Camembert",
+    "mpnet": "MPNet",
+    "deberta": "DebertaV2",
+    "modernbert": "ModernBert",
 }
 HEADS = {"ner": "TokenClassification", "classify": "SequenceClassification", "mlm": "MaskedLM"}
 SUFFIXES = {"ner": "conll", "classify": "jsonl", "mlm": "txt", "seq2seq": "seq2seq.jsonl"}
@@ -104,7 +108,7 @@ def classify_case(
     return make_case(f"{family}-{kind}", family, "classify", CUT, *flags, **config)
 
 
-CASES = (
+ALL_CASES = (
     *(make_case(family, family, "ner") for family in PREFIXES),
     # Unsorted, so that a trainer must take the checkpoint's order.
     *(classify_case(family, "classify", training_data.CLASSES[::-1]) for family in PREFIXES),
@@ -133,7 +137,11 @@ CASES = (
     make_case("bert-mlm-untied", "bert", "mlm", *MASKING, tie_word_embeddings=False),
     make_case("t5", "t5", "seq2seq", "--optim=adafactor", "--source_prefix=summarize: "),
     make_case("flan-t5", "flan-t5", "seq2seq", "--optim=adafactor"),
+    make_case("mt5", "mt5", "seq2seq", "--optim=adafactor"),
 )
+# Stored cases cover the code of these, and tests/parity/test_families.py runs them live.
+LIVE_ONLY = ("camembert", "camembert-mlm", "mpnet")
+CASES = tuple(case for case in ALL_CASES if case.name not in LIVE_ONLY)
 
 
 def use_our_masks(trainer: Any, case: Case, start: Path) -> None:
@@ -249,19 +257,17 @@ def write_reference(case: Case) -> None:
 
 
 def main() -> None:
-    tasks = sys.argv[1:] or list(SUFFIXES)
-    if not set(tasks) <= set(SUFFIXES):
+    wanted = set(sys.argv[1:] or SUFFIXES)
+    cases = [case for case in CASES if wanted & {case.task, case.family}]
+    if not wanted <= {name for case in cases for name in (case.task, case.family)}:
         sys.exit(__doc__)
     torch.set_num_threads(1)  # sums in one order, whatever the number of cores
     training_data.write()
-    for family in tiny_models.FAMILIES:
-        tiny_models.write_model(family)
-    for family in tiny_t5.FAMILIES if "seq2seq" in tasks else ():
-        tiny_t5.write_model(family)
+    for family in dict.fromkeys(case.family for case in cases):
+        (tiny_t5 if family in tiny_t5.FAMILIES else tiny_models).write_model(family)
     MANIFEST.write_text(json.dumps(list(map(asdict, CASES)), indent=1) + "\n")
-    for case in CASES:
-        if case.task in tasks:
-            write_reference(case)
+    for case in cases:
+        write_reference(case)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@
     .read_config = bert_read_config, .write_defaults = bert_write_defaults, .body = bert_body,     \
     BERT_SHARED_MEMBERS
 
-static const MaskedHeadNames BERT_MASKED = {"cls.predictions.transform.dense",
-                                            "cls.predictions.transform.LayerNorm",
-                                            "cls.predictions.decoder", "cls.predictions", NULL};
+const MaskedHeadNames BERT_MASKED = {"cls.predictions.transform.dense",
+                                     "cls.predictions.transform.LayerNorm",
+                                     "cls.predictions.decoder", "cls.predictions", NULL};
 static const SequenceHeadNames BERT_SEQUENCE = {"bert.pooler.dense", "tanh", "classifier", false,
                                                 -1};
 static const BertVariant BERT = {
@@ -52,10 +52,10 @@ const Family DISTILBERT_FAMILY = {.model_type = "distilbert",
                                   .variant = &DISTILBERT,
                                   MEMBERS};
 
-static const MaskedHeadNames ROBERTA_MASKED = {"lm_head.dense", "lm_head.layer_norm",
-                                               "lm_head.decoder", "lm_head", "gelu"};
-static const SequenceHeadNames ROBERTA_SEQUENCE = {"classifier.dense", "tanh",
-                                                   "classifier.out_proj", true, -1};
+const MaskedHeadNames ROBERTA_MASKED = {"lm_head.dense", "lm_head.layer_norm", "lm_head.decoder",
+                                        "lm_head", "gelu"};
+const SequenceHeadNames ROBERTA_SEQUENCE = {"classifier.dense", "tanh", "classifier.out_proj", true,
+                                            -1};
 static const BertVariant ROBERTA = {
     .root = "roberta",
     .defaults = {50265, 768, 12, 12, 3072},

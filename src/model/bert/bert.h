@@ -7,16 +7,19 @@
 #include "model/bert/heads.h"
 #include "model/bert/weights.h"
 
-/* The members that all relatives share. Each adds its names, its variant, read_config,
- * write_defaults and body. */
-#define BERT_SHARED_MEMBERS                                                                        \
+/* The members that all relatives share. */
+#define BERT_HEADS_AND_WEIGHTS                                                                     \
     .embeddings_module = "embeddings", .form = FORM_ENCODER,                                       \
-    .own_config_size = sizeof(BertConfig), .hash_config = bert_hash_config,                        \
-    .max_length = bert_max_length,                                                                 \
     .heads = {[HEAD_TOKEN] = bert_token_logits,                                                    \
               [HEAD_SEQUENCE] = bert_sequence_logits,                                              \
               [HEAD_MASKED] = bert_masked_logits},                                                 \
-    .cost = bert_cost, .find_stored = bert_find_stored, .layer_lists = bert_layer_lists,           \
+    .find_stored = bert_find_stored, .layer_lists = bert_layer_lists,                              \
     .initialise = bert_initialise
+
+/* And those of a relative that has no settings but BertConfig. It adds its names, its variant,
+ * read_config, write_defaults and body. */
+#define BERT_SHARED_MEMBERS                                                                        \
+    .own_config_size = sizeof(BertConfig), .hash_config = bert_hash_config,                        \
+    .max_length = bert_max_length, .cost = bert_cost, BERT_HEADS_AND_WEIGHTS
 
 #endif

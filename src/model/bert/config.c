@@ -1,10 +1,10 @@
 #include "model/bert/config.h"
 
-const ConfigKeys BERT_KEYS = {
-    "hidden_size",        "num_hidden_layers",   "num_attention_heads",
-    "intermediate_size",  "type_vocab_size",     "hidden_act",
-    "layer_norm_eps",     "hidden_dropout_prob", "attention_probs_dropout_prob",
-    "classifier_dropout", "classifier_dropout"};
+#include "base/strings.h"
+
+const ConfigKeys BERT_KEYS = {BERT_LAYER_KEYS, .token_types = "type_vocab_size",
+                              .token_dropout = "classifier_dropout",
+                              .sequence_dropout = "classifier_dropout"};
 const ModuleNames BERT_MODULES = {
     "encoder.layer",        "attention.self.query",   "attention.self.key",
     "attention.self.value", "attention.output.dense", "attention.output.LayerNorm",
@@ -19,6 +19,9 @@ const BertConfig *bert_config(const ModelConfig *config) {
 }
 
 bool bert_read_config(ConfigReader *reader, ModelConfig *config) {
+    static const char POSITIONS_KEY[] = "position_embedding_type";
+    config_refuse(reader, POSITIONS_KEY,
+                  !string_equal(config_name(reader, POSITIONS_KEY, "absolute"), "absolute"));
     if (!config_refuse_variants(reader)) {
         return false;
     }
@@ -50,6 +53,9 @@ bool bert_read_config(ConfigReader *reader, ModelConfig *config) {
     double sequence_dropout = variant->sequence_head->default_dropout;
     config->sequence_dropout = config_fraction(
         reader, keys.sequence_dropout, sequence_dropout < 0 ? config->dropout : sequence_dropout);
+    own->masked_head = variant->masked_head;
+    own->pooler_activation = activation_named(variant->sequence_head->activation);
+    own->pooler_dropout = variant->sequence_head->drops_input ? config->sequence_dropout : 0;
     config->ties_decoder = !json_is_false(json_object_get(reader->json, "tie_word_embeddings"));
     config->activation = config_activation(reader, keys.activation, "gelu");
     if (!reader->ok) {

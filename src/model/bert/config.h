@@ -48,11 +48,22 @@ typedef struct {
 
 typedef struct {
     int64_t first_position; /* the row of the position table that an example's first token takes */
+    /* These start as the variant's. */
+    const MaskedHeadNames *masked_head;
+    Activation pooler_activation;
+    double pooler_dropout; /* before its dense layer */
 } BertConfig;
 
-/* BERT's own names, which most relatives keep. */
+/* BERT's and RoBERTa's names, which most relatives keep. */
+#define BERT_LAYER_KEYS                                                                            \
+    .hidden = "hidden_size", .layers = "num_hidden_layers", .heads = "num_attention_heads",        \
+    .intermediate = "intermediate_size", .activation = "hidden_act",                               \
+    .norm_epsilon = "layer_norm_eps", .dropout = "hidden_dropout_prob",                            \
+    .attention_dropout = "attention_probs_dropout_prob"
 extern const ConfigKeys BERT_KEYS;
 extern const ModuleNames BERT_MODULES;
+extern const MaskedHeadNames BERT_MASKED, ROBERTA_MASKED;
+extern const SequenceHeadNames ROBERTA_SEQUENCE;
 
 const BertVariant *bert_variant(const ModelConfig *config);
 const BertConfig *bert_config(const ModelConfig *config);

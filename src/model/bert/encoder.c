@@ -1,5 +1,7 @@
 #include "model/bert/encoder.h"
 
+#include "model/nn/pooling.h"
+
 static Tensor table(Scope scope, const char *name, int64_t rows, const ModelConfig *config) {
     return scope_parameter(scope_enter(scope, "%s", name), "weight", PARAMETER_MATRIX,
                            DIMS(rows, config->embedding_size));
@@ -11,15 +13,6 @@ static Scope embeddings(Scope model, const ModelConfig *config) {
 
 Tensor bert_word_table(Scope model, const ModelConfig *config) {
     return table(embeddings(model, config), "word_embeddings", config->vocabulary, config);
-}
-
-/* As in PyTorch, the pad row gets no gradient from look-ups, which happen where a text spells out
- * the pad token. `pad_row` may be -1. */
-static Tensor look_up(Tensor rows_of, Tensor rows, int64_t pad_row) {
-    Tensor x = layer_look_up(rows_of, rows);
-    Tensor is_pad =
-        tensor_compare(layer_per_token(rows), EQUAL, tensor_scalar(rows, (double)pad_row));
-    return tensor_select(is_pad, tensor_stop_gradient(x), x);
 }
 
 /* At most the first two types occur, and choosing between them is cheaper than a lookup. */
@@ -34,11 +27,13 @@ static Tensor embed_types(Tensor rows_of, Tensor types) {
 
 States bert_embed(Scope model, const ModelConfig *config, ModelInputs inputs) {
     Scope scope = embeddings(model, config);
-    Tensor x = look_up(bert_word_table(model, config), inputs.tokens, config->pad_token);
-    int64_t first = bert_config(config)->first_position;
-    Tensor positions = table(scope, "position_embeddings", config->positions, config);
-    x = tensor_add(
-        x, look_up(positions, tensor_plus(inputs.rows.positions, (double)first), first - 1));
+    Tensor x = layer_embed(bert_word_table(model, config), inputs.tokens, config->pad_token);
+    if (config->positions > 0) {
+        int64_t first = bert_config(config)->first_position;
+        Tensor positions = table(scope, "position_embeddings", config->positions, config);
+        x = tensor_add(x, layer_embed(positions, tensor_plus(inputs.rows.positions, (double)first),
+                                      first - 1));
+    }
     if (config->token_types > 0) {
         Tensor types = table(scope, "token_type_embeddings", config->token_types, config);
         x = tensor_add(x, embed_types(types, inputs.types));
@@ -49,13 +44,17 @@ States bert_embed(Scope model, const ModelConfig *config, ModelInputs inputs) {
                     keys};
 }
 
-static Tensor attend(Scope layer, const ModelConfig *config, Tensor x, RowPlaces rows) {
+static Tensor attend(Scope layer, const ModelConfig *config, Tensor x, RowPlaces rows,
+                     RelativePositions relative) {
     const ModuleNames *names = bert_variant(config)->modules;
     Dims heads = DIMS(config->heads, config->hidden / config->heads);
     Attention attention = {.dropout = config->attention_dropout};
     attention.query = layer_to_heads(scope_enter(layer, "%s", names->query), x, heads, true);
     attention.key = layer_to_heads(scope_enter(layer, "%s", names->key), x, heads, true);
     attention.value = layer_to_heads(scope_enter(layer, "%s", names->value), x, heads, true);
+    if (relative.add) {
+        relative.add(relative.context, layer, &attention);
+    }
     return layer_attention(scope_enter(layer, "attention"), attention, rows);
 }
 
@@ -82,18 +81,18 @@ static States transform(Scope layer, const ModelConfig *config, States states, T
                  layer_linear(contract, config->activation(wide), config->hidden), config->dropout);
 }
 
-States bert_run_layers(Scope model, const ModelConfig *config, ModelInputs inputs, States states) {
+States bert_run_layers(Scope model, const ModelConfig *config, ModelInputs inputs, States states,
+                       RelativePositions relative) {
     Scope scope = scope_enter(model, "%s", bert_variant(config)->root);
     for (int index = 0; index < config->layers; index++) {
         Scope layer = scope_enter(scope, "%s.%d", bert_variant(config)->modules->layers, index);
         /* No boundary follows the last layer: its gradients come first, so recomputing it would
          * save nothing. */
         states.values = layer_boundary(scope, states.values);
-        Tensor context = attend(layer, config, states.values, inputs.rows);
+        Tensor context = attend(layer, config, states.values, inputs.rows, relative);
         if (index == config->layers - 1) { /* from here on, nothing reads the other tokens */
-            context = layer_pick(context, inputs.targets);
-            states.values = layer_pick(states.values, inputs.targets);
-            states.keys = layer_pick(states.keys, inputs.targets);
+            context = pooling_pick(context, inputs.targets);
+            states = pooling_pick_states(states, inputs.targets);
         }
         states = transform(layer, config, states, context);
     }
@@ -101,7 +100,8 @@ States bert_run_layers(Scope model, const ModelConfig *config, ModelInputs input
 }
 
 States bert_body(Scope model, const ModelConfig *config, ModelInputs inputs) {
-    return bert_run_layers(model, config, inputs, bert_embed(model, config, inputs));
+    return bert_run_layers(model, config, inputs, bert_embed(model, config, inputs),
+                           (RelativePositions){0});
 }
 
 Cost bert_cost(const ModelConfig *config, MicroStep step) {

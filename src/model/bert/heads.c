@@ -2,31 +2,28 @@
 
 #include "model/bert/encoder.h"
 
-/* Always in f32: the product is tiny, and coarser rounding could change which label wins. */
-static Tensor classify(Scope scope, Tensor x, double dropout, Tensor keys, int64_t labels) {
-    scope.compute = DTYPE_F32;
-    return layer_linear(scope, layer_dropout(scope, tensor_convert(x, DTYPE_F32), dropout, keys),
-                        labels);
-}
-
 Tensor bert_token_logits(Scope scope, const ModelConfig *config, States states, int64_t labels) {
-    return classify(scope_enter(scope, "classifier"), states.values, config->token_dropout,
-                    states.keys, labels);
+    return layer_classify(scope_enter(scope, "classifier"), states, config->token_dropout,
+                          DIMS(labels));
 }
 
 Tensor bert_sequence_logits(Scope scope, const ModelConfig *config, States states, int64_t labels) {
     const SequenceHeadNames *names = bert_variant(config)->sequence_head;
+    const BertConfig *own = bert_config(config);
     Scope pooler = scope_enter(scope, "%s", names->pooler);
-    Tensor x = tensor_convert(states.values, DTYPE_F32);
-    x = layer_dropout(pooler, x, names->drops_input ? config->sequence_dropout : 0, states.keys);
-    x = activation_named(names->activation)(layer_linear(pooler, x, config->hidden));
-    return classify(scope_enter(scope, "%s", names->classifier), x, config->sequence_dropout,
-                    states.keys, labels);
+    Tensor x = layer_dropout(pooler, tensor_convert(states.values, DTYPE_F32), own->pooler_dropout,
+                             states.keys);
+    states.values = own->pooler_activation(layer_linear(pooler, x, config->hidden));
+    /* Transformers' class would take the first token whatever config.json says. A bias in the shape
+     * of a column makes it refuse the saved model, while the body and the tokenizer still load. */
+    Dims bias = config->pools_mean ? DIMS(labels, 1) : DIMS(labels);
+    return layer_classify(scope_enter(scope, "%s", names->classifier), states,
+                          config->sequence_dropout, bias);
 }
 
 Tensor bert_masked_logits(Scope scope, const ModelConfig *config, States states, int64_t labels) {
     (void)labels;
-    const MaskedHeadNames *names = bert_variant(config)->masked_head;
+    const MaskedHeadNames *names = bert_config(config)->masked_head;
     Activation activation =
         names->activation ? activation_named(names->activation) : config->activation;
     Tensor x = activation(layer_linear(scope_enter(scope, "%s", names->transform), states.values,

@@ -25,7 +25,7 @@ static const StoredTensor *find_spelled(const Weights *weights, const char *name
 
 /* A tied tensor may be stored under the name of either use. Returns false if it has no other. */
 static bool other_name(const ModelConfig *config, const char *name, Path *other) {
-    const MaskedHeadNames *head = bert_variant(config)->masked_head;
+    const MaskedHeadNames *head = bert_config(config)->masked_head;
     Error ignored;
     Path biases[2];
     if (config->ties_decoder && string_ends_with(name, WORD_TABLE)) {

@@ -45,7 +45,7 @@ static States body(Scope model, const ModelConfig *config, ModelInputs inputs) {
         states.values =
             tensor_convert(layer_linear(projection, states.values, config->hidden), model.compute);
     }
-    return bert_run_layers(model, config, inputs, states);
+    return bert_run_layers(model, config, inputs, states, (RelativePositions){0});
 }
 
 const Family ELECTRA_FAMILY = {

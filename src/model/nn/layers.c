@@ -38,6 +38,13 @@ Tensor layer_look_up(Tensor table, Tensor ids) {
                           joined_dims(dims, DIMS(tensor_size(table, 1))));
 }
 
+Tensor layer_embed(Tensor table, Tensor ids, int64_t pad_row) {
+    Tensor x = layer_look_up(table, ids);
+    Tensor is_pad =
+        tensor_compare(layer_per_token(ids), EQUAL, tensor_scalar(ids, (double)pad_row));
+    return tensor_select(is_pad, tensor_stop_gradient(x), x);
+}
+
 Tensor layer_pick(Tensor x, Tensor slots) {
     Dims dims = tensor_shape(x).dims;
     Dims each = some_dims(dims, 2, dims.rank);
@@ -116,6 +123,15 @@ Tensor layer_to_heads(Scope scope, Tensor x, Dims heads, bool has_bias) {
 
 Tensor layer_from_heads(Scope scope, Tensor x, int64_t outputs, bool has_bias) {
     return project(scope, x, product_axes(x, 2, DIMS(outputs)), has_bias);
+}
+
+/* Always in f32: the product is tiny, and coarser rounding could change which label wins. */
+Tensor layer_classify(Scope scope, States states, double dropout, Dims bias) {
+    scope.compute = DTYPE_F32;
+    Tensor x = layer_dropout(scope, tensor_convert(states.values, DTYPE_F32), dropout, states.keys);
+    Tensor weight = scope_parameter(scope, "weight", PARAMETER_MATRIX,
+                                    DIMS(count_of(bias), tensor_size(x, -1)));
+    return layer_affine(scope, x, weight, scope_parameter(scope, "bias", PARAMETER_BIAS, bias));
 }
 
 Tensor layer_column(Tensor x) {

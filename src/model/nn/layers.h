@@ -15,6 +15,10 @@ typedef struct {
 /* table [n, features], ids [...] -> [..., features] */
 Tensor layer_look_up(Tensor table, Tensor ids);
 
+/* The same, but as in PyTorch the pad row gets no gradient from look-ups, which happen where a text
+ * spells out the pad token. `pad_row` may be -1. */
+Tensor layer_embed(Tensor table, Tensor ids, int64_t pad_row);
+
 /* x [rows, length, ...], slots [n] -> [n, ...]. Slots are counted through all rows. */
 Tensor layer_pick(Tensor x, Tensor slots);
 
@@ -33,6 +37,9 @@ Tensor layer_from_heads(Scope scope, Tensor x, int64_t outputs, bool has_bias);
 Tensor layer_norm(Scope scope, Tensor x, double epsilon);
 Tensor layer_norm_without_bias(Scope scope, Tensor x, double epsilon);
 Tensor layer_rms_norm(Scope scope, Tensor x, double epsilon);
+
+/* Dropout, then the logits of as many labels as the bias has values. */
+Tensor layer_classify(Scope scope, States states, double dropout, Dims bias);
 
 Tensor layer_column(Tensor x);    /* all its elements as [n, 1] */
 Tensor layer_per_token(Tensor x); /* [...] -> [..., 1], which broadcasts against activations */

@@ -18,6 +18,7 @@ typedef struct Scope {
     DType compute; /* of activations and products; norms and softmax are always f32 */
     bool training; /* with dropout */
     bool recomputes;
+    Tensor update_key;     /* in training, a u32 scalar for dropout that belongs to no token */
     const Tensor *weights; /* f32, one for each parameter */
     /* Gives a parameter by its full name. model/parameters.h sets these two. */
     Tensor (*look_up)(const struct Scope *scope, const char *name, ParameterKind kind, Dims dims);

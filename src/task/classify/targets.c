@@ -104,6 +104,13 @@ static void describe(const Classify *classify) {
     enum { SHOWN = 12 };
     Listener listener = classify->task.setup.listener;
     size_t classes = classify->task.output_width;
+    const Model *model = classify->task.setup.model;
+    if (classify->task.setup.wanted[SPLIT_TRAIN] && !model_fits_transformers(model)) {
+        event_note(listener,
+                   "Transformers has no mean pooling for %s, so it will refuse the saved "
+                   "classifier; use packtrain predict",
+                   model->config.family->name);
+    }
     if (classify->problem == PROBLEM_REGRESSION && classes == 1) {
         event_note(listener, "Regression: the label is a number to predict");
         return;
@@ -157,6 +164,10 @@ bool classify_attach_head(Task *task, Error *error) {
     Classify *classify = (Classify *)task;
     const Options *options = task->setup.options;
     Problem problem = classify->problem;
+    if (options->pooling && !model_choose_pooling(task->setup.model, options->pooling,
+                                                  task->setup.wanted[SPLIT_TRAIN], error)) {
+        return false;
+    }
     task->setup.model->problem_type = problem == PROBLEM_REGRESSION ? "regression"
                                       : problem == PROBLEM_MULTI    ? "multi_label_classification"
                                                                     : "single_label_classification";
