@@ -33,14 +33,17 @@ static bool fill(const Packing *packing, size_t micro_step, uint64_t key, Error 
     return ok;
 }
 
-static bool feed(const Plan *plan, size_t step, Examples *update, Packing *packing, Error *error) {
+static bool feed(const Plan *plan, size_t step, Examples *update, Packing *packings, Error *error) {
     uint64_t key =
         dataset_epoch_key(plan->settings.seed, step / sampler_updates_per_epoch(plan->sampler));
-    bool ok = dataset_draw(plan->inputs.training, sampler_update(plan->sampler, step), key, update,
-                           error) &&
-              packing_make(packing, update, plan->spec.training, error);
-    for (size_t i = 0; ok && i < packing->micro_steps; i++) {
-        ok = fill(packing, i, key, error);
+    bool ok =
+        dataset_draw(plan->inputs.training, sampler_update(plan->sampler, step), key, update,
+                     error) &&
+        packings_make(packings, update, plan->spec.training, plan->spec.outliers.training, error);
+    for (LayoutKind kind = 0; kind < LAYOUT_KINDS; kind++) {
+        for (size_t i = 0; ok && i < packings[kind].micro_steps; i++) {
+            ok = fill(&packings[kind], i, key, error);
+        }
     }
     return ok;
 }
@@ -48,21 +51,21 @@ static bool feed(const Plan *plan, size_t step, Examples *update, Packing *packi
 /* Whole epochs, so that the sampler's work is counted in its true proportion. */
 static bool measure(const Plan *plan, Error *error) {
     Examples update = {0};
-    Packing packing = {0};
+    Packing packings[LAYOUT_KINDS] = {0};
     size_t per_epoch = sampler_updates_per_epoch(plan->sampler);
     double tokens = 0;
     double start = core_seconds();
     bool ok = true;
     for (size_t step = 0; ok && (step % per_epoch > 0 || core_seconds() - start < LEAST_SECONDS);
          step++) {
-        ok = feed(plan, step, &update, &packing, error);
+        ok = feed(plan, step, &update, packings, error);
         tokens += (double)examples_token_count(&update);
     }
     if (ok) {
         printf("{\"tokens_per_second\": %.0f, \"global_batch\": %zu, \"occupancy\": %.4f}\n",
                tokens / (core_seconds() - start), plan->global_batch, plan->choice.occupancy);
     }
-    packing_free(&packing);
+    packings_free(packings);
     examples_free(&update);
     return ok;
 }

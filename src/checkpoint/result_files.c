@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "checkpoint/state_file.h"
+#include "plan/describe.h"
 
 enum { RUN_STATS_VERSION = 1 };
 
@@ -111,18 +112,18 @@ static json_t *training_stats(const Plan *plan, const TrainingProgress *training
     double tokens = (double)totals.real_tokens;
     Layout layout = plan->spec.training;
     return json_pack(
-        "{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:I, s:I, s:I, s:I, s:I, s:b, s:b, s:o}",
+        "{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:o*, s:I, s:I, s:I, s:I, s:I, s:b, s:b, s:o}",
         "real_tokens", (json_int_t)totals.real_tokens, "occupancy",
         json_real_or_null(tokens / (double)totals.slots), "tokens_per_second",
         json_real_or_null(tokens / training->step_seconds), "global_batch",
         (json_int_t)plan->global_batch, "rows", (json_int_t)layout.rows, "row_length",
         (json_int_t)layout.length, "target_row_length",
-        layout.target_length ? json_integer((json_int_t)layout.target_length) : NULL, "updates",
-        (json_int_t)totals.steps, "micro_steps", (json_int_t)totals.micro_steps,
-        "updates_without_labels", (json_int_t)totals.without_labels, "updates_not_finite",
-        (json_int_t)totals.not_finite, "updates_overflowed", (json_int_t)totals.overflows,
-        "shard_optimizer", plan->spec.splits_state, "recompute", plan->spec.recomputes,
-        "host_wait_share",
+        layout.target_length ? json_integer((json_int_t)layout.target_length) : NULL, "long_shape",
+        describe_long_shape(plan, true), "updates", (json_int_t)totals.steps, "micro_steps",
+        (json_int_t)totals.micro_steps, "updates_without_labels", (json_int_t)totals.without_labels,
+        "updates_not_finite", (json_int_t)totals.not_finite, "updates_overflowed",
+        (json_int_t)totals.overflows, "shard_optimizer", plan->spec.splits_state, "recompute",
+        plan->spec.recomputes, "host_wait_share",
         training->has_timed_devices ? json_real_or_null(training->host_wait_share) : json_null());
 }
 

@@ -1,6 +1,7 @@
 #include "plan/describe.h"
 
 #include <math.h>
+#include <stdio.h>
 
 static void describe_precision(const Plan *plan) {
     Listener listener = plan->inputs.listener;
@@ -76,19 +77,28 @@ void describe_settings(const Plan *plan) {
 static void describe_layout(Listener listener, const char *use, Layout layout) {
     const char *packing = layout.packed ? "packed" : "one example a row";
     if (layout.target_length > 0) {
-        event_note(listener, "%s shape on each device: %zu x (%zu source + %zu target) tokens, %s",
-                   use, layout.rows, layout.length, layout.target_length, packing);
+        event_note(listener, "%s on each device: %zu x (%zu source + %zu target) tokens, %s", use,
+                   layout.rows, layout.length, layout.target_length, packing);
     } else if (layout.rows > 0) {
         event_note(listener,
-                   "%s shape on each device: %zu x %zu tokens, %s, with the head at %zu of them",
-                   use, layout.rows, layout.length, packing, layout.targets);
+                   "%s on each device: %zu x %zu tokens, %s, with the head at %zu of them", use,
+                   layout.rows, layout.length, packing, layout.targets);
+    }
+}
+
+static void describe_generation(Listener listener, const char *use, CacheSize cache) {
+    if (cache.slots > 0) {
+        event_note(listener, "%s on each device: %d %s at a time, %d %s, up to %d tokens", use,
+                   (int)cache.slots, cache.slots > 1 ? "examples" : "example", (int)cache.beams,
+                   cache.beams > 1 ? "beams" : "beam", (int)cache.length);
     }
 }
 
 void describe_shapes(const Plan *plan) {
     const ProgramSpec *spec = &plan->spec;
     Listener listener = plan->inputs.listener;
-    describe_layout(listener, "Training", spec->training);
+    describe_layout(listener, "Training shape", spec->training);
+    describe_layout(listener, "Training shape for longer examples", spec->outliers.training);
     if (plan->choice.micro_steps >= 1.05) {
         event_note(listener, "An update takes %.3g micro-steps", plan->choice.micro_steps);
     }
@@ -96,14 +106,26 @@ void describe_shapes(const Plan *plan) {
         event_note(listener, "The optimizer's state is split over the %zu devices",
                    plan->hardware.count);
     }
-    if (spec->recomputes) {
-        event_note(listener, "Each layer is computed again for its gradients");
+    if (spec_in_layouts(spec, LAYOUT_LONG).recomputes) {
+        event_note(listener, "Each layer is computed again for its gradients%s",
+                   spec->recomputes ? "" : ", in the longer examples only");
     }
-    describe_layout(listener, "Evaluation", spec->evaluation);
-    CacheSize cache = spec->generation.cache;
-    if (cache.slots > 0) {
-        event_note(listener, "Generation on each device: %d %s at a time, %d %s, up to %d tokens",
-                   (int)cache.slots, cache.slots > 1 ? "examples" : "example", (int)cache.beams,
-                   cache.beams > 1 ? "beams" : "beam", (int)cache.length);
+    describe_layout(listener, "Evaluation shape", spec->evaluation);
+    describe_layout(listener, "Evaluation shape for longer examples", spec->outliers.evaluation);
+    describe_generation(listener, "Generation", spec->generation.cache);
+    char use[80];
+    snprintf(use, sizeof use, "Generation from more than %zu tokens", spec->generation.length);
+    describe_generation(listener, use, spec->outliers.generation.cache);
+}
+
+json_t *describe_long_shape(const Plan *plan, bool of_training) {
+    Layouts outliers = plan->spec.outliers;
+    Layout layout = of_training ? outliers.training : outliers.evaluation;
+    if (layout.rows == 0) {
+        return NULL;
     }
+    return json_pack("{s:I, s:I, s:o*, s:b}", "rows", (json_int_t)layout.rows, "row_length",
+                     (json_int_t)layout.length, "target_row_length",
+                     layout.target_length ? json_integer((json_int_t)layout.target_length) : NULL,
+                     "recompute", of_training && outliers.recomputes);
 }

@@ -10,4 +10,7 @@ void describe_settings(const Plan *plan);
 /* The shapes, and what is done to save memory. */
 void describe_shapes(const Plan *plan);
 
+/* The shape for outliers in training or in evaluation, as a new object; NULL if there is none. */
+json_t *describe_long_shape(const Plan *plan, bool of_training);
+
 #endif

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/sizes.h"
 #include "base/stop.h"
 #include "plan/describe.h"
+#include "plan/generation.h"
 #include "plan/memory_estimate.h"
 
 enum { REFUSALS_TO_LAST_RESORT = 4 };
@@ -26,7 +28,11 @@ int64_t fit_memory_limit(const PlanSettings *settings, Hardware hardware, int64_
 
 /* The backward pass takes twice the time of the forward pass. */
 static double time_of(const Plan *plan) {
-    return plan->choice.time * (plan->spec.recomputes ? 4.0 / 3 : 1);
+    LayoutChoice choice = plan->choice;
+    double repeated = plan->spec.recomputes            ? choice.time
+                      : plan->spec.outliers.recomputes ? choice.long_time
+                                                       : 0;
+    return choice.time + repeated / 3;
 }
 
 static int faster_first(const void *left, const void *right) {
@@ -37,29 +43,74 @@ static int faster_first(const void *left, const void *right) {
     }
     size_t slots[] = {layout_slots(a->spec.training), layout_slots(b->spec.training)};
     return slots[0] != slots[1] ? (slots[0] < slots[1] ? -1 : 1)
-                                : a->spec.recomputes - b->spec.recomputes;
+           : a->spec.recomputes != b->spec.recomputes
+               ? a->spec.recomputes - b->spec.recomputes
+               : a->spec.outliers.recomputes - b->spec.outliers.recomputes;
+}
+
+/* Outliers can recompute alone, so that the other examples do not pay for them. */
+static void list_recomputing(Plan plan, Bytes *plans) {
+    BYTES_PUSH(plans, Plan, plan);
+    if (plan.settings.recomputes == TOGGLE_AUTO) {
+        plan.spec.outliers.recomputes = true;
+        if (plan.spec.outliers.training.rows > 0) {
+            BYTES_PUSH(plans, Plan, plan);
+        }
+        plan.spec.recomputes = true;
+        BYTES_PUSH(plans, Plan, plan);
+    }
+}
+
+/* Of the larger training layout that keeps to `cap`. One that does not is as small as it gets. */
+static size_t slots_within(const Plan *plan, size_t cap) {
+    size_t usual = layout_slots(plan->spec.training);
+    size_t outliers = layout_slots(plan->spec.outliers.training);
+    return larger(usual <= cap ? usual : 0, outliers <= cap ? outliers : 0);
+}
+
+static bool has_same_slots(const ProgramSpec *a, const ProgramSpec *b) {
+    return layout_slots(a->training) == layout_slots(b->training) &&
+           layout_slots(a->outliers.training) == layout_slots(b->outliers.training);
+}
+
+/* Lists the plan, and the same in ever smaller shapes. */
+static bool list_shapes(Plan plan, Bytes *plans, Error *error) {
+    list_recomputing(plan, plans);
+    for (size_t slots = slots_within(&plan, SIZE_MAX); slots > 0;) {
+        ProgramSpec before = plan.spec;
+        size_t cap = slots - (slots + 3) / 4;
+        if (!plan_shape_training(&plan, cap, error)) {
+            return false;
+        }
+        if (!has_same_slots(&before, &plan.spec)) {
+            list_recomputing(plan, plans);
+        }
+        slots = slots_within(&plan, cap);
+    }
+    return true;
 }
 
 /* Appends, as Plans, `fastest` and those that its flags allow, in the order of estimated time. */
 static bool list_candidates(const Plan *fastest, Bytes *plans, Error *error) {
     Plan plan = *fastest;
     /* Splitting costs almost no time, so all slower plans use it too. */
-    bool splits = plan.settings.splits_state == TOGGLE_AUTO && plan_can_split(&plan);
+    bool splits = plan.settings.splits_state == TOGGLE_AUTO && !plan.spec.splits_state &&
+                  plan_can_split(&plan);
     if (splits) {
         BYTES_PUSH(plans, Plan, plan);
         plan.spec.splits_state = true;
     }
-    for (size_t slots = SIZE_MAX; layout_slots(plan.spec.training) < slots;) {
-        BYTES_PUSH(plans, Plan, plan);
-        if (plan.settings.recomputes == TOGGLE_AUTO) {
-            Plan recomputing = plan;
-            recomputing.spec.recomputes = true;
-            BYTES_PUSH(plans, Plan, recomputing);
-        }
-        slots = layout_slots(plan.spec.training);
-        if (!plan_shape_training(&plan, slots - (slots + 3) / 4, error)) {
+    if (!list_shapes(plan, plans, error)) {
+        return false;
+    }
+    /* A second shape needs summed gradients, which one shape may do without. */
+    if (plan.spec.outliers.training.rows > 0 && plan.settings.outlier_length == OUTLIERS_BY_TIME) {
+        plan.settings.outlier_length = 0;
+        if (!plan_shape_training(&plan, SIZE_MAX, error)) {
             return false;
         }
+        plan.settings = fastest->settings;
+        list_recomputing(plan, plans);
     }
     if (plans->failed) {
         return FAIL_MEMORY(error);
@@ -174,9 +225,8 @@ static int64_t peak_with(const MemoryFit *fit, ProgramKind kind) {
     }
     int64_t peak = fit->costs[kind].peak;
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
-        if (SIGNATURES[kind].access[group] == ACCESS_NONE &&
-            memory_estimate_holds(plan, kind, group)) {
-            peak += state_bytes(&plan->spec, group);
+        if (SIGNATURES[kind].access[group] == ACCESS_NONE) {
+            peak += memory_estimate_held(plan, kind, group);
         }
     }
     for (ProgramKind other = 0; other < PROGRAM_COUNT; other++) {
@@ -233,14 +283,18 @@ static bool shrink_evaluation(MemoryFit *fit, Error *error) {
     double fixed = (double)memory_estimate_state(plan, PROGRAM_EVALUATE);
     double room = fmax((double)fit->limit - fixed, 0) / ((double)plan->peak - fixed);
     double share = plan->peak > fit->limit && room < 1 ? fmin(room / MARGIN, 0.75) : 0.25;
+    LayoutKind layout = SIGNATURES[fit->fullest].layout;
+    ProgramSpec before = spec_in_layouts(&plan->spec, layout);
     if (SIGNATURES[fit->fullest].takes_integers) {
-        int64_t cache_slots = plan->spec.generation.cache.slots;
-        plan_shape_generation(plan, (size_t)(share * (double)cache_slots));
-        return plan->spec.generation.cache.slots < cache_slots || fail_full(fit, error);
+        int64_t cache_slots = before.generation.cache.slots;
+        generation_limit(plan, layout, (size_t)(share * (double)cache_slots));
+        return spec_in_layouts(&plan->spec, layout).generation.cache.slots < cache_slots ||
+               fail_full(fit, error);
     }
-    size_t slots = layout_slots(plan->spec.evaluation);
+    size_t slots = layout_slots(before.evaluation);
     return plan_shape_evaluation(plan, (size_t)fmax(share * (double)slots, 1), error) &&
-           (layout_slots(plan->spec.evaluation) < slots || fail_full(fit, error));
+           (layout_slots(spec_in_layouts(&plan->spec, layout).evaluation) < slots ||
+            fail_full(fit, error));
 }
 
 /* Drops the programs that are out of date after the plan changed to make `cause` fit. */

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/strings.h"
 
-bool memory_estimate_holds(const Plan *plan, ProgramKind kind, StateGroup group) {
+static bool holds(const Plan *plan, ProgramKind kind, StateGroup group) {
     const Intervals *intervals = &plan->settings.intervals;
     bool is_amid_training =
         plan->steps > 0 && (program_trains(kind) || intervals->evaluates_on_start ||
@@ -17,14 +17,15 @@ bool memory_estimate_holds(const Plan *plan, ProgramKind kind, StateGroup group)
            (is_amid_training && (group != STATE_SUMS || plan->accumulates));
 }
 
-static int64_t held_bytes(const Plan *plan, ProgramKind kind, StateGroup group) {
-    return memory_estimate_holds(plan, kind, group) ? state_bytes(&plan->spec, group) : 0;
+int64_t memory_estimate_held(const Plan *plan, ProgramKind kind, StateGroup group) {
+    ProgramSpec spec = spec_in_layouts(&plan->spec, SIGNATURES[kind].layout);
+    return holds(plan, kind, group) ? state_bytes(&spec, group) : 0;
 }
 
 int64_t memory_estimate_state(const Plan *plan, ProgramKind kind) {
     int64_t bytes = 0;
     for (StateGroup group = 0; group < STATE_GROUP_COUNT; group++) {
-        bytes += held_bytes(plan, kind, group);
+        bytes += memory_estimate_held(plan, kind, group);
     }
     return bytes;
 }
@@ -32,7 +33,8 @@ int64_t memory_estimate_state(const Plan *plan, ProgramKind kind) {
 int64_t memory_estimate_activations(const Plan *plan) {
     const ProgramSpec *spec = &plan->spec;
     const Model *model = spec->model;
-    double kept = spec_cost(spec).activation_bytes;
+    ProgramSpec outliers = spec_in_layouts(spec, LAYOUT_LONG);
+    double kept = fmax(spec_cost(spec).activation_bytes, spec_cost(&outliers).activation_bytes);
     /* Clipping needs all gradients at once. They are made while the activations are freed. */
     double gradients = plan->fuses ? (double)state_bytes(spec, STATE_SUMS) : 0;
     double largest = (double)(parameters_largest_size(&model->parameters) * sizeof(float));
@@ -44,15 +46,16 @@ void memory_estimate_describe(const Plan *plan, ProgramKind kind, int64_t peak, 
         const char *name;
         int64_t bytes;
     } parts[] = {
-        {"unaveraged weights", held_bytes(plan, kind, STATE_UNAVERAGED)},
-        {"optimizer state", held_bytes(plan, kind, STATE_OPTIMIZER)},
-        {"summed gradients", held_bytes(plan, kind, STATE_SUMS)},
-        {"keys and values",
-         held_bytes(plan, kind, STATE_SOURCES) + held_bytes(plan, kind, STATE_PAST)},
+        {"unaveraged weights", memory_estimate_held(plan, kind, STATE_UNAVERAGED)},
+        {"optimizer state", memory_estimate_held(plan, kind, STATE_OPTIMIZER)},
+        {"summed gradients", memory_estimate_held(plan, kind, STATE_SUMS)},
+        {"keys and values", memory_estimate_held(plan, kind, STATE_SOURCES) +
+                                memory_estimate_held(plan, kind, STATE_PAST)},
         {program_trains(kind) ? "activations, gradients and code" : "activations and code",
          peak - memory_estimate_state(plan, kind)},
     };
-    bytes_printf(text, "weights %s", memory_text(held_bytes(plan, kind, STATE_WEIGHTS)).text);
+    bytes_printf(text, "weights %s",
+                 memory_text(memory_estimate_held(plan, kind, STATE_WEIGHTS)).text);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i].bytes > 0) {
             bytes_printf(text, ", %s %s", parts[i].name, memory_text(parts[i].bytes).text);
@@ -89,7 +92,7 @@ void memory_estimate_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
                  plan->settings.memory_limit > 0 ? "a higher --memory_limit; " : "");
     if (program_trains(kind)) {
         advise_on_training(plan, text);
-    } else if (memory_estimate_holds(plan, kind, STATE_OPTIMIZER)) {
+    } else if (holds(plan, kind, STATE_OPTIMIZER)) {
         bytes_printf(text, "--eval_strategy no, to evaluate only after training; ");
     }
     if (plan->spec.compute == DTYPE_F32 && plan->hardware.platform != PLATFORM_CPU) {

@@ -5,10 +5,10 @@
 
 #include "plan/plan.h"
 
-/* Whether a group of state is on the devices while a program runs, whether it uses it or not. */
-bool memory_estimate_holds(const Plan *plan, ProgramKind kind, StateGroup group);
+/* Of a group of state while a program runs, whether it uses it or not. */
+int64_t memory_estimate_held(const Plan *plan, ProgramKind kind, StateGroup group);
 
-/* Those groups together. No plan can do with less. */
+/* All groups together. No plan can do with less. */
 int64_t memory_estimate_state(const Plan *plan, ProgramKind kind);
 
 /* An estimate of what the largest training program needs beside them. */

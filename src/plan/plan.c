@@ -3,49 +3,11 @@
 #include <math.h>
 
 #include "base/sizes.h"
-#include "search/beams.h"
+#include "plan/generation.h"
+#include "plan/intervals.h"
+#include "plan/time_model.h"
 
-enum {
-    EVALUATION_RUN = 4096, /* examples */
-    CACHE_BYTES = 1 << 30, /* of generation on a device, unless the user sets its batch */
-    /* Calls of the encode program that fill all cache slots. Fewer would leave more of them idle.
-     */
-    ENCODINGS_TO_FILL = 4,
-};
-
-/* Rough costs for a model of width 768, in slots. They only rank layouts. */
-static const struct {
-    size_t length_multiple;
-    double weight_traffic; /* reading all weights and writing their gradients once */
-    double compile;
-    size_t beams; /* to decode at once, so that reading the weights pays */
-} COSTS[PLATFORM_COUNT] = {
-    [PLATFORM_TPU] = {128, 800, 1e7, 256},
-    [PLATFORM_CUDA] = {32, 800, 1e7, 256},
-    [PLATFORM_CPU] = {8, 40, 4e3, 48},
-};
-
-static LayoutRequest layout_request(const Plan *plan, size_t batch) {
-    Hardware hardware = plan->hardware;
-    const Model *model = plan->spec.model;
-    const ModelConfig *config = &model->config;
-    /* A layer has 2 x hidden x span weights; attention multiplies as if it had 2 x hidden x length
-     * more, but in small products and with a softmax, at about a third of the speed. */
-    double span = (double)(2 * config->hidden + config->intermediate);
-    double layer_size = 2 * (double)config->hidden * span;
-    double all_per_layers =
-        (double)parameters_total_size(&model->parameters) / (layer_size * (double)config->layers);
-    double traffic = COSTS[hardware.platform].weight_traffic * all_per_layers;
-    return (LayoutRequest){.devices = hardware.count,
-                           .packed = plan->settings.packs,
-                           .batch = batch,
-                           .length_multiple = COSTS[hardware.platform].length_multiple,
-                           .attention_length = span / 3,
-                           .target_time = all_per_layers - 1,
-                           .micro_step_time = traffic,
-                           .split_time = traffic,
-                           .program_time = COSTS[hardware.platform].compile * 7e6 / layer_size};
-}
+enum { EVALUATION_RUN = 4096 }; /* examples */
 
 static size_t count_replicas(BatchSize batch, size_t devices) {
     return batch.replicas > 0 ? batch.replicas : devices;
@@ -84,17 +46,19 @@ static bool count_steps(Plan *plan, Error *error) {
 }
 
 bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
-    LayoutRequest request = layout_request(plan, plan->settings.batch.per_device);
+    LayoutRequest request = time_model_request(plan, plan->settings.batch.per_device);
     request.slots_cap = slots;
     if (!layout_chooser_run(plan->chooser, request, &plan->choice, error)) {
         return false;
     }
     plan->spec.training = plan->choice.layout;
+    plan->spec.outliers.training = plan->choice.long_layout;
     plan->fuses = plan->choice.single_share >= 0.5;
     /* Where memory is short, the sums are allocated at the start, in case an update that was not
      * sampled needs several micro-steps. */
     bool is_tight = plan->hardware.platform != PLATFORM_CPU || plan->settings.memory_limit > 0;
-    plan->accumulates = plan->choice.single_share < 1 || (!plan->choice.saw_all && is_tight);
+    plan->accumulates = plan->choice.single_share < 1 || plan->choice.long_layout.rows > 0 ||
+                        (!plan->choice.saw_all && is_tight);
     return true;
 }
 
@@ -140,7 +104,7 @@ static bool plan_training(Plan *plan, Error *error) {
     plan->trains_only_head =
         parameters_trained_size(parameters, true) > 0 &&
         (parameters_trained_size(parameters, false) == 0 || plan->schedule.peak == 0);
-    plan->spec.recomputes = settings->recomputes == TOGGLE_ON;
+    plan->spec.recomputes = plan->spec.outliers.recomputes = settings->recomputes == TOGGLE_ON;
     plan->spec.splits_state = settings->splits_state == TOGGLE_ON && plan_can_split(plan);
     return true;
 }
@@ -162,7 +126,13 @@ bool plan_evaluates(const Dataset *dataset) {
     return !dataset->two_streams || dataset->most_targets > 0;
 }
 
-/* Validation and prediction share one layout, and so one program. */
+size_t plan_count_evaluations(const Plan *plan) {
+    const Intervals *intervals = &plan->settings.intervals;
+    size_t interval = plan->steps > 0 ? interval_length(plan, intervals->evaluate) : 0;
+    return intervals->evaluates_on_start + (interval > 0 ? divide_up(plan->steps, interval) : 1);
+}
+
+/* Validation and prediction share their layouts, and so their programs. */
 bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
     Workload workloads[EVALUATION_DATASETS];
     size_t count = 0;
@@ -176,66 +146,23 @@ bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
                 (Workload){dataset, sampler, ok ? sampler_updates_per_epoch(sampler) : 0, 0};
         }
     }
-    LayoutRequest request = layout_request(plan, plan->settings.evaluation_batch);
+    LayoutRequest request = time_model_request(plan, plan->settings.evaluation_batch);
     if (!plan->settings.is_evaluation_batch_given) {
-        request.slots_allowed = layout_slots(plan->spec.training);
+        request.slots_allowed =
+            larger(layout_slots(plan->spec.training), layout_slots(plan->spec.outliers.training));
     }
     request.slots_cap = slots;
     request.split_time = 0;
     request.program_time = 0;
+    request.long_shape_time /= (double)plan_count_evaluations(plan);
     LayoutChoice choice = {0};
     ok = ok && (count == 0 || layout_choose(workloads, count, request, &choice, error));
     plan->spec.evaluation = choice.layout;
+    plan->spec.outliers.evaluation = choice.long_layout;
     for (size_t i = 0; i < count; i++) {
         sampler_free(workloads[i].sampler);
     }
     return ok;
-}
-
-static size_t count_cache_slots(const Plan *plan) {
-    const ProgramSpec *spec = &plan->spec;
-    if (plan->settings.is_evaluation_batch_given) {
-        return plan->settings.evaluation_batch;
-    }
-    size_t slot_bytes = state_count(spec, STATE_PAST) *
-                        (shape_bytes(state_shape(spec, STATE_SOURCES, 0)) +
-                         shape_bytes(state_shape(spec, STATE_PAST, 0))) /
-                        (size_t)spec->generation.cache.slots;
-    return smaller(divide_up(COSTS[plan->hardware.platform].beams, plan->inputs.search.beams),
-                   larger(CACHE_BYTES / slot_bytes, 1));
-}
-
-void plan_shape_generation(Plan *plan, size_t cache_slots) {
-    ProgramSpec *spec = &plan->spec;
-    Hardware hardware = plan->hardware;
-    SearchSettings search = plan->inputs.search;
-    size_t longest = 0;
-    size_t most_examples = 0;
-    size_t examples = 0;
-    size_t tokens = 0;
-    for (size_t i = 0; i < EVALUATION_DATASETS; i++) {
-        const Dataset *dataset = plan->inputs.generated[i];
-        if (dataset) {
-            longest = larger(longest, dataset->longest);
-            most_examples = larger(most_examples, dataset->count);
-            examples += dataset->count;
-            tokens += dataset->source_tokens;
-        }
-    }
-    if (examples == 0) {
-        return;
-    }
-    GenerationLayout *layout = &spec->generation;
-    layout->devices = hardware.count;
-    layout->length = round_up(longest, COSTS[hardware.platform].length_multiple);
-    layout->offers = smaller(beams_offers_needed(search), (size_t)spec->model->config.vocabulary);
-    layout->cache = (CacheSize){1, (int64_t)search.beams, (int64_t)layout->length,
-                                (int64_t)search.max_length - 1};
-    cache_slots =
-        smaller(larger(cache_slots, 1),
-                smaller(count_cache_slots(plan), divide_up(most_examples, hardware.count)));
-    layout->cache.slots = (int64_t)cache_slots;
-    layout->rows = divide_up(tokens * cache_slots, examples * ENCODINGS_TO_FILL * layout->length);
 }
 
 /* A TPU multiplies in bf16 whatever it is given, and has no use for loss scaling. */
@@ -262,9 +189,8 @@ bool plan_make(Plan *plan, PlanSettings settings, PlanInputs inputs, Hardware ha
         !optimizer_init_head(&spec->head_optimizer, &spec->optimizer, &settings.optimizer, error)) {
         return false;
     }
-    plan_shape_generation(plan, SIZE_MAX);
     return (!inputs.training || plan_training(plan, error)) &&
-           plan_shape_evaluation(plan, SIZE_MAX, error);
+           plan_shape_evaluation(plan, SIZE_MAX, error) && generation_choose(plan, error);
 }
 
 void plan_drop_samples(Plan *plan) {

@@ -14,11 +14,20 @@ typedef struct {
     Instructions kernels;
 } Hardware;
 
+/* The sources that one layout of generation takes. */
+typedef struct {
+    size_t count;
+    size_t most; /* in one dataset */
+    size_t tokens;
+    size_t longest;
+} Sources;
+
 typedef struct {
     PlanSettings settings;
     PlanInputs inputs;
     ProgramSpec spec;
     Hardware hardware;
+    Sources sources[LAYOUT_KINDS];
     int64_t peak; /* bytes on each device, once the compiler has counted them */
     /* The rest is zero when nothing is trained. */
     size_t replicas; /* by which the per-device batch is multiplied */
@@ -29,7 +38,7 @@ typedef struct {
     Schedule schedule;
     Schedule head_schedule;
     bool trains_only_head;
-    LayoutChoice choice; /* how the updates fall into the training layout */
+    LayoutChoice choice; /* how the updates fall into the training layouts */
     bool fuses;          /* updates of one micro-step use PROGRAM_STEP */
     bool accumulates;    /* PROGRAM_ACCUMULATE and PROGRAM_UPDATE are prepared before step 1 */
 } Plan;
@@ -43,11 +52,10 @@ bool plan_make(Plan *plan, PlanSettings settings, PlanInputs inputs, Hardware ha
                Error *error);
 void plan_free(Plan *plan);
 
-/* Each chooses a shape again, with at most so many token slots or cache slots on a device, but with
- * room for one example. */
+/* Each chooses its shapes again, with at most so many token slots on a device, but with room for
+ * one example. */
 bool plan_shape_training(Plan *plan, size_t slots, Error *error);
 bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error);
-void plan_shape_generation(Plan *plan, size_t cache_slots);
 
 /* Frees what plan_shape_training needs, once the shape is final. */
 void plan_drop_samples(Plan *plan);
@@ -69,6 +77,9 @@ bool plan_can_split(const Plan *plan);
 /* Whether PROGRAM_EVALUATE runs on a dataset. It does not if a decoder would have no targets to
  * read. */
 bool plan_evaluates(const Dataset *dataset);
+
+/* About how often the run goes over its validation data. */
+size_t plan_count_evaluations(const Plan *plan);
 
 /* Scores do not depend on the batch size, so evaluation packs many examples at once, in order. */
 Sampler *plan_evaluation_sampler(const Dataset *dataset, Error *error);

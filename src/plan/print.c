@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/strings.h"
+#include "plan/describe.h"
 #include "plan/memory_estimate.h"
 
 /* For devices whose compiler counts no cycles. */
@@ -17,10 +18,12 @@ static const double FLOPS_OF_A_CORE = 50e9;
 /* How often a program runs in the mean update. */
 static double runs_of(const Plan *plan, ProgramKind kind) {
     double fused = plan->fuses ? plan->choice.single_share : 0;
-    return kind == PROGRAM_STEP         ? fused
-           : kind == PROGRAM_UPDATE     ? 1 - fused
-           : kind == PROGRAM_ACCUMULATE ? plan->choice.micro_steps - fused
-                                        : 0;
+    return kind == PROGRAM_STEP     ? fused
+           : kind == PROGRAM_UPDATE ? 1 - fused
+           : kind == PROGRAM_ACCUMULATE
+               ? plan->choice.micro_steps - plan->choice.long_micro_steps - fused
+           : kind == PROGRAM_LONG_ACCUMULATE ? plan->choice.long_micro_steps
+                                             : 0;
 }
 
 /* Of the mean update on one device. NAN where it is unknown. */
@@ -40,7 +43,10 @@ static UpdateCost estimate_update(PlanSummary summary) {
     }
     /* The CPU's compiler leaves out the products that it hands to a library. */
     if (cost.flops == 0 || plan->hardware.platform != PLATFORM_TPU) {
-        cost.flops = plan->choice.micro_steps * spec_cost(&plan->spec).flops;
+        ProgramSpec outliers = spec_in_layouts(&plan->spec, LAYOUT_LONG);
+        double long_steps = plan->choice.long_micro_steps;
+        cost.flops = (plan->choice.micro_steps - long_steps) * spec_cost(&plan->spec).flops +
+                     long_steps * spec_cost(&outliers).flops;
     }
     cost.cycles = cost.cycles > 0 ? cost.cycles : NAN;
     const Chip *chip = chip_of_kind(summary.device_kind);
@@ -77,12 +83,12 @@ static json_t *cut_examples(PlanSummary summary) {
 static json_t *choices(const Plan *plan) {
     const ProgramSpec *spec = &plan->spec;
     Layout layout = plan->steps > 0 ? spec->training : spec->evaluation;
-    return json_pack("{s:b, s:f, s:b, s:I, s:I, s:o*, s:s}", "shard_optimizer", spec->splits_state,
-                     "micro_steps", plan->choice.micro_steps, "recompute", spec->recomputes, "rows",
-                     (json_int_t)layout.rows, "row_length", (json_int_t)layout.length,
-                     "target_row_length",
-                     layout.target_length ? json_integer((json_int_t)layout.target_length) : NULL,
-                     "compute", dtype_name(spec->compute));
+    return json_pack(
+        "{s:b, s:f, s:b, s:I, s:I, s:o*, s:o*, s:s}", "shard_optimizer", spec->splits_state,
+        "micro_steps", plan->choice.micro_steps, "recompute", spec->recomputes, "rows",
+        (json_int_t)layout.rows, "row_length", (json_int_t)layout.length, "target_row_length",
+        layout.target_length ? json_integer((json_int_t)layout.target_length) : NULL, "long_shape",
+        describe_long_shape(plan, plan->steps > 0), "compute", dtype_name(spec->compute));
 }
 
 static bool write_json(PlanSummary summary, FILE *out, Error *error) {
@@ -150,8 +156,14 @@ static void append_training(PlanSummary summary, Bytes *text) {
                  spec->splits_state ? "split over the devices" : "whole on each device");
     bytes_printf(text, "Updates:       %zu, of %zu examples\n", plan->steps, plan->global_batch);
     bytes_printf(text, "Micro-steps:   %.3g an update, of %zu tokens on each device%s\n",
-                 plan->choice.micro_steps, layout_slots(spec->training),
+                 plan->choice.micro_steps - plan->choice.long_micro_steps,
+                 layout_slots(spec->training),
                  spec->recomputes ? ", with layers computed twice" : "");
+    if (spec->outliers.training.rows > 0) {
+        bytes_printf(text, "               and %.3g for longer examples, of %zu tokens%s\n",
+                     plan->choice.long_micro_steps, layout_slots(spec->outliers.training),
+                     spec->outliers.recomputes ? ", with layers computed twice" : "");
+    }
     bytes_printf(text, "Occupancy:     %.2f\n", plan->choice.occupancy);
     UpdateCost cost = estimate_update(summary);
     if (!isnan(cost.seconds)) {

@@ -3,7 +3,7 @@
 #define PACKTRAIN_PLAN_SETTINGS_H
 
 #include "base/event.h"
-#include "data/batch/sampler.h"
+#include "data/batch/layout.h"
 #include "model/model.h"
 #include "model/objective.h"
 #include "optim/optimizer.h"
@@ -38,6 +38,7 @@ typedef struct {
     size_t evaluation_batch; /* on each device */
     bool is_evaluation_batch_given;
     bool packs;
+    size_t outlier_length;    /* as in LayoutRequest */
     SamplerSettings sampling; /* but for its batch */
     uint64_t seed;            /* of masks and dropout */
     size_t max_steps;         /* 0 leaves the length to the epochs */

@@ -4,13 +4,19 @@
 #include "graph/stablehlo.h"
 #include "program/loss_scale.h"
 
+#define ACCUMULATE_SIGNATURE                                                                       \
+    {ACCESS_READ, ACCESS_NONE,                                                                     \
+     ACCESS_REPLACE, [STATE_SCALE] = ACCESS_READ, [STATE_UNAVERAGED] = ACCESS_READ},               \
+        .takes_batch = true, .takes_settings = true
+#define EVALUATE_SIGNATURE {ACCESS_READ}, .takes_batch = true, .answer_count = 2
+#define ENCODE_SIGNATURE {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE}, .takes_integers = true
+#define DECODE_SIGNATURE                                                                           \
+    {ACCESS_READ, [STATE_SOURCES] = ACCESS_READ, ACCESS_REPLACE}, .answer_count = 2,               \
+                                                                  .takes_integers = true
+
 const Signature SIGNATURES[PROGRAM_COUNT] = {
-    [PROGRAM_ACCUMULATE] =
-        {"accumulate",
-         {ACCESS_READ, ACCESS_NONE,
-          ACCESS_REPLACE, [STATE_SCALE] = ACCESS_READ, [STATE_UNAVERAGED] = ACCESS_READ},
-         .takes_batch = true,
-         .takes_settings = true},
+    [PROGRAM_LONG_ACCUMULATE] = {"long accumulate", ACCUMULATE_SIGNATURE, .layout = LAYOUT_LONG},
+    [PROGRAM_ACCUMULATE] = {"accumulate", ACCUMULATE_SIGNATURE},
     [PROGRAM_UPDATE] =
         {"update",
          {ACCESS_REPLACE, ACCESS_REPLACE,
@@ -24,18 +30,24 @@ const Signature SIGNATURES[PROGRAM_COUNT] = {
          .takes_batch = true,
          .takes_settings = true,
          .answer_count = 3},
-    [PROGRAM_EVALUATE] = {"evaluate", {ACCESS_READ}, .takes_batch = true, .answer_count = 2},
-    [PROGRAM_ENCODE] = {"encode",
-                        {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE},
-                        .takes_integers = true},
-    [PROGRAM_DECODE] = {"decode",
-                        {ACCESS_READ, [STATE_SOURCES] = ACCESS_READ, ACCESS_REPLACE},
-                        .answer_count = 2,
-                        .takes_integers = true},
+    [PROGRAM_LONG_EVALUATE] = {"long evaluate", EVALUATE_SIGNATURE, .layout = LAYOUT_LONG},
+    [PROGRAM_EVALUATE] = {"evaluate", EVALUATE_SIGNATURE},
+    [PROGRAM_LONG_ENCODE] = {"long encode", ENCODE_SIGNATURE, .layout = LAYOUT_LONG},
+    [PROGRAM_ENCODE] = {"encode", ENCODE_SIGNATURE},
+    [PROGRAM_LONG_DECODE] = {"long decode", DECODE_SIGNATURE, .layout = LAYOUT_LONG},
+    [PROGRAM_DECODE] = {"decode", DECODE_SIGNATURE},
 };
 
 bool program_trains(ProgramKind kind) {
     return SIGNATURES[kind].takes_settings;
+}
+
+ProgramKind program_in_layout(ProgramKind usual, LayoutKind layout) {
+    return layout == LAYOUT_LONG ? usual - 1 : usual;
+}
+
+ProgramKind program_usual(ProgramKind kind) {
+    return SIGNATURES[kind].layout == LAYOUT_LONG ? kind + 1 : kind;
 }
 
 static Layout layout_of(const ProgramSpec *spec, ProgramKind kind) {
@@ -43,8 +55,12 @@ static Layout layout_of(const ProgramSpec *spec, ProgramKind kind) {
 }
 
 size_t program_devices(const ProgramSpec *spec, ProgramKind kind) {
-    return SIGNATURES[kind].takes_integers ? spec->generation.devices
-                                           : layout_of(spec, kind).devices;
+    Layouts own = SIGNATURES[kind].layout == LAYOUT_LONG
+                      ? spec->outliers
+                      : (Layouts){spec->training, spec->evaluation, spec->generation, false};
+    return SIGNATURES[kind].takes_integers ? own.generation.devices
+           : program_trains(kind)          ? own.training.devices
+                                           : own.evaluation.devices;
 }
 
 Shape batch_float_shape(Layout layout) {
@@ -56,8 +72,9 @@ Shape batch_integer_shape(Layout layout) {
 }
 
 Shape program_integer_shape(const ProgramSpec *spec, ProgramKind kind) {
-    size_t count = kind == PROGRAM_ENCODE ? encode_offset(spec->generation, ENCODE_END)
-                                          : decode_offset(spec->generation, DECODE_END);
+    GenerationLayout layout = spec_in_layouts(spec, SIGNATURES[kind].layout).generation;
+    size_t count = program_usual(kind) == PROGRAM_ENCODE ? encode_offset(layout, ENCODE_END)
+                                                         : decode_offset(layout, DECODE_END);
     return (Shape){DTYPE_I32, DIMS((int64_t)count)};
 }
 
@@ -260,7 +277,8 @@ static bool declare_results(const Builder *builder, const Signature *signature, 
     return true;
 }
 
-bool build_program(const ProgramSpec *spec, ProgramKind kind, ProgramSource *source, Error *error) {
+static bool build_usual(const ProgramSpec *spec, ProgramKind kind, ProgramSource *source,
+                        Error *error) {
     static void (*const BUILD[PROGRAM_COUNT])(Builder *) = {[PROGRAM_ACCUMULATE] = build_accumulate,
                                                             [PROGRAM_UPDATE] = build_update,
                                                             [PROGRAM_STEP] = build_step,
@@ -284,4 +302,9 @@ bool build_program(const ProgramSpec *spec, ProgramKind kind, ProgramSource *sou
     }
     graph_free(builder.graph);
     return ok;
+}
+
+bool build_program(const ProgramSpec *spec, ProgramKind kind, ProgramSource *source, Error *error) {
+    ProgramSpec own = spec_in_layouts(spec, SIGNATURES[kind].layout);
+    return build_usual(&own, program_usual(kind), source, error);
 }

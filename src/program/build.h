@@ -5,12 +5,18 @@
 #include "device/program.h"
 #include "program/update.h"
 
+/* In the order of compiling. A long program is the one after it, in the layout for outliers; it
+ * comes first since it is the likelier not to fit. */
 typedef enum {
+    PROGRAM_LONG_ACCUMULATE,
     PROGRAM_ACCUMULATE, /* adds a micro-step's gradients to the sums */
     PROGRAM_UPDATE,     /* applies the sums and clears them */
     PROGRAM_STEP,       /* both at once, for an update of one micro-step; needs no sums */
+    PROGRAM_LONG_EVALUATE,
     PROGRAM_EVALUATE,
+    PROGRAM_LONG_ENCODE,
     PROGRAM_ENCODE, /* puts new sources into cache slots */
+    PROGRAM_LONG_DECODE,
     PROGRAM_DECODE, /* offers the next tokens of every beam */
     PROGRAM_COUNT,
 } ProgramKind;
@@ -26,6 +32,7 @@ typedef struct {
     bool takes_settings;
     bool takes_integers; /* instead of a batch */
     size_t answer_count;
+    LayoutKind layout;
 } Signature;
 
 extern const Signature SIGNATURES[PROGRAM_COUNT];
@@ -37,6 +44,10 @@ enum { ANSWER_LOSSES, ANSWER_OUTPUTS };
 enum { ANSWER_TOKENS, ANSWER_SCORES }; /* of decoding */
 
 bool program_trains(ProgramKind kind);
+
+/* The program that does the work of `usual` in that kind of layout, and the way back. */
+ProgramKind program_in_layout(ProgramKind usual, LayoutKind layout);
+ProgramKind program_usual(ProgramKind kind);
 
 /* The replicas of a program; 0 if the run has no use for it. */
 size_t program_devices(const ProgramSpec *spec, ProgramKind kind);

@@ -50,11 +50,11 @@ void engine_close(Engine *engine) {
     }
 }
 
-static bool start_at_zero(Engine *engine, StateGroup group, Error *error) {
+static bool start_at_zero(Engine *engine, LayoutKind layout, StateGroup group, Error *error) {
+    ProgramSpec spec = spec_in_layouts(&engine->spec, layout);
     bool ok = allocate_group(engine, group, error);
     for (size_t i = 0; ok && i < state_count(&engine->spec, group); i++) {
-        engine->state[group][i] =
-            array_zeros(engine->devices, state_shape(&engine->spec, group, i), error);
+        engine->state[group][i] = array_zeros(engine->devices, state_shape(&spec, group, i), error);
         ok = engine->state[group][i] != NULL;
     }
     return ok;
@@ -111,7 +111,7 @@ bool engine_prepare(Engine *engine, ProgramKind kind, Error *error) {
     bool ok = engine_compile(engine, kind, error);
     for (StateGroup group = 0; ok && group < STATE_GROUP_COUNT; group++) {
         if (SIGNATURES[kind].access[group] != ACCESS_NONE && !engine->state[group]) {
-            ok = start_at_zero(engine, group, error);
+            ok = start_at_zero(engine, SIGNATURES[kind].layout, group, error);
         }
     }
     return ok;

@@ -37,7 +37,8 @@ bool engine_compile(Engine *engine, ProgramKind kind, Error *error);
 void engine_load_cached(Engine *engine, ProgramKind kind);
 void engine_unload(Engine *engine, ProgramKind kind);
 
-/* Gets a program and its state ready, unless they are. */
+/* Gets a program and its state ready, unless they are. The keys and values of generation have the
+ * size of one kind of layout, so release them before turning to the other. */
 bool engine_prepare(Engine *engine, ProgramKind kind, Error *error);
 
 /* Frees a group of state that is no longer needed. */

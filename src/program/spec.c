@@ -3,6 +3,22 @@
 #include "base/sizes.h"
 #include "program/loss_scale.h"
 
+ProgramSpec spec_in_layouts(const ProgramSpec *spec, LayoutKind kind) {
+    ProgramSpec result = *spec;
+    Layouts outliers = kind == LAYOUT_LONG ? spec->outliers : (Layouts){0};
+    if (outliers.training.devices > 0) {
+        result.training = outliers.training;
+        result.recomputes = outliers.recomputes;
+    }
+    if (outliers.evaluation.devices > 0) {
+        result.evaluation = outliers.evaluation;
+    }
+    if (outliers.generation.devices > 0) {
+        result.generation = outliers.generation;
+    }
+    return result;
+}
+
 const Parameters *spec_parameters(const ProgramSpec *spec) {
     return &spec->model->parameters;
 }

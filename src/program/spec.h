@@ -7,6 +7,14 @@
 #include "optim/optimizer.h"
 #include "program/decode.h"
 
+/* Each is zeroed if the run has no use for it. */
+typedef struct {
+    Layout training;
+    Layout evaluation;
+    GenerationLayout generation;
+    bool recomputes;
+} Layouts;
+
 typedef struct {
     const Model *model;
     ObjectiveBuilder objective;
@@ -22,7 +30,11 @@ typedef struct {
     Layout training;
     Layout evaluation;
     GenerationLayout generation;
+    Layouts outliers; /* for the examples that those do not hold */
 } ProgramSpec;
+
+/* For LAYOUT_LONG, with each long layout that there is in place of the usual one. */
+ProgramSpec spec_in_layouts(const ProgramSpec *spec, LayoutKind kind);
 
 const Parameters *spec_parameters(const ProgramSpec *spec);
 

@@ -70,6 +70,10 @@ static Toggle toggle(bool is_set, bool is_on) {
     return !is_set ? TOGGLE_AUTO : is_on ? TOGGLE_ON : TOGGLE_OFF;
 }
 
+static size_t outlier_length(const Options *options) {
+    return options->outlier_length < 0 ? OUTLIERS_BY_TIME : (size_t)options->outlier_length;
+}
+
 PlanSettings settings_for_plan(const Options *options) {
     return (PlanSettings){.batch = {.per_device = (size_t)options->per_device_train_batch_size,
                                     .accumulation = (size_t)options->gradient_accumulation_steps,
@@ -78,6 +82,7 @@ PlanSettings settings_for_plan(const Options *options) {
                           .is_evaluation_batch_given =
                               options_given(options, "per_device_eval_batch_size"),
                           .packs = options->packing,
+                          .outlier_length = outlier_length(options),
                           .sampling = sampling(options),
                           .seed = (uint64_t)options->seed,
                           .max_steps = count_or_zero(options->max_steps),

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/sizes.h"
 #include "plan/plan.h"
 #include "task/findings.h"
 #include "train/generate.h"
@@ -15,7 +16,7 @@ typedef struct {
     Engine *engine;
     const Task *task;
     Examples run; /* those that are being evaluated */
-    Packing packing;
+    Packing packings[LAYOUT_KINDS];
     float *run_outputs, *run_losses; /* in one allocation */
     Bytes outputs, losses;           /* of the split so far, in input order */
     float *step_losses;              /* of one micro-step, device by device, like the next */
@@ -28,8 +29,7 @@ typedef struct {
     double start;
 } Evaluation;
 
-static void keep_answers(Evaluation *evaluation, Placement place) {
-    const Packing *packing = &evaluation->packing;
+static void keep_answers(Evaluation *evaluation, const Packing *packing, Placement place) {
     size_t width = evaluation->task->output_width;
     size_t first = place.device * packing->layout.targets + place.target;
     Example example = examples_at(packing->examples, place.example);
@@ -43,8 +43,9 @@ static void keep_answers(Evaluation *evaluation, Placement place) {
     evaluation->progress.done++;
 }
 
-static bool collect(Evaluation *evaluation, Pending *pending, size_t micro_step, Error *error) {
-    Layout layout = evaluation->packing.layout;
+static bool collect(Evaluation *evaluation, const Packing *packing, Pending *pending,
+                    size_t micro_step, Error *error) {
+    Layout layout = packing->layout;
     Dims dims =
         DIMS((int64_t)(layout.devices * layout.targets), (int64_t)evaluation->task->output_width);
     bool ok = pending_wait(pending, error) &&
@@ -52,9 +53,9 @@ static bool collect(Evaluation *evaluation, Pending *pending, size_t micro_step,
                          evaluation->step_losses, error) &&
               array_read(pending->answers[ANSWER_OUTPUTS], 0, (Shape){DTYPE_F32, dims},
                          evaluation->step_outputs, error);
-    Placements places = packing_micro_step(&evaluation->packing, micro_step);
+    Placements places = packing_micro_step(packing, micro_step);
     for (size_t i = 0; ok && i < places.count; i++) {
-        keep_answers(evaluation, places.at[i]);
+        keep_answers(evaluation, packing, places.at[i]);
     }
     evaluation->micro_steps++;
     evaluation->progress.seconds = clock_seconds() - evaluation->start;
@@ -63,6 +64,24 @@ static bool collect(Evaluation *evaluation, Pending *pending, size_t micro_step,
 }
 
 /* Each micro-step is collected while the next one runs. */
+static bool evaluate_packing(Evaluation *evaluation, LayoutKind kind, Error *error) {
+    const Packing *packing = &evaluation->packings[kind];
+    ProgramKind program = program_in_layout(PROGRAM_EVALUATE, kind);
+    bool ok = true;
+    Pending earlier = {0};
+    for (size_t step = 0; ok && step <= packing->micro_steps; step++) {
+        Pending later = {0};
+        Feed feed = {.packing = packing, .micro_step = step};
+        ok = (step == packing->micro_steps ||
+              engine_start(evaluation->engine, program, feed, &later, error)) &&
+             (step == 0 || collect(evaluation, packing, &earlier, step - 1, error));
+        pending_free(&earlier);
+        earlier = later;
+    }
+    pending_free(&earlier);
+    return ok;
+}
+
 static bool evaluate_run(Evaluation *evaluation, Error *error) {
     evaluation->weight += examples_weight(&evaluation->run);
     size_t targets = examples_target_count(&evaluation->run);
@@ -72,19 +91,11 @@ static bool evaluate_run(Evaluation *evaluation, Error *error) {
         return FAIL_MEMORY(error);
     }
     evaluation->run_losses = evaluation->run_outputs + values;
-    bool ok = packing_make(&evaluation->packing, &evaluation->run,
-                           evaluation->engine->spec.evaluation, error);
-    Pending earlier = {0};
-    for (size_t step = 0; ok && step <= evaluation->packing.micro_steps; step++) {
-        Pending later = {0};
-        Feed feed = {.packing = &evaluation->packing, .micro_step = step};
-        ok = (step == evaluation->packing.micro_steps ||
-              engine_start(evaluation->engine, PROGRAM_EVALUATE, feed, &later, error)) &&
-             (step == 0 || collect(evaluation, &earlier, step - 1, error));
-        pending_free(&earlier);
-        earlier = later;
-    }
-    pending_free(&earlier);
+    const ProgramSpec *spec = &evaluation->engine->spec;
+    bool ok = packings_make(evaluation->packings, &evaluation->run, spec->evaluation,
+                            spec->outliers.evaluation, error) &&
+              evaluate_packing(evaluation, LAYOUT_USUAL, error) &&
+              evaluate_packing(evaluation, LAYOUT_LONG, error);
     bytes_append(&evaluation->outputs, evaluation->run_outputs, ok ? values * sizeof(float) : 0);
     bytes_append(&evaluation->losses, evaluation->run_losses, ok ? targets * sizeof(float) : 0);
     free(evaluation->run_outputs);
@@ -93,8 +104,9 @@ static bool evaluate_run(Evaluation *evaluation, Error *error) {
 
 static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *error) {
     size_t width = evaluation->task->output_width;
-    Layout layout = evaluation->engine->spec.evaluation;
-    size_t targets = layout.devices * layout.targets;
+    const ProgramSpec *spec = &evaluation->engine->spec;
+    size_t targets = spec->evaluation.devices *
+                     larger(spec->evaluation.targets, spec->outliers.evaluation.targets);
 
     evaluation->step_losses = calloc(targets, sizeof(float));
     evaluation->step_outputs = calloc(targets, width * sizeof(float));
@@ -236,9 +248,15 @@ static bool has_losses(const Task *task, Split split) {
 
 /* Before the clock starts. */
 static bool prepare(Engine *engine, const Task *task, Split split, Error *error) {
-    return (!has_losses(task, split) || engine_prepare(engine, PROGRAM_EVALUATE, error)) &&
-           (!task->generates[split] || (engine_prepare(engine, PROGRAM_ENCODE, error) &&
-                                        engine_prepare(engine, PROGRAM_DECODE, error)));
+    bool ok = true;
+    for (ProgramKind kind = 0; ok && kind < PROGRAM_COUNT; kind++) {
+        bool is_used = SIGNATURES[kind].takes_integers
+                           ? task->generates[split]
+                           : !program_trains(kind) && has_losses(task, split);
+        ok = !is_used || program_devices(&engine->spec, kind) == 0 ||
+             engine_compile(engine, kind, error);
+    }
+    return ok;
 }
 
 json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const char *folder,
@@ -270,7 +288,7 @@ json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const cha
         watch_for_constant(evaluator, step, outputs);
     }
     evaluator->seconds += clock_seconds() - evaluation.start;
-    packing_free(&evaluation.packing);
+    packings_free(evaluation.packings);
     examples_free(&evaluation.run);
     examples_free(&evaluation.generated);
     bytes_free(&evaluation.outputs);

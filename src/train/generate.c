@@ -19,21 +19,27 @@ typedef struct {
     Source source; /* of length 0 in a free slot */
 } CacheSlot;
 
+/* What the generators of both layouts add to. */
+typedef struct {
+    Examples finished; /* as they come, with their places in the dataset as ids */
+    size_t encodings;
+    Progress progress;
+    double start;
+} Texts;
+
 typedef struct {
     Engine *engine;
+    LayoutKind kind;
     GenerationLayout layout;
     size_t slots_each;
     CacheSlot *slots; /* device by device */
     size_t busy;
-    size_t encodings;
     int32_t *integers;
     int32_t *offered_tokens; /* slot by slot, like the next */
     float *offered_scores;
     Examples run;
-    Bytes waiting;     /* Source, the shortest first */
-    Examples finished; /* of the run, as they come, with their places in it as ids */
-    Progress progress;
-    double start;
+    Bytes waiting; /* Source, the shortest first */
+    Texts *texts;
 } Generator;
 
 static size_t slot_count(const Generator *generator) {
@@ -104,9 +110,9 @@ static bool encode(Generator *generator, Error *error) {
             fill_row(generator, device, row);
         }
     }
-    generator->encodings++;
+    generator->texts->encodings++;
     Pending pending;
-    bool ok = engine_start(generator->engine, PROGRAM_ENCODE,
+    bool ok = engine_start(generator->engine, program_in_layout(PROGRAM_ENCODE, generator->kind),
                            (Feed){.integers = generator->integers}, &pending, error) &&
               pending_wait(&pending, error);
     pending_free(&pending);
@@ -142,14 +148,15 @@ static bool advance_slot(Generator *generator, size_t index, Error *error) {
     if (beams_advance(slot->beams, offers)) {
         return true;
     }
-    Example text = {.id = slot->source.example};
+    Example text = {.id = examples_at(&generator->run, slot->source.example).id};
     text.tokens = beams_result(slot->beams, &text.length);
     slot->source.length = 0;
     generator->busy--;
-    generator->progress.done++;
-    generator->progress.seconds = clock_seconds() - generator->start;
-    event_progress(generator->engine->listener, generator->progress);
-    return examples_add(&generator->finished, text, error);
+    Texts *texts = generator->texts;
+    texts->progress.done++;
+    texts->progress.seconds = clock_seconds() - texts->start;
+    event_progress(generator->engine->listener, texts->progress);
+    return examples_add(&texts->finished, text, error);
 }
 
 static bool read_offers(const Generator *generator, const Pending *pending, Error *error) {
@@ -171,7 +178,7 @@ static bool decode(Generator *generator, Error *error) {
         }
     }
     Pending pending;
-    bool ok = engine_start(generator->engine, PROGRAM_DECODE,
+    bool ok = engine_start(generator->engine, program_in_layout(PROGRAM_DECODE, generator->kind),
                            (Feed){.integers = generator->integers}, &pending, error) &&
               pending_wait(&pending, error) && read_offers(generator, &pending, error);
     for (size_t i = 0; ok && i < slot_count(generator); i++) {
@@ -204,22 +211,27 @@ static bool restore_order(const Examples *finished, Examples *generated, Error *
     return ok;
 }
 
-static bool generate_run(Generator *generator, Examples *generated, Error *error) {
-    size_t count = examples_count(&generator->run);
-    for (size_t i = 0; i < count; i++) {
+/* For those examples of the run that belong in this generator's layout. */
+static bool generate_run(Generator *generator, Error *error) {
+    size_t usual_length = generator->engine->spec.generation.length;
+    for (size_t i = 0; i < examples_count(&generator->run); i++) {
         Source source = {i, examples_at(&generator->run, i).length};
-        BYTES_PUSH(&generator->waiting, Source, source);
+        if ((source.length > usual_length) == (generator->kind == LAYOUT_LONG)) {
+            BYTES_PUSH(&generator->waiting, Source, source);
+        }
     }
     if (generator->waiting.failed) {
         return FAIL_MEMORY(error);
     }
-    qsort(generator->waiting.data, count, sizeof(Source), shorter_first);
-    examples_clear(&generator->finished);
+    size_t count = BYTES_COUNT(&generator->waiting, Source);
+    if (count > 0) {
+        qsort(generator->waiting.data, count, sizeof(Source), shorter_first);
+    }
     bool ok = true;
-    while (ok && examples_count(&generator->finished) < count) {
+    while (ok && (generator->waiting.size > 0 || generator->busy > 0)) {
         ok = (encoding_pays(generator) ? encode : decode)(generator, error);
     }
-    return ok && restore_order(&generator->finished, generated, error);
+    return ok;
 }
 
 static bool generator_start(Generator *generator, SearchSettings search, Error *error) {
@@ -249,31 +261,44 @@ static void generator_free(Generator *generator) {
     free(generator->offered_tokens);
     free(generator->offered_scores);
     examples_free(&generator->run);
-    examples_free(&generator->finished);
     bytes_free(&generator->waiting);
     engine_release(generator->engine, STATE_SOURCES);
     engine_release(generator->engine, STATE_PAST);
 }
 
-bool generate_all(Engine *engine, SearchSettings search, const Dataset *dataset,
-                  Examples *generated, size_t *steps, Error *error) {
+static bool generate_in_layout(Engine *engine, LayoutKind kind, SearchSettings search,
+                               const Dataset *dataset, Texts *texts, Error *error) {
+    GenerationLayout layout = spec_in_layouts(&engine->spec, kind).generation;
     Generator generator = {.engine = engine,
-                           .layout = engine->spec.generation,
-                           .slots_each = (size_t)engine->spec.generation.cache.slots,
-                           .progress = {.activity = "Generating",
-                                        .unit = PROGRESS_EXAMPLES,
-                                        .total = dataset->count,
-                                        .loss = NAN}};
+                           .kind = kind,
+                           .layout = layout,
+                           .slots_each = (size_t)layout.cache.slots,
+                           .texts = texts};
     Sampler *sampler = plan_evaluation_sampler(dataset, error);
     bool ok = sampler && generator_start(&generator, search, error);
-    generator.start = clock_seconds();
-    event_progress(engine->listener, generator.progress);
     for (size_t i = 0; ok && i < sampler_updates_per_epoch(sampler); i++) {
         ok = dataset_draw(dataset, sampler_update(sampler, i), 0, &generator.run, error) &&
-             generate_run(&generator, generated, error);
+             generate_run(&generator, error);
     }
-    *steps += generator.encodings;
     sampler_free(sampler);
     generator_free(&generator);
+    return ok;
+}
+
+/* One layout after the other, so that the devices hold the keys and values of only one. */
+bool generate_all(Engine *engine, SearchSettings search, const Dataset *dataset,
+                  Examples *generated, size_t *steps, Error *error) {
+    Texts texts = {.progress = {.activity = "Generating",
+                                .unit = PROGRESS_EXAMPLES,
+                                .total = dataset->count,
+                                .loss = NAN},
+                   .start = clock_seconds()};
+    event_progress(engine->listener, texts.progress);
+    bool ok = generate_in_layout(engine, LAYOUT_USUAL, search, dataset, &texts, error) &&
+              (examples_count(&texts.finished) == dataset->count ||
+               generate_in_layout(engine, LAYOUT_LONG, search, dataset, &texts, error)) &&
+              restore_order(&texts.finished, generated, error);
+    *steps += texts.encodings;
+    examples_free(&texts.finished);
     return ok;
 }

@@ -100,19 +100,25 @@ static bool queue(Updater *updater, ProgramKind kind, Feed feed, Error *error) {
         engine_start(updater->engine, kind, feed, &queued, error) && updater_wait(updater, error);
     pending_free(&updater->running);
     updater->running = queued;
-    updater->running_step = ok && kind != PROGRAM_ACCUMULATE ? updater->totals.steps : 0;
+    updater->running_step =
+        ok && program_usual(kind) != PROGRAM_ACCUMULATE ? updater->totals.steps : 0;
     return ok;
 }
 
 static bool queue_update(Updater *updater, Feed feed, Error *error) {
-    size_t micro_steps = feed.packing->micro_steps;
-    if (micro_steps == 1 && updater->plan->fuses) {
+    const Packing *packings = updater->packings;
+    if (packings[LAYOUT_USUAL].micro_steps == 1 && packings[LAYOUT_LONG].micro_steps == 0 &&
+        updater->plan->fuses) {
+        feed.packing = &packings[LAYOUT_USUAL];
         return queue(updater, PROGRAM_STEP, feed, error);
     }
-    for (; feed.micro_step < micro_steps; feed.micro_step++) {
-        if (!engine_check_stop(updater->engine, error) ||
-            !queue(updater, PROGRAM_ACCUMULATE, feed, error)) {
-            return false;
+    for (LayoutKind kind = 0; kind < LAYOUT_KINDS; kind++) {
+        feed.packing = &packings[kind];
+        for (feed.micro_step = 0; feed.micro_step < feed.packing->micro_steps; feed.micro_step++) {
+            if (!engine_check_stop(updater->engine, error) ||
+                !queue(updater, program_in_layout(PROGRAM_ACCUMULATE, kind), feed, error)) {
+                return false;
+            }
         }
     }
     return queue(updater, PROGRAM_UPDATE, feed, error);
@@ -120,7 +126,6 @@ static bool queue_update(Updater *updater, Feed feed, Error *error) {
 
 bool updater_advance(Updater *updater, Error *error) {
     const Plan *plan = updater->plan;
-    Layout layout = plan->spec.training;
     Totals *totals = &updater->totals;
     size_t step = totals->steps;
     uint64_t key =
@@ -149,23 +154,27 @@ bool updater_advance(Updater *updater, Error *error) {
     settings[SETTING_LOG_LAYER_DECAY] =
         plan->spec.decays_by_depth ? (float)log(plan->settings.layer_decay) : 0;
     settings[SETTING_AVERAGE_SHARE] = (float)(1 - plan->settings.average_decay);
-    Feed feed = {.packing = &updater->packing, .epoch_key = key, .settings = settings};
-    if (!packing_make(&updater->packing, update, layout, error) ||
+    Feed feed = {.epoch_key = key, .settings = settings};
+    if (!packings_make(updater->packings, update, plan->spec.training, plan->spec.outliers.training,
+                       error) ||
         !queue_update(updater, feed, error)) {
         totals->steps--;
         return false;
     }
-    size_t micro_steps = updater->packing.micro_steps;
     totals->examples += examples_count(update);
     totals->real_tokens += examples_token_count(update);
-    totals->micro_steps += micro_steps;
-    totals->slots += micro_steps * layout.devices * layout_slots(layout);
+    for (LayoutKind kind = 0; kind < LAYOUT_KINDS; kind++) {
+        const Packing *packing = &updater->packings[kind];
+        totals->micro_steps += packing->micro_steps;
+        totals->slots +=
+            packing->micro_steps * packing->layout.devices * layout_slots(packing->layout);
+    }
     return true;
 }
 
 void updater_free(Updater *updater) {
     pending_free(&updater->running);
-    packing_free(&updater->packing);
+    packings_free(updater->packings);
     examples_free(&updater->update);
 }
 

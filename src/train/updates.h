@@ -18,7 +18,7 @@ typedef struct {
     const Plan *plan;
     Totals totals;
     Examples update;
-    Packing packing;
+    Packing packings[LAYOUT_KINDS];
     Pending running;
     size_t running_step; /* from 1, if `running` ends an update; else 0 */
     Requests own;        /* to be sent with the next update */

@@ -41,7 +41,8 @@ static void compiles(void **state) {
     int devices = topology_device_count(cell->topology);
     TinyRun run = row_open(cell->row, topology_platform(cell->topology), devices);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
-        bool wanted = !SIGNATURES[kind].takes_integers || run.task->kind->head == HEAD_SEQ2SEQ;
+        bool wanted = SIGNATURES[kind].layout == LAYOUT_USUAL &&
+                      (!SIGNATURES[kind].takes_integers || run.task->kind->head == HEAD_SEQ2SEQ);
         assert_int_equal(program_devices(&run.plan.spec, kind), wanted ? devices : 0);
         if (wanted) {
             check_program(cell, &run.plan.spec, kind);

@@ -24,8 +24,7 @@ Dataset dataset_of(const Examples *examples) {
                      .source = examples,
                      .length = stored_length,
                      .draw = stored_draw,
-                     .two_streams = examples->two_streams,
-                     .source_tokens = BYTES_COUNT(&examples->tokens, int32_t)};
+                     .two_streams = examples->two_streams};
 }
 
 uint64_t dataset_epoch_key(uint64_t seed, size_t epoch) {

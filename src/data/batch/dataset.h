@@ -17,7 +17,6 @@ typedef struct {
     bool (*draw)(const void *source, size_t index, uint64_t epoch_key, Examples *into,
                  Error *error);
     bool two_streams;
-    size_t source_tokens; /* in all examples, if they have two streams */
     /* If set, the bytes that the examples are made of, which are quicker to hash than they are. */
     const void *content[2];
     size_t content_sizes[2];

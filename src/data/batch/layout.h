@@ -1,9 +1,14 @@
-/* Chooses the one shape that a split is computed in, by packing samples of it. */
+/* Chooses the shape that a split is computed in, and a second one for its outliers if that pays,
+ * by packing samples of it. */
 #ifndef PACKTRAIN_DATA_BATCH_LAYOUT_H
 #define PACKTRAIN_DATA_BATCH_LAYOUT_H
 
-#include "data/batch/packer.h"
-#include "data/batch/sampler.h"
+#include "data/batch/layout_samples.h"
+
+#define OUTLIERS_BY_TIME SIZE_MAX
+
+/* Estimates are rough, so a second shape must bring the time below this share of one shape's. */
+#define SECOND_SHAPE_SHARE 0.9
 
 /* Times are in slots: units of what one more token costs outside attention. */
 typedef struct {
@@ -18,26 +23,24 @@ typedef struct {
     double micro_step_time;  /* of a micro-step without any slots */
     double split_time;       /* added to an update that takes several micro-steps */
     double program_time;     /* of compiling one more program */
+    double long_shape_time;  /* of compiling for a second shape */
+    /* Of the usual rows, if some examples are longer. Or 0 for one shape, or OUTLIERS_BY_TIME. */
+    size_t outlier_length;
 } LayoutRequest;
-
-/* The updates that the layout will have to hold. */
-typedef struct {
-    const Dataset *dataset;
-    Sampler *sampler;
-    size_t steps;
-    uint64_t seed; /* of its masks */
-} Workload;
 
 typedef struct {
     Layout layout;
-    double single_share; /* of the sampled updates, those that took one micro-step */
-    double micro_steps;  /* their mean */
+    Layout long_layout;
+    double single_share;     /* of the sampled updates, those that took one usual micro-step */
+    double micro_steps;      /* their mean, in both layouts */
+    double long_micro_steps; /* the long layout's part of that */
     double occupancy;
-    double time;  /* of them all, in slots */
-    bool saw_all; /* the sample was every update */
+    double time;      /* of them all, in slots */
+    double long_time; /* the long layout's part of that */
+    bool saw_all;     /* the sample was every update */
 } LayoutChoice;
 
-/* The layout of least estimated time among those no larger than the user's batch would be if it
+/* The layouts of least estimated time among those no larger than the user's batch would be if it
  * were padded to the longest example. */
 bool layout_choose(const Workload *workloads, size_t count, LayoutRequest request,
                    LayoutChoice *choice, Error *error);

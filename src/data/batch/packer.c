@@ -18,6 +18,8 @@ typedef struct {
 /* A row is chosen among buckets, so its cost does not grow with the number of examples. */
 typedef struct {
     Packing *packing;
+    Layout earlier;   /* takes the examples that it holds; may be zeroed */
+    bool is_last;     /* no other layout takes those that this one does not hold */
     Waiting *waiting; /* longest first; only those within a bucket still wait */
     Bucket *buckets;  /* none is empty */
     size_t bucket_count;
@@ -28,6 +30,12 @@ typedef struct {
 
 size_t layout_slots(Layout layout) {
     return layout.rows * (layout.length + layout.target_length);
+}
+
+bool layout_holds(Layout layout, Example example) {
+    size_t most_targets = layout.target_length > 0 ? layout.target_length : layout.targets;
+    return layout.rows > 0 && example.length <= layout.length &&
+           example.target_count <= most_targets;
 }
 
 static int longer_first(const void *left, const void *right) {
@@ -154,19 +162,23 @@ static void fill_buckets(Packer *packer, size_t count) {
 static bool sort_into_buckets(Packer *packer, Error *error) {
     const Examples *examples = packer->packing->examples;
     Layout layout = packer->packing->layout;
-    size_t target_limit = layout.target_length > 0 ? layout.target_length : layout.targets;
+    size_t count = 0;
     for (size_t i = 0; i < examples_count(examples); i++) {
         Example example = examples_at(examples, i);
-        if (example.length > layout.length || example.target_count > target_limit) {
+        if (layout_holds(packer->earlier, example)) {
+            continue;
+        }
+        if (layout_holds(layout, example)) {
+            size_t target_length = layout.target_length > 0 ? example.target_count : 0;
+            packer->waiting[count++] =
+                (Waiting){i, example.length, example.target_count, target_length, false};
+        } else if (packer->is_last) {
             return FAIL_RUN(error, "an example of %zu tokens and %zu targets does not fit its row",
                             example.length, example.target_count);
         }
-        size_t target_length = layout.target_length > 0 ? example.target_count : 0;
-        packer->waiting[i] =
-            (Waiting){i, example.length, example.target_count, target_length, false};
     }
-    qsort(packer->waiting, examples_count(examples), sizeof(Waiting), longer_first);
-    fill_buckets(packer, examples_count(examples));
+    qsort(packer->waiting, count, sizeof(Waiting), longer_first);
+    fill_buckets(packer, count);
     return true;
 }
 
@@ -182,11 +194,14 @@ static void fill_micro_step(Packer *packer) {
     packer->packing->micro_steps++;
 }
 
-bool packing_make(Packing *packing, const Examples *examples, Layout layout, Error *error) {
+static bool pack(Packing *packing, const Examples *examples, Layout layout, Layout earlier,
+                 bool is_last, Error *error) {
     packing_free(packing);
     *packing = (Packing){.examples = examples, .layout = layout};
     packing->placements = calloc(examples_count(examples) + 1, sizeof(Placement));
     Packer packer = {.packing = packing,
+                     .earlier = earlier,
+                     .is_last = is_last,
                      .waiting = calloc(examples_count(examples) + 1, sizeof(Waiting)),
                      .buckets = calloc(examples_count(examples) + 1, sizeof(Bucket)),
                      .workspace = {.bits = calloc(layout.length / 64 + 1, sizeof(uint64_t)),
@@ -207,6 +222,18 @@ bool packing_make(Packing *packing, const Examples *examples, Layout layout, Err
     free(packer.chosen);
     free(packer.targets_used);
     return ok;
+}
+
+bool packing_make(Packing *packing, const Examples *examples, Layout layout, Error *error) {
+    return pack(packing, examples, layout, (Layout){0}, true, error);
+}
+
+bool packings_make(Packing packings[LAYOUT_KINDS], const Examples *examples, Layout usual,
+                   Layout long_layout, Error *error) {
+    bool has_long = long_layout.rows > 0;
+    packing_free(&packings[LAYOUT_LONG]);
+    return pack(&packings[LAYOUT_USUAL], examples, usual, (Layout){0}, !has_long, error) &&
+           (!has_long || pack(&packings[LAYOUT_LONG], examples, long_layout, usual, true, error));
 }
 
 static size_t placed_before(const Packing *packing, size_t micro_step) {
@@ -230,5 +257,11 @@ Placements packing_micro_step(const Packing *packing, size_t micro_step) {
 
 void packing_free(Packing *packing) {
     free(packing->placements);
-    packing->placements = NULL;
+    *packing = (Packing){0};
+}
+
+void packings_free(Packing packings[LAYOUT_KINDS]) {
+    for (LayoutKind kind = 0; kind < LAYOUT_KINDS; kind++) {
+        packing_free(&packings[kind]);
+    }
 }

@@ -20,6 +20,13 @@ typedef struct {
 /* The tokens that a device computes in one micro-step, in both streams. */
 size_t layout_slots(Layout layout);
 
+/* Whether an example fits an empty row. */
+bool layout_holds(Layout layout, Example example);
+
+/* Rows that hold a few outliers would make all other examples dear. So a split may have a second
+ * layout, for the examples that the usual one does not hold. If it has none, that one is zeroed. */
+typedef enum { LAYOUT_USUAL, LAYOUT_LONG, LAYOUT_KINDS } LayoutKind;
+
 typedef struct {
     size_t example; /* its index among those packed */
     size_t micro_step;
@@ -42,6 +49,11 @@ typedef struct {
 /* Places every example once; what does not fit takes more micro-steps. Borrows them. */
 bool packing_make(Packing *packing, const Examples *examples, Layout layout, Error *error);
 void packing_free(Packing *packing);
+
+/* The same, with each example in the first layout that holds it. */
+bool packings_make(Packing packings[LAYOUT_KINDS], const Examples *examples, Layout usual,
+                   Layout long_layout, Error *error);
+void packings_free(Packing packings[LAYOUT_KINDS]);
 
 typedef struct {
     const Placement *at;
