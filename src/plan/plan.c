@@ -105,7 +105,11 @@ static bool plan_training(Plan *plan, Error *error) {
         parameters_trained_size(parameters, true) > 0 &&
         (parameters_trained_size(parameters, false) == 0 || plan->schedule.peak == 0);
     plan->spec.recomputes = plan->spec.outliers.recomputes = settings->recomputes == TOGGLE_ON;
-    plan->spec.splits_state = settings->splits_state == TOGGLE_ON && plan_can_split(plan);
+    /* Accelerators then share the update's work, for no more traffic. CPU devices share their cores
+     * and memory anyway. */
+    bool splits = settings->splits_state == TOGGLE_AUTO ? plan->hardware.platform != PLATFORM_CPU
+                                                        : settings->splits_state == TOGGLE_ON;
+    plan->spec.splits_state = splits && plan_can_split(plan);
     return true;
 }
 

@@ -24,9 +24,19 @@ def test_the_same_weights_scores_and_predictions_as_on_the_cpu(packtrain, recipe
     assert_same_run(run, on_cpu)
     assert (run.stats["platform"], run.stats["devices"]) == ("tpu", 8)
     assert run.stats["row_length"] != on_cpu.stats["row_length"]
-    assert run.warnings == on_cpu.warnings
+    assert run.stats["shard_optimizer"] and run.warnings == on_cpu.warnings
     report = read_json(tmp_path / "report.json")
     assert report["launches"] > run.stats["updates"] and report["live_objects"] == 0
+
+
+@pytest.mark.parametrize(
+    ("devices", "settings"),
+    [(8, {"shard_optimizer": False}), (1, {}), (8, {"optim": "adafactor"})],
+    ids=str,
+)
+def test_when_the_state_stays_whole(packtrain, devices, settings):
+    run = packtrain.train(**on_fake(packtrain, hollow=1, devices=devices), **settings)
+    assert not run.stats["shard_optimizer"] and "--shard_optimizer" not in run.stderr
 
 
 def test_fewer_examples_than_devices(packtrain, recipe, data):

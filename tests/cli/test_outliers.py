@@ -105,17 +105,26 @@ def test_the_plan_and_the_stats_tell_of_both_shapes(packtrain, train, recipe):
     assert answer["peak_bytes"] == stats["planned_peak_bytes"]
 
 
-def test_where_memory_is_short_only_the_outliers_recompute(train, recipe):
+def test_the_long_shape_shrinks_to_fit(train, recipe):
     limit = train(**TWO).stats["planned_peak_bytes"] * 9 // 10
     run = train(**TWO, memory_limit=limit)
     assert run.stats["planned_peak_bytes"] <= limit
-    assert run.stats["long_shape"]["recompute"] and not run.stats["recompute"]
+    assert run.stats["long_shape"]["rows"] < train(**TWO).stats["long_shape"]["rows"]
     assert_same(run, train(**ONE), recipe["model_name_or_path"])
+
+
+def test_where_memory_is_short_only_the_outliers_recompute(packtrain, recipe, tmp_path):
+    deep = copy_model(tmp_path / "model", recipe["model_name_or_path"], num_hidden_layers=12)
+    settings = recipe | TWO | on_fake(packtrain, hollow=1, devices=1) | {"model_name_or_path": deep}
+    run = packtrain.job("plan", "ner", **settings, memory_limit="8MiB", json=True)
+    choices = run.results["choices"]
+    assert choices["long_shape"]["recompute"] and not choices["recompute"]
+    assert "computed again for its gradients, in the longer examples only" in run.stderr
 
 
 def test_only_a_run_that_is_long_enough_compiles_a_second_shape(packtrain, recipe):
     def choices(steps):
-        settings = recipe | on_fake(packtrain, hollow=1) | {"max_steps": steps}
+        settings = recipe | on_fake(packtrain, hollow=1, devices=1) | {"max_steps": steps}
         return packtrain.job("plan", "ner", **settings, json=True).results["choices"]
 
     assert "long_shape" not in choices(10)

@@ -109,11 +109,11 @@ def test_other_device_counts_keep_the_batch(train, straight, tmp_path):
 
 def test_two_hosts_resume_and_save_split_state(packtrain, recipes, train, straight, tmp_path):
     whole = straight("ner")
-    settings = SHARED | recipes["ner"] | {"shard_optimizer": True, "max_time": "0.001s"}
+    settings = SHARED | recipes["ner"] | {"max_time": "0.001s"}
     settings["output_dir"] = cut_off(whole, tmp_path / "out", 4)
     first, second = on_hosts(packtrain, settings)
     stopped = max(checkpoints(tmp_path / "out"))
-    assert 4 < stopped < 12
+    assert 4 < stopped < 12 and "state is split over the 8 devices" in first.stderr
     assert all(f"stopped after update {stopped} of 12" in host.warnings for host in (first, second))
     run = train("ner", output_dir=tmp_path / "out")
     assert_same_change(read_weights(BERT), run.weights, whole.weights)

@@ -76,8 +76,8 @@ static double peak(const TargetCell *cell, int width, const char *batch, const c
 }
 
 static void splitting_helps_a_wide_model(void **state) {
-    require(peak(*state, 1024, "1", "1", "--shard_optimizer") <
-            0.8 * peak(*state, 1024, "1", "1", NULL));
+    require(peak(*state, 1024, "1", "1", NULL) <
+            0.8 * peak(*state, 1024, "1", "1", "--shard_optimizer=false"));
 }
 
 static void the_others_help_a_large_batch(void **state) {
