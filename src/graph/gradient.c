@@ -2,6 +2,7 @@
  * Throughout, `g` is the gradient of the loss with respect to a node's result. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "graph/node.h"
 
@@ -113,6 +114,12 @@ static Tensor through(Tensor y, int operand, Tensor g) {
     case OP_PAD:
         return tensor_slice(g, y->margins.axis, y->margins.before,
                             tensor_size(g, y->margins.axis) - y->margins.after);
+    case OP_SLICE_AT:
+        return tensor_update_at(graph_zeros(y->graph, x->shape), second, g);
+    case OP_UPDATE_AT:
+        return operand == 0
+                   ? tensor_update_at(g, y->operands[2], graph_zeros(y->graph, second->shape))
+                   : tensor_slice_at(g, y->operands[2], tensor_size(second, 0));
     case OP_SUM:
         return unreduce(y, g);
     case OP_MAX:
@@ -143,9 +150,50 @@ static Tensor through(Tensor y, int operand, Tensor g) {
     case OP_OWN_PART:
     case OP_SCATTER_SUM:
     case OP_GATHER_REPLICAS:
+    case OP_WITH_GRADIENT:
+    case OP_LOOP_START:
+    case OP_LOOP_END:
+    case OP_LOOP_VALUE:
         break;
     }
     return graph_fail(y->graph, "a gradient reached an operation that has none");
+}
+
+Tensor tensor_with_gradient(Tensor value, GradientRule rule, const Tensor *saved, size_t count) {
+    if (count >= MAX_OPERANDS) {
+        return graph_fail(value->graph, "a gradient rule saves too many tensors");
+    }
+    void *settings = arena_alloc(&value->graph->arena, 1, rule.settings_size + 1);
+    if (!settings) {
+        return graph_fail(value->graph, "out of memory");
+    }
+    if (rule.settings) {
+        rule.settings = memcpy(settings, rule.settings, rule.settings_size);
+    }
+    Node node = {
+        .op = OP_WITH_GRADIENT, .shape = value->shape, .operands = {value}, .own = {.rule = rule}};
+    for (size_t i = 0, next = 1; i < count; i++) {
+        if (saved[i]) {
+            node.own.is_saved[i] = true;
+            node.operands[next++] = saved[i];
+        }
+    }
+    return node_add(node);
+}
+
+/* What the node `y` adds to the gradient of each of its operands. */
+static void through_rule(Tensor y, Tensor g, Tensor *parts) {
+    Tensor saved[MAX_OPERANDS - 1] = {0};
+    Tensor gradients[MAX_OPERANDS - 1] = {0};
+    for (size_t i = 0, next = 1; i < COUNT_OF(saved); i++) {
+        saved[i] = y->own.is_saved[i] ? y->operands[next++] : NULL;
+    }
+    y->own.rule.build(y->own.rule.settings, saved, y->operands[0], g, gradients);
+    for (size_t i = 0, next = 1; i < COUNT_OF(saved); i++) {
+        if (saved[i]) {
+            parts[next++] = gradients[i];
+        }
+    }
 }
 
 typedef struct {
@@ -196,6 +244,25 @@ static void recompute(Tensor checkpoint, Flow *flows) {
     }
 }
 
+static void pass_to_operands(Tensor node, Flow *flows) {
+    Tensor y = flows[node->id].again ? flows[node->id].again : node;
+    Tensor g = flows[node->id].gradient;
+    Tensor by_rule[MAX_OPERANDS] = {0};
+    if (y->op == OP_WITH_GRADIENT) {
+        through_rule(y, g, by_rule);
+    }
+    for (int i = 0; i < MAX_OPERANDS && node->operands[i]; i++) {
+        Flow *flow = &flows[node->operands[i]->id];
+        if (!flow->varies) {
+            continue;
+        }
+        Tensor part = y->op == OP_WITH_GRADIENT ? by_rule[i] : through(y, i, g);
+        if (part) {
+            flow->gradient = flow->gradient ? tensor_add(flow->gradient, part) : part;
+        }
+    }
+}
+
 static void propagate(Tensor loss, Flow *flows) {
     flows[loss->id].gradient = flows[loss->id].varies ? tensor_scalar(loss, 1) : NULL;
     for (size_t id = loss->id + 1; id-- > 0;) {
@@ -203,13 +270,8 @@ static void propagate(Tensor loss, Flow *flows) {
         if (node->op == OP_CHECKPOINT && flows[id].gradient) {
             recompute(node, flows);
         }
-        for (int i = 0; flows[id].gradient && i < MAX_OPERANDS && node->operands[i]; i++) {
-            Flow *flow = &flows[node->operands[i]->id];
-            if (flow->varies) {
-                Tensor part =
-                    through(flows[id].again ? flows[id].again : node, i, flows[id].gradient);
-                flow->gradient = flow->gradient ? tensor_add(flow->gradient, part) : part;
-            }
+        if (flows[id].gradient) {
+            pass_to_operands(node, flows);
         }
     }
 }

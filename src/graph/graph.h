@@ -101,6 +101,10 @@ Tensor tensor_transpose(Tensor x, Dims order); /* result axis i is axis order[i]
 Tensor tensor_slice(Tensor x, int axis, int64_t start, int64_t end);
 Tensor tensor_pad(Tensor x, int axis, int64_t before, int64_t after); /* with zeros */
 
+/* Along the first axis, from a `start` that is an i32 scalar. XLA clamps a bad one silently. */
+Tensor tensor_slice_at(Tensor x, Tensor start, int64_t size);
+Tensor tensor_update_at(Tensor x, Tensor start, Tensor part); /* x with `part` in that place */
+
 /* The axes, in rising order, are dropped from the result. */
 Tensor tensor_sum(Tensor x, Dims axes);
 Tensor tensor_max(Tensor x, Dims axes);
@@ -136,6 +140,28 @@ Tensor tensor_sum_replicas(Tensor x);
 Tensor tensor_own_part(Tensor x, int axis);
 Tensor tensor_scatter_sum(Tensor x, int axis);     /* the own part of the sum over all replicas */
 Tensor tensor_gather_replicas(Tensor x, int axis); /* the whole of which x is the own part */
+
+/* Builds one pass of a loop, by replacing each of `carried` with a tensor of the same shape. It may
+ * read any earlier tensor, but what it builds must not be used after the loop. */
+typedef void LoopBody(const void *context, Tensor index, Tensor *carried);
+
+/* Runs the body for each index from `first` up to but without `end`, which are i32 scalars, and
+ * leaves the last values in `carried`. NULL entries stay NULL. Has no gradient. */
+void tensor_loop(Tensor first, Tensor end, LoopBody *body, const void *context, Tensor *carried,
+                 size_t count);
+
+/* Given the gradient `g` of `value`, sets those of the `saved` tensors that have one. It must use
+ * no other tensors, because these may have been computed again. */
+typedef struct {
+    void (*build)(const void *settings, const Tensor *saved, Tensor value, Tensor g,
+                  Tensor *gradients);
+    const void *settings; /* the graph keeps a copy */
+    size_t settings_size;
+} GradientRule;
+
+/* `value`, whose gradient goes by the rule to `saved`, and not through what computed it. Entries of
+ * `saved` may be NULL. */
+Tensor tensor_with_gradient(Tensor value, GradientRule rule, const Tensor *saved, size_t count);
 
 /* Adds the nodes for gradients[i] = d loss / d sources[i]. The loss is a float scalar. */
 void tensor_gradients(Tensor loss, const Tensor *sources, size_t count, Tensor *gradients);

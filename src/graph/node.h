@@ -43,6 +43,8 @@ typedef enum {
     OP_TRANSPOSE,
     OP_SLICE,
     OP_PAD,
+    OP_SLICE_AT,
+    OP_UPDATE_AT,
     OP_SUM,
     OP_MAX,
     OP_TAKE_ROWS,
@@ -57,9 +59,14 @@ typedef enum {
     OP_OWN_PART,
     OP_SCATTER_SUM,
     OP_GATHER_REPLICAS,
+    OP_WITH_GRADIENT, /* of the value and the saved tensors */
+    /* A loop's body is the nodes between its start and its end, which have no value themselves. */
+    OP_LOOP_START, /* of the end index, the first index and the first carried values */
+    OP_LOOP_END,   /* of the start, the next index and the next carried values */
+    OP_LOOP_VALUE, /* of a start, in the body; or of an end, after it */
 } Op;
 
-enum { MAX_OPERANDS = 5 };
+enum { MAX_OPERANDS = 16 };
 
 /* A letter for each axis of a tensor. */
 typedef struct {
@@ -83,6 +90,11 @@ typedef struct {
     int changed; /* how many operands become results; with none there is one new result */
 } KernelUse;
 
+typedef struct {
+    GradientRule rule;
+    bool is_saved[MAX_OPERANDS - 1]; /* false where the rule's list has NULL */
+} OwnGradient;
+
 typedef struct Node {
     Graph *graph;
     size_t id; /* its index in the graph; operands have lower ones */
@@ -97,6 +109,8 @@ typedef struct Node {
         Margins margins; /* slice, pad */
         DotLetters letters; /* dot */
         KernelUse kernel;
+        OwnGradient own;       /* with gradient */
+        int place;             /* loop value: 0 for the index, then the carried values */
     };
 } Node;
 
@@ -126,6 +140,8 @@ Tensor graph_node(const Graph *graph, size_t id);
 /* tensor_einsum with its formula taken apart. */
 Tensor node_product(Tensor a, Letters of_a, Tensor b, Letters of_b, Letters of_result);
 bool node_is_kernel_product(Tensor node);
+
+bool node_is_index(Tensor x); /* an i32 scalar */
 
 /* first, first + 1, ... up to but without `end`. */
 Dims axes_range(int first, int end);

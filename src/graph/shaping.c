@@ -91,6 +91,29 @@ Tensor tensor_pad(Tensor x, int axis, int64_t before, int64_t after) {
     return resized(OP_PAD, x, (Margins){axis, before, after}, size);
 }
 
+bool node_is_index(Tensor x) {
+    return x->shape.dtype == DTYPE_I32 && x->shape.dims.rank == 0;
+}
+
+Tensor tensor_slice_at(Tensor x, Tensor start, int64_t size) {
+    if (!node_is_index(start) || size <= 0 || size > tensor_size(x, 0)) {
+        return misfit("slice", x, DIMS(size));
+    }
+    Shape shape = x->shape;
+    shape.dims.at[0] = size;
+    return node_add((Node){.op = OP_SLICE_AT, .shape = shape, .operands = {x, start}});
+}
+
+Tensor tensor_update_at(Tensor x, Tensor start, Tensor part) {
+    Dims widened = part->shape.dims;
+    widened.at[0] = tensor_size(x, 0);
+    if (!node_is_index(start) || part->shape.dtype != x->shape.dtype ||
+        !dims_equal(widened, x->shape.dims) || tensor_size(part, 0) > widened.at[0]) {
+        return misfit("update", x, part->shape.dims);
+    }
+    return node_add((Node){.op = OP_UPDATE_AT, .shape = x->shape, .operands = {x, part, start}});
+}
+
 static Tensor reduced(Op op, Tensor x, Dims axes) {
     if (!axes_rise_below(axes, x->shape.dims.rank) || !dtype_is_float(x->shape.dtype)) {
         return misfit("reduce", x, axes);

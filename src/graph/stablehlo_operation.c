@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "graph/stablehlo_kernel.h"
+#include "graph/stablehlo_loop.h"
 
 void stablehlo_put_type(Bytes *out, Shape shape) {
     static const char *const NAMES[] = {
@@ -185,6 +186,8 @@ typedef struct {
 
 static void put_top(Bytes *out, Tensor node);
 static void put_own_part(Bytes *out, Tensor node);
+static void put_part_at(Bytes *out, Tensor node);
+static void put_first_operand(Bytes *out, Tensor node);
 
 static const Spelling SPELLINGS[] = {
     [OP_CONSTANT] = {.name = "stablehlo.constant", constant_attributes},
@@ -219,6 +222,8 @@ static const Spelling SPELLINGS[] = {
     [OP_TRANSPOSE] = {.name = "stablehlo.transpose", transpose_attributes},
     [OP_SLICE] = {.name = "stablehlo.slice", slice_attributes},
     [OP_PAD] = {.name = "stablehlo.pad", pad_attributes, NULL, FILL_ZERO},
+    [OP_SLICE_AT] = {.put = put_part_at},
+    [OP_UPDATE_AT] = {.put = put_part_at},
     [OP_SUM] = {.name = "stablehlo.reduce", reduce_attributes, "add", FILL_ZERO},
     [OP_MAX] = {.name = "stablehlo.reduce", reduce_attributes, "maximum", FILL_LOWEST},
     [OP_TAKE_ROWS] = {.name = "stablehlo.gather", gather_attributes},
@@ -231,6 +236,10 @@ static const Spelling SPELLINGS[] = {
     [OP_OWN_PART] = {.put = put_own_part},
     [OP_SCATTER_SUM] = {.name = "stablehlo.reduce_scatter", reduce_scatter_attributes, "add"},
     [OP_GATHER_REPLICAS] = {.name = "stablehlo.all_gather", all_gather_attributes},
+    [OP_WITH_GRADIENT] = {.put = put_first_operand},
+    [OP_LOOP_START] = {.put = stablehlo_put_loop_start},
+    [OP_LOOP_END] = {.put = stablehlo_put_loop_end},
+    [OP_LOOP_VALUE] = {.put = stablehlo_put_loop_value},
 };
 
 static void put_region(Bytes *out, const char *combiner, const char *scalar) {
@@ -319,6 +328,45 @@ static void put_plain(Bytes *out, Tensor node) {
     bytes_printf(out, "\n");
     out->failed |= scalar.failed;
     bytes_free(&scalar);
+}
+
+/* These take a start for every axis. Ours is the last operand, and the others are zero. */
+static void put_part_at(Bytes *out, Tensor node) {
+    bool slices = node->op == OP_SLICE_AT;
+    int rank = node->shape.dims.rank;
+    bytes_printf(out, "  %%zero%zu = \"stablehlo.constant\"() {", node->id);
+    put_value(out, DTYPE_I32, 0);
+    bytes_printf(out, "} : () -> tensor<i32>\n  %%v%zu = \"stablehlo.%s\"(", node->id,
+                 slices ? "dynamic_slice" : "dynamic_update_slice");
+    for (int i = 0; node->operands[i]; i++) {
+        bytes_printf(out, "%s%%v%zu", i ? ", " : "", node->operands[i]->id);
+    }
+    for (int axis = 1; axis < rank; axis++) {
+        bytes_printf(out, ", %%zero%zu", node->id);
+    }
+    bytes_printf(out, ")");
+    if (slices) {
+        put_array(out, " {slice_sizes", node->shape.dims);
+        bytes_printf(out, "}");
+    }
+    for (int i = 0; node->operands[i]; i++) {
+        bytes_printf(out, "%s", i ? ", " : " : (");
+        stablehlo_put_type(out, node->operands[i]->shape);
+    }
+    for (int axis = 1; axis < rank; axis++) {
+        bytes_printf(out, ", tensor<i32>");
+    }
+    bytes_printf(out, ") -> ");
+    stablehlo_put_type(out, node->shape);
+    bytes_printf(out, "\n");
+}
+
+static void put_first_operand(Bytes *out, Tensor node) {
+    put_plain(out, &(Node){.graph = node->graph,
+                           .id = node->id,
+                           .op = OP_CONVERT,
+                           .shape = node->shape,
+                           .operands = {node->operands[0]}});
 }
 
 void stablehlo_put_operation(Bytes *out, Tensor node) {

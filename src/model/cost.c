@@ -2,30 +2,52 @@
 
 #include <math.h>
 
+#include "model/nn/attention.h"
+
+/* For one query: the keys that it is multiplied with, and those whose scores are kept. */
+typedef struct {
+    double visited, kept;
+    bool in_blocks;
+} Keys;
+
+/* If one example fills the row. In blocks, other examples and padding are mostly not visited. */
+static Keys count_keys(MicroStep step, size_t queries, size_t keys, int64_t window) {
+    double block = (double)attention_block(step.is_for_cpu, (int64_t)queries, (int64_t)keys);
+    double all = (double)keys;
+    if (block == 0) {
+        return (Keys){all, all, false};
+    }
+    double visited = window > 0 ? fmin(all, (2 * ceil((double)window / block) + 1) * block) : all;
+    /* The gradients compute the scores again: a seventh product beside the usual six. */
+    return (Keys){visited * 7 / 6, 0, true};
+}
+
 Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack) {
     double hidden = (double)config->hidden;
     double inner = (double)config->intermediate;
     double layers = (double)stack.layers;
     double length = (double)stack.length;
     double source = (double)stack.source_length;
+    Keys own = count_keys(step, stack.length, stack.length, stack.window);
+    Keys others = count_keys(step, stack.length, stack.source_length, 0);
 
     /* Multiplications in one layer and row, divided by `hidden`. Each takes two operations forward,
      * four backward, and two more if the layer is computed again. */
-    double products = length * (4 * hidden + (stack.gated ? 3 : 2) * inner + 2 * length);
+    double products = length * (4 * hidden + (stack.gated ? 3 : 2) * inner + 2 * own.visited);
     if (stack.source_length > 0) {
-        products += length * (2 * hidden + 2 * source) + 2 * source * hidden;
+        products += length * (2 * hidden + 2 * others.visited) + 2 * source * hidden;
     }
     double flops = (step.recomputes ? 8 : 6) * (double)step.rows * layers * products * hidden;
 
     /* Bytes for one token. Recomputing keeps each layer's input, and all of two layers. */
     double size = (double)dtype_size(step.compute);
     double layer =
-        size * (8 * hidden + 2 * inner) + (2 + size) * (double)config->heads * (length + source);
+        size * (8 * hidden + 2 * inner) + (2 + size) * (double)config->heads * (own.kept + others.kept);
     double token =
         step.recomputes ? layers * size * hidden + fmin(layers, 2) * layer : layers * layer;
-    return (Cost){flops, (double)step.rows * length * token};
+    return (Cost){flops, (double)step.rows * length * token, own.in_blocks || others.in_blocks};
 }
 
 Cost cost_add(Cost a, Cost b) {
-    return (Cost){a.flops + b.flops, a.activation_bytes + b.activation_bytes};
+    return (Cost){a.flops + b.flops, a.activation_bytes + b.activation_bytes, a.has_loops || b.has_loops};
 }

@@ -11,11 +11,13 @@ typedef struct {
     size_t targets;       /* at which the head runs */
     DType compute;
     bool recomputes;
+    bool is_for_cpu;
 } MicroStep;
 
 typedef struct {
     double flops;            /* of the products, forward and backward */
     double activation_bytes; /* kept for the gradients */
+    bool has_loops;          /* which a compiler's own figures count as one pass */
 } Cost;
 
 /* Layers of self-attention, cross-attention if there is a source, and a feed-forward network. */
@@ -23,6 +25,7 @@ typedef struct {
     int64_t layers;
     size_t length, source_length; /* of a row */
     bool gated;                   /* the feed-forward network has three matrices, not two */
+    int64_t window; /* of self-attention, or 0 */
 } StackSize;
 
 Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack);

@@ -41,6 +41,9 @@ static UpdateCost estimate_update(PlanSummary summary) {
         cost.flops += runs_of(plan, kind) * summary.fit->costs[kind].flops;
         cost.cycles += runs_of(plan, kind) * summary.fit->costs[kind].cycles;
     }
+    if (spec_cost(&plan->spec).has_loops) {
+        cost = (UpdateCost){0};
+    }
     /* The CPU's compiler leaves out the products that it hands to a library. */
     if (cost.flops == 0 || plan->hardware.platform != PLATFORM_TPU) {
         ProgramSpec outliers = spec_in_layouts(&plan->spec, LAYOUT_LONG);

@@ -25,8 +25,9 @@ const Parameters *spec_parameters(const ProgramSpec *spec) {
 
 Cost spec_cost(const ProgramSpec *spec) {
     Layout layout = spec->training;
-    return model_cost(spec->model, (MicroStep){layout.rows, layout.length, layout.target_length,
-                                               layout.targets, spec->compute, spec->recomputes});
+    return model_cost(spec->model,
+                      (MicroStep){layout.rows, layout.length, layout.target_length, layout.targets,
+                                  spec->compute, spec->recomputes, spec->is_for_cpu});
 }
 
 bool spec_is_frozen(const ProgramSpec *spec, size_t parameter) {

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 from harness import BERT, DEV, FIXTURES, TRAIN, assert_same_change, change_errors, read_weights
-from samples import copy_model, read_conll
+from samples import copy_model, read_conll, write_lines
 
 START = read_weights(BERT)
 UPDATES = 10  # two epochs of 39 examples, as one sentence takes two windows: 8, 8, 8, 8 and 7
@@ -150,6 +150,45 @@ def test_dropout_is_redrawn_each_epoch_and_off_in_evaluation(train, packtrain):
 
 def test_without_dropout_the_seed_changes_nothing(packtrain):
     assert typical_difference(packtrain.train(seed=1), packtrain.train(seed=2)) == 0
+
+
+def test_long_rows_attend_in_blocks_and_learn_the_same(packtrain, tmp_path):
+    """Packed, the shorter examples start in the middle of blocks; alone, they end in padding."""
+    table = "bert.embeddings.position_embeddings.weight"
+    start = START | {table: np.tile(START[table], (16, 1))}
+    model = copy_model(
+        tmp_path / "model",
+        weights=start,
+        max_position_embeddings=1024,
+        hidden_dropout_prob=0.1,
+        attention_probs_dropout_prob=0.1,
+    )
+    sentences = read_conll(TRAIN)
+    words = {key: [each for row in sentences for each in row[key]] * 4 for key in sentences[0]}
+    records = [
+        {key: values[first : first + count] for key, values in words.items()}
+        for first, count in enumerate([700, 150, 170, 20])
+    ]
+    settings = {
+        "model_name_or_path": model,
+        "train_file": write_lines(tmp_path / "long.jsonl", records),
+        "max_seq_length": 800,
+        "max_steps": 3,
+        "optim": "sgd",
+        "learning_rate": 1,
+        "logging_steps": 1,
+    }
+    packed = packtrain.ner(**settings, per_device_train_batch_size=4)
+    apart = packtrain.ner(
+        **settings,
+        per_device_train_batch_size=2,
+        num_devices=2,
+        packing=False,
+        gradient_checkpointing=True,
+    )
+    assert_same_training(apart, packed, start)
+    assert min(packed.stats["row_length"], apart.stats["row_length"]) > 768
+    assert packed.stats["rows"] < 4
 
 
 def test_bf16_stays_near_f32(train):

@@ -54,10 +54,40 @@ static void types_and_owners_are_checked(void **state) {
     check_failed(foreign, "of its own shape");
 }
 
+static void transpose_carried(const void *context, Tensor index, Tensor *carried) {
+    (void)context;
+    (void)index;
+    *carried = tensor_transpose(*carried, DIMS(1, 0));
+}
+
+static Tensor looped(Tensor x, DType index_type) {
+    Tensor index = graph_constant(tensor_graph(x), index_type, 0);
+    tensor_loop(index, index, transpose_carried, NULL, &x, 1);
+    return x;
+}
+
+static void loops_and_their_slices_are_checked(void **state) {
+    (void)state;
+    check_failed(looped(matrix(2, 3), DTYPE_I32), "changed the shape");
+    check_failed(looped(matrix(2, 2), DTYPE_F32), "two i32 scalars");
+    Tensor x = matrix(2, 2);
+    Tensor gradient = NULL;
+    tensor_gradients(tensor_sum_all(looped(x, DTYPE_I32)), &x, 1, &gradient);
+    check_failed(gradient, "has none");
+    x = matrix(2, 3);
+    check_failed(tensor_slice_at(x, graph_constant(tensor_graph(x), DTYPE_I32, 0), 3),
+                 "cannot slice");
+    x = matrix(2, 3);
+    check_failed(tensor_update_at(x, graph_constant(tensor_graph(x), DTYPE_I32, 0),
+                                  tensor_slice(x, 1, 0, 2)),
+                 "cannot update");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shapes_are_checked),
         cmocka_unit_test(products_are_checked),
+        cmocka_unit_test(loops_and_their_slices_are_checked),
         cmocka_unit_test(types_and_owners_are_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

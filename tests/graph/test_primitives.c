@@ -60,6 +60,35 @@ static Tensor recomputed(Tensor a, Tensor b) {
     return tensor_multiply(tensor_checkpoint(tensor_tanh(tensor_multiply(first, b))), a);
 }
 
+static Tensor index_of(Tensor like, int value) {
+    return graph_constant(tensor_graph(like), DTYPE_I32, value);
+}
+
+static void multiply_once(const void *factor, Tensor index, Tensor *carried) {
+    (void)index;
+    carried[1] = tensor_multiply(carried[1], factor);
+}
+
+/* a times b to the power of `exponent`. */
+static Tensor times_power(Tensor a, Tensor b, int exponent) {
+    Tensor carried[] = {NULL, a};
+    tensor_loop(index_of(a, 0), index_of(a, exponent), multiply_once, b, carried, 2);
+    return carried[1];
+}
+
+static void power_gradients(const void *settings, const Tensor *saved, Tensor value, Tensor g,
+                            Tensor *gradients) {
+    int exponent = *(const int *)settings;
+    gradients[0] = times_power(g, saved[2], exponent);
+    gradients[2] = tensor_times(tensor_multiply(g, tensor_divide(value, saved[2])), exponent);
+}
+
+static Tensor with_power(Tensor a, Tensor b, int exponent) {
+    return tensor_with_gradient(times_power(a, b, exponent),
+                                (GradientRule){power_gradients, &exponent, sizeof exponent},
+                                (Tensor[]){a, NULL, b}, 3);
+}
+
 // clang-format off
 #define CASES(X) \
     X(negate, tensor_negate(a), -a[i]) \
@@ -96,6 +125,12 @@ static Tensor recomputed(Tensor a, Tensor b) {
     X(transpose, tensor_transpose(heads(a), DIMS(1, 2, 0)), at(a, i % 3, i / 3)) \
     X(slice, tensor_slice(a, 1, 1, 3), at(a, i / 2, 1 + i % 2)) \
     X(pad, tensor_pad(a, 0, 1, 2), i >= 4 && i < 16 ? a[i - 4] : 0) \
+    X(slice_at, tensor_slice_at(a, index_of(a, 1), 2), a[i + 4]) \
+    X(update_at, tensor_update_at(a, index_of(a, 1), tensor_slice(b, 0, 0, 1)), \
+      i / 4 == 1 ? b[i - 4] : a[i]) \
+    X(loop_with_rule, with_power(a, b, 3), a[i] * pow(b[i], 3)) \
+    X(recomputed_loop, tensor_checkpoint(with_power(tensor_exp(tensor_checkpoint(a)), b, 2)), \
+      exp(a[i]) * b[i] * b[i]) \
     X(sum, tensor_sum(a, DIMS(0)), a[i] + a[i + 4] + a[i + 8]) \
     X(sum_all, tensor_sum_all(tensor_multiply(a, b)), dot(a, 1, b, 1, SIZE)) \
     X(max, tensor_max(tensor_negate(a), DIMS(0)), -fmin(a[i], fmin(a[i + 4], a[i + 8]))) \
@@ -238,6 +273,27 @@ static void rows_are_set_unless_past_the_end(void **state) {
     assert_memory_equal(values, ((float[]){10, 11, 2, 3, 12, 13, 6, 7}), sizeof values);
 }
 
+static void add_index(const void *context, Tensor index, Tensor *sum) {
+    (void)context;
+    *sum = tensor_add(*sum, tensor_reshape(index, DIMS(1)));
+}
+
+static void store_sum_from_two(const void *context, Tensor index, Tensor *sums) {
+    Tensor sum = tensor_slice_at(*sums, index, 1);
+    tensor_loop(index_of(index, 2), index, add_index, context, &sum, 1);
+    *sums = tensor_update_at(*sums, index, sum);
+}
+
+static void an_inner_loop_runs_as_often_as_the_outer_says(void **state) {
+    (void)state;
+    Error error;
+    Tensor sums = graph_zeros(graph_new(1, &error), (Shape){DTYPE_I32, DIMS(7)});
+    tensor_loop(index_of(sums, 0), index_of(sums, 6), store_sum_from_two, NULL, &sums, 1);
+    int32_t values[7];
+    evaluate_once(sums, values);
+    assert_memory_equal(values, ((int32_t[]){0, 0, 0, 2, 5, 9, 0}), sizeof values);
+}
+
 /* Of -(x - 2.25)^2, for x in the rows 0 to 4 and 5 to 9. */
 static void take_top(Tensor (*take)(Tensor, int64_t), void *result) {
     Error error;
@@ -262,6 +318,7 @@ int main(void) {
         cmocka_unit_test(values_and_gradients_match),
         cmocka_unit_test(gradients_that_differences_cannot_tell),
         cmocka_unit_test(rows_are_set_unless_past_the_end),
+        cmocka_unit_test(an_inner_loop_runs_as_often_as_the_outer_says),
         cmocka_unit_test(the_top_comes_in_falling_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,6 +38,9 @@ const ProgramRow ROWS[] = {
      .flags = {"--predict_with_generate", "--num_beams=4", "--optim=adafactor"}},
     {"seq2seq", "flan-t5", .usual = V3 | V5E,
      .flags = {"--predict_with_generate", "--num_beams=1"}},
+    {"mlm", "bert", .usual = V5E | OLD_V2 | H100_8, .flags = {"--gradient_checkpointing"},
+     .length = 1280, .shows = "stablehlo.while"},
+    {"seq2seq", "t5", .length = 1280, .shows = "stablehlo.while"},
 };
 const size_t ROW_COUNT = COUNT_OF(ROWS);
 
@@ -47,11 +50,22 @@ Bytes row_name(const ProgramRow *row) {
     for (const char *const *flag = row->flags; *flag; flag++) {
         bytes_printf(&name, " %s", *flag);
     }
+    if (row->length > 0) {
+        bytes_printf(&name, " in rows of %zu", row->length);
+    }
     return name;
 }
 
 bool row_suits(const ProgramRow *row, Platform platform) {
     return row->only == 0 || row->only & (platform == PLATFORM_CUDA ? H100 : ~(unsigned)H100);
+}
+
+static void lengthen(Layout *layout, size_t length) {
+    layout->length = length;
+    if (layout->target_length > 0) {
+        layout->target_length = length;
+        layout->targets = layout->rows * length;
+    }
 }
 
 TinyRun row_open(const ProgramRow *row, Platform platform, int devices) {
@@ -64,6 +78,10 @@ TinyRun row_open(const ProgramRow *row, Platform platform, int devices) {
     ModelConfig *config = &run.files.model->config;
     config->dropout = config->attention_dropout = config->token_dropout = config->sequence_dropout =
         0.1;
+    if (row->length > 0) {
+        lengthen(&run.plan.spec.training, row->length);
+        lengthen(&run.plan.spec.evaluation, row->length);
+    }
     return run;
 }
 

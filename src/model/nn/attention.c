@@ -2,23 +2,32 @@
 
 #include <math.h>
 
+#include "model/nn/attention_blocks.h"
 #include "model/nn/attention_scores.h"
-#include "model/nn/layers.h"
 
 Tensor attention_offsets(Graph *graph, int64_t length) {
     return tensor_plus(graph_iota(graph, DTYPE_I32, 2 * length), (double)(1 - length));
 }
 
+/* On a CPU, blocks take about half as long again for the pairs that they visit, which a packed row
+ * makes up for from this length on. The sizes for accelerators, where a pass of a loop costs more,
+ * are not measured. */
+AttentionLimits attention_limits(bool is_for_cpu) {
+    return is_for_cpu ? (AttentionLimits){.at_once = 768, .block = 128}
+                      : (AttentionLimits){.at_once = 1024, .block = 512};
+}
+
+int64_t attention_block(bool is_for_cpu, int64_t queries, int64_t keys) {
+    AttentionLimits limits = attention_limits(is_for_cpu);
+    return queries * keys > limits.at_once * limits.at_once ? limits.block : 0;
+}
+
 static Tensor attend_at_once(Scope scope, Attention attention, RowPlaces rows) {
     Tensor scores = attention_scores(attention, rows, graph_constant(scope.graph, DTYPE_I32, 0));
-    if (scope.compute == DTYPE_F16) { /* a sum of many values could overflow */
-        return attention_mix(scope, attention, rows, layer_softmax(scores));
-    }
-    /* Softmax divides after the product, where there are fewer numbers. */
     Tensor highest = tensor_max(tensor_stop_gradient(scores), DIMS(3));
     Tensor powers = tensor_exp(tensor_subtract(scores, along_scores(highest)));
     Tensor share = tensor_divide(tensor_scalar(powers, 1), tensor_sum(powers, DIMS(3)));
-    return tensor_multiply(attention_mix(scope, attention, rows, powers), along_values(share));
+    return attention_mix_shares(scope, attention, rows, powers, share);
 }
 
 /* x may be NULL. */
@@ -35,5 +44,10 @@ Tensor layer_attention(Scope scope, Attention attention, RowPlaces rows) {
     attention.relative.queries = operand(scope, attention.relative.queries, scale);
     attention.relative.keys = operand(scope, attention.relative.keys, 1);
     attention.attended = attention.attended ? attention.attended : &rows;
-    return tensor_convert(attend_at_once(scope, attention, rows), scope.compute);
+    int64_t block = attention.block > 0 ? attention.block
+                                        : attention_block(graph_is_for_cpu(scope.graph),
+                                                          tensor_size(attention.query, 1),
+                                                          tensor_size(attention.key, 1));
+    return block > 0 ? attend_in_blocks(scope, attention, rows, block)
+                     : tensor_convert(attend_at_once(scope, attention, rows), scope.compute);
 }

@@ -27,6 +27,7 @@ typedef struct {
     double dropout;
     double scale;              /* of the products; 0 for one over the root of the head size */
     const RowPlaces *attended; /* of the keys and values, if they are not the queries' */
+    int64_t block;             /* 0 leaves it to attention_block */
     /* The rest is only for attention of a row to itself. */
     bool causal;    /* a query sees no later key */
     int64_t window; /* a query sees keys at most this far away; 0 for any */
@@ -36,6 +37,16 @@ typedef struct {
 /* 1 - length, ... length as i32. An example's tokens are neighbours in their row, so one list of
  * offsets serves every row, however it is packed. */
 Tensor attention_offsets(Graph *graph, int64_t length);
+
+typedef struct {
+    int64_t at_once; /* the longest row whose scores are all computed together */
+    int64_t block;   /* the tokens in each block of a longer one */
+} AttentionLimits;
+
+AttentionLimits attention_limits(bool is_for_cpu);
+
+/* The size of the blocks in which rows of these lengths attend, or 0 if they do so at once. */
+int64_t attention_block(bool is_for_cpu, int64_t queries, int64_t keys);
 
 /* The score of a masked key: so low that softmax gives it no weight. */
 #define HIDDEN_SCORE (-1e30)

@@ -101,3 +101,12 @@ Tensor attention_mix(Scope scope, Attention attention, RowPlaces rows, Tensor we
         tensor_convert(tensor_einsum("rhqk,rkhd->rqhd", weights, attention.value), DTYPE_F32);
     return drops ? tensor_times(mixed, 1 / (1 - attention.dropout)) : mixed;
 }
+
+/* After the product there are fewer numbers to scale, but in fp16 its sums could overflow. */
+Tensor attention_mix_shares(Scope scope, Attention attention, RowPlaces rows, Tensor powers,
+                            Tensor share) {
+    return scope.compute == DTYPE_F16
+               ? attention_mix(scope, attention, rows, tensor_multiply(powers, along_scores(share)))
+               : tensor_multiply(attention_mix(scope, attention, rows, powers),
+                                 along_values(share));
+}

@@ -14,6 +14,10 @@ Tensor attention_scores(Attention attention, RowPlaces rows, Tensor lead);
 /* The values summed by `weights` after dropout: [rows, queries, heads, head size] in f32. */
 Tensor attention_mix(Scope scope, Attention attention, RowPlaces rows, Tensor weights);
 
+/* The same for weights that are `powers` times each query's `share`, [rows, heads, queries]. */
+Tensor attention_mix_shares(Scope scope, Attention attention, RowPlaces rows, Tensor powers,
+                            Tensor share);
+
 /* Lay a number for each query, [rows, heads, queries], along the scores or along the mixed values.
  */
 Tensor along_scores(Tensor x);

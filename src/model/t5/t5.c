@@ -5,8 +5,8 @@
 
 static Cost cost(const ModelConfig *config, MicroStep step) {
     const T5Config *t5 = t5_config(config);
-    StackSize encoder = {config->layers, step.length, 0, t5->gated};
-    StackSize decoder = {t5->decoder_layers, step.target_length, step.length, t5->gated};
+    StackSize encoder = {config->layers, step.length, .gated = t5->gated};
+    StackSize decoder = {t5->decoder_layers, step.target_length, step.length, .gated = t5->gated};
     return cost_add(cost_of_stack(config, step, encoder), cost_of_stack(config, step, decoder));
 }
 
