@@ -6,13 +6,15 @@ BENCH_FLAGS ?=
 DIST ?= dist
 # The oldest glibc that the wheel must run on: Ubuntu 22.04's.
 WHEEL_GLIBC ?= 2_35
+BUNDLE_BYTES ?= 58000000
 
 export PACKTRAIN := $(abspath $(BUILD))/packtrain
 MAKEFLAGS += --no-print-directory
 C_FILES = $(sort $(shell find bench examples include src tests -name '*.[ch]' -type f))
 
 .PHONY: all demo test test-build test-targets test-targets-all test-targets-forms test-targets-cuda \
-  test-gpu test-sanitizers wheel test-install parity bench bench-peer bench-peer-tpu lint clean
+  test-gpu test-sanitizers wheel gpu-bundle test-install parity bench bench-peer bench-peer-tpu \
+  lint clean
 .NOTPARALLEL:
 
 all:
@@ -42,6 +44,15 @@ wheel: $(BUILD)/venv-wheel/ready
 	@scripts/install-packages.sh build
 	PATH="$(abspath $(BUILD))/venv-wheel/bin:$$PATH" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
 	  scripts/build-wheel.sh $(DIST) $(WHEEL_GLIBC)
+
+gpu-bundle: wheel $(BUILD)/xla_cpu_pjrt.so.xz
+	scripts/build-bundle.sh $@ $(DIST)/packtrain-*.whl $(BUILD)/xla_cpu_pjrt.so.xz $(BUNDLE_BYTES)
+
+$(BUILD)/xla_cpu_pjrt.so.xz: requirements/cpu-plugin.txt
+	test -f $(BUILD)/plugins/xla_cpu_pjrt.so || scripts/fetch-plugin.sh cpu $(BUILD)/plugins
+	strip -o $(@:.xz=) $(BUILD)/plugins/xla_cpu_pjrt.so
+	xz --force --threads=$(JOBS) --x86 --lzma2=preset=3 $(@:.xz=)
+	@touch $@
 
 test-install: all wheel $(BUILD)/venv-notebook/ready
 	@scripts/install-packages.sh test-install

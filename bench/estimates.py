@@ -52,6 +52,14 @@ def run(jobs: dict[str, Job], target: str, journal: Journal, data: Path, scratch
             journal.add(key(name, job, target), plan | {"versions": machine.describe_build()})
 
 
+def planned_cycles(mlm: Job, journal: Journal) -> str:
+    """For the main table, from an earlier run of this mode with the same journal."""
+    plans = journal.find(key(BLOCKS, mlm, goals.PLANNED_TARGET))
+    cycles = plans[-1].get("estimated_cycles") if plans else None
+    most = goals.PLANNED_BLOCKS_CYCLES / 1e6
+    return cell(cycles / 1e6, "{:.1f}", most=most) if cycles else "not estimated"
+
+
 def cells(name: str, plan: Result, target: str) -> list[str]:
     has_goals = target == goals.PLANNED_TARGET
     least = goals.PLANNED_OCCUPANCY.get(name) if has_goals else None

@@ -10,10 +10,19 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from sides import BENCH, OURS, PACKTRAIN, Result, Side
+from sides import BENCH, PACKTRAIN, Result, Side
 
-DEFAULT_PEER = "Trainer"
-TUNED_PEER = "Trainer, tuned"
+F32, BF16, EARLIER = "packtrain, f32", "packtrain, bf16", "earlier build, f32"
+PEER_FLAGS = {
+    "Trainer, f32": (),
+    "Trainer, f32, compiled": ("--torch_compile",),
+    "Trainer, bf16": ("--bf16",),
+    "Trainer, bf16, compiled": ("--bf16", "--torch_compile"),
+    "Trainer, bf16, not grouped": ("--bf16", "--train_sampling_strategy=random"),
+    "Trainer, XLA, grouped": ("--padding=grouped",),
+    "Trainer, XLA, one length": ("--padding=fixed",),
+}
+BF16_INSTRUCTIONS = re.compile(r"^(flags|Features)\s*:.*\b(avx512_|amx_)?bf16\b", re.MULTILINE)
 XLA_DEVICES = ("tpu", "xla-cpu")
 NO_METADATA = {"TPU_SKIP_MDS_QUERY": "1"}  # without a TPU there is no cloud's server to ask
 
@@ -57,35 +66,50 @@ def choose_devices(name: str) -> Devices:
     return devices
 
 
-def peers(devices: Devices) -> list[Side]:
+def has_bf16_instructions() -> bool:
+    return bool(BF16_INSTRUCTIONS.search(Path("/proc/cpuinfo").read_text()))
+
+
+def user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve()
+
+
+def peer_names(devices: Devices) -> list[str]:
+    """The set-ups of Trainer that may be the fastest here."""
     if devices.uses_xla:
-        script = "peer_xla.py"
-        default, tuned = ["--padding=fixed"], ["--padding=grouped"]
+        return ["Trainer, XLA, grouped", "Trainer, XLA, one length"]
+    if devices.name == "cuda":
+        return ["Trainer, bf16", "Trainer, bf16, compiled", "Trainer, bf16, not grouped"]
+    if has_bf16_instructions():
+        return ["Trainer, f32", "Trainer, bf16", "Trainer, bf16, compiled"]
+    return ["Trainer, f32", "Trainer, f32, compiled"]
+
+
+def peer(name: str, devices: Devices, is_grouped_already: bool) -> Side:
+    if devices.uses_xla:
+        script, flags = "peer_xla.py", []
         on_tpu = {"PJRT_DEVICE": "TPU", "ENABLE_RUNTIME_UPTIME_TELEMETRY": "0"}
         environment = on_tpu if devices.name == "tpu" else {"PJRT_DEVICE": "CPU", **NO_METADATA}
     else:
-        script = "peer.py"
-        default = ["--device=cuda", "--bf16"] if devices.name == "cuda" else []
-        tuned = [*default, "--train_sampling_strategy=group_by_length"]
-        environment = {"USE_TORCH_XLA": "0"}
+        order = "sequential" if is_grouped_already else "group_by_length"
+        script, flags = "peer.py", [f"--train_sampling_strategy={order}"]
+        flags += ["--device=cuda"] if devices.name == "cuda" else []
+        graphs = user_cache() / "packtrain/peer/inductor"
+        environment = {"USE_TORCH_XLA": "0", "TORCHINDUCTOR_CACHE_DIR": str(graphs)}
     environment |= {"PYTHONDONTWRITEBYTECODE": ""}  # warm caches, also for its imports
     program = (sys.executable, str(BENCH / script))
-    return [
-        Side(name, program, tuple(flags), tuple(environment.items()))
-        for name, flags in ((DEFAULT_PEER, default), (TUNED_PEER, tuned))
-    ]
+    return Side(name, program, (*flags, *PEER_FLAGS[name]), tuple(environment.items()))
 
 
-def ours(devices: Devices, cache: Path) -> Side:
+def ours(name: str, program: Path, devices: Devices, cache: Path) -> Side:
     """It keeps programs and tokens in `cache`, and sees the user's models and plugins there."""
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve()
-    (cache / "packtrain").mkdir(parents=True, mode=0o700)
+    (cache / "packtrain").mkdir(parents=True, mode=0o700, exist_ok=True)
     for shared in ("huggingface", "packtrain/plugins"):
-        if (user_cache / shared).is_dir():
-            (cache / shared).symlink_to(user_cache / shared)
-    flags = OURS.flags if devices.kind == "CPU" else (f"--device={devices.name}",)
-    flags += () if devices.name == "cpu" else ("--bf16",)
-    return OURS._replace(flags=flags, environment=(("XDG_CACHE_HOME", str(cache)),))
+        if (user_cache() / shared).is_dir() and not (cache / shared).is_symlink():
+            (cache / shared).symlink_to(user_cache() / shared)
+    device = "cpu" if devices.kind == "CPU" else devices.name
+    flags = (f"--device={device}", f"--bf16={name == BF16}")
+    return Side(name, (str(program),), flags, (("XDG_CACHE_HOME", str(cache)),))
 
 
 def tool(name: str) -> Path | None:
@@ -103,19 +127,26 @@ def describe_host() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {processor}, {memory:.0f} GiB"
 
 
-def describe_build() -> str:
+def describe_build(program: Path = PACKTRAIN) -> str:
     """With a digest, as one version has many builds."""
-    version = subprocess.check_output([PACKTRAIN, "--version"], text=True).strip()
-    files = [PACKTRAIN, *PACKTRAIN.parent.glob("libpacktrain.so.0")]
+    version = subprocess.check_output([program, "--version"], text=True).strip()
+    folders = (program.parent, program.parent.parent / "lib")  # of a build, and of an installation
+    files = [program, *(file for folder in folders for file in folder.glob("libpacktrain.so.0"))]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
     return f"{version} (build {digest[:8]})"
 
 
-def describe(devices: Devices) -> Result:
+def describe_peer(devices: Devices) -> str:
     packages = ["transformers", "torch", *(["torch_xla"] if devices.uses_xla else [])]
     versions = [f"{name} {importlib.metadata.version(name)}" for name in packages]
+    return ", ".join([*versions, f"Python {platform.python_version()}"])
+
+
+def describe(side: Side, devices: Devices) -> Result:
     accelerators = "" if devices.kind == "CPU" else f"{devices.number} x {devices.kind} on "
+    is_peer = side.name in PEER_FLAGS
     return {
         "hardware": accelerators + describe_host(),
-        "versions": ", ".join([describe_build(), *versions, f"Python {platform.python_version()}"]),
+        "has_bf16_instructions": has_bf16_instructions(),
+        "versions": describe_peer(devices) if is_peer else describe_build(Path(side.program[0])),
     }

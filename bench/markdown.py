@@ -1,5 +1,6 @@
 """Tables in Markdown, and the cells that hold a figure against its target."""
 
+import operator
 from collections.abc import Sequence
 
 ABSENT = "-"
@@ -17,11 +18,17 @@ def table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
 
 
 def cell(
-    value: float | None, form: str, least: float | None = None, most: float | None = None
+    value: float | None,
+    form: str,
+    least: float | None = None,
+    most: float | None = None,
+    under: float | None = None,
 ) -> str:
     """As in "1.84x, meets 1.70x". The verdict is that of the unrounded value."""
-    target = most if least is None else least
-    if value is None or target is None:
-        return ABSENT if value is None else form.format(value)
-    is_met = value <= target if least is None else value >= target
-    return f"{form.format(value)}, {'meets' if is_met else 'misses'} {form.format(target)}"
+    if value is None:
+        return ABSENT
+    for target, meets in ((least, operator.ge), (most, operator.le), (under, operator.lt)):
+        if target is not None:
+            verdict = "meets" if meets(value, target) else "misses"
+            return f"{form.format(value)}, {verdict} {form.format(target)}"
+    return form.format(value)

@@ -10,7 +10,6 @@ the model and run_stats.json. The stored references and the parity tests import 
 
 import json
 import sys
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,13 +17,13 @@ from typing import Any
 import conll
 import numpy as np
 import peer_classify
+import peer_clock
 import peer_seq2seq
 import records
 import torch
 import transformers
 import useful_work
 from peer_inputs import UNSCORED, Example, Inputs, load_tokenizer, name_labels
-from seqeval import metrics as seqeval
 
 
 def load_word_tokenizer(model: str, config: Any, max_seq_length: int | None) -> Any:
@@ -56,6 +55,8 @@ def decode_tags(ids: Any, labels: Any, names: dict[int, str]) -> list[list[str]]
 
 
 def entity_scores(gold: list[list[str]], found: list[list[str]]) -> dict[str, float]:
+    from seqeval import metrics as seqeval  # few machines have it, and timing does not need it
+
     return {
         "precision": seqeval.precision_score(gold, found, zero_division=0),
         "recall": seqeval.recall_score(gold, found, zero_division=0),
@@ -150,37 +151,6 @@ def build_trainer(task: str, flags: Sequence[object]) -> Any:
     return TASKS[task](inputs, arguments)
 
 
-def announce_first_step() -> None:
-    """As packtrain's log does. The benchmark notes when the line arrives."""
-    print("\nstep 1 is done", file=sys.stderr, flush=True)
-
-
-class StepClock(transformers.TrainerCallback):  # type: ignore[misc]  # the checks see it as Any
-    """Times forward, backward and update alone: no loading, collating, evaluating or saving."""
-
-    seconds = 0.0
-    started = 0.0
-
-    def on_step_begin(self, *_args: Any, **_kwargs: Any) -> None:
-        self.started = time.perf_counter()
-
-    def on_step_end(self, _args: Any, state: Any, *_rest: Any, **_kwargs: Any) -> None:
-        if torch.cuda.is_initialized():  # its kernels are only queued so far
-            torch.cuda.synchronize()
-        self.seconds += time.perf_counter() - self.started
-        if state.global_step == 1:
-            announce_first_step()
-
-
-def warm_up(trainer: Any) -> None:
-    """A GPU's first step loads libraries and kernels. Like our compiling, that is not timed."""
-    batch = next(iter(trainer.get_train_dataloader()))
-    with torch.autocast(trainer.args.device.type, torch.bfloat16, enabled=trainer.args.bf16):
-        loss = trainer.compute_loss(trainer.model.train(), batch)
-    loss.backward()
-    trainer.model.zero_grad()
-
-
 def describe(task: str, trainer: Any) -> dict[str, Any]:
     return {
         "useful_flops_per_token": useful_work.flops_per_token(task, trainer),
@@ -192,16 +162,14 @@ def describe(task: str, trainer: Any) -> dict[str, Any]:
 
 def train(task: str, trainer: Any) -> dict[str, Any]:
     """Trains and saves. The statistics have the names that packtrain gives them."""
-    if trainer.args.device.type == "cuda":
-        warm_up(trainer)
-    clock = StepClock()
-    trainer.add_callback(clock)
+    clock = peer_clock.StepClock(trainer)
     trainer.args.include_num_input_tokens_seen = "non_padding"
     metrics = trainer.train().metrics
     trainer.save_model()
     stats = {
         "real_tokens": trainer.state.num_input_tokens_seen,
-        "tokens_per_second": trainer.state.num_input_tokens_seen / clock.seconds,
+        "tokens_per_second": trainer.state.num_input_tokens_seen / clock.seconds(),
+        "graphs_compiled": peer_clock.graphs_compiled(),
         "updates": trainer.state.global_step,
         "compute": "bf16" if trainer.args.bf16 else "f32",
         **describe(task, trainer),

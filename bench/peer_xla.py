@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any
 
 import peer
+import peer_clock
 import torch
 import torch_xla
 import torch_xla.debug.metrics
@@ -89,7 +90,7 @@ class EpochClock(transformers.TrainerCallback):  # type: ignore[misc]  # the che
     def on_step_end(self, _args: Any, state: Any, *_rest: Any, **_kwargs: Any) -> None:
         if state.global_step == 1:
             torch_xla.sync(wait=True)
-            peer.announce_first_step()
+            peer_clock.announce_first_step()
 
     def on_epoch_end(self, _args: Any, state: Any, *_rest: Any, **_kwargs: Any) -> None:
         if not self.marks or state.global_step == state.max_steps:

@@ -1,18 +1,21 @@
 """Takes the measurements that the journal lacks: all jobs once, and then again.
 
-The sides alternate, so that a slow spell of the machine falls on all of them.
+The sides alternate, so that a slow spell of the machine falls on all of them. The first round tries
+every set-up of Trainer, and the later ones repeat only the fastest.
 """
 
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import generated
 import job_flags
+import long_rows
 import machine
 from jobs import Job
 from journal import Journal, Key
-from machine import Devices
-from sides import OURS, Result, Side, ask, measure
+from machine import BF16, F32, PEER_FLAGS, Devices
+from sides import PACKTRAIN, Failure, Result, Side, ask, measure
 
 FED_DEVICES = (("cpu", 1), ("tpu", 8))  # the second is a v5e-8
 
@@ -20,64 +23,88 @@ FED_DEVICES = (("cpu", 1), ("tpu", 8))  # the second is a v5e-8
 @dataclass(frozen=True)
 class Comparison:
     jobs: dict[str, Job]
+    has_long_rows: bool
     devices: Devices
     is_full: bool
-    has_tuned_peer: bool
-    repeats: int
+    generated: str | None  # the size of the random models, if those stand in for the real ones
 
     def key(self, name: str, what: str) -> Key:
-        """`what` is a side's name, "cold start" or "feed"."""
-        job = self.jobs[name]
-        steps = None if self.is_full else job.steps
-        return dict(job=name, model=job.model, steps=steps, device=self.devices.name, what=what)
+        """`what` is a side's name, "feed", or a case of the long rows."""
+        job = self.jobs.get(name)
+        model = job.model if job else long_rows.MODEL
+        return {
+            "job": name,
+            "model": f"{model} (random, {self.generated} size)" if self.generated else model,
+            "steps": job.steps if job and not self.is_full else None,
+            "device": self.devices.name,
+            "what": what,
+        }
 
-    def peers(self) -> list[Side]:
-        return machine.peers(self.devices)[: 1 + self.has_tuned_peer]
+    def best_peer(self, name: str, journal: Journal) -> str | None:
+        """By the first round. One whose run failed has no speed."""
+        speeds = {
+            peer: run["tokens_per_second"]
+            for peer in PEER_FLAGS
+            for run in journal.find(self.key(name, peer) | {"repeat": 1})
+            if "tokens_per_second" in run
+        }
+        return max(speeds, key=speeds.__getitem__, default=None)
 
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+@dataclass
 class Runner:
-    def __init__(self, comparison: Comparison, journal: Journal, data: Path, scratch: Path) -> None:
-        self.comparison = comparison
-        self.journal = journal
-        self.data = data
-        self.scratch = scratch
-        self.warm: dict[str, tuple[Side, list[str]]] = {}  # our side and the flags, by job
+    comparison: Comparison
+    journal: Journal
+    builds: dict[str, Path]  # our sides, by name
+    peers: list[str]
+    repeats: int
+    data: Path
+    scratch: Path
 
-    def warm_up_peers(self, name: str, flags: list[str]) -> None:
-        """Fetches the model and fills the file cache, and with XLA the compile cache too."""
-        job, devices = self.comparison.jobs[name], self.comparison.devices
-        peers = self.comparison.peers()
-        if devices.uses_xla:
-            for peer in peers:
-                measure(peer, job.task, [*flags, "--num_train_epochs=1"])
-        else:
-            least = replace(job, batch=2, steps=1)
-            flags = job_flags.sample(least, self.data, 1, self.scratch / name / "warm-up")
-            measure(peers[0], job.task, flags, stops_at_step_1=True)
+    def __post_init__(self) -> None:
+        self.flags: dict[str, list[str]] = {}  # by job
 
-    def warm_up(self, name: str) -> tuple[Side, list[str]]:
-        """Our cold start has the flags of the timed runs, so it compiles their very programs."""
-        say(f"{name}: warming up")
-        job, devices = self.comparison.jobs[name], self.comparison.devices
-        folder = self.scratch / name
-        if self.comparison.is_full:
-            flags = job_flags.full(job, self.data, folder)
-        else:
-            flags = job_flags.sample(job, self.data, devices.number, folder)
-        self.warm_up_peers(name, flags)
-        ours = machine.ours(devices, folder / "cache")
-        cold = measure(ours, job.task, flags, stops_at_step_1=True)
-        self.journal.add(self.comparison.key(name, "cold start"), cold)
-        return ours, flags
+    def flags_of(self, name: str) -> list[str]:
+        if name not in self.flags:
+            job, folder = self.job(name), self.scratch / name
+            if self.comparison.is_full:
+                self.flags[name] = job_flags.full(job, self.data, folder)
+            else:
+                devices = self.comparison.devices.number
+                self.flags[name] = job_flags.sample(job, self.data, devices, folder)
+        return self.flags[name]
+
+    def job(self, name: str) -> Job:
+        job, size = self.comparison.jobs[name], self.comparison.generated
+        if not size:
+            return job
+        return replace(job, model=str(generated.make_model(job.model, size, self.scratch)))
+
+    def side(self, name: str, job: str) -> Side:
+        """Ours starts with an empty cache for each job, so that its first run is a cold start."""
+        devices = self.comparison.devices
+        if name in PEER_FLAGS:
+            return machine.peer(name, devices, is_grouped_already=not self.comparison.is_full)
+        cache = self.scratch / job / f"cache-{list(self.builds).index(name)}"
+        return machine.ours(name, self.builds[name], devices, cache)
+
+    def measure(self, side: Side, task: str, flags: list[str]) -> Result:
+        result = machine.describe(side, self.comparison.devices) | measure(side, task, flags)
+        speed, peak, wall = (result[k] for k in ("tokens_per_second", "peak_mib", "wall_seconds"))
+        say(f"  {speed:,.0f} tokens/s, {peak:,.0f} MiB, {wall:.0f} s in all")
+        if "start_seconds" not in result:
+            sys.exit(f"{side.name} did not log its first step")
+        return result
 
     def measure_feed(self, name: str) -> None:
-        job, key = self.comparison.jobs[name], self.comparison.key(name, "feed")
+        key = self.comparison.key(name, "feed")
         if self.journal.find(key) or not (program := machine.tool("feed_speed")):
             return
+        job = self.job(name)
         flags = job_flags.all_rows(job, self.data, self.scratch / name / "all")
         speeds = {
             platform: ask([str(program), platform, str(count), job.task, *flags])
@@ -85,39 +112,63 @@ class Runner:
         }
         self.journal.add(key, speeds)
 
-    def check_work(self, name: str, side: Side, result: Result) -> None:
-        if "start_seconds" not in result:
-            sys.exit(f"{side.name} did not log its first step")
-        for ours in self.journal.find(self.comparison.key(name, OURS.name)):
-            for count in ("real_tokens", "updates"):
-                if result[count] != ours[count]:
-                    sys.exit(
-                        f"Unequal work in {name}: {count} is {result[count]} for {side.name}, "
-                        f"and was {ours[count]} for packtrain"
-                    )
+    def check_work(self, name: str, side: str, result: Result) -> None:
+        for other in (*self.builds, *self.peers):
+            for run in self.journal.find(self.comparison.key(name, other)):
+                for count in ("real_tokens", "updates"):
+                    if run.get(count, result[count]) != result[count]:
+                        sys.exit(
+                            f"Unequal work in {name}: {count} is {result[count]} for {side}, "
+                            f"and was {run[count]} for {other}"
+                        )
+
+    def run_side(self, name: str, side: str, repeat: int) -> None:
+        key = self.comparison.key(name, side) | {"repeat": repeat}
+        if self.journal.find(key):
+            return
+        flags = self.flags_of(name)
+        say(f"{name}: {side}, run {repeat} of {self.repeats}")
+        try:
+            result = self.measure(self.side(side, name), self.comparison.jobs[name].task, flags)
+        except Failure as failure:
+            if "--torch_compile" not in PEER_FLAGS.get(side, ()) or failure.status < 0:
+                raise
+            say(str(failure))  # torch.compile needs a C compiler, which a machine may lack
+            self.journal.add(key, {"failure": failure.reason})
+            return
+        self.check_work(name, side, result)
+        if side == F32 and repeat == 1 and self.comparison.devices.name == "cpu":
+            program = machine.tool("fma_peak")
+            result["fma_peak"] = ask([str(program)]) if program else None
+        self.journal.add(key, result)
 
     def run_job(self, name: str, repeat: int) -> None:
-        comparison = self.comparison
-        for side in (OURS, *comparison.peers()):
-            key = comparison.key(name, side.name) | {"repeat": repeat}
+        """The peers go first, and so it is they that fetch the model into the user's cache."""
+        best = self.comparison.best_peer(name, self.journal)
+        peers = [peer for peer in self.peers if repeat == 1 or peer == best]
+        for side in (*peers, *self.builds):
+            self.run_side(name, side, repeat)
+        if repeat == 1 and not self.comparison.is_full:
+            self.measure_feed(name)
+
+    def run_long_rows(self, repeat: int) -> None:
+        name, devices = long_rows.NAME, self.comparison.devices
+        folder = self.scratch / name
+        for case in long_rows.CASES:
+            key = self.comparison.key(name, case) | {"repeat": repeat}
             if self.journal.find(key):
                 continue
-            if name not in self.warm:
-                self.warm[name] = self.warm_up(name)
-            ours, flags = self.warm[name]
-            result = machine.describe(comparison.devices)
-            if side is OURS and comparison.devices.name == "cpu":
-                program = machine.tool("fma_peak")
-                result["fma_peak"] = ask([str(program)]) if program else None
-            say(f"{name}: {side.name}, run {repeat} of {comparison.repeats}")
-            result |= measure(ours if side is OURS else side, comparison.jobs[name].task, flags)
-            say(f"  {result['tokens_per_second']:,.0f} tokens/s, {result['peak_mib']:,.0f} MiB")
-            self.check_work(name, side, result)
-            self.journal.add(key, result)
+            say(f"{name}: {case}, run {repeat} of {self.repeats}")
+            size = self.comparison.generated or "real"
+            model = generated.make_model(long_rows.MODEL, size, self.scratch)
+            compute = F32 if devices.name == "cpu" else BF16
+            side = machine.ours(compute, PACKTRAIN, devices, folder / "cache")
+            flags = long_rows.flags(case, model, folder)
+            self.journal.add(key, self.measure(side, long_rows.TASK, flags))
 
     def run(self) -> None:
-        for repeat in range(1, self.comparison.repeats + 1):
+        for repeat in range(1, self.repeats + 1):
             for name in self.comparison.jobs:
                 self.run_job(name, repeat)
-                if repeat == 1 and not self.comparison.is_full:
-                    self.measure_feed(name)
+            if self.comparison.has_long_rows:
+                self.run_long_rows(repeat)

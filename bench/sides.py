@@ -4,14 +4,13 @@ import json
 import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import records
 
@@ -34,21 +33,31 @@ class Side(NamedTuple):
 OURS = Side("packtrain", (str(PACKTRAIN),), ("--device=cpu",))
 
 
-def fail(command: Sequence[str], status: int, log: str) -> NoReturn:
-    ending = "\n".join(log.splitlines()[-LINES_SHOWN:])
-    sys.exit(f"{shlex.join(command)}\nfailed with status {status}:\n{ending}")
+class Failure(SystemExit):
+    """A command that did not end well. Uncaught, it shows the end of what that printed."""
+
+    def __init__(self, command: Sequence[str], status: int, log: str) -> None:
+        ending = "\n".join(log.splitlines()[-LINES_SHOWN:])
+        super().__init__(f"{shlex.join(command)}\nfailed with status {status}:\n{ending}")
+        self.status = status
+        errors = re.findall(r"^[\w.]*(?:Error|Failed|Exception): .*", log, re.MULTILINE)
+        self.reason = errors[-1] if errors else f"status {status}"
+
+
+def output_of(command: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
+    merged = {**os.environ, **(environment or {})}
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, env=merged)
+    if done.returncode != 0:
+        raise Failure(command, done.returncode, done.stderr)
+    return done.stdout
 
 
 def ask(command: Sequence[str], environment: Mapping[str, str] | None = None) -> Result:
     """The JSON object that a command prints."""
-    merged = {**os.environ, **(environment or {})}
-    done = subprocess.run(command, capture_output=True, text=True, check=False, env=merged)
-    if done.returncode != 0:
-        fail(command, done.returncode, done.stderr)
-    return dict(json.loads(done.stdout))
+    return dict(json.loads(output_of(command, environment)))
 
 
-def watch(side: Side, arguments: list[str], stops_at_step_1: bool) -> Result:
+def watch(side: Side, arguments: list[str]) -> Result:
     """A child's peak memory starts at its parent's, so the benchmark never imports PyTorch."""
     command = [*side.program, *arguments]
     result: Result = {}
@@ -66,25 +75,21 @@ def watch(side: Side, arguments: list[str], stops_at_step_1: bool) -> Result:
             log.append(line)
             if not result and FIRST_STEP.match(line):
                 result["start_seconds"] = time.perf_counter() - started
-                if stops_at_step_1:  # a gentler signal would have it write a checkpoint
-                    os.kill(process.pid, signal.SIGKILL)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0 and not (stops_at_step_1 and result):
-        fail(command, process.returncode, "".join(log))
+    if process.returncode != 0:
+        raise Failure(command, process.returncode, "".join(log))
     return result | {
         "peak_mib": usage.ru_maxrss / MAXRSS_PER_MIB,
         "wall_seconds": time.perf_counter() - started,
     }
 
 
-def measure(side: Side, task: str, flags: Sequence[str], stops_at_step_1: bool = False) -> Result:
+def measure(side: Side, task: str, flags: Sequence[str]) -> Result:
     """What was seen from outside, and what the side wrote about itself."""
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "out")
-        result = watch(side, [task, *side.flags, *flags, f"--output_dir={output}"], stops_at_step_1)
-        if stops_at_step_1:
-            return result
+        result = watch(side, [task, *side.flags, *flags, f"--output_dir={output}"])
         if (output / "predictions.jsonl").exists():
             result["texts"] = [row["text"] for row in records.read(output / "predictions.jsonl")]
         for name in ("all_results.json", "run_stats.json"):

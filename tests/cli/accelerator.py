@@ -1,6 +1,7 @@
-"""Moves the tests' jobs to an accelerator, for `make test-gpu`."""
+"""Moves the tests' jobs to an accelerator, for `make test-gpu` and `make gpu-bundle`."""
 
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from harness import BERT, HANG_SECONDS, TRAINING, Packtrain, Run, flags, read_js
 
 # These tell which GPUs may be used, and where their plugin and libraries are.
 INHERITED = ("CUDA_VISIBLE_DEVICES", "CUDA_HOME", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH")
+# These tell libtpu what the machine is, since it may not ask the metadata server.
+TPU_SETTING = re.compile("(LIB)?TPU_")
 
 # Some tests expect two runs to agree to the bit, and by default a GPU adds in any order.
 REPEATABLE = "--xla_gpu_exclude_nondeterministic_ops=true"
@@ -59,7 +62,10 @@ def move_to(on_cpu: Packtrain, device: str, plugin: Path | None) -> Accelerated:
     environment = on_cpu.environment | {
         **{name: os.environ[name] for name in INHERITED if name in os.environ},
         "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE") or str(Path.home() / ".local"),
-        "XLA_FLAGS": REPEATABLE,
+        "XLA_FLAGS": REPEATABLE if device == "cuda" else "",
     }
+    if device == "tpu":
+        del environment["TPU_LIBRARY_PATH"]  # which the other tests point away from libtpu
+        environment |= {name: text for name, text in os.environ.items() if TPU_SETTING.match(name)}
     moved = Accelerated(on_cpu.binary, environment, on_cpu.scratch, device, plugin, count=0)
     return replace(moved, count=count_devices(moved))

@@ -29,6 +29,8 @@ def test_the_self_test_passes(packtrain):
 
 @pytest.mark.parametrize("compute", ["bf16", "fp16"])
 def test_half_precision_stays_near_the_cpus_f32(packtrain, on_cpu, compute):
+    if (packtrain.device, compute) == ("tpu", "fp16"):
+        pytest.skip("a TPU takes --fp16 as --bf16")
     run = packtrain.train(**RECIPE, **{compute: True})
     assert (run.stats["compute"], on_cpu.stats["compute"]) == (compute, "f32")
     assert run.stats["updates_not_finite"] == 0
