@@ -66,6 +66,10 @@ PACKTRAIN_API packtrain_status packtrain_job_parse(packtrain_job *job, int count
 /* Sets flags from the text of a JSON object, such as {"seed": 1, "label_list": ["a", "b"]}. */
 PACKTRAIN_API packtrain_status packtrain_job_set_json(packtrain_job *job, const char *flags);
 
+/* Fails if a flag is refused, or does not apply to the job's task, whatever the other flags are. A
+ * run checks that too. */
+PACKTRAIN_API packtrain_status packtrain_job_check_support(packtrain_job *job);
+
 /* Where notes, warnings and progress go: a bar on a terminal, plain lines elsewhere. With NULL,
  * which is the default, the job is silent. */
 PACKTRAIN_API void packtrain_job_report_to(packtrain_job *job, FILE *stream);
@@ -84,6 +88,16 @@ PACKTRAIN_API packtrain_status packtrain_job_evaluate(packtrain_job *job, const 
  */
 PACKTRAIN_API packtrain_status packtrain_job_predict(packtrain_job *job, const char *model,
                                                      const char *file);
+
+/* The same, but it writes the lines of predictions.jsonl to `out` and no file, and the model stays
+ * loaded for the next such call. That call keeps whatever its own flags and the model's files still
+ * allow. A hub model stays at the commit that was loaded. */
+PACKTRAIN_API packtrain_status packtrain_job_predict_loaded(packtrain_job *job, const char *model,
+                                                            const char *file, FILE *out);
+
+/* Frees that model and its devices, if there is one. So do packtrain_job_free and the job's other
+ * calls that need devices; another job's do not. */
+PACKTRAIN_API void packtrain_job_unload(packtrain_job *job);
 
 /* Asks the job's run or plan, or else its next one, to return PACKTRAIN_STOPPED as soon as it can.
  * Training saves a checkpoint first. Any thread, a callback or a signal handler may call it.

@@ -3,7 +3,8 @@
     result = packtrain.train("classify", "distilbert-base-uncased", train_dataset=frame)
     result.model.predict(["Worth every penny."])
 
-The work runs in a child process, so the device is free again when a call returns.
+The work runs in a child process, so the device is free again when a call returns. Only a model that
+has predicted stays on it, until it is closed or another call needs the device.
 """
 
 from ._errors import Error, InputError, RunError, StoppedError

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 from typing import Any
 
 from ._cells import plain
-from ._errors import InputError
 
 HOOKS = {"log": ("on_log", "logs"), "evaluation": ("on_evaluate", "metrics")}
 IGNORED_CONTROLS = ("should_epoch_stop", "should_save", "should_evaluate", "should_log")
@@ -33,6 +32,7 @@ class Callbacks:
         self.functions: list[Callable[[dict[str, Any]], object]] = []
         self.objects: list[object] = []
         self.keywords: dict[str, object] = {}  # that do the work of a callback
+        self.problems: list[str] = []
         self.arguments: Mapping[str, object] = {}
         self.max_steps = 0  # as in Trainer's state, until training begins
         self._history: list[dict[str, Any]] = []
@@ -48,7 +48,7 @@ class Callbacks:
             for keyword in ("early_stopping_patience", "early_stopping_threshold"):
                 self.keywords[keyword] = getattr(callback, keyword)
         elif lacking := sorted(hooks - {hook for hook, _ in HOOKS.values()}):
-            raise InputError(
+            self.problems.append(
                 f"the callback {name} has {', '.join(lacking)}, but only on_log and on_evaluate "
                 "can be called"
             )
@@ -57,7 +57,7 @@ class Callbacks:
         elif callable(callback):
             self.functions.append(callback)
         else:
-            raise InputError(
+            self.problems.append(
                 f"a callback must be a function, or have on_log or on_evaluate; a {name} is neither"
             )
 

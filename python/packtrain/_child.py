@@ -13,12 +13,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from . import _installation, _token
-from ._errors import Error, InputError, RunError, StoppedError
+from ._errors import Error, InputError, RunError, StoppedError, refusal
 
 STOPPED = 3
 ERRORS: dict[int, type[Error]] = {2: InputError, STOPPED: StoppedError}
 ECHO_SECONDS = 0.5  # a wrapper such as `timeout` sends each signal twice
 TAIL_BYTES = 2000
+EXIT_SECONDS = 10  # for an idle worker to close its device
 
 # Takes a message's kind and values, and gives the reply if that kind is awaited.
 Listener = Callable[[str, dict[str, Any]], object]
@@ -33,27 +34,43 @@ class Request:
     scratch: str | None = None  # removed by the worker if it outlives this process
 
 
-def perform(request: Request, listener: Listener = lambda kind, values: None) -> Any:
+def _ignore(kind: str, values: dict[str, Any]) -> None:
+    pass
+
+
+def perform(request: Request, listener: Listener = _ignore) -> Any:
     """The command's answer. However this ends, the worker has ended before."""
-    child = Child(listener, _token.environment(request.flags))
-    try:
-        own = {"library": str(_installation.library()), "parent": os.getpid()}
-        child.send(asdict(request) | own)
-        outcome = child.converse()
-    except BaseException as cause:
-        child.stop(is_interrupt=isinstance(cause, KeyboardInterrupt))
-        raise
-    finally:
-        child.close()
+    child = Child(environment_for(request))
+    outcome = child.perform(request, listener)
+    child.dismiss()
+    return answer_of(child, outcome)
+
+
+def refusals(task: str | None, flags: Mapping[str, str]) -> list[str]:
+    """The library's reason against each flag that cannot work."""
+    child = Child(_installation.environment())
+    outcome = child.perform(Request("check", task, flags), _ignore)
+    child.dismiss()
     if outcome is None:
         raise child.explain_death()
+    return list(outcome["refusals"])
+
+
+def environment_for(request: Request) -> dict[str, str]:
+    return _installation.environment() | _token.environment(request.flags)
+
+
+def answer_of(child: "Child", outcome: dict[str, Any] | None) -> Any:
+    if outcome is None:
+        raise child.explain_death()
+    if outcome["refusals"]:
+        raise refusal(outcome["refusals"])
     if outcome["status"] != 0:
         raise ERRORS.get(outcome["status"], RunError)(outcome["error"])
     return outcome["answer"]
 
 
-def _start(variables: dict[str, str]) -> subprocess.Popen[bytes]:
-    environment = _installation.environment() | variables
+def _start(environment: dict[str, str]) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-I", "-S", str(_installation.FOLDER / "_worker.py")]
     pipe = subprocess.PIPE
     try:
@@ -63,9 +80,10 @@ def _start(variables: dict[str, str]) -> subprocess.Popen[bytes]:
 
 
 class Child:
-    def __init__(self, listener: Listener, variables: dict[str, str]) -> None:
-        self._listener = listener
-        self._process = _start(variables)
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.has_begun = False  # on the latest request
+        self._listener: Listener = _ignore
+        self._process = _start(environment)
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input = self._process.stdin
         self._output = self._process.stdout
@@ -79,20 +97,51 @@ class Child:
             self._input.write(json.dumps(message).encode() + b"\n")
             self._input.flush()
 
-    def converse(self) -> dict[str, Any] | None:
-        """The outcome, or None if the worker died without one."""
+    def perform(self, request: Request, listener: Listener) -> dict[str, Any] | None:
+        """The outcome, and the worker is then idle. After None or an exception it has ended."""
+        self._listener, self.has_begun = listener, False
         outcome = None
+        try:
+            own = {"library": str(_installation.library()), "parent": os.getpid()}
+            self.send(asdict(request) | own)
+            outcome = self._converse()
+        except BaseException as cause:
+            self.stop(is_interrupt=isinstance(cause, KeyboardInterrupt))
+            raise
+        finally:
+            self._listener = _ignore
+            if outcome is None:
+                self.close()
+        return outcome
+
+    def _converse(self) -> dict[str, Any] | None:
         for message in self._messages():
+            self.has_begun = True
             if message["kind"] == "outcome":
-                outcome = message["values"]
-                continue
+                return dict(message["values"])
             self._is_waiting = "asks" in message
             reply = self._listener(message["kind"], message["values"])
             if self._is_waiting:
                 self._is_waiting = False
                 self.send(reply)
         self._process.wait()
-        return outcome
+        return None
+
+    def dismiss(self) -> None:
+        """Ends a worker that is idle, or has ended."""
+        try:
+            if self._process.poll() is None:
+                self.send(None)
+                self._process.communicate(timeout=EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            pass
+        finally:
+            self.close()
+
+    def disown(self) -> None:
+        """In a fork, which must neither end the worker nor wait for it."""
+        self._process.returncode = 0
+        self.close()
 
     def stop(self, is_interrupt: bool) -> None:
         """Lets the worker save and end. A further interrupt gives that up."""
@@ -133,7 +182,8 @@ class Child:
                 selector.register(stream, selectors.EVENT_READ)
             # The timeout lets Python act on a signal that another thread received.
             while self._output in selector.get_map() or selector.select(0.05):
-                for key, _ in selector.select(0.2):
+                # What a plugin printed comes before the outcome that followed it.
+                for key, _ in sorted(selector.select(0.2), key=self._is_output):
                     chunk = os.read(key.fd, 1 << 16)
                     if not chunk:
                         selector.unregister(key.fileobj)
@@ -144,6 +194,9 @@ class Child:
                         yield from self._parse(chunk)
                 if not selector.get_map():
                     return
+
+    def _is_output(self, ready: tuple[selectors.SelectorKey, int]) -> bool:
+        return ready[0].fileobj is self._output
 
     def _parse(self, chunk: bytes) -> Iterator[dict[str, Any]]:
         *lines, self._unread = (self._unread + chunk).split(b"\n")

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._cells import plain
+from ._errors import InputError
 from ._tables import Row, is_dataset
+from ._trainer import NamedIds
 
 Names = dict[str, list[str | int]]  # for a column, what to write for each of its ids
 
@@ -33,6 +35,24 @@ def names_to_use(data: Any, known: Mapping[str, Sequence[str]]) -> Names:
                 for name in own
             ]
     return names
+
+
+def only_renamed(own: Mapping[str, list[str]], named: NamedIds, must_agree: bool) -> list[str]:
+    """The columns whose ids are those of id2label, though it may give some of them other names."""
+    ids = {name: index for index, name in enumerate(named)}
+    columns = []
+    for column, names in own.items():
+        if len(names) != len(named):
+            continue
+        moved = [name for index, name in enumerate(names) if ids.get(name, index) != index]
+        if not moved:
+            columns.append(column)
+        elif must_agree and set(names) == set(named):
+            raise InputError(
+                f'{named.keyword} gives "{moved[0]}" the id {ids[moved[0]]}, but in the column '
+                f'"{column}" it is {names.index(moved[0])}; correct it, or leave it out'
+            )
+    return columns
 
 
 def with_names(row: Row, names: Names) -> Row:

@@ -23,3 +23,10 @@ class StoppedError(Error):
     """A signal from outside stopped the run. The same call goes on from its checkpoint."""
 
     __module__ = "packtrain"
+
+
+def refusal(problems: list[str]) -> InputError:
+    """One error for all that is wrong with a call."""
+    if len(problems) == 1:
+        return InputError(problems[0])
+    return InputError("\n- ".join([f"{len(problems)} things in this call cannot work:", *problems]))

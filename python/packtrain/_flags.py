@@ -7,12 +7,13 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from . import _trainer
 from ._cells import plain
-from ._child import Request, perform
-from ._errors import InputError
+from ._child import Request, perform, refusals
+from ._errors import InputError, refusal
 from ._tasks import tasks
 
 # Trainer leaves these to the script, and fills some in by itself.
@@ -20,10 +21,8 @@ SCRIPT_FIELDS = ("do_train", "do_eval", "do_predict")
 
 # What to do without the arguments of Trainer and of from_pretrained, whose nearest flags mislead.
 ADVICE = {
-    ("tokenizer", "processing_class"): "the model's tokenizer is used, or that of tokenizer_name",
-    ("data_collator",): "packtrain packs the rows itself, and masks them by mlm_probability",
-    ("num_labels", "id2label", "label2id"): "the labels come from the data, or from label_list",
-    ("model_init",): "give a folder or a hub name as model_name_or_path",
+    ("model", "model_init"): "give a folder or a hub name as model_name_or_path",
+    ("problem_type",): "the labels decide it, or do_regression",
     ("optimizers", "optimizer_cls_and_kwargs"): "use optim, optim_args and lr_scheduler_type",
     ("compute_loss_func",): "class_weights and label_smoothing_factor change the loss",
     ("preprocess_logits_for_metrics",): "for mlm and seq2seq, compute_metrics gets ids already",
@@ -52,21 +51,76 @@ def _default(row: dict[str, Any]) -> object:
     return json.loads(row["default"])
 
 
-def gather(keywords: Mapping[str, object], args: object = None) -> dict[str, object]:
-    """The values under their options' own names. Keywords overrule `args`, and None is unset."""
-    given = {} if args is None else _changed_fields(args)
+def gather(
+    keywords: Mapping[str, object],
+    args: object = None,
+    task: str | None = None,
+    problems: Iterable[str] = (),
+) -> dict[str, object]:
+    """The values under their options' own names. Keywords overrule `args`, and None is unset.
+    One error names the caller's `problems` and every keyword that cannot work."""
+    problems = list(problems)
+    given: dict[str, object] = {}
+    if dataclasses.is_dataclass(args) and not isinstance(args, type):
+        given = _changed_fields(args)
+    elif args is not None:
+        problems.append(f"args must be a TrainingArguments, not a {type(args).__name__}")
     values: dict[str, object] = {}
     for name, value in (*given.items(), *keywords.items()):
-        if name not in table():
-            _refuse(name)
-        values[table()[name]["name"]] = value
-    return {name: value for name, value in values.items() if value is not None}
+        if name in table():
+            values[table()[name]["name"]] = value
+        elif name not in _trainer.KEYWORDS and (value is not None or not _advice(name)):
+            problems.append(_explain_unknown(name))
+    values = {name: value for name, value in values.items() if value is not None}
+    problems += _add_trainer_flags(keywords, task, values)
+    flags: dict[str, str] = {}
+    for name, value in values.items():
+        try:
+            flags |= spell({name: value})
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise refusal(problems + [as_keywords(text, {}) for text in refusals(task, flags)])
+    return values
+
+
+def _add_trainer_flags(
+    keywords: Mapping[str, object], task: str | None, values: dict[str, object]
+) -> list[str]:
+    """Returns the problems."""
+    problems = []
+    sources: dict[str, str] = {}
+    can_mask = task is None or task in table()["mlm_probability"]["tasks"]
+    for keyword in _trainer.KEYWORDS:
+        if keywords.get(keyword) is None:
+            continue
+        try:
+            flags = _trainer.flags_for(keyword, keywords[keyword], can_mask)
+        except _trainer.UnusableError as error:
+            problems.append(f"{keyword} {error}")
+            continue
+        for flag, value in flags.items():
+            if flag not in values:
+                values[flag], sources[flag] = value, keyword
+            elif _as_list(values[flag]) != _as_list(value):
+                problems.append(f"{keyword} contradicts {sources.get(flag, flag)}; leave one out")
+    labels, count = values.get("label_list"), plain(values.get("num_labels"))
+    if isinstance(labels, _trainer.NamedIds):
+        if isinstance(count, int) and count != len(labels):
+            problems.append(f"num_labels is {count}, but {labels.keyword} has {len(labels)} labels")
+        elif len(labels) == 1:  # as in Transformers, a regression
+            del values["label_list"]
+            values["num_labels"] = 1
+    return problems
+
+
+def _as_list(value: object) -> list[object]:
+    value = plain(value)
+    return [str(item) for item in value] if isinstance(value, list | tuple) else [value]
 
 
 def _changed_fields(args: Any) -> dict[str, object]:
     """Of a TrainingArguments, what differs from the defaults of its class."""
-    if not dataclasses.is_dataclass(args) or isinstance(args, type):
-        raise InputError(f"args must be a TrainingArguments, not a {type(args).__name__}")
     changed = {}
     for field in dataclasses.fields(args):
         value = getattr(args, field.name)
@@ -85,19 +139,18 @@ def _is_default(field: dataclasses.Field[Any], value: object) -> bool:
     return bool(value == default)
 
 
-def _refuse(name: str) -> None:
-    for names, advice in ADVICE.items():
-        if name in names:
-            raise InputError(f"unknown keyword {name}; {advice}")
-    try:  # the library knows the nearest name
-        perform(Request("options", flags={name: ""}))
-    except InputError as error:
-        nearest = re.search(r"did you mean --(\w+)|set (\w+) to false", str(error))
-        if nearest:
-            raise InputError(
-                f"unknown keyword {name}; did you mean {nearest[1] or nearest[2]}?"
-            ) from None
-    raise InputError(f"unknown keyword {name}; `packtrain --help` lists them, with dashes in front")
+def _advice(name: str) -> str | None:
+    return next((advice for names, advice in ADVICE.items() if name in names), None)
+
+
+def _explain_unknown(name: str) -> str:
+    advice = _advice(name)
+    if advice is None:  # the library knows the nearest name
+        said = "".join(refusals(None, {name: ""}))
+        nearest = re.search(r"did you mean --(\w+)|set (\w+) to false", said)
+        advice = "`packtrain --help` lists them, with dashes in front"
+        advice = f"did you mean {nearest[1] or nearest[2]}?" if nearest else advice
+    return f"unknown keyword {name}; {advice}"
 
 
 def spell(values: Mapping[str, object]) -> dict[str, str]:

@@ -4,26 +4,28 @@ import functools
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from . import _flags, _inputs
+from . import _flags, _inputs, _loaded
 from ._callbacks import Callbacks
 from ._child import Request, perform
-from ._classes import Names, class_names, names_to_use
+from ._classes import Names, class_names, names_to_use, only_renamed
 from ._console import open_console
 from ._errors import Error, InputError
 from ._metrics import Metric
 from ._staging import StagedData
 from ._tables import items_of, paths_in
+from ._trainer import NamedIds
 
 ARGUMENTS = {
     "train_file": "train_dataset",
     "validation_file": "eval_dataset",
     "test_file": "test_dataset",
 }
+DEVICE_COMMANDS = ("run", "plan")
 
 
 @contextmanager
@@ -51,6 +53,8 @@ class Job:
         self.staged: list[StagedData] = []
         self._raised: Error | None = None
         self._names = {flag: name for flag, name in ARGUMENTS.items() if flag not in values}
+        if isinstance(labels := values.get("label_list"), NamedIds):
+            self._names["label_list"] = labels.keyword
 
     @property
     def output_dir(self) -> Path:
@@ -96,20 +100,25 @@ class Job:
         by_column = dict(trained) if isinstance(trained, Mapping) else {}
         known = listed or self.model_labels or [*chain(*by_column.values())]
         names = names_to_use(data, dict.fromkeys(own, known) | by_column)
+        if isinstance(named := self.values.get("label_list"), NamedIds):
+            for column in only_renamed(own, named, must_agree=trains):
+                names.pop(column, None)
         if not by_column and any(isinstance(name, int) for some in names.values() for name in some):
             self.values.setdefault("label_list", known)
         return names
 
-    def perform(self, command: str) -> Any:
+    def perform(self, command: str, owner: object = None) -> Any:
+        """With an `owner`, in the worker that stays, and for as long as that object lives."""
         awaited = (
             *(("log", "evaluation") if self.callbacks else ()),
             *(("metric",) if self.metric else ()),
         )
-        flags = _flags.spell(self.values)
+        request = Request(command, self.task, _flags.spell(self.values), awaited, str(self.scratch))
         try:
-            return perform(
-                Request(command, self.task, flags, awaited, str(self.scratch)), self._listen
-            )
+            if owner is not None:
+                return _loaded.worker.perform(owner, request, self._listen)
+            with _loaded.worker.stand_aside() if command in DEVICE_COMMANDS else nullcontext():
+                return perform(request, self._listen)
         except Error as error:
             if error is self._raised:
                 raise

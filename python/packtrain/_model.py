@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, overload
 
-from . import _flags, _inputs
+from . import _flags, _inputs, _loaded
 from ._callbacks import numbers
 from ._errors import InputError
 from ._job import open_job
@@ -24,19 +24,27 @@ def read_predictions(folder: Path) -> list[Prediction]:
         return [json.loads(line) for line in lines]
 
 
-def check_model_name(name: object) -> None:
+def model_name_problems(name: object) -> list[str]:
     if isinstance(name, str | os.PathLike):
-        return
+        return []
     advice = "; write it to a folder with save_pretrained, and its tokenizer too"
-    raise InputError(
+    return [
         f"the model must be a folder or a hub name, not a {type(name).__name__}"
         + (advice if hasattr(name, "save_pretrained") else "")
-    )
+    ]
+
+
+def _can_stay_loaded(values: Mapping[str, object]) -> bool:
+    """Files in output_dir, and an average over several models, take a whole run."""
+    name = values["model_name_or_path"]
+    if "output_dir" in values or not isinstance(name, str | os.PathLike):
+        return False
+    return not os.path.exists(os.path.join(os.path.expanduser(name), "packtrain_folds.json"))
 
 
 class Model:
-    """A fine-tuned model on disk, as `load` and `Result.model` give it. It holds no device: each
-    call loads the weights anew, so pass many inputs at once."""
+    """A fine-tuned model, as `load` and `Result.model` give it. From its first `predict` it stays
+    on the device, until it is closed or collected, or another packtrain call needs the device."""
 
     __module__ = "packtrain"
 
@@ -50,6 +58,16 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<packtrain.Model for {self.task}: {self.name_or_path}>"
+
+    def close(self) -> None:
+        """Frees the device. The next `predict` loads the model again."""
+        _loaded.worker.release(self)
+
+    def __enter__(self) -> "Model":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     @overload
     def predict(self, inputs: str, **options: Any) -> Prediction: ...
@@ -74,15 +92,19 @@ class Model:
         if isinstance(inputs, str) and os.path.isfile(inputs):
             advice = f"predicting the text {inputs!r}; to read that file, pass a pathlib.Path"
             warnings.warn(advice, stacklevel=2)
-        values = self._values | _flags.gather(options) | {"do_predict": True}
+        values = self._values | _flags.gather(options, task=self.task) | {"do_predict": True}
         with open_job(self.task, values, is_brief=True) as job:
-            job.values.setdefault("output_dir", job.scratch / "output")
             job.model_labels = self.labels
             job.add_data("test_file", [inputs] if is_single else inputs, "inputs")
             if job.staged and job.staged[0].count == 0:
                 return []
-            job.perform("run")
-            predictions = read_predictions(job.output_dir)
+            if _can_stay_loaded(values):
+                job.perform("predict_loaded", owner=self)
+                predictions = read_predictions(job.scratch)
+            else:
+                job.values.setdefault("output_dir", job.scratch / "output")
+                job.perform("run")
+                predictions = read_predictions(job.output_dir)
             if takes(self.task, "words") and job.staged:
                 _add_words(predictions, job.staged[0].path, job.values)
         return predictions[0] if is_single else predictions
@@ -108,8 +130,7 @@ def _refuse_unfinished(folder: Path) -> None:
 def load(model_name_or_path: StrPath, **options: Any) -> Model:
     """The fine-tuned model in a folder or on the hub. `options`, such as `device`, hold for all
     its calls."""
-    values = _flags.gather(options)
-    check_model_name(model_name_or_path)
+    values = _flags.gather(options, problems=model_name_problems(model_name_or_path))
     name = os.path.expanduser(model_name_or_path)
     name = os.path.abspath(name) if os.path.isdir(name) else name
     _refuse_unfinished(Path(name))
@@ -133,7 +154,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """A fine-tuned model's scores, such as `eval_loss`. Only with `output_dir` is anything kept."""
     model = model if isinstance(model, Model) else load(model, **options)
-    values = model._values | _flags.gather(options) | {"do_eval": True}
+    values = model._values | _flags.gather(options, task=model.task) | {"do_eval": True}
     with open_job(model.task, values, is_brief=True) as job:
         job.values.setdefault("output_dir", job.scratch / "output")
         job.metric = None if compute_metrics is None else Metric(compute_metrics)

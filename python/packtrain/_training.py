@@ -10,7 +10,7 @@ from ._callbacks import Callbacks, numbers
 from ._errors import InputError
 from ._job import ARGUMENTS, Job, open_job
 from ._metrics import ComputeMetrics, Metric
-from ._model import Model, StrPath, check_model_name, read_predictions
+from ._model import Model, StrPath, model_name_problems, read_predictions
 from ._result import Result
 from ._tasks import tasks
 
@@ -39,16 +39,18 @@ def train(
 
     A data set is a path, a list of dicts, a DataFrame or a datasets.Dataset. `options` are the
     keywords of TrainingArguments and packtrain's other flags; `args` may be a TrainingArguments.
+    So are Trainer's `processing_class` and `data_collator`, and `id2label` and `label2id`.
     A callback gets each log row, evaluations too, and ends training by returning True.
 
     An interrupt or an exception in your code saves a checkpoint. The same call then resumes.
     """
     user_callbacks = Callbacks(callbacks)
-    values = _flags.gather(user_callbacks.keywords | options, args)
+    keywords = user_callbacks.keywords | options
+    values = _gather(task, model_name_or_path, keywords, args, user_callbacks.problems)
     with open_job(task, values, is_brief=False) as job:
         job.callbacks = user_callbacks
         job.metric = None if compute_metrics is None else Metric(compute_metrics)
-        _prepare(job, model_name_or_path, (train_dataset, eval_dataset, test_dataset))
+        _prepare(job, (train_dataset, eval_dataset, test_dataset))
         user_callbacks.arguments = _flags.defaults() | values | {"output_dir": str(job.output_dir)}
         return _collect(job, job.perform("run"))
 
@@ -67,20 +69,27 @@ def plan(
 
     With `target="v5e-8"` or the like, it plans for an accelerator that need not be here.
     """
-    with open_job(task, _flags.gather(options, args) | {"json": True}, is_brief=True) as job:
-        _prepare(job, model_name_or_path, (train_dataset, eval_dataset, test_dataset))
+    values = _gather(task, model_name_or_path, options, args, [])
+    with open_job(task, values | {"json": True}, is_brief=True) as job:
+        _prepare(job, (train_dataset, eval_dataset, test_dataset))
         return dict(job.perform("plan"))
 
 
-def _prepare(job: Job, model: Model | StrPath | None, datasets: tuple[object, ...]) -> None:
-    if not isinstance(job.task, str) or job.task not in tasks():
+def _gather(
+    task: object, model: object, keywords: dict[str, Any], args: object, problems: list[str]
+) -> dict[str, object]:
+    if not isinstance(task, str) or task not in tasks():
         *others, last = (f'"{name}"' for name in tasks())
         raise InputError(f"the first argument is the task: {', '.join(others)} or {last}")
+    name = model.name_or_path if isinstance(model, Model) else model
+    if name is None:
+        return _flags.gather(keywords, args, task, problems)
+    values = _flags.gather(keywords, args, task, model_name_problems(name) + problems)
+    return values | {"model_name_or_path": name}
+
+
+def _prepare(job: Job, datasets: tuple[object, ...]) -> None:
     values = job.values
-    if model is not None:
-        name = model.name_or_path if isinstance(model, Model) else model
-        check_model_name(name)
-        values["model_name_or_path"] = name
     for flag, data in zip(ARGUMENTS, datasets, strict=True):
         job.add_data(flag, data)
     if not values.setdefault("do_train", True):

@@ -1,7 +1,8 @@
-"""The child process: one call of libpacktrain. It runs as a script, with only the standard library.
+"""The child process: calls of libpacktrain. It runs as a script, with only the standard library.
 
 Each message is a line of JSON. The parent sends a request, and the worker answers with events and
-then an outcome. It waits for a reply to a message with "asks". Null or no reply means stop.
+then an outcome. It waits for a reply to a message with "asks", and after the outcome for another
+request. Null or no reply means stop.
 """
 
 import ctypes
@@ -17,7 +18,7 @@ from contextlib import suppress
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_void_p
 from typing import Any
 
-OK, STOPPED = 0, 3
+OK, BAD_INPUT, STOPPED = 0, 2, 3
 EVENTS = {0: "note", 1: "warning", 2: "progress", 3: "log", 4: "evaluation"}
 ORPHAN_SECONDS = 60  # to save a checkpoint in, once the parent is gone
 
@@ -38,9 +39,13 @@ MetricCallback = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "task_property": (c_char_p, c_int, c_char_p),
     "job_new": (c_void_p,),
+    "job_free": (None, c_void_p),
     "job_set_task": (c_int, c_void_p, c_char_p),
     "job_set": (c_int, c_void_p, c_char_p, c_char_p),
+    "job_check_support": (c_int, c_void_p),
     "job_run": (c_int, c_void_p),
+    "job_predict_loaded": (c_int, c_void_p, c_char_p, c_char_p, c_void_p),
+    "job_unload": (None, c_void_p),
     "job_plan": (c_int, c_void_p, c_void_p),
     "job_describe_model": (c_int, c_void_p, c_void_p),
     "job_stop": (c_int, c_void_p),
@@ -72,6 +77,11 @@ def decode(text: bytes | None) -> Any:
     return json.loads(text.decode(errors="replace")) if text else {}
 
 
+def receive() -> Any:
+    line = sys.stdin.buffer.readline()
+    return json.loads(line) if line.endswith(b"\n") else None
+
+
 class Worker:
     def __init__(self, request: dict[str, Any], messages: int) -> None:
         self.request = request
@@ -79,10 +89,14 @@ class Worker:
         self.is_dismissed = False
         self.library = bind(request["library"])
         self.job = self.library.packtrain_job_new()
+        self.flags: dict[str, str] = {}  # that the job has
+        self.callbacks = EventCallback(self.on_event), MetricCallback(self.on_metric)
+        self.libc = ctypes.CDLL(None, use_errno=True)
+        self.libc.open_memstream.restype = self.libc.fopen.restype = c_void_p
 
     def send(self, **message: object) -> None:
         line = json.dumps(message).encode() + b"\n"
-        with suppress(BrokenPipeError):  # `watch` deals with a parent that is gone
+        with suppress(BrokenPipeError):  # `watch_parent` deals with a parent that is gone
             while line:
                 line = line[os.write(self.messages, line) :]
 
@@ -91,8 +105,7 @@ class Worker:
         if self.is_dismissed:
             return None
         self.send(**message, asks=True)
-        line = sys.stdin.buffer.readline()
-        reply = json.loads(line) if line.endswith(b"\n") else None
+        reply = receive()
         self.is_dismissed = reply is None
         return reply
 
@@ -134,11 +147,15 @@ class Worker:
     def is_orphan(self) -> bool:
         return bool(os.getppid() != self.request["parent"])
 
+    def watch_parent(self) -> None:
+        while not self.is_orphan():
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGTERM)
+
     def watch(self, signals: set[signal.Signals]) -> None:
-        """Stops the job at a signal or the parent's death. Python's own signal handlers would not
-        run while the main thread is in the library."""
-        while not signal.sigtimedwait(signals, 0.2) and not self.is_orphan():
-            pass
+        """Stops the job at a signal. Python's own signal handlers would not run while the main
+        thread is in the library."""
+        signal.sigwait(signals)  # sigtimedwait reports a signal after a pause, as by Ctrl-Z
         if self.library.packtrain_job_stop(self.job):
             while not self.is_orphan():
                 time.sleep(0.2)
@@ -150,22 +167,52 @@ class Worker:
         if self.is_orphan() and self.request["scratch"]:
             shutil.rmtree(self.request["scratch"], ignore_errors=True)
 
-    def configure(self) -> int:
-        task = self.request["task"]
-        status = OK if task is None else self.library.packtrain_job_set_task(self.job, encode(task))
-        for name, value in self.request["flags"].items():
-            status = status or self.library.packtrain_job_set(self.job, encode(name), encode(value))
-        return int(status)
+    def error_of(self, job: int) -> str:
+        return str(self.library.packtrain_job_error(job).decode(errors="replace"))
+
+    def refusal_of(self, task: bytes | None, name: str, value: str) -> str:
+        """Why a flag cannot work, or "". In a job of its own, no other flag's error hides it."""
+        library = self.library
+        job = library.packtrain_job_new()
+        status = library.packtrain_job_set_task(job, task)
+        status = status or library.packtrain_job_set(job, encode(name), encode(value))
+        reason = self.error_of(job) if status or library.packtrain_job_check_support(job) else ""
+        library.packtrain_job_free(job)
+        return reason
+
+    def configure(self, flags: dict[str, str]) -> list[str]:
+        """Gives the job these flags alone, or tells all that are wrong."""
+        library = self.library
+        task = None if self.request["task"] is None else encode(self.request["task"])
+        if library.packtrain_job_set_task(self.job, task) != OK:
+            return [self.error_of(self.job)]
+        changed = {name: value for name, value in flags.items() if self.flags.get(name) != value}
+        if refusals := [why for flag in changed.items() if (why := self.refusal_of(task, *flag))]:
+            return refusals
+        for name, value in (dict.fromkeys(self.flags.keys() - flags.keys()) | changed).items():
+            text = None if value is None else encode(value)
+            if library.packtrain_job_set(self.job, encode(name), text) != OK:
+                sys.exit(self.error_of(self.job))  # only memory can be lacking now
+        self.flags = flags
+        return []
 
     def query(self, function: Any) -> tuple[int, Any]:
         """Calls a function that writes JSON to a FILE."""
-        libc = ctypes.CDLL(None)
-        libc.open_memstream.restype = c_void_p
         text, size = c_char_p(), ctypes.c_size_t()
-        stream = c_void_p(libc.open_memstream(ctypes.byref(text), ctypes.byref(size)))
+        stream = c_void_p(self.libc.open_memstream(ctypes.byref(text), ctypes.byref(size)))
         status = function(self.job, stream)
-        libc.fclose(stream)
+        self.libc.fclose(stream)
         return status, decode(text.value) if status == OK else None
+
+    def predict_loaded(self, file: str | None) -> int:
+        path = os.path.join(self.request["scratch"], "predictions.jsonl")
+        stream = c_void_p(self.libc.fopen(encode(path), b"w"))
+        if not stream:
+            sys.exit(f"cannot write {path}: {os.strerror(ctypes.get_errno())}")
+        name = None if file is None else encode(file)
+        status = self.library.packtrain_job_predict_loaded(self.job, None, name, stream)
+        self.libc.fclose(stream)
+        return int(status)
 
     def list_tasks(self) -> list[dict[str, str]]:
         read = self.library.packtrain_task_property
@@ -175,19 +222,34 @@ class Worker:
             tasks.append({key: read(len(tasks), encode(key)).decode() for key in keys})
         return tasks
 
-    def perform(self, command: str) -> tuple[int, Any]:
+    def perform(self, command: str, file: str | None) -> tuple[int, Any]:
         library = self.library
         if command == "tasks":
             return OK, self.list_tasks()
         if command == "options":
             return OK, decode(library.packtrain_job_options(self.job))
-        on_event, on_metric = EventCallback(self.on_event), MetricCallback(self.on_metric)
+        if command == "check":
+            return OK, None
+        on_event, on_metric = self.callbacks
         library.packtrain_job_on_event(self.job, on_event, None)
         if "metric" in self.request["awaited"]:
             library.packtrain_job_on_metric(self.job, on_metric, None)
+        if command == "predict_loaded":
+            return self.predict_loaded(file), None
         if command != "run":
             return self.query(getattr(library, f"packtrain_job_{command}"))
         return library.packtrain_job_run(self.job), decode(library.packtrain_job_results(self.job))
+
+    def serve(self, request: dict[str, Any]) -> None:
+        self.request = request
+        flags, command = dict(request["flags"]), request["command"]
+        # A job keeps the text of every flag that it was ever given, and this one is new each time.
+        file = flags.pop("test_file", None) if command == "predict_loaded" else None
+        refusals = self.configure(flags)
+        status, answer = (BAD_INPUT, None) if refusals else self.perform(command, file)
+        values = {"status": status, "answer": answer, "error": self.error_of(self.job)}
+        values |= {"refusals": refusals, "can_go_on": status in (OK, BAD_INPUT)}
+        self.send(kind="outcome", values=values)
 
 
 def main() -> None:
@@ -198,8 +260,7 @@ def main() -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, *signals})
     messages = os.dup(1)
     os.dup2(2, 1)  # whatever a plugin prints stays out of the messages
-    line = sys.stdin.buffer.readline()
-    request = json.loads(line) if line.endswith(b"\n") else None
+    request = receive()
     if request is None:
         sys.exit(STOPPED)
     try:
@@ -207,10 +268,11 @@ def main() -> None:
     except (OSError, AttributeError) as error:
         sys.exit(f"cannot load the library: {error}")
     threading.Thread(target=worker.watch, args=(signals,), daemon=True).start()
-    status = worker.configure()
-    status, answer = worker.perform(request["command"]) if status == OK else (status, None)
-    message = worker.library.packtrain_job_error(worker.job).decode(errors="replace")
-    worker.send(kind="outcome", values={"status": status, "answer": answer, "error": message})
+    threading.Thread(target=worker.watch_parent, daemon=True).start()
+    while request is not None:
+        worker.serve(request)
+        request = None if worker.is_dismissed else receive()
+    worker.library.packtrain_job_unload(worker.job)
     worker.tidy()
 
 

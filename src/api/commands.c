@@ -77,6 +77,7 @@ static bool keep_results(packtrain_job *job, json_t *results, const char *output
 static packtrain_status run(packtrain_job *job, const Narrowing *narrowing) {
     Command command;
     command_open(&command, job);
+    packtrain_job_unload(job);
     Options *options = &command.options;
     Caller caller = {command.listener, &job->stop, callbacks_metric(job)};
     Error *error = &job->error;
@@ -104,6 +105,24 @@ packtrain_status packtrain_job_predict(packtrain_job *job, const char *model, co
         &(Narrowing){.predicts = true, .model = model ? model : job->trained_model, .file = file});
 }
 
+packtrain_status packtrain_job_predict_loaded(packtrain_job *job, const char *model,
+                                              const char *file, FILE *out) {
+    Command command;
+    command_open(&command, job);
+    Options *options = &command.options;
+    Narrowing narrowing = {
+        .predicts = true, .model = model ? model : job->trained_model, .file = file};
+    Caller caller = {command.listener, &job->stop, callbacks_metric(job)};
+    Error *error = &job->error;
+    json_t *results = json_object();
+    bool ok =
+        (results || FAIL_MEMORY(error)) && options_narrow(options, narrowing, error) &&
+        find_task_and_check(&command) &&
+        loaded_model_predict(&job->loaded, command.task, options, caller, out, results, error);
+    bool is_kept = keep_results(job, results, options->output_dir);
+    return command_close(&command, ok && (is_kept || FAIL_MEMORY(error)));
+}
+
 typedef bool (*Query)(const TaskKind *, const Options *, Listener, FILE *, Error *);
 
 static packtrain_status answer(packtrain_job *job, Query query, FILE *out) {
@@ -115,6 +134,7 @@ static packtrain_status answer(packtrain_job *job, Query query, FILE *out) {
 }
 
 packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out) {
+    packtrain_job_unload(job);
     return answer(job, command_plan, out);
 }
 
@@ -133,6 +153,7 @@ packtrain_status packtrain_job_describe_model(packtrain_job *job, FILE *out) {
 }
 
 packtrain_status packtrain_job_devices(packtrain_job *job, FILE *out) {
+    packtrain_job_unload(job);
     Command command;
     command_open(&command, job);
     return command_close(

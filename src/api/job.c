@@ -36,8 +36,13 @@ packtrain_job *packtrain_job_new(void) {
     return job;
 }
 
+void packtrain_job_unload(packtrain_job *job) {
+    loaded_model_unload(&job->loaded);
+}
+
 void packtrain_job_free(packtrain_job *job) {
     if (job) {
+        packtrain_job_unload(job);
         options_free(job->options);
         json_decref(job->results);
         free(job->results_text);
@@ -71,6 +76,12 @@ packtrain_status packtrain_job_parse(packtrain_job *job, int count, const char *
 packtrain_status packtrain_job_set_json(packtrain_job *job, const char *flags) {
     job_begin(job);
     return job_conclude(job, options_set_json(job->options, flags ? flags : "", &job->error));
+}
+
+packtrain_status packtrain_job_check_support(packtrain_job *job) {
+    job_begin(job);
+    const char *task = job->task ? job->task->name : NULL;
+    return job_conclude(job, options_check_support(job->options, task, &job->error));
 }
 
 void packtrain_job_report_to(packtrain_job *job, FILE *stream) {

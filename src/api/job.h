@@ -5,7 +5,7 @@
 #include <locale.h>
 
 #include "packtrain.h"
-#include "run/run.h"
+#include "run/loaded_model.h"
 
 struct packtrain_job {
     Options *options;
@@ -19,6 +19,7 @@ struct packtrain_job {
     char *results_text;
     char *catalogue;
     char *trained_model; /* the output_dir of the last run that trained, or NULL */
+    LoadedModel loaded;
     locale_t callers_locale;
     Stop stop;
     Error error;

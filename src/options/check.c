@@ -92,6 +92,13 @@ static bool complete_optimizer(Options *options, Error *error) {
     return !options->adafactor || option_assign(options, ROW(optim), "adafactor", error);
 }
 
+/* As in Transformers, a text's one label is a number. */
+static bool complete_regression(Options *options, const char *task, Error *error) {
+    return options->num_labels != 1 || GIVEN(options, do_regression) ||
+           !option_applies(ROW(do_regression), task) ||
+           option_assign(options, ROW(do_regression), "true", error);
+}
+
 static bool check_interval(const char *kind, const char *strategy, double steps, Error *error) {
     if (!string_equal(strategy, "steps")) {
         return true;
@@ -241,13 +248,17 @@ static void report_overruled(const Options *options, Listener listener) {
     }
 }
 
+bool options_check_support(const Options *options, const char *task, Error *error) {
+    return check_task(options, task, error) && check_supported(options, error) &&
+           check_accelerator_config(options, error);
+}
+
 bool options_check(Options *options, const char *task, Listener listener, Error *error) {
-    if (!check_task(options, task, error) || !check_precision(options, error) ||
-        !check_supported(options, error) || !check_accelerator_config(options, error) ||
-        !complete_device(options, error) || !complete_optimizer(options, error) ||
-        !complete_intervals(options, error) || !complete_saving(options, error) ||
-        !lists_check_labels(options, error) || !task_rules_check(options, task, error) ||
-        !complete_actions(options, error)) {
+    if (!options_check_support(options, task, error) || !check_precision(options, error) ||
+        !complete_regression(options, task, error) || !complete_device(options, error) ||
+        !complete_optimizer(options, error) || !complete_intervals(options, error) ||
+        !complete_saving(options, error) || !lists_check_labels(options, error) ||
+        !task_rules_check(options, task, error) || !complete_actions(options, error)) {
         return false;
     }
     report_overruled(options, listener);

@@ -66,10 +66,13 @@ bool options_set_json(Options *options, const char *text, Error *error);
 /* Whether the user set the option, even if to its default. */
 bool options_given(const Options *options, const char *name);
 
+/* The part of options_check that judges each flag alone. */
+bool options_check_support(const Options *options, const char *task, Error *error);
+
 /* Refuses unsupported flags and contradictions, then tells the listener about flags that have no
  * effect. It also completes the fields that follow from others:
  * - device, from --use_cpu and --tpu;
- * - optim, from --adafactor;
+ * - optim, from --adafactor, and do_regression, from --num_labels;
  * - eval_steps, from --logging_steps;
  * - load_best_model_at_end, from --early_stopping_patience, and save_every, from --save_strategy;
  * - resume_from_checkpoint, which is unset for false;

@@ -60,9 +60,19 @@ static bool start_at_zero(Engine *engine, LayoutKind layout, StateGroup group, E
     return ok;
 }
 
+static Program *keep(Engine *engine, const ProgramSource *source, Program *program, Error *error) {
+    return program && engine->pool ? program_pool_add(engine->pool, source, program, error)
+                                   : program;
+}
+
 static bool load_cached(Engine *engine, ProgramKind kind, const ProgramSource *source) {
+    engine->programs[kind] = engine->pool ? program_pool_find(engine->pool, source) : NULL;
+    if (engine->programs[kind]) {
+        return true;
+    }
     double start = clock_seconds();
-    engine->programs[kind] = program_load_cached(engine->devices, source);
+    engine->programs[kind] =
+        keep(engine, source, program_load_cached(engine->devices, source), &(Error){0});
     if (engine->programs[kind]) {
         engine->stats.programs++;
         engine->stats.load_seconds += clock_seconds() - start;
@@ -75,7 +85,8 @@ static void compile(Engine *engine, ProgramKind kind, const ProgramSource *sourc
     Listener listener = engine->listener;
     double start = clock_seconds();
     event_note(listener, "Compiling the %s program", SIGNATURES[kind].name);
-    engine->programs[kind] = program_compile(engine->devices, source, listener, error);
+    engine->programs[kind] =
+        keep(engine, source, program_compile(engine->devices, source, listener, error), error);
     engine->stats.programs++;
     engine->stats.compiled++;
     engine->stats.compile_seconds += clock_seconds() - start;
@@ -103,7 +114,9 @@ bool engine_compile(Engine *engine, ProgramKind kind, Error *error) {
 }
 
 void engine_unload(Engine *engine, ProgramKind kind) {
-    program_free(engine->programs[kind]);
+    if (!engine->pool) {
+        program_free(engine->programs[kind]);
+    }
     engine->programs[kind] = NULL;
 }
 

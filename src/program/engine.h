@@ -5,6 +5,7 @@
 #include "base/stop.h"
 #include "model/pretrained.h"
 #include "program/build.h"
+#include "program/pool.h"
 
 typedef struct {
     size_t programs; /* compiled, or loaded from the cache */
@@ -21,7 +22,8 @@ typedef struct {
     Array **state[STATE_GROUP_COUNT]; /* NULL until a program needs the group */
     Program *programs[PROGRAM_COUNT];
     ProgramStats stats;
-    const Stop *stop; /* NULL, or what may cut an update or an evaluation short */
+    const Stop *stop;  /* NULL, or what may cut an update or an evaluation short */
+    ProgramPool *pool; /* NULL, or what is asked first for a program, and owns them all */
 } Engine;
 
 /* Copies the weights to the devices, one tensor at a time. Without `pretrained`, a snapshot must

@@ -23,7 +23,7 @@ bool model_files_open_config(ModelFiles *files, const Options *options, Listener
         return FAIL_INPUT(error, "--model_name_or_path is needed: a folder, or a hub name such as "
                                  "distilbert-base-uncased");
     }
-    if (options->model_name_or_path) {
+    if (options->model_name_or_path && !files->repo) {
         files->repo = open_repo(options->model_name_or_path, options, listener, error);
         if (!files->repo || !weights_refuse_adapter(files->repo, error)) {
             return false;
@@ -46,6 +46,9 @@ static bool fetch_if_there(void *repo, const char *file, Error *error) {
 }
 
 static bool open_tokenizer(ModelFiles *files, const TaskSetup *setup, Error *error) {
+    if (files->tokenizer) {
+        return true;
+    }
     const char *name = setup->options->tokenizer_name;
     Repo *repo = name ? open_repo(name, setup->options, setup->listener, error) : files->repo;
     bool ok = repo && tokenizer_fetch(repo_folder(repo), fetch_if_there, repo, error);

@@ -4,7 +4,7 @@
 
 #include "task/task.h"
 
-/* A zeroed ModelFiles is empty. */
+/* A zeroed ModelFiles is empty. Opening keeps a repo and a tokenizer that it already has. */
 typedef struct {
     Repo *repo; /* of the weights; NULL when they all start afresh */
     Model *model;

@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "data/read/file_list.h"
 #include "plan/describe.h"
+#include "plan/round_shapes.h"
 #include "run/settings.h"
 #include "task/holdout.h"
 
@@ -54,6 +55,14 @@ static bool check_paths(const TaskSetup *setup, Error *error) {
         file_list_free(&files);
     }
     return true;
+}
+
+bool preparation_refuse_plan_flags(const Preparation *preparation, const TaskKind *kind,
+                                   Error *error) {
+    const Options *options = preparation->setup.options;
+    return !(options->target || options->json) ||
+           FAIL_INPUT(error, "--%s is for `packtrain plan %s`; leave it out",
+                      options->target ? "target" : "json", kind->name);
 }
 
 bool preparation_check(Preparation *preparation, const TaskKind *kind, Error *error) {
@@ -140,6 +149,9 @@ bool preparation_plan(Preparation *preparation, Error *error) {
                    error)) {
         return false;
     }
+    if (preparation->rounds_shapes) {
+        round_shapes(&preparation->plan);
+    }
     describe_devices(preparation);
     describe_settings(&preparation->plan);
     if (!fit_memory_by_estimate(&preparation->fit, error)) {
@@ -147,6 +159,25 @@ bool preparation_plan(Preparation *preparation, Error *error) {
     }
     describe_shapes(&preparation->plan);
     return true;
+}
+
+bool preparation_agree_on_plan(const Preparation *preparation, Hosts *hosts, Error *error) {
+    const Plan *plan = &preparation->plan;
+    Bytes texts = {0};
+    bool ok = true;
+    for (ProgramKind kind = 0;
+         ok && devices_host_count(preparation->devices) > 1 && kind < PROGRAM_COUNT; kind++) {
+        ProgramSource source = {0};
+        ok = !plan_needs(plan, kind) || build_program(&plan->spec, kind, &source, error);
+        bytes_append(&texts, source.text.data, source.text.size);
+        bytes_free(&source.text);
+    }
+    ok = ok && hosts_agree(hosts, &texts,
+                           "the hosts differ in their plans; give each the same flags for memory "
+                           "and precision",
+                           error);
+    bytes_free(&texts);
+    return ok;
 }
 
 void preparation_close(Preparation *preparation) {

@@ -3,6 +3,7 @@
 #define PACKTRAIN_RUN_PREPARE_H
 
 #include "plan/fit_memory.h"
+#include "program/hosts.h"
 #include "run/open_model.h"
 #include "task/task.h"
 
@@ -16,7 +17,12 @@ typedef struct {
     Plan plan;
     Engine engine;
     MemoryFit fit;
+    bool rounds_shapes; /* may be set too, for programs that will serve other inputs */
 } Preparation;
+
+/* For a command that runs the model, and does not only plan. */
+bool preparation_refuse_plan_flags(const Preparation *preparation, const TaskKind *kind,
+                                   Error *error);
 
 /* The quick checks: settles what is to be done, and looks for the files. */
 bool preparation_check(Preparation *preparation, const TaskKind *kind, Error *error);
@@ -32,6 +38,9 @@ void preparation_unload(Preparation *preparation);
 
 /* Makes the plan that should fit by estimate, and shows it. */
 bool preparation_plan(Preparation *preparation, Error *error);
+
+/* Fails on every host of a slice unless all have the same programs. */
+bool preparation_agree_on_plan(const Preparation *preparation, Hosts *hosts, Error *error);
 
 void preparation_close(Preparation *preparation);
 

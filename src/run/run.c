@@ -28,25 +28,6 @@ static void describe_memory(const MemoryFit *fit) {
     bytes_free(&text);
 }
 
-static bool agree_on_plan(Run *run, Error *error) {
-    const Plan *plan = &run->ready.plan;
-    Bytes texts = {0};
-    bool ok = true;
-    for (ProgramKind kind = 0;
-         ok && devices_host_count(run->ready.devices) > 1 && kind < PROGRAM_COUNT; kind++) {
-        ProgramSource source = {0};
-        ok = !plan_needs(plan, kind) || build_program(&plan->spec, kind, &source, error);
-        bytes_append(&texts, source.text.data, source.text.size);
-        bytes_free(&source.text);
-    }
-    ok = ok && hosts_agree(&run->hosts, &texts,
-                           "the hosts differ in their plans; give each the same flags for memory "
-                           "and precision",
-                           error);
-    bytes_free(&texts);
-    return ok;
-}
-
 static bool check_stop(Run *run, Error *error) {
     bool stops = run->stop->is_requested;
     if (!hosts_any(&run->hosts, &stops, error)) {
@@ -135,7 +116,8 @@ static bool perform(Run *run, Error *error) {
     if (reports && !wanted[SPLIT_TRAIN]) {
         status_open(&run->status);
     }
-    bool ok = agree_on_plan(run, error) && (!wanted[SPLIT_TRAIN] || train_and_save(run, error));
+    bool ok = preparation_agree_on_plan(ready, &run->hosts, error) &&
+              (!wanted[SPLIT_TRAIN] || train_and_save(run, error));
     if (run->training.is_interrupted) {
         return ok;
     }

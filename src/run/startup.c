@@ -218,11 +218,8 @@ static bool plan_and_load(Run *run, const Pretrained *pretrained, Error *error) 
 bool startup_prepare(Run *run, const TaskKind *kind, Error *error) {
     Preparation *ready = &run->ready;
     const Options *options = ready->setup.options;
-    if (options->target || options->json) {
-        return FAIL_INPUT(error, "--%s is for `packtrain plan %s`; leave it out",
-                          options->target ? "target" : "json", kind->name);
-    }
-    if (!preparation_check(ready, kind, error) ||
+    if (!preparation_refuse_plan_flags(ready, kind, error) ||
+        !preparation_check(ready, kind, error) ||
         !folder_check_writable(options->output_dir, error) ||
         !preparation_open_devices(ready, error)) {
         return false;

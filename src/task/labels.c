@@ -325,3 +325,30 @@ bool labels_attach_head(Task *task, Error *error) {
     return classes && labels_match(task, classes, error) &&
            model_attach_head(setup->model, task->kind->head, classes, error);
 }
+
+bool labels_check_count(const Task *task, Error *error) {
+    enum { MOST_TO_NAME = 10 };
+    const json_t *names = task->setup.model->labels;
+    size_t count = json_array_size(names);
+    int64_t asked = task->setup.options->num_labels;
+    if (asked < 0 || (size_t)asked == count) {
+        return true;
+    }
+    Bytes list = {0};
+    for (size_t i = 0; i < count && i < MOST_TO_NAME; i++) {
+        bytes_printf(&list, "%s\"%.60s\"", i > 0 ? ", " : "", json_string_at(names, i));
+    }
+    bool is_listed = task->label_list.names != NULL;
+    bool trains = task->setup.wanted[SPLIT_TRAIN];
+    error_set(error, ERROR_INPUT, "--num_labels is %lld, but %s has %zu: %s%s; correct it%s",
+              (long long)asked,
+              !trains     ? "the model"
+              : is_listed ? "the list of labels"
+                          : "the training data",
+              count, bytes_text(&list), count > MOST_TO_NAME ? " and more" : "",
+              trains && !is_listed && (size_t)asked > count
+                  ? ", or name all the classes with --label_list"
+                  : " or leave it out");
+    bytes_free(&list);
+    return false;
+}

@@ -39,4 +39,7 @@ bool labels_match(Task *task, json_t *classes, Error *error);
  * A trained head is kept only if each class can be matched to one of its own. */
 bool labels_attach_head(Task *task, Error *error);
 
+/* Compares the attached head with --num_labels. */
+bool labels_check_count(const Task *task, Error *error);
+
 #endif

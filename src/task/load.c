@@ -216,7 +216,7 @@ bool task_load(Task *task, Error *error) {
     fit_vocabulary(task);
     bool ok = (!kind->prepare || kind->prepare(task, error)) && read_splits(task, error) &&
               (!kind->settle || kind->settle(task, error)) && choose_rows(task, error) &&
-              kind->attach_head(task, error);
+              kind->attach_head(task, error) && labels_check_count(task, error);
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
         ok = !task->setup.wanted[split] || encode_split(task, split, error);
     }

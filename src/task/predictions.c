@@ -29,7 +29,8 @@ json_t *task_prediction_files(const TaskKind *kind, const Options *options) {
     return names;
 }
 
-static bool write_rows(const Task *task, Outputs outputs, const AtomicFile *files, Error *error) {
+/* `script` may be NULL. */
+static bool write_rows(const Task *task, Outputs outputs, FILE *lines, FILE *script, Error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < rows_count(&task->rows[SPLIT_PREDICT]); i++) {
         RowOutputs own = task_row_outputs(task, SPLIT_PREDICT, outputs, i);
@@ -37,18 +38,21 @@ static bool write_rows(const Task *task, Outputs outputs, const AtomicFile *file
         json_t *line =
             own.row->id ? json_pack("{s:O}", own.row->file->id_key, own.row->id) : json_object();
         ok = prediction && (json_object_update(line, prediction) == 0 || FAIL_MEMORY(error)) &&
-             json_write_line(files[0].stream, line, error) &&
-             (!task->kind->write_script_line ||
-              task->kind->write_script_line(task, i, own, prediction, files[1].stream, error));
+             json_write_line(lines, line, error) &&
+             (!script || task->kind->write_script_line(task, i, own, prediction, script, error));
         json_decref(prediction);
         json_decref(line);
     }
     return ok;
 }
 
+bool task_print_predictions(const Task *task, Outputs outputs, FILE *out, Error *error) {
+    return write_rows(task, outputs, out, NULL, error);
+}
+
 bool task_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error) {
     json_t *names = task_prediction_files(task->kind, task->setup.options);
-    AtomicFile files[2];
+    AtomicFile files[2] = {0};
     size_t open = 0;
     bool ok = true;
     while (ok && open < (task->kind->write_script_line ? 2U : 1U)) {
@@ -57,7 +61,7 @@ bool task_write_predictions(const Task *task, Outputs outputs, const char *folde
         open += ok;
     }
     json_decref(names);
-    ok = ok && write_rows(task, outputs, files, error) &&
+    ok = ok && write_rows(task, outputs, files[0].stream, files[1].stream, error) &&
          (!task->kind->finish_predictions ||
           task->kind->finish_predictions(task, outputs, folder, error));
     while (open > 0) { /* predictions.jsonl comes last, so that it vouches for the others */

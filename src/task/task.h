@@ -200,6 +200,9 @@ bool task_inspect(Task *task, Split split, FILE *out, Error *error);
 json_t *task_prediction_files(const TaskKind *kind, const Options *options);
 bool task_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error);
 
+/* Writes only the lines of predictions.jsonl. */
+bool task_print_predictions(const Task *task, Outputs outputs, FILE *out, Error *error);
+
 /* The model whose columns, classes and loss hold for this run: the one that is resumed, or else one
  * that is used as it was trained. NULL if training is to choose its own. */
 const Model *task_saved_model(const Task *task);

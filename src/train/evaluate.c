@@ -279,7 +279,9 @@ json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const cha
                        BYTES_COUNT(&evaluation.outputs, float) / task->output_width,
                        task->generates[split] ? &evaluation.generated : NULL,
                        BYTES_ITEMS(&evaluation.losses, float)};
-    ok = ok && (!folder || task_write_predictions(task, outputs, folder, error));
+    ok = ok && (!folder || task_write_predictions(task, outputs, folder, error)) &&
+         (!evaluator->predictions ||
+          task_print_predictions(task, outputs, evaluator->predictions, error));
     json_t *results = ok ? summarise(&evaluation, split, outputs, error) : NULL;
     if (results && evaluator->examines && evaluation.weight > 0 && !evaluator->gives_only_loss) {
         examine(evaluator, split, step, outputs);

@@ -24,7 +24,8 @@ typedef struct {
     Hosts *hosts;
     CustomMetric metric;
     bool gives_only_loss;
-    bool examines; /* there is a report to show the findings in */
+    bool examines;     /* there is a report to show the findings in */
+    FILE *predictions; /* NULL, or what gets the lines of predictions.jsonl */
 
     json_t *findings; /* of the newest evaluation with labels, or NULL; the owner releases them */
     double seconds;   /* of all evaluations */

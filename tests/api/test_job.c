@@ -42,6 +42,53 @@ static void a_job_runs_again_with_other_flags(void **state) {
     packtrain_job_free(job);
 }
 
+static char *predict_loaded(packtrain_job *job) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    require(out);
+    assert_status(job,
+                  packtrain_job_predict_loaded(job, NULL, fixture_path("training/dev.conll"), out),
+                  PACKTRAIN_OK);
+    fclose(out);
+    return text;
+}
+
+/* Predicts as before, and tells whether that took a program from the cache or the compiler. */
+static bool needs_a_program(packtrain_job *job, const char *expected) {
+    Watcher watcher = {0};
+    watch(&watcher, job);
+    char *text = predict_loaded(job);
+    assert_string_equal(text, expected);
+    bool needs = strstr(series(&watcher, PACKTRAIN_EVENT_NOTE, "text"), "evaluate program") != NULL;
+    packtrain_job_on_event(job, NULL, NULL);
+    watcher_free(&watcher);
+    free(text);
+    return needs;
+}
+
+static void a_model_stays_loaded_while_the_devices_do(void **state) {
+    (void)state;
+    packtrain_job *job = evaluation_job("unwritten");
+    char *first = predict_loaded(job);
+    assert_near(result(job, "predict_samples"), 13, 0);
+    assert_false(path_is_folder(scratch_path("unwritten")));
+    assert_false(needs_a_program(job, first));
+    packtrain_job_unload(job);
+    assert_true(needs_a_program(job, first));
+    set(job, "num_devices", "2");
+    assert_true(needs_a_program(job, first));
+    set(job, "num_devices", NULL);
+    assert_true(needs_a_program(job, first));
+
+    assert_status(job, packtrain_job_predict(job, NULL, fixture_path("training/dev.conll")),
+                  PACKTRAIN_OK);
+    assert_string_equal(content_of("unwritten/predictions.jsonl"), first);
+    assert_true(needs_a_program(job, first));
+    free(first);
+    packtrain_job_free(job);
+}
+
 static void errors_last_until_the_next_call(void **state) {
     (void)state;
     packtrain_job *job = evaluation_job("out");
@@ -220,6 +267,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tasks_are_described),
         cmocka_unit_test(a_job_runs_again_with_other_flags),
+        cmocka_unit_test(a_model_stays_loaded_while_the_devices_do),
         cmocka_unit_test(errors_last_until_the_next_call),
         cmocka_unit_test(output_goes_to_the_given_streams),
         cmocka_unit_test(the_listed_options_can_be_set_to_their_defaults),

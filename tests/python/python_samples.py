@@ -1,6 +1,8 @@
 """Data and settings that the tests of the Python package share."""
 
 import json
+import time
+from contextlib import suppress
 from pathlib import Path
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
@@ -39,3 +41,16 @@ def config(folder):
 
 def checkpoints(folder):
     return sorted(path.name for path in Path(folder).glob("checkpoint-*"))
+
+
+def is_running(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 50
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

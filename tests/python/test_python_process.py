@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import packtrain
 import pytest
-from python_samples import checkpoints
+from python_samples import checkpoints, is_running, wait_until
 
 ENDLESS = """
 import sys, packtrain
@@ -28,19 +28,6 @@ except KeyboardInterrupt:
 
 def children(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-def is_running(pid):
-    with suppress(FileNotFoundError, ProcessLookupError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    return False
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 50
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @contextmanager
@@ -116,6 +103,17 @@ def test_a_signal_to_the_worker_is_an_exception(train, number, error, message):
 
     with pytest.raises(error, match=message):
         train(callbacks=[send], max_steps=10**6)
+
+
+def test_a_pause_does_not_stop_the_run(train):
+    def pause(row):
+        for child in children(os.getpid()) if row["step"] == 2 else ():
+            os.kill(child, signal.SIGSTOP)
+            time.sleep(0.5)
+            os.kill(child, signal.SIGCONT)
+            time.sleep(0.1)
+
+    assert train(callbacks=[pause]).log_history[-1]["step"] == 6
 
 
 def test_a_missing_library_is_named(train, monkeypatch):
