@@ -109,8 +109,8 @@ typedef struct Node {
         Margins margins; /* slice, pad */
         DotLetters letters; /* dot */
         KernelUse kernel;
-        OwnGradient own;       /* with gradient */
-        int place;             /* loop value: 0 for the index, then the carried values */
+        OwnGradient own; /* with gradient */
+        int place;       /* loop value: 0 for the index, then the carried values */
     };
 } Node;
 

@@ -41,13 +41,14 @@ Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack) {
 
     /* Bytes for one token. Recomputing keeps each layer's input, and all of two layers. */
     double size = (double)dtype_size(step.compute);
-    double layer =
-        size * (8 * hidden + 2 * inner) + (2 + size) * (double)config->heads * (own.kept + others.kept);
+    double layer = size * (8 * hidden + 2 * inner) +
+                   (2 + size) * (double)config->heads * (own.kept + others.kept);
     double token =
         step.recomputes ? layers * size * hidden + fmin(layers, 2) * layer : layers * layer;
     return (Cost){flops, (double)step.rows * length * token, own.in_blocks || others.in_blocks};
 }
 
 Cost cost_add(Cost a, Cost b) {
-    return (Cost){a.flops + b.flops, a.activation_bytes + b.activation_bytes, a.has_loops || b.has_loops};
+    return (Cost){a.flops + b.flops, a.activation_bytes + b.activation_bytes,
+                  a.has_loops || b.has_loops};
 }

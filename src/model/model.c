@@ -278,7 +278,8 @@ Cost model_cost(const Model *model, MicroStep step) {
     size_t outputs = model->labels ? json_array_size(model->labels) : (size_t)config->vocabulary;
     double logits = (double)(step.targets * outputs);
     double width = (double)(model->labels ? config->hidden : config->embedding_size);
-    Cost head = {.flops = 6 * logits * width, .activation_bytes = logits * (double)(sizeof(float) + dtype_size(step.compute))};
+    Cost head = {.flops = 6 * logits * width,
+                 .activation_bytes = logits * (double)(sizeof(float) + dtype_size(step.compute))};
     return cost_add(config->family->cost(config, step), head);
 }
 

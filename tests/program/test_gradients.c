@@ -108,7 +108,8 @@ static void check_gradients(Comparing *comparing, double tolerance) {
         snprintf(name, sizeof name, "gradient/%s", parameters_at(&model->parameters, i)->name);
         bool is_unused = !model->config.ties_decoder && string_ends_with(name, "predictions.bias");
         if (!is_unused && !string_ends_with(name, "key.bias") &&
-            !string_ends_with(name, "k_lin.bias") && !string_ends_with(name, "attn.k.bias")) { /* truly zero */
+            !string_ends_with(name, "k_lin.bias") &&
+            !string_ends_with(name, "attn.k.bias")) { /* truly zero */
             check_agrees(comparing, name, read_sum(comparing, i), tolerance);
         }
     }

@@ -22,9 +22,10 @@ static Cost cost(const ModelConfig *config, MicroStep step) {
     double scores = (double)(step.rows * step.length) * 2 * (double)length;
     double hidden = (double)config->hidden;
     double terms = deberta_relative_terms(config);
-    Cost relative = {(step.recomputes ? 8 : 6) * (double)config->layers * terms *
-                         (reached * hidden + scores) * hidden,
-                     terms * scores * (double)config->heads * (double)dtype_size(step.compute)};
+    Cost relative = {.flops = (step.recomputes ? 8 : 6) * (double)config->layers * terms *
+                              (reached * hidden + scores) * hidden,
+                     .activation_bytes =
+                         terms * scores * (double)config->heads * (double)dtype_size(step.compute)};
     return cost_add(bert_cost(config, step), relative);
 }
 

@@ -141,7 +141,8 @@ static double power_in_c(Case row, int query, int key, int head) {
 
 static void attention_follows_the_formula(void **state) {
     (void)state;
-    const Case cases[] = {WINDOWED, {DTYPE_F32, .causal = true, .relative = true, .window = LENGTH}};
+    const Case cases[] = {WINDOWED,
+                          {DTYPE_F32, .causal = true, .relative = true, .window = LENGTH}};
     for (size_t which = 0; which < COUNT_OF(cases); which++) {
         Case row = cases[which];
         float expected[CELLS];
