@@ -58,6 +58,16 @@ const char *config_name(ConfigReader *reader, const char *key, const char *other
     return json_is_string(value) ? json_string_value(value) : otherwise;
 }
 
+int64_t config_token(ConfigReader *reader, const char *key, int64_t otherwise, int64_t vocabulary) {
+    const json_t *value = json_object_get(reader->json, key);
+    const json_t *first = json_is_array(value) ? json_array_get(value, 0) : value;
+    if (reader->ok && first && !json_is_null(first) && !json_is_integer(first)) {
+        reader->ok = FAIL_INPUT(reader->error, "%s must be a whole number", key);
+    }
+    int64_t id = json_is_integer(first) ? json_integer_value(first) : value ? -1 : otherwise;
+    return id >= 0 && id < vocabulary ? id : -1;
+}
+
 Activation config_activation(ConfigReader *reader, const char *key, const char *otherwise) {
     const char *name = config_name(reader, key, otherwise);
     Activation activation = activation_named(name);
@@ -80,8 +90,17 @@ bool config_refuse_variants(ConfigReader *reader) {
     config_refuse(reader, "is_decoder", json_is_true(config_value(reader, "is_decoder")));
     config_refuse(reader, "pruned_heads",
                   json_object_size(config_value(reader, "pruned_heads")) > 0);
-    config_refuse(reader, "quantization_config", config_value(reader, "quantization_config"));
     return reader->ok;
+}
+
+bool config_add_missing(json_t *json, const ConfigSetting *settings, size_t count) {
+    bool ok = true;
+    for (size_t i = 0; i < count; i++) {
+        ok &= json_object_get(json, settings[i].key) ||
+              json_object_set(json, settings[i].key, settings[i].value) == 0;
+        json_decref(settings[i].value);
+    }
+    return ok;
 }
 
 static char *trim(char *text) {

@@ -11,13 +11,14 @@ typedef struct {
 } Keys;
 
 /* If one example fills the row. In blocks, other examples and padding are mostly not visited. */
-static Keys count_keys(MicroStep step, size_t queries, size_t keys, int64_t window) {
+static Keys count_keys(MicroStep step, size_t queries, size_t keys, int64_t window, bool causal) {
     double block = (double)attention_block(step.is_for_cpu, (int64_t)queries, (int64_t)keys);
     double all = (double)keys;
     if (block == 0) {
         return (Keys){all, all, false};
     }
-    double visited = window > 0 ? fmin(all, (2 * ceil((double)window / block) + 1) * block) : all;
+    double reach = window > 0 ? ceil((double)window / block) * block : all;
+    double visited = causal ? fmin((all + block) / 2, reach + block) : fmin(all, 2 * reach + block);
     /* The gradients compute the scores again: a seventh product beside the usual six. */
     return (Keys){visited * 7 / 6, 0, true};
 }
@@ -28,12 +29,15 @@ Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack) {
     double layers = (double)stack.layers;
     double length = (double)stack.length;
     double source = (double)stack.source_length;
-    Keys own = count_keys(step, stack.length, stack.length, stack.window);
-    Keys others = count_keys(step, stack.length, stack.source_length, 0);
+    Keys own = count_keys(step, stack.length, stack.length, stack.window, stack.causal);
+    Keys others = count_keys(step, stack.length, stack.source_length, 0, false);
 
     /* Multiplications in one layer and row, divided by `hidden`. Each takes two operations forward,
      * four backward, and two more if the layer is computed again. */
-    double products = length * (4 * hidden + (stack.gated ? 3 : 2) * inner + 2 * own.visited);
+    double queries = config->head_size > 0 ? (double)(config->heads * config->head_size) : hidden;
+    double keys = config->head_size > 0 ? (double)(config->key_heads * config->head_size) : hidden;
+    double products = length * (2 * (queries + keys) + (stack.gated ? 3 : 2) * inner +
+                                2 * own.visited * queries / hidden);
     if (stack.source_length > 0) {
         products += length * (2 * hidden + 2 * others.visited) + 2 * source * hidden;
     }

@@ -25,7 +25,8 @@ typedef struct {
     int64_t layers;
     size_t length, source_length; /* of a row */
     bool gated;                   /* the feed-forward network has three matrices, not two */
-    int64_t window;               /* of self-attention, or 0 */
+    bool causal;
+    int64_t window; /* of self-attention, or 0 */
 } StackSize;
 
 Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack);

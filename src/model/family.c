@@ -1,5 +1,7 @@
 #include "model/family.h"
 
+#include <stdio.h>
+
 #include "base/strings.h"
 
 static const Family *const FAMILIES[] = {
@@ -36,10 +38,23 @@ const Family *family_with_head(HeadKind head) {
 
 const char *head_class_suffix(HeadKind head) {
     static const char *const SUFFIXES[HEAD_KINDS] = {
-        [HEAD_TOKEN] = "ForTokenClassification",
-        [HEAD_SEQUENCE] = "ForSequenceClassification",
-        [HEAD_MASKED] = "ForMaskedLM",
-        [HEAD_SEQ2SEQ] = "ForConditionalGeneration",
+        [HEAD_TOKEN] = "ForTokenClassification", [HEAD_SEQUENCE] = "ForSequenceClassification",
+        [HEAD_MASKED] = "ForMaskedLM",           [HEAD_SEQ2SEQ] = "ForConditionalGeneration",
+        [HEAD_NEXT_TOKEN] = "ForCausalLM",
     };
     return SUFFIXES[head];
+}
+
+ClassName family_class_name(const Family *family, HeadKind head) {
+    const char *irregular = family->irregular_classes[head];
+    ClassName name;
+    snprintf(name.text, sizeof name.text, "%s%s", irregular ? irregular : family->class_prefix,
+             irregular ? "" : head_class_suffix(head));
+    return name;
+}
+
+Tensor family_attend(ModelInputs inputs, Scope module, int layer, Attention attention) {
+    AttentionHook other = inputs.hook;
+    return other.attend ? other.attend(other.context, module, layer, attention)
+                        : layer_attention(module, attention, inputs.rows);
 }

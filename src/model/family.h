@@ -10,24 +10,34 @@
 #include "model/parameters.h"
 #include "store/weights.h"
 
-typedef enum { FORM_ENCODER, FORM_ENCODER_DECODER } Form;
+typedef enum { FORM_ENCODER, FORM_DECODER, FORM_ENCODER_DECODER } Form;
 
 /* What a task asks of a model. */
 typedef enum {
-    HEAD_TOKEN,    /* a label for each target */
-    HEAD_SEQUENCE, /* a label for each example, whose one target is its first token */
-    HEAD_MASKED,   /* the token that was masked at each target */
-    HEAD_SEQ2SEQ,  /* the next token, at each token of the decoder */
+    HEAD_TOKEN,      /* a label for each target */
+    HEAD_SEQUENCE,   /* a label for each example, whose one target is its first token */
+    HEAD_MASKED,     /* the token that was masked at each target */
+    HEAD_SEQ2SEQ,    /* the next token, at each token of the decoder */
+    HEAD_NEXT_TOKEN, /* the token that follows each target */
     HEAD_KINDS,
 } HeadKind;
+
+/* What the layers of FORM_DECODER call in place of layer_attention, as generation needs for its
+ * cache. `attention` has the layer's settings, and operands in f32 that are rotated but not scaled.
+ * The result has the query's shape. */
+typedef struct {
+    Tensor (*attend)(void *context, Scope module, int layer, Attention attention);
+    void *context;
+} AttentionHook;
 
 typedef struct {
     Tensor tokens; /* [rows, length], like the types */
     Tensor types;
     RowPlaces rows;
-    Tensor targets; /* the slots whose output is wanted, or NULL for all; a decoder ignores it */
+    Tensor targets;        /* the slots whose output is wanted, or NULL for all; T5 ignores it */
     Tensor decoder_tokens; /* [rows, target length]; a row attends to the same row of `tokens` */
     RowPlaces decoder_rows;
+    AttentionHook hook; /* zero to attend within `rows` */
 } ModelInputs;
 
 /* Logits, [targets, labels] in f32. A head that predicts tokens has the vocabulary for labels. */
@@ -48,11 +58,12 @@ typedef struct {
 
 /* Every `model` is the scope of the whole model. A member may be NULL only where it says so. */
 struct Family {
-    const char *model_type;        /* in config.json */
-    const char *class_prefix;      /* of Transformers' classes */
-    const char *name;              /* for messages, like the next two */
-    const char *example;           /* a model on the hub */
-    const char *embeddings_module; /* as --freeze names it */
+    const char *model_type;                    /* in config.json */
+    const char *class_prefix;                  /* of Transformers' classes */
+    const char *name;                          /* for messages, like the next two */
+    const char *example;                       /* a model on the hub */
+    const char *embeddings_module;             /* as --freeze names it */
+    const char *irregular_classes[HEAD_KINDS]; /* whole names that break the pattern, or NULL */
     /* How the hub names start of models that need a task prefix in each source. Ends with NULL. */
     const char *prefixed_models[3];
     /* The key of config.json by which Transformers' class pools; NULL if it takes the first token.
@@ -104,5 +115,14 @@ const Family *family_with_head(HeadKind head);
 
 /* How the names of Transformers' classes with this head end, such as "ForMaskedLM". */
 const char *head_class_suffix(HeadKind head);
+
+typedef struct {
+    char text[64];
+} ClassName;
+
+ClassName family_class_name(const Family *family, HeadKind head);
+
+/* The attention of a decoder's layer, by the inputs' hook if they have one. */
+Tensor family_attend(ModelInputs inputs, Scope module, int layer, Attention attention);
 
 #endif

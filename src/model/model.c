@@ -66,9 +66,21 @@ static bool read_pooling(ConfigReader *reader, ModelConfig *config) {
                           FAIL_INPUT(reader->error, "%s must be cls or mean", key));
 }
 
+static bool check_plain(const json_t *json, Error *error) {
+    ConfigReader reader = {json, error, true};
+    if (config_value(&reader, "quantization_config")) {
+        return FAIL_INPUT(error, "it has a quantization_config, and quantised weights are not "
+                                 "supported; use the model that they were made from");
+    }
+    return !(config_value(&reader, "vision_config") || config_value(&reader, "audio_config") ||
+             config_value(&reader, "text_config")) ||
+           FAIL_INPUT(error, "this is a multimodal model, which is not supported; use one for text "
+                             "alone, such as google/gemma-3-1b-it");
+}
+
 static bool read_config(Model *model, Error *error) {
-    const Family *family =
-        family_named(json_string_value(json_object_get(model->json, "model_type")), error);
+    const char *type = json_string_value(json_object_get(model->json, "model_type"));
+    const Family *family = check_plain(model->json, error) ? family_named(type, error) : NULL;
     if (!family) {
         return false;
     }
@@ -229,8 +241,11 @@ void model_close(Model *model) {
 bool model_was_saved_with(const Model *model, HeadKind head) {
     const char *name =
         json_string_value(json_array_get(json_object_get(model->json, "architectures"), 0));
-    return head == HEAD_SEQ2SEQ ? model->config.family->form == FORM_ENCODER_DECODER
-                                : name && string_ends_with(name, head_class_suffix(head));
+    const Family *family = model->config.family;
+    return head == HEAD_SEQ2SEQ
+               ? family->form == FORM_ENCODER_DECODER
+               : name && (string_ends_with(name, head_class_suffix(head)) ||
+                          string_equal(name, family_class_name(family, head).text));
 }
 
 bool model_names_labels(const Model *model) {
@@ -241,6 +256,10 @@ bool model_names_labels(const Model *model) {
 static Tensor run(const Model *model, Scope scope, ModelInputs inputs) {
     const Family *family = model->config.family;
     Tensor targets = inputs.targets;
+    if (model->head == HEAD_SEQUENCE && family->form == FORM_DECODER) {
+        targets = pooling_last_slots(inputs.tokens, inputs.rows.segments, targets,
+                                     model->config.pad_token);
+    }
     inputs.targets = pools_mean(model) ? NULL : targets;
     States states = family->body(scope, &model->config, inputs);
     states = pools_mean(model) ? pooling_mean(states, inputs.rows.segments, targets) : states;
@@ -292,7 +311,7 @@ static bool collect_parameters(Model *model, Error *error) {
     /* One token through the formulas names every parameter. */
     Tensor token = graph_input(graph, (Shape){DTYPE_I32, DIMS(1, 1)});
     RowPlaces row = {token, token, tensor_convert(token, DTYPE_U32)};
-    ModelInputs inputs = {token, token, row, tensor_reshape(token, DIMS(1)), token, row};
+    ModelInputs inputs = {token, token, row, tensor_reshape(token, DIMS(1)), token, row, {0}};
     run(model, parameters_collect(&model->parameters, graph), inputs);
     parameters_find_depths(&model->parameters, model->config.family->layer_lists(&model->config));
     bool ok = graph_check(graph, error);
@@ -369,11 +388,12 @@ bool model_save_config(const Model *model, const char *folder, Error *error) {
         json_object_del(json, OUTDATED[i]);
     }
     /* Transformers 4 reads torch_dtype, and 5 reads dtype. */
-    json_t *changes = json_pack(
-        "{s:[s+], s:I, s:s*, s:s, s:s, s:I, s:i}", "architectures", family->class_prefix,
-        head_class_suffix(model->head), "vocab_size", (json_int_t)model->config.vocabulary,
-        "problem_type", model->problem_type, "dtype", "float32", "torch_dtype", "float32",
-        LENGTH_KEY, (json_int_t)model->trained_length, FORMAT_KEY, FORMAT_VERSION);
+    json_t *changes =
+        json_pack("{s:[s], s:I, s:s*, s:s, s:s, s:I, s:i}", "architectures",
+                  family_class_name(family, model->head).text, "vocab_size",
+                  (json_int_t)model->config.vocabulary, "problem_type", model->problem_type,
+                  "dtype", "float32", "torch_dtype", "float32", LENGTH_KEY,
+                  (json_int_t)model->trained_length, FORMAT_KEY, FORMAT_VERSION);
     bool failed =
         json_object_update_new(json, changes) != 0 ||
         ((family->pooling_key || pools_mean(model)) &&

@@ -22,9 +22,10 @@ static bool can_start_from(const Model *model, Dims wanted, Dims stored) {
     return dims_equal(stored, wanted);
 }
 
-/* The layer that gives the classes comes last, as a weight and a bias. */
+/* The layer that gives the classes comes last, as a weight and perhaps a bias. */
 static bool has_other_classes(const Model *model, size_t index) {
-    return model->class_rows && index + 2 >= parameters_count(&model->parameters);
+    return model->class_rows && parameters_at(&model->parameters, index)->in_head &&
+           index + 2 >= parameters_count(&model->parameters);
 }
 
 /* Whether a parameter may start afresh, given what is stored under its name. */

@@ -67,8 +67,9 @@ void describe_settings(const Plan *plan) {
     Listener listener = plan->inputs.listener;
     const Model *model = plan->spec.model;
     describe_precision(plan);
-    event_note(listener, "Model: %s%s, %zu parameters", model->config.family->class_prefix,
-               head_class_suffix(model->head), parameters_total_size(&model->parameters));
+    event_note(listener, "Model: %s, %zu parameters",
+               family_class_name(model->config.family, model->head).text,
+               parameters_total_size(&model->parameters));
     if (plan->steps > 0) {
         describe_training(plan);
     }

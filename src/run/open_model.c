@@ -71,8 +71,10 @@ static bool fail_for_head(const TaskKind *kind, const Family *family, const char
     const Family *suitable = family_with_head(kind->head);
     const TaskKind *only = task_only_for(family);
     Bytes advice = {0};
-    if (suitable->form == FORM_ENCODER) {
-        bytes_printf(&advice, "an encoder such as %s", suitable->example);
+    if (suitable->form != FORM_ENCODER_DECODER) {
+        bytes_printf(&advice, "%s such as %s",
+                     suitable->form == FORM_ENCODER ? "an encoder" : "a decoder",
+                     suitable->example);
     } else {
         bytes_printf(&advice, "%s, such as %s", suitable->name, suitable->example);
     }

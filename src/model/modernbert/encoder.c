@@ -72,8 +72,9 @@ States modernbert_body(Scope model, const ModelConfig *config, ModelInputs input
     Rotation rotations[REACH_KINDS];
     for (Reach reach = 0; reach < REACH_KINDS; reach++) {
         rotations[reach] =
-            rotary_at(inputs.rows.positions, rotary_frequencies(model.graph, own->thetas[reach],
-                                                                config->hidden / config->heads));
+            rotary_at(inputs.rows.positions,
+                      rotary_frequencies(model.graph, (Rotary){.theta = own->thetas[reach]},
+                                         config->hidden / config->heads));
     }
     States states = embed(model, config, inputs);
     for (int index = 0; index < config->layers; index++) {

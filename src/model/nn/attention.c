@@ -35,12 +35,23 @@ static Tensor operand(Scope scope, Tensor x, double scale) {
     return x ? tensor_convert(scale == 1 ? x : tensor_times(x, scale), scope.compute) : NULL;
 }
 
+static Tensor repeat_heads(Tensor x, int64_t heads) {
+    Dims dims = tensor_shape(x).dims;
+    if (dims.at[2] == heads) {
+        return x;
+    }
+    Dims runs = DIMS(dims.at[0], dims.at[1], dims.at[2], heads / dims.at[2], dims.at[3]);
+    dims.at[2] = heads;
+    return tensor_reshape(tensor_broadcast(x, runs, DIMS(0, 1, 2, 4)), dims);
+}
+
 Tensor layer_attention(Scope scope, Attention attention, RowPlaces rows) {
     double scale =
         attention.scale > 0 ? attention.scale : 1 / sqrt((double)tensor_size(attention.query, 3));
     attention.query = operand(scope, attention.query, scale);
-    attention.key = operand(scope, attention.key, 1);
-    attention.value = operand(scope, attention.value, 1);
+    int64_t heads = tensor_size(attention.query, 2);
+    attention.key = repeat_heads(operand(scope, attention.key, 1), heads);
+    attention.value = repeat_heads(operand(scope, attention.value, 1), heads);
     attention.relative.queries = operand(scope, attention.relative.queries, scale);
     attention.relative.keys = operand(scope, attention.relative.keys, 1);
     attention.attended = attention.attended ? attention.attended : &rows;

@@ -23,9 +23,12 @@ typedef struct {
 } RelativeTerms;
 
 typedef struct {
-    Tensor query, key, value; /* [rows, length, heads, head size] */
+    /* [rows, length, heads, head size]. The key and value may have fewer heads, each of which
+     * serves a run of the query's. */
+    Tensor query, key, value;
     double dropout;
     double scale;              /* of the products; 0 for one over the root of the head size */
+    double cap;                /* of the scaled products, as in layer_soft_cap */
     const RowPlaces *attended; /* of the keys and values, if they are not the queries' */
     int64_t block;             /* 0 leaves it to attention_block */
     /* The rest is only for attention of a row to itself. */

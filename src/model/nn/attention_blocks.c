@@ -27,7 +27,7 @@ typedef enum {
 typedef struct {
     Scope scope;
     int64_t rows;
-    double dropout;
+    double dropout, cap;
     bool causal;
     int64_t window;
 } Settings;
@@ -149,6 +149,7 @@ static Attention pair_attention(const Settings *settings, const Tensor *parts, R
         .key = parts[KEY],
         .value = parts[VALUE],
         .dropout = settings->dropout,
+        .cap = settings->cap,
         .attended = keys,
         .causal = settings->causal,
         .window = settings->window,
@@ -283,8 +284,8 @@ Tensor attend_in_blocks(Scope scope, Attention attention, RowPlaces rows, int64_
         whole[i] = whole[i] ? tensor_pad(whole[i], 0, margin, margin) : NULL;
     }
 
-    Settings settings = {scope, padded.at[0], attention.dropout, attention.causal,
-                         attention.window};
+    Settings settings = {scope,         padded.at[0],     attention.dropout,
+                         attention.cap, attention.causal, attention.window};
     Loops loops = {&settings, whole, .ranges = key_ranges(&settings, whole)};
     Tensor carried[FORWARD_COUNT] = {graph_zeros(scope.graph, (Shape){scope.compute, blocked})};
     carried[LOG_SUM] = graph_zeros(

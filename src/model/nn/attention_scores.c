@@ -66,7 +66,7 @@ Tensor attention_scores(Attention attention, RowPlaces rows, Tensor lead) {
     Graph *graph = tensor_graph(lead);
     Tensor scores =
         tensor_convert(tensor_einsum("rqhd,rkhd->rhqk", attention.query, attention.key), DTYPE_F32);
-    scores = add_relative_terms(scores, attention);
+    scores = add_relative_terms(layer_soft_cap(scores, attention.cap), attention);
     Tensor offsets =
         tensor_subtract(tensor_add(graph_iota(graph, DTYPE_I32, tensor_size(scores, 3)), lead),
                         layer_column(graph_iota(graph, DTYPE_I32, tensor_size(scores, 2))));

@@ -178,10 +178,23 @@ Tensor layer_norm(Scope scope, Tensor x, double epsilon) {
                       scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(tensor_size(x, -1))));
 }
 
-Tensor layer_rms_norm(Scope scope, Tensor x, double epsilon) {
-    Tensor scale = scope_parameter(scope, "weight", PARAMETER_SCALE, DIMS(tensor_size(x, -1)));
+static Tensor rms_norm(Tensor x, double epsilon, Tensor scale) {
     Tensor square = mean_of_last(tensor_multiply(x, x));
     return tensor_multiply(tensor_multiply(x, tensor_rsqrt(tensor_plus(square, epsilon))), scale);
+}
+
+Tensor layer_rms_norm(Scope scope, Tensor x, double epsilon) {
+    return rms_norm(x, epsilon,
+                    scope_parameter(scope, "weight", PARAMETER_SCALE, DIMS(tensor_size(x, -1))));
+}
+
+Tensor layer_rms_norm_around_one(Scope scope, Tensor x, double epsilon) {
+    Tensor weight = scope_parameter(scope, "weight", PARAMETER_BIAS, DIMS(tensor_size(x, -1)));
+    return rms_norm(x, epsilon, tensor_plus(weight, 1));
+}
+
+Tensor layer_soft_cap(Tensor x, double cap) {
+    return cap > 0 ? tensor_times(tensor_tanh(tensor_times(x, 1 / cap)), cap) : x;
 }
 
 /* Keeps exp from overflowing. The shift cancels out, so it needs no gradient. */

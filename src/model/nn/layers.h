@@ -37,6 +37,11 @@ Tensor layer_from_heads(Scope scope, Tensor x, int64_t outputs, bool has_bias);
 Tensor layer_norm(Scope scope, Tensor x, double epsilon);
 Tensor layer_norm_without_bias(Scope scope, Tensor x, double epsilon);
 Tensor layer_rms_norm(Scope scope, Tensor x, double epsilon);
+/* Scales by one plus its weight, which starts at zero. */
+Tensor layer_rms_norm_around_one(Scope scope, Tensor x, double epsilon);
+
+/* cap tanh(x / cap), or x if the cap is 0. */
+Tensor layer_soft_cap(Tensor x, double cap);
 
 /* Dropout, then the logits of as many labels as the bias has values. */
 Tensor layer_classify(Scope scope, States states, double dropout, Dims bias);

@@ -3,12 +3,22 @@
 #include <math.h>
 #include <stdlib.h>
 
+static double slowed(Rotary rotary, double frequency) {
+    double turns = rotary.original_length * frequency / (2 * M_PI);
+    double kept = rotary.original_length > 0
+                      ? (turns - rotary.low_turns) / (rotary.high_turns - rotary.low_turns)
+                      : 0;
+    kept = fmin(fmax(kept, 0), 1);
+    return rotary.factor > 0 ? (float)(frequency * (kept + (1 - kept) / rotary.factor)) : frequency;
+}
+
 /* On the host, and rounded as in Transformers: a position multiplies any error by thousands. */
-Tensor rotary_frequencies(Graph *graph, double theta, int64_t head_size) {
+Tensor rotary_frequencies(Graph *graph, Rotary rotary, int64_t head_size) {
     int64_t count = head_size / 2;
     double *values = calloc((size_t)count, sizeof *values);
     for (int64_t m = 0; values && m < count; m++) {
-        values[m] = 1 / powf((float)theta, (float)(2 * m) / (float)head_size);
+        values[m] =
+            slowed(rotary, 1 / powf((float)rotary.theta, (float)(2 * m) / (float)head_size));
     }
     Tensor frequencies =
         values ? graph_vector(graph, DTYPE_F32, values, count) : graph_fail(graph, "out of memory");

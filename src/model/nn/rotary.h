@@ -5,8 +5,17 @@
 
 #include "graph/graph.h"
 
-/* [head size / 2] in f32: theta^(-2m / head size). */
-Tensor rotary_frequencies(Graph *graph, double theta, int64_t head_size);
+/* Frequency m is theta^(-2m / head size), before a model for longer texts slows it down. */
+typedef struct {
+    double theta;
+    double factor; /* by which frequencies are divided; 0 for none */
+    /* If the length is not 0, only those that turn fewer than `low_turns` times in it are. Those
+     * above `high_turns` stay, and those between are blended. */
+    double original_length, low_turns, high_turns;
+} Rotary;
+
+/* [head size / 2] in f32. */
+Tensor rotary_frequencies(Graph *graph, Rotary rotary, int64_t head_size);
 
 /* Each is [rows, length, 1, head size] in f32, and serves all layers with these frequencies. */
 typedef struct {

@@ -1,0 +1,45 @@
+#include "model/decoder.h"
+
+#include <string.h>
+
+#include "base/strings.h"
+
+void decoder_read_config(ConfigReader *reader, ModelConfig *config) {
+    config_refuse(reader, "is_causal", !config_flag(reader, "is_causal", true));
+    config_refuse(reader, "pruned_heads",
+                  json_object_size(config_value(reader, "pruned_heads")) > 0);
+    config->initial_deviation = config_fraction(reader, "initializer_range", 0.02);
+    config->token_dropout = config_fraction(reader, "classifier_dropout",
+                                            config_fraction(reader, "hidden_dropout", 0.1));
+}
+
+size_t decoder_max_length(const ModelConfig *config) {
+    return (size_t)config->usual_length;
+}
+
+Tensor decoder_vocabulary_logits(Scope model, const ModelConfig *config, Tensor x, Tensor table) {
+    return config->ties_decoder
+               ? layer_affine(model, x, table, NULL)
+               : layer_product(scope_enter(model, "lm_head"), x, config->vocabulary);
+}
+
+Tensor decoder_sequence_logits(Scope model, const ModelConfig *config, States states,
+                               int64_t labels) {
+    (void)config;
+    model.compute = DTYPE_F32; /* as in layer_classify */
+    return layer_product(scope_enter(model, "score"), states.values, labels);
+}
+
+/* A body that was saved on its own lacks the root module, and a tied table may be stored as the
+ * head's. */
+const StoredTensor *decoder_find_stored(const ModelConfig *config, const Weights *weights,
+                                        const char *name, const char *table) {
+    size_t root = strcspn(table, ".") + 1;
+    const StoredTensor *found = weights_find(weights, name);
+    if (!found && strncmp(name, table, root) == 0) {
+        found = weights_find(weights, name + root);
+    }
+    return !found && config->ties_decoder && string_equal(name, table)
+               ? weights_find(weights, "lm_head.weight")
+               : found;
+}

@@ -1,0 +1,21 @@
+/* What the families of FORM_DECODER share, beside their layers. */
+#ifndef PACKTRAIN_MODEL_DECODER_H
+#define PACKTRAIN_MODEL_DECODER_H
+
+#include "model/family.h"
+
+/* Reads the keys that they all have. */
+void decoder_read_config(ConfigReader *reader, ModelConfig *config);
+
+size_t decoder_max_length(const ModelConfig *config);
+
+/* `table` is the word embeddings, for a model that ties its head to them. */
+Tensor decoder_vocabulary_logits(Scope model, const ModelConfig *config, Tensor x, Tensor table);
+
+HeadFunction decoder_sequence_logits;
+
+/* `table` is the full name of the word embeddings. */
+const StoredTensor *decoder_find_stored(const ModelConfig *config, const Weights *weights,
+                                        const char *name, const char *table);
+
+#endif
