@@ -25,7 +25,7 @@ ADVICE = {
     ("problem_type",): "the labels decide it, or do_regression",
     ("optimizers", "optimizer_cls_and_kwargs"): "use optim, optim_args and lr_scheduler_type",
     ("compute_loss_func",): "class_weights and label_smoothing_factor change the loss",
-    ("preprocess_logits_for_metrics",): "for mlm and seq2seq, compute_metrics gets ids already",
+    ("preprocess_logits_for_metrics",): "where tokens are predicted, compute_metrics gets their ids",
     ("max_new_tokens",): "generation_max_length limits the length of generated text",
     ("lr",): "did you mean learning_rate?",
 }

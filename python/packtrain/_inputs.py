@@ -1,4 +1,4 @@
-"""Makes the library's rows of dicts, texts, pairs of texts and lists of words."""
+"""Makes the library's rows of dicts, texts, pairs of texts, chats and lists of words."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,12 +14,18 @@ def items_in(value: Any) -> list[str]:
     return [str(item) for item in (value.split(",") if isinstance(value, str) else value)]
 
 
+def is_chat(task: str | None, item: object) -> bool:
+    """A list of messages."""
+    first = item[0] if isinstance(item, list | tuple) and item else None
+    return isinstance(first, Mapping) and "role" in first and takes(task, "text_or_chat")
+
+
 def is_single(task: str, inputs: object) -> bool:
-    """A text or one row, where a dict may also hold a column under each name."""
+    """A text, a chat or one row, where a dict may also hold a column under each name."""
     if not isinstance(inputs, Mapping) or is_split_dict(inputs):
-        return isinstance(inputs, str)
+        return isinstance(inputs, str) or is_chat(task, inputs)
     cells = [plain(cell) for cell in inputs.values()]
-    if not all(isinstance(cell, list | tuple) for cell in cells):
+    if not all(isinstance(cell, list | tuple) and not is_chat(task, cell) for cell in cells):
         return True
     has_lists = takes(task, "words") or "input_ids" in inputs
     return has_lists and not any(isinstance(plain(c[0]), list | tuple) for c in cells if c)
@@ -30,6 +36,8 @@ def shape(task: str | None, values: Mapping[str, object], item: object) -> Row |
     if isinstance(item, Mapping):
         return {str(name): cell for name, cell in item.items()}
     item = "" if is_missing(plain(item)) else plain(item)
+    if is_chat(task, item):
+        return {str(values.get("text_column_name", "messages")): item}
     if takes(task, "words") and isinstance(item, str | list | tuple):
         return {str(values.get("text_column_name", "tokens")): item}
     if takes(task, "text_or_pair") and isinstance(item, list | tuple) and len(item) == 2:

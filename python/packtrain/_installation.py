@@ -1,5 +1,6 @@
 """Where the native files are, and the environment in which they find their plugins."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -13,6 +14,9 @@ def library() -> Path:
 
 
 def environment() -> dict[str, str]:
-    """In which the library finds the plugins that Python would."""
+    """In which the library finds the plugins that Python would, and can render chat templates."""
     folders = [entry for entry in sys.path if isinstance(entry, str) and os.path.isabs(entry)]
-    return os.environ | {"PACKTRAIN_PACKAGE_PATH": os.pathsep.join(folders)}
+    return os.environ | {
+        "PACKTRAIN_PACKAGE_PATH": os.pathsep.join(folders),
+        "PACKTRAIN_CHAT_RENDERER": json.dumps([sys.executable, "-I", str(FOLDER / "_chat.py")]),
+    }

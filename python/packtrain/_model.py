@@ -4,7 +4,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
@@ -83,7 +83,7 @@ class Model:
     def predict(self, inputs: Any, **options: Any) -> Prediction | list[Prediction]:
         """A result for each input, in order. One text or one row gives one result, not a list.
 
-        `inputs` may hold texts, pairs of texts, lists of words or dicts, or be a DataFrame, a
+        `inputs` may hold texts, pairs of texts, chats, lists of words or dicts, or be a DataFrame, a
         datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name.
         """
         if inputs is None:
@@ -108,6 +108,14 @@ class Model:
             if takes(self.task, "words") and job.staged:
                 _add_words(predictions, job.staged[0].path, job.values)
         return predictions[0] if is_single else predictions
+
+    def chat(self, messages: str | Sequence[Mapping[str, Any]], **options: Any) -> str:
+        """A chat model's answer to what a user says, or to a list of messages such as
+        `{"role": "user", "content": "Hello."}`. `options` are those of `predict`."""
+        if not takes(self.task, "text_or_chat"):
+            raise InputError(f"a model for {self.task} cannot chat; use predict")
+        said = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        return str(self.predict([{"messages": said}], **options)[0]["text"])
 
 
 def _add_words(predictions: list[Prediction], path: Path, values: Mapping[str, object]) -> None:

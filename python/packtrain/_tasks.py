@@ -7,7 +7,7 @@ from ._child import Request, perform
 
 
 class TaskInfo(NamedTuple):
-    input: str  # "text", "text_or_pair" or "words"
+    input: str  # "text", "text_or_pair", "text_or_chat" or "words"
     has_labels: bool
 
 

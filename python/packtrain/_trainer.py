@@ -113,7 +113,9 @@ def _collator_flags(collator: Any, can_mask: bool) -> dict[str, object]:
     if name in PADDING_COLLATORS:
         return {}
     if not getattr(collator, "mlm", True):
-        raise UnusableError("with mlm=False is for causal language models, which packtrain lacks")
+        if can_mask:
+            raise UnusableError("with mlm=False is for causal language models, not for this task")
+        return {}
     if not can_mask:
         raise UnusableError(f"cannot be {name}, as this task masks no tokens")
     flags = {flag: getattr(collator, flag) for flag in MASKING_FLAGS if hasattr(collator, flag)}

@@ -14,7 +14,7 @@ from ._model import Model, StrPath, model_name_problems, read_predictions
 from ._result import Result
 from ._tasks import tasks
 
-Task = Literal["classify", "ner", "mlm", "seq2seq"]
+Task = Literal["classify", "ner", "mlm", "seq2seq", "clm"]
 
 # What the trained model's calls take over. The model itself remembers its columns and lengths.
 INHERITED = (

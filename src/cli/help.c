@@ -12,7 +12,7 @@ static const char COMMANDS[] =
     "  packtrain [xla_spawn.py --num_cores N] SCRIPT FLAGS\n"
     "                                    A command that had `python` in front: run_ner.py,\n"
     "                                    run_mlm.py, run_classification.py, run_glue.py,\n"
-    "                                    run_summarization.py or run_translation.py\n"
+    "                                    run_summarization.py, run_translation.py or run_clm.py\n"
     "  packtrain plan TASK FLAGS [--target v5e-8] [--json]\n"
     "                                    Memory and time of that run, without running it\n"
     "  packtrain predict FLAGS           Predict --test_file; the model tells the task\n"

@@ -1,6 +1,5 @@
 #include "options/task_rules.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/strings.h"
@@ -97,8 +96,6 @@ void task_rules_report(Options *options, const char *task, Listener listener) {
     const char *columns = options->text_column_names;
     bool joins = (columns && strchr(columns, ',')) || options->test_text_column_names;
     const char *caching = ROW(overwrite_cache)->matters_in;
-    char only_caching[100];
-    snprintf(only_caching, sizeof only_caching, ": only %s caches its tokens", caching);
     const struct {
         const OptionRow *row;
         bool is_overruled;
@@ -106,7 +103,7 @@ void task_rules_report(Options *options, const char *task, Listener listener) {
     } CASES[] = {
         {ROW(model_type), names_configuration(options), ": the configuration tells the family"},
         {ROW(validation_split_percentage), options->validation_file, " beside --validation_file"},
-        {ROW(overwrite_cache), task && !is_among(task, caching), only_caching},
+        {ROW(overwrite_cache), task && !is_among(task, caching), ": this task caches no tokens"},
         {ROW(text_column_delimiter), !joins, " without several --text_column_names"},
         {ROW(test_text_column_names), !options->test_file, " without --test_file"},
         {ROW(shuffle_seed), !options->shuffle_train_dataset, " without --shuffle_train_dataset"},

@@ -179,6 +179,14 @@ static void append_joint_readings(const ColumnSearch *search, size_t role, const
                        readings);
         bytes_printf(readings, " for a pair of texts");
     }
+    size_t last = search->role_count - 1;
+    if (role == ROLE_INPUT && search->roles[last].type == TYPE_TEXT && !search->origins[last] &&
+        json_array_size(all) == 2) {
+        size_t first = search->origins[role] == FROM_NAME; /* a known name is an input's */
+        append_reading(search, role, json_incref(json_array_get(all, first)), last,
+                       json_string_at(all, 1 - first), readings);
+        bytes_printf(readings, " for %s", search->roles[last].noun);
+    }
     if (role == ROLE_INPUT && own->type == TYPE_TEXT) {
         append_reading(search, role, json_incref(all), 0, NULL, readings);
         bytes_printf(readings, " to join them");

@@ -119,6 +119,9 @@ static bool take_named(ColumnSearch *search, const json_t *named, Error *error) 
             }
         }
         adopt(search, i, named, FROM_USER);
+        if (json_is_null(json_object_get(named, role->key))) {
+            search->origins[i] = FROM_USER;
+        }
     }
     return true;
 }

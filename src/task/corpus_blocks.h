@@ -12,15 +12,21 @@ typedef struct {
     TokenFrame frame;
     size_t max_length;
     bool by_line;
+    /* If not 0, rows are joined this many at a time, and each group loses what is left after its
+     * last whole block. blocks_measure makes it 0 if that would leave no block. */
+    size_t group_rows;
     /* Set by blocks_measure. */
     size_t first_filled;
     size_t token_count;
     size_t cut_count;
     size_t skipped_count; /* blank rows, by line */
+    size_t dropped_count; /* tokens at the ends of groups */
+    Bytes group_firsts;   /* size_t: the index of each group's first block */
 } Blocks;
 
 /* The count, longest and content of the first `limit` examples; none if every row is blank. */
 Dataset blocks_measure(Blocks *blocks, size_t limit);
+void blocks_free(Blocks *blocks);
 
 size_t blocks_length(const Blocks *blocks, size_t index);
 

@@ -14,7 +14,7 @@ bool holdout_is_assumed(const TaskKind *kind, const Options *options) {
 double holdout_percent(const Task *task) {
     const TaskSetup *setup = &task->setup;
     double percent = setup->options->validation_split_percentage;
-    bool takes_first = task->kind->holdout == HOLDOUT_FIRST_ROWS;
+    bool takes_first = task->holdout == HOLDOUT_FIRST_ROWS;
     bool applies = setup->wanted[SPLIT_EVAL] ||
                    (setup->wanted[SPLIT_TRAIN] && (takes_first || !isnan(percent)));
     return setup->options->validation_file || !applies ? 0
@@ -110,7 +110,7 @@ bool holdout_take(Task *task, Error *error) {
     if (count == 0 || holdout_percent(task) == 0) {
         return true;
     }
-    bool takes_first = task->kind->holdout == HOLDOUT_FIRST_ROWS;
+    bool takes_first = task->holdout == HOLDOUT_FIRST_ROWS;
     size_t first = takes_first ? holdout_first_rows(task, count) : 0;
     bool *is_held = calloc(count, sizeof *is_held);
     bool ok = (is_held || FAIL_MEMORY(error)) && (takes_first || mark_evenly(task, is_held, error));

@@ -13,6 +13,10 @@ static int64_t default_length(const TaskKind *kind, const TaskSetup *setup) {
         return model->trained_length;
     }
     int64_t own = tokenizer_max_length(setup->tokenizer);
+    if (setup->options->script && kind->head == HEAD_NEXT_TOKEN) { /* run_clm.py's rule */
+        return own > 0 && own <= (int64_t)model_max_length(model) ? own
+                                                                  : (int64_t)kind->script_length;
+    }
     own = own > 0 ? own : model->config.usual_length;
     int64_t usual = (int64_t)(setup->options->script ? kind->script_length : kind->default_length);
     return usual > 0 && (own == 0 || usual < own) ? usual : own;

@@ -221,7 +221,8 @@ static bool read_tokens(const RowReader *reader, const Record *record, Row *row,
         !pretokenized_read(row->tokens, record, &task->setup, error)) {
         return false;
     }
-    if (reader->taken == 1 && task->setup.tokenizer) {
+    /* A decoder's rows may end with anything, and its padding is often its end token. */
+    if (reader->taken == 1 && task->setup.tokenizer && task->kind->head != HEAD_NEXT_TOKEN) {
         pretokenized_look_over(row->tokens, record, task->setup.tokenizer,
                                task->kind->head == HEAD_MASKED, reader->listener);
     }

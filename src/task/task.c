@@ -5,7 +5,8 @@
 #include "base/strings.h"
 #include "text/spelling.h"
 
-static const TaskKind *const TASKS[] = {&NER_TASK, &MLM_TASK, &CLASSIFY_TASK, &SEQ2SEQ_TASK};
+static const TaskKind *const TASKS[] = {&NER_TASK, &MLM_TASK, &CLASSIFY_TASK, &SEQ2SEQ_TASK,
+                                        &CLM_TASK};
 
 const char *split_name(Split split) {
     static const char *const NAMES[SPLIT_COUNT] = {"train", "eval", "predict"};
@@ -84,7 +85,8 @@ const TaskKind *task_only_for(const Family *family) {
 Task *task_new(const TaskKind *kind, TaskSetup setup, Error *error) {
     Task *task = calloc(1, kind->size);
     if (task) {
-        *task = (Task){kind, setup, .spellings = json_array(), .settings = json_object()};
+        *task = (Task){kind, setup, .spellings = json_array(), .holdout = kind->holdout,
+                       .settings = json_object()};
     }
     if (!((task && task->spellings && task->settings) || FAIL_MEMORY(error)) ||
         !label_list_read(&task->label_list, options_labels(setup.options), error)) {

@@ -15,13 +15,20 @@
 
 typedef struct TaskKind TaskKind;
 
+typedef enum {
+    HOLDOUT_ON_REQUEST,
+    HOLDOUT_BY_DEFAULT,
+    HOLDOUT_FIRST_ROWS, /* by default too, and even if nothing is evaluated, as run_mlm.py does */
+} HoldoutRule;
+
 /* The first member of each task's own state. */
 struct Task {
     const TaskKind *kind;
     TaskSetup setup;
     bool is_inspected; /* so its rows need no answers, and it gets no head */
     Arena strings;
-    json_t *spellings; /* empty until task_spellings */
+    json_t *spellings;   /* empty until task_spellings */
+    HoldoutRule holdout; /* the kind's, unless the form of the training file calls for another */
 
     /* What a task may know of the columns beforehand; borrowed. */
     const char *id_hint;
@@ -90,12 +97,6 @@ typedef struct {
     Bytes text, expected, predicted;
 } Mistake;
 
-typedef enum {
-    HOLDOUT_ON_REQUEST,
-    HOLDOUT_BY_DEFAULT,
-    HOLDOUT_FIRST_ROWS, /* by default too, and even if nothing is evaluated, as run_mlm.py does */
-} HoldoutRule;
-
 /* The functions are in the order of their calls. Those marked "optional" may be NULL. */
 struct TaskKind {
     const char *name, *title, *pipeline_tag;
@@ -118,7 +119,8 @@ struct TaskKind {
     bool (*prepare)(Task *task, Error *error);
     /* Optional. Reads a split instead of rows_read, or leaves it on disk and sets `is_on_disk`. */
     bool (*read)(Task *task, Split split, size_t limit, Error *error);
-    /* Optional. Adds the columns that flags name in other ways than by a role's `flag`. */
+    /* Optional. Adds the columns that flags name in other ways than by a role's `flag`. With null
+     * for its key, a role gets no column. */
     void (*name_columns)(const ColumnQuestion *question, json_t *named);
     /* Optional. Gives the cells their final form, which may depend on all the rows. */
     bool (*settle)(Task *task, Error *error);
@@ -163,7 +165,7 @@ struct TaskKind {
     void (*close)(Task *task);
 };
 
-extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK, SEQ2SEQ_TASK;
+extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK, SEQ2SEQ_TASK, CLM_TASK;
 
 const TaskKind *task_at(size_t place); /* NULL past the last */
 

@@ -36,7 +36,8 @@ static bool describe_tokens(Tokenizer *tokenizer, const TokenizerSettings *setti
     Pipeline *pipeline = &tokenizer->pipeline;
     tokenizer->continues_word =
         arena_alloc(&pipeline->memory.arena, (size_t)pipeline->size, sizeof(bool));
-    if (!tokenizer->continues_word) {
+    tokenizer->named_tokens = json_object();
+    if (!tokenizer->continues_word || !tokenizer->named_tokens) {
         return FAIL_MEMORY(error);
     }
     for (int32_t id = 0; id < pipeline->size; id++) {
@@ -49,6 +50,7 @@ static bool describe_tokens(Tokenizer *tokenizer, const TokenizerSettings *setti
         int32_t id = named_id(settings, description, name);
         if (id >= 0) {
             tokenizer->continues_word[id] = false;
+            json_object_set(tokenizer->named_tokens, name, settings_token_content(token));
         }
     }
     tokenizer->mask_id = named_id(settings, description, "mask_token");
@@ -123,6 +125,7 @@ void tokenizer_free(Tokenizer *tokenizer) {
     if (tokenizer) {
         tokenizer_folder_free(&tokenizer->saved);
         pipeline_free(&tokenizer->pipeline);
+        json_decref(tokenizer->named_tokens);
         free(tokenizer);
     }
 }
@@ -183,6 +186,10 @@ int32_t tokenizer_mask_id(const Tokenizer *tokenizer) {
 
 int32_t tokenizer_pad_id(const Tokenizer *tokenizer) {
     return tokenizer->pad_id;
+}
+
+const char *tokenizer_named_token(const Tokenizer *tokenizer, const char *name) {
+    return json_string_value(json_object_get(tokenizer->named_tokens, name));
 }
 
 bool tokenizer_continues_word(const Tokenizer *tokenizer, int32_t id) {

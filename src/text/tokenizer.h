@@ -63,6 +63,9 @@ PairFrame tokenizer_pair_frame(const Tokenizer *tokenizer);
 int32_t tokenizer_mask_id(const Tokenizer *tokenizer);
 int32_t tokenizer_pad_id(const Tokenizer *tokenizer);
 
+/* The text of the token with a name such as "eos_token", or NULL. */
+const char *tokenizer_named_token(const Tokenizer *tokenizer, const char *name);
+
 /* Whether the token joins the one before it in a word: it has WordPiece's "##", or lacks the space
  * mark of BPE and Unigram. False for special and added tokens, and for any id out of range. */
 bool tokenizer_continues_word(const Tokenizer *tokenizer, int32_t id);

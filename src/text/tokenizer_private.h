@@ -9,6 +9,7 @@
 struct Tokenizer {
     Pipeline pipeline;
     bool *continues_word; /* for each id */
+    json_t *named_tokens;
     int32_t mask_id;
     int32_t pad_id;
     int32_t max_length;

@@ -251,13 +251,14 @@ static void the_tasks_are_described(void **state) {
     static const char *const TASKS[][3] = {{"classify", "text_or_pair", "true"},
                                            {"ner", "words", "true"},
                                            {"mlm", "text", "false"},
-                                           {"seq2seq", "text", "false"}};
-    for (int i = 0; i < 4; i++) {
+                                           {"seq2seq", "text", "false"},
+                                           {"clm", "text_or_chat", "false"}};
+    for (int i = 0; i < (int)COUNT_OF(TASKS); i++) {
         assert_string_equal(packtrain_task_property(i, "name"), TASKS[i][0]);
         assert_string_equal(packtrain_task_property(i, "input"), TASKS[i][1]);
         assert_string_equal(packtrain_task_property(i, "has_labels"), TASKS[i][2]);
     }
-    assert_null(packtrain_task_property(4, "name"));
+    assert_null(packtrain_task_property(COUNT_OF(TASKS), "name"));
     assert_null(packtrain_task_property(-1, "name"));
     assert_null(packtrain_task_property(0, "colour"));
     assert_null(packtrain_task_property(0, NULL));

@@ -18,6 +18,8 @@ static void the_scripts_flags_are_known(void **state) {
          "validation_split_percentage line_by_line mlm_probability model_type "
          "max_seq_length config_overrides streaming low_cpu_mem_usage torch_dtype tpu_name "
          "tpu_zone gcp_project poly_power xla"},
+        {"clm", SHARED_FLAGS "validation_split_percentage block_size keep_linebreaks model_type "
+                             "config_overrides streaming low_cpu_mem_usage dtype"},
         {"classify", SHARED_FLAGS "ignore_mismatched_sizes task_name text_column_names "
                                   "text_column_delimiter label_column_name do_regression "
                                   "metric_name shuffle_train_dataset shuffle_seed remove_columns "
@@ -101,7 +103,7 @@ static void overruled_flags_get_a_note(void **state) {
         {"mlm", "--model_type bert --model_name_or_path m", "--model_type has no effect"},
         {"mlm", "--validation_split_percentage 5 --validation_file v", "beside --validation_file"},
         {"mlm", "--streaming", "need not fit in memory"},
-        {"ner", "--overwrite_cache", "only mlm caches"},
+        {"ner", "--overwrite_cache", "this task caches no tokens"},
         {"classify", "--text_column_delimiter | --text_column_names a", "without several"},
         {"classify", "--test_text_column_names a", "without --test_file"},
         {"classify", "--shuffle_seed 1", "without --shuffle_train_dataset"},

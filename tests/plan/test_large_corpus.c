@@ -38,13 +38,14 @@ static void a_row_may_start_past_32_bits(void **state) {
     assert_int_equal(run.task->setup.max_length, 64);
     for (int by_line = 0; by_line <= 1; by_line++) {
         MaskedSplit masked = ((Mlm *)run.task)->splits[SPLIT_TRAIN];
-        masked.blocks = (Blocks){{tokens, starts, 2, (const uint64_t[]){0, 1}, 2},
-                                 0,
-                                 2,
-                                 masked.blocks.frame,
-                                 64,
-                                 .by_line = by_line};
-        check_example(&masked.blocks, mlm_dataset(&masked, blocks_measure(&masked.blocks, 2)),
+        Blocks blocks = {{tokens, starts, 2, (const uint64_t[]){0, 1}, 2},
+                         0,
+                         2,
+                         masked.blocks->frame,
+                         64,
+                         .by_line = by_line};
+        masked.blocks = &blocks;
+        check_example(&blocks, mlm_dataset(&masked, blocks_measure(&blocks, 2)),
                       by_line ? 1 : (far + 2) / 64, ids);
     }
     tiny_run_close(&run);

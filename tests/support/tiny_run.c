@@ -11,10 +11,11 @@ TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *cons
     while (flags[count]) {
         count++;
     }
-    const char *file = fixture_path(kind == &NER_TASK       ? "training/train.conll"
-                                    : kind == &MLM_TASK     ? "training/train.txt"
-                                    : kind == &SEQ2SEQ_TASK ? "training/train.seq2seq.jsonl"
-                                                            : "training/train.jsonl");
+    const char *file =
+        fixture_path(kind == &NER_TASK                            ? "training/train.conll"
+                     : kind == &MLM_TASK                          ? "training/train.txt"
+                     : kind == &SEQ2SEQ_TASK || kind == &CLM_TASK ? "training/train.seq2seq.jsonl"
+                                                                  : "training/train.jsonl");
     require(run.options);
     assert_ok(options_set(run.options, "model_name_or_path", fixture_path(family), &error) &&
                   options_set(run.options, "cache_dir", scratch_path("tokens"), &error) &&

@@ -47,7 +47,8 @@ static void what_is_fetched_gives_the_ids_of_the_references(void **state) {
 
 #define ALWAYS                                                                                     \
     " tokenizer_config.json config.json tokenizer.json special_tokens_map.json added_tokens.json"
-#define ALL " vocab.txt vocab.json merges.txt sentencepiece.bpe.model spiece.model"
+#define CHAT " chat_template.jinja"
+#define ALL " vocab.txt vocab.json merges.txt sentencepiece.bpe.model spiece.model" CHAT
 
 static void only_the_class_s_own_vocabulary_is_asked_for(void **state) {
     (void)state;
@@ -55,7 +56,7 @@ static void only_the_class_s_own_vocabulary_is_asked_for(void **state) {
         const char *settings, *config, *at_hand, *asked;
     } CASES[] = {
         {"{}", "{\"model_type\": \"distilbert\"}", NULL, ALWAYS " vocab.txt"},
-        {"{}", "{\"model_type\": \"roberta\"}", NULL, ALWAYS " vocab.json merges.txt"},
+        {"{}", "{\"model_type\": \"roberta\"}", NULL, ALWAYS " vocab.json merges.txt" CHAT},
         {"{}", "{\"model_type\": \"t5\"}", NULL, ALWAYS " spiece.model"},
         {"{\"tokenizer_class\": \"XLMRobertaTokenizerFast\"}", "{\"model_type\": \"bert\"}", NULL,
          ALWAYS " sentencepiece.bpe.model"},

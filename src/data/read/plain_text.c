@@ -20,6 +20,7 @@ static bool text_next(void *state, Input *input, Record *record, Error *error) {
         if (keeps_blank_lines || line.text[strspn(line.text, " \t")]) {
             record->line = line.number;
             record->is_line = true;
+            record->has_line_end = input->lines.number > line.number;
             json_t *value = json_string_nocheck(line.text);
             return !json_object_set_new_nocheck(record->fields, "text", value) ||
                    FAIL_MEMORY(error);

@@ -21,6 +21,7 @@ typedef struct {
     /* The line of each item of those lists, or NULL when they have no lines of their own. */
     const size_t *item_lines;
     bool is_line;            /* of plain text, which has no columns to choose from */
+    bool has_line_end;       /* of such a line; a file's last may lack it */
     bool has_decimal_commas; /* a table with semicolons, which spreadsheets write in such locales */
 } Record;
 

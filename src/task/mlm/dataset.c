@@ -8,7 +8,7 @@
 static size_t length_of(const void *source, size_t index) {
     const MaskedSplit *masked = source;
     return masked->task->is_on_disk[masked->split]
-               ? blocks_length(&masked->blocks, index)
+               ? blocks_length(masked->blocks, index)
                : examples_at(&masked->task->examples[masked->split], index).length;
 }
 
@@ -22,7 +22,7 @@ bool mlm_draw(const MaskedSplit *masked, size_t place, size_t index, uint64_t ep
     Masking masking = masking_start(&task->setup, masked->split == SPLIT_TRAIN ? epoch_key : 0,
                                     index, length_of(masked, place));
     if (task->is_on_disk[masked->split]) {
-        blocks_read(&masked->blocks, place, add_tokens, &masking);
+        blocks_read(masked->blocks, place, add_tokens, &masking);
         return masking_finish(&masking, index, into, error);
     }
     const Examples *examples = &task->examples[masked->split];
@@ -98,7 +98,7 @@ bool mlm_show(Task *task, Split split, const Row *row, json_t *lines, Error *err
     json_array_clear(lines);
     bool ok = task->is_on_disk[split] || show_example(mlm, split, 0, shown, lines, error);
     while (ok && mlm->inspected_examples < task->datasets[split].count &&
-           blocks_row_at(&mlm->splits[split].blocks, mlm->inspected_examples, 0) ==
+           blocks_row_at(mlm->splits[split].blocks, mlm->inspected_examples, 0) ==
                mlm->inspected_rows) {
         ok = show_example(mlm, split, mlm->inspected_examples, shown, lines, error);
     }

@@ -35,7 +35,7 @@ static void spell_context(const Task *task, const json_t *spellings, Example exa
 /* Fills in the mistake of each of the worst targets, and its row in the split's files. */
 static bool describe_all(const Task *task, Outputs outputs, const Ranking *worst, Mistake *mistakes,
                          size_t *rows, Error *error) {
-    const Blocks *blocks = &((const Mlm *)task)->splits[SPLIT_EVAL].blocks;
+    const Blocks *blocks = ((const Mlm *)task)->splits[SPLIT_EVAL].blocks;
     const json_t *spellings = task_spellings(task, error);
     Examples drawn = {0};
     bool ok = spellings != NULL;
@@ -77,8 +77,7 @@ bool mlm_examine(const Task *task, Split split, Outputs outputs, json_t *finding
     size_t lines[MOST_WORST] = {0};
     bool ok = describe_all(task, outputs, &worst, mistakes, rows, error);
     if (ok && task->is_on_disk[split]) {
-        mlm_find_lines(task, task->setup.options->validation_file ? SPLIT_EVAL : SPLIT_TRAIN, rows,
-                       lines, worst.count);
+        corpus_split_find_lines(task, rows, lines, worst.count);
     }
     for (size_t i = 0; i < worst.count; i++) {
         size_t line =

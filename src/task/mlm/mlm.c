@@ -11,9 +11,10 @@ static const ColumnRole ROLES[] = {
     {0}};
 
 static bool prepare(Task *task, Error *error) {
+    Mlm *mlm = (Mlm *)task;
     const TaskSetup *setup = &task->setup;
     for (Split split = 0; split < SPLIT_PREDICT; split++) {
-        ((Mlm *)task)->splits[split] = (MaskedSplit){task, split, .corpus.warnings = NULL};
+        mlm->splits[split] = (MaskedSplit){task, split, .blocks = &mlm->corpora[split].blocks};
     }
     if (!setup->tokenizer) {
         return true;
@@ -58,16 +59,36 @@ static bool finish_split(Task *task, Encoding *encoding, Error *error) {
     if (split == SPLIT_PREDICT) {
         return mlm_check_masks(task, encoding, error);
     }
-    if (task->is_on_disk[split]) {
-        return mlm_measure_corpus(mlm, encoding, error);
+    if (task->is_on_disk[split] &&
+        !corpus_split_measure(task, &mlm->corpora[split].blocks, encoding, error)) {
+        return false;
     }
     task->datasets[split] = mlm_dataset(&mlm->splits[split], task->datasets[split]);
     return true;
 }
 
+/* Text goes into the token cache; tokenized rows and a test file stay in memory. */
+static bool read_split(Task *task, Split split, size_t limit, Error *error) {
+    Row first = {0};
+    json_t *columns = split == SPLIT_PREDICT ? NULL : corpus_split_peek(task, split, &first);
+    row_free(&first);
+    const char *input = columns ? columns_name(columns, ROLES[MLM_TEXT].key, 0)
+                                : task->setup.options->text_column_name;
+    task->is_on_disk[split] = split != SPLIT_PREDICT && !pretokenized_names_ids(input);
+    bool ok = true;
+    if (!task->is_on_disk[split]) {
+        ok = rows_read(task, split, split_info(task->setup.options, split).file, limit, error);
+    } else if (task->setup.tokenizer) {
+        ok = corpus_split_open(task, split, columns, 0, ((Mlm *)task)->corpora, error) &&
+             (!task->is_inspected || finish_split(task, &(Encoding){.split = split}, error));
+    }
+    json_decref(columns);
+    return ok;
+}
+
 static void close_mlm(Task *task) {
     for (Split split = 0; split < SPLIT_PREDICT; split++) {
-        file_unmap(&((Mlm *)task)->splits[split].corpus.mapping);
+        corpus_split_close(&((Mlm *)task)->corpora[split]);
         bytes_free(&((Mlm *)task)->splits[split].spared);
     }
 }
@@ -129,7 +150,7 @@ const TaskKind MLM_TASK = {
     .holdout = HOLDOUT_FIRST_ROWS,
     .reports_perplexity = true,
     .prepare = prepare,
-    .read = mlm_read,
+    .read = read_split,
     .attach_head = attach_head,
     .encode = encode,
     .finish_split = finish_split,

@@ -2,8 +2,7 @@
 #ifndef PACKTRAIN_TASK_MLM_MLM_H
 #define PACKTRAIN_TASK_MLM_MLM_H
 
-#include "task/corpus_blocks.h"
-#include "task/task.h"
+#include "task/corpus_split.h"
 
 /* A row's cells: its text or, if it is tokenized, a string with a 1 for each special token. */
 enum { MLM_TEXT = ROLE_INPUT, MLM_SPECIALS };
@@ -15,26 +14,17 @@ enum { MLM_IS_RIGHT, MLM_BEST_TOKEN, MLM_BEST_PROBABILITY, MLM_OUTPUT_WIDTH };
 typedef struct {
     const Task *task;
     Split split;
-    Corpus corpus; /* empty for tokenized rows, and for rows that are held out */
-    Blocks blocks;
-    Bytes spared; /* bool, for each token of tokenized rows: whether it is never masked */
+    const Blocks *blocks; /* unless the rows are tokenized */
+    Bytes spared;         /* bool, for each token of tokenized rows: whether it is never masked */
 } MaskedSplit;
 
 typedef struct {
     Task task;
+    CorpusSplit corpora[SPLIT_PREDICT];
     MaskedSplit splits[SPLIT_PREDICT];
     size_t inspected_rows;
     size_t inspected_examples;
 } Mlm;
-
-/* corpus.c. Text goes into the token cache; tokenized rows and a test file stay in memory. */
-bool mlm_read(Task *task, Split split, size_t limit, Error *error);
-
-/* Makes the Dataset of a split that is on disk. */
-bool mlm_measure_corpus(Mlm *mlm, Encoding *encoding, Error *error);
-
-/* Sets the line of each of these rows of a split on disk, unless its files cannot be read again. */
-void mlm_find_lines(const Task *task, Split split, const size_t *rows, size_t *lines, size_t count);
 
 /* pretokenized.c */
 bool mlm_read_specials(const CellSource *source, json_t **cell, Error *error);

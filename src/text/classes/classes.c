@@ -105,6 +105,10 @@ static const TokenizerClass *choose(const TokenizerFolder *folder) {
 bool class_rules_out(const TokenizerFolder *folder, TokenizerFile file) {
     const TokenizerClass *class = choose(folder);
     TokenizerFile vocabulary = file == FILE_MERGES ? FILE_BPE_VOCABULARY : file;
+    if (file == FILE_CHAT_TEMPLATE) { /* no decoder has the other vocabularies */
+        return class && class->vocabulary != FILE_TOKENIZER_JSON &&
+               class->vocabulary != FILE_BPE_VOCABULARY;
+    }
     if (file == FILE_DEBERTA_SENTENCEPIECE) { /* its models always name their type */
         return !class || class->vocabulary != file;
     }

@@ -22,6 +22,7 @@ const char *const TOKENIZER_FILES[] = {
     [FILE_SENTENCEPIECE] = "sentencepiece.bpe.model",
     [FILE_T5_SENTENCEPIECE] = "spiece.model",
     [FILE_DEBERTA_SENTENCEPIECE] = "spm.model",
+    [FILE_CHAT_TEMPLATE] = CHAT_TEMPLATE_FILE,
     [FILE_MODEL_CONFIG] = "config.json",
     [FILE_COUNT] = NULL,
 };

@@ -1,9 +1,9 @@
-/* A split's text on its way into the token cache, and from there into blocks. */
+#include "task/corpus_split.h"
+
 #include <stdlib.h>
 
 #include "data/corpus/key.h"
 #include "task/holdout.h"
-#include "task/mlm/mlm.h"
 
 typedef struct {
     RowReader reader;
@@ -15,18 +15,24 @@ static ReadResult next_text(void *context, Listener listener, CorpusText *text, 
     row_free(&texts->row);
     texts->reader.listener = listener;
     ReadResult result = row_reader_next(&texts->reader, &texts->row, error);
-    const json_t *cell = texts->row.cells[MLM_TEXT];
+    const json_t *cell = texts->row.cells[ROLE_INPUT];
     if (result != READ_RECORD) {
         return result;
     }
     *text = (CorpusText){texts->row.file->path, texts->row.line, json_string_value(cell),
                          json_string_length(cell)};
-    return cell || FAIL_INPUT(
-                       error,
-                       "%s: this file is tokenized, but the first is not; give files of one kind",
-                       text->path)
-               ? READ_RECORD
-               : READ_FAILED;
+    bool is_text = json_is_string(cell);
+    for (size_t i = ROLE_INPUT + 1; i < MOST_ROLES; i++) {
+        is_text &= !texts->row.cells[i];
+    }
+    if (!is_text) {
+        error_set(
+            error, ERROR_INPUT, "%s:%zu: this %s; give files of one kind", text->path, text->line,
+            texts->row.tokens
+                ? "file is tokenized, but the first is not"
+                : "row is more than a text, but a pipe or a first row of text means that all are");
+    }
+    return is_text ? READ_RECORD : READ_FAILED;
 }
 
 /* False for a pipe. */
@@ -38,37 +44,35 @@ static bool can_read_twice(const char *files) {
     return can;
 }
 
-/* A new reference to the first file's columns, or NULL. Whatever is wrong with the files, reading
- * them in earnest will tell. */
-static json_t *peek_columns(Task *task, Split split, const char *files) {
+json_t *corpus_split_peek(Task *task, Split split, Row *first) {
+    const char *files = split_info(task->setup.options, split).file;
     json_t *before = json_incref(task->columns);
     RowReader reader = {task, split, files, .reader = NULL};
-    Row row = {0};
+    *first = (Row){0};
     Error ignored;
     json_t *columns = NULL;
     if (can_read_twice(files)) {
-        row_reader_next(&reader, &row, &ignored);
+        row_reader_next(&reader, first, &ignored);
         columns = reader.file ? json_incref(task->columns) : NULL;
     }
-    row_free(&row);
     row_reader_close(&reader);
     json_decref(task->columns);
     task->columns = before;
     return columns;
 }
 
-static bool open_corpus(Mlm *mlm, Split split, json_t *columns, Error *error) {
-    Task *task = &mlm->task;
+bool corpus_split_open(Task *task, Split split, json_t *columns, size_t group_rows,
+                       CorpusSplit *splits, Error *error) {
     const TaskSetup *setup = &task->setup;
     const Options *options = setup->options;
     const char *files = split_info(options, split).file;
     TextReader texts = {.reader = {task, split, files, .reader = NULL}};
     json_t *reading =
-        json_pack("[O?, O?, s?, s?, s?, b, b]", columns, task->columns, options->text_column_name,
-                  options->text_template, options->encoding, options_given(options, "header"),
-                  options->header);
+        json_pack("[s, b, O?, O?, s?, s?, s?, b, b]", task->kind->name, options->keep_linebreaks,
+                  columns, task->columns, options->text_column_name, options->text_template,
+                  options->encoding, options_given(options, "header"), options->header);
     char *spelled = json_dumps(reading, JSON_SORT_KEYS);
-    MaskedSplit *masked = &mlm->splits[split];
+    CorpusSplit *own = &splits[split];
     CorpusRequest request = {files,
                              spelled,
                              next_text,
@@ -77,7 +81,7 @@ static bool open_corpus(Mlm *mlm, Split split, json_t *columns, Error *error) {
                              options->overwrite_cache,
                              setup->tokenizer,
                              setup->listener};
-    bool ok = spelled ? corpus_open(request, &masked->corpus, error) : FAIL_MEMORY(error);
+    bool ok = spelled ? corpus_open(request, &own->corpus, error) : FAIL_MEMORY(error);
     row_free(&texts.row);
     row_reader_close(&texts.reader);
     json_decref(reading);
@@ -89,42 +93,35 @@ static bool open_corpus(Mlm *mlm, Split split, json_t *columns, Error *error) {
         json_decref(task->columns);
         task->columns = json_incref(columns);
     }
-    CorpusRows rows = masked->corpus.rows;
-    masked->blocks = (Blocks){rows,
-                              0,
-                              rows.row_count,
-                              tokenizer_frame(setup->tokenizer),
-                              setup->max_length,
-                              .by_line = options->line_by_line};
+    CorpusRows rows = own->corpus.rows;
+    own->blocks = (Blocks){rows,
+                           0,
+                           rows.row_count,
+                           tokenizer_frame(setup->tokenizer),
+                           setup->max_length,
+                           .by_line = options->line_by_line,
+                           .group_rows = group_rows};
     if (split == SPLIT_TRAIN && !task->is_inspected && holdout_percent(task) > 0) {
-        Blocks *held = &mlm->splits[SPLIT_EVAL].blocks;
-        *held = masked->blocks;
-        held->end_row = masked->blocks.first_row = holdout_first_rows(task, rows.row_count);
+        Blocks *held = &splits[SPLIT_EVAL].blocks;
+        *held = own->blocks;
+        held->end_row = own->blocks.first_row = holdout_first_rows(task, rows.row_count);
         task->is_on_disk[SPLIT_EVAL] = true;
     }
     return true;
 }
 
-bool mlm_read(Task *task, Split split, size_t limit, Error *error) {
-    const char *files = split_info(task->setup.options, split).file;
-    json_t *columns = split == SPLIT_PREDICT ? NULL : peek_columns(task, split, files);
-    const char *input = columns ? columns_name(columns, task->kind->roles[MLM_TEXT].key, 0)
-                                : task->setup.options->text_column_name;
-    task->is_on_disk[split] = split != SPLIT_PREDICT && !pretokenized_names_ids(input);
-    bool ok = task->is_on_disk[split]
-                  ? !task->setup.tokenizer || open_corpus((Mlm *)task, split, columns, error)
-                  : rows_read(task, split, files, limit, error);
-    json_decref(columns);
-    return ok && (!task->is_inspected || !task->is_on_disk[split] || !task->setup.tokenizer ||
-                  mlm_measure_corpus((Mlm *)task, &(Encoding){.split = split}, error));
+void corpus_split_close(CorpusSplit *own) {
+    file_unmap(&own->corpus.mapping);
+    blocks_free(&own->blocks);
 }
 
-bool mlm_measure_corpus(Mlm *mlm, Encoding *encoding, Error *error) {
-    Task *task = &mlm->task;
+bool corpus_split_measure(Task *task, Blocks *blocks, Encoding *encoding, Error *error) {
     Split split = encoding->split;
     SplitInfo info = split_info(task->setup.options, split);
-    Blocks *blocks = &mlm->splits[split].blocks;
-    task->datasets[split] = mlm_dataset(&mlm->splits[split], blocks_measure(blocks, info.limit));
+    task->datasets[split] = blocks_measure(blocks, info.limit);
+    if (blocks->group_firsts.failed) {
+        return FAIL_MEMORY(error);
+    }
     task->samples[split] = task->datasets[split].count;
     encoding->token_count = blocks->token_count;
     encoding->cut_count = blocks->cut_count;
@@ -150,8 +147,8 @@ bool mlm_measure_corpus(Mlm *mlm, Encoding *encoding, Error *error) {
 }
 
 /* The token cache keeps no lines. */
-void mlm_find_lines(const Task *task, Split split, const size_t *rows, size_t *lines,
-                    size_t count) {
+void corpus_split_find_lines(const Task *task, const size_t *rows, size_t *lines, size_t count) {
+    Split split = task->setup.options->validation_file ? SPLIT_EVAL : SPLIT_TRAIN;
     const char *files = split_info(task->setup.options, split).file;
     Task copy = {task->kind, task->setup, .columns = json_incref(task->columns)};
     RowReader reader = {&copy, split, files, .reader = NULL};

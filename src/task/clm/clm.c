@@ -1,0 +1,125 @@
+/* Causal language modelling: a decoder learns each next token of a text, a completion or a chat. */
+#include "task/clm/clm.h"
+
+#include "task/losses.h"
+
+enum { TEMPLATE_BYTES = 1024 * 1024 };
+
+static bool prepare(Task *task, Error *error) {
+    const char *path = task->setup.options->chat_template_path;
+    Bytes *source = &((Clm *)task)->template_source;
+    if (!path) {
+        return true;
+    }
+    bytes_append(source, "", 0);
+    if (!file_read(path, TEMPLATE_BYTES, source, error)) {
+        error_prefix(error, "--chat_template_path: ");
+        return false;
+    }
+    return true;
+}
+
+static bool attach_head(Task *task, Error *error) {
+    task->output_width = 1;
+    task->generates[SPLIT_PREDICT] = task->setup.wanted[SPLIT_PREDICT];
+    const Family *family = task->setup.model->config.family;
+    return (!task->generates[SPLIT_PREDICT] || family->generation ||
+            FAIL_INPUT(error, "%s cannot generate text; leave out --test_file", family->name)) &&
+           model_attach_head(task->setup.model, HEAD_NEXT_TOKEN, NULL, error);
+}
+
+static bool finish_split(Task *task, Encoding *encoding, Error *error) {
+    Clm *clm = (Clm *)task;
+    chat_template_close(clm->template);
+    clm->template = NULL;
+    return !task->is_on_disk[encoding->split] || clm_measure_blocks(clm, encoding, error);
+}
+
+static Objective objective(const Task *task, Tensor logits, Truth truth) {
+    Tensor losses =
+        loss_cross_entropy(logits, truth.labels, task->setup.options->label_smoothing_factor);
+    return (Objective){losses,
+                       tensor_reshape(layer_argmax(logits), DIMS(tensor_size(losses, 0), 1))};
+}
+
+static json_t *describe_use(const Task *task) {
+    return json_pack(
+        "{s:s*}", "pipeline_input",
+        clm_has_learnt_chats(task) ? "[{\"role\": \"user\", \"content\": \"Your text.\"}]" : NULL);
+}
+
+static bool save(const Task *task, const char *folder, Error *error) {
+    const Bytes *source = &((const Clm *)task)->template_source;
+    Path path;
+    return !source->data || (path_format(&path, error, "%s/" CHAT_TEMPLATE_FILE, folder) &&
+                             file_write(path.text, source->data, source->size, error));
+}
+
+static void rename_key(json_t *object, const char *from, const char *to) {
+    if (json_object_get(object, from)) {
+        json_object_set(object, to, json_object_get(object, from));
+        json_object_del(object, from);
+    }
+}
+
+/* The keys are those of TRL's forms. */
+static bool show(Task *task, Split split, const Row *row, json_t *lines, Error *error) {
+    json_t *shown = json_array_get(lines, 0);
+    if (task->is_on_disk[split]) {
+        return !task->setup.tokenizer || clm_show_blocks((Clm *)task, split, lines, error);
+    }
+    if (row->tokens) {
+        rename_key(shown, CLM_ROLES[CLM_COMPLETION].shown, "labels");
+    } else if (row->cells[CLM_COMPLETION] || json_is_array(row->cells[CLM_INPUT])) {
+        rename_key(shown, CLM_ROLES[CLM_INPUT].shown,
+                   row->cells[CLM_COMPLETION] ? "prompt" : "messages");
+    }
+    return !task->setup.tokenizer ||
+           json_object_set_new(shown, "labels",
+                               clm_labels(examples_at(&task->examples[split], 0))) == 0 ||
+           FAIL_MEMORY(error);
+}
+
+static void close_clm(Task *task) {
+    Clm *clm = (Clm *)task;
+    for (Split split = 0; split < SPLIT_PREDICT; split++) {
+        corpus_split_close(&clm->corpora[split]);
+    }
+    chat_template_close(clm->template);
+    bytes_free(&clm->template_source);
+}
+
+const TaskKind CLM_TASK = {
+    .name = "clm",
+    .title = "Causal language modelling",
+    .pipeline_tag = "text-generation",
+    .summary = "A decoder on text, prompts with completions, or chats",
+    .place = 4,
+    .scripts = {"run_clm.py"},
+    .head = HEAD_NEXT_TOKEN,
+    .size = sizeof(Clm),
+    .default_length = 1024,
+    .script_length = 1024,
+    .roles = CLM_ROLES,
+    .contents = {CONTENT_TEXT, CONTENT_PROMPTS},
+    .settings_key = "packtrain_clm",
+    .holdout = HOLDOUT_FIRST_ROWS,
+    .reports_perplexity = true,
+    .prepare = prepare,
+    .read = clm_read,
+    .name_columns = clm_name_columns,
+    .settle = clm_settle,
+    .attach_head = attach_head,
+    .encode = clm_encode,
+    .finish_split = finish_split,
+    .objective = objective,
+    .score = clm_score,
+    .examine = clm_examine,
+    .describe = clm_describe,
+    .metric_arrays = clm_metric_arrays,
+    .predict = clm_predict,
+    .describe_use = describe_use,
+    .save = save,
+    .show = show,
+    .close = close_clm,
+};
