@@ -12,7 +12,8 @@ typedef enum {
     RANDOM_ORDER,
     RANDOM_TOKENS,
     RANDOM_REDRAWN_WEIGHTS,
-    RANDOM_UPDATES
+    RANDOM_UPDATES,
+    RANDOM_SAMPLES
 } RandomUse;
 
 /* 64 random bits, which also serve as the key of a derived stream. */

@@ -16,6 +16,8 @@ static const struct {
     {ROW(label_column_name), ROW(label_column_names), "leave one out"},
     {ROW(text_template), ROW(text_column_name), "leave one out"},
     {ROW(text_template), ROW(text_column_names), "leave one out"},
+    {ROW(max_new_tokens), ROW(generation_max_length), "leave one out"},
+    {ROW(min_new_tokens), ROW(generation_min_length), "leave one out"},
     {ROW(multi_label), ROW(do_regression), "a regression has no classes"},
     {ROW(multi_label), ROW(soft_labels), "soft labels add up to 1, for one class a row"},
     {ROW(soft_labels), ROW(do_regression), "a regression has no classes"},

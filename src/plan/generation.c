@@ -4,7 +4,6 @@
 
 #include "base/sizes.h"
 #include "plan/time_model.h"
-#include "search/beams.h"
 
 enum {
     CACHE_BYTES = 1 << 30, /* on a device, unless the user sets the batch */
@@ -36,10 +35,10 @@ static GenerationLayout make_layout(const Plan *plan, Sources sources, size_t ca
         return (GenerationLayout){0};
     }
     SearchSettings search = plan->inputs.search;
-    GenerationLayout layout = {.devices = plan->hardware.count,
-                               .length = round_length(plan, sources.longest),
-                               .offers = smaller(beams_offers_needed(search),
-                                                 (size_t)plan->spec.model->config.vocabulary)};
+    GenerationLayout layout = {
+        .devices = plan->hardware.count,
+        .length = round_length(plan, sources.longest),
+        .processors = processors_of(&search, (size_t)plan->spec.model->config.vocabulary)};
     layout.cache = (CacheSize){1, (int64_t)search.beams, (int64_t)layout.length,
                                (int64_t)search.max_length - 1};
     cache_slots = smaller(larger(cache_slots, 1), smaller(count_cache_slots(plan, layout),
@@ -55,13 +54,15 @@ void generation_limit(Plan *plan, LayoutKind kind, size_t cache_slots) {
         make_layout(plan, plan->sources[kind], cache_slots);
 }
 
-/* Appends each source's length, as a size_t. */
-static bool list_lengths(const Dataset *dataset, Bytes *lengths, Error *error) {
+/* Appends the length of each search's source, as a size_t. */
+static bool list_lengths(const Dataset *dataset, size_t searches, Bytes *lengths, Error *error) {
     Examples drawn = {0};
     bool ok = true;
     for (size_t i = 0; ok && dataset && i < dataset->count; i++) {
         ok = dataset_draw(dataset, (Selection){&i, 1}, 0, &drawn, error);
-        BYTES_PUSH(lengths, size_t, drawn.longest);
+        for (size_t j = 0; ok && j < searches; j++) {
+            BYTES_PUSH(lengths, size_t, dataset_source_length(dataset, examples_at(&drawn, 0)));
+        }
     }
     examples_free(&drawn);
     return ok && (!lengths->failed || FAIL_MEMORY(error));
@@ -123,7 +124,8 @@ bool generation_choose(Plan *plan, Error *error) {
     Bytes lengths[EVALUATION_DATASETS] = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < EVALUATION_DATASETS; i++) {
-        ok = list_lengths(plan->inputs.generated[i], &lengths[i], error);
+        ok = list_lengths(plan->inputs.generated[i], searches_per_example(&plan->inputs.search),
+                          &lengths[i], error);
     }
     Division division = ok ? choose_division(plan, lengths) : (Division){0};
     for (LayoutKind kind = 0; kind < LAYOUT_KINDS; kind++) {

@@ -99,7 +99,7 @@ void memory_estimate_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
         bytes_printf(text, "%s; ", plan->hardware.has_bf16 ? "--bf16" : "--fp16");
     }
     bytes_printf(text, "%s; or a smaller model. A lower --per_device_%s_batch_size would not help",
-                 SIGNATURES[kind].takes_integers ? "a lower --num_beams or --generation_max_length"
+                 SIGNATURES[kind].takes_integers ? "a lower --num_beams or --max_new_tokens"
                  : plan->spec.model->config.family->form == FORM_ENCODER_DECODER
                      ? "a lower --max_source_length or --max_target_length"
                      : "a lower --max_seq_length",

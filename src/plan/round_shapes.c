@@ -72,6 +72,8 @@ static void round_generation(Plan *plan, LayoutRequest request) {
     size_t count = next_in_series(plan->hardware.count, SLOTS_FACTOR, all.most);
     size_t length = round_length(request, all.longest);
     Plan rounded = *plan;
+    size_t *max_length = &rounded.inputs.search.max_length; /* sizes the cache, but ends no text */
+    *max_length = 1 + next_in_series(SHORTEST_ROW, 2, *max_length - 1);
     rounded.sources[LAYOUT_USUAL] = (Sources){count, count, count * length / 2, length};
     rounded.sources[LAYOUT_LONG] = (Sources){0};
     for (LayoutKind kind = 0; kind < LAYOUT_KINDS; kind++) {

@@ -11,7 +11,7 @@
 #define EVALUATE_SIGNATURE {ACCESS_READ}, .takes_batch = true, .answer_count = 2
 #define ENCODE_SIGNATURE {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE}, .takes_integers = true
 #define DECODE_SIGNATURE                                                                           \
-    {ACCESS_READ, [STATE_SOURCES] = ACCESS_READ, ACCESS_REPLACE}, .answer_count = 2,               \
+    {ACCESS_READ, [STATE_SOURCES] = ACCESS_READ, ACCESS_REPLACE}, .answer_count = 3,               \
                                                                   .takes_integers = true
 
 const Signature SIGNATURES[PROGRAM_COUNT] = {
@@ -257,7 +257,8 @@ static void build_decode(Builder *builder) {
                                         builder->integers, builder->given[STATE_SOURCES],
                                         builder->replaced[STATE_PAST]);
     builder->answers[ANSWER_TOKENS] = tensor_gather_replicas(offered.tokens, 0);
-    builder->answers[ANSWER_SCORES] = tensor_gather_replicas(offered.log_probabilities, 0);
+    builder->answers[ANSWER_SCORES] = tensor_gather_replicas(offered.scores, 0);
+    builder->answers[ANSWER_PRIORITIES] = tensor_gather_replicas(offered.priorities, 0);
 }
 
 static bool declare_results(const Builder *builder, const Signature *signature, Error *error) {

@@ -41,7 +41,7 @@ extern const Signature SIGNATURES[PROGRAM_COUNT];
  * Every device has them for all devices, so that every host of a slice can read them. */
 enum { ANSWER_LOSS, ANSWER_NORM, ANSWER_REQUESTS, MAX_ANSWERS };
 enum { ANSWER_LOSSES, ANSWER_OUTPUTS };
-enum { ANSWER_TOKENS, ANSWER_SCORES }; /* of decoding */
+enum { ANSWER_TOKENS, ANSWER_SCORES, ANSWER_PRIORITIES }; /* of decoding */
 
 bool program_trains(ProgramKind kind);
 

@@ -3,22 +3,27 @@
 #define PACKTRAIN_PROGRAM_DECODE_H
 
 #include "model/model.h"
+#include "search/processors.h"
 
 /* On each device. All zero when nothing is generated. */
 typedef struct {
     size_t devices;
     size_t rows, length; /* of the sources that are encoded at once */
     CacheSize cache;
-    size_t offers; /* next tokens that come back for each beam */
+    Processors processors;
 } GenerationLayout;
 
-/* The members of NewSources and of NextTokens. Whatever is unused is zero. */
+/* The members of NewSources, and of NextTokens and ProcessorInputs. Whatever is unused is zero. */
 typedef enum { ENCODE_TOKENS, ENCODE_SEGMENTS, ENCODE_POSITIONS, ENCODE_END } EncodePart;
 typedef enum {
     DECODE_TOKENS,
     DECODE_POSITIONS,
     DECODE_SOURCE_LENGTHS,
     DECODE_ANCESTORS,
+    DECODE_FACTORS,
+    DECODE_KEYS,
+    DECODE_SEEN,
+    DECODE_BANNED,
     DECODE_END,
 } DecodePart;
 
@@ -29,11 +34,6 @@ size_t decode_offset(GenerationLayout layout, DecodePart part);
 /* Replaces each of `sources`. */
 void generation_encode(const Model *model, Scope scope, GenerationLayout layout, Tensor integers,
                        Tensor *sources);
-
-/* Both are [slots x beams, offers], the likeliest first. */
-typedef struct {
-    Tensor tokens, log_probabilities;
-} Offered;
 
 /* Replaces each of `past`. */
 Offered generation_decode(const Model *model, Scope scope, GenerationLayout layout, Tensor integers,

@@ -134,8 +134,18 @@ static bool hash_settings(Hash *hash, const Task *task, Split split, Error *erro
                               search.length_penalty,
                               search.stopping,
                               search.start_token,
-                              search.end_token};
+                              search.end_tokens[0]};
     hash_add(hash, numbers, sizeof numbers);
+    if (task->generates[split]) {
+        Sampling sampling = search.sampling;
+        const double more[] = {
+            (double)search.returned, (double)search.positions, search.repetition_penalty,
+            sampling.is_on,          sampling.temperature,     (double)sampling.top_k,
+            sampling.top_p};
+        hash_add(hash, more, sizeof more);
+        hash_add(hash, &sampling.seed, sizeof sampling.seed);
+        hash_add(hash, search.end_tokens, search.end_token_count * sizeof *search.end_tokens);
+    }
     json_t *flags = json_pack("[s?, o, o]", options->script, options_record_data(options),
                               options_record(options, ROLE_SCORING));
     char *text = json_dumps(flags, JSON_SORT_KEYS);

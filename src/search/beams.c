@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/random.h"
+#include "base/sizes.h"
+
 typedef struct {
     int32_t *tokens; /* `max_length` of each */
     int32_t *ancestors;
@@ -12,38 +15,50 @@ typedef struct {
 } Beam;
 
 typedef struct {
+    int32_t *tokens; /* without the start token */
+    size_t length;
+    float score;
+} Finished;
+
+typedef struct {
     size_t parent;
     int32_t token;
-    float score;
+    float score, priority;
 } Continuation;
 
 struct Beams {
     SearchSettings settings;
+    const int32_t *earlier; /* the prompt before the start token */
+    size_t earlier_count;
+    size_t max_length; /* after this prompt */
+    uint64_t key;
     size_t length; /* of the running beams */
     size_t running_count;
-    Beam *running; /* the best first, like the next two */
+    Beam *running; /* the best first, like the next three */
     Beam *spare;
-    Continuation *continuations; /* twice the beams, as up to half of them can end the text */
+    Continuation *continuations;
     size_t continuation_count;
-    float *finished_scores;
+    Finished *finished;
     size_t finished_count;
-    int32_t *best; /* of the finished texts */
-    size_t best_length;
     Beam *all;
     int32_t *memory;
 };
+
+/* As many as beams must be left when each beam's best tokens all end the text. */
+size_t beams_offers_needed(const SearchSettings *settings) {
+    return settings->beams > 1 ? larger(2, 1 + settings->end_token_count) * settings->beams : 1;
+}
 
 Beams *beams_new(SearchSettings settings, Error *error) {
     size_t count = settings.beams;
     Beams *beams = calloc(1, sizeof *beams);
     if (beams) {
         beams->all = calloc(2 * count, sizeof(Beam));
-        beams->memory = calloc((4 * count + 1) * settings.max_length, sizeof(int32_t));
-        beams->continuations = calloc(2 * count, sizeof(Continuation));
-        beams->finished_scores = calloc(count, sizeof(float));
+        beams->memory = calloc(5 * count * settings.max_length, sizeof(int32_t));
+        beams->continuations = calloc(beams_offers_needed(&settings), sizeof(Continuation));
+        beams->finished = calloc(count, sizeof(Finished));
     }
-    if (!beams || !beams->all || !beams->memory || !beams->continuations ||
-        !beams->finished_scores) {
+    if (!beams || !beams->all || !beams->memory || !beams->continuations || !beams->finished) {
         (void)FAIL_MEMORY(error);
         beams_free(beams);
         return NULL;
@@ -52,12 +67,13 @@ Beams *beams_new(SearchSettings settings, Error *error) {
     beams->settings.stopping = count == 1 ? STOP_AT_ONCE : settings.stopping;
     beams->running = beams->all;
     beams->spare = beams->all + count;
-    beams->best = beams->memory;
     for (size_t i = 0; i < 2 * count; i++) {
-        beams->all[i].tokens = beams->memory + (2 * i + 1) * settings.max_length;
+        beams->all[i].tokens = beams->memory + 2 * i * settings.max_length;
         beams->all[i].ancestors = beams->all[i].tokens + settings.max_length;
     }
-    beams_restart(beams);
+    for (size_t i = 0; i < count; i++) {
+        beams->finished[i].tokens = beams->memory + (4 * count + i) * settings.max_length;
+    }
     return beams;
 }
 
@@ -66,22 +82,32 @@ void beams_free(Beams *beams) {
         free(beams->all);
         free(beams->memory);
         free(beams->continuations);
-        free(beams->finished_scores);
+        free(beams->finished);
         free(beams);
     }
 }
 
-void beams_restart(Beams *beams) {
+void beams_start(Beams *beams, const int32_t *source, size_t length, size_t id, size_t number) {
+    const SearchSettings *settings = &beams->settings;
+    beams->earlier = source;
+    beams->earlier_count = settings->continues_source ? length - 1 : 0;
+    beams->max_length = settings->max_length;
+    if (settings->positions > 0) {
+        size_t room = settings->positions - smaller(beams->earlier_count, settings->positions);
+        beams->max_length = smaller(settings->max_length, larger(room, 2));
+    }
+    /* The tokens count too, or the first example of every call would get the same noise. */
+    beams->key =
+        random_bits(random_bits(random_bits(settings->sampling.seed, RANDOM_SAMPLES), id), number);
+    for (size_t i = 0; i < length; i++) {
+        beams->key = random_bits(beams->key, (uint64_t)source[i]);
+    }
     beams->length = beams->running_count = 1;
-    beams->finished_count = beams->best_length = 0;
-    beams->running[0].tokens[0] = beams->settings.start_token;
+    beams->finished_count = 0;
+    beams->running[0].tokens[0] =
+        settings->continues_source ? source[length - 1] : settings->start_token;
     beams->running[0].ancestors[0] = 0;
     beams->running[0].score = 0;
-}
-
-size_t beams_offers_needed(SearchSettings settings) {
-    size_t banned = (settings.min_length > 1) + (settings.no_repeat_size ? settings.max_length : 0);
-    return (settings.beams > 1 ? 2 * settings.beams : 1) + banned;
 }
 
 size_t beams_position(const Beams *beams) {
@@ -101,39 +127,71 @@ const int32_t *beams_ancestors(const Beams *beams, size_t beam) {
     return beam_at(beams, beam)->ancestors;
 }
 
-static bool is_banned(const Beams *beams, const int32_t *tokens, int32_t next) {
-    size_t run = beams->settings.no_repeat_size;
-    for (size_t last = run - 1; run > 0 && last < beams->length; last++) {
-        if (tokens[last] == next &&
-            memcmp(tokens + last + 1 - run, tokens + beams->length + 1 - run,
-                   (run - 1) * sizeof *tokens) == 0) {
-            return true;
-        }
-    }
-    return next == beams->settings.end_token && beams->length < beams->settings.min_length;
+/* Counted from the start of the prompt. */
+static int32_t token_at(const Beams *beams, size_t beam, size_t place) {
+    return place < beams->earlier_count
+               ? beams->earlier[place]
+               : beam_at(beams, beam)->tokens[place - beams->earlier_count];
 }
 
+void beams_add_seen(const Beams *beams, size_t beam, TokenSet set) {
+    for (size_t i = 0; i < beams->earlier_count + beams->length; i++) {
+        token_set_add(set, token_at(beams, beam, i));
+    }
+}
+
+void beams_add_banned(const Beams *beams, size_t beam, TokenSet set) {
+    const SearchSettings *settings = &beams->settings;
+    size_t run = settings->no_repeat_size;
+    size_t end = beams->earlier_count + beams->length;
+    for (size_t last = run - 1; run > 0 && last < end; last++) {
+        size_t back = 1;
+        while (back < run &&
+               token_at(beams, beam, last - back) == token_at(beams, beam, end - back)) {
+            back++;
+        }
+        if (back == run) {
+            token_set_add(set, token_at(beams, beam, last));
+        }
+    }
+    for (size_t i = 0; beams->length < settings->min_length && i < settings->end_token_count; i++) {
+        token_set_add(set, settings->end_tokens[i]);
+    }
+}
+
+uint32_t beams_key(const Beams *beams, size_t beam) {
+    return (uint32_t)random_bits(random_bits(beams->key, beams->length), beam);
+}
+
+/* Takes those of the highest priority, and puts them in the order of their scores. */
 static void rank_continuations(Beams *beams, Offers offers) {
     Continuation *ranked = beams->continuations;
-    size_t room = 2 * beams->settings.beams;
+    size_t room = beams_offers_needed(&beams->settings);
     size_t count = 0;
     for (size_t parent = 0; parent < beams->running_count; parent++) {
-        const Beam *beam = &beams->running[parent];
+        float so_far = beams->running[parent].score;
         for (size_t i = parent * offers.count; i < (parent + 1) * offers.count; i++) {
-            Continuation next = {parent, offers.tokens[i],
-                                 beam->score + offers.log_probabilities[i]};
-            if (count == room && next.score <= ranked[room - 1].score) {
+            Continuation next = {parent, offers.tokens[i], so_far + offers.scores[i],
+                                 so_far + offers.priorities[i]};
+            if (offers.scores[i] < RULED_OUT ||
+                (count == room && next.priority <= ranked[room - 1].priority)) {
                 break;
             }
-            if (!is_banned(beams, beam->tokens, next.token)) {
-                count += count < room;
-                size_t place = count - 1;
-                for (; place > 0 && ranked[place - 1].score < next.score; place--) {
-                    ranked[place] = ranked[place - 1];
-                }
-                ranked[place] = next;
+            count += count < room;
+            size_t place = count - 1;
+            for (; place > 0 && ranked[place - 1].priority < next.priority; place--) {
+                ranked[place] = ranked[place - 1];
             }
+            ranked[place] = next;
         }
+    }
+    for (size_t i = 1; i < count; i++) {
+        Continuation next = ranked[i];
+        size_t place = i;
+        for (; place > 0 && ranked[place - 1].score < next.score; place--) {
+            ranked[place] = ranked[place - 1];
+        }
+        ranked[place] = next;
     }
     beams->continuation_count = count;
 }
@@ -142,27 +200,30 @@ static float penalised(const Beams *beams, float score, size_t generated) {
     return score / (float)pow((double)generated, beams->settings.length_penalty);
 }
 
-static void keep_text(Beams *beams, const Beam *beam) {
-    beams->best_length = beams->length - 1;
-    memcpy(beams->best, beam->tokens + 1, beams->best_length * sizeof(int32_t));
-}
-
-static void finish(Beams *beams, Continuation ending) {
-    float *scores = beams->finished_scores;
-    float score = penalised(beams, ending.score, beams->length);
+/* Returns the beam's text in its place among the finished ones, or NULL if it is not good enough.
+ */
+static Finished *keep_text(Beams *beams, const Beam *beam, float score) {
+    Finished *finished = beams->finished;
     if (beams->finished_count == beams->settings.beams &&
-        score <= scores[beams->finished_count - 1]) {
-        return;
+        score <= finished[beams->finished_count - 1].score) {
+        return NULL;
     }
     beams->finished_count += beams->finished_count < beams->settings.beams;
     size_t place = beams->finished_count - 1;
-    for (; place > 0 && scores[place - 1] < score; place--) {
-        scores[place] = scores[place - 1];
+    Finished text = {finished[place].tokens, beams->length - 1, score};
+    memcpy(text.tokens, beam->tokens + 1, text.length * sizeof(int32_t));
+    for (; place > 0 && finished[place - 1].score < score; place--) {
+        finished[place] = finished[place - 1];
     }
-    scores[place] = score;
-    if (place == 0) {
-        keep_text(beams, &beams->running[ending.parent]);
-        beams->best[beams->best_length++] = ending.token;
+    finished[place] = text;
+    return &finished[place];
+}
+
+static void finish(Beams *beams, Continuation ending) {
+    Finished *text = keep_text(beams, &beams->running[ending.parent],
+                               penalised(beams, ending.score, beams->length));
+    if (text) {
+        text->tokens[text->length++] = ending.token;
     }
 }
 
@@ -177,33 +238,33 @@ static void extend(Beams *beams, size_t index, Continuation next) {
 }
 
 static bool can_improve(const Beams *beams) {
-    SearchSettings settings = beams->settings;
-    if (beams->finished_count < settings.beams) {
+    const SearchSettings *settings = &beams->settings;
+    if (beams->finished_count < settings->beams) {
         return true;
     }
-    bool longest_wins = settings.stopping == STOP_WHEN_IMPOSSIBLE && settings.length_penalty > 0;
-    size_t generated = (longest_wins ? settings.max_length : beams->length) - 1;
-    return settings.stopping != STOP_AT_ONCE &&
+    bool longest_wins = settings->stopping == STOP_WHEN_IMPOSSIBLE && settings->length_penalty > 0;
+    size_t generated = (longest_wins ? beams->max_length : beams->length) - 1;
+    return settings->stopping != STOP_AT_ONCE &&
            penalised(beams, beams->running[0].score, generated) >
-               beams->finished_scores[settings.beams - 1];
+               beams->finished[settings->beams - 1].score;
 }
 
 bool beams_advance(Beams *beams, Offers offers) {
-    SearchSettings settings = beams->settings;
+    const SearchSettings *settings = &beams->settings;
     rank_continuations(beams, offers);
     size_t count = 0;
     for (size_t rank = 0; rank < beams->continuation_count; rank++) {
         Continuation next = beams->continuations[rank];
-        bool ends = next.token == settings.end_token || beams->length + 1 >= settings.max_length;
-        if (ends && rank < settings.beams) {
+        bool ends = search_ends_at(settings, next.token) || beams->length + 1 >= beams->max_length;
+        if (ends && rank < settings->beams) {
             finish(beams, next);
-        } else if (!ends && count < settings.beams) {
+        } else if (!ends && count < settings->beams) {
             extend(beams, count++, next);
         }
     }
     if (count == 0) {
         if (beams->finished_count == 0) { /* every token is banned */
-            keep_text(beams, &beams->running[0]);
+            keep_text(beams, &beams->running[0], 0);
         }
         return false;
     }
@@ -215,7 +276,8 @@ bool beams_advance(Beams *beams, Offers offers) {
     return can_improve(beams);
 }
 
-const int32_t *beams_result(const Beams *beams, size_t *length) {
-    *length = beams->best_length;
-    return beams->best;
+const int32_t *beams_result(const Beams *beams, size_t rank, size_t *length) {
+    const Finished *text = &beams->finished[smaller(rank, beams->finished_count - 1)];
+    *length = text->length;
+    return text->tokens;
 }

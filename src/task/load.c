@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "task/holdout.h"
+#include "task/search.h"
 #include "task/task.h"
 
 /* Whether the ids past the model's table are all tokens that were added to its own tokenizer. */
@@ -201,7 +202,8 @@ static bool encode_split(Task *task, Split split, Error *error) {
     task->datasets[split] = dataset_of(examples);
     task->samples[split] = rows_count(rows);
     encoding.token_count = examples_token_count(examples);
-    ok = ok && (!task->kind->finish_split || task->kind->finish_split(task, &encoding, error));
+    ok = ok && (!task->kind->finish_split || task->kind->finish_split(task, &encoding, error)) &&
+         task_check_prompts(task, split, error);
     task->cut_examples[split] = encoding.cut_count;
     if (ok && task->setup.wanted[split]) {
         report_split(task, &encoding);

@@ -17,6 +17,7 @@ RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size
     }
     if (outputs.generated) {
         own.generated = examples_at(outputs.generated, row->first_example);
+        own.further = outputs.further;
     }
     return own;
 }

@@ -112,6 +112,7 @@ void task_free(Task *task) {
     json_decref(task->classes);
     json_decref(task->columns);
     json_decref(task->settings);
+    json_decref(task->generation_config);
     json_decref(task->spellings);
     arena_free(&task->strings);
     free(task);

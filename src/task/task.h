@@ -51,6 +51,7 @@ struct Task {
     size_t output_width;
     bool generates[SPLIT_COUNT];
     SearchSettings search;
+    json_t *generation_config; /* NULL, or the keys to carry over to a saved model */
 };
 
 /* A split on its way from rows to examples. */
@@ -77,6 +78,8 @@ typedef struct {
      * token unless the length limit came first. */
     const Examples *generated;
     const float *losses; /* one for each target, after its weight; NULL if `count` is 0 */
+    /* Where an example has several texts: those after its first, example by example. */
+    const Examples *further;
 } Outputs;
 
 /* A row with its share of the outputs. */
@@ -88,6 +91,7 @@ typedef struct {
     const float *values;
     const float *losses;
     Example generated;
+    const Examples *further; /* of the whole split; see task_predict_texts */
 } RowOutputs;
 
 RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size_t index);

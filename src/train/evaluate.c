@@ -21,7 +21,7 @@ typedef struct {
     Bytes outputs, losses;           /* of the split so far, in input order */
     float *step_losses;              /* of one micro-step, device by device, like the next */
     float *step_outputs;
-    Examples generated;
+    Generated generated;
     double loss_sum;
     double weight;
     size_t micro_steps;
@@ -277,8 +277,8 @@ json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const cha
                        &evaluation.micro_steps, error));
     Outputs outputs = {BYTES_ITEMS(&evaluation.outputs, float),
                        BYTES_COUNT(&evaluation.outputs, float) / task->output_width,
-                       task->generates[split] ? &evaluation.generated : NULL,
-                       BYTES_ITEMS(&evaluation.losses, float)};
+                       task->generates[split] ? &evaluation.generated.first : NULL,
+                       BYTES_ITEMS(&evaluation.losses, float), &evaluation.generated.further};
     ok = ok && (!folder || task_write_predictions(task, outputs, folder, error)) &&
          (!evaluator->predictions ||
           task_print_predictions(task, outputs, evaluator->predictions, error));
@@ -292,7 +292,8 @@ json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const cha
     evaluator->seconds += clock_seconds() - evaluation.start;
     packings_free(evaluation.packings);
     examples_free(&evaluation.run);
-    examples_free(&evaluation.generated);
+    examples_free(&evaluation.generated.first);
+    examples_free(&evaluation.generated.further);
     bytes_free(&evaluation.outputs);
     bytes_free(&evaluation.losses);
     free(evaluation.step_losses);

@@ -11,6 +11,7 @@
 
 typedef struct {
     size_t example;
+    size_t search; /* which of the example's */
     size_t length;
 } Source;
 
@@ -21,7 +22,7 @@ typedef struct {
 
 /* What the generators of both layouts add to. */
 typedef struct {
-    Examples finished; /* as they come, with their places in the dataset as ids */
+    Examples finished; /* as they come, with their places among all texts as ids */
     size_t encodings;
     Progress progress;
     double start;
@@ -29,14 +30,16 @@ typedef struct {
 
 typedef struct {
     Engine *engine;
+    const SearchSettings *search;
     LayoutKind kind;
     GenerationLayout layout;
     size_t slots_each;
     CacheSlot *slots; /* device by device */
     size_t busy;
     int32_t *integers;
-    int32_t *offered_tokens; /* slot by slot, like the next */
+    int32_t *offered_tokens; /* slot by slot, like the next two */
     float *offered_scores;
+    float *offered_priorities; /* NULL if the scores serve */
     Examples run;
     Bytes waiting; /* Source, the shortest first */
     Texts *texts;
@@ -76,13 +79,14 @@ static void fill_row(Generator *generator, size_t device, size_t row) {
         if (!take_waiting(generator, layout.length - used, &slot->source)) {
             return;
         }
-        const int32_t *tokens = examples_at(&generator->run, slot->source.example).tokens;
+        Example example = examples_at(&generator->run, slot->source.example);
         for (size_t i = 0; i < slot->source.length; i++, used++) {
-            start[encode_offset(layout, ENCODE_TOKENS) + used] = tokens[i];
+            start[encode_offset(layout, ENCODE_TOKENS) + used] = example.tokens[i];
             start[encode_offset(layout, ENCODE_SEGMENTS) + used] = (int32_t)number + 1;
             start[encode_offset(layout, ENCODE_POSITIONS) + used] = (int32_t)i;
         }
-        beams_restart(slot->beams);
+        beams_start(slot->beams, example.tokens, slot->source.length, example.id,
+                    slot->source.search);
         generator->busy++;
     }
 }
@@ -119,6 +123,11 @@ static bool encode(Generator *generator, Error *error) {
     return ok;
 }
 
+/* One of a device's TokenSets. */
+static TokenSet set_at(int32_t *sets, size_t size, size_t row) {
+    return (TokenSet){(uint32_t *)sets + row * size, size};
+}
+
 static void write_slot(const Generator *generator, size_t index) {
     GenerationLayout layout = generator->layout;
     const CacheSlot *slot = &generator->slots[index];
@@ -127,51 +136,84 @@ static void write_slot(const Generator *generator, size_t index) {
         generator->integers + index / generator->slots_each * decode_offset(layout, DECODE_END);
     size_t position = beams_position(slot->beams);
     start[decode_offset(layout, DECODE_POSITIONS) + number] = (int32_t)position;
-    start[decode_offset(layout, DECODE_SOURCE_LENGTHS) + number] = (int32_t)slot->source.length;
+    /* A start token that ends the source is given here again, as the first of the text. */
+    start[decode_offset(layout, DECODE_SOURCE_LENGTHS) + number] =
+        (int32_t)slot->source.length - generator->search->continues_source;
     for (size_t beam = 0; beam < (size_t)layout.cache.beams; beam++) {
         size_t row = number * (size_t)layout.cache.beams + beam;
         start[decode_offset(layout, DECODE_TOKENS) + row] = beams_last_token(slot->beams, beam);
         memcpy(start + decode_offset(layout, DECODE_ANCESTORS) + row * (size_t)layout.cache.length,
                beams_ancestors(slot->beams, beam), (position + 1) * sizeof(int32_t));
+        start[decode_offset(layout, DECODE_KEYS) + row] = (int32_t)beams_key(slot->beams, beam);
+        TokenSet seen =
+            set_at(start + decode_offset(layout, DECODE_SEEN), layout.processors.seen_size, row);
+        TokenSet banned = set_at(start + decode_offset(layout, DECODE_BANNED),
+                                 layout.processors.banned_size, row);
+        if (seen.size > 0) {
+            beams_add_seen(slot->beams, beam, seen);
+        }
+        if (banned.size > 0) {
+            beams_add_banned(slot->beams, beam, banned);
+        }
     }
+}
+
+static bool finish_slot(Generator *generator, CacheSlot *slot, Error *error) {
+    const SearchSettings *search = generator->search;
+    Texts *texts = generator->texts;
+    size_t first = examples_at(&generator->run, slot->source.example).id * search->returned +
+                   slot->source.search;
+    bool ok = true;
+    for (size_t rank = 0; ok && rank < search->returned / searches_per_example(search); rank++) {
+        Example text = {.id = first + rank};
+        text.tokens = beams_result(slot->beams, rank, &text.length);
+        ok = examples_add(&texts->finished, text, error);
+    }
+    slot->source.length = 0;
+    generator->busy--;
+    texts->progress.done = examples_count(&texts->finished) / search->returned;
+    texts->progress.seconds = clock_seconds() - texts->start;
+    event_progress(generator->engine->listener, texts->progress);
+    return ok;
 }
 
 static bool advance_slot(Generator *generator, size_t index, Error *error) {
     CacheSlot *slot = &generator->slots[index];
-    size_t count = generator->layout.offers;
+    size_t count = generator->layout.processors.offers;
     size_t first = index * (size_t)generator->layout.cache.beams * count;
-    Offers offers = {generator->offered_tokens + first, generator->offered_scores + first, count};
-    if (!isfinite(offers.log_probabilities[0])) {
+    const float *priorities =
+        generator->offered_priorities ? generator->offered_priorities : generator->offered_scores;
+    Offers offers = {generator->offered_tokens + first, generator->offered_scores + first,
+                     priorities + first, count};
+    if (!isfinite(offers.scores[0])) {
         return FAIL_RUN(error, "the model's outputs are not finite, so it cannot generate; if it "
                                "was just trained, lower --learning_rate");
     }
-    if (beams_advance(slot->beams, offers)) {
-        return true;
-    }
-    Example text = {.id = examples_at(&generator->run, slot->source.example).id};
-    text.tokens = beams_result(slot->beams, &text.length);
-    slot->source.length = 0;
-    generator->busy--;
-    Texts *texts = generator->texts;
-    texts->progress.done++;
-    texts->progress.seconds = clock_seconds() - texts->start;
-    event_progress(generator->engine->listener, texts->progress);
-    return examples_add(&texts->finished, text, error);
+    return beams_advance(slot->beams, offers) || finish_slot(generator, slot, error);
 }
 
 static bool read_offers(const Generator *generator, const Pending *pending, Error *error) {
     GenerationLayout layout = generator->layout;
-    Dims dims = DIMS((int64_t)slot_count(generator) * layout.cache.beams, (int64_t)layout.offers);
+    Dims dims = DIMS((int64_t)slot_count(generator) * layout.cache.beams,
+                     (int64_t)layout.processors.offers);
     return array_read(pending->answers[ANSWER_TOKENS], 0, (Shape){DTYPE_I32, dims},
                       generator->offered_tokens, error) &&
            array_read(pending->answers[ANSWER_SCORES], 0, (Shape){DTYPE_F32, dims},
-                      generator->offered_scores, error);
+                      generator->offered_scores, error) &&
+           (!generator->offered_priorities ||
+            array_read(pending->answers[ANSWER_PRIORITIES], 0, (Shape){DTYPE_F32, dims},
+                       generator->offered_priorities, error));
 }
 
 static bool decode(Generator *generator, Error *error) {
     GenerationLayout layout = generator->layout;
     memset(generator->integers, 0,
            layout.devices * decode_offset(layout, DECODE_END) * sizeof(int32_t));
+    for (size_t device = 0; device < layout.devices; device++) {
+        processors_write_factors(generator->search, generator->integers +
+                                                        device * decode_offset(layout, DECODE_END) +
+                                                        decode_offset(layout, DECODE_FACTORS));
+    }
     for (size_t i = 0; i < slot_count(generator); i++) {
         if (generator->slots[i].source.length > 0) {
             write_slot(generator, i);
@@ -194,10 +236,14 @@ static int shorter_first(const void *left, const void *right) {
     if (a->length != b->length) {
         return a->length < b->length ? -1 : 1;
     }
-    return a->example > b->example ? -1 : a->example < b->example;
+    if (a->example != b->example) {
+        return a->example > b->example ? -1 : 1;
+    }
+    return a->search > b->search ? -1 : a->search < b->search;
 }
 
-static bool restore_order(const Examples *finished, Examples *generated, Error *error) {
+static bool restore_order(const Examples *finished, size_t returned, Generated *generated,
+                          Error *error) {
     size_t count = examples_count(finished);
     size_t *places = calloc(count + 1, sizeof *places);
     bool ok = places || FAIL_MEMORY(error);
@@ -205,18 +251,21 @@ static bool restore_order(const Examples *finished, Examples *generated, Error *
         places[examples_at(finished, i).id] = i;
     }
     for (size_t i = 0; ok && i < count; i++) {
-        ok = examples_add(generated, examples_at(finished, places[i]), error);
+        ok = examples_add(i % returned == 0 ? &generated->first : &generated->further,
+                          examples_at(finished, places[i]), error);
     }
     free(places);
     return ok;
 }
 
 /* For those examples of the run that belong in this generator's layout. */
-static bool generate_run(Generator *generator, Error *error) {
+static bool generate_run(Generator *generator, const Dataset *dataset, Error *error) {
     size_t usual_length = generator->engine->spec.generation.length;
     for (size_t i = 0; i < examples_count(&generator->run); i++) {
-        Source source = {i, examples_at(&generator->run, i).length};
-        if ((source.length > usual_length) == (generator->kind == LAYOUT_LONG)) {
+        size_t length = dataset_source_length(dataset, examples_at(&generator->run, i));
+        bool belongs = (length > usual_length) == (generator->kind == LAYOUT_LONG);
+        for (size_t j = 0; belongs && j < searches_per_example(generator->search); j++) {
+            Source source = {i, j, length};
             BYTES_PUSH(&generator->waiting, Source, source);
         }
     }
@@ -234,19 +283,21 @@ static bool generate_run(Generator *generator, Error *error) {
     return ok;
 }
 
-static bool generator_start(Generator *generator, SearchSettings search, Error *error) {
+static bool generator_start(Generator *generator, Error *error) {
     GenerationLayout layout = generator->layout;
-    size_t offers = slot_count(generator) * (size_t)layout.cache.beams * layout.offers;
+    size_t offers = slot_count(generator) * (size_t)layout.cache.beams * layout.processors.offers;
     size_t integers = larger(encode_offset(layout, ENCODE_END), decode_offset(layout, DECODE_END));
     generator->slots = calloc(slot_count(generator), sizeof(CacheSlot));
     generator->integers = calloc(layout.devices * integers, sizeof(int32_t));
     generator->offered_tokens = calloc(offers, sizeof(int32_t));
     generator->offered_scores = calloc(offers, sizeof(float));
+    bool has_priorities = layout.processors.samples && layout.processors.has_beams;
+    generator->offered_priorities = has_priorities ? calloc(offers, sizeof(float)) : NULL;
     bool ok = (generator->slots && generator->integers && generator->offered_tokens &&
-               generator->offered_scores) ||
+               generator->offered_scores && (generator->offered_priorities || !has_priorities)) ||
               FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < slot_count(generator); i++) {
-        generator->slots[i].beams = beams_new(search, error);
+        generator->slots[i].beams = beams_new(*generator->search, error);
         ok = generator->slots[i].beams != NULL;
     }
     return ok;
@@ -260,6 +311,7 @@ static void generator_free(Generator *generator) {
     free(generator->integers);
     free(generator->offered_tokens);
     free(generator->offered_scores);
+    free(generator->offered_priorities);
     examples_free(&generator->run);
     bytes_free(&generator->waiting);
     engine_release(generator->engine, STATE_SOURCES);
@@ -270,15 +322,16 @@ static bool generate_in_layout(Engine *engine, LayoutKind kind, SearchSettings s
                                const Dataset *dataset, Texts *texts, Error *error) {
     GenerationLayout layout = spec_in_layouts(&engine->spec, kind).generation;
     Generator generator = {.engine = engine,
+                           .search = &search,
                            .kind = kind,
                            .layout = layout,
                            .slots_each = (size_t)layout.cache.slots,
                            .texts = texts};
     Sampler *sampler = plan_evaluation_sampler(dataset, error);
-    bool ok = sampler && generator_start(&generator, search, error);
+    bool ok = sampler && generator_start(&generator, error);
     for (size_t i = 0; ok && i < sampler_updates_per_epoch(sampler); i++) {
         ok = dataset_draw(dataset, sampler_update(sampler, i), 0, &generator.run, error) &&
-             generate_run(&generator, error);
+             generate_run(&generator, dataset, error);
     }
     sampler_free(sampler);
     generator_free(&generator);
@@ -287,7 +340,7 @@ static bool generate_in_layout(Engine *engine, LayoutKind kind, SearchSettings s
 
 /* One layout after the other, so that the devices hold the keys and values of only one. */
 bool generate_all(Engine *engine, SearchSettings search, const Dataset *dataset,
-                  Examples *generated, size_t *steps, Error *error) {
+                  Generated *generated, size_t *steps, Error *error) {
     Texts texts = {.progress = {.activity = "Generating",
                                 .unit = PROGRESS_EXAMPLES,
                                 .total = dataset->count,
@@ -295,9 +348,9 @@ bool generate_all(Engine *engine, SearchSettings search, const Dataset *dataset,
                    .start = clock_seconds()};
     event_progress(engine->listener, texts.progress);
     bool ok = generate_in_layout(engine, LAYOUT_USUAL, search, dataset, &texts, error) &&
-              (examples_count(&texts.finished) == dataset->count ||
+              (examples_count(&texts.finished) == dataset->count * search.returned ||
                generate_in_layout(engine, LAYOUT_LONG, search, dataset, &texts, error)) &&
-              restore_order(&texts.finished, generated, error);
+              restore_order(&texts.finished, search.returned, generated, error);
     *steps += texts.encodings;
     examples_free(&texts.finished);
     return ok;

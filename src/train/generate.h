@@ -7,9 +7,14 @@
 #include "program/engine.h"
 #include "search/settings.h"
 
-/* Adds an example to `generated` for each of the dataset, in order, as Outputs describes them,
- * and the number of times that sources were encoded to `steps`. */
+/* As Outputs describes them. */
+typedef struct {
+    Examples first, further;
+} Generated;
+
+/* Adds the texts of each example of the dataset to `generated`, in order, and the number of times
+ * that sources were encoded to `steps`. */
 bool generate_all(Engine *engine, SearchSettings search, const Dataset *dataset,
-                  Examples *generated, size_t *steps, Error *error);
+                  Generated *generated, size_t *steps, Error *error);
 
 #endif

@@ -1,12 +1,14 @@
 """Generated texts against those that Transformers stored; see tests/references/generations.py."""
 
 import functools
+import math
 import re
+from collections import Counter
 
 import pytest
 from harness import FIXTURES, read_json
 from samples import write_lines
-from stored_cases import GENERATIONS
+from stored_cases import DISTRIBUTIONS, GENERATIONS
 
 STORED = read_json(GENERATIONS)
 SEARCHES = STORED["searches"]
@@ -23,7 +25,9 @@ def search_flags(search):
 
 
 def texts(run):
-    return [row["text"] for row in run.predictions]
+    """Of each row in turn."""
+    assert all(row["text"] == row["texts"][0] for row in run.predictions if "texts" in row)
+    return [text for row in run.predictions for text in row.get("texts", [row["text"]])]
 
 
 def count_cut(run):
@@ -67,3 +71,41 @@ def test_devices_and_slots_change_no_text(generate, search, devices, slots):
 def test_fewer_sources_than_devices(generate):
     run = generate("t5", "greedy", num_devices=8, max_predict_samples=3)
     assert texts(run) == SEARCHES["greedy"]["t5"]["texts"][:3]
+
+
+SAMPLED = read_json(DISTRIBUTIONS)
+SAMPLING = {"do_sample": True, "top_p": 0.95, "temperature": 1.5, "num_return_sequences": 3}
+
+
+@pytest.mark.parametrize("case", SAMPLED)
+def test_samples_have_the_distribution_of_transformers(packtrain, data, case):
+    stored, count = SAMPLED[case], 2048
+    returned = 1 if "num_beams" in stored["settings"] else 512
+    run = packtrain.job(
+        "seq2seq",
+        model_name_or_path=FIXTURES / "t5",
+        test_file=data(*[{"source": stored["source"]}] * (count // returned)),
+        per_device_eval_batch_size=256,
+        num_return_sequences=returned,
+        **stored["settings"],
+    )
+    found, shares = Counter(texts(run)), stored["shares"]
+    if stored["draws"] is None:
+        assert found.keys() <= shares.keys()
+    # Pearson's test, with the rare texts as one.
+    common = [text for text, share in shares.items() if share * count >= 8]
+    cells = [(found[text], shares[text] * count) for text in common]
+    cells.append((count - sum(n for n, _ in cells), count - sum(n for _, n in cells)))
+    statistic = sum((n - expected) ** 2 / max(expected, 1) for n, expected in cells)
+    statistic /= 1 + count / (stored["draws"] or math.inf)
+    assert len(common) >= 4 and statistic < len(common) + 4 * math.sqrt(2 * len(common))
+
+
+def test_a_sample_depends_only_on_the_seed_the_row_and_its_number(generate):
+    usual = texts(generate("t5", "greedy", **SAMPLING))
+    assert len(set(usual)) > 0.8 * len(usual)
+    spread = generate("t5", "greedy", **SAMPLING, num_devices=3, per_device_eval_batch_size=2)
+    assert texts(spread) == usual
+    assert texts(generate("t5", "greedy", **SAMPLING | {"num_return_sequences": 1})) == usual[::3]
+    other = texts(generate("t5", "greedy", **SAMPLING, seed=1))
+    assert sum(a == b for a, b in zip(usual, other, strict=True)) < 0.2 * len(usual)

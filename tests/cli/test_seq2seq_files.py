@@ -272,6 +272,14 @@ FLAGS = {"length_penalty": 0.5, "generation_min_length": 0, "no_repeat_ngram_siz
         ({}, {"max_length": 30}, {}, "greedy, 0 to 30 tokens"),
         ({}, {"max_length": 30}, {"val_max_target_length": 9}, "greedy, 0 to 9 tokens"),
         ({"max_new_tokens": 30, "min_new_tokens": 2}, None, {}, "greedy, 3 to 31 tokens"),
+        ({"max_new_tokens": 30}, None, {"max_new_tokens": 7}, "greedy, 0 to 7 new tokens"),
+        ({"do_sample": True}, None, {"do_sample": False}, "greedy, 0 to 128 tokens"),
+        (
+            {"do_sample": True, "temperature": 0.7, "top_p": 0.8, "num_return_sequences": 2},
+            None,
+            {"top_p": 0.9},
+            "sampling with temperature 0.7, top-k 50, top-p 0.9, 2 texts of 0 to 128 tokens",
+        ),
         ({"max_new_tokens": 30}, None, {"generation_max_length": 7}, "greedy, 0 to 7 tokens"),
     ],
 )
@@ -290,16 +298,24 @@ def test_an_old_model_has_its_search_in_config_json(packtrain, data, tmp_path):
 
 
 def test_a_search_that_cannot_be_followed_gets_a_warning(packtrain, data, tmp_path):
-    keys = {"do_sample": True, "repetition_penalty": 1.0, "bad_words_ids": [[5]], "min_length": 200}
+    keys = {"do_sample": True, "typical_p": 1.0, "bad_words_ids": [[5]], "min_length": 200}
+    keys["min_p"] = 0.1
     data(keys, name="generation_config.json")
     run = notes_of(packtrain, test_file=data(ROW), generation_config=tmp_path)
-    assert "the search ignores do_sample, bad_words_ids" in run.warnings
+    assert "the search ignores bad_words_ids, min_p" in run.warnings
     assert "no output can end before the length limit" in run.warnings
 
 
 @pytest.mark.parametrize(
     "keys",
-    [{"num_beams": 0}, {"length_penalty": "2"}, {"early_stopping": 1}, {"eos_token_id": 161}],
+    [
+        {"num_beams": 0},
+        {"length_penalty": "2"},
+        {"early_stopping": 1},
+        {"eos_token_id": 161},
+        {"eos_token_id": [1, 161]},
+        {"temperature": 0, "do_sample": True},
+    ],
     ids=",".join,
 )
 def test_bad_search_settings(packtrain, data, keys):
@@ -316,6 +332,8 @@ def test_bad_search_settings(packtrain, data, keys):
         ({"model_name_or_path": BERT}, "seq2seq needs T5"),
         ({"tokenizer_name": BERT}, "not one of T5's"),
         ({"source_prefix": "one two ", "max_source_length": 3}, "leave no room for a source"),
+        ({"num_return_sequences": 2}, "a greedy search cannot give 2 texts"),
+        ({"num_return_sequences": 3, "num_beams": 2}, "2 beams cannot give 3 texts"),
         ({"generation_config": "absent.json"}, "absent.json"),
     ],
 )

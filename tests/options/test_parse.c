@@ -79,7 +79,7 @@ static void mistakes_are_explained(void **state) {
         {"--max_seq_lenght 1", "did you mean --max_seq_length?"},
         {"--grad_accum_steps 1", "did you mean --gradient_accumulation_steps?"},
         {"--ouput_dri x", "did you mean --output_dir?"},
-        {"--max_new_tokens 1", "--help lists the flags"},
+        {"--guidance_scale 1", "--help lists the flags"},
         {"--pooling mean", "--help lists the flags"},
         {"--min_seq_length 1", "--help lists the flags"},
         {"--zzzzqqqq", "--help lists the flags"},

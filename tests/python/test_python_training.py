@@ -47,7 +47,6 @@ def test_the_same_call_recalls_a_finished_run(plain_run, train, capsys):
     [
         ({"lerning_rate": 1}, "unknown keyword lerning_rate; did you mean learning_rate?"),
         ({"epochs": 1}, "did you mean num_train_epochs?"),
-        ({"max_new_tokens": 1}, "max_new_tokens; generation_max_length limits"),
         ({"pooling": "mean"}, "pooling; `packtrain --help` lists them"),
         ({"processing_class": object()}, "must be a hub name, a folder or a tokenizer"),
         ({"target": "v2-8"}, "^target is for packtrain.plan;"),

@@ -42,6 +42,9 @@ SEARCHES: tuple[tuple[str, str | None, dict[str, Any]], ...] = (
     ("beams, no 1-gram twice", "4 beams", {"no_repeat_ngram_size": 1}),
     ("beams, no 2-gram twice", "4 beams", {"no_repeat_ngram_size": 2}),
     ("beams, no 3-gram twice", "4 beams", {"no_repeat_ngram_size": 3}),
+    ("greedy, repeats penalised", "greedy", {"repetition_penalty": 1.5}),
+    ("beams, repeats penalised", "4 beams", {"repetition_penalty": 1.5}),
+    ("the best 3 of 4 beams", "4 beams", {"num_return_sequences": 3}),
 )
 
 
@@ -56,9 +59,8 @@ def run_search(model: Any, tokenizer: Any, sources: list[str], settings: dict[st
     batch = tokenizer(sources, padding=True, return_tensors="pt")
     ids = model.generate(**batch, **settings)
     assert ids.equal(with_noise(model).generate(**batch, **settings)), "a close call; change SEED"
-    ends = [
-        row.index(tokenizer.eos_token_id) for row in ids.tolist() if tokenizer.eos_token_id in row
-    ]
+    firsts = ids[:: settings.get("num_return_sequences", 1)].tolist()
+    ends = [row.index(tokenizer.eos_token_id) for row in firsts if tokenizer.eos_token_id in row]
     assert len(set(ends)) > 2, "the outputs must end at various places"
     return {"texts": peer_generate.decode(tokenizer, ids), "cut": len(sources) - len(ends)}
 

@@ -27,12 +27,14 @@ static float score_of(Speaker speaker, const int32_t *tokens, size_t length, int
     return (float)log(random_uniform(key, (uint64_t)next) / 2 + 1e-3);
 }
 
-static void offer(Speaker speaker, Text text, size_t count, int32_t *tokens, float *scores) {
+static void offer(Speaker speaker, Text text, uint32_t banned, size_t count, int32_t *tokens,
+                  float *scores) {
     bool taken[MAX_WORDS] = {false};
     for (size_t rank = 0; rank < count; rank++) {
         scores[rank] = -INFINITY;
         for (int32_t word = 0; (size_t)word < speaker.words; word++) {
-            float score = score_of(speaker, text.tokens, text.length, word);
+            float score = banned >> word & 1 ? 2 * (float)RULED_OUT
+                                             : score_of(speaker, text.tokens, text.length, word);
             if (!taken[word] && score > scores[rank]) {
                 scores[rank] = score;
                 tokens[rank] = word;
@@ -48,9 +50,10 @@ static Text search(Speaker speaker, SearchSettings settings, size_t count) {
     static int32_t tokens[MAX_BEAMS * MAX_WORDS];
     static float scores[MAX_BEAMS * MAX_WORDS];
     Error error;
-    settings.end_token = END;
+    settings.end_tokens[settings.end_token_count++] = END;
     Beams *beams = beams_new(settings, &error);
     assert_ok(beams, error);
+    beams_start(beams, NULL, 0, 0, 0);
     count = smaller(count, speaker.words);
     do {
         size_t position = beams_position(beams);
@@ -63,11 +66,13 @@ static Text search(Speaker speaker, SearchSettings settings, size_t count) {
             for (size_t i = 0; i <= position; i++) {
                 text.tokens[i] = given[beams_ancestors(beams, beam)[i]][i];
             }
-            offer(speaker, text, count, tokens + beam * count, scores + beam * count);
+            uint32_t banned = 0;
+            beams_add_banned(beams, beam, (TokenSet){&banned, 1});
+            offer(speaker, text, banned, count, tokens + beam * count, scores + beam * count);
         }
-    } while (beams_advance(beams, (Offers){tokens, scores, count}));
+    } while (beams_advance(beams, (Offers){tokens, scores, scores, count}));
     Text result = {0};
-    const int32_t *found = beams_result(beams, &result.length);
+    const int32_t *found = beams_result(beams, 0, &result.length);
     memcpy(result.tokens + 1, found, result.length++ * sizeof *found);
     beams_free(beams);
     return result;
@@ -123,7 +128,7 @@ static void limits_hold_and_the_offers_suffice(void **state) {
                                    .no_repeat_size = random_bits(seed, 4) % 3,
                                    .length_penalty = 1.5,
                                    .stopping = (Stopping)(seed % 3)};
-        Text text = search(speaker, settings, beams_offers_needed(settings));
+        Text text = search(speaker, settings, beams_offers_needed(&settings));
         assert_true(texts_equal(text, search(speaker, settings, MAX_WORDS)));
         bool ended = text.tokens[text.length - 1] == END;
         assert_true(ended ? text.length > settings.min_length : text.length == settings.max_length);

@@ -82,7 +82,7 @@ static void each_row_gets_its_own_outputs(void **state) {
         &error);
     assert_ok(task && task_load(task, &error), error);
     float values[] = {1, 2, 3, 4, 5, 6};
-    Outputs outputs = {values, COUNT_OF(values), NULL, (const float[]){1, 3, 9, 0, 0, 3}};
+    Outputs outputs = {values, COUNT_OF(values), NULL, (const float[]){1, 3, 9, 0, 0, 3}, NULL};
 
     json_t *findings = json_object();
     assert_ok(findings_examine(task, SPLIT_PREDICT, outputs, findings, &error), error);

@@ -43,6 +43,12 @@ bool dataset_draw(const Dataset *dataset, Selection selection, uint64_t epoch_ke
     return ok;
 }
 
+size_t dataset_source_length(const Dataset *dataset, Example example) {
+    return dataset->two_streams || example.target_count == 0
+               ? example.length
+               : (size_t)example.targets[0].position + 1;
+}
+
 size_t dataset_token_count(const Dataset *dataset, Selection selection) {
     size_t count = 0;
     for (size_t i = 0; i < selection.count; i++) {

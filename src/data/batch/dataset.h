@@ -38,6 +38,10 @@ uint64_t dataset_epoch_key(uint64_t seed, size_t epoch);
 bool dataset_draw(const Dataset *dataset, Selection selection, uint64_t epoch_key, Examples *into,
                   Error *error);
 
+/* How many of an example's tokens generation is given: all of an encoder's, or else those up to and
+ * with its first target. */
+size_t dataset_source_length(const Dataset *dataset, Example example);
+
 size_t dataset_token_count(const Dataset *dataset, Selection selection);
 
 /* Of the tokens and labels, whatever files they came from. Checkpoints keep it, so for the same

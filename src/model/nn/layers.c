@@ -287,10 +287,14 @@ static Tensor scramble(Tensor bits) {
     return tensor_times(fold(tensor_times(fold(bits, 16), 0x85EBCA6BU), 13), 0xC2B2AE35U);
 }
 
+Tensor layer_random_bits(Tensor keys, Tensor counters) {
+    return scramble(tensor_add(keys, tensor_times(counters, 0x9E3779B9U)));
+}
+
 Tensor layer_dropout_mask(Scope scope, double rate, Tensor keys, Tensor features) {
     Tensor site = tensor_scalar(keys, (double)(random_named(0, scope.path) >> 32));
     Tensor start = scramble(tensor_xor(keys, site));
-    Tensor bits = scramble(tensor_add(start, tensor_times(features, 0x9E3779B9U)));
+    Tensor bits = layer_random_bits(start, features);
     return tensor_compare(bits, AT_LEAST, tensor_scalar(bits, floor(rate * 0x1p32)));
 }
 

@@ -60,6 +60,10 @@ typedef Tensor (*Activation)(Tensor x);
 Activation activation_named(const char *name);
 const char *activation_name(Activation function); /* the first of its names */
 
+/* A hash of keys and counters, which are u32 and broadcast against each other. Use its high bits.
+ */
+Tensor layer_random_bits(Tensor keys, Tensor counters);
+
 /* What dropout keeps: a hash of the scope's path, a token's key and a feature number, which does
  * not depend on where a token lies in the batch. Both are u32, and broadcast against each other. */
 Tensor layer_dropout_mask(Scope scope, double rate, Tensor keys, Tensor features);

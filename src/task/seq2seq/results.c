@@ -29,20 +29,6 @@ static double mean_length(const Task *task, const Examples *generated) {
     return (double)count / (double)examples_count(generated);
 }
 
-static void warn_of_unfinished(const Task *task, const Examples *generated) {
-    size_t count = 0;
-    for (size_t i = 0; i < examples_count(generated); i++) {
-        Example output = examples_at(generated, i);
-        count += output.length == 0 || output.tokens[output.length - 1] != task->search.end_token;
-    }
-    if (count > 0) {
-        event_warning(task->setup.listener,
-                      "%zu of %zu outputs were cut at the limit of %zu tokens; "
-                      "--generation_max_length raises it",
-                      count, examples_count(generated), task->search.max_length);
-    }
-}
-
 /* Takes over the text, and returns its copy in the arena, or NULL after an error. */
 static const char *keep_text(json_t *text, Arena *arena, Error *error) {
     const char *copy =
@@ -106,7 +92,7 @@ bool seq2seq_score(const Task *task, Split split, Outputs outputs, json_t *score
         return true;
     }
     if (split != SPLIT_PREDICT) { /* there, with the files, as scoring may be off */
-        warn_of_unfinished(task, generated);
+        task_warn_of_unfinished(task, generated);
     }
     Arena arena = {0};
     Bytes texts = {0};
@@ -125,9 +111,12 @@ bool seq2seq_score(const Task *task, Split split, Outputs outputs, json_t *score
     return ok;
 }
 
+static json_t *decode_plainly(const Task *task, Example tokens, Error *error) {
+    return seq2seq_decode(task, tokens, false, error);
+}
+
 json_t *seq2seq_predict(const Task *task, RowOutputs outputs, Error *error) {
-    json_t *text = seq2seq_decode(task, outputs.generated, false, error);
-    return text ? json_checked(json_pack("{s:o}", "text", text), error) : NULL;
+    return task_predict_texts(task, outputs, decode_plainly, error);
 }
 
 /* The size of the line break that `text` starts with, as Python's splitlines has them, or 0. */
@@ -165,6 +154,6 @@ bool seq2seq_write_script_line(const Task *task, size_t index, RowOutputs output
 bool seq2seq_finish_predictions(const Task *task, Outputs outputs, const char *folder,
                                 Error *error) {
     (void)folder, (void)error;
-    warn_of_unfinished(task, outputs.generated);
+    task_warn_of_unfinished(task, outputs.generated);
     return true;
 }

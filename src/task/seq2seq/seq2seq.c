@@ -62,9 +62,24 @@ static bool settle(Task *task, Error *error) {
     return ok && (!task->setup.tokenizer || seq2seq_fit_lengths((Seq2Seq *)task, error));
 }
 
+static bool choose_search(Seq2Seq *seq2seq, Error *error) {
+    const TaskSetup *setup = &seq2seq->task.setup;
+    const Options *options = setup->options;
+    if (setup->wanted[SPLIT_EVAL] && !options->prediction_loss_only &&
+        !options->predict_with_generate) {
+        event_note(setup->listener,
+                   "Evaluation gives the loss alone; --predict_with_generate adds BLEU and ROUGE");
+    }
+    UsualLength usual = {.length = seq2seq->target_lengths[SPLIT_EVAL],
+                         .is_given = options->val_max_target_length > 0 ||
+                                     options_given(options, "max_target_length"),
+                         .is_saved = seq2seq->recalls_lengths};
+    return task_choose_search(&seq2seq->task, usual, error);
+}
+
 static bool attach_head(Task *task, Error *error) {
     task->output_width = 1;
-    return seq2seq_choose_search((Seq2Seq *)task, error) &&
+    return choose_search((Seq2Seq *)task, error) &&
            seq2seq_store_settings((Seq2Seq *)task, error) &&
            model_attach_head(task->setup.model, HEAD_SEQ2SEQ, NULL, error);
 }
@@ -157,10 +172,6 @@ static bool show(Task *task, Split split, const Row *row, json_t *lines, Error *
     return true;
 }
 
-static void close_seq2seq(Task *task) {
-    json_decref(((Seq2Seq *)task)->generation_config);
-}
-
 static json_t *describe_use(const Task *task) {
     json_t *saved = task->setup.wanted[SPLIT_TRAIN] ? task->settings : task_saved_settings(task);
     const char *prefix = json_string_value(json_object_get(saved, "source_prefix"));
@@ -207,7 +218,6 @@ const TaskKind SEQ2SEQ_TASK = {
     .write_script_line = seq2seq_write_script_line,
     .finish_predictions = seq2seq_finish_predictions,
     .describe_use = describe_use,
-    .save = seq2seq_save_search,
+    .save = task_save_search,
     .show = show,
-    .close = close_seq2seq,
 };

@@ -2,7 +2,7 @@
 #ifndef PACKTRAIN_TASK_SEQ2SEQ_SEQ2SEQ_H
 #define PACKTRAIN_TASK_SEQ2SEQ_SEQ2SEQ_H
 
-#include "task/task.h"
+#include "task/search.h"
 
 /* A row's cells: a text, and a list of those of its targets that are not empty. In a tokenized row
  * the list has the one target's ids. */
@@ -23,8 +23,7 @@ typedef struct {
     size_t target_lengths[SPLIT_COUNT]; /* with the end token */
     bool recalls_lengths;
 
-    int32_t unknown_token;     /* or -1 */
-    json_t *generation_config; /* the keys to carry over to a saved model */
+    int32_t unknown_token; /* or -1 */
 } Seq2Seq;
 
 /* rows.c */
@@ -45,10 +44,6 @@ bool seq2seq_store_settings(Seq2Seq *seq2seq, Error *error);
 /* One of the row's targets as tokens, cut at `limit`. A row without any gives none. */
 bool seq2seq_frame_target(const Task *task, const Row *row, size_t index, size_t limit,
                           Framed *framed, Error *error);
-
-/* search.c */
-bool seq2seq_choose_search(Seq2Seq *seq2seq, Error *error);
-bool seq2seq_save_search(const Task *task, const char *folder, Error *error);
 
 /* results.c. A new string, without white space at its ends. */
 json_t *seq2seq_decode(const Task *task, Example tokens, bool tidy, Error *error);
