@@ -19,8 +19,8 @@ Prediction = dict[str, Any]
 StrPath = str | os.PathLike[str]
 
 
-def read_predictions(folder: Path) -> list[Prediction]:
-    with (folder / "predictions.jsonl").open("rb") as lines:
+def read_predictions(folder: Path, name: str = "predictions.jsonl") -> list[Prediction]:
+    with (folder / name).open("rb") as lines:
         return [json.loads(line) for line in lines]
 
 
@@ -34,12 +34,16 @@ def model_name_problems(name: object) -> list[str]:
     ]
 
 
+def holds_folds(folder: StrPath) -> bool:
+    return os.path.exists(os.path.join(os.path.expanduser(folder), "packtrain_folds.json"))
+
+
 def _can_stay_loaded(values: Mapping[str, object]) -> bool:
     """Files in output_dir, and an average over several models, take a whole run."""
     name = values["model_name_or_path"]
     if "output_dir" in values or not isinstance(name, str | os.PathLike):
         return False
-    return not os.path.exists(os.path.join(os.path.expanduser(name), "packtrain_folds.json"))
+    return not holds_folds(name)
 
 
 class Model:
@@ -49,7 +53,7 @@ class Model:
     __module__ = "packtrain"
 
     def __init__(
-        self, name_or_path: str, task: str, labels: list[str], values: Mapping[str, object]
+        self, name_or_path: str | list[str], task: str, labels: list[str], values: Mapping[str, object]
     ) -> None:
         self.name_or_path = name_or_path
         self.task = task
@@ -135,13 +139,20 @@ def _refuse_unfinished(folder: Path) -> None:
         )
 
 
-def load(model_name_or_path: StrPath, **options: Any) -> Model:
-    """The fine-tuned model in a folder or on the hub. `options`, such as `device`, hold for all
-    its calls."""
-    values = _flags.gather(options, problems=model_name_problems(model_name_or_path))
+def _locate(model_name_or_path: StrPath) -> str:
     name = os.path.expanduser(model_name_or_path)
     name = os.path.abspath(name) if os.path.isdir(name) else name
     _refuse_unfinished(Path(name))
+    return name
+
+
+def load(model_name_or_path: StrPath | Sequence[StrPath], **options: Any) -> Model:
+    """The fine-tuned model in a folder or on the hub. A list of them, or a folder of folds, predicts
+    with their mean. `options`, such as `device`, hold for all its calls."""
+    given: Any = model_name_or_path
+    names = list(given) if isinstance(given, list | tuple) and given else [given]
+    values = _flags.gather(options, problems=[p for n in names for p in model_name_problems(n)])
+    name = _locate(names[0]) if len(names) == 1 else [_locate(each) for each in names]
     with open_job(None, values | {"model_name_or_path": name}, is_brief=True) as job:
         description = job.perform("describe_model")
     task = description["task"]
@@ -154,7 +165,7 @@ def load(model_name_or_path: StrPath, **options: Any) -> Model:
 
 
 def evaluate(
-    model: Model | StrPath,
+    model: Model | StrPath | Sequence[StrPath],
     eval_dataset: Any = None,
     *,
     compute_metrics: ComputeMetrics | None = None,

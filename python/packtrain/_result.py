@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ._lines import html_table, main_keys, number
-from ._model import Model, Prediction, load
+from ._model import Model, Prediction, load, read_predictions
+
+OUT_OF_FOLD_FILE = "oof_predictions.jsonl"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,13 @@ class Result:
     @functools.cached_property
     def model(self) -> Model:
         return load(self.output_dir, **self._model_options)
+
+    @functools.cached_property
+    def oof_predictions(self) -> list[Prediction] | None:
+        """With folds, one for each training row, from the model that did not see it."""
+        if not (self.output_dir / OUT_OF_FOLD_FILE).is_file():
+            return None
+        return read_predictions(self.output_dir, OUT_OF_FOLD_FILE)
 
     @property
     def report(self) -> Report:

@@ -10,7 +10,7 @@ from ._callbacks import Callbacks, numbers
 from ._errors import InputError
 from ._job import ARGUMENTS, Job, open_job
 from ._metrics import ComputeMetrics, Metric
-from ._model import Model, StrPath, model_name_problems, read_predictions
+from ._model import Model, StrPath, holds_folds, model_name_problems, read_predictions
 from ._result import Result
 from ._tasks import tasks
 
@@ -108,6 +108,7 @@ def _collect(job: Job, metrics: dict[str, Any]) -> Result:
     """Of several hosts only the first writes, so the others may find no files."""
     folder = job.output_dir
     is_stored = _read_json(folder / "packtrain_state.json").get("stage") == "finished"
+    is_stored |= holds_folds(folder)
     is_finished = is_stored or "max_time" not in job.values
     if is_finished and job.metric and not job.metric.was_called:
         text = "compute_metrics was not called, as no labelled data was evaluated in this call"

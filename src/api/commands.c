@@ -86,7 +86,7 @@ static packtrain_status run(packtrain_job *job, const Narrowing *narrowing) {
               (!narrowing || options_narrow(options, *narrowing, error)) &&
               find_task_and_check(&command) &&
               listeners_add_run_files(&command.listeners, options, error) &&
-              run_task(command.task, options, caller, results, error);
+              command_run(command.task, options, caller, results, error);
     bool is_kept = keep_results(job, results, options->output_dir);
     return command_close(&command, ok && (is_kept || FAIL_MEMORY(error)));
 }

@@ -18,6 +18,7 @@ static const struct {
     {ROW(text_template), ROW(text_column_names), "leave one out"},
     {ROW(max_new_tokens), ROW(generation_max_length), "leave one out"},
     {ROW(min_new_tokens), ROW(generation_min_length), "leave one out"},
+    {ROW(fold_column), ROW(group_column), "leave one out"},
     {ROW(multi_label), ROW(do_regression), "a regression has no classes"},
     {ROW(multi_label), ROW(soft_labels), "soft labels add up to 1, for one class a row"},
     {ROW(soft_labels), ROW(do_regression), "a regression has no classes"},
@@ -37,6 +38,11 @@ static bool check_clashes(const Options *options, Error *error) {
         }
     }
     return true;
+}
+
+static bool check_groups(const Options *options, Error *error) {
+    return !options->group_column || options->num_folds > 0 ||
+           FAIL_INPUT(error, "--group_column needs --num_folds");
 }
 
 static bool names_configuration(const Options *options) {
@@ -90,8 +96,8 @@ bool task_rules_check(Options *options, const char *task, Error *error) {
         return FAIL_INPUT(error,
                           "--text_column_name cannot go with --text_column_names: leave one out");
     }
-    return check_clashes(options, error) && check_from_scratch(options, error) &&
-           check_replacements(options, error);
+    return check_clashes(options, error) && check_groups(options, error) &&
+           check_from_scratch(options, error) && check_replacements(options, error);
 }
 
 void task_rules_report(Options *options, const char *task, Listener listener) {

@@ -17,6 +17,18 @@ size_t plan_global_batch(BatchSize batch, size_t devices) {
     return batch.per_device * batch.accumulation * count_replicas(batch, devices);
 }
 
+static Sampler *training_sampler(const Plan *plan, const Dataset *dataset, Error *error) {
+    SamplerSettings sampling = plan->settings.sampling;
+    sampling.batch = plan->global_batch;
+    return sampler_new(dataset, sampling, error);
+}
+
+static size_t steps_of(const PlanSettings *settings, const Sampler *sampler) {
+    return settings->max_steps > 0
+               ? settings->max_steps
+               : (size_t)ceil(settings->epochs * (double)sampler_updates_per_epoch(sampler));
+}
+
 static bool count_steps(Plan *plan, Error *error) {
     const PlanSettings *settings = &plan->settings;
     const PlanInputs *inputs = &plan->inputs;
@@ -24,25 +36,34 @@ static bool count_steps(Plan *plan, Error *error) {
     plan->global_batch = inputs->resumed_batch > 0
                              ? inputs->resumed_batch
                              : plan_global_batch(settings->batch, plan->hardware.count);
-    SamplerSettings sampling = settings->sampling;
-    sampling.batch = plan->global_batch;
-    plan->sampler = sampler_new(inputs->training, sampling, error);
+    plan->sampler = training_sampler(plan, inputs->training, error);
     if (!plan->sampler) {
         return false;
     }
-    size_t per_epoch = sampler_updates_per_epoch(plan->sampler);
-    if (per_epoch == 0) {
+    if (sampler_updates_per_epoch(plan->sampler) == 0) {
         return FAIL_INPUT(error,
                           "%s: --dataloader_drop_last leaves none of the %zu examples, as an "
                           "update takes %zu; use a smaller batch",
                           inputs->training_file, inputs->training->count, plan->global_batch);
     }
-    plan->steps = settings->max_steps > 0 ? settings->max_steps
-                                          : (size_t)ceil(settings->epochs * (double)per_epoch);
+    plan->steps = steps_of(settings, plan->sampler);
     return schedule_init(&plan->schedule, settings->schedule, plan->spec.optimizer.peak_rate,
                          plan->steps, error) &&
            schedule_init(&plan->head_schedule, settings->schedule,
                          plan->spec.head_optimizer.peak_rate, plan->steps, error);
+}
+
+static LayoutChooser *sample_updates(const Plan *plan, Error *error) {
+    const Dataset *all = plan->inputs.all_folds;
+    Sampler *sampler = all ? training_sampler(plan, all, error) : plan->sampler;
+    if (!sampler) {
+        return NULL;
+    }
+    Workload workload = {all ? all : plan->inputs.training, sampler,
+                         steps_of(&plan->settings, sampler), plan->settings.seed};
+    LayoutChooser *chooser = layout_chooser_new(&workload, 1, error);
+    sampler_free(all ? sampler : NULL);
+    return chooser;
 }
 
 bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
@@ -55,10 +76,10 @@ bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
     plan->spec.outliers.training = plan->choice.long_layout;
     plan->fuses = plan->choice.single_share >= 0.5;
     /* Where memory is short, the sums are allocated at the start, in case an update that was not
-     * sampled needs several micro-steps. */
+     * sampled needs several micro-steps. No fold's own updates are sampled. */
     bool is_tight = plan->hardware.platform != PLATFORM_CPU || plan->settings.memory_limit > 0;
     plan->accumulates = plan->choice.single_share < 1 || plan->choice.long_layout.rows > 0 ||
-                        (!plan->choice.saw_all && is_tight);
+                        (!plan->choice.saw_all && is_tight) || plan->inputs.all_folds;
     return true;
 }
 
@@ -96,8 +117,7 @@ static bool plan_training(Plan *plan, Error *error) {
         !check_layers(plan, error) || !count_steps(plan, error)) {
         return false;
     }
-    Workload workload = {plan->inputs.training, plan->sampler, plan->steps, settings->seed};
-    plan->chooser = layout_chooser_new(&workload, 1, error);
+    plan->chooser = sample_updates(plan, error);
     if (!plan->chooser || !plan_shape_training(plan, SIZE_MAX, error)) {
         return false;
     }
@@ -142,7 +162,8 @@ bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
     size_t count = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < EVALUATION_DATASETS; i++) {
-        const Dataset *dataset = plan->inputs.evaluated[i];
+        const Dataset *dataset =
+            i == 0 && plan->inputs.all_folds ? plan->inputs.all_folds : plan->inputs.evaluated[i];
         if (dataset && plan_evaluates(dataset)) {
             Sampler *sampler = plan_evaluation_sampler(dataset, error);
             ok = sampler != NULL;
@@ -170,7 +191,7 @@ bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
 }
 
 /* A TPU multiplies in bf16 whatever it is given, and has no use for loss scaling. */
-static DType choose_compute(const PlanSettings *settings, Hardware hardware) {
+DType plan_choose_compute(const PlanSettings *settings, Hardware hardware) {
     if (settings->fp16) {
         return hardware.platform == PLATFORM_TPU ? DTYPE_BF16 : DTYPE_F16;
     }
@@ -184,7 +205,7 @@ bool plan_make(Plan *plan, PlanSettings settings, PlanInputs inputs, Hardware ha
                    .inputs = inputs,
                    .spec = {.model = inputs.model,
                             .objective = inputs.objective,
-                            .compute = choose_compute(&settings, hardware),
+                            .compute = plan_choose_compute(&settings, hardware),
                             .is_for_cpu = hardware.platform == PLATFORM_CPU,
                             .kernels = hardware.kernels},
                    .hardware = hardware};

@@ -46,6 +46,8 @@ typedef struct {
 /* The examples of an update, as the flags have it. */
 size_t plan_global_batch(BatchSize batch, size_t devices);
 
+DType plan_choose_compute(const PlanSettings *settings, Hardware hardware);
+
 /* The fastest plan that the flags allow, whatever memory it takes. Also freezes the parameters.
  * Free it even after a failure. */
 bool plan_make(Plan *plan, PlanSettings settings, PlanInputs inputs, Hardware hardware,

@@ -67,6 +67,8 @@ typedef struct {
     const char *training_file; /* for messages */
     const Dataset *evaluated[EVALUATION_DATASETS];
     const Dataset *generated[EVALUATION_DATASETS]; /* those of them for which text is generated */
+    /* NULL, or the rows of all folds. The shapes then depend on these and on no one fold. */
+    const Dataset *all_folds;
     SearchSettings search;
     size_t resumed_batch; /* the global batch of the run that is resumed, or 0 */
     Listener listener;

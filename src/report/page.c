@@ -84,7 +84,7 @@ static void write_header(const Page *page, const char *title, Bytes *out) {
     bytes_printf(out, ", ");
     markup_html(out, value_text(state, "compute"));
     bytes_printf(out, "</p>");
-    if (value_is_true(state, "trains")) {
+    if (value_is_true(state, "trains") && !json_object_get(state, "folds")) {
         write_progress(page, out);
     }
     if (value_text(state, "error")) {
@@ -130,7 +130,8 @@ static void write_headlines(const Page *page, Bytes *out) {
     json_t *results = json_object_get(page->state, "results");
     bytes_printf(out, "<section class=\"tiles\">");
     if (json_object_get(results, "eval_samples")) {
-        write_scores(results, "eval", "validation", out);
+        write_scores(results, "eval",
+                     json_object_get(page->state, "folds") ? "out of fold" : "validation", out);
     } else {
         json_t *row = newest_evaluation(json_object_get(page->state, "history"));
         char remark[80];
@@ -240,7 +241,7 @@ void page_write(const Page *page, Bytes *out) {
     bytes_printf(out, "<body><main>");
     write_header(page, title, out);
     write_headlines(page, out);
-    page_curves(page, out);
+    (json_object_get(page->state, "folds") ? page_folds : page_curves)(page, out);
     page_findings(page, out);
     bytes_printf(out, "<h2>The run</h2><section class=\"pair\">");
     write_times(page, out);

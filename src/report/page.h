@@ -20,6 +20,7 @@ void page_write(const Page *page, Bytes *out);
 /* Its parts. */
 void page_style(Bytes *out);
 void page_curves(const Page *page, Bytes *out);
+void page_folds(const Page *page, Bytes *out);
 void page_findings(const Page *page, Bytes *out);
 
 bool page_is_live(const Page *page);

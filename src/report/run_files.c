@@ -23,12 +23,14 @@ struct RunFiles {
     char *logging_dir;
     char *run_name;
     locale_t plain; /* SVG and flags need decimal points, whatever the embedding program set */
+    /* The rest is for one output_dir. */
     json_t *state;
     double began_at, state_at, report_due_at;
     bool leaves_report, leaves_card; /* as they are not ours to replace */
     bool report_has_failed, card_has_failed;
     Curves curves;
     TensorBoardWriter tensorboard;
+    struct RunFiles *fold; /* NULL, or the files of the fold that is under way */
 };
 
 RunFiles *run_files_new(RunFilesSettings settings, Listener warnings) {
@@ -102,7 +104,11 @@ static void begin(RunFiles *files) {
                        json_object_get(state, "history"), first_step);
     }
     Error error;
-    if (files->wants_tensorboard &&
+    bool has_folds = json_object_get(state, "folds") != NULL;
+    if (has_folds) {
+        write_files_remove_card(output_dir(files));
+    }
+    if (files->wants_tensorboard && !has_folds &&
         !tensorboard_open(&files->tensorboard, state, files->logging_dir,
                           first_step > 0 ? value_text(resume_data, "tensorboard") : NULL, &error)) {
         give_up_tensorboard(files, &error);
@@ -175,7 +181,7 @@ static void take_state(RunFiles *files, json_t *state) {
         write_card(files);
     }
     Page page = page_of(files);
-    if (!page_is_live(&page)) {
+    if (!page_is_live(&page) || json_object_get(state, "folds")) {
         files->report_due_at = 0;
     }
 }
@@ -188,8 +194,7 @@ static bool is_worth_reporting(const json_t *state) {
 }
 
 /* Steps and progress also catch up on a state that came during a pause. */
-static void notify(void *context, const Event *event) {
-    RunFiles *files = context;
+static void take_event(RunFiles *files, const Event *event) {
     if (event->kind == EVENT_STATE && is_worth_reporting(event->values)) {
         take_state(files, event->values);
     } else if (event->kind == EVENT_STEP) {
@@ -201,6 +206,33 @@ static void notify(void *context, const Event *event) {
     }
     if (files->state && !files->leaves_report && clock_seconds() >= files->report_due_at) {
         write_report(files);
+    }
+}
+
+static RunFiles *open_fold(const RunFiles *files, double fold) {
+    Path folder;
+    bool has_folder = files->logging_dir &&
+                      path_format(&folder, &(Error){0}, "%s/fold-%.0f", files->logging_dir, fold);
+    return run_files_new((RunFilesSettings){.tensorboard = files->wants_tensorboard,
+                                            .logging_dir = has_folder ? folder.text : NULL},
+                         files->warnings);
+}
+
+/* A fold has files of its own, from its first state to its last. */
+static void notify(void *context, const Event *event) {
+    RunFiles *files = context;
+    double fold = event->kind == EVENT_STATE ? value_number(event->values, "fold") : NAN;
+    if (!isnan(fold) && !files->fold) {
+        files->fold = open_fold(files, fold);
+    }
+    if (files->fold) {
+        take_event(files->fold, event);
+    } else if (isnan(fold)) {
+        take_event(files, event);
+    }
+    if (!isnan(fold) && !page_is_live(&(Page){.state = event->values})) {
+        run_files_free(files->fold);
+        files->fold = NULL;
     }
 }
 

@@ -107,6 +107,14 @@ bool write_files_find_foreign_card(const char *folder) {
     return is_foreign;
 }
 
+void write_files_remove_card(const char *folder) {
+    Path path;
+    if (!write_files_find_foreign_card(folder) &&
+        path_format(&path, &(Error){0}, "%s/" CARD_FILE, folder)) {
+        file_remove(path.text);
+    }
+}
+
 bool write_files_card(const char *folder, Bytes *markdown, Error *error) {
     append_checksum(markdown);
     return save(folder, CARD_FILE, markdown, error);

@@ -26,4 +26,7 @@ bool write_files_find_foreign_card(const char *folder);
 /* Appends to `markdown` the checksum by which it will be known. */
 bool write_files_card(const char *folder, Bytes *markdown, Error *error);
 
+/* Unless it is the user's. */
+void write_files_remove_card(const char *folder);
+
 #endif

@@ -4,7 +4,22 @@
 #include <string.h>
 
 #include "plan/print.h"
-#include "run/prepare.h"
+#include "run/ensemble.h"
+#include "run/folds.h"
+#include "run/model_list.h"
+#include "task/folds.h"
+
+bool command_run(const TaskKind *kind, const Options *options, Caller caller, json_t *results,
+                 Error *error) {
+    if (model_list_has_several(options->model_name_or_path)) {
+        return run_ensemble(kind, options, caller, results, error);
+    }
+    Preparation silent = {.setup.options = options};
+    return folds_are_asked(options) && preparation_check(&silent, kind, &(Error){0}) &&
+                   silent.setup.has_folds
+               ? run_folds(kind, options, caller, results, error)
+               : run_model(kind, options, caller, NULL, results, error);
+}
 
 static bool print_plan(const Preparation *ready, const char *failure, FILE *out, Error *error) {
     const Task *task = ready->task;
@@ -23,6 +38,13 @@ bool command_plan(const TaskKind *kind, const Options *options, Listener listene
     Preparation ready = {.setup = {.options = options, .listener = listener}};
     bool ok = preparation_check(&ready, kind, error) && preparation_open_devices(&ready, error) &&
               stop_check(error) && preparation_load(&ready, kind, error);
+    Preparation all = {.setup = ready.setup};
+    if (ok && ready.setup.has_folds) { /* the first fold stands for the others */
+        all.setup.fold = ALL_FOLDS;
+        all.setup.listener = (Listener){0};
+        ok = preparation_load(&all, kind, error);
+        ready.shared.all_folds = all.task;
+    }
     if (ok) {
         bool fits = preparation_plan(&ready, error) && fit_memory_by_compiling(&ready.fit, error);
         Error failure = *error;
@@ -30,6 +52,7 @@ bool command_plan(const TaskKind *kind, const Options *options, Listener listene
              print_plan(&ready, fits ? NULL : failure.message, out, error);
     }
     preparation_close(&ready);
+    preparation_unload(&all);
     return ok;
 }
 

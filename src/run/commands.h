@@ -1,8 +1,12 @@
-/* Commands that only answer a question, and write no files. */
+/* What the commands do. All but the first only answer a question, and write no files. */
 #ifndef PACKTRAIN_RUN_COMMANDS_H
 #define PACKTRAIN_RUN_COMMANDS_H
 
-#include "task/task.h"
+#include "run/run.h"
+
+/* Trains, evaluates and predicts with one model, with folds, or with several models. */
+bool command_run(const TaskKind *kind, const Options *options, Caller caller, json_t *results,
+                 Error *error);
 
 /* Plans and compiles a run, for the devices or for --target, and writes what it would take.
  * It needs no weights and runs nothing. A plan that does not fit is an answer too. */

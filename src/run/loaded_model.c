@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "checkpoint/result_files.h"
 #include "run/load_weights.h"
+#include "run/model_list.h"
 #include "run/prepare.h"
 #include "run/settings.h"
 #include "store/folder_version.h"
@@ -51,10 +52,8 @@ static bool take_devices(LoadedModel *loaded, Preparation *ready, Error *error) 
         close_devices(loaded);
         loaded->devices = devices_open(request, error);
     }
-    ready->devices = loaded->devices;
-    ready->engine = (Engine){
-        .devices = loaded->devices, .listener = ready->setup.listener, .pool = &loaded->programs};
-    return loaded->devices != NULL;
+    ready->shared = (Shared){loaded->devices, &loaded->programs, NULL};
+    return loaded->devices && preparation_open_devices(ready, error);
 }
 
 /* The folders are looked at before they are read, so a change in between shows at the next call. A
@@ -112,12 +111,15 @@ static void take_back(LoadedModel *loaded, Preparation *ready) {
         loaded->files.model = NULL;
         ready->files = (ModelFiles){.model = ready->files.model};
     }
-    ready->devices = NULL;
     preparation_close(ready);
     program_pool_trim(&loaded->programs, MOST_PROGRAMS);
 }
 
 static bool prepare(LoadedModel *loaded, Preparation *ready, const TaskKind *kind, Error *error) {
+    if (model_list_has_several(ready->setup.options->model_name_or_path)) {
+        return FAIL_INPUT(
+            error, "only one model can stay loaded; several predict with packtrain_job_predict");
+    }
     if (!preparation_refuse_plan_flags(ready, kind, error) ||
         !preparation_check(ready, kind, error) || !take_devices(loaded, ready, error)) {
         return false;
@@ -179,6 +181,7 @@ static bool predict(const LoadedModel *loaded, Preparation *ready, Caller caller
         scores && results_add(own, results, NULL, error) &&
         (fflush(out) == 0 || FAIL_RUN(error, "cannot write the predictions: %s", strerror(errno)));
     json_decref(scores);
+    evaluator_free(&evaluator);
     hosts_free(&hosts);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/strings.h"
+#include "run/model_list.h"
 #include "store/weights.h"
 
 static Repo *open_repo(const char *name, const Options *options, Listener listener, Error *error) {
@@ -24,7 +25,10 @@ bool model_files_open_config(ModelFiles *files, const Options *options, Listener
                                  "distilbert-base-uncased");
     }
     if (options->model_name_or_path && !files->repo) {
-        files->repo = open_repo(options->model_name_or_path, options, listener, error);
+        json_t *names =
+            model_list(options->model_name_or_path, error); /* the first stands for all */
+        files->repo = names ? open_repo(json_string_at(names, 0), options, listener, error) : NULL;
+        json_decref(names);
         if (!files->repo || !weights_refuse_adapter(files->repo, error)) {
             return false;
         }

@@ -6,6 +6,8 @@
 #include "checkpoint/result_files.h"
 #include "run/input_files.h"
 #include "run/manifest_migration.h"
+#include "run/model_list.h"
+#include "train/split_outputs.h"
 
 static const char *group_of(const OutputDir *output, Split split) {
     return split_info(output->task->setup.options, split).name;
@@ -27,7 +29,12 @@ json_t *output_dir_names(const Task *task, Split split) {
     const Options *options = task->setup.options;
     json_t *names =
         split == SPLIT_PREDICT ? task_prediction_files(task->kind, options) : json_array();
-    if (split == SPLIT_TRAIN) {
+    if (task->setup.fold == ALL_FOLDS && split != SPLIT_PREDICT) {
+        json_array_append_new(names,
+                              json_string(split == SPLIT_TRAIN ? FOLDS_FILE : OUT_OF_FOLD_FILE));
+    } else if (task->setup.fold != ALL_FOLDS && task->setup.has_folds && split != SPLIT_TRAIN) {
+        json_array_append_new(names, json_string(split_outputs_file(split)));
+    } else if (split == SPLIT_TRAIN) {
         json_array_append_new(names, json_string(MODEL_FILE));
         for (const char *const *name = TOKENIZER_FILES; *name; name++) { /* with config.json */
             json_array_append_new(names, json_string(*name));
@@ -109,7 +116,7 @@ static void remove_group(OutputDir *output, Split split, Bytes *removed) {
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = name_at(names, i);
         bool returns = is_written(output, split, name);
-        if (returns && split == SPLIT_TRAIN) {
+        if (returns && split == SPLIT_TRAIN && output->task->setup.fold != ALL_FOLDS) {
             continue;
         }
         bool is_told =
@@ -139,7 +146,8 @@ static bool is_of_another_model(const OutputDir *output, Split split) {
     const char *model = manifest_origin(&output->manifest, group_of(output, split), "model");
     return !string_equal(model, model_of(output)) &&
            !(string_equal(model, TRAINED_MODEL) &&
-             manifest_is_intact(&output->manifest, MODEL_FILE));
+             (manifest_is_intact(&output->manifest, MODEL_FILE) ||
+              manifest_is_intact(&output->manifest, FOLDS_FILE)));
 }
 
 /* A model of Trainer's that is replaced takes its scores with it. */
@@ -171,12 +179,7 @@ static bool write_all_results(const OutputDir *output, Error *error) {
     return ok;
 }
 
-bool output_dir_begin(OutputDir *output, Split split, Error *error) {
-    Manifest *manifest = &output->manifest;
-    if (split == SPLIT_TRAIN) {
-        take_over_scores(output);
-        manifest_add(manifest, RUN_STATS_FILE, SUMMARY_GROUP, NULL);
-    }
+static void remove_stale(OutputDir *output, Split split) {
     Bytes removed = {0};
     for (Split other = 0; other < SPLIT_COUNT; other++) {
         if (other == split || split == SPLIT_TRAIN ||
@@ -186,10 +189,30 @@ bool output_dir_begin(OutputDir *output, Split split, Error *error) {
     }
     if (removed.size > 0) {
         event_note(output->task->setup.listener,
-                   "Removed what an earlier model or input left in %s: %s", manifest->folder,
+                   "Removed what an earlier model or input left in %s: %s", output->manifest.folder,
                    bytes_text(&removed));
     }
     bytes_free(&removed);
+}
+
+bool output_dir_clear(OutputDir *output, Error *error) {
+    remove_stale(output, SPLIT_TRAIN);
+    json_t *names = manifest_names(&output->manifest, SUMMARY_GROUP);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        remove_file(output, name_at(names, i));
+        manifest_drop(&output->manifest, name_at(names, i));
+    }
+    json_decref(names);
+    return manifest_write(&output->manifest, error);
+}
+
+bool output_dir_begin(OutputDir *output, Split split, Error *error) {
+    Manifest *manifest = &output->manifest;
+    if (split == SPLIT_TRAIN) {
+        take_over_scores(output);
+        manifest_add(manifest, RUN_STATS_FILE, SUMMARY_GROUP, NULL);
+    }
+    remove_stale(output, split);
     json_t *names = output_dir_names(output->task, split);
     for (size_t i = 0; i < json_array_size(names); i++) {
         manifest_add(manifest, name_at(names, i), group_of(output, split), NULL);

@@ -6,6 +6,8 @@
 #include "run/manifest.h"
 #include "task/task.h"
 
+#define OUT_OF_FOLD_FILE "oof_predictions.jsonl"
+
 /* A zeroed OutputDir is closed. */
 typedef struct {
     const Task *task;
@@ -28,6 +30,9 @@ bool output_dir_is_current(const OutputDir *output);
  * and keeps that error. `digests` are those that the writer already has, or NULL. */
 bool output_dir_begin(OutputDir *output, Split split, Error *error);
 bool output_dir_end(OutputDir *output, Split split, json_t *digests, bool ok, Error *error);
+
+/* For a task with ALL_FOLDS: removes every output, long before new ones take their place. */
+bool output_dir_clear(OutputDir *output, Error *error);
 
 /* Call it before a summary, such as run_stats.json, is written on its own. */
 bool output_dir_claim(OutputDir *output, const char *name, Error *error);

@@ -6,6 +6,7 @@
 #include "checkpoint/folders.h"
 #include "checkpoint/result_files.h"
 #include "run/input_files.h"
+#include "run/model_list.h"
 
 /* A new model does not overwrite these, but takes their place for whoever loads the folder. */
 static const char *const OTHER_MODEL_FILES[] = {"model.safetensors.index.json", "pytorch_model.bin",
@@ -131,12 +132,22 @@ static bool protect_starting_model(const Options *options, Error *error) {
                       options->output_dir);
 }
 
+static bool protect_folds(const TaskSetup *setup, Error *error) {
+    const char *folder = setup->options->output_dir;
+    return setup->has_folds || setup->options->restart || !model_list_finds_folds(folder) ||
+           FAIL_INPUT(error,
+                      "%s holds a run with folds; choose another --output_dir, or add "
+                      "--overwrite_output_dir",
+                      folder);
+}
+
 bool overwrite_check(const OutputDir *output, const ResumePoint *start, Error *error) {
     const Options *options = output->task->setup.options;
     json_t *written = names_to_write(output, start);
     bool ok = protect_inputs(output, start, written, error) &&
               (options->overwrite_output_dir ||
-               ((!trains(output, start) || protect_starting_model(options, error)) &&
+               ((!trains(output, start) || (protect_starting_model(options, error) &&
+                                            protect_folds(&output->task->setup, error))) &&
                 protect_foreign_files(output, start, written, error)));
     json_decref(written);
     return ok;

@@ -1,10 +1,13 @@
 #include "run/prepare.h"
 
+#include <strings.h>
+
 #include "base/strings.h"
 #include "data/read/file_list.h"
 #include "plan/describe.h"
 #include "plan/round_shapes.h"
 #include "run/settings.h"
+#include "task/folds.h"
 #include "task/holdout.h"
 
 static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error) {
@@ -42,6 +45,29 @@ static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error)
     return ok;
 }
 
+static bool choose_folds(TaskSetup *setup, Error *error) {
+    const Options *options = setup->options;
+    setup->has_folds = setup->wanted[SPLIT_TRAIN] && folds_are_asked(options);
+    if (!setup->has_folds) {
+        return true;
+    }
+    setup->wanted[SPLIT_EVAL] = setup->is_averaged = true;
+    const char *resumed = options->resume_from_checkpoint;
+    const char *clash =
+        options->validation_file
+            ? "--validation_file; give it as --test_file, or add its rows to --train_file"
+        : options->validation_split_percentage > 0 ? "--validation_split_percentage; leave it out"
+        : options->max_eval_samples > 0 ? "--max_eval_samples; --max_train_samples limits all folds"
+                                        : NULL;
+    return (!clash ||
+            FAIL_INPUT(error,
+                       "each fold is evaluated on its part of --train_file, so there is no %s",
+                       clash)) &&
+           (!resumed || strcasecmp(resumed, "true") == 0 ||
+            FAIL_INPUT(error, "folds resume by themselves from --output_dir; leave out "
+                              "--resume_from_checkpoint"));
+}
+
 /* Before the slow parts: starting the devices, and downloads. */
 static bool check_paths(const TaskSetup *setup, Error *error) {
     for (Split split = 0; split < SPLIT_COUNT; split++) {
@@ -67,7 +93,7 @@ bool preparation_refuse_plan_flags(const Preparation *preparation, const TaskKin
 
 bool preparation_check(Preparation *preparation, const TaskKind *kind, Error *error) {
     return choose_actions(kind, &preparation->setup, error) &&
-           check_paths(&preparation->setup, error);
+           choose_folds(&preparation->setup, error) && check_paths(&preparation->setup, error);
 }
 
 static bool open_target(Preparation *preparation, Error *error) {
@@ -88,7 +114,10 @@ bool preparation_open_devices(Preparation *preparation, Error *error) {
     if (options->target) {
         return open_target(preparation, error);
     }
-    preparation->devices = devices_open(settings_for_devices(options), error);
+    Shared shared = preparation->shared;
+    preparation->devices =
+        shared.devices ? shared.devices : devices_open(settings_for_devices(options), error);
+    preparation->engine.pool = shared.programs;
     preparation->engine.devices = preparation->devices;
     preparation->engine.listener = preparation->setup.listener;
     return preparation->devices != NULL;
@@ -131,22 +160,34 @@ static void describe_devices(const Preparation *preparation) {
     }
 }
 
+static Hardware hardware_of(const Preparation *preparation) {
+    const Devices *devices = preparation->devices;
+    const Topology *topology = preparation->topology;
+    return devices ? (Hardware){devices_platform(devices), (size_t)devices_count(devices),
+                                devices_have_bf16(devices), devices_kernels(devices)}
+                   : (Hardware){topology_platform(topology),
+                                (size_t)topology_device_count(topology), true, INSTRUCTIONS_NONE};
+}
+
+void preparation_choose_compute(Preparation *preparation) {
+    PlanSettings settings = settings_for_plan(preparation->setup.options);
+    preparation->plan.spec.compute = plan_choose_compute(&settings, hardware_of(preparation));
+}
+
 bool preparation_plan(Preparation *preparation, Error *error) {
     const Devices *devices = preparation->devices;
     const Topology *topology = preparation->topology;
-    Hardware hardware =
-        devices ? (Hardware){devices_platform(devices), (size_t)devices_count(devices),
-                             devices_have_bf16(devices), devices_kernels(devices)}
-                : (Hardware){topology_platform(topology), (size_t)topology_device_count(topology),
-                             true, INSTRUCTIONS_NONE};
+    const Task *all_folds = preparation->shared.all_folds;
+    Hardware hardware = hardware_of(preparation);
+    PlanInputs inputs = settings_plan_inputs(preparation->task);
+    inputs.all_folds = all_folds ? &all_folds->datasets[SPLIT_EVAL] : NULL;
     int64_t memory = devices ? devices_memory_limit(devices) : topology_chip(topology)->memory;
     PlanSettings settings = settings_for_plan(preparation->setup.options);
     preparation->fit = (MemoryFit){.plan = &preparation->plan,
                                    .limit = fit_memory_limit(&settings, hardware, memory),
                                    .topology = topology,
                                    .engine = devices ? &preparation->engine : NULL};
-    if (!plan_make(&preparation->plan, settings, settings_plan_inputs(preparation->task), hardware,
-                   error)) {
+    if (!plan_make(&preparation->plan, settings, inputs, hardware, error)) {
         return false;
     }
     if (preparation->rounds_shapes) {
@@ -185,6 +226,6 @@ void preparation_close(Preparation *preparation) {
     engine_close(&preparation->engine);
     plan_free(&preparation->plan);
     preparation_unload(preparation);
-    devices_close(preparation->devices);
+    devices_close(preparation->shared.devices ? NULL : preparation->devices);
     topology_close(preparation->topology);
 }

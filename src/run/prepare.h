@@ -7,6 +7,13 @@
 #include "run/open_model.h"
 #include "task/task.h"
 
+/* What one model after another uses. Each is borrowed, or NULL. */
+typedef struct {
+    Devices *devices;
+    ProgramPool *programs;
+    const Task *all_folds;
+} Shared;
+
 /* Set the setup's options and listener and zero the rest. Close it even after a failure. */
 typedef struct {
     TaskSetup setup;
@@ -17,7 +24,9 @@ typedef struct {
     Plan plan;
     Engine engine;
     MemoryFit fit;
-    bool rounds_shapes; /* may be set too, for programs that will serve other inputs */
+    /* These may be set too. */
+    bool rounds_shapes; /* for programs that will serve other inputs */
+    Shared shared;
 } Preparation;
 
 /* For a command that runs the model, and does not only plan. */
@@ -35,6 +44,9 @@ bool preparation_load(Preparation *preparation, const TaskKind *kind, Error *err
 
 /* Undoes that, so that it can be done again. */
 void preparation_unload(Preparation *preparation);
+
+/* Only that part of a plan, for one that runs no program itself. */
+void preparation_choose_compute(Preparation *preparation);
 
 /* Makes the plan that should fit by estimate, and shows it. */
 bool preparation_plan(Preparation *preparation, Error *error);

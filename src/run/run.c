@@ -61,7 +61,11 @@ static bool score_and_write(Run *run, Split split, const char *folder, Error *er
     json_t *scores = !writes || output_dir_begin(&run->output, split, error)
                          ? find_scores(run, split, folder, error)
                          : NULL;
-    bool ok = scores && run_add_results(run, split, scores, error);
+    const Task *task = run->ready.task;
+    bool ok = scores && run_add_results(run, split, scores, error) &&
+              (!run->fold || !writes ||
+               split_outputs_write(&run->evaluator.newest, task, split,
+                                   task->setup.options->output_dir, error));
     json_decref(scores);
     return writes ? output_dir_end(&run->output, split, NULL, ok, error) : ok;
 }
@@ -165,14 +169,15 @@ static void advise_on_memory(const Plan *plan, Error *error) {
               cause.message, memory_text(expected).text);
 }
 
-bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_t *results,
-              Error *error) {
+bool run_model(const TaskKind *kind, const Options *options, Caller caller, FoldRun *fold,
+               json_t *results, Error *error) {
     Run run = {.ready.setup = {.options = options,
                                .listener = caller.listener,
                                .wants_metric_arrays = caller.metric.compute != NULL},
                .checkpoints = settings_for_checkpoints(options, caller.listener),
                .stop = caller.stop,
-               .deadline = clock_seconds() + options->max_time,
+               .fold = fold,
+               .deadline = fold ? fold->deadline : clock_seconds() + options->max_time,
                .results = results,
                .evaluator = {.engine = &run.ready.engine,
                              .hosts = &run.hosts,
@@ -183,6 +188,10 @@ bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_
                           .evaluator = &run.evaluator,
                           .results = results,
                           .start = clock_seconds()}};
+    if (fold) {
+        run.ready.shared = fold->shared;
+        run.ready.setup.fold = fold->index;
+    }
     bool ok = startup_prepare(&run, kind, error);
     if (!ok) {
         (void)stop_check(error); /* a download that was cut short looks like one that failed */
@@ -195,7 +204,12 @@ bool run_task(const TaskKind *kind, const Options *options, Caller caller, json_
     status_close(&run.status, ok ? NULL : error);
     attach_report(&run, earlier_report);
     output_dir_close(&run.output);
-    json_decref(run.evaluator.findings);
+    if (fold) {
+        fold->is_interrupted = run.training.is_interrupted;
+        fold->stats->compile_seconds += run.ready.engine.stats.compile_seconds;
+        fold->stats->load_seconds += run.ready.engine.stats.load_seconds;
+    }
+    evaluator_free(&run.evaluator);
     training_free(&run.training);
     resume_free(&run.start);
     json_decref(run.fingerprint);

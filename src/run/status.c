@@ -57,6 +57,20 @@ static json_t *describe_setting(const Preparation *ready) {
         devices_count(ready->devices), "compute", dtype_name(ready->plan.spec.compute));
 }
 
+/* A fold's command is that of all folds. */
+static void add_folds(json_t *state, const RunStatus *status) {
+    const Task *task = status->ready->task;
+    const Task *all = status->ready->shared.all_folds;
+    if (all) {
+        json_object_set_new(state, "fold", json_integer((json_int_t)task->setup.fold));
+        json_object_set_new(state, "flags", options_record_given(all->setup.options));
+    } else if (status->folds) {
+        json_object_update_new(state,
+                               json_pack("{s:b, s:I, s:O}", "trains", true, "num_folds",
+                                         (json_int_t)task->fold_count, "folds", status->folds));
+    }
+}
+
 static json_t *describe_training(const RunStatus *status) {
     const TrainingProgress *training = status->training;
     const Plan *plan = &status->ready->plan;
@@ -94,6 +108,7 @@ static void send(const RunStatus *status, const char *stage, const char *failure
         json_object_update_new(state, describe_task(status->ready->task)) == 0 &&
         json_object_update_new(state, describe_model(status->ready)) == 0 &&
         (!trains || json_object_update_new(state, describe_training(status)) == 0)) {
+        add_folds(state, status);
         event_send_new(status->ready->setup.listener, EVENT_STATE, json_incref(state));
     }
     json_decref(state);

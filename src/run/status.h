@@ -4,7 +4,9 @@
  *     stage (started, running, finished, stopped or failed), error, trains, saved (the run's model
  *     is in output_dir), task, output_dir, model, base_model (if from the hub), model_type, labels,
  *     problem_type, flags, samples, platform, devices, compute, global_batch, step, steps,
- *     first_step, best_step, history, results, real_tokens, slots, seconds, findings
+ *     first_step, best_step, history, results, real_tokens, slots, seconds, findings,
+ *     fold (its number, in one fold's run), num_folds and folds (the finished ones' results, in the
+ * run of all)
  */
 #ifndef PACKTRAIN_RUN_STATUS_H
 #define PACKTRAIN_RUN_STATUS_H
@@ -21,6 +23,7 @@ typedef struct {
     json_t *results;
     double start; /* on clock_seconds */
 
+    json_t *folds; /* NULL but in the run of all folds */
     bool is_saved;
     /* Private. */
     bool is_open;

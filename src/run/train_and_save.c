@@ -104,6 +104,7 @@ static bool begin(Run *run, Error *error) {
     }
     bool resumes = run->start.kind == RESUME_TRAINING;
     return ok && (!resumes || resume(run, error)) &&
+           (!run->fold || run->fold->before_training(run->fold->context, error)) &&
            (!run->lock.is_held || resume_clear_output(&run->start, &run->checkpoints, error));
 }
 

@@ -4,12 +4,13 @@
 
 #include "checkpoint/resume.h"
 #include "run/output_dir.h"
-#include "run/prepare.h"
+#include "run/run.h"
 #include "run/status.h"
 #include "train/loop.h"
 
 typedef struct {
     Preparation ready;
+    FoldRun *fold; /* or NULL */
     CheckpointSettings checkpoints;
     Stop *stop;
     double deadline;

@@ -191,15 +191,15 @@ static bool remove_unwanted(ColumnSearch *search, Error *error) {
     return ok;
 }
 
-/* Only the training file must have them. */
-static bool set_weights_aside(ColumnSearch *search, Error *error) {
-    const char *name = options_of(search)->weight_column;
+/* For a column that only the training file must have. */
+static bool set_flag_aside(ColumnSearch *search, const char *flag, const char *noun, Error *error) {
+    const char *name = options_text(options_of(search), flag);
     const Column *column = survey_find(search->question.survey, name);
     if (column) {
         search_take(search, MOST_ROLES, column, FROM_USER);
     }
     return column || !name || search->question.split != SPLIT_TRAIN ||
-           columns_fail_missing(search, "weights", name, "weight_column", error);
+           columns_fail_missing(search, noun, name, flag, error);
 }
 
 static void take_tokens(ColumnSearch *search) {
@@ -224,7 +224,7 @@ static bool find_id(ColumnSearch *search, const char **id, Error *error) {
     if (column && (named || is_test)) {
         search_take(search, MOST_ROLES, column, FROM_USER);
     }
-    *id = column && is_test ? column->name : NULL;
+    *id = column && (is_test || search->question.task->setup.has_folds) ? column->name : NULL;
     return column || !named || !is_test ||
            columns_fail_missing(search, "ids", named, "id_column", error);
 }
@@ -234,7 +234,10 @@ static bool assign(ColumnSearch *search, const json_t *named, const char **id, E
     json_object_clear(search->found);
     memset(search->origins, 0, sizeof search->origins);
     memset(search->is_taken, 0, survey_count(search->question.survey));
-    if (!remove_unwanted(search, error) || !set_weights_aside(search, error) ||
+    if (!remove_unwanted(search, error) ||
+        !set_flag_aside(search, "weight_column", "weights", error) ||
+        !set_flag_aside(search, "fold_column", "folds", error) ||
+        !set_flag_aside(search, "group_column", "groups", error) ||
         !take_named(search, named, error)) {
         return false;
     }
@@ -331,8 +334,9 @@ json_t *columns_expected(const Task *task, Split split) {
         }
     }
     const Options *options = task->setup.options;
-    const char *others[] = {options->id_column, options->weight_column, task->id_hint,
-                            options->source_lang, options->target_lang};
+    const char *others[] = {options->id_column,    options->weight_column, options->fold_column,
+                            options->group_column, task->id_hint,          options->source_lang,
+                            options->target_lang};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         json_array_append_new(names, json_string(others[i]));
     }

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/random.h"
 #include "base/strings.h"
+#include "task/strata.h"
 
 bool holdout_is_assumed(const TaskKind *kind, const Options *options) {
     double percent = options->validation_split_percentage;
@@ -17,10 +17,10 @@ double holdout_percent(const Task *task) {
     bool takes_first = task->holdout == HOLDOUT_FIRST_ROWS;
     bool applies = setup->wanted[SPLIT_EVAL] ||
                    (setup->wanted[SPLIT_TRAIN] && (takes_first || !isnan(percent)));
-    return setup->options->validation_file || !applies ? 0
-           : !isnan(percent)                           ? percent
-           : takes_first                               ? 5
-                                                       : 10;
+    return setup->options->validation_file || setup->has_folds || !applies ? 0
+           : !isnan(percent)                                               ? percent
+           : takes_first                                                   ? 5
+                                                                           : 10;
 }
 
 size_t holdout_first_rows(const Task *task, size_t count) {
@@ -34,54 +34,15 @@ size_t holdout_first_rows(const Task *task, size_t count) {
     return held;
 }
 
-typedef struct {
-    double stratum;
-    uint64_t lot;
-    size_t index;
-} SortKey;
-
-static int by_stratum(const void *left, const void *right) {
-    const SortKey *a = left;
-    const SortKey *b = right;
-    if (a->stratum != b->stratum) {
-        return a->stratum < b->stratum ? -1 : 1;
-    }
-    return a->lot < b->lot ? -1 : a->lot > b->lot;
-}
-
-/* Equal for rows with the same likely classes; in a regression, the value or the sum of them. */
-static double stratum_of(json_t *label) {
-    uint64_t hash = json_is_string(label) ? random_named(0, json_string_value(label)) : 0;
-    const char *name = NULL;
-    json_t *probability = NULL;
-    double sum = json_real_value(label);
-    bool are_values = json_is_real(label);
-    json_object_foreach (label, name, probability) {
-        sum += json_real_value(probability);
-        are_values |= json_real_value(probability) < 0 || json_real_value(probability) > 1;
-        hash += json_real_value(probability) >= 0.5 ? random_named(0, name) : 0;
-    }
-    return are_values ? sum : (double)(hash >> 11);
-}
-
-/* Orders the rows by label and marks them at even distances, which gives each class its share and
- * leaves it a row. The choice does not depend on --seed, so that runs stay comparable. */
+/* Marks rows at even distances, which gives each class its share and leaves it a row. */
 static bool mark_evenly(const Task *task, bool *is_held, Error *error) {
-    const Rows *rows = &task->rows[SPLIT_TRAIN];
-    int64_t seed = task->setup.options->data_seed;
     size_t role = task_label_role(task);
-    size_t count = rows_count(rows);
-    SortKey *keys = calloc(count, sizeof *keys);
+    size_t count = rows_count(&task->rows[SPLIT_TRAIN]);
+    RankedRow *keys = strata_rank(task, "hold out", error);
     if (!keys) {
-        return FAIL_MEMORY(error);
+        return false;
     }
-    uint64_t key = random_named(seed >= 0 ? (uint64_t)seed : 0, "hold out");
-    for (size_t i = 0; i < count; i++) {
-        json_t *label = role < MOST_ROLES ? rows_at(rows, i)->cells[role] : NULL;
-        keys[i] = (SortKey){stratum_of(label), random_bits(key, i), i};
-    }
-    qsort(keys, count, sizeof *keys, by_stratum);
-    bool has_classes = role < MOST_ROLES && json_is_string(rows_at(rows, 0)->cells[role]);
+    bool has_classes = strata_are_classes(task);
     double percent = holdout_percent(task);
     size_t held = 0;
     for (size_t i = 1; i < count; i++) {

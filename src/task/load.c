@@ -1,7 +1,9 @@
 /* From files to examples, in the same steps for every task. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
+#include "task/folds.h"
 #include "task/holdout.h"
 #include "task/search.h"
 #include "task/task.h"
@@ -121,10 +123,37 @@ static bool check_weights(const Task *task, Split split, Error *error) {
                                  split == SPLIT_TRAIN ? "train on" : "evaluate", name);
 }
 
+static int in_file_order(const void *left, const void *right) {
+    size_t a = ((const Row *)left)->fold;
+    size_t b = ((const Row *)right)->fold;
+    return (a > b) - (a < b);
+}
+
+/* --max_train_samples counts for all folds together. Its rows keep their order. */
+static bool choose_fold_rows(Task *task, Error *error) {
+    const Options *options = task->setup.options;
+    Rows *rows = &task->rows[SPLIT_TRAIN];
+    size_t limit = split_info(options, SPLIT_TRAIN).limit;
+    if (rows_count(rows) > limit) {
+        for (size_t i = 0; i < rows_count(rows); i++) {
+            rows_at(rows, i)->fold = i;
+        }
+        if (options->shuffle_train_dataset) {
+            shuffle(rows, (uint64_t)options->shuffle_seed);
+        }
+        rows_truncate(rows, limit);
+        qsort(rows_at(rows, 0), limit, sizeof(Row), in_file_order);
+        warn_of_one_class(task, rows);
+    }
+    return folds_take(task, error) && drop_unlabelled(task, SPLIT_TRAIN, error);
+}
+
 static bool choose_rows(Task *task, Error *error) {
     const Options *options = task->setup.options;
-    if (!drop_unlabelled(task, SPLIT_TRAIN, error) || !drop_unlabelled(task, SPLIT_EVAL, error) ||
-        !holdout_take(task, error)) {
+    if (task->setup.has_folds
+            ? !choose_fold_rows(task, error)
+            : !drop_unlabelled(task, SPLIT_TRAIN, error) ||
+                  !drop_unlabelled(task, SPLIT_EVAL, error) || !holdout_take(task, error)) {
         return false;
     }
     if (options->shuffle_train_dataset) {
@@ -219,7 +248,8 @@ bool task_load(Task *task, Error *error) {
     bool ok = (!kind->prepare || kind->prepare(task, error)) && read_splits(task, error) &&
               (!kind->settle || kind->settle(task, error)) && choose_rows(task, error) &&
               kind->attach_head(task, error) && labels_check_count(task, error);
-    for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
+    Split first = task->setup.fold == ALL_FOLDS ? SPLIT_EVAL : SPLIT_TRAIN;
+    for (Split split = first; ok && split < SPLIT_COUNT; split++) {
         ok = !task->setup.wanted[split] || encode_split(task, split, error);
     }
     rows_free(&task->rows[SPLIT_TRAIN]);

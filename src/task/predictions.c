@@ -1,19 +1,25 @@
 /* Writes predictions.jsonl and the file of Transformers' script, one row at a time. */
 #include "task/task.h"
 
-RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size_t index) {
-    const Rows *rows = &task->rows[split];
+size_t task_row_targets(const Task *task, Split split, size_t index) {
     const Examples *examples = &task->examples[split];
-    const Row *row = rows_at(rows, index);
-    RowOutputs own = {.row = row, .example = examples_at(examples, row->first_example)};
+    const Row *row = rows_at(&task->rows[split], index);
+    size_t end = index + 1 == rows_count(&task->rows[split])
+                     ? examples_target_count(examples)
+                     : examples_at(examples, row[1].first_example).first_target;
+    return end - examples_at(examples, row->first_example).first_target;
+}
+
+RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size_t index) {
+    const Row *row = rows_at(&task->rows[split], index);
+    RowOutputs own = {.row = row,
+                      .example = examples_at(&task->examples[split], row->first_example)};
     size_t first = own.example.first_target;
     if (outputs.count > 0) {
-        own.count = index + 1 == rows_count(rows)
-                        ? outputs.count - first
-                        : examples_at(examples, row[1].first_example).first_target - first;
+        own.count = task_row_targets(task, split, index);
         own.targets = own.example.targets;
         own.values = outputs.values + first * task->output_width;
-        own.losses = outputs.losses + first;
+        own.losses = outputs.losses ? outputs.losses + first : NULL;
     }
     if (outputs.generated) {
         own.generated = examples_at(outputs.generated, row->first_example);
@@ -31,13 +37,17 @@ json_t *task_prediction_files(const TaskKind *kind, const Options *options) {
 }
 
 /* `script` may be NULL. */
-static bool write_rows(const Task *task, Outputs outputs, FILE *lines, FILE *script, Error *error) {
+static bool write_rows(const Task *task, Split split, Outputs outputs, FILE *lines, FILE *script,
+                       Error *error) {
     bool ok = true;
-    for (size_t i = 0; ok && i < rows_count(&task->rows[SPLIT_PREDICT]); i++) {
-        RowOutputs own = task_row_outputs(task, SPLIT_PREDICT, outputs, i);
+    for (size_t i = 0; ok && i < rows_count(&task->rows[split]); i++) {
+        RowOutputs own = task_row_outputs(task, split, outputs, i);
         json_t *prediction = task->kind->predict(task, own, error);
         json_t *line =
             own.row->id ? json_pack("{s:O}", own.row->file->id_key, own.row->id) : json_object();
+        if (split == SPLIT_EVAL) {
+            json_object_set_new(line, "fold", json_integer((json_int_t)own.row->fold));
+        }
         ok = prediction && (json_object_update(line, prediction) == 0 || FAIL_MEMORY(error)) &&
              json_write_line(lines, line, error) &&
              (!script || task->kind->write_script_line(task, i, own, prediction, script, error));
@@ -47,8 +57,9 @@ static bool write_rows(const Task *task, Outputs outputs, FILE *lines, FILE *scr
     return ok;
 }
 
-bool task_print_predictions(const Task *task, Outputs outputs, FILE *out, Error *error) {
-    return write_rows(task, outputs, out, NULL, error);
+bool task_print_predictions(const Task *task, Split split, Outputs outputs, FILE *out,
+                            Error *error) {
+    return write_rows(task, split, outputs, out, NULL, error);
 }
 
 bool task_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error) {
@@ -62,7 +73,7 @@ bool task_write_predictions(const Task *task, Outputs outputs, const char *folde
         open += ok;
     }
     json_decref(names);
-    ok = ok && write_rows(task, outputs, files[0].stream, files[1].stream, error) &&
+    ok = ok && write_rows(task, SPLIT_PREDICT, outputs, files[0].stream, files[1].stream, error) &&
          (!task->kind->finish_predictions ||
           task->kind->finish_predictions(task, outputs, folder, error));
     while (open > 0) { /* predictions.jsonl comes last, so that it vouches for the others */

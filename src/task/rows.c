@@ -5,7 +5,7 @@
 
 #include "task/cells.h"
 #include "task/columns.h"
-#include "task/task.h"
+#include "task/folds.h"
 
 /* Columns are chosen once the rows that were read ahead take about this much memory. The rest of a
  * longer file must then bear the choice out. */
@@ -24,6 +24,7 @@ void row_free(Row *row) {
     }
     free(row->tokens);
     json_decref(row->id);
+    json_decref(row->group);
     *row = (Row){0};
 }
 
@@ -251,6 +252,18 @@ static bool read_weight(const Record *record, const char *name, Row *row, Error 
     return ok;
 }
 
+static bool read_group(const Record *record, const char *name, Row *row, Error *error) {
+    if (cell_is_empty(cell_named(record, name))) {
+        return FAIL_INPUT(
+            error,
+            "%s:%zu: the row has nothing in \"%.200s\", so it belongs to no fold; fill it in",
+            record->path, record->line, name);
+    }
+    Bytes text = {0};
+    row->group = json_take_text(&text, cell_append_text(record, name, &text, error), error);
+    return row->group != NULL;
+}
+
 static bool read_row(const RowReader *reader, const Record *record, Row *row, Error *error) {
     const ColumnRole *roles = reader->task->kind->roles;
     const json_t *columns = reader->task->columns;
@@ -272,6 +285,8 @@ static bool read_row(const RowReader *reader, const Record *record, Row *row, Er
     }
     ok = ok && (!row->file->has_weights ||
                 read_weight(record, reader->task->setup.options->weight_column, row, error));
+    const char *group = reader->split == SPLIT_TRAIN ? folds_column(&reader->task->setup) : NULL;
+    ok = ok && (!group || read_group(record, group, row, error));
     if (!ok) {
         row_free(row);
     }

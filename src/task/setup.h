@@ -22,6 +22,8 @@ typedef struct {
 const char *split_name(Split split);
 SplitInfo split_info(const Options *options, Split split);
 
+#define ALL_FOLDS SIZE_MAX
+
 /* Everything is borrowed for the life of the task. */
 typedef struct {
     const Options *options;
@@ -38,6 +40,9 @@ typedef struct {
     size_t max_length;        /* of an example; with a decoder, of its source */
     Truncation truncation;    /* of those */
     bool wants_metric_arrays; /* which may need wider outputs */
+    bool is_averaged;         /* with other models' outputs, which may too */
+    bool has_folds;
+    size_t fold; /* whose rows are the validation split. ALL_FOLDS leaves none for training */
 } TaskSetup;
 
 typedef struct {

@@ -47,6 +47,7 @@ struct Task {
     Dataset datasets[SPLIT_COUNT];
     size_t samples[SPLIT_COUNT]; /* as the user counts them; a long sentence is several examples */
     size_t cut_examples[SPLIT_COUNT];
+    size_t fold_count;
     size_t value_width; /* as in Examples */
     size_t output_width;
     bool generates[SPLIT_COUNT];
@@ -77,7 +78,8 @@ typedef struct {
     /* NULL, or the tokens generated for each example: without the start token, and with the end
      * token unless the length limit came first. */
     const Examples *generated;
-    const float *losses; /* one for each target, after its weight; NULL if `count` is 0 */
+    /* One for each target, after its weight; NULL if `count` is 0, and in a mean of models. */
+    const float *losses;
     /* Where an example has several texts: those after its first, example by example. */
     const Examples *further;
 } Outputs;
@@ -94,6 +96,8 @@ typedef struct {
     const Examples *further; /* of the whole split; see task_predict_texts */
 } RowOutputs;
 
+/* Its targets over all its examples. */
+size_t task_row_targets(const Task *task, Split split, size_t index);
 RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size_t index);
 
 /* What the report shows of a row that the model got badly wrong. */
@@ -146,6 +150,9 @@ struct TaskKind {
     /* Needs TaskSetup.wants_metric_arrays. `arrays` starts zeroed; free it after a failure too. */
     bool (*metric_arrays)(const Task *task, Split split, Outputs outputs, MetricArrays *arrays,
                           Error *error);
+
+    /* Optional, but folds need it. Moves one target's `mean` by `share` of the way to `values`. */
+    void (*average)(const Task *task, float *mean, const float *values, double share);
 
     /* A new object: the row's line of predictions.jsonl, less its id. */
     json_t *(*predict)(const Task *task, RowOutputs outputs, Error *error);
@@ -206,8 +213,9 @@ bool task_inspect(Task *task, Split split, FILE *out, Error *error);
 json_t *task_prediction_files(const TaskKind *kind, const Options *options);
 bool task_write_predictions(const Task *task, Outputs outputs, const char *folder, Error *error);
 
-/* Writes only the lines of predictions.jsonl. */
-bool task_print_predictions(const Task *task, Outputs outputs, FILE *out, Error *error);
+/* Writes only the lines of predictions.jsonl; for the validation split, with each row's fold. */
+bool task_print_predictions(const Task *task, Split split, Outputs outputs, FILE *out,
+                            Error *error);
 
 /* The model whose columns, classes and loss hold for this run: the one that is resumed, or else one
  * that is used as it was trained. NULL if training is to choose its own. */

@@ -5,26 +5,20 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/sizes.h"
 #include "plan/plan.h"
-#include "task/findings.h"
 #include "train/generate.h"
 
 typedef struct {
-    Evaluator *evaluator;
     Engine *engine;
     const Task *task;
     Examples run; /* those that are being evaluated */
     Packing packings[LAYOUT_KINDS];
     float *run_outputs, *run_losses; /* in one allocation */
-    Bytes outputs, losses;           /* of the split so far, in input order */
+    SplitOutputs *outputs;           /* so far */
     float *step_losses;              /* of one micro-step, device by device, like the next */
     float *step_outputs;
-    Generated generated;
     double loss_sum;
-    double weight;
-    size_t micro_steps;
     Progress progress;
     double start;
 } Evaluation;
@@ -57,7 +51,7 @@ static bool collect(Evaluation *evaluation, const Packing *packing, Pending *pen
     for (size_t i = 0; ok && i < places.count; i++) {
         keep_answers(evaluation, packing, places.at[i]);
     }
-    evaluation->micro_steps++;
+    evaluation->outputs->micro_steps++;
     evaluation->progress.seconds = clock_seconds() - evaluation->start;
     event_progress(evaluation->engine->listener, evaluation->progress);
     return ok;
@@ -83,7 +77,7 @@ static bool evaluate_packing(Evaluation *evaluation, LayoutKind kind, Error *err
 }
 
 static bool evaluate_run(Evaluation *evaluation, Error *error) {
-    evaluation->weight += examples_weight(&evaluation->run);
+    evaluation->outputs->weight += examples_weight(&evaluation->run);
     size_t targets = examples_target_count(&evaluation->run);
     size_t values = targets * evaluation->task->output_width;
     evaluation->run_outputs = calloc(values + targets + 1, sizeof(float));
@@ -96,10 +90,13 @@ static bool evaluate_run(Evaluation *evaluation, Error *error) {
                             spec->outliers.evaluation, error) &&
               evaluate_packing(evaluation, LAYOUT_USUAL, error) &&
               evaluate_packing(evaluation, LAYOUT_LONG, error);
-    bytes_append(&evaluation->outputs, evaluation->run_outputs, ok ? values * sizeof(float) : 0);
-    bytes_append(&evaluation->losses, evaluation->run_losses, ok ? targets * sizeof(float) : 0);
+    bytes_append(&evaluation->outputs->values, evaluation->run_outputs,
+                 ok ? values * sizeof(float) : 0);
+    bytes_append(&evaluation->outputs->losses, evaluation->run_losses,
+                 ok ? targets * sizeof(float) : 0);
     free(evaluation->run_outputs);
-    return ok && (!(evaluation->outputs.failed || evaluation->losses.failed) || FAIL_MEMORY(error));
+    return ok && (!(evaluation->outputs->values.failed || evaluation->outputs->losses.failed) ||
+                  FAIL_MEMORY(error));
 }
 
 static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *error) {
@@ -128,120 +125,6 @@ static bool evaluate_all(Evaluation *evaluation, const Dataset *dataset, Error *
     return ok;
 }
 
-/* Hosts with different scores could choose different best models, or end at different updates. */
-static bool agree(Hosts *hosts, const json_t *scores, Error *error) {
-    Bytes text = {0};
-    char *spelled = scores ? json_dumps(scores, JSON_SORT_KEYS) : NULL;
-    bytes_printf(&text, "%s", spelled ? spelled : "failed");
-    bool ok = hosts_agree(hosts, &text,
-                          "the metric callback failed on another host, or gave other scores there",
-                          error);
-    if (!ok) {
-        error->kind = ERROR_RUN;
-    }
-    free(spelled);
-    bytes_free(&text);
-    return ok;
-}
-
-/* Adds the metric's scores to `scores`. If it fails or differs on one host, it fails on all. */
-static bool score_custom_metric(const Evaluator *evaluator, Split split, Outputs outputs,
-                                json_t *scores, Error *error) {
-    const Task *task = evaluator->task;
-    CustomMetric metric = evaluator->metric;
-    MetricArrays arrays = {0};
-    MetricInput input = {split_name(split), &arrays, evaluator->engine->spec.model->labels};
-    json_t *own = json_object();
-    bool ok = (own || FAIL_MEMORY(error)) &&
-              task->kind->metric_arrays(task, split, outputs, &arrays, error) &&
-              metric.compute(metric.context, input, own, error);
-    Error later;
-    ok = agree(evaluator->hosts, ok ? own : NULL, ok ? error : &later) && ok &&
-         (json_object_update(scores, own) == 0 || FAIL_MEMORY(error));
-    json_decref(own);
-    metric_arrays_free(&arrays);
-    return ok;
-}
-
-static bool score(const Evaluation *evaluation, Split split, Outputs outputs, json_t *scores,
-                  Error *error) {
-    Evaluator *evaluator = evaluation->evaluator;
-    const Task *task = evaluation->task;
-    if (!task->kind->score(task, split, outputs, scores, error)) {
-        return false;
-    }
-    evaluator->metric_has_failed = evaluator->metric.compute && evaluation->weight > 0 &&
-                                   !score_custom_metric(evaluator, split, outputs, scores, error);
-    return !evaluator->metric_has_failed;
-}
-
-/* Only the report shows the findings, so a failure here is only a warning. */
-static void examine(Evaluator *evaluator, Split split, size_t step, Outputs outputs) {
-    const Task *task = evaluator->task;
-    Error error;
-    json_t *findings =
-        json_pack("{s:s, s:I}", "split", split_name(split), "step", (json_int_t)step);
-    if (findings && !findings_examine(task, split, outputs, findings, &error)) {
-        event_warning(evaluator->engine->listener,
-                      "the report lacks the details of this evaluation: %s", error.message);
-        json_decref(findings);
-        findings = NULL;
-    }
-    json_decref(evaluator->findings);
-    evaluator->findings = findings;
-}
-
-/* Says when this begins and when it ends. */
-static void watch_for_constant(Evaluator *evaluator, size_t step, Outputs outputs) {
-    const Task *task = evaluator->task;
-    Listener listener = evaluator->engine->listener;
-    if (!task->kind->is_constant || (step == 0 && task->setup.wanted[SPLIT_TRAIN])) {
-        return;
-    }
-    Bytes answer = {0};
-    bool is_constant = task->kind->is_constant(task, SPLIT_EVAL, outputs, &answer);
-    if (is_constant && !evaluator->was_constant) {
-        event_warning(
-            listener,
-            "the validation predictions are all the same (%s), though the labels differ%s",
-            bytes_text(&answer),
-            step > 0 ? "; if that lasts, try a lower --learning_rate, a warm-up or more updates"
-                     : "");
-    } else if (!is_constant && evaluator->was_constant) {
-        event_note(listener, "The validation predictions are no longer all the same");
-    }
-    evaluator->was_constant = is_constant;
-    bytes_free(&answer);
-}
-
-static json_t *summarise(const Evaluation *evaluation, Split split, Outputs outputs, Error *error) {
-    const Task *task = evaluation->task;
-    double loss = evaluation->loss_sum / evaluation->weight;
-    json_t *values = json_pack("{s:o*}", "loss", evaluation->weight > 0 ? json_real(loss) : NULL);
-    /* Without a prefix, as in run_mlm.py. */
-    json_t *results = json_pack("{s:o*}", "perplexity",
-                                task->kind->reports_perplexity && evaluation->weight > 0
-                                    ? json_real_or_null(exp(loss))
-                                    : NULL);
-    bool ok = values && results ? evaluation->evaluator->gives_only_loss ||
-                                      score(evaluation, split, outputs, values, error)
-                                : FAIL_MEMORY(error);
-    double seconds = fmax(clock_seconds() - evaluation->start, 1e-9);
-    json_t *speed = json_pack("{s:f, s:f, s:f}", "runtime", seconds, "samples_per_second",
-                              (double)evaluation->progress.total / seconds, "steps_per_second",
-                              (double)evaluation->micro_steps / seconds);
-    const char *prefix = split_name(split);
-    ok = ok && ((json_update_prefixed(results, prefix, values) &&
-                 json_update_prefixed(results, prefix, speed)) ||
-                FAIL_MEMORY(error));
-    json_decref(values);
-    json_decref(speed);
-    if (!ok) {
-        json_decref(results);
-    }
-    return ok ? results : NULL;
-}
-
 static bool has_losses(const Task *task, Split split) {
     return task->setup.wanted[split] && plan_evaluates(&task->datasets[split]);
 }
@@ -259,44 +142,43 @@ static bool prepare(Engine *engine, const Task *task, Split split, Error *error)
     return ok;
 }
 
-json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const char *folder,
-                       Error *error) {
-    Engine *engine = evaluator->engine;
-    const Task *task = evaluator->task;
-    Evaluation evaluation = {.evaluator = evaluator, .engine = engine, .task = task};
+bool evaluate_outputs(Engine *engine, const Task *task, Split split, SplitOutputs *outputs,
+                      Error *error) {
+    const Dataset *dataset = &task->datasets[split];
+    Evaluation evaluation = {.engine = engine, .task = task, .outputs = outputs};
     evaluation.progress = (Progress){.activity = split == SPLIT_EVAL ? "Evaluating" : "Predicting",
                                      .unit = PROGRESS_EXAMPLES,
-                                     .total = task->datasets[split].count,
+                                     .total = dataset->count,
                                      .loss = NAN};
-    const Dataset *dataset = &task->datasets[split];
+    split_outputs_free(outputs);
     bool ok = prepare(engine, task, split, error);
     evaluation.start = clock_seconds();
-    ok = ok && (!has_losses(task, split) || evaluate_all(&evaluation, dataset, error)) &&
-         (!task->generates[split] ||
-          generate_all(engine, task->search, dataset, &evaluation.generated,
-                       &evaluation.micro_steps, error));
-    Outputs outputs = {BYTES_ITEMS(&evaluation.outputs, float),
-                       BYTES_COUNT(&evaluation.outputs, float) / task->output_width,
-                       task->generates[split] ? &evaluation.generated.first : NULL,
-                       BYTES_ITEMS(&evaluation.losses, float), &evaluation.generated.further};
-    ok = ok && (!folder || task_write_predictions(task, outputs, folder, error)) &&
-         (!evaluator->predictions ||
-          task_print_predictions(task, outputs, evaluator->predictions, error));
-    json_t *results = ok ? summarise(&evaluation, split, outputs, error) : NULL;
-    if (results && evaluator->examines && evaluation.weight > 0 && !evaluator->gives_only_loss) {
-        examine(evaluator, split, step, outputs);
-    }
-    if (results && split == SPLIT_EVAL) {
-        watch_for_constant(evaluator, step, outputs);
-    }
-    evaluator->seconds += clock_seconds() - evaluation.start;
+    ok =
+        ok && (!has_losses(task, split) || evaluate_all(&evaluation, dataset, error)) &&
+        (!task->generates[split] || generate_all(engine, task->search, dataset, &outputs->generated,
+                                                 &outputs->micro_steps, error));
+    outputs->seconds = clock_seconds() - evaluation.start;
     packings_free(evaluation.packings);
     examples_free(&evaluation.run);
-    examples_free(&evaluation.generated.first);
-    examples_free(&evaluation.generated.further);
-    bytes_free(&evaluation.outputs);
-    bytes_free(&evaluation.losses);
     free(evaluation.step_losses);
     free(evaluation.step_outputs);
+    return ok;
+}
+
+json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const char *folder,
+                       Error *error) {
+    bool ok =
+        evaluate_outputs(evaluator->engine, evaluator->task, split, &evaluator->newest, error);
+    double start = clock_seconds();
+    json_t *results = ok ? evaluator_score(evaluator, split, step, folder, error) : NULL;
+    evaluator->seconds += evaluator->newest.seconds + clock_seconds() - start;
+    if (!evaluator->task->setup.is_averaged) {
+        split_outputs_free(&evaluator->newest);
+    }
     return results;
+}
+
+void evaluator_free(Evaluator *evaluator) {
+    json_decref(evaluator->findings);
+    split_outputs_free(&evaluator->newest);
 }

@@ -3,7 +3,7 @@
 
 #include "program/engine.h"
 #include "program/hosts.h"
-#include "task/task.h"
+#include "train/split_outputs.h"
 
 typedef struct {
     const char *split; /* the prefix that the scores will get */
@@ -21,14 +21,15 @@ typedef struct {
 typedef struct {
     const Task *task;
     Engine *engine;
-    Hosts *hosts;
+    Hosts *hosts; /* NULL if one host scores alone */
     CustomMetric metric;
     bool gives_only_loss;
     bool examines;     /* there is a report to show the findings in */
     FILE *predictions; /* NULL, or what gets the lines of predictions.jsonl */
 
-    json_t *findings; /* of the newest evaluation with labels, or NULL; the owner releases them */
-    double seconds;   /* of all evaluations */
+    json_t *findings;    /* of the newest evaluation with labels, or NULL */
+    SplitOutputs newest; /* kept only if the task's outputs are averaged */
+    double seconds;      /* of all evaluations */
     bool metric_has_failed;
     bool was_constant; /* the newest validation predictions were all the same */
 } Evaluator;
@@ -38,5 +39,14 @@ typedef struct {
  * also writes the predictions. */
 json_t *evaluate_split(Evaluator *evaluator, Split split, size_t step, const char *folder,
                        Error *error);
+
+/* Its first half, which replaces `outputs`, and its second, which takes the evaluator's `newest`.
+ */
+bool evaluate_outputs(Engine *engine, const Task *task, Split split, SplitOutputs *outputs,
+                      Error *error);
+json_t *evaluator_score(Evaluator *evaluator, Split split, size_t step, const char *folder,
+                        Error *error);
+
+void evaluator_free(Evaluator *evaluator);
 
 #endif

@@ -80,7 +80,7 @@ static void mistakes_are_explained(void **state) {
         {"--grad_accum_steps 1", "did you mean --gradient_accumulation_steps?"},
         {"--ouput_dri x", "did you mean --output_dir?"},
         {"--guidance_scale 1", "--help lists the flags"},
-        {"--pooling mean", "--help lists the flags"},
+        {"--vintage 1999", "--help lists the flags"},
         {"--min_seq_length 1", "--help lists the flags"},
         {"--zzzzqqqq", "--help lists the flags"},
         {"--", "unknown flag --;"},

@@ -137,7 +137,7 @@ static void contradictions_are_refused(void **state) {
         {"classify", "--label_column_name a --label_column_names b c", "leave one out"},
         {"classify", "--do_regression --soft_labels", "no classes"},
         {"classify", "--do_regression --class_weights balanced", "no classes"},
-        {"classify", "--metric_name bleu", "mse or roc_auc"},
+        {"classify", "--metric_name bleu", "qwk or map_at_k"},
         {"classify", "--sample_submission s.csv", "needs --test_file"},
         {"classify", "--validation_split_name test", "give each split"},
         {"classify", "--num_beams 4", "does not apply to classify"},

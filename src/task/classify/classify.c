@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "task/average.h"
 #include "task/cells.h"
 #include "task/losses.h"
 
@@ -124,6 +125,19 @@ static Objective objective(const Task *task, Tensor logits, Truth truth) {
         logits};
 }
 
+static void average(const Task *task, float *mean, const float *logits, double share) {
+    const Classify *classify = (const Classify *)task;
+    bool are_values = classify->problem == PROBLEM_REGRESSION;
+    if (!are_values && classify->problem != PROBLEM_MULTI && !classify->has_one_logit) {
+        average_softmax(mean, logits, task->output_width, share);
+        return;
+    }
+    for (size_t id = classify->has_one_logit; id < task->output_width; id++) {
+        mean[id] = are_values ? (float)(mean[id] + share * (logits[id] - mean[id]))
+                              : average_sigmoid(mean[id], logits[id], share);
+    }
+}
+
 /* Classes that are all certain show as a list of those that apply. */
 static bool show(Task *task, Split split, const Row *row, json_t *lines, Error *error) {
     (void)split, (void)error;
@@ -187,6 +201,7 @@ const TaskKind CLASSIFY_TASK = {
     .examine = classify_examine,
     .describe = classify_describe,
     .metric_arrays = classify_metric_arrays,
+    .average = average,
     .predict = classify_predict,
     .name_prediction_files = classify_name_prediction_files,
     .write_script_line = classify_write_script_line,

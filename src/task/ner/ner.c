@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "task/average.h"
 #include "task/losses.h"
 #include "text/prefix_space.h"
 
@@ -52,7 +53,8 @@ static bool attach_head(Task *task, Error *error) {
         }
         BYTES_PUSH(&ner->continuations, int32_t, (int32_t)continuation);
     }
-    task->output_width = NER_LOGITS + (task->setup.wants_metric_arrays ? count : 0);
+    task->output_width =
+        NER_LOGITS + (task->setup.wants_metric_arrays || task->setup.is_averaged ? count : 0);
     return !ner->continuations.failed || FAIL_MEMORY(error);
 }
 
@@ -139,11 +141,22 @@ static Objective objective(const Task *task, Tensor logits, Truth truth) {
     Tensor losses =
         loss_cross_entropy(logits, truth.labels, task->setup.options->label_smoothing_factor);
     Tensor best = tensor_reshape(layer_argmax(logits), DIMS(tensor_size(logits, 0), 1));
-    if (!task->setup.wants_metric_arrays) {
+    if (task->output_width == NER_LOGITS) {
         return (Objective){losses, best};
     }
     return (Objective){losses, tensor_add(tensor_pad(best, 1, 0, tensor_size(logits, 1)),
                                           tensor_pad(logits, 1, NER_LOGITS, 0))};
+}
+
+static void average(const Task *task, float *mean, const float *values, double share) {
+    float *logits = mean + NER_LOGITS;
+    size_t count = task->output_width - NER_LOGITS;
+    average_softmax(logits, values + NER_LOGITS, count, share);
+    size_t best = 0;
+    for (size_t id = 1; id < count; id++) {
+        best = logits[id] > logits[best] ? id : best;
+    }
+    mean[NER_BEST_CLASS] = (float)best;
 }
 
 /* Whoever gave a raw text needs to know how it was split. */
@@ -238,6 +251,7 @@ const TaskKind NER_TASK = {
     .examine = ner_examine,
     .describe = ner_describe,
     .metric_arrays = ner_metric_arrays,
+    .average = average,
     .predict = predict,
     .write_script_line = write_script_line,
     .describe_use = describe_use,

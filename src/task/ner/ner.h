@@ -8,7 +8,7 @@
 /* A row's cells: a list of words or a raw text, and a string for each word or token. */
 enum { NER_WORDS = ROLE_INPUT, NER_TAGS };
 
-/* An Objective's outputs. The logits follow only for a user's metric. */
+/* An Objective's outputs. The logits follow only for a user's metric or a mean of models. */
 enum { NER_BEST_CLASS, NER_LOGITS };
 
 typedef struct {
