@@ -36,6 +36,20 @@ static void put_types(Bytes *out, const Value *values, int count) {
     bytes_printf(out, ")");
 }
 
+/* Row-major. Left to itself, XLA transposes an array beside a collective. */
+static void put_layouts(Bytes *out, const char *name, const Value *values, int count) {
+    bytes_printf(out, ", %s_layouts = [", name);
+    for (int i = 0; i < count; i++) {
+        int rank = values[i].shape.dims.rank;
+        bytes_printf(out, "%sdense<%s", i ? ", " : "", rank > 0 ? "[" : "");
+        for (int axis = rank - 1; axis >= 0; axis--) {
+            bytes_printf(out, "%d%s", axis, axis > 0 ? ", " : "]");
+        }
+        bytes_printf(out, "> : tensor<%dxindex>", rank);
+    }
+    bytes_printf(out, "]");
+}
+
 static void put_call(Bytes *out, const Graph *graph, KernelUse use, const Value *operands,
                      int count, Value result) {
     int results = use.changed > 0 ? use.changed : 1;
@@ -57,7 +71,10 @@ static void put_call(Bytes *out, const Graph *graph, KernelUse use, const Value 
         }
         bytes_printf(out, "], operand_index = %d, operand_tuple_indices = []>", i);
     }
-    bytes_printf(out, "]} : ");
+    bytes_printf(out, "]");
+    put_layouts(out, "operand", operands, count);
+    put_layouts(out, "result", use.changed > 0 ? operands : &result, results);
+    bytes_printf(out, "} : ");
     put_types(out, operands, count);
     bytes_printf(out, " -> ");
     put_types(out, use.changed > 0 ? operands : &result, results);
