@@ -268,6 +268,7 @@ def main() -> int:
         shutil.rmtree(work / f"{options.device}-{options.size}", ignore_errors=True)
     checks = Checks(options, work)
     unpack(checks.files)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     steps = list(dict.fromkeys(["selftest", *(options.steps or STEPS)]))
     with contextlib.suppress(KeyboardInterrupt):
         # A step may have failed for want of a package, so it gets another try, after the others.

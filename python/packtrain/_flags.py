@@ -25,7 +25,7 @@ ADVICE = {
     ("problem_type",): "the labels decide it, or do_regression",
     ("optimizers", "optimizer_cls_and_kwargs"): "use optim, optim_args and lr_scheduler_type",
     ("compute_loss_func",): "class_weights and label_smoothing_factor change the loss",
-    ("preprocess_logits_for_metrics",): "where tokens are predicted, compute_metrics gets their ids",
+    ("preprocess_logits_for_metrics",): "compute_metrics gets the ids of predicted tokens",
     ("lr",): "did you mean learning_rate?",
 }
 READINGS = "To say what you mean, add "  # in an error, before the flags for each reading

@@ -53,7 +53,11 @@ class Model:
     __module__ = "packtrain"
 
     def __init__(
-        self, name_or_path: str | list[str], task: str, labels: list[str], values: Mapping[str, object]
+        self,
+        name_or_path: str | list[str],
+        task: str,
+        labels: list[str],
+        values: Mapping[str, object],
     ) -> None:
         self.name_or_path = name_or_path
         self.task = task
@@ -87,8 +91,8 @@ class Model:
     def predict(self, inputs: Any, **options: Any) -> Prediction | list[Prediction]:
         """A result for each input, in order. One text or one row gives one result, not a list.
 
-        `inputs` may hold texts, pairs of texts, chats, lists of words or dicts, or be a DataFrame, a
-        datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name.
+        `inputs` may hold texts, pairs of texts, chats, lists of words or dicts, or be a DataFrame,
+        a datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name.
         """
         if inputs is None:
             raise InputError("inputs is None; give a text, a list or a data set")
@@ -147,8 +151,8 @@ def _locate(model_name_or_path: StrPath) -> str:
 
 
 def load(model_name_or_path: StrPath | Sequence[StrPath], **options: Any) -> Model:
-    """The fine-tuned model in a folder or on the hub. A list of them, or a folder of folds, predicts
-    with their mean. `options`, such as `device`, hold for all its calls."""
+    """The fine-tuned model in a folder or on the hub. A list of them, or a folder of folds,
+    predicts with their mean. `options`, such as `device`, hold for all its calls."""
     given: Any = model_name_or_path
     names = list(given) if isinstance(given, list | tuple) and given else [given]
     values = _flags.gather(options, problems=[p for n in names for p in model_name_problems(n)])

@@ -112,7 +112,7 @@ def _collator_flags(collator: Any, can_mask: bool) -> dict[str, object]:
         raise UnusableError("must pad labels with -100; packed rows have no padding to learn from")
     if name in PADDING_COLLATORS:
         return {}
-    if not getattr(collator, "mlm", True):
+    if not collator.mlm:
         if can_mask:
             raise UnusableError("with mlm=False is for causal language models, not for this task")
         return {}

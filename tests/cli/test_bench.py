@@ -5,6 +5,7 @@ import itertools
 import json
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -125,7 +126,10 @@ class ScriptedRunner(rounds.Runner):
 
 
 def speeds(*values):
-    results = (value and {"tokens_per_second": value, "start_seconds": 1, "peak_mib": 1} for value in values)
+    results = (
+        value and {"tokens_per_second": value, "start_seconds": 1, "peak_mib": 1}
+        for value in values
+    )
     return dict(zip([*PEERS, BF16], results, strict=True))
 
 
@@ -262,6 +266,7 @@ def test_the_bundles_tests_go_on_where_the_time_ran_out(tmp_path, monkeypatch):
             time.sleep(0.02)
         return wait(process, timeout)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # as in the bundle's main
     options = argparse.Namespace(device="cpu", size="tiny", minutes=9, k=None)
     with monkeypatch.context() as patch:
         patch.setattr(subprocess.Popen, "wait", wait_until_hung)

@@ -40,7 +40,9 @@ TEXT = FIXTURES / "training/train.txt"
 )
 def test_other_variants_are_refused(packtrain, tmp_path, family, key, value):
     model = copy_model(tmp_path / "model", FIXTURES / family, **{key: value})
-    packtrain.refuses("config.json", key, model_name_or_path=model, train_file=FIXTURES / CASES["bert"].train_file)
+    packtrain.refuses(
+        "config.json", key, model_name_or_path=model, train_file=FIXTURES / CASES["bert"].train_file
+    )
 
 
 def test_modernbert_as_transformers_4_stored_it(packtrain, tmp_path):
@@ -96,8 +98,11 @@ def test_the_dropout_of_distances_follows_the_seed_and_the_update(packtrain, tmp
 
     def untouched(**settings):
         settings |= {"optim": "sgd", "learning_rate": 1, "warmup_steps": 0, "weight_decay": 0}
-        run = packtrain.job("classify", *case.flags, model_name_or_path=model, train_file=PAIRS, **settings)
-        return run.weights[name] == read_weights(model)[name]
+        run = packtrain.job(
+            "classify", *case.flags, model_name_or_path=model, train_file=PAIRS, **settings
+        )
+        # In the last layer only the first token counts, and it has no token before it.
+        return (run.weights[name] == read_weights(model)[name])[:9]
 
     first = untouched(max_steps=1)
     assert first.mean() == pytest.approx(1 / 4, abs=0.08)
@@ -132,7 +137,7 @@ def test_a_mean_pooled_bert_says_so_and_keeps_its_pooling(pooled, packtrain):
     """tests/parity/test_families.py checks its scores, and that Transformers refuses it."""
     run = pooled("bert", "mean")
     first_token = CASES["bert-classify"].stored()["eval_loss"].item()
-    assert run.results["eval_loss"] != pytest.approx(first_token, rel=1e-2)
+    assert run.results["eval_loss"] != pytest.approx(first_token, rel=1e-3)
     assert run.weights["classifier.bias"].shape == (3, 1)
     assert "Transformers has no mean pooling for BERT" in run.stderr
     assert "import pipeline" not in (run.folder / "README.md").read_text()

@@ -79,7 +79,9 @@ def test_test_predictions_are_the_mean_of_the_folds(whole):
 
 
 def test_only_the_first_fold_compiles(whole):
-    counts = [read_json(whole.folder / name / "run_stats.json")["programs_compiled"] for name in FOLDS]
+    counts = [
+        read_json(whole.folder / name / "run_stats.json")["programs_compiled"] for name in FOLDS
+    ]
     assert counts[0] > 0 and counts[1:] == [0, 0]
 
 
@@ -113,18 +115,27 @@ def test_it_resumes_within_a_fold(packtrain, settings, whole, copy):
         if path.name not in ("fold-0", "fold-1", "checkpoint-2"):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     packtrain.refuses(
-        "not all trained", command=["predict"], model_name_or_path=copy, test_file=settings["test_file"]
+        "not all trained",
+        command=["predict"],
+        model_name_or_path=copy,
+        test_file=settings["test_file"],
     )
     run = packtrain.job("classify", **settings, output_dir=copy)
     assert "fold-0 holds this run, finished" in run.stderr and "after update 2 of 4" in run.stderr
-    for name in ("oof_predictions.jsonl", "submission.csv", *(f"{f}/model.safetensors" for f in FOLDS)):
+    for name in (
+        "oof_predictions.jsonl",
+        "submission.csv",
+        *(f"{f}/model.safetensors" for f in FOLDS),
+    ):
         assert (copy / name).read_bytes() == (whole.folder / name).read_bytes()
 
 
 def test_a_refused_command_costs_nothing(packtrain, settings, copy):
     for change, cause in [({"seed": 1}, "--seed"), ({"num_folds": None}, "holds a run with folds")]:
         packtrain.refuses(cause, command=["classify"], **settings | change, output_dir=copy)
-        assert (copy / "oof_predictions.jsonl").exists() and (copy / "packtrain_folds.json").exists()
+        assert (copy / "oof_predictions.jsonl").exists() and (
+            copy / "packtrain_folds.json"
+        ).exists()
 
 
 def test_no_output_outlives_a_fold(packtrain, settings, whole, copy):
@@ -157,7 +168,9 @@ def test_bad_folds_are_refused(packtrain, tmp_path, cells, flags, cause):
 
 
 def test_tags_are_averaged_too(packtrain):
-    run = packtrain.ner(train_file=TRAIN, test_file=DEV, num_folds=2, max_steps=2, learning_rate=0.05)
+    run = packtrain.ner(
+        train_file=TRAIN, test_file=DEV, num_folds=2, max_steps=2, learning_rate=0.05
+    )
     rows = lines_of(run.folder / "oof_predictions.jsonl")
     given = parse_lines(packtrain.inspect(TRAIN).stdout)
     assert [len(row["tags"]) for row in rows] == [len(row["tags"]) for row in given]
@@ -188,7 +201,9 @@ def test_values_and_independent_classes_are_averaged(packtrain, tmp_path, flags,
     )
     assert [row["fold"] for row in lines_of(run.folder / "oof_predictions.jsonl")] == [0, 1] * 3
     mean, *each = (
-        np.array([[*row[key].values()] for row in lines_of(run.folder / name / "predictions.jsonl")])
+        np.array(
+            [[*row[key].values()] for row in lines_of(run.folder / name / "predictions.jsonl")]
+        )
         for name in (".", *FOLDS[:2])
     )
     assert np.abs(each[0] - each[1]).max() > 1e-3

@@ -167,7 +167,7 @@ def test_long_rows_attend_in_blocks_and_learn_the_same(packtrain, tmp_path):
     words = {key: [each for row in sentences for each in row[key]] * 4 for key in sentences[0]}
     records = [
         {key: values[first : first + count] for key, values in words.items()}
-        for first, count in enumerate([700, 150, 170, 20])
+        for first, count in enumerate([530, 150, 170, 20])
     ]
     settings = {
         "model_name_or_path": model,

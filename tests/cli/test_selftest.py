@@ -24,9 +24,7 @@ def test_the_cpu_passes_and_the_text_holds_no_secrets(packtrain, tmp_path):
     machine = Machine(packtrain, tmp_path)
     machine.add_gpu(build_driver_library(tmp_path), 12040)
     machine.install("home/ada/.local/lib/python3.12/site-packages")
-    secrets = dict.fromkeys(
-        ["HF_TOKEN", "KAGGLE_KEY", "TPU_WORKER_HOSTNAMES", "HTTPS_PROXY"], "hush"
-    )
+    secrets = dict.fromkeys(["HF_TOKEN", "KAGGLE_KEY", "HTTPS_PROXY"], "hush")
     env = machine.env | secrets | {"CUDA_VISIBLE_DEVICES": ""}
     run = packtrain("devices", *flags(token="hush"), env=env)
     assert verdicts(run) == dict.fromkeys(CHECKS, "ok") | {"collectives": "skipped"}

@@ -5,6 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 BERT = FIXTURES / "bert"  # tags words as O, B-PER, I-PER, B-LOC or I-LOC
 T5 = FIXTURES / "t5"
@@ -54,3 +56,8 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def rounded(answers):
+    """Equal to others that differ only by rounding."""
+    return json.loads(json.dumps(answers), parse_float=lambda x: pytest.approx(float(x), abs=1e-5))

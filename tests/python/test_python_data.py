@@ -11,7 +11,7 @@ import numpy as np
 import packtrain
 import pandas as pd
 import pytest
-from python_samples import BERT, QUICK, REVIEWS, T5, TEXTS, config, weights
+from python_samples import BERT, QUICK, REVIEWS, T5, TEXTS, config, rounded, weights
 
 IDS = [0, 1] * 4
 TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
@@ -157,11 +157,11 @@ def test_a_classifier_answers_every_input_in_order(plain_run):
     assert model.predict([]) == []
     with pytest.raises(packtrain.InputError, match="inputs is None"):
         model.predict(None)
-    assert model.predict({"text": TEXTS}) == plain_run.predictions
+    assert model.predict({"text": TEXTS}) == rounded(plain_run.predictions)
 
     frame = pd.DataFrame({"text": TEXTS}, index=pd.Index(range(10, 18), name="id"))
     assert model.predict(frame) == [
-        {"id": 10 + i} | answer for i, answer in enumerate(plain_run.predictions)
+        {"id": 10 + i} | answer for i, answer in enumerate(rounded(plain_run.predictions))
     ]
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import packtrain
 import pytest
-from python_samples import BERT, QUICK, REVIEWS, T5, TEXTS, is_running, wait_until
+from python_samples import BERT, QUICK, REVIEWS, T5, TEXTS, is_running, rounded, wait_until
 from safetensors.numpy import load_file, save
 
 
@@ -27,13 +27,10 @@ def bytes_read(pid):
     return int(Path(f"/proc/{pid}/io").read_text().split()[1])
 
 
-def programs():
-    return {path for path in Path(os.environ["XDG_CACHE_HOME"]).rglob("*") if path.is_file()}
-
-
-def rounded(answers):
-    """Equal to others that differ only by rounding."""
-    return json.loads(json.dumps(answers), parse_float=lambda x: pytest.approx(float(x), abs=1e-5))
+def programs(cache):
+    found = set(cache.rglob("*.program"))
+    assert found
+    return found
 
 
 @pytest.fixture
@@ -53,14 +50,14 @@ def test_the_answers_are_those_of_a_whole_run(task, plain_run, tmp_path):
     words = " ".join(TEXTS).split()
     start = "[MASK] " if task == "mlm" else ""
     texts = [start + " ".join(draw.choices(words, k=draw.randint(1, 9))) for _ in range(60)]
-    with packtrain.load(folder, device="cpu", **keywords) as model:
+    with packtrain.load(folder, device="cpu", cache_dir=tmp_path / "cache", **keywords) as model:
         whole = model.predict(texts, output_dir=tmp_path / "whole")
         assert (tmp_path / "whole/predictions.jsonl").exists() and not workers()
         assert model.predict(texts) == rounded(whole)
         assert model.predict(texts[0]) == rounded(whole[0])
-        compiled = programs()
+        compiled = programs(tmp_path / "cache")
         assert [model.predict(text) for text in texts[1:20]] == rounded(whole[1:20])
-        assert programs() == compiled
+        assert programs(tmp_path / "cache") == compiled
         assert model.predict(texts) == rounded(whole)
 
 

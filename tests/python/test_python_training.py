@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import packtrain
 import pytest
-from python_samples import BERT, QUICK, REVIEWS, checkpoints, weights
+from python_samples import BERT, QUICK, REVIEWS, checkpoints, rounded, weights
 
 
 def test_a_run_is_that_of_the_command(plain_run, environment, tmp_path):
@@ -47,7 +47,7 @@ def test_the_same_call_recalls_a_finished_run(plain_run, train, capsys):
     [
         ({"lerning_rate": 1}, "unknown keyword lerning_rate; did you mean learning_rate?"),
         ({"epochs": 1}, "did you mean num_train_epochs?"),
-        ({"pooling": "mean"}, "pooling; `packtrain --help` lists them"),
+        ({"vintage": "mean"}, "vintage; `packtrain --help` lists them"),
         ({"processing_class": object()}, "must be a hub name, a folder or a tokenizer"),
         ({"target": "v2-8"}, "^target is for packtrain.plan;"),
         ({"learning_rate": -1}, "^learning_rate must be"),
@@ -259,3 +259,19 @@ def test_a_recipe_for_several_targets(train):
     assert (config["hidden_dropout_prob"], config["tie_word_embeddings"]) == (0.2, False)
     prediction = result.model.predict(rows[0]["text"], output_logits=True)
     assert prediction["label"] == dict(zip("VA", prediction["logits"], strict=True))
+
+
+def test_folds_and_their_mean(train):
+    result = train(test_dataset=REVIEWS, num_folds=2)
+    assert (
+        result.finished and sorted(r["fold"] for r in result.oof_predictions) == [0] * 4 + [1] * 4
+    )
+    pairs = zip(result.oof_predictions, REVIEWS, strict=True)
+    right = [found["label"] == row["label"] for found, row in pairs]
+    assert result.metrics["eval_accuracy"] == sum(right) / 8
+    listed = packtrain.load([result.output_dir / f"fold-{i}" for i in (0, 1)], device="cpu")
+    for model in (result.model, listed):
+        assert model.predict(REVIEWS) == rounded(result.predictions)
+    assert (
+        packtrain.evaluate(listed, REVIEWS)["eval_accuracy"] == result.metrics["predict_accuracy"]
+    )

@@ -116,7 +116,9 @@ def build_tokenizer(name: str, sentences: list[str]) -> Any:
 def write_model(name: str) -> None:
     sentences = conll.read(FIXTURES / "training/train.conll")
     tokenizer = build_tokenizer(name, [" ".join(sentence.words) for sentence in sentences])
-    ids = {f"{role}_token_id": getattr(tokenizer, f"{role}_token_id") for role in ("pad", "bos", "eos")}
+    ids = {
+        f"{role}_token_id": getattr(tokenizer, f"{role}_token_id") for role in ("pad", "bos", "eos")
+    }
     config = transformers.AutoConfig.for_model(**CONFIGS[name], **ids, vocab_size=len(tokenizer))
     model = transformers.AutoModelForCausalLM.from_config(config)
     randomize(model, GEMMA_WEIGHTS if name.startswith("gemma") else WEIGHTS, seed=1)

@@ -209,13 +209,29 @@ FAMILIES = {
         DISTILBERT, lambda text: word_piece(transformers.DistilBertTokenizer, text, True), seed=1
     ),
     "roberta": Family(ROBERTA, byte_level, seed=3),
-    "xlm-roberta": Family(ROBERTA | {"model_type": "xlm-roberta"}, lambda text: unigram(transformers.XLMRobertaTokenizer, text, ROBERTA_SPECIALS), seed=1),
+    "xlm-roberta": Family(
+        ROBERTA | {"model_type": "xlm-roberta"},
+        lambda text: unigram(transformers.XLMRobertaTokenizer, text, ROBERTA_SPECIALS),
+        seed=1,
+    ),
     "electra": Family(
         ELECTRA, lambda text: word_piece(transformers.ElectraTokenizer, text, True), seed=1
     ),
-    "camembert": Family(ROBERTA | {"model_type": "camembert"}, lambda text: unigram(transformers.CamembertTokenizer, text, CAMEMBERT_SPECIALS), seed=1),
-    "mpnet": Family(MPNET, lambda text: word_piece(transformers.MPNetTokenizer, text, True, MPNET_SPECIALS), seed=1),
-    "deberta": Family(DEBERTA, lambda text: unigram(transformers.DebertaV2Tokenizer, text, DEBERTA_SPECIALS, "[MASK]"), seed=1),
+    "camembert": Family(
+        ROBERTA | {"model_type": "camembert"},
+        lambda text: unigram(transformers.CamembertTokenizer, text, CAMEMBERT_SPECIALS),
+        seed=1,
+    ),
+    "mpnet": Family(
+        MPNET,
+        lambda text: word_piece(transformers.MPNetTokenizer, text, True, MPNET_SPECIALS),
+        seed=1,
+    ),
+    "deberta": Family(
+        DEBERTA,
+        lambda text: unigram(transformers.DebertaV2Tokenizer, text, DEBERTA_SPECIALS, "[MASK]"),
+        seed=1,
+    ),
     "modernbert": Family(MODERNBERT, modernbert_byte_level, seed=1),
 }
 

@@ -80,7 +80,9 @@ def teach_copying(model: Any, tokenizer: Any) -> None:
 
 def write_model(name: str) -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(TOKENIZER)
-    config = transformers.AutoConfig.for_model(**FAMILIES[name], vocab_size=len(tokenizer) + SPARE_ROWS)
+    config = transformers.AutoConfig.for_model(
+        **FAMILIES[name], vocab_size=len(tokenizer) + SPARE_ROWS
+    )
     model = transformers.AutoModelForSeq2SeqLM.from_config(config)
     if name != "t5":  # Transformers ties every new T5, whatever its config.
         model.lm_head.weight = torch.nn.Parameter(torch.empty_like(model.shared.weight))
