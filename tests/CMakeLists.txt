@@ -65,6 +65,15 @@ foreach(module checkpoint optim plan program train)
 endforeach()
 add_test_folder(api packtrain)
 
+# Optimizing the machine code would take most of these tests' time. The others, one case of the
+# gradients and the demo cover the compiler's default settings.
+set_property(TEST api_callbacks api_hosts api_job model_attention optim_updates program_gradients
+  APPEND PROPERTY ENVIRONMENT "XLA_FLAGS=--xla_backend_optimization_level=0 \
+--xla_llvm_disable_expensive_passes=true --xla_cpu_use_fusion_emitters=false")
+add_test(NAME program_gradients_optimized COMMAND program_gradients bf16_is_near)
+set_tests_properties(program_gradients_optimized PROPERTIES LABELS program
+                     ENVIRONMENT TPU_SKIP_MDS_QUERY=1)
+
 # These need the accelerators' compilers, so `make test` leaves their labels to the
 # `make test-targets*` commands. targets/cells.h explains the arguments.
 add_test_folder(targets test_execute test_tiny_run)

@@ -12,10 +12,6 @@ void set(packtrain_job *job, const char *name, const char *value) {
 
 packtrain_job *evaluation_job(const char *folder) {
     setenv("XDG_CACHE_HOME", scratch_path("cache"), 1);
-    setenv("XLA_FLAGS",
-           "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "
-           "--xla_cpu_use_fusion_emitters=false",
-           0);
     packtrain_job *job = packtrain_job_new();
     require(job);
     set(job, "model_name_or_path", fixture_path("distilbert"));

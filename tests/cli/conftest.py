@@ -16,7 +16,7 @@ from samples import copy_model, lookup_weights, write_lines  # noqa: E402
 INHERITED = ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
 
 
-# These tests compile over a hundred programs and run each for milliseconds. The C tests and the
+# These tests compile over a hundred programs and run each for milliseconds. Some C tests and the
 # demo cover the compiler's default settings.
 QUICK_COMPILES = (
     "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "

@@ -200,11 +200,6 @@ static void ten_updates_equal_the_stored_ones(void **state) {
 }
 
 int main(void) {
-    /* Optimized machine code would take most of the time. */
-    setenv("XLA_FLAGS",
-           "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "
-           "--xla_cpu_use_fusion_emitters=false",
-           1);
     const struct CMUnitTest tests[] = {cmocka_unit_test(ten_updates_equal_the_stored_ones)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -182,7 +182,8 @@ static int free_cases(void **state) {
     return 0;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(logits_and_gradients_agree),
         cmocka_unit_test(label_smoothing_agrees),
