@@ -202,15 +202,25 @@ typedef struct {
     Tensor again;    /* the node as it is computed a second time, or NULL */
 } Flow;
 
-static void mark_varying(const Graph *graph, Flow *flows, size_t count) {
-    for (size_t id = 0; id < count; id++) {
+bool *nodes_varying(Graph *graph, const Tensor *sources, size_t count) {
+    bool *varies =
+        graph->error.kind == ERROR_NONE ? calloc(graph_node_count(graph), sizeof *varies) : NULL;
+    if (!varies) {
+        graph_fail(graph, "out of memory");
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        varies[sources[i]->id] = true;
+    }
+    for (size_t id = 0; id < graph_node_count(graph); id++) {
         Tensor node = graph_node(graph, id);
         if (dtype_is_float(node->shape.dtype) && node->op != OP_STOP_GRADIENT) {
             for (int i = 0; i < MAX_OPERANDS && node->operands[i]; i++) {
-                flows[id].varies |= flows[node->operands[i]->id].varies;
+                varies[id] |= varies[node->operands[i]->id];
             }
         }
     }
+    return varies;
 }
 
 /* x, but not known before `ready` is. That keeps the compiler from merging a second computation
@@ -282,17 +292,18 @@ void tensor_gradients(Tensor loss, const Tensor *sources, size_t count, Tensor *
         graph_fail(graph, "a loss must be a float scalar");
     }
     size_t node_count = graph_node_count(graph);
-    Flow *flows = graph->error.kind == ERROR_NONE ? calloc(node_count, sizeof *flows) : NULL;
+    bool *varies = nodes_varying(graph, sources, count);
+    Flow *flows = varies ? calloc(node_count, sizeof *flows) : NULL;
+    for (size_t id = 0; flows && id < node_count; id++) {
+        flows[id].varies = varies[id];
+    }
+    free(varies);
     if (!flows) {
         for (size_t i = 0; i < count; i++) {
             gradients[i] = graph_fail(graph, "out of memory");
         }
         return;
     }
-    for (size_t i = 0; i < count; i++) {
-        flows[sources[i]->id].varies = true;
-    }
-    mark_varying(graph, flows, node_count);
     propagate(loss, flows);
     for (size_t i = 0; i < count; i++) {
         Tensor gradient = flows[sources[i]->id].gradient;

@@ -163,6 +163,24 @@ typedef struct {
  * `saved` may be NULL. */
 Tensor tensor_with_gradient(Tensor value, GradientRule rule, const Tensor *saved, size_t count);
 
+enum { MOST_CHUNKED = 5 };
+
+/* A formula that treats each place along the first axis on its own. A loop applies it to `size`
+ * places at a time, so that its arrays never exist for all of them. It must have no loop itself. */
+typedef struct {
+    void (*build)(const void *context, const Tensor *parts, Tensor *results);
+    const void *context;
+    Tensor wholes[MOST_CHUNKED]; /* all but the first may be NULL; zeros fill the last chunk */
+    int64_t size;                /* 0 for no loop */
+} Chunks;
+
+/* Joins the results that the formula sets; `results` must start as NULL. A loop has no gradient. */
+void tensor_map_chunks(Chunks chunks, Tensor results[MOST_CHUNKED]);
+
+/* Adds up the first result, an f32 scalar. The sum has gradients for `sources` only: the same loop
+ * finds them, so that nothing is computed twice. */
+Tensor tensor_sum_chunks(Chunks chunks, const Tensor *sources, size_t count);
+
 /* Adds the nodes for gradients[i] = d loss / d sources[i]. The loss is a float scalar. */
 void tensor_gradients(Tensor loss, const Tensor *sources, size_t count, Tensor *gradients);
 

@@ -141,6 +141,10 @@ Tensor graph_node(const Graph *graph, size_t id);
 Tensor node_product(Tensor a, Letters of_a, Tensor b, Letters of_b, Letters of_result);
 bool node_is_kernel_product(Tensor node);
 
+/* By id, whether a node changes smoothly with a source. The caller frees it. NULL fails the graph.
+ */
+bool *nodes_varying(Graph *graph, const Tensor *sources, size_t count);
+
 bool node_is_index(Tensor x); /* an i32 scalar */
 
 /* first, first + 1, ... up to but without `end`. */

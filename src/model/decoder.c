@@ -25,9 +25,17 @@ Tensor decoder_vocabulary_logits(Scope model, const ModelConfig *config, Tensor 
 
 Tensor decoder_sequence_logits(Scope model, const ModelConfig *config, States states,
                                int64_t labels) {
-    (void)config;
-    model.compute = DTYPE_F32; /* as in layer_classify */
-    return layer_product(scope_enter(model, "score"), states.values, labels);
+    /* Transformers' class would take the last token whatever config.json says. One more axis makes
+     * it refuse the saved model, while the body and the tokenizer still load. */
+    Dims matrix = DIMS(labels, config->hidden);
+    Scope head = scope_enter(model, "score");
+    head.compute = DTYPE_F32; /* as in layer_classify */
+    if (!config->pools_mean) {
+        return layer_product(head, states.values, labels);
+    }
+    Tensor weight =
+        scope_parameter(head, "weight", PARAMETER_MATRIX, DIMS(labels, 1, config->hidden));
+    return layer_affine(head, states.values, tensor_reshape(weight, matrix), NULL);
 }
 
 /* A body that was saved on its own lacks the root module, and a tied table may be stored as the

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "base/sizes.h"
 #include "base/strings.h"
 #include "model/nn/pooling.h"
 
@@ -206,6 +207,12 @@ bool model_choose_pooling(Model *model, const char *name, bool trains, Error *er
                       name, own);
 }
 
+bool model_set_pad_token(Model *model, int64_t id, Error *error) {
+    model->config.pad_token = id;
+    return json_object_set_new(model->json, "pad_token_id", json_integer(id)) == 0 ||
+           FAIL_MEMORY(error);
+}
+
 static bool pools_mean(const Model *model) {
     return model->head == HEAD_SEQUENCE && model->config.pools_mean;
 }
@@ -253,7 +260,7 @@ bool model_names_labels(const Model *model) {
     return first && !string_equal(first, "LABEL_0");
 }
 
-static Tensor run(const Model *model, Scope scope, ModelInputs inputs) {
+static States run_body(const Model *model, Scope scope, ModelInputs inputs) {
     const Family *family = model->config.family;
     Tensor targets = inputs.targets;
     if (model->head == HEAD_SEQUENCE && family->form == FORM_DECODER) {
@@ -262,14 +269,34 @@ static Tensor run(const Model *model, Scope scope, ModelInputs inputs) {
     }
     inputs.targets = pools_mean(model) ? NULL : targets;
     States states = family->body(scope, &model->config, inputs);
-    states = pools_mean(model) ? pooling_mean(states, inputs.rows.segments, targets) : states;
-    scope.in_head = true;
-    return family->heads[model->head](scope, &model->config, states,
-                                      (int64_t)json_array_size(model->labels));
+    return pools_mean(model) ? pooling_mean(states, inputs.rows.segments, targets) : states;
 }
 
-Tensor model_logits(const Model *model, Scope scope, ModelInputs inputs) {
-    return run(model, parameters_bind(&model->parameters, scope), inputs);
+static Tensor run_head(const Model *model, Scope scope, States states) {
+    scope.in_head = true;
+    return model->config.family->heads[model->head](scope, &model->config, states,
+                                                    (int64_t)json_array_size(model->labels));
+}
+
+States model_states(const Model *model, Scope scope, ModelInputs inputs) {
+    return run_body(model, parameters_bind(&model->parameters, scope), inputs);
+}
+
+Tensor model_logits(const Model *model, Scope scope, States states) {
+    return run_head(model, parameters_bind(&model->parameters, scope), states);
+}
+
+static size_t count_outputs(const Model *model) {
+    return model->labels ? json_array_size(model->labels) : (size_t)model->config.vocabulary;
+}
+
+/* Each chunk reads all of the head's matrix and adds to its gradient, which few targets do not
+ * repay. */
+int64_t model_head_chunk(const Model *model, size_t targets) {
+    enum { MOST_LOGITS = 1 << 26, FEWEST_TARGETS = 512, TILE = 8 };
+    size_t fitting = MOST_LOGITS / (count_outputs(model) + 1);
+    size_t chunks = divide_up(targets, fitting > FEWEST_TARGETS ? fitting : FEWEST_TARGETS);
+    return chunks > 1 ? (int64_t)(TILE * divide_up(targets, chunks * TILE)) : 0;
 }
 
 size_t model_cache_count(const Model *model) {
@@ -294,10 +321,12 @@ Tensor model_advance(const Model *model, Scope scope, CacheSize size, NextTokens
 
 Cost model_cost(const Model *model, MicroStep step) {
     const ModelConfig *config = &model->config;
-    size_t outputs = model->labels ? json_array_size(model->labels) : (size_t)config->vocabulary;
-    double logits = (double)(step.targets * outputs);
+    double outputs = (double)count_outputs(model);
+    int64_t chunk = model_head_chunk(model, step.targets);
+    double logits = outputs * (chunk > 0 ? (double)chunk : (double)step.targets);
     double width = (double)(model->labels ? config->hidden : config->embedding_size);
-    Cost head = {.flops = 6 * logits * width,
+    Cost head = {.flops = 6 * (double)step.targets * outputs * width,
+                 .has_loops = chunk > 0,
                  .activation_bytes = logits * (double)(sizeof(float) + dtype_size(step.compute))};
     return cost_add(config->family->cost(config, step), head);
 }
@@ -312,7 +341,8 @@ static bool collect_parameters(Model *model, Error *error) {
     Tensor token = graph_input(graph, (Shape){DTYPE_I32, DIMS(1, 1)});
     RowPlaces row = {token, token, tensor_convert(token, DTYPE_U32)};
     ModelInputs inputs = {token, token, row, tensor_reshape(token, DIMS(1)), token, row, {0}};
-    run(model, parameters_collect(&model->parameters, graph), inputs);
+    Scope scope = parameters_collect(&model->parameters, graph);
+    run_head(model, scope, run_body(model, scope, inputs));
     parameters_find_depths(&model->parameters, model->config.family->layer_lists(&model->config));
     bool ok = graph_check(graph, error);
     graph_free(graph);

@@ -49,6 +49,9 @@ size_t model_max_length(const Model *model);
  * before the head is attached. */
 bool model_choose_pooling(Model *model, const char *name, bool trains, Error *error);
 
+/* Sets the token that a decoder's head for whole texts skips at their end. It is saved. */
+bool model_set_pad_token(Model *model, int64_t id, Error *error);
+
 /* Whether Transformers' class computes the attached head. If not, it refuses the saved model. */
 bool model_fits_transformers(const Model *model);
 
@@ -78,8 +81,13 @@ const char *model_label(const Model *model, size_t id);
  * shapes. Checkpoints keep the result, so for the same model it must never change. */
 void model_hash(const Model *model, Hash *hash);
 
-/* [targets, labels]. The scope must have the weights. */
-Tensor model_logits(const Model *model, Scope scope, ModelInputs inputs);
+/* The head's input for each target, and its [targets, labels] logits for any of them. The scope
+ * must have the weights. */
+States model_states(const Model *model, Scope scope, ModelInputs inputs);
+Tensor model_logits(const Model *model, Scope scope, States states);
+
+/* How many of these targets the head should take at a time; 0 for all. */
+int64_t model_head_chunk(const Model *model, size_t targets);
 
 /* The family's Generation, for a model that has one. */
 size_t model_cache_count(const Model *model);

@@ -2,6 +2,7 @@
 
 #include "data/batch/batch.h"
 #include "graph/stablehlo.h"
+#include "program/head.h"
 #include "program/loss_scale.h"
 
 #define ACCUMULATE_SIGNATURE                                                                       \
@@ -171,39 +172,41 @@ static Scope model_scope(const Builder *builder, bool training) {
                    .weights = builder->weights};
 }
 
-static Objective forward(const Builder *builder, bool training) {
-    const ProgramSpec *spec = builder->spec;
-    Tensor logits =
-        model_logits(spec->model, model_scope(builder, training), batch_inputs(builder));
+/* Runs the body. */
+static HeadInputs head_inputs(const Builder *builder, bool training) {
     int64_t targets = (int64_t)builder->layout.targets;
     int64_t width = (int64_t)builder->layout.value_width;
-    Truth truth = {batch_part(builder, BATCH_LABELS), NULL};
+    HeadInputs head = {.scope = model_scope(builder, training)};
+    head.states = model_states(builder->spec->model, head.scope, batch_inputs(builder));
+    head.truth.labels = batch_part(builder, BATCH_LABELS);
     if (width > 0) {
-        truth.values = tensor_reshape(
+        head.truth.values = tensor_reshape(
             tensor_slice(builder->floats, 0, targets, targets * (1 + width)), DIMS(targets, width));
     }
-    Objective objective = spec->objective.build(spec->objective.context, logits, truth);
-    objective.losses =
-        tensor_multiply(objective.losses, tensor_slice(builder->floats, 0, 0, targets));
-    return objective;
+    head.weights = tensor_slice(builder->floats, 0, 0, targets);
+    return head;
 }
 
 /* This device's and micro-step's share of the update's mean loss, and its gradients. */
 static void differentiate(Builder *builder) {
     const ProgramSpec *spec = builder->spec;
-    Tensor loss = tensor_multiply(tensor_sum_all(forward(builder, true).losses),
-                                  builder->settings[SETTING_LOSS_SCALE]);
-    Tensor scaled = state_count(spec, STATE_SCALE) > 0
-                        ? tensor_multiply(loss, loss_scale(builder->given[STATE_SCALE]))
-                        : loss;
     Tensor *sources = graph_tensors(builder->graph, builder->count);
-    for (size_t i = 0; sources && i < builder->count; i++) {
+    if (!sources) {
+        return;
+    }
+    for (size_t i = 0; i < builder->count; i++) {
         /* Nothing depends on a new scalar, so its gradient is a zero, as a placeholder. */
-        sources[i] = spec_is_frozen(spec, i) ? tensor_scalar(loss, 0) : builder->weights[i];
+        sources[i] = spec_is_frozen(spec, i) ? graph_constant(builder->graph, DTYPE_F32, 0)
+                                             : builder->weights[i];
     }
-    if (sources) {
-        tensor_gradients(scaled, sources, builder->count, builder->sums);
-    }
+    Tensor share = builder->settings[SETTING_LOSS_SCALE];
+    Tensor scale =
+        state_count(spec, STATE_SCALE) > 0 ? loss_scale(builder->given[STATE_SCALE]) : NULL;
+    Tensor scaled =
+        head_loss(spec, head_inputs(builder, true), scale ? tensor_multiply(share, scale) : share,
+                  sources, builder->count);
+    Tensor loss = scale ? tensor_divide(scaled, scale) : scaled;
+    tensor_gradients(scaled, sources, builder->count, builder->sums);
     for (size_t i = 0; i < builder->count; i++) {
         builder->sums[i] = update_shard_gradient(spec, i, builder->sums[i]);
     }
@@ -240,7 +243,7 @@ static void build_step(Builder *builder) {
 }
 
 static void build_evaluate(Builder *builder) {
-    Objective objective = forward(builder, false);
+    Objective objective = head_objective(builder->spec, head_inputs(builder, false));
     builder->answers[ANSWER_LOSSES] = tensor_gather_replicas(objective.losses, 0);
     builder->answers[ANSWER_OUTPUTS] = tensor_gather_replicas(objective.outputs, 0);
 }

@@ -27,6 +27,7 @@ typedef struct {
     Instructions kernels;
     bool splits_state; /* each device keeps a part of the moments and the sums */
     bool recomputes;
+    int64_t head_chunk; /* 0 leaves it to model_head_chunk */
     Layout training;
     Layout evaluation;
     GenerationLayout generation;

@@ -115,13 +115,31 @@ static bool start_from_scratch(ModelFiles *files, const TaskSetup *setup, Error 
     return files->model != NULL;
 }
 
+/* Transformers pads a batch with the tokenizer's token, and a decoder's classifier finds the end of
+ * each text by the model's. So both need one, and the same. A stored classifier keeps its own. */
+static bool settle_pad_token(ModelFiles *files, const TaskKind *kind, const TaskSetup *setup,
+                             Error *error) {
+    const ModelConfig *config = &files->model->config;
+    bool is_stored = model_was_saved_with(files->model, kind->head);
+    if (config->family->form != FORM_DECODER || kind->head != HEAD_SEQUENCE ||
+        (is_stored && !setup->wanted[SPLIT_TRAIN])) {
+        return true;
+    }
+    int64_t own = tokenizer_pad_id(files->tokenizer);
+    int64_t id = own >= 0 && own < config->vocabulary ? own : config->end_token;
+    id = config->pad_token >= 0 && (is_stored || id != own) ? config->pad_token : id;
+    return id < 0 || (model_set_pad_token(files->model, id, error) &&
+                      (id == own || tokenizer_set_pad(files->tokenizer, (int32_t)id, error)));
+}
+
 bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup, Error *error) {
     const Options *options = setup->options;
     bool ok = options->model_type
                   ? start_from_scratch(files, setup, error)
                   : model_files_open_config(files, options, setup->listener, error) &&
                         check_family(kind, files, options, error) &&
-                        open_tokenizer(files, setup, error);
+                        open_tokenizer(files, setup, error) &&
+                        settle_pad_token(files, kind, setup, error);
     if (!ok || (setup->wanted[SPLIT_TRAIN] &&
                 !model_reset_top_layers(files->model, options->reinit_layers, error))) {
         return false;

@@ -58,7 +58,8 @@ static Tensor build_loss(Exercise exercise, Graph *graph, const Tensor *weights)
     Scope scope = {
         .graph = graph, .compute = exercise.compute, .training = true, .weights = weights};
     Tensor labels = tensor_reshape(batch_part(exercise, batch, PART_LABELS), DIMS(slots));
-    Tensor losses = loss_cross_entropy(model_logits(exercise.model, scope, inputs), labels, 0);
+    States states = model_states(exercise.model, scope, inputs);
+    Tensor losses = loss_cross_entropy(model_logits(exercise.model, scope, states), labels, 0);
     return tensor_times(tensor_sum_all(losses), 1.0 / (double)(exercise.examples * LENGTH));
 }
 

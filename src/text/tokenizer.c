@@ -219,13 +219,33 @@ Truncation tokenizer_truncation(const Tokenizer *tokenizer) {
     return tokenizer->truncation;
 }
 
-bool tokenizer_set_truncation(Tokenizer *tokenizer, Truncation truncation, Error *error) {
+static json_t *saved_settings(const Tokenizer *tokenizer) {
     const Bytes *content = &tokenizer->saved.content[FILE_SETTINGS];
-    json_t *config = json_loadb(bytes_text(content), content->size, JSON_ALLOW_NUL, NULL);
+    return json_loadb(bytes_text(content), content->size, JSON_ALLOW_NUL, NULL);
+}
+
+bool tokenizer_set_truncation(Tokenizer *tokenizer, Truncation truncation, Error *error) {
+    json_t *config = saved_settings(tokenizer);
     bool ok = (settings_save_truncation(config, truncation) || FAIL_MEMORY(error)) &&
               tokenizer_folder_set(&tokenizer->saved, FILE_SETTINGS, config, error);
     json_decref(config);
     tokenizer->truncation = truncation;
+    return ok;
+}
+
+/* Naming an ordinary token would make it an added one, which splits texts in another way. */
+bool tokenizer_set_pad(Tokenizer *tokenizer, int32_t id, Error *error) {
+    if (id < 0 || id >= tokenizer->pipeline.size || !tokenizer->pipeline.added[id].data) {
+        return true;
+    }
+    Text token = tokenizer->pipeline.added[id];
+    json_t *config = saved_settings(tokenizer);
+    bool ok =
+        (json_object_set_new(config, "pad_token", json_stringn(token.data, token.size)) == 0 ||
+         FAIL_MEMORY(error)) &&
+        tokenizer_folder_set(&tokenizer->saved, FILE_SETTINGS, config, error);
+    json_decref(config);
+    tokenizer->pad_id = id;
     return ok;
 }
 

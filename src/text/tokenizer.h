@@ -66,6 +66,9 @@ int32_t tokenizer_pad_id(const Tokenizer *tokenizer);
 /* The text of the token with a name such as "eos_token", or NULL. */
 const char *tokenizer_named_token(const Tokenizer *tokenizer, const char *name);
 
+/* Names an added token as the pad token, also in what is saved. Any other id changes nothing. */
+bool tokenizer_set_pad(Tokenizer *tokenizer, int32_t id, Error *error);
+
 /* Whether the token joins the one before it in a word: it has WordPiece's "##", or lacks the space
  * mark of BPE and Unigram. False for special and added tokens, and for any id out of range. */
 bool tokenizer_continues_word(const Tokenizer *tokenizer, int32_t id);

@@ -158,6 +158,27 @@ static void logits_and_gradients_agree(void **state) {
     }
 }
 
+/* The last of the chunks is not full, and the first holds only some of the targets. */
+static void the_vocabulary_loss_in_chunks_agrees(void **state) {
+    static const char *const NAMES[] = {"bert-mlm", "t5"};
+    size_t found = 0;
+    for (size_t i = 0; i < json_array_size(*state) * COUNT_OF(NAMES); i++) {
+        const json_t *row = json_array_get(*state, i / COUNT_OF(NAMES));
+        if (string_equal(json_string_value(json_object_get(row, "name")),
+                         NAMES[i % COUNT_OF(NAMES)])) {
+            Comparing comparing;
+            start(&comparing, row, NULL);
+            comparing.engine.spec.head_chunk = 7;
+            require(examples_target_count(&comparing.batch) > 7);
+            check_logits(&comparing);
+            check_gradients(&comparing, 1e-4);
+            finish(&comparing);
+            found++;
+        }
+    }
+    assert_int_equal(found, COUNT_OF(NAMES));
+}
+
 static void label_smoothing_agrees(void **state) {
     Comparing comparing;
     start(&comparing, json_array_get(*state, 1), "--label_smoothing_factor=0.1");
@@ -186,6 +207,7 @@ int main(int argc, char **argv) {
     cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(logits_and_gradients_agree),
+        cmocka_unit_test(the_vocabulary_loss_in_chunks_agrees),
         cmocka_unit_test(label_smoothing_agrees),
         cmocka_unit_test(bf16_is_near),
     };

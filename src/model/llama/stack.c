@@ -106,7 +106,8 @@ Tensor llama_token_logits(Scope model, const ModelConfig *config, States states,
         return layer_classify(head, states, config->token_dropout, DIMS(labels));
     }
     states.values = layer_dropout(head, states.values, config->token_dropout, states.keys);
-    return decoder_sequence_logits(model, config, states, labels);
+    head.compute = DTYPE_F32;
+    return layer_product(head, states.values, labels);
 }
 
 Tensor llama_next_token_logits(Scope model, const ModelConfig *config, States states,

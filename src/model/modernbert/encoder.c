@@ -27,13 +27,6 @@ static States embed(Scope model, const ModelConfig *config, ModelInputs inputs) 
                     keys};
 }
 
-/* Of [rows, length, 3, heads, head size]. */
-static Tensor third(Tensor x, int which) {
-    return tensor_reshape(
-        tensor_slice(x, 2, which, which + 1),
-        DIMS(tensor_size(x, 0), tensor_size(x, 1), tensor_size(x, 3), tensor_size(x, 4)));
-}
-
 static Tensor attend(Scope module, const ModelConfig *config, Tensor x, RowPlaces rows, Reach reach,
                      Rotation rotation) {
     const ModernBertConfig *own = modernbert_config(config);
@@ -42,9 +35,9 @@ static Tensor attend(Scope module, const ModelConfig *config, Tensor x, RowPlace
                        DIMS(3, config->heads, config->hidden / config->heads), own->attention_bias);
     Attention attention = {.dropout = config->attention_dropout,
                            .window = reach == REACH_LOCAL ? own->window : 0};
-    attention.query = rotary_turn(rotation, third(all, 0));
-    attention.key = rotary_turn(rotation, third(all, 1));
-    attention.value = third(all, 2);
+    attention.query = rotary_turn(rotation, layer_projection(all, 0));
+    attention.key = rotary_turn(rotation, layer_projection(all, 1));
+    attention.value = layer_projection(all, 2);
     return layer_attention(module, attention, rows);
 }
 

@@ -56,12 +56,13 @@ Tensor layer_pick(Tensor x, Tensor slots) {
 /* The axes of a product: [tokens, inputs] with [outputs, inputs] gives [tokens, outputs]. */
 typedef struct {
     Dims tokens, inputs, outputs;
+    bool is_transposed; /* the weight is [inputs, outputs] */
 } ProductAxes;
 
 static ProductAxes product_axes(Tensor x, int input_rank, Dims outputs) {
     Dims dims = tensor_shape(x).dims;
     return (ProductAxes){some_dims(dims, 0, dims.rank - input_rank),
-                         some_dims(dims, dims.rank - input_rank, dims.rank), outputs};
+                         some_dims(dims, dims.rank - input_rank, dims.rank), outputs, false};
 }
 
 static Tensor multiply_by_axes(Tensor x, Tensor weight, ProductAxes axes) {
@@ -69,15 +70,22 @@ static Tensor multiply_by_axes(Tensor x, Tensor weight, ProductAxes axes) {
     int t = axes.tokens.rank;
     int i = axes.inputs.rank;
     int o = axes.outputs.rank;
-    snprintf(formula, sizeof formula, "%.*s%.*s,%.*s%.*s->%.*s%.*s", t, "rst", i, "ijk", o, "opq",
-             i, "ijk", t, "rst", o, "opq");
-    return tensor_einsum(formula, x,
-                         tensor_reshape(weight, joined_dims(axes.outputs, axes.inputs)));
+    bool flips = axes.is_transposed;
+    snprintf(formula, sizeof formula, "%.*s%.*s,%.*s%.*s->%.*s%.*s", t, "rst", i, "ijk",
+             flips ? i : o, flips ? "ijk" : "opq", flips ? o : i, flips ? "opq" : "ijk", t, "rst",
+             o, "opq");
+    Dims dims =
+        flips ? joined_dims(axes.inputs, axes.outputs) : joined_dims(axes.outputs, axes.inputs);
+    return tensor_einsum(formula, x, tensor_reshape(weight, dims));
 }
 
 /* On a CPU reshaping is free, and products of plain matrices are the fastest. */
 static Tensor multiply_as_matrices(Scope scope, Tensor x, Tensor weight, ProductAxes axes) {
     x = tensor_reshape(x, DIMS(count_of(axes.tokens), count_of(axes.inputs)));
+    if (axes.is_transposed) {
+        return tensor_reshape(tensor_einsum("ti,io->to", x, weight),
+                              joined_dims(axes.tokens, axes.outputs));
+    }
     /* XLA's CPU products copy their right operand value by value. With few tokens, that takes
      * longer than multiplying, so outside training the weights then go on the left. */
     bool swaps = !scope.training && 4 * tensor_size(x, 0) <= tensor_size(weight, 0);
@@ -99,8 +107,11 @@ static Tensor affine(Scope scope, Tensor x, Tensor weight, Tensor bias, ProductA
 
 static Tensor project(Scope scope, Tensor x, ProductAxes axes, bool has_bias) {
     int64_t outputs = count_of(axes.outputs);
+    int64_t inputs = count_of(axes.inputs);
+    axes.is_transposed = scope.transposes;
     Tensor weight =
-        scope_parameter(scope, "weight", PARAMETER_MATRIX, DIMS(outputs, count_of(axes.inputs)));
+        scope_parameter(scope, "weight", PARAMETER_MATRIX,
+                        scope.transposes ? DIMS(inputs, outputs) : DIMS(outputs, inputs));
     Tensor bias = has_bias ? scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(outputs)) : NULL;
     return affine(scope, x, weight, bias, axes);
 }
@@ -119,6 +130,12 @@ Tensor layer_affine(Scope scope, Tensor x, Tensor weight, Tensor bias) {
 
 Tensor layer_to_heads(Scope scope, Tensor x, Dims heads, bool has_bias) {
     return project(scope, x, product_axes(x, 1, heads), has_bias);
+}
+
+Tensor layer_projection(Tensor x, int index) {
+    return tensor_reshape(
+        tensor_slice(x, 2, index, index + 1),
+        DIMS(tensor_size(x, 0), tensor_size(x, 1), tensor_size(x, 3), tensor_size(x, 4)));
 }
 
 Tensor layer_from_heads(Scope scope, Tensor x, int64_t outputs, bool has_bias) {

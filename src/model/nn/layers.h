@@ -34,6 +34,8 @@ Tensor layer_affine(Scope scope, Tensor x, Tensor weight,
  * have one more axis in front, for a weight that holds several projections. */
 Tensor layer_to_heads(Scope scope, Tensor x, Dims heads, bool has_bias);
 Tensor layer_from_heads(Scope scope, Tensor x, int64_t outputs, bool has_bias);
+Tensor layer_projection(Tensor x, int index); /* one of [rows, length, several, heads, head size] */
+
 Tensor layer_norm(Scope scope, Tensor x, double epsilon);
 Tensor layer_norm_without_bias(Scope scope, Tensor x, double epsilon);
 Tensor layer_rms_norm(Scope scope, Tensor x, double epsilon);

@@ -24,7 +24,8 @@ typedef struct Scope {
     Tensor (*look_up)(const struct Scope *scope, const char *name, ParameterKind kind, Dims dims);
     void *parameters;
     bool in_head;
-    char path[160]; /* such as "bert.encoder.layer.0." */
+    bool transposes; /* linear layers store [in, out], as Transformers' Conv1D does */
+    char path[160];  /* such as "bert.encoder.layer.0." */
 } Scope;
 
 /* The scope of a module within this one. */

@@ -1,4 +1,4 @@
-/* Text classification and regression, on an example's first token. */
+/* Text classification and regression, with one target for each example. */
 #include "task/classify/classify.h"
 
 #include <stdlib.h>

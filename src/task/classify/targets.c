@@ -255,6 +255,10 @@ bool classify_encode(Task *task, const Row *row, Encoding *encoding, Error *erro
     if (!task->is_inspected) {
         BYTES_PUSH(&encoding->targets, Target, make_target(classify, label, classify->values));
     }
+    int64_t pad = task->setup.model ? task->setup.model->config.pad_token : -1;
+    if (encoding->framed.tokens.size == 0 && pad >= 0) { /* an empty text without special tokens */
+        BYTES_PUSH(&encoding->framed.tokens, int32_t, (int32_t)pad);
+    }
     return encoding->framed.tokens.size > 0 ? encoding_add(encoding, row, classify->values, error)
                                             : FAIL_INPUT(error, "the text gives no token");
 }
