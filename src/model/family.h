@@ -89,7 +89,7 @@ struct Family {
     /* The last layer's output at the targets. */
     States (*body)(Scope model, const ModelConfig *config, ModelInputs inputs);
     HeadFunction *heads[HEAD_KINDS];                         /* NULL for each that it lacks */
-    const Generation *generation;                            /* or NULL */
+    const Generation *generation;                            /* of FORM_ENCODER_DECODER */
     Cost (*cost)(const ModelConfig *config, MicroStep step); /* of the body */
 
     /* The tensor that holds a parameter, under any name that files have for it; NULL for none. */

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/sizes.h"
 #include "base/strings.h"
+#include "model/decoder_generation.h"
 #include "model/nn/pooling.h"
 
 /* The version of the folder that a run saves. Models from elsewhere have no such key. */
@@ -299,24 +300,29 @@ int64_t model_head_chunk(const Model *model, size_t targets) {
     return chunks > 1 ? (int64_t)(TILE * divide_up(targets, chunks * TILE)) : 0;
 }
 
+static const Generation *generation_of(const Model *model) {
+    const Family *family = model->config.family;
+    return family->form == FORM_DECODER ? &DECODER_GENERATION : family->generation;
+}
+
 size_t model_cache_count(const Model *model) {
-    return model->config.family->generation->cache_count(&model->config);
+    return generation_of(model)->cache_count(&model->config);
 }
 
 Dims model_cache_dims(const Model *model, CacheSize size, AttentionKind kind) {
-    return model->config.family->generation->cache_dims(&model->config, size, kind);
+    return generation_of(model)->cache_dims(&model->config, size, kind);
 }
 
 void model_prefill(const Model *model, Scope scope, CacheSize size, NewSources inputs,
                    Tensor *sources) {
-    model->config.family->generation->prefill(parameters_bind(&model->parameters, scope),
-                                              &model->config, size, inputs, sources);
+    generation_of(model)->prefill(parameters_bind(&model->parameters, scope), &model->config, size,
+                                  inputs, sources);
 }
 
 Tensor model_advance(const Model *model, Scope scope, CacheSize size, NextTokens next,
                      const Tensor *sources, Tensor *past) {
-    return model->config.family->generation->advance(parameters_bind(&model->parameters, scope),
-                                                     &model->config, size, next, sources, past);
+    return generation_of(model)->advance(parameters_bind(&model->parameters, scope), &model->config,
+                                         size, next, sources, past);
 }
 
 Cost model_cost(const Model *model, MicroStep step) {

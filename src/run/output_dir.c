@@ -39,7 +39,7 @@ json_t *output_dir_names(const Task *task, Split split) {
         for (const char *const *name = TOKENIZER_FILES; *name; name++) { /* with config.json */
             json_array_append_new(names, json_string(*name));
         }
-        if (task->setup.model->config.family->generation) {
+        if (task->search.beams > 0) {
             json_array_append_new(names, json_string("generation_config.json"));
         }
         json_array_append_new(names, json_string("trainer_state.json"));

@@ -205,7 +205,7 @@ bool task_check_prompts(const Task *task, Split split, Error *error) {
         if (length >= positions) {
             (void)FAIL_INPUT(error,
                              "the prompt leaves no room for a text in the model's %zu positions; "
-                             "shorten it",
+                             "shorten it, or keep only its end with a lower --max_seq_length",
                              positions);
             return row_fail(row, error);
         }

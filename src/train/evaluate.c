@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "plan/plan.h"
+#include "task/search.h"
 #include "train/generate.h"
 
 typedef struct {
@@ -157,6 +158,9 @@ bool evaluate_outputs(Engine *engine, const Task *task, Split split, SplitOutput
         ok && (!has_losses(task, split) || evaluate_all(&evaluation, dataset, error)) &&
         (!task->generates[split] || generate_all(engine, task->search, dataset, &outputs->generated,
                                                  &outputs->micro_steps, error));
+    if (ok && task->generates[split]) {
+        task_warn_of_unfinished(task, &outputs->generated.first);
+    }
     outputs->seconds = clock_seconds() - evaluation.start;
     packings_free(evaluation.packings);
     examples_free(&evaluation.run);

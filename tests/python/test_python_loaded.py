@@ -61,6 +61,18 @@ def test_the_answers_are_those_of_a_whole_run(task, plain_run, tmp_path):
         assert model.predict(texts) == rounded(whole)
 
 
+def test_a_decoder_keeps_its_programs_when_the_numbers_of_its_sampling_change(tmp_path):
+    keywords = {"device": "cpu", "cache_dir": tmp_path, "do_sample": True, "top_p": 0.9}
+    with packtrain.load(BERT.parent / "llama", **keywords) as model:
+        first = model.predict(TEXTS[0], max_new_tokens=20)
+        compiled = programs(tmp_path)
+        assert model.predict(TEXTS[0], max_new_tokens=20, seed=1) != first
+        assert model.predict(TEXTS[0], max_new_tokens=20, temperature=5.0) != first
+        model.predict(TEXTS[1], max_new_tokens=30, top_p=0.5)
+        assert model.predict(TEXTS[0], max_new_tokens=20) == first
+        assert programs(tmp_path) == compiled
+
+
 def test_the_weights_and_tokenizer_are_read_again_only_after_a_change(tmp_path):
     def count_read():
         before = bytes_read(worker)

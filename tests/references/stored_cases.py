@@ -14,6 +14,7 @@ from safetensors.numpy import load_file, save_file
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 MANIFEST = FIXTURES / "training/cases.json"
 GENERATIONS = FIXTURES / "training/generations.json"  # from generations.py
+CONTINUATIONS = FIXTURES / "training/continuations.json"  # from continuations.py
 DISTRIBUTIONS = FIXTURES / "training/distributions.json"  # from distributions.py
 
 

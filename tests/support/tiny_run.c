@@ -22,9 +22,12 @@ TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *cons
                   options_set(run.options, "train_file", file, &error) &&
                   options_set(run.options, "validation_file", file, &error) &&
                   options_parse(run.options, count, flags, &error) &&
+                  (run.options->max_new_tokens < 0 ||
+                   options_set(run.options, "test_file", file, &error)) &&
                   options_check(run.options, kind->name, (Listener){0}, &error),
               error);
-    TaskSetup setup = {.options = run.options, .wanted = {true, true, false}};
+    TaskSetup setup = {.options = run.options,
+                       .wanted = {true, true, run.options->test_file != NULL}};
     assert_ok(model_files_open(&run.files, kind, &setup, &error), error);
     run.task = task_new(kind, setup, &error);
     assert_ok(run.task && task_load(run.task, &error) &&

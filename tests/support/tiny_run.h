@@ -13,7 +13,7 @@ typedef struct {
 } TinyRun;
 
 /* `flags` ends with NULL. The model starts without dropout. The evaluation split is the training
- * file too. */
+ * file too, and with --max_new_tokens so is the test split. */
 TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *const *flags,
                       Hardware hardware);
 void tiny_run_close(TinyRun *run);

@@ -45,9 +45,13 @@ static Tensor repeat_heads(Tensor x, int64_t heads) {
     return tensor_reshape(tensor_broadcast(x, runs, DIMS(0, 1, 2, 4)), dims);
 }
 
+double attention_scale(Attention attention) {
+    return attention.scale > 0 ? attention.scale
+                               : 1 / sqrt((double)tensor_size(attention.query, 3));
+}
+
 Tensor layer_attention(Scope scope, Attention attention, RowPlaces rows) {
-    double scale =
-        attention.scale > 0 ? attention.scale : 1 / sqrt((double)tensor_size(attention.query, 3));
+    double scale = attention_scale(attention);
     attention.query = operand(scope, attention.query, scale);
     int64_t heads = tensor_size(attention.query, 2);
     attention.key = repeat_heads(operand(scope, attention.key, 1), heads);

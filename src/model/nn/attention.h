@@ -37,6 +37,8 @@ typedef struct {
     RelativeTerms relative;
 } Attention;
 
+double attention_scale(Attention attention); /* with 0 resolved */
+
 /* 1 - length, ... length as i32. An example's tokens are neighbours in their row, so one list of
  * offsets serves every row, however it is packed. */
 Tensor attention_offsets(Graph *graph, int64_t length);

@@ -64,14 +64,43 @@ Tensor kv_cache_past_bias(CacheSize size, NextTokens next, Tensor by_position) {
         DIMS(size.slots, tensor_size(by_position, 1), size.beams, size.beams * size.length));
 }
 
-Tensor kv_cache_attend(Scope scope, Tensor query, Tensor keys, Tensor values, Tensor bias) {
-    int64_t slots = tensor_size(keys, 0);
-    Tensor split = tensor_reshape(
-        tensor_convert(query, scope.compute),
-        DIMS(slots, tensor_size(query, 0) / slots, tensor_size(keys, 1), tensor_size(keys, 3)));
-    Tensor scores = tensor_convert(tensor_einsum("sbhd,shed->shbe", split, keys), DTYPE_F32);
-    Tensor weights = layer_softmax(tensor_add(scores, bias));
+Tensor kv_cache_attend(Scope scope, Tensor query, double cap, const CachePart *parts,
+                       size_t count) {
+    Dims dims = tensor_shape(parts[0].keys).dims;
+    int64_t slots = dims.at[0];
+    int64_t heads = tensor_size(query, -2);
+    int64_t beams = (int64_t)dims_product(tensor_shape(query).dims) / (slots * heads * dims.at[3]);
+    /* The heads that share keys count as further queries, so the cache is read once. */
+    Tensor by_head = tensor_transpose(
+        tensor_reshape(tensor_convert(query, scope.compute), DIMS(slots, beams, heads, dims.at[3])),
+        DIMS(0, 2, 1, 3));
+    dims.at[2] = heads / dims.at[1] * beams;
+    Tensor queries = tensor_reshape(by_head, dims);
+    Tensor scores[ATTEND_KINDS];
+    Tensor highest = NULL;
+    for (size_t i = 0; i < count; i++) {
+        Tensor products =
+            tensor_convert(tensor_einsum("shqd,shed->shqe", queries, parts[i].keys), DTYPE_F32);
+        products = tensor_reshape(products, DIMS(slots, heads, beams, tensor_size(products, 3)));
+        scores[i] = tensor_add(layer_soft_cap(products, cap), parts[i].bias);
+        Tensor own = layer_per_token(tensor_max(scores[i], DIMS(3)));
+        highest = highest ? tensor_maximum(highest, own) : own;
+    }
+    Tensor total = NULL;
+    for (size_t i = 0; i < count; i++) {
+        scores[i] = tensor_exp(tensor_subtract(scores[i], highest));
+        Tensor own = layer_per_token(tensor_sum(scores[i], DIMS(3)));
+        total = total ? tensor_add(total, own) : own;
+    }
+    Tensor mixed = NULL;
+    for (size_t i = 0; i < count; i++) {
+        Tensor weights =
+            tensor_reshape(tensor_convert(tensor_divide(scores[i], total), scope.compute),
+                           DIMS(slots, dims.at[1], dims.at[2], tensor_size(scores[i], 3)));
+        Tensor own = tensor_einsum("shqe,shed->shqd", weights, parts[i].values);
+        mixed = mixed ? tensor_add(mixed, own) : own;
+    }
     return tensor_reshape(
-        tensor_einsum("shbe,shed->sbhd", tensor_convert(weights, scope.compute), values),
+        tensor_transpose(tensor_reshape(mixed, tensor_shape(by_head).dims), DIMS(0, 2, 1, 3)),
         tensor_shape(query).dims);
 }

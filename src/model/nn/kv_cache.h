@@ -8,7 +8,7 @@
 
 #include "model/nn/scope.h"
 
-/* Whose keys and values are attended to: the stack's own tokens, or the encoder's output. */
+/* Whose keys and values are attended to: the tokens of the text, or those of its source. */
 typedef enum { ATTEND_SELF, ATTEND_SOURCE, ATTEND_KINDS } AttentionKind;
 
 typedef struct {
@@ -46,12 +46,19 @@ CachePlaces kv_cache_next_places(CacheSize size, NextTokens next);
 Tensor kv_cache_store(Tensor array, CachePlaces places, Tensor values);
 
 /* Biases for kv_cache_attend. The first hides what lies past the end of each source. The second
- * takes a bias [slots, heads, 1, 1, length] that hides later positions, and also hides the entries
- * that are not a beam's ancestors'. */
+ * takes a bias [slots, heads or 1, 1, 1, length] that hides later positions, and also hides the
+ * entries that are not a beam's ancestors'. */
 Tensor kv_cache_source_bias(CacheSize size, NextTokens next);
 Tensor kv_cache_past_bias(CacheSize size, NextTokens next, Tensor by_position);
 
-/* `query` and the result are [slots x beams, heads, head size]. The scores are not scaled. */
-Tensor kv_cache_attend(Scope scope, Tensor query, Tensor keys, Tensor values, Tensor bias);
+/* Keys and values as kv_cache_dims has them, and the bias of their scores. */
+typedef struct {
+    Tensor keys, values, bias;
+} CachePart;
+
+/* Attends to the entries of all parts together, which are one or two. `query` is scaled, and like
+ * the result is [..., heads, head size], beam by beam. `cap` and fewer heads in the
+ * cache mean what they do in Attention. */
+Tensor kv_cache_attend(Scope scope, Tensor query, double cap, const CachePart *parts, size_t count);
 
 #endif

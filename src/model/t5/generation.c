@@ -43,8 +43,8 @@ static Tensor attend_to_cache(void *context, Scope module, AttentionKind kind, i
                                                t5_project(module, step->config, CACHED[i], x));
     }
     const Tensor *cached = (kind == ATTEND_SELF ? step->past : step->sources) + first;
-    return kv_cache_attend(module, t5_project(module, step->config, "q", x), cached[0], cached[1],
-                           step->biases[kind]);
+    return kv_cache_attend(module, t5_project(module, step->config, "q", x), 0,
+                           &(CachePart){cached[0], cached[1], step->biases[kind]}, 1);
 }
 
 /* [slots, heads, 1, 1, length] */

@@ -1,9 +1,11 @@
 /* Causal language modelling: a decoder learns each next token of a text, a completion or a chat. */
 #include "task/clm/clm.h"
 
+#include <string.h>
+
 #include "task/losses.h"
 
-enum { TEMPLATE_BYTES = 1024 * 1024 };
+enum { TEMPLATE_BYTES = 1024 * 1024, USUAL_NEW_TOKENS = 256 };
 
 static bool prepare(Task *task, Error *error) {
     const char *path = task->setup.options->chat_template_path;
@@ -19,12 +21,25 @@ static bool prepare(Task *task, Error *error) {
     return true;
 }
 
+/* Training ends each answer with the tokenizer's end token, which a base model may not stop at. */
+static bool stop_at_learnt_end(Task *task, Error *error) {
+    const char *name = tokenizer_named_token(task->setup.tokenizer, "eos_token");
+    SearchSettings *search = &task->search;
+    Bytes ids = {0};
+    bool ok = !name || tokenizer_encode(task->setup.tokenizer, name, strlen(name), &ids, error);
+    int32_t end = BYTES_COUNT(&ids, int32_t) == 1 ? BYTES_ITEMS(&ids, int32_t)[0] : -1;
+    if (end >= 0 && end < task->setup.model->config.vocabulary && !search_ends_at(search, end) &&
+        search->end_token_count < MOST_END_TOKENS) {
+        search->end_tokens[search->end_token_count++] = end;
+    }
+    bytes_free(&ids);
+    return ok;
+}
+
 static bool attach_head(Task *task, Error *error) {
     task->output_width = 1;
-    task->generates[SPLIT_PREDICT] = task->setup.wanted[SPLIT_PREDICT];
-    const Family *family = task->setup.model->config.family;
-    return (!task->generates[SPLIT_PREDICT] || family->generation ||
-            FAIL_INPUT(error, "%s cannot generate text; leave out --test_file", family->name)) &&
+    return task_choose_search(task, (UsualLength){.length = 1 + USUAL_NEW_TOKENS}, error) &&
+           (!task->setup.wanted[SPLIT_TRAIN] || stop_at_learnt_end(task, error)) &&
            model_attach_head(task->setup.model, HEAD_NEXT_TOKEN, NULL, error);
 }
 
@@ -51,8 +66,9 @@ static json_t *describe_use(const Task *task) {
 static bool save(const Task *task, const char *folder, Error *error) {
     const Bytes *source = &((const Clm *)task)->template_source;
     Path path;
-    return !source->data || (path_format(&path, error, "%s/" CHAT_TEMPLATE_FILE, folder) &&
-                             file_write(path.text, source->data, source->size, error));
+    return task_save_search(task, folder, error) &&
+           (!source->data || (path_format(&path, error, "%s/" CHAT_TEMPLATE_FILE, folder) &&
+                              file_write(path.text, source->data, source->size, error)));
 }
 
 static void rename_key(json_t *object, const char *from, const char *to) {

@@ -3,6 +3,7 @@
 #define PACKTRAIN_TASK_CLM_CLM_H
 
 #include "task/corpus_split.h"
+#include "task/search.h"
 #include "text/chat_template.h"
 
 /* A row's cells. The first and the last are strings, or both lists of messages; in a tokenized row

@@ -257,7 +257,6 @@ static bool add_example(const Task *task, const Row *row, Labelled *tokens, Enco
     const TaskSetup *setup = &task->setup;
     bool is_asked = encoding->split == SPLIT_PREDICT;
     size_t limit = is_asked || row->tokens ? pretokenized_limit(setup) : setup->max_length;
-    limit -= is_asked && limit == model_max_length(setup->model); /* room for a new token */
     encoding->framed.cut = count_of(tokens->ids) > limit;
     if (is_asked && encoding->framed.cut) {
         cut_to_continue(task, tokens, limit);

@@ -162,9 +162,12 @@ bool clm_metric_arrays(const Task *task, Split split, Outputs outputs, MetricArr
     return own.labels && each_example(task, split, outputs, fill_row, &own, error);
 }
 
-json_t *clm_predict(const Task *task, RowOutputs outputs, Error *error) {
+static json_t *decode_text(const Task *task, Example tokens, Error *error) {
     Bytes decoded = {0};
-    bool ok = decode(task, outputs.generated.tokens, outputs.generated.length, &decoded, error);
-    json_t *text = json_take_text(&decoded, ok, error);
-    return text ? json_checked(json_pack("{s:o}", "text", text), error) : NULL;
+    bool ok = decode(task, tokens.tokens, tokens.length, &decoded, error);
+    return json_take_text(&decoded, ok, error);
+}
+
+json_t *clm_predict(const Task *task, RowOutputs outputs, Error *error) {
+    return task_predict_texts(task, outputs, decode_text, error);
 }

@@ -91,9 +91,6 @@ bool seq2seq_score(const Task *task, Split split, Outputs outputs, json_t *score
     if (!generated) {
         return true;
     }
-    if (split != SPLIT_PREDICT) { /* there, with the files, as scoring may be off */
-        task_warn_of_unfinished(task, generated);
-    }
     Arena arena = {0};
     Bytes texts = {0};
     bool ok = true;
@@ -148,12 +145,5 @@ bool seq2seq_write_script_line(const Task *task, size_t index, RowOutputs output
         fputc('\n', out);
     }
     json_decref(text);
-    return true;
-}
-
-bool seq2seq_finish_predictions(const Task *task, Outputs outputs, const char *folder,
-                                Error *error) {
-    (void)folder, (void)error;
-    task_warn_of_unfinished(task, outputs.generated);
     return true;
 }

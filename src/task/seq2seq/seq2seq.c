@@ -216,7 +216,6 @@ const TaskKind SEQ2SEQ_TASK = {
     .metric_arrays = seq2seq_metric_arrays,
     .predict = seq2seq_predict,
     .write_script_line = seq2seq_write_script_line,
-    .finish_predictions = seq2seq_finish_predictions,
     .describe_use = describe_use,
     .save = task_save_search,
     .show = show,

@@ -52,8 +52,6 @@ bool seq2seq_score(const Task *task, Split split, Outputs outputs, json_t *score
 json_t *seq2seq_predict(const Task *task, RowOutputs outputs, Error *error);
 bool seq2seq_write_script_line(const Task *task, size_t index, RowOutputs outputs,
                                const json_t *prediction, FILE *out, Error *error);
-bool seq2seq_finish_predictions(const Task *task, Outputs outputs, const char *folder,
-                                Error *error);
 
 /* findings.c */
 bool seq2seq_describe(const Task *task, RowOutputs outputs, Mistake *mistake, Error *error);
