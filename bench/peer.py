@@ -3,9 +3,9 @@
     python bench/peer.py ner --model_name_or_path M --train_file F --do_train --output_dir D
     python bench/peer.py ner --model_name_or_path M --validation_file F --do_eval --output_dir D
 
-The tasks are ner, classify, mlm and seq2seq. Takes every flag of TrainingArguments, pads each batch
-to its longest example, and prints its results as JSON. D gets all_results.json and, after training,
-the model and run_stats.json. The stored references and the parity tests import this module.
+The tasks are ner, classify, mlm, seq2seq and clm. Takes every flag of TrainingArguments, pads each
+batch to its longest example, and prints its results as JSON. D gets all_results.json and, after
+training, the model and run_stats.json. The stored references and parity tests import this module.
 """
 
 import json
@@ -17,6 +17,7 @@ from typing import Any
 import conll
 import numpy as np
 import peer_classify
+import peer_clm
 import peer_clock
 import peer_seq2seq
 import records
@@ -126,6 +127,7 @@ TASKS: dict[str, Callable[[Inputs, Any], Any]] = {
     "classify": peer_classify.build_trainer,
     "mlm": mlm_trainer,
     "seq2seq": peer_seq2seq.build_trainer,
+    "clm": peer_clm.build_trainer,
 }
 
 

@@ -28,6 +28,12 @@ class Inputs:
     source_prefix: str = ""
     max_source_length: int = 1024
     max_target_length: int = 128
+    text_column_name: str | None = None
+    completion_column: str | None = None
+    use_peft: bool = False
+    lora_r: int = 16
+    lora_alpha: int = 32
+    lora_dropout: float = 0.05
 
     def splits(self, read: Callable[[Path], list[Any]]) -> list[list[Any]]:
         return [read(file) if file else [] for file in (self.train_file, self.validation_file)]

@@ -127,13 +127,14 @@ Model *model_open(Repo *repo, Error *error) {
 }
 
 /* A new config.json that spells out the family's default settings. */
-static json_t *default_config(const char *type, Error *error) {
+static json_t *default_config(const char *type, HeadKind head, Error *error) {
     json_t *bare = json_pack("{s:s}", "model_type", type);
     Model *model = bare || FAIL_MEMORY(error) ? model_of(bare, error) : NULL;
     const Family *family = model ? model->config.family : NULL;
     bool ok = family &&
-              (family->heads[HEAD_MASKED] ||
-               FAIL_INPUT(error, "%s has no masked language model; use bert or roberta", type)) &&
+              (family->heads[head] || FAIL_INPUT(error, "%s has no %s language model; use %s", type,
+                                                 head == HEAD_MASKED ? "masked" : "causal",
+                                                 family_with_head(head)->model_type)) &&
               (family->write_defaults(&model->config, model->json) || FAIL_MEMORY(error));
     if (!ok) {
         error_prefix(error, "--model_type: ");
@@ -143,9 +144,9 @@ static json_t *default_config(const char *type, Error *error) {
     return json;
 }
 
-Model *model_from_scratch(const char *type, const char *overrides, int64_t vocabulary,
-                          int64_t pad_token, Error *error) {
-    json_t *json = default_config(type, error);
+Model *model_from_scratch(const char *type, HeadKind head, const char *overrides,
+                          int64_t vocabulary, int64_t pad_token, Error *error) {
+    json_t *json = default_config(type, head, error);
     json_t *fitted = json_pack("{s:I, s:o}", "vocab_size", (json_int_t)vocabulary, "pad_token_id",
                                pad_token < 0 ? json_null() : json_integer(pad_token));
     bool ok = json && (json_object_update(json, fitted) == 0 || FAIL_MEMORY(error)) &&

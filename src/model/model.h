@@ -32,8 +32,8 @@ typedef struct {
 Model *model_open(Repo *repo, Error *error);
 
 /* A model with its family's default settings but for `overrides`, a list like "a=1,b=0.2". */
-Model *model_from_scratch(const char *type, const char *overrides, int64_t vocabulary,
-                          int64_t pad_token, Error *error);
+Model *model_from_scratch(const char *type, HeadKind head, const char *overrides,
+                          int64_t vocabulary, int64_t pad_token, Error *error);
 void model_close(Model *model);
 
 /* Changes the settings of a model that was just opened, by such a list. */

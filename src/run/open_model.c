@@ -106,10 +106,11 @@ static bool check_family(const TaskKind *kind, const ModelFiles *files, const Op
                family->name);
 }
 
-static bool start_from_scratch(ModelFiles *files, const TaskSetup *setup, Error *error) {
+static bool start_from_scratch(ModelFiles *files, HeadKind head, const TaskSetup *setup,
+                               Error *error) {
     if (open_tokenizer(files, setup, error)) {
         files->model = model_from_scratch(
-            setup->options->model_type, setup->options->config_overrides,
+            setup->options->model_type, head, setup->options->config_overrides,
             tokenizer_size(files->tokenizer), tokenizer_pad_id(files->tokenizer), error);
     }
     return files->model != NULL;
@@ -135,7 +136,7 @@ static bool settle_pad_token(ModelFiles *files, const TaskKind *kind, const Task
 bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup, Error *error) {
     const Options *options = setup->options;
     bool ok = options->model_type
-                  ? start_from_scratch(files, setup, error)
+                  ? start_from_scratch(files, kind->head, setup, error)
                   : model_files_open_config(files, options, setup->listener, error) &&
                         check_family(kind, files, options, error) &&
                         open_tokenizer(files, setup, error) &&

@@ -225,7 +225,7 @@ static bool find_truth(Exercise exercise, Outcome *truth, Error *error) {
 }
 
 static Model *tiny_model(const Family *family, Error *error) {
-    Model *model = model_from_scratch(family->model_type, NULL, VOCABULARY, 0, error);
+    Model *model = model_from_scratch(family->model_type, HEAD_MASKED, NULL, VOCABULARY, 0, error);
     if (model) {
         ModelConfig *config = &model->config;
         config->embedding_size = config->hidden = 32;

@@ -83,3 +83,15 @@ def test_seq2seq_has_generated_ids_after_the_start_token(evaluate):
     first = json.loads((DATA / "dev.seq2seq.jsonl").read_text().splitlines()[0])["target"]
     spelled = "".join(pieces[label][0] for label in labels[0] if label != -100)
     assert spelled.replace("\u2581", " ") == f" {first}</s>"
+
+
+def test_clm_has_the_likeliest_id_before_each_label(evaluate):
+    rows = [
+        {"prompt": "in", "completion": " the the the"},
+        {"prompt": "Oslo is in", "completion": " the"},
+    ]
+    scores, ids, labels = evaluate("clm", FIXTURES / "llama", rows, max_steps=5, learning_rate=0.02)
+    assert ids.shape == labels.shape and (labels != -100).sum(axis=1).tolist() == [4, 2]
+    ids, labels = ids[:, :-1], labels[:, 1:]
+    assert 0 < scores["eval_accuracy"] < 1
+    assert (ids == labels)[labels != -100].mean() == pytest.approx(scores["eval_accuracy"])

@@ -7,7 +7,7 @@ from its family's folder, with the case's `config` laid over config.json and, if
 initial/ tensors, with those in place of classifier.weight and classifier.bias. It then runs
 `packtrain TASK FLAGS` on its two files. Its reference holds these f32 tensors:
 
-    initial/NAME                  the head, with BERT's pooler; not for ner or seq2seq
+    initial/NAME                  the head, with BERT's pooler; not for ner, seq2seq or clm
     logits                        [scored items, outputs] for the first batch, before training
     loss                          its mean loss
     smoothed_loss                 the same with label smoothing 0.1, for a plain cross-entropy
@@ -44,6 +44,7 @@ sys.path.insert(0, str(ROOT / "bench"))
 
 import class_scores  # noqa: E402
 import peer  # noqa: E402
+import tiny_decoders  # noqa: E402
 import tiny_models  # noqa: E402
 import tiny_t5  # noqa: E402
 import training_data  # noqa: E402
@@ -65,6 +66,7 @@ RECIPE = (
 QUIET = ("--logging_steps=1", "--save_strategy=no", "--disable_tqdm=true")
 CUT = "--max_seq_length=32"
 MASKING = ("--line_by_line", "--mlm_probability=0.3", "--seed=3", CUT)
+IN_BLOCKS = ("--text_column_name=source", "--completion_column=", "--max_seq_length=12")
 PREFIXES = {
     "bert": "Bert",
     "distilbert": "DistilBert",
@@ -78,6 +80,7 @@ PREFIXES = {
 }
 HEADS = {"ner": "TokenClassification", "classify": "SequenceClassification", "mlm": "MaskedLM"}
 SUFFIXES = {"ner": "conll", "classify": "jsonl", "mlm": "txt", "seq2seq": "seq2seq.jsonl"}
+SUFFIXES["clm"] = SUFFIXES["seq2seq"]
 
 Tensors = dict[str, torch.Tensor]
 
@@ -138,6 +141,8 @@ ALL_CASES = (
     make_case("t5", "t5", "seq2seq", "--optim=adafactor", "--source_prefix=summarize: "),
     make_case("flan-t5", "flan-t5", "seq2seq", "--optim=adafactor"),
     make_case("mt5", "mt5", "seq2seq", "--optim=adafactor"),
+    make_case("llama-clm", "llama", "clm"),
+    make_case("gemma3-clm", "gemma3", "clm", *IN_BLOCKS),
 )
 # Stored cases cover the code of these, and tests/parity/test_families.py runs them live.
 LIVE_ONLY = ("camembert", "camembert-mlm", "mpnet")
@@ -171,11 +176,19 @@ def first_batch(trainer: Any) -> Any:
     return trainer.data_collator(trainer.train_dataset[:BATCH])
 
 
+def first_labels(trainer: Any) -> Any:
+    """Those that the logits at the same places predict."""
+    labels = first_batch(trainer)["labels"]
+    if not type(trainer.model).__name__.endswith(("CausalLM", "LMHeadModel")):
+        return labels
+    return torch.nn.functional.pad(labels[:, 1:], (0, 1), value=UNSCORED)
+
+
 def before_training(trainer: Any) -> Tensors:
     loss, output = trainer.compute_loss(trainer.model, first_batch(trainer), return_outputs=True)
     names, parameters = zip(*tiny_models.saved_weights(trainer.model).items(), strict=True)
     gradients = zip(names, torch.autograd.grad(loss, parameters, allow_unused=True), strict=True)
-    scored = first_batch(trainer)["labels"] != UNSCORED
+    scored = first_labels(trainer) != UNSCORED
     return {
         "logits": output.logits[scored] if output.logits.dim() == 3 else output.logits,
         "loss": loss,
@@ -185,7 +198,7 @@ def before_training(trainer: Any) -> Tensors:
 
 def smoothed_loss(trainer: Any, logits: torch.Tensor) -> Tensors:
     batch = first_batch(trainer)
-    labels = batch["labels"][batch["labels"] != UNSCORED]
+    labels = first_labels(trainer)[first_labels(trainer) != UNSCORED]
     loss = trainer.compute_loss(trainer.model, batch)
     # Trainer shifts the labels of models that it takes for causal ones.
     unshifted = cross_entropy(logits, labels, label_smoothing=trainer.args.label_smoothing_factor)
@@ -231,7 +244,7 @@ def masks(trainer: Any) -> Tensors:
 
 
 def compute(case: Case, scratch: Path) -> Tensors:
-    is_whole = case.task in ("ner", "seq2seq")
+    is_whole = case.task in ("ner", "seq2seq", "clm")
     head = {} if is_whole else tiny_models.random_head(case.family, case.config)
     start = case.assemble(scratch / "start", head)
     trainer = build_trainer(case, start)
@@ -264,7 +277,8 @@ def main() -> None:
     torch.set_num_threads(1)  # sums in one order, whatever the number of cores
     training_data.write()
     for family in dict.fromkeys(case.family for case in cases):
-        (tiny_t5 if family in tiny_t5.FAMILIES else tiny_models).write_model(family)
+        maker = tiny_decoders if family in tiny_decoders.CONFIGS else tiny_models
+        (tiny_t5 if family in tiny_t5.FAMILIES else maker).write_model(family)
     MANIFEST.write_text(json.dumps(list(map(asdict, CASES)), indent=1) + "\n")
     for case in cases:
         write_reference(case)

@@ -67,6 +67,19 @@ static Fit json_fit(const Sample *sample) {
     return FIT_NONE;
 }
 
+static bool has_chat(json_t *only) {
+    const char *key;
+    json_t *value;
+    json_object_foreach (only, key, value) {
+        const json_t *first = json_array_get(value, 0);
+        if ((json_object_get(first, "role") && json_object_get(first, "content")) ||
+            (json_object_get(first, "from") && json_object_get(first, "value"))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A file's only object may also be one record that has a list of objects, such as its entities. */
 static bool wraps_records(const Record *only) {
     static const char *const usual_keys[] = {"data", "records", "rows", "examples", "items"};
@@ -84,13 +97,13 @@ static bool wraps_records(const Record *only) {
         has_objects = has_objects || json_is_object(json_array_get(value, 0));
     }
     return has_objects && !record_field(only, "text") && !record_field(only, "tokens") &&
-           !record_field(only, "words");
+           !record_field(only, "words") && !has_chat(only->fields);
 }
 
 /* What pandas writes by default or with orient="split", and a dict of columns. */
 static bool is_table(const JsonRecords *json, json_t *only) {
-    if (json_is_number(json_array_get(json_object_get(only, "input_ids"), 0))) {
-        return false; /* one tokenized row */
+    if (json_is_number(json_array_get(json_object_get(only, "input_ids"), 0)) || has_chat(only)) {
+        return false; /* one tokenized row, or one chat */
     }
     size_t columns = 0;
     const char *key;
