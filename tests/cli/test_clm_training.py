@@ -12,7 +12,7 @@ from samples import write_lines
 from test_findings import table
 
 ROWS = parse_lines(PAIRS.read_text(encoding="utf-8"))
-TEMPLATE = FOLDER / "system.jinja"
+TEMPLATE = FOLDER / "alternating.jinja"
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,8 @@ def train(packtrain, tmp_path_factory):
         "chat_template_path": TEMPLATE,
         "assistant_only_loss": True,
         "config_overrides": "attention_dropout=0.1",
-        "max_seq_length": 100,
+        "max_seq_length": 64,
+        "truncation_side": "left",
         "max_steps": 4,
         "learning_rate": 1e-3,
         "logging_steps": 1,
@@ -56,7 +57,7 @@ def test_resuming_changes_nothing(train, trained):
 
 
 def test_another_template_makes_another_run(train, trained, text):
-    other = text(TEMPLATE.read_text().replace("Oslo", "Rome").strip())
+    other = text(TEMPLATE.read_text().replace("model", "guide").strip())
     run = train(chat_template_path=other, output_dir=trained.folder, status=2)
     assert "examples" in run.error
 
@@ -65,13 +66,13 @@ def test_what_a_run_tells_and_saves(trained):
     results = trained.results
     assert (results["train_samples"], results["eval_samples"]) == (34, 4)
     assert results["perplexity"] == pytest.approx(math.exp(results["eval_loss"]))
-    assert "of 34 texts are cut at 100 tokens" in trained.warnings
+    assert "of 34 texts are cut at 64 tokens" in trained.warnings
     assert (trained.folder / "chat_template.jinja").read_text() == TEMPLATE.read_text()
     card = (trained.folder / "README.md").read_text()
     assert 'pipeline("text-generation"' in card and '"role": "user"' in card
     for line, prompt, expected, *_ in table(trained, "Worst examples"):
-        assert ROWS[int(line) - 1]["source"] in prompt
-        assert ROWS[int(line) - 1]["target"].startswith(expected.strip())
+        assert ROWS[int(line) - 1]["source"][-20:] in prompt
+        assert ROWS[int(line) - 1]["target"] == expected.strip()
 
 
 def test_text_holds_out_its_first_lines_and_names_the_worst_tokens(packtrain):

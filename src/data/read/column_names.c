@@ -59,7 +59,7 @@ NameKind column_name_kind(Cell name) {
 
 bool column_name_is_usual(Cell name) {
     static const char OTHERS[] = "source src input inputtext sourcetext prompt query tokens words "
-"messages conversations instruction completion";
+                                 "messages conversations instruction completion";
     return !cell_is_prose(name) &&
            (column_name_kind(name) != NAME_UNKNOWN || rank_in(OTHERS, name, true));
 }
