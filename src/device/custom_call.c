@@ -24,12 +24,14 @@ typedef struct {
     atomic_size_t taken, finished, holders;
 } Job;
 
+enum { HUGE_PAGE = 2 << 20 };
+
 static pthread_key_t scratch_key;
 
-/* One huge page for each thread, until it ends. NULL without memory. */
+/* Lasts as long as the thread. NULL without memory. */
 static void *own_scratch(void) {
     void *scratch = pthread_getspecific(scratch_key);
-    if (!scratch && (scratch = aligned_alloc(KERNEL_SCRATCH_BYTES, KERNEL_SCRATCH_BYTES))) {
+    if (!scratch && (scratch = aligned_alloc(HUGE_PAGE, KERNEL_SCRATCH_BYTES))) {
         madvise(scratch, KERNEL_SCRATCH_BYTES, MADV_HUGEPAGE);
         pthread_setspecific(scratch_key, scratch);
     }
@@ -68,6 +70,7 @@ static void read_arrays(FfiBuffers buffers, KernelArray *arrays) {
     for (int64_t i = 0; i < buffers.count; i++) {
         const FfiBuffer *buffer = buffers.at[i];
         arrays[i].data = buffer->data;
+        /* A kernel knows which of its arrays hold integers. */
         arrays[i].shape.dtype = buffer->dtype == FFI_BF16 ? DTYPE_BF16 : DTYPE_F32;
         for (Dims *dims = &arrays[i].shape.dims; dims->rank < buffer->rank; dims->rank++) {
             dims->at[dims->rank] = buffer->dims[dims->rank];

@@ -57,12 +57,7 @@ static bool has_own_letter(const Letters *letters, const Letters *other) {
 
 /* XLA is fast enough where one operand is a vector. */
 bool node_is_kernel_product(Tensor node) {
-    if (node->op != OP_DOT || node->shape.dtype == DTYPE_F16) {
-        return false;
-    }
-    bool is_f32 = node->shape.dtype == DTYPE_F32;
-    return dtype_is_float(node->shape.dtype) &&
-           node->graph->kernels >= (is_f32 ? INSTRUCTIONS_AVX512 : INSTRUCTIONS_AVX512_BF16) &&
+    return node->op == OP_DOT && graph_has_kernels(node->graph, node->shape.dtype) &&
            has_own_letter(&node->letters.a, &node->letters.b) &&
            has_own_letter(&node->letters.b, &node->letters.a);
 }

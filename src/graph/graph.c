@@ -38,8 +38,8 @@ void graph_use_kernels(Graph *graph, Instructions kernels) {
     graph->kernels = kernels;
 }
 
-bool graph_has_kernels(const Graph *graph) {
-    return graph->kernels != INSTRUCTIONS_NONE;
+bool graph_has_kernels(const Graph *graph, DType dtype) {
+    return instructions_compute_in(graph->kernels, dtype);
 }
 
 bool graph_check(const Graph *graph, Error *error) {

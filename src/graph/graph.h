@@ -24,7 +24,7 @@ bool graph_is_for_cpu(const Graph *graph);
 
 /* What is built from now on may call our own CPU kernels. See devices_kernels. */
 void graph_use_kernels(Graph *graph, Instructions kernels);
-bool graph_has_kernels(const Graph *graph);
+bool graph_has_kernels(const Graph *graph, DType dtype); /* that compute in this type */
 
 bool graph_check(const Graph *graph, Error *error);
 
@@ -127,11 +127,10 @@ Tensor tensor_top_places(Tensor x, int64_t count);
 /* A product such as "ti,oi->to". Each letter stands once in at least two of the three parts. */
 Tensor tensor_einsum(const char *formula, Tensor a, Tensor b);
 
-/* A kernel of kernel/kernel.h, where graph_has_kernels. The strings must outlast the graph. The
- * first gives f32, and the second replaces the first `changed` operands. Neither has a gradient. */
-Tensor tensor_kernel(const char *name, const char *settings, const Tensor *operands, int count,
-                     Dims dims);
-void tensor_kernel_in_place(const char *name, Tensor *operands, int count, int changed);
+/* Calls a kernel of kernel/kernel.h, where graph_has_kernels. Its results are f32 and have no
+ * gradient. `dims` are theirs, or NULL if they replace the first operands in place. */
+void tensor_kernel(const char *name, const char *settings, const Tensor *operands, int count,
+                   const Dims *dims, Tensor *results, int result_count);
 
 /* The sum of x over all replicas. */
 Tensor tensor_sum_replicas(Tensor x);

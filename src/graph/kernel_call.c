@@ -1,30 +1,26 @@
 /* Calls of the CPU kernels that a formula's author asks for by name. */
+#include <string.h>
+
 #include "graph/node.h"
 
-static Node call_node(KernelUse use, const Tensor *operands, int count, Shape shape) {
-    Node node = {.op = OP_KERNEL, .shape = shape, .kernel = use};
-    for (int i = 0; i < count && i < MAX_OPERANDS; i++) {
-        node.operands[i] = operands[i];
+void tensor_kernel(const char *name, const char *settings, const Tensor *operands, int count,
+                   const Dims *dims, Tensor *results, int result_count) {
+    Graph *graph = operands[0]->graph;
+    Shape *shapes = arena_alloc(&graph->arena, (size_t)result_count, sizeof *shapes);
+    char *copy = arena_alloc(&graph->arena, strlen(settings) + 1, 1);
+    if (!shapes || !copy || count > MAX_OPERANDS || !graph_has_kernels(graph, DTYPE_F32)) {
+        for (int i = 0; i < result_count; i++) {
+            results[i] = graph_fail(graph, "the kernel %s cannot be called", name);
+        }
+        return;
     }
-    if (count > MAX_OPERANDS || !graph_has_kernels(operands[0]->graph)) {
-        graph_fail(operands[0]->graph, "the kernel %s cannot be called", use.name);
-    }
-    return node;
-}
-
-Tensor tensor_kernel(const char *name, const char *settings, const Tensor *operands, int count,
-                     Dims dims) {
-    return node_add(call_node((KernelUse){.name = name, .settings = settings}, operands, count,
-                              (Shape){DTYPE_F32, dims}));
-}
-
-void tensor_kernel_in_place(const char *name, Tensor *operands, int count, int changed) {
-    Tensor call = node_add(call_node((KernelUse){.name = name, .settings = "", .changed = changed},
-                                     operands, count, operands[0]->shape));
-    for (int i = 0; i < changed; i++) {
-        operands[i] = node_add((Node){.op = OP_KERNEL_RESULT,
-                                      .shape = operands[i]->shape,
-                                      .operands = {call},
-                                      .axes = DIMS(i)});
+    memcpy(copy, settings, strlen(settings) + 1);
+    Node node = {.op = OP_KERNEL, .kernel = {name, copy, shapes, result_count, !dims}};
+    memcpy(node.operands, operands, (size_t)count * sizeof *operands);
+    Tensor call = node_add(node);
+    for (int i = 0; i < result_count; i++) {
+        shapes[i] = (Shape){DTYPE_F32, dims ? dims[i] : operands[i]->shape.dims};
+        results[i] = node_add((Node){
+            .op = OP_KERNEL_RESULT, .shape = shapes[i], .operands = {call}, .axes = DIMS(i)});
     }
 }

@@ -87,7 +87,9 @@ typedef struct {
 
 typedef struct {
     const char *name, *settings;
-    int changed; /* how many operands become results; with none there is one new result */
+    const Shape *results;
+    int result_count;
+    bool in_place; /* the results replace the first operands */
 } KernelUse;
 
 typedef struct {

@@ -28,19 +28,19 @@ static void put_step(Bytes *out, Value result, const char *operation, Value oper
     bytes_printf(out, "\n");
 }
 
-static void put_types(Bytes *out, const Value *values, int count) {
+static void put_types(Bytes *out, const Shape *shapes, int count) {
     for (int i = 0; i < count; i++) {
         bytes_printf(out, "%s", i ? ", " : "(");
-        stablehlo_put_type(out, values[i].shape);
+        stablehlo_put_type(out, shapes[i]);
     }
     bytes_printf(out, ")");
 }
 
 /* Row-major. Left to itself, XLA transposes an array beside a collective. */
-static void put_layouts(Bytes *out, const char *name, const Value *values, int count) {
+static void put_layouts(Bytes *out, const char *name, const Shape *shapes, int count) {
     bytes_printf(out, ", %s_layouts = [", name);
     for (int i = 0; i < count; i++) {
-        int rank = values[i].shape.dims.rank;
+        int rank = shapes[i].dims.rank;
         bytes_printf(out, "%sdense<%s", i ? ", " : "", rank > 0 ? "[" : "");
         for (int axis = rank - 1; axis >= 0; axis--) {
             bytes_printf(out, "%d%s", axis, axis > 0 ? ", " : "]");
@@ -50,11 +50,15 @@ static void put_layouts(Bytes *out, const char *name, const Value *values, int c
     bytes_printf(out, "]");
 }
 
-static void put_call(Bytes *out, const Graph *graph, KernelUse use, const Value *operands,
-                     int count, Value result) {
-    int results = use.changed > 0 ? use.changed : 1;
-    bytes_printf(out, "  %%%s%zu:%d = \"stablehlo.custom_call\"(", result.prefix, result.id,
-                 results);
+/* Its results are named % with `prefix` and the node's id. */
+static void put_call(Bytes *out, Tensor node, const char *prefix, KernelUse use,
+                     const Value *operands, int count) {
+    bytes_printf(out, "  %%%s%zu:%d = \"stablehlo.custom_call\"(", prefix, node->id,
+                 use.result_count);
+    Shape shapes[MAX_OPERANDS] = {0};
+    for (int i = 0; i < count; i++) {
+        shapes[i] = operands[i].shape;
+    }
     for (int i = 0; i < count; i++) {
         bytes_printf(out, "%s%%%s%zu", i ? ", " : "", operands[i].prefix, operands[i].id);
     }
@@ -62,22 +66,22 @@ static void put_call(Bytes *out, const Graph *graph, KernelUse use, const Value 
                  ") {call_target_name = \"packtrain\", api_version = 4 : i32, backend_config = "
                  "{instructions = %d : i32, kernel = \"%s\", settings = \"%s\"}, "
                  "output_operand_aliases = [",
-                 (int)graph->kernels, use.name, use.settings);
-    for (int i = 0; i < use.changed; i++) {
+                 (int)node->graph->kernels, use.name, use.settings);
+    for (int i = 0; use.in_place && i < use.result_count; i++) {
         bytes_printf(out, "%s#stablehlo.output_operand_alias<output_tuple_indices = [",
                      i ? ", " : "");
-        if (results > 1) {
+        if (use.result_count > 1) {
             bytes_printf(out, "%d", i);
         }
         bytes_printf(out, "], operand_index = %d, operand_tuple_indices = []>", i);
     }
     bytes_printf(out, "]");
-    put_layouts(out, "operand", operands, count);
-    put_layouts(out, "result", use.changed > 0 ? operands : &result, results);
+    put_layouts(out, "operand", shapes, count);
+    put_layouts(out, "result", use.results, use.result_count);
     bytes_printf(out, "} : ");
-    put_types(out, operands, count);
+    put_types(out, shapes, count);
     bytes_printf(out, " -> ");
-    put_types(out, use.changed > 0 ? operands : &result, results);
+    put_types(out, use.results, use.result_count);
     bytes_printf(out, "\n");
 }
 
@@ -87,7 +91,7 @@ static void put_named_call(Bytes *out, Tensor node) {
     for (; count < MAX_OPERANDS && node->operands[count]; count++) {
         operands[count] = value_of(node->operands[count]);
     }
-    put_call(out, node->graph, node->kernel, operands, count, value_of(node));
+    put_call(out, node, "v", node->kernel, operands, count);
 }
 
 static void put_result(Bytes *out, Tensor node) {
@@ -115,8 +119,8 @@ static bool put_reduction(Bytes *out, Tensor node) {
     }
     Value terms = {"terms", node->id, {DTYPE_F32, three}};
     put_step(out, terms, "reshape", value_of(x));
-    put_call(out, node->graph, (KernelUse){"reduce", node->op == OP_SUM ? "sum" : "max", 0}, &terms,
-             1, value_of(node));
+    KernelUse use = {"reduce", node->op == OP_SUM ? "sum" : "max", &node->shape, 1, false};
+    put_call(out, node, "v", use, &terms, 1);
     return true;
 }
 
@@ -145,7 +149,8 @@ static void put_product(Bytes *out, Tensor node) {
     operands[0] = product_operand(out, node, 0);
     operands[1] = product_operand(out, node, 1);
     Value sums = in_f32("sums", node->id, node);
-    put_call(out, node->graph, (KernelUse){"product", settings, 0}, operands, 2, sums);
+    put_call(out, node, sums.prefix, (KernelUse){"product", settings, &sums.shape, 1, false},
+             operands, 2);
     put_step(out, value_of(node), "convert", sums);
 }
 
@@ -167,7 +172,7 @@ bool stablehlo_put_kernel(Bytes *out, Tensor node) {
     } else if (node_is_kernel_product(node)) {
         put_product(out, node);
     } else if (node->op == OP_SUM || node->op == OP_MAX) {
-        return graph_has_kernels(node->graph) && put_reduction(out, node);
+        return graph_has_kernels(node->graph, DTYPE_F32) && put_reduction(out, node);
     } else {
         return node->op == OP_CONVERT && put_unrounded(out, node);
     }

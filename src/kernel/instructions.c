@@ -46,3 +46,8 @@ bool instructions_choose(Instructions *chosen, Error *error) {
     return !name || FAIL_INPUT(error, "PACKTRAIN_CPU_KERNELS must be none, avx512, avx512_bf16 or "
                                       "amx, or be unset");
 }
+
+bool instructions_compute_in(Instructions instructions, DType dtype) {
+    return (dtype == DTYPE_F32 && instructions >= INSTRUCTIONS_AVX512) ||
+           (dtype == DTYPE_BF16 && instructions >= INSTRUCTIONS_AVX512_BF16);
+}

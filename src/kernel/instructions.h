@@ -3,6 +3,7 @@
 #define PACKTRAIN_KERNEL_INSTRUCTIONS_H
 
 #include "base/error.h"
+#include "base/shape.h"
 
 typedef enum {
     INSTRUCTIONS_NONE, /* XLA compiles everything */
@@ -14,5 +15,7 @@ typedef enum {
 
 /* The best that this process may use, but at most what PACKTRAIN_CPU_KERNELS names. */
 bool instructions_choose(Instructions *chosen, Error *error);
+
+bool instructions_compute_in(Instructions instructions, DType dtype);
 
 #endif

@@ -105,9 +105,12 @@ AVX512 static void multiply_amx(const Tile *given) {
     _tile_stored(3, lower + LANES, c_bytes);
 }
 
+static void do_nothing(void) {}
+
 const Tiling *tiling_for(Instructions instructions, DType compute) {
-    static const Tiling F32 = {VECTOR_ROWS, MOST_PANEL_ROWS, multiply_f32, NULL, NULL};
-    static const Tiling BF16 = {VECTOR_ROWS, MOST_PANEL_ROWS, multiply_bf16, NULL, NULL};
+    static const Tiling F32 = {VECTOR_ROWS, MOST_PANEL_ROWS, multiply_f32, do_nothing, do_nothing};
+    static const Tiling BF16 = {VECTOR_ROWS, MOST_PANEL_ROWS, multiply_bf16, do_nothing,
+                                do_nothing};
     static const Tiling AMX = {AMX_ROWS, AMX_ROWS, multiply_amx, begin_amx, end_amx};
     return compute == DTYPE_F32 ? &F32 : instructions == INSTRUCTIONS_AMX ? &AMX : &BF16;
 }

@@ -19,7 +19,7 @@ typedef struct {
     size_t rows;       /* of a tile */
     size_t panel_rows; /* a multiple of that, and of 16 */
     void (*multiply)(const Tile *tile);
-    void (*begin)(void), (*end)(void); /* around a thread's tiles; may be NULL */
+    void (*begin)(void), (*end)(void); /* around a thread's tiles */
 } Tiling;
 
 const Tiling *tiling_for(Instructions instructions, DType compute);

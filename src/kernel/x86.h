@@ -22,6 +22,21 @@ static inline unsigned first_lanes(size_t count) {
     return count >= 32 ? ~0U : (1U << count) - 1;
 }
 
+/* To about one unit in the last place. The polynomial is Taylor's, for the rest after whole powers
+ * of two. */
+AVX512_INLINE __m512 vector_exp(__m512 x) {
+    static const float TERMS[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 0.5F, 1, 1};
+    x = _mm512_max_ps(_mm512_set1_ps(-110), x);
+    __m512 twos = _mm512_roundscale_ps(x * 1.44269504F, _MM_FROUND_TO_NEAREST_INT);
+    x = _mm512_fnmadd_ps(twos, _mm512_set1_ps(0.693147182F), x);
+    x = _mm512_fnmadd_ps(twos, _mm512_set1_ps(-1.90465430e-9F), x);
+    __m512 sum = _mm512_set1_ps(1.F / 5040);
+    UNROLLED for (size_t i = 0; i < sizeof TERMS / sizeof *TERMS; i++) {
+        sum = _mm512_fmadd_ps(sum, x, _mm512_set1_ps(TERMS[i]));
+    }
+    return _mm512_scalef_ps(sum, twos);
+}
+
 #else
 #define HAS_X86_KERNELS 0
 #endif

@@ -2,25 +2,30 @@
 
 #include <math.h>
 
+#include "kernel/kernel.h"
 #include "model/nn/attention.h"
 
 /* For one query: the keys that it is multiplied with, and those whose scores are kept. */
 typedef struct {
     double visited, kept;
-    bool in_blocks;
+    bool in_blocks, by_kernel;
 } Keys;
 
-/* If one example fills the row. In blocks, other examples and padding are mostly not visited. */
+/* Blocks are counted as if one example filled the row, though they mostly skip the others. */
 static Keys count_keys(MicroStep step, size_t queries, size_t keys, int64_t window, bool causal) {
-    double block = (double)attention_block(step.is_for_cpu, (int64_t)queries, (int64_t)keys);
-    double all = (double)keys;
+    bool by_kernel = step.has_kernels && keys <= MOST_ATTENDED_KEYS;
+    double block = by_kernel
+                       ? MOST_QUERIES
+                       : (double)attention_block(step.is_for_cpu, (int64_t)queries, (int64_t)keys);
+    double all = (double)keys / (by_kernel ? fmax(step.examples_per_row, 1) : 1);
     if (block == 0) {
-        return (Keys){all, all, false};
+        return (Keys){all, .kept = all};
     }
-    double reach = window > 0 ? ceil((double)window / block) * block : all;
-    double visited = causal ? fmin((all + block) / 2, reach + block) : fmin(all, 2 * reach + block);
+    double grain = by_kernel ? 1 : block;
+    double reach = window > 0 ? ceil((double)window / grain) * grain : all;
+    double visited = fmin(all, causal ? fmin((all + block) / 2, reach + block) : 2 * reach + block);
     /* The gradients compute the scores again: a seventh product beside the usual six. */
-    return (Keys){visited * 7 / 6, 0, true};
+    return (Keys){visited * 7 / 6, 0, !by_kernel, by_kernel};
 }
 
 Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack) {
@@ -49,10 +54,11 @@ Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack) {
                    (2 + size) * (double)config->heads * (own.kept + others.kept);
     double token =
         step.recomputes ? layers * size * hidden + fmin(layers, 2) * layer : layers * layer;
-    return (Cost){flops, (double)step.rows * length * token, own.in_blocks || others.in_blocks};
+    return (Cost){flops, (double)step.rows * length * token, own.in_blocks || others.in_blocks,
+                  own.by_kernel};
 }
 
 Cost cost_add(Cost a, Cost b) {
     return (Cost){a.flops + b.flops, a.activation_bytes + b.activation_bytes,
-                  a.has_loops || b.has_loops};
+                  a.has_loops || b.has_loops, a.attends_by_kernel || b.attends_by_kernel};
 }

@@ -12,12 +12,15 @@ typedef struct {
     DType compute;
     bool recomputes;
     bool is_for_cpu;
+    bool has_kernels; /* for the compute type. A family whose attention they lack clears it */
+    double examples_per_row; /* on average; 0 counts as 1 */
 } MicroStep;
 
 typedef struct {
     double flops;            /* of the products, forward and backward */
     double activation_bytes; /* kept for the gradients */
     bool has_loops;          /* which a compiler's own figures count as one pass */
+    bool attends_by_kernel;  /* so that time depends on the examples' lengths, not on the rows' */
 } Cost;
 
 /* Layers of self-attention, cross-attention if there is a source, and a feed-forward network. */

@@ -68,7 +68,7 @@ static void update_by_kernel(Trained *trained, Tensor unclipped, Step step, Tens
         trained->decays ? settings[SETTING_DECAY] : tensor_scalar(step.number, 0);
     Tensor operands[] = {trained->weight, trained->moments[MEAN], trained->moments[MEAN_SQUARE],
                          unclipped, as_vector(numbers, ADAMW_NUMBER_COUNT)};
-    tensor_kernel_in_place("adamw", operands, 5, 3);
+    tensor_kernel("adamw", "", operands, 5, NULL, operands, 3);
     trained->weight = operands[0];
     trained->moments[MEAN] = operands[1];
     trained->moments[MEAN_SQUARE] = operands[2];

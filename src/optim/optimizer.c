@@ -74,7 +74,7 @@ Tensor optimizer_apply(Trained *trained, const Tensor *gradients, size_t count,
         const Optimizer *optimizer = trained[i].optimizer;
         const Rule *rule = RULES[optimizer->kind];
         Step step = {optimizer, trained[i].settings, number, shrink};
-        if (rule->update_by_kernel && graph_has_kernels(tensor_graph(norm))) {
+        if (rule->update_by_kernel && graph_has_kernels(tensor_graph(norm), DTYPE_F32)) {
             rule->update_by_kernel(&trained[i], gradients[i], step, finite);
             continue;
         }

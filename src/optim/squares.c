@@ -34,12 +34,14 @@ static Tensor by_kernel(Tensor matrix, int axis, Tensor weights) {
     Tensor operands[] = {
         tensor_reshape(matrix, axis == 0 ? DIMS(1, height, width) : DIMS(height, width, 1)),
         weights};
-    return tensor_kernel("reduce", weights ? "weighted squares" : "squares", operands,
-                         weights ? 2 : 1, DIMS(axis == 0 ? width : height));
+    Tensor sums = NULL;
+    tensor_kernel("reduce", weights ? "weighted squares" : "squares", operands, weights ? 2 : 1,
+                  &DIMS(axis == 0 ? width : height), &sums, 1);
+    return sums;
 }
 
 Tensor squares_of_rows(Tensor matrix, Tensor column_weights) {
-    if (graph_has_kernels(tensor_graph(matrix))) {
+    if (graph_has_kernels(tensor_graph(matrix), DTYPE_F32)) {
         return by_kernel(matrix, 1, column_weights);
     }
     if (is_sliced(matrix, 1)) {
@@ -50,7 +52,7 @@ Tensor squares_of_rows(Tensor matrix, Tensor column_weights) {
 }
 
 Tensor squares_of_columns(Tensor matrix, Tensor row_weights) {
-    if (graph_has_kernels(tensor_graph(matrix))) {
+    if (graph_has_kernels(tensor_graph(matrix), DTYPE_F32)) {
         return by_kernel(matrix, 0, row_weights);
     }
     return is_sliced(matrix, 0) ? sum_slices(matrix, 0, row_weights)

@@ -74,6 +74,8 @@ bool plan_shape_training(Plan *plan, size_t slots, Error *error) {
     }
     plan->spec.training = plan->choice.layout;
     plan->spec.outliers.training = plan->choice.long_layout;
+    double rows = plan->choice.micro_steps * (double)(plan->choice.layout.rows * request.devices);
+    plan->spec.examples_per_row = (double)plan->global_batch / fmax(rows, 1);
     plan->fuses = plan->choice.single_share >= 0.5;
     /* Where memory is short, the sums are allocated at the start, in case an update that was not
      * sampled needs several micro-steps. No fold's own updates are sampled. */

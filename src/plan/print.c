@@ -13,7 +13,14 @@
 
 /* For devices whose compiler counts no cycles. */
 static const double SHARE_OF_PEAK = 0.35;
-static const double FLOPS_OF_A_CORE = 50e9;
+
+/* Over a whole update. */
+static double flops_of_a_core(const ProgramSpec *spec) {
+    if (!instructions_compute_in(spec->kernels, spec->compute)) {
+        return 50e9;
+    }
+    return spec->compute == DTYPE_F32 ? 110e9 : 180e9;
+}
 
 /* How often a program runs in the mean update. */
 static double runs_of(const Plan *plan, ProgramKind kind) {
@@ -54,8 +61,9 @@ static UpdateCost estimate_update(PlanSummary summary) {
     cost.cycles = cost.cycles > 0 ? cost.cycles : NAN;
     const Chip *chip = chip_of_kind(summary.device_kind);
     double cores = (double)sysconf(_SC_NPROCESSORS_ONLN) / (double)plan->hardware.count;
-    cost.seconds = plan->hardware.platform == PLATFORM_CPU ? cost.flops / (cores * FLOPS_OF_A_CORE)
-                   : !chip                                 ? NAN
+    cost.seconds = plan->hardware.platform == PLATFORM_CPU
+                       ? cost.flops / (cores * flops_of_a_core(&plan->spec))
+                   : !chip ? NAN
                    : chip->clock > 0 && cost.cycles > 0
                        ? cost.cycles / chip->clock
                        : cost.flops / (SHARE_OF_PEAK * chip->flops);

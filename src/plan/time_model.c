@@ -21,6 +21,15 @@ static double span_of(const ModelConfig *config) {
     return (double)(2 * config->hidden + config->intermediate);
 }
 
+/* Attention multiplies as if a layer had 2 x hidden x length more weights, but in small products
+ * and with a softmax, at about a third of the speed. The CPU's kernel multiplies only within
+ * examples, which is the same in every layout. A long row then costs little but the search for
+ * them. */
+static double attention_length(const ProgramSpec *spec) {
+    double span = span_of(&spec->model->config);
+    return spec_cost(spec).attends_by_kernel ? 20 * span : span / 3;
+}
+
 LayoutRequest time_model_request(const Plan *plan, size_t batch) {
     Hardware hardware = plan->hardware;
     const Model *model = plan->spec.model;
@@ -30,13 +39,11 @@ LayoutRequest time_model_request(const Plan *plan, size_t batch) {
         (double)parameters_total_size(&model->parameters) / (layer_size * (double)config->layers);
     double traffic = COSTS[hardware.platform].weight_traffic * all_per_layers;
     double compile = COSTS[hardware.platform].compile * 7e6 / layer_size;
-    /* Attention multiplies as if a layer had 2 x hidden x length more weights, but in small
-     * products and with a softmax, at about a third of the speed. */
     return (LayoutRequest){.devices = hardware.count,
                            .packed = plan->settings.packs,
                            .batch = batch,
                            .length_multiple = COSTS[hardware.platform].length_multiple,
-                           .attention_length = span_of(config) / 3,
+                           .attention_length = attention_length(&plan->spec),
                            .target_time = all_per_layers - 1,
                            .micro_step_time = traffic,
                            .split_time = traffic,

@@ -8,6 +8,7 @@ ProgramSpec spec_in_layouts(const ProgramSpec *spec, LayoutKind kind) {
     Layouts outliers = kind == LAYOUT_LONG ? spec->outliers : (Layouts){0};
     if (outliers.training.devices > 0) {
         result.training = outliers.training;
+        result.examples_per_row = 1;
         result.recomputes = outliers.recomputes;
     }
     if (outliers.evaluation.devices > 0) {
@@ -27,7 +28,9 @@ Cost spec_cost(const ProgramSpec *spec) {
     Layout layout = spec->training;
     return model_cost(spec->model,
                       (MicroStep){layout.rows, layout.length, layout.target_length, layout.targets,
-                                  spec->compute, spec->recomputes, spec->is_for_cpu});
+                                  spec->compute, spec->recomputes, spec->is_for_cpu,
+                                  instructions_compute_in(spec->kernels, spec->compute),
+                                  spec->examples_per_row});
 }
 
 bool spec_is_frozen(const ProgramSpec *spec, size_t parameter) {

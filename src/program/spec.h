@@ -29,6 +29,7 @@ typedef struct {
     bool recomputes;
     int64_t head_chunk; /* 0 leaves it to model_head_chunk */
     Layout training;
+    double examples_per_row; /* of `training`, on average. Only estimates read it */
     Layout evaluation;
     GenerationLayout generation;
     Layouts outliers; /* for the examples that those do not hold */

@@ -178,9 +178,13 @@ def test_long_rows_attend_in_blocks_and_learn_the_same(packtrain, tmp_path):
         "learning_rate": 1,
         "logging_steps": 1,
     }
-    packed = packtrain.ner(**settings, per_device_train_batch_size=4)
+    blocks = {"PACKTRAIN_CPU_KERNELS": "none"}
+    packed = packtrain.ner(**settings, per_device_train_batch_size=4, env=blocks)
+    by_kernel = packtrain.ner(**settings, per_device_train_batch_size=4, gradient_checkpointing=True)
+    assert_same_training(by_kernel, packed, start)
     apart = packtrain.ner(
         **settings,
+        env=blocks,
         per_device_train_batch_size=2,
         num_devices=2,
         packing=False,

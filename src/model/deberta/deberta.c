@@ -26,6 +26,7 @@ static Cost cost(const ModelConfig *config, MicroStep step) {
                               (reached * hidden + scores) * hidden,
                      .activation_bytes =
                          terms * scores * (double)config->heads * (double)dtype_size(step.compute)};
+    step.has_kernels = step.has_kernels && terms == 0;
     return cost_add(bert_cost(config, step), relative);
 }
 

@@ -6,6 +6,7 @@
 
 static Cost cost(const ModelConfig *config, MicroStep step) {
     const LlamaConfig *own = llama_config(config);
+    step.has_kernels = step.has_kernels && own->score_cap == 0;
     StackSize stack = {
         .layers = config->layers, .length = step.length, .gated = true, .causal = true};
     Cost global = cost_of_stack(config, step, stack);

@@ -13,8 +13,13 @@ static size_t max_length(const ModelConfig *config) {
 }
 
 static Cost cost(const ModelConfig *config, MicroStep step) {
-    return cost_of_stack(
-        config, step, (StackSize){.layers = config->layers, .length = step.length, .gated = true});
+    const ModernBertConfig *own = modernbert_config(config);
+    StackSize global = {.length = step.length, .gated = true};
+    StackSize local = {.length = step.length, .gated = true, .window = own->window};
+    for (int64_t i = 0; i < config->layers; i++) {
+        (own->reaches[i] == REACH_LOCAL ? &local : &global)->layers++;
+    }
+    return cost_add(cost_of_stack(config, step, global), cost_of_stack(config, step, local));
 }
 
 /* A body that was saved on its own lacks the root module, and a tied table may be stored as the

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/nn/attention_blocks.h"
+#include "model/nn/attention_kernel.h"
 #include "model/nn/attention_scores.h"
 
 Tensor attention_offsets(Graph *graph, int64_t length) {
@@ -53,12 +54,16 @@ double attention_scale(Attention attention) {
 Tensor layer_attention(Scope scope, Attention attention, RowPlaces rows) {
     double scale = attention_scale(attention);
     attention.query = operand(scope, attention.query, scale);
-    int64_t heads = tensor_size(attention.query, 2);
-    attention.key = repeat_heads(operand(scope, attention.key, 1), heads);
-    attention.value = repeat_heads(operand(scope, attention.value, 1), heads);
+    attention.key = operand(scope, attention.key, 1);
+    attention.value = operand(scope, attention.value, 1);
     attention.relative.queries = operand(scope, attention.relative.queries, scale);
     attention.relative.keys = operand(scope, attention.relative.keys, 1);
     attention.attended = attention.attended ? attention.attended : &rows;
+    if (attention.block == 0 && attention_has_kernel(scope, attention)) {
+        return attend_by_kernel(scope, attention, rows);
+    }
+    attention.key = repeat_heads(attention.key, tensor_size(attention.query, 2));
+    attention.value = repeat_heads(attention.value, tensor_size(attention.query, 2));
     int64_t block = attention.block > 0 ? attention.block
                                         : attention_block(graph_is_for_cpu(scope.graph),
                                                           tensor_size(attention.query, 1),

@@ -30,7 +30,7 @@ typedef struct {
     double scale;              /* of the products; 0 for one over the root of the head size */
     double cap;                /* of the scaled products, as in layer_soft_cap */
     const RowPlaces *attended; /* of the keys and values, if they are not the queries' */
-    int64_t block;             /* 0 leaves it to attention_block */
+    int64_t block;             /* 0 leaves it to the CPU's kernel, or attention_block */
     /* The rest is only for attention of a row to itself. */
     bool causal;    /* a query sees no later key */
     int64_t window; /* a query sees keys at most this far away; 0 for any */

@@ -308,11 +308,19 @@ Tensor layer_random_bits(Tensor keys, Tensor counters) {
     return scramble(tensor_add(keys, tensor_times(counters, 0x9E3779B9U)));
 }
 
+uint32_t layer_dropout_site(Scope scope) {
+    return (uint32_t)(random_named(0, scope.path) >> 32);
+}
+
+uint32_t layer_dropout_threshold(double rate) {
+    return (uint32_t)fmin(floor(rate * 0x1p32), UINT32_MAX);
+}
+
 Tensor layer_dropout_mask(Scope scope, double rate, Tensor keys, Tensor features) {
-    Tensor site = tensor_scalar(keys, (double)(random_named(0, scope.path) >> 32));
+    Tensor site = tensor_scalar(keys, layer_dropout_site(scope));
     Tensor start = scramble(tensor_xor(keys, site));
     Tensor bits = layer_random_bits(start, features);
-    return tensor_compare(bits, AT_LEAST, tensor_scalar(bits, floor(rate * 0x1p32)));
+    return tensor_compare(bits, AT_LEAST, tensor_scalar(bits, layer_dropout_threshold(rate)));
 }
 
 Tensor layer_dropout(Scope scope, Tensor x, double rate, Tensor keys) {

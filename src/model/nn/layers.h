@@ -70,6 +70,11 @@ Tensor layer_random_bits(Tensor keys, Tensor counters);
  * not depend on where a token lies in the batch. Both are u32, and broadcast against each other. */
 Tensor layer_dropout_mask(Scope scope, double rate, Tensor keys, Tensor features);
 
+/* For the CPU kernel that has the same hash: the path's part in it, and the least hash that is
+ * kept. */
+uint32_t layer_dropout_site(Scope scope);
+uint32_t layer_dropout_threshold(double rate);
+
 /* For x [..., features] and keys [..., 1]. */
 Tensor layer_dropout(Scope scope, Tensor x, double rate, Tensor keys);
 
