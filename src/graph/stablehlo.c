@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 
+#include "graph/stablehlo_kernel.h"
 #include "graph/stablehlo_operation.h"
+#include "graph/storing.h"
 
 static void put_arguments(Bytes *out, const Graph *graph) {
     const Output *outputs = BYTES_ITEMS(&graph->outputs, Output);
@@ -32,20 +34,14 @@ static void put_result_types(Bytes *out, const Graph *graph) {
 }
 
 /* Writes the nodes that the results depend on, and the return. */
-static void put_body(Bytes *out, const Graph *graph, bool *needed) {
+static void put_body(Bytes *out, const Graph *graph, Usage *usage) {
     const Output *outputs = BYTES_ITEMS(&graph->outputs, Output);
-    for (size_t i = 0; i < graph_output_count(graph); i++) {
-        needed[outputs[i].value->id] = true;
-    }
-    for (size_t id = graph_node_count(graph); id-- > 0;) {
-        Tensor node = graph_node(graph, id);
-        for (int i = 0; needed[id] && i < MAX_OPERANDS && node->operands[i]; i++) {
-            needed[node->operands[i]->id] = true;
-        }
-    }
+    storing_choose(graph, usage);
     for (size_t id = 0; id < graph_node_count(graph); id++) {
         Tensor node = graph_node(graph, id);
-        if (needed[id] && node->op != OP_INPUT) {
+        if (usage[id].is_stored) {
+            stablehlo_put_stored(out, node);
+        } else if (usage[id].readers > 0 && node->op != OP_INPUT) {
             stablehlo_put_operation(out, node);
         }
     }
@@ -62,8 +58,8 @@ bool stablehlo_emit(const Graph *graph, Bytes *text, Error *error) {
     if (!graph_check(graph, error)) {
         return false;
     }
-    bool *needed = calloc(graph_node_count(graph) + 1, sizeof *needed);
-    if (!needed) {
+    Usage *usage = calloc(graph_node_count(graph) + 1, sizeof *usage);
+    if (!usage) {
         return FAIL_MEMORY(error);
     }
     bytes_printf(text,
@@ -74,8 +70,8 @@ bool stablehlo_emit(const Graph *graph, Bytes *text, Error *error) {
     bytes_printf(text, ") -> (");
     put_result_types(text, graph);
     bytes_printf(text, ") {\n");
-    put_body(text, graph, needed);
+    put_body(text, graph, usage);
     bytes_printf(text, "}\n}\n");
-    free(needed);
+    free(usage);
     return text->failed ? FAIL_MEMORY(error) : true;
 }

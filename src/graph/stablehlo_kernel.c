@@ -178,3 +178,12 @@ bool stablehlo_put_kernel(Bytes *out, Tensor node) {
     }
     return true;
 }
+
+/* The CPU's compiler drops a barrier before it merges loops, but cannot see through a call. */
+void stablehlo_put_stored(Bytes *out, Tensor node) {
+    Node computed = *node;
+    computed.id += graph_node_count(node->graph);
+    stablehlo_put_operation(out, &computed);
+    Value operand = value_of(&computed);
+    put_call(out, node, "v", (KernelUse){"keep", "", &node->shape, 1, true}, &operand, 1);
+}

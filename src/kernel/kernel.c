@@ -4,15 +4,22 @@
 
 #include "kernel/x86.h"
 
-static const Kernel *const KERNELS[] = {
+static size_t no_tasks(const KernelCall *call) {
+    (void)call;
+    return 0;
+}
+
+const Kernel KEEP_KERNEL = {"keep", no_tasks, NULL};
+
+static const Kernel *const KERNELS[] = {&KEEP_KERNEL,
 #if HAS_X86_KERNELS
-    &PRODUCT_KERNEL,
-    &REDUCE_KERNEL,
-    &ADAMW_KERNEL,
-    &ATTENTION_KERNEL,
-    &ATTENTION_GRADIENT_KERNEL,
+                                        &PRODUCT_KERNEL,
+                                        &REDUCE_KERNEL,
+                                        &ADAMW_KERNEL,
+                                        &ATTENTION_KERNEL,
+                                        &ATTENTION_GRADIENT_KERNEL,
 #endif
-    NULL};
+                                        NULL};
 
 const Kernel *kernel_named(const char *name, size_t size) {
     const Kernel *const *kernel = KERNELS;

@@ -36,6 +36,9 @@ typedef struct {
 /* NULL if this build has none of that name, which need not end in a NUL. */
 const Kernel *kernel_named(const char *name, size_t size);
 
+/* Leaves its operand as it is, in place. See graph/storing.h. */
+extern const Kernel KEEP_KERNEL;
+
 /* a, b -> f32. Settings such as "bf16 ti,oi->to": the type that the operands are rounded to, and a
  * formula as for tensor_einsum. Sums are in f32. */
 extern const Kernel PRODUCT_KERNEL;
