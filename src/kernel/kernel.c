@@ -16,6 +16,8 @@ static const Kernel *const KERNELS[] = {&KEEP_KERNEL,
                                         &PRODUCT_KERNEL,
                                         &REDUCE_KERNEL,
                                         &ADAMW_KERNEL,
+                                        &NORM_KERNEL,
+                                        &NORM_GRADIENT_KERNEL,
                                         &ATTENTION_KERNEL,
                                         &ATTENTION_GRADIENT_KERNEL,
 #endif

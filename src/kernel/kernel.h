@@ -47,6 +47,12 @@ extern const Kernel PRODUCT_KERNEL;
  * "weighted squares" with a second operand [length]. */
 extern const Kernel REDUCE_KERNEL;
 
+/* [tokens, width] and a scale [width], in f32. Settings: whether it subtracts the mean, and the
+ * bits of epsilon. The second also takes the result's gradient, and gives those of both operands,
+ * that of the scale for each task. */
+extern const Kernel NORM_KERNEL, NORM_GRADIENT_KERNEL;
+enum { NORM_TASK_TOKENS = 32 };
+
 /* Softmax attention within segments, as model/nn/attention.h defines it, for scaled queries.
  * Settings: whether it is causal, the window, whether the bias counts, and dropout's threshold and
  * site. The first gives the mixed values. The second also takes their gradient, and gives those of

@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "base/strings.h"
+#include "model/nn/norm_kernel.h"
 
 Tensor layer_boundary(Scope scope, Tensor x) {
     return scope.recomputes ? tensor_checkpoint(x) : x;
@@ -179,6 +180,9 @@ static Tensor mean_of_last(Tensor x) {
  */
 Tensor layer_norm_without_bias(Scope scope, Tensor x, double epsilon) {
     Tensor scale = scope_parameter(scope, "weight", PARAMETER_SCALE, DIMS(tensor_size(x, -1)));
+    if (graph_has_kernels(scope.graph, DTYPE_F32)) {
+        return normalise_by_kernel(x, scale, true, epsilon);
+    }
     x = tensor_convert(x, DTYPE_F32);
     Tensor mean = mean_of_last(x);
     Tensor square = mean_of_last(tensor_square(x));
@@ -196,6 +200,9 @@ Tensor layer_norm(Scope scope, Tensor x, double epsilon) {
 }
 
 static Tensor rms_norm(Tensor x, double epsilon, Tensor scale) {
+    if (graph_has_kernels(tensor_graph(x), DTYPE_F32)) {
+        return normalise_by_kernel(x, scale, false, epsilon);
+    }
     Tensor square = mean_of_last(tensor_multiply(x, x));
     return tensor_multiply(tensor_multiply(x, tensor_rsqrt(tensor_plus(square, epsilon))), scale);
 }
