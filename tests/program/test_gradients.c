@@ -33,7 +33,7 @@ static void start(Comparing *comparing, const json_t *row, const char *flag) {
     bool two_streams = spec.training.target_length > 0;
     spec.training = spec.evaluation =
         two_streams ? (Layout){1, 1, 208, 96, true, 0, 96}
-                    : (Layout){1, 1, 128, 96, true, spec.training.value_width, 0};
+                    : (Layout){1, 1, 136, 96, true, spec.training.value_width, 0};
     comparing->engine = (Engine){.devices = comparing->devices, .spec = spec};
     assert_ok(pretrained && engine_load_weights(&comparing->engine, pretrained, &error), error);
     pretrained_close(pretrained);
@@ -147,36 +147,43 @@ static void check_logits(Comparing *comparing) {
     pending_free(&pending);
 }
 
+/* Other cases have the same formulas as the first two, without chunks. */
+static bool runs_in_chunks(const char *name) {
+    return string_equal(name, "roberta-mlm") || string_equal(name, "mt5") ||
+           string_equal(name, "gemma2-clm");
+}
+
+static bool stores_logits(const json_t *row) {
+    Error error;
+    Weights *reference = weights_open_file(
+        fixture_path(json_string_value(json_object_get(row, "reference"))), &error);
+    assert_ok(reference, error);
+    bool found = weights_find(reference, "logits") != NULL;
+    weights_close(reference);
+    return found;
+}
+
 static void logits_and_gradients_agree(void **state) {
-    require(json_array_size(*state) >= 14);
+    enum { CHUNK = 7 }; /* the last one is not full */
+    size_t whole = 0;
+    size_t chunked = 0;
     for (size_t i = 0; i < json_array_size(*state); i++) {
+        if (!stores_logits(json_array_get(*state, i))) {
+            continue;
+        }
         Comparing comparing;
         start(&comparing, json_array_get(*state, i), NULL);
+        if (runs_in_chunks(comparing.name)) {
+            comparing.engine.spec.head_chunk = CHUNK;
+            chunked += examples_target_count(&comparing.batch) > CHUNK;
+        } else {
+            whole++;
+        }
         check_logits(&comparing);
         check_gradients(&comparing, 1e-4);
         finish(&comparing);
     }
-}
-
-/* The last of the chunks is not full, and the first holds only some of the targets. */
-static void the_vocabulary_loss_in_chunks_agrees(void **state) {
-    static const char *const NAMES[] = {"bert-mlm", "t5"};
-    size_t found = 0;
-    for (size_t i = 0; i < json_array_size(*state) * COUNT_OF(NAMES); i++) {
-        const json_t *row = json_array_get(*state, i / COUNT_OF(NAMES));
-        if (string_equal(json_string_value(json_object_get(row, "name")),
-                         NAMES[i % COUNT_OF(NAMES)])) {
-            Comparing comparing;
-            start(&comparing, row, NULL);
-            comparing.engine.spec.head_chunk = 7;
-            require(examples_target_count(&comparing.batch) > 7);
-            check_logits(&comparing);
-            check_gradients(&comparing, 1e-4);
-            finish(&comparing);
-            found++;
-        }
-    }
-    assert_int_equal(found, COUNT_OF(NAMES));
+    require(whole >= 14 && chunked == 3);
 }
 
 static void label_smoothing_agrees(void **state) {
@@ -207,7 +214,6 @@ int main(int argc, char **argv) {
     cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(logits_and_gradients_agree),
-        cmocka_unit_test(the_vocabulary_loss_in_chunks_agrees),
         cmocka_unit_test(label_smoothing_agrees),
         cmocka_unit_test(bf16_is_near),
     };

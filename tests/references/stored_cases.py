@@ -49,7 +49,7 @@ class Case:
         (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
         if head := self.stored("initial/") if head is None else head:
             weights = load_file(folder / "model.safetensors")
-            del weights["classifier.weight"], weights["classifier.bias"]
+            weights = {key: weights[key] for key in weights if not key.startswith("classifier.")}
             save_file(weights | head, folder / "model.safetensors", metadata={"format": "pt"})
         return folder
 

@@ -1,7 +1,6 @@
 """The tiny random model of each decoder family, with a head that predicts the next token."""
 
 import json
-import sys
 from typing import Any
 
 import conll
@@ -124,8 +123,3 @@ def write_model(name: str) -> None:
     randomize(model, GEMMA_WEIGHTS if name.startswith("gemma") else WEIGHTS, seed=1)
     model.save_pretrained(FIXTURES / name)
     tokenizer.save_pretrained(FIXTURES / name)
-
-
-if __name__ == "__main__":
-    for family in sys.argv[1:] or CONFIGS:
-        write_model(family)

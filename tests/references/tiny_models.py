@@ -17,6 +17,7 @@ import tokenizer_styles as styles
 import tokenizers
 import torch
 import transformers
+from safetensors.numpy import load_file
 from sentencepiece import sentencepiece_model_pb2
 from stored_cases import FIXTURES
 
@@ -272,10 +273,11 @@ def saved_weights(model: Any) -> dict[str, Any]:
 
 def random_head(name: str, overrides: dict[str, Any]) -> dict[str, Any]:
     """What the architecture in `overrides` saves beyond the family's body, as NumPy arrays."""
-    tagger = transformers.AutoModelForTokenClassification.from_pretrained(FIXTURES / name)
-    body = {key for key in tagger.state_dict() if not key.startswith("classifier.")}
-    config = type(tagger.config).from_dict(tagger.config.to_dict() | overrides)
+    stored = load_file(FIXTURES / name / "model.safetensors")
+    body = {key for key in stored if not key.startswith("classifier.")}
+    config = transformers.AutoConfig.from_pretrained(FIXTURES / name)
+    config = type(config).from_dict(config.to_dict() | overrides)
     model = getattr(transformers, config.architectures[0])(config)
-    randomize(model, HEAD_WEIGHTS, FAMILIES[name].seed)
+    randomize(model, HEAD_WEIGHTS, FAMILIES[name].seed if name in FAMILIES else 1)
     saved = saved_weights(model).items()
     return {key: value.detach().numpy() for key, value in saved if key not in body}

@@ -17,6 +17,8 @@ initial/ tensors, with those in place of classifier.weight and classifier.bias. 
     eval_loss, eval_METRIC        on the validation file after them; the mean over scored items
     masked_ids, labels            mlm: i32, all training examples end to end
 
+To keep the tests quick, some decoders' cases store only what the updates give.
+
 A tied decoder counts under the name of the word embeddings. With an untied one Transformers does
 not use cls.predictions.bias, which so has no gradient/ or final/ tensor.
 
@@ -81,13 +83,24 @@ PREFIXES = {
 HEADS = {"ner": "TokenClassification", "classify": "SequenceClassification", "mlm": "MaskedLM"}
 SUFFIXES = {"ner": "conll", "classify": "jsonl", "mlm": "txt", "seq2seq": "seq2seq.jsonl"}
 SUFFIXES["clm"] = SUFFIXES["seq2seq"]
+DECODER_PREFIXES = {
+    "llama": "Llama",
+    "qwen2": "Qwen2",
+    "qwen3": "Qwen3",
+    "gemma2": "Gemma2",
+    "gemma3": "Gemma3Text",
+    "gpt2": "GPT2",
+}
 
 Tensors = dict[str, torch.Tensor]
 
 
 def make_case(name: str, family: str, task: str, *flags: str, **config: Any) -> Case:
     if task in HEADS:
-        config = {"architectures": [f"{PREFIXES[family]}For{HEADS[task]}"], **config}
+        prefix = (PREFIXES | DECODER_PREFIXES)[family]
+        config = {"architectures": [f"{prefix}For{HEADS[task]}"], **config}
+    if family == "gpt2":  # Its key biases are part of a tensor. Adam must not magnify their noise.
+        flags = (*flags, "--adam_epsilon=1e-4")
     return Case(
         name=name,
         family=family,
@@ -143,9 +156,15 @@ ALL_CASES = (
     make_case("mt5", "mt5", "seq2seq", "--optim=adafactor"),
     make_case("llama-clm", "llama", "clm"),
     make_case("gemma3-clm", "gemma3", "clm", *IN_BLOCKS),
+    *(make_case(f"{family}-clm", family, "clm") for family in ("qwen2", "gemma2", "gpt2")),
+    *(
+        classify_case(family, "classify", training_data.CLASSES[::-1])
+        for family in ("qwen3", "gemma3")
+    ),
 )
 # Stored cases cover the code of these, and tests/parity/test_families.py runs them live.
 LIVE_ONLY = ("camembert", "camembert-mlm", "mpnet")
+DECODERS_IN_FULL = ("llama-clm", "gemma2-clm", "gemma3-clm")
 CASES = tuple(case for case in ALL_CASES if case.name not in LIVE_ONLY)
 
 
@@ -249,7 +268,11 @@ def compute(case: Case, scratch: Path) -> Tensors:
     start = case.assemble(scratch / "start", head)
     trainer = build_trainer(case, start)
     tensors = {f"initial/{name}": torch.from_numpy(value) for name, value in head.items()}
-    tensors |= before_training(trainer)
+    before = before_training(trainer)
+    if case.family in DECODER_PREFIXES:
+        tensors |= before if case.name in DECODERS_IN_FULL else {}
+        return tensors | updates(trainer, before) | scores(trainer)
+    tensors |= before
     if not trainer.compute_loss_func and not first_batch(trainer)["labels"].is_floating_point():
         smoothing = build_trainer(case, start, "--label_smoothing_factor=0.1")
         tensors |= smoothed_loss(smoothing, tensors["logits"])

@@ -154,6 +154,8 @@ static void explains_what_the_hub_refuses(void **state) {
     assert_failed(reopen(MODEL, "v2"), ERROR_INPUT, "no revision 'v2'");
     hub.forced = "401 Unauthorized\r\nX-Error-Code: GatedRepo";
     assert_failed(reopen(MODEL, NULL), ERROR_INPUT, "gated");
+    hub.forced = "403 Forbidden\r\nX-Error-Code: GatedRepo";
+    assert_failed(reopen(MODEL, NULL), ERROR_INPUT, "ask for access");
     hub.forced = BUSY;
     assert_failed(reopen(MODEL, NULL), ERROR_RUN, "status 503; check the network");
     require(folder_create("out", 0777, &error));

@@ -49,6 +49,13 @@ const ProgramRow ROWS[] = {
     {"mlm", "bert", .usual = V5E | OLD_V2 | H100_8, .flags = {"--gradient_checkpointing"},
      .length = 1280, .shows = "stablehlo.while"},
     {"seq2seq", "t5", .length = 1280, .shows = "stablehlo.while"},
+    {"clm", "llama", .usual = V5E | OLD_V2, .chunk = 24, .shows = "stablehlo.while"},
+    {"clm", "gemma2", .usual = V5E, .flags = {"--gradient_checkpointing"}, .length = 1280,
+     .shows = "stablehlo.while"},
+    {"clm", "gpt2", .usual = V3},
+    {"classify", "gemma3", .usual = V5E},
+    {"classify", "qwen3", .flags = {"--pooling=mean"}},
+    {"ner", "qwen2", .usual = 0},
 };
 const size_t ROW_COUNT = COUNT_OF(ROWS);
 
@@ -57,6 +64,9 @@ Bytes row_name(const ProgramRow *row) {
     bytes_printf(&name, "%s %s", row->task, row->family);
     for (const char *const *flag = row->flags; *flag; flag++) {
         bytes_printf(&name, " %s", *flag);
+    }
+    if (row->chunk > 0) {
+        bytes_printf(&name, " in chunks");
     }
     if (row->length > 0) {
         bytes_printf(&name, " in rows of %zu", row->length);
@@ -86,6 +96,7 @@ TinyRun row_open(const ProgramRow *row, Platform platform, int devices) {
     ModelConfig *config = &run.files.model->config;
     config->dropout = config->attention_dropout = config->token_dropout = config->sequence_dropout =
         0.1;
+    run.plan.spec.head_chunk = row->chunk;
     if (row->length > 0) {
         lengthen(&run.plan.spec.training, row->length);
         lengthen(&run.plan.spec.evaluation, row->length);

@@ -15,6 +15,7 @@ typedef struct {
     const char *flags[MAX_FLAGS + 1];
     const char *compute; /* if not bf16 */
     const char *shows;   /* what the flags add to the step's text, given several devices */
+    int64_t chunk;       /* of the head's targets, or 0 */
     size_t length;       /* of the rows, in place of the plan's; or 0 */
 } ProgramRow;
 
