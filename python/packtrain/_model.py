@@ -135,8 +135,8 @@ def _add_words(predictions: list[Prediction], path: Path, values: Mapping[str, o
 
 
 def _refuse_unfinished(folder: Path) -> None:
-    saved = [path.parent for path in folder.glob("checkpoint-*/config.json")]
-    if saved and not (folder / "config.json").exists():
+    saved = [path.parent for path in folder.glob("checkpoint-*/trainer_state.json")]
+    if saved and not any((folder / n).exists() for n in ("config.json", "adapter_config.json")):
         newest = max(saved, key=lambda path: [int(n) for n in re.findall(r"\d+", path.name)])
         raise InputError(
             f"the run in {folder} has not finished; repeat its call to go on, or load {newest}"

@@ -16,8 +16,9 @@ static const char DRAFT[] = ".packtrain-draft";
 static const char BIN[] = ".packtrain-bin";
 
 const char *checkpoint_file_name(size_t index) {
-    static const char *const OWN[] = {MODEL_FILE, OPTIMIZER_FILE, STATE_FILE, "trainer_state.json",
-                                      "generation_config.json"};
+    static const char *const OWN[] = {
+        MODEL_FILE,   OPTIMIZER_FILE, STATE_FILE,    "trainer_state.json", "generation_config.json",
+        ADAPTER_FILE, ADAPTER_CONFIG, ADAPTED_CONFIG};
     return index < COUNT_OF(OWN) ? OWN[index] : TOKENIZER_FILES[index - COUNT_OF(OWN)];
 }
 

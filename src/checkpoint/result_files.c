@@ -112,7 +112,7 @@ static json_t *training_stats(const Plan *plan, const TrainingProgress *training
     double tokens = (double)totals.real_tokens;
     Layout layout = plan->spec.training;
     return json_pack(
-        "{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:o*, s:I, s:I, s:I, s:I, s:I, s:b, s:b, s:o}",
+        "{s:I, s:o, s:o, s:I, s:I, s:I, s:o*, s:o*, s:I, s:I, s:I, s:I, s:I, s:b, s:b, s:b, s:o}",
         "real_tokens", (json_int_t)totals.real_tokens, "occupancy",
         json_real_or_null(tokens / (double)totals.slots), "tokens_per_second",
         json_real_or_null(tokens / training->step_seconds), "global_batch",
@@ -122,8 +122,8 @@ static json_t *training_stats(const Plan *plan, const TrainingProgress *training
         describe_long_shape(plan, true), "updates", (json_int_t)totals.steps, "micro_steps",
         (json_int_t)totals.micro_steps, "updates_without_labels", (json_int_t)totals.without_labels,
         "updates_not_finite", (json_int_t)totals.not_finite, "updates_overflowed",
-        (json_int_t)totals.overflows, "shard_optimizer", plan->spec.splits_state, "recompute",
-        plan->spec.recomputes, "host_wait_share",
+        (json_int_t)totals.overflows, "shard_optimizer", plan->spec.splits_state, "shard_weights",
+        plan->spec.weight_parts > 0, "recompute", plan->spec.recomputes, "host_wait_share",
         training->has_timed_devices ? json_real_or_null(training->host_wait_share) : json_null());
 }
 

@@ -36,6 +36,10 @@ static bool has_json(const char *folder, const char *name) {
     return json != NULL;
 }
 
+static const char *config_of(const char *folder) {
+    return has_file(folder, ADAPTER_CONFIG) ? ADAPTED_CONFIG : "config.json";
+}
+
 bool resume_finds_training(const char *folder) {
     Error ignored;
     Bytes list = {0};
@@ -66,7 +70,7 @@ static bool try_folder(ResumePoint *start, Listener listener, Error *error) {
             start->unresumable_step = state->training.totals.steps;
         }
         state_free(state);
-    } else if (has_json(folder, "config.json")) {
+    } else if (has_json(folder, config_of(folder))) {
         bool has_results = state->stage == STAGE_FINISHED && has_json(folder, "all_results.json");
         start->kind = has_results ? RESUME_FINISHED : RESUME_EVALUATION;
     } else {
@@ -117,7 +121,7 @@ bool resume_compares(const ResumePoint *start, const CheckpointSettings *setting
 static Model *open_saved(const char *folder) {
     Error ignored;
     Repo *repo = path_is_folder(folder) ? repo_open((RepoRequest){.name = folder}, &ignored) : NULL;
-    Model *model = repo ? model_open(repo, &ignored) : NULL;
+    Model *model = repo ? model_open(repo, config_of(folder), &ignored) : NULL;
     repo_close(repo);
     return model;
 }

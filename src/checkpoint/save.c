@@ -13,7 +13,7 @@
 #include "store/file_digests.h"
 
 typedef struct Writing {
-    const char *output_dir;
+    const char *output_dir, *weights_file;
     Path draft;
     SavedState state;
     Snapshot weights, moments;
@@ -26,8 +26,8 @@ typedef struct Writing {
     Error error;
 } Writing;
 
-static bool write_config(const Saver *saver, const char *folder, Error *error) {
-    return saver->config.write(saver->config.context, folder, error);
+static bool write_config(const Saver *saver, bool merged, const char *folder, Error *error) {
+    return saver->config.write(saver->config.context, merged, folder, error);
 }
 
 static void announce(const Saver *saver, size_t step, const char *folder) {
@@ -36,17 +36,24 @@ static void announce(const Saver *saver, size_t step, const char *folder) {
         json_pack("{s:I, s:o}", "step", (json_int_t)step, "path", json_string_nocheck(folder)));
 }
 
-bool saver_write_model(const Saver *saver, size_t step, json_t *digests, Error *error) {
+bool saver_take_model(const Saver *saver, Snapshot *model, Error *error) {
+    const Engine *engine = saver->engine;
+    return snapshot_open(model, engine, saver->hosts,
+                         saver->settings->merges ? SNAPSHOT_MERGED : SNAPSHOT_WEIGHTS, error) &&
+           (devices_host_count(engine->devices) == 1 ||
+            snapshot_take_split(model, saver->lock->is_held, error));
+}
+
+bool saver_write_model(const Saver *saver, Snapshot *model, size_t step, json_t *digests,
+                       Error *error) {
     const char *folder = saver->settings->output_dir;
-    Snapshot weights = {0};
+    bool is_adapter = saver->engine->spec.model->adapter && !model->merges;
+    const char *file = is_adapter ? ADAPTER_FILE : MODEL_FILE;
     bool ok = lock_check(saver->lock, error) &&
-              (json_object_get(digests, MODEL_FILE) ||
-               (snapshot_open(&weights, saver->engine, saver->hosts, STATE_WEIGHTS, error) &&
-                file_digests_write_tensors(digests, folder, MODEL_FILE, snapshot_source(&weights),
-                                           error))) &&
-              write_config(saver, folder, error) && folder_sync(folder, error) &&
-              weights_remove_shards(folder, error);
-    snapshot_free(&weights);
+              (json_object_get(digests, file) ||
+               file_digests_write_tensors(digests, folder, file, snapshot_source(model), error)) &&
+              write_config(saver, model->merges, folder, error) && folder_sync(folder, error) &&
+              weights_remove_replaced(folder, is_adapter, error);
     if (ok) {
         announce(saver, step, folder);
     }
@@ -81,7 +88,7 @@ static bool write_tensors(Writing *writing, const char *name, Snapshot *snapshot
 }
 
 static bool write_and_publish(Writing *writing, Error *error) {
-    return write_tensors(writing, MODEL_FILE, &writing->weights, error) &&
+    return write_tensors(writing, writing->weights_file, &writing->weights, error) &&
            (writing->state.stage == STAGE_WEIGHTS_ONLY ||
             write_tensors(writing, OPTIMIZER_FILE, &writing->moments, error)) &&
            state_write(&writing->state, writing->draft.text, error) &&
@@ -190,13 +197,15 @@ bool saver_begin(Saver *saver, const TrainingProgress *training, Error *error) {
     checkpoint_clean_up(saver->settings->output_dir);
     saver->unrotated_step = training->totals.steps; /* the limit may be lower than it was */
     saver->applied_then = training->totals.applied;
-    Snapshot moments;
-    bool ok = snapshot_open(&moments, saver->engine, saver->hosts, STATE_OPTIMIZER, error);
+    Snapshot weights = {0};
+    Snapshot moments = {0};
+    bool ok = snapshot_open(&weights, saver->engine, saver->hosts, SNAPSHOT_WEIGHTS, error) &&
+              snapshot_open(&moments, saver->engine, saver->hosts, SNAPSHOT_OPTIMIZER, error);
     if (ok) {
         rotation_check_disk(saver->settings, saver->plan, training->totals.steps,
-                            state_bytes(&saver->plan->spec, STATE_WEIGHTS),
-                            snapshot_bytes(&moments));
+                            snapshot_bytes(&weights), snapshot_bytes(&moments));
     }
+    snapshot_free(&weights);
     snapshot_free(&moments);
     return ok;
 }
@@ -232,7 +241,7 @@ bool saver_restore_optimizer(Engine *engine, const SavedState *state, const char
                                             [SCALE_GOOD_UPDATES] = (float)state->good_updates};
     Path path;
     bool ok = path_format(&path, error, "%s/" OPTIMIZER_FILE, folder) &&
-              snapshot_restore(engine, STATE_OPTIMIZER, path.text, error) &&
+              snapshot_restore(engine, SNAPSHOT_OPTIMIZER, path.text, error) &&
               replace_scalar(engine, step_counter(engine), DTYPE_I32,
                              &(int32_t){(int32_t)state->optimizer_steps}, error);
     for (size_t i = 0; ok && i < state_count(&engine->spec, STATE_SCALE); i++) {
@@ -245,9 +254,9 @@ bool saver_restore_optimizer(Engine *engine, const SavedState *state, const char
  * one by one. Several hosts always copy, so that a failed write cannot put them out of step. */
 static bool take_state(Saver *saver, Writing *writing, bool *is_in_background, Error *error) {
     const Engine *engine = saver->engine;
-    if (!snapshot_open(&writing->weights, engine, saver->hosts, STATE_WEIGHTS, error) ||
+    if (!snapshot_open(&writing->weights, engine, saver->hosts, SNAPSHOT_WEIGHTS, error) ||
         (writing->state.stage != STAGE_WEIGHTS_ONLY &&
-         !snapshot_open(&writing->moments, engine, saver->hosts, STATE_OPTIMIZER, error)) ||
+         !snapshot_open(&writing->moments, engine, saver->hosts, SNAPSHOT_OPTIMIZER, error)) ||
         !read_counters(engine, &writing->state, error)) {
         return false;
     }
@@ -274,6 +283,7 @@ bool saver_save(Saver *saver, const TrainingProgress *training, Stage stage, boo
         return FAIL_MEMORY(error);
     }
     writing->output_dir = saver->settings->output_dir;
+    writing->weights_file = model_weights_file(saver->engine->spec.model);
     writing->state = (SavedState){.stage = stage,
                                   .training = *training,
                                   .fingerprint = json_deep_copy(saver->fingerprint),
@@ -291,7 +301,7 @@ bool saver_save(Saver *saver, const TrainingProgress *training, Stage stage, boo
         const char *draft = writing->draft.text;
         do {
             writing->ok = checkpoint_begin(writing->output_dir, &writing->draft, &writing->error) &&
-                          write_config(saver, draft, &writing->error) &&
+                          write_config(saver, false, draft, &writing->error) &&
                           results_write_trainer_state(saver->plan, training, writing->output_dir,
                                                       draft, &writing->error);
         } while (makes_room(writing));

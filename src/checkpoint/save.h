@@ -11,7 +11,7 @@
 
 /* Writes the files that go with the weights, such as the config and the tokenizer. */
 typedef struct {
-    bool (*write)(const void *context, const char *folder, Error *error);
+    bool (*write)(const void *context, bool merged, const char *folder, Error *error);
     const void *context;
 } ConfigWriter;
 
@@ -52,9 +52,13 @@ bool saver_wait(Saver *saver);
 /* Waits too and, unless the run has failed, rotates. */
 void saver_end(Saver *saver, const TrainingProgress *training, bool has_failed);
 
+/* Gets the final model ready for the one host that writes it. Free it even after a failure. */
+bool saver_take_model(const Saver *saver, Snapshot *model, Error *error);
+
 /* Writes the model of that update into output_dir, with its config and tokenizer, and adds the
  * weights' digest to `digests`. Weights that already have one there are not written again. */
-bool saver_write_model(const Saver *saver, size_t step, json_t *digests, Error *error);
+bool saver_write_model(const Saver *saver, Snapshot *model, size_t step, json_t *digests,
+                       Error *error);
 
 /* Gives the devices the moments and counters of a checkpoint. */
 bool saver_restore_optimizer(Engine *engine, const SavedState *state, const char *folder,

@@ -10,6 +10,7 @@ typedef struct {
     double seconds_apart;  /* of the safety checkpoints, or 0 for none */
     bool saves_only_model; /* without the optimizer's state */
     bool keeps_best;
+    bool merges; /* the adapter into the final model */
 
     const char *model;       /* the name or folder that the run starts from, or NULL */
     const char *resume_from; /* a folder, "true" for the newest in output_dir, or NULL */

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/strings.h"
+#include "store/weights.h"
 
 enum { FORMAT_VERSION = 1 };
 
@@ -147,7 +148,7 @@ bool state_parse(SavedState *state, json_t *json, Error *error) {
         state->optimizer_steps > INT32_MAX) {
         return fail_field("run", error);
     }
-    if (!json_object_get(digests, "model.safetensors")) {
+    if (!json_object_get(digests, MODEL_FILE) && !json_object_get(digests, ADAPTER_FILE)) {
         return fail_field("files", error);
     }
     state->fingerprint = json_incref(fingerprint);

@@ -27,9 +27,10 @@ Array *array_new(const Devices *devices, Error *error) {
 /* A plugin that must be done with the data when its call returns keeps a copy for each device
  * until the transfer ends. For weights that adds up, so they are lent, and their transfers awaited.
  * Batches are not, so that they are queued while a program runs. */
-static bool copy_in(Array *array, Shape shape, const char *data, size_t stride, Error *error) {
+static bool copy_in(Array *array, Shape shape, const char *data, size_t stride, bool is_state,
+                    Error *error) {
     const Devices *devices = array->devices;
-    bool lends = stride == 0 && shape_bytes(shape) >= LARGE_BYTES;
+    bool lends = is_state && shape_bytes(shape) >= LARGE_BYTES;
     /* A loan cannot be given up, so it must not queue behind a launch that may never end. */
     bool ok = lends ? watch_drain(devices->watch, error) : watch_check(devices->watch, error);
     PJRT_Event *returned[MAX_HOST_DEVICES] = {0};
@@ -59,9 +60,9 @@ static bool copy_in(Array *array, Shape shape, const char *data, size_t stride, 
 }
 
 static Array *upload(const Devices *devices, Shape shape, const char *data, size_t stride,
-                     Error *error) {
+                     bool is_state, Error *error) {
     Array *array = array_new(devices, error);
-    if (array && !copy_in(array, shape, data, stride, error)) {
+    if (array && !copy_in(array, shape, data, stride, is_state, error)) {
         error_prefix(error, "cannot copy data to the %s: ", platform_title(devices->platform));
         array_free(array);
         return NULL;
@@ -70,11 +71,15 @@ static Array *upload(const Devices *devices, Shape shape, const char *data, size
 }
 
 Array *array_replicate(const Devices *devices, Shape shape, const void *data, Error *error) {
-    return upload(devices, shape, data, 0, error);
+    return upload(devices, shape, data, 0, true, error);
 }
 
 Array *array_distribute(const Devices *devices, Shape shape, const void *data, Error *error) {
-    return upload(devices, shape, data, shape_bytes(shape), error);
+    return upload(devices, shape, data, shape_bytes(shape), false, error);
+}
+
+Array *array_split(const Devices *devices, Shape shape, const void *data, Error *error) {
+    return upload(devices, shape, data, shape_bytes(shape), true, error);
 }
 
 Array *array_zeros(const Devices *devices, Shape shape, Error *error) {

@@ -13,6 +13,9 @@ Array *array_replicate(const Devices *devices, Shape shape, const void *data, Er
 /* `data` holds one part of that shape for each device of all hosts in turn. */
 Array *array_distribute(const Devices *devices, Shape shape, const void *data, Error *error);
 
+/* The same for weights and moments: it waits for the devices, and leaves no copy on the host. */
+Array *array_split(const Devices *devices, Shape shape, const void *data, Error *error);
+
 Array *array_zeros(const Devices *devices, Shape shape, Error *error);
 
 /* Waits for one buffer and copies it out in row-major order. `device` counts this host's own. */

@@ -57,6 +57,10 @@ Tensor tensor_is_finite(Tensor x) {
 }
 
 Tensor tensor_convert(Tensor x, DType dtype) {
+    bool is_widened = x->op == OP_CONVERT && x->shape.dtype == DTYPE_F32;
+    if (is_widened && dtype == DTYPE_BF16 && x->operands[0]->shape.dtype == dtype) {
+        return x->operands[0];
+    }
     return x->shape.dtype == dtype ? x : unary(OP_CONVERT, x, dtype);
 }
 

@@ -227,7 +227,41 @@ bool *nodes_varying(Graph *graph, const Tensor *sources, size_t count) {
  * with the first, and from doing it early. A barrier would not: the CPU's compiler drops it too
  * soon. */
 static Tensor once(Tensor ready, Tensor x) {
-    return x->shape.dims.rank == 0 ? x : tensor_select(ready, x, tensor_scalar(x, 0));
+    /* Nothing is computed from a weight in bf16 alone, unless tensor_after holds it back. */
+    bool is_narrow_weight = x->op == OP_INPUT && x->shape.dtype == DTYPE_BF16;
+    return x->shape.dims.rank == 0 || is_narrow_weight
+               ? x
+               : tensor_select(ready, x, tensor_scalar(x, 0));
+}
+
+static Tensor corner_of(Tensor x) {
+    for (int axis = 0; axis < x->shape.dims.rank; axis++) {
+        x = tensor_slice(x, axis, 0, 1);
+    }
+    return tensor_reshape(x, NO_DIMS);
+}
+
+Tensor tensor_after(Tensor x, Tensor earlier) {
+    Tensor bounded = tensor_tanh(tensor_convert(corner_of(earlier), DTYPE_F32));
+    /* False even for a NaN, which no compiler works out. */
+    Node select = *tensor_select(tensor_compare(bounded, GREATER, tensor_scalar(bounded, 2)),
+                                 tensor_scalar(x, 0), x);
+    select.only_waits = true;
+    return node_add(select);
+}
+
+/* x or, if it is a copy of what tensor_after gave, a new copy that waits for `g`. */
+static Tensor copied_again(Tensor x, Tensor g) {
+    if (x->op == OP_SELECT && x->only_waits) {
+        return tensor_after(x->operands[2], g);
+    }
+    if (x->op != OP_CONVERT && x->op != OP_RESHAPE && x->op != OP_TRANSPOSE && x->op != OP_SLICE &&
+        x->op != OP_GATHER_REPLICAS && x->op != OP_WITH_GRADIENT) {
+        return x;
+    }
+    Node copy = *x;
+    copy.operands[0] = copied_again(x->operands[0], g);
+    return copy.operands[0] == x->operands[0] ? x : node_add(copy);
 }
 
 /* Builds again the nodes between a checkpoint and the one before it, if there is one. */
@@ -238,11 +272,7 @@ static void recompute(Tensor checkpoint, Flow *flows) {
         first--;
     }
     /* Where this is false, the update is skipped anyway. */
-    Tensor corner = flows[checkpoint->id].gradient;
-    for (int axis = 0; axis < checkpoint->shape.dims.rank; axis++) {
-        corner = tensor_slice(corner, axis, 0, 1);
-    }
-    Tensor ready = tensor_is_finite(tensor_reshape(corner, NO_DIMS));
+    Tensor ready = tensor_is_finite(corner_of(flows[checkpoint->id].gradient));
     for (size_t id = first; first > 0 && id < checkpoint->id; id++) {
         Node copy = *graph_node(graph, id);
         for (int i = 0; i < MAX_OPERANDS && copy.operands[i]; i++) {
@@ -257,6 +287,12 @@ static void recompute(Tensor checkpoint, Flow *flows) {
 static void pass_to_operands(Tensor node, Flow *flows) {
     Tensor y = flows[node->id].again ? flows[node->id].again : node;
     Tensor g = flows[node->id].gradient;
+    Node product = *y;
+    if (y == node && y->op == OP_DOT) {
+        product.operands[0] = copied_again(y->operands[0], g);
+        product.operands[1] = copied_again(y->operands[1], g);
+        y = &product;
+    }
     Tensor by_rule[MAX_OPERANDS] = {0};
     if (y->op == OP_WITH_GRADIENT) {
         through_rule(y, g, by_rule);

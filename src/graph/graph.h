@@ -74,6 +74,10 @@ Tensor tensor_barrier(Tensor x);
 /* x. What is built between two of these is computed again for the gradients, instead of kept. */
 Tensor tensor_checkpoint(Tensor x);
 
+/* x, but not before `earlier` is computed. For a weight that is then gathered or widened for a
+ * product: the product's gradient does that again, so that the large copy is not kept. */
+Tensor tensor_after(Tensor x, Tensor earlier);
+
 /* Operands have one element type, and broadcast against each other as in NumPy. */
 Tensor tensor_add(Tensor a, Tensor b);
 Tensor tensor_subtract(Tensor a, Tensor b);

@@ -107,6 +107,7 @@ typedef struct Node {
         double value;          /* constant */
         const double *values;  /* vector; in the arena */
         Comparison comparison; /* compare */
+        bool only_waits;       /* select, of tensor_after */
         Dims axes;       /* broadcast, transpose, sum, max, parts of replicas; a result's number */
         Margins margins; /* slice, pad */
         DotLetters letters; /* dot */

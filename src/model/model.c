@@ -114,14 +114,13 @@ static Model *model_of(json_t *json, Error *error) {
     return model;
 }
 
-Model *model_open(Repo *repo, Error *error) {
+Model *model_open(Repo *repo, const char *file, Error *error) {
     Path path;
-    json_t *json = repo_fetch(repo, "config.json", &path, NULL, error)
-                       ? json_read_object(path.text, error)
-                       : NULL;
+    json_t *json =
+        repo_fetch(repo, file, &path, NULL, error) ? json_read_object(path.text, error) : NULL;
     Model *model = model_of(json, error);
     if (json && !model) {
-        error_prefix(error, "%s/config.json: ", repo_name(repo));
+        error_prefix(error, "%s/%s: ", repo_name(repo), file);
     }
     return model;
 }
@@ -241,6 +240,7 @@ void model_close(Model *model) {
         json_decref(model->stored_labels);
         json_decref(model->labels);
         json_decref(model->class_rows);
+        adapter_close(model->adapter);
         parameters_free(&model->parameters);
         free(model->config.own);
         free(model);
@@ -270,12 +270,14 @@ static States run_body(const Model *model, Scope scope, ModelInputs inputs) {
                                      model->config.pad_token);
     }
     inputs.targets = pools_mean(model) ? NULL : targets;
+    scope.keys = layer_per_token(inputs.rows.keys);
     States states = family->body(scope, &model->config, inputs);
     return pools_mean(model) ? pooling_mean(states, inputs.rows.segments, targets) : states;
 }
 
 static Tensor run_head(const Model *model, Scope scope, States states) {
     scope.in_head = true;
+    scope.keys = states.keys;
     return model->config.family->heads[model->head](scope, &model->config, states,
                                                     (int64_t)json_array_size(model->labels));
 }
@@ -367,6 +369,16 @@ bool model_tie_head(Model *model, bool ties, Error *error) {
     return collect_parameters(model, error);
 }
 
+bool model_forget_start(Model *model, Error *error) {
+    adapter_close(model->adapter);
+    model->adapter = NULL;
+    return collect_parameters(model, error);
+}
+
+const char *model_weights_file(const Model *model) {
+    return model->adapter ? ADAPTER_FILE : MODEL_FILE;
+}
+
 const char *model_label(const Model *model, size_t id) {
     return json_string_value(json_array_get(model->labels, id));
 }
@@ -396,6 +408,10 @@ void model_hash(const Model *model, Hash *hash) {
         const Parameter *parameter = parameters_at(&model->parameters, i);
         hash_add_text(hash, parameter->name);
         hash_add(hash, parameter->dims.at, (size_t)parameter->dims.rank * sizeof(int64_t));
+        if (parameter->in_adapter) {
+            LowRank lora = model->parameters.low_rank;
+            hash_add(hash, (double[]){lora.scale, lora.dropout}, 2 * sizeof(double));
+        }
     }
 }
 
@@ -415,10 +431,11 @@ static bool put_labels(json_t *json, json_t *labels) {
            failures == 0;
 }
 
-bool model_save_config(const Model *model, const char *folder, Error *error) {
+bool model_save_config(const Model *model, bool merged, const char *folder, Error *error) {
     static const char *const OUTDATED[] = {"_name_or_path", "_num_labels", "num_labels",
                                            "id2label",      "label2id",    "problem_type",
-                                           "auto_map",      POOLING_KEY};
+                                           "auto_map",      POOLING_KEY,   BASE_DIGEST_KEY};
+    const Adapter *adapter = merged ? NULL : model->adapter;
     const Family *family = model->config.family;
     json_t *json = json_copy(model->json);
     for (size_t i = 0; i < COUNT_OF(OUTDATED); i++) {
@@ -437,11 +454,14 @@ bool model_save_config(const Model *model, const char *folder, Error *error) {
          json_object_set_new(json, pooling_key(family),
                              json_string(pooling_name(&model->config))) != 0) ||
         (model->labels && !put_labels(json, model->labels)) ||
+        (adapter &&
+         json_object_set_new(json, BASE_DIGEST_KEY, json_string(adapter->base_digest.hex)) != 0) ||
         (family->complete_saved_config && !family->complete_saved_config(&model->config, json));
     Path path;
     bool ok = failed ? FAIL_MEMORY(error)
-                     : path_format(&path, error, "%s/config.json", folder) &&
+                     : path_format(&path, error, "%s/%s", folder,
+                                   adapter ? ADAPTED_CONFIG : "config.json") &&
                            json_write(path.text, json, JSON_INDENT(2) | JSON_SHORT_REALS, error);
     json_decref(json);
-    return ok;
+    return ok && (!adapter || adapter_save_config(adapter, family, model->head, folder, error));
 }

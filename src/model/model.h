@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "base/hash.h"
+#include "model/adapter.h"
 #include "model/family.h"
 #include "store/hub.h"
 
@@ -22,6 +23,7 @@ typedef struct {
      * class's row in that layer, or an empty one for a new layer. The model owns it. */
     json_t *class_rows;
     const char *problem_type; /* to be saved; NULL for none */
+    Adapter *adapter;         /* NULL for a whole model; the model owns it */
 
     /* These three are set by model_attach_head. */
     HeadKind head;
@@ -29,7 +31,8 @@ typedef struct {
     Parameters parameters;
 } Model;
 
-Model *model_open(Repo *repo, Error *error);
+/* `file` is config.json, or ADAPTED_CONFIG. */
+Model *model_open(Repo *repo, const char *file, Error *error);
 
 /* A model with its family's default settings but for `overrides`, a list like "a=1,b=0.2". */
 Model *model_from_scratch(const char *type, HeadKind head, const char *overrides,
@@ -75,6 +78,13 @@ bool model_attach_head(Model *model, HeadKind head, json_t *labels, Error *error
  * This renumbers the parameters. */
 bool model_tie_head(Model *model, bool ties, Error *error);
 
+/* For weights that come from a whole model which this one was saved as. Drops the adapter, and
+ * renumbers the parameters. */
+bool model_forget_start(Model *model, Error *error);
+
+/* The file with the weights that training changes. */
+const char *model_weights_file(const Model *model);
+
 const char *model_label(const Model *model, size_t id);
 
 /* Adds all that the formulas depend on: the settings, the labels, and the parameters' names and
@@ -100,7 +110,8 @@ Tensor model_advance(const Model *model, Scope scope, CacheSize size, NextTokens
 /* Of the body and the head. */
 Cost model_cost(const Model *model, MicroStep step);
 
-/* Writes config.json, keeping the keys that we do not know. */
-bool model_save_config(const Model *model, const char *folder, Error *error);
+/* Writes config.json, keeping the keys that we do not know. A model with an adapter, unless that is
+ * `merged`, writes the adapter's two config files instead. */
+bool model_save_config(const Model *model, bool merged, const char *folder, Error *error);
 
 #endif

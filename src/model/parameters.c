@@ -10,8 +10,7 @@
 #include "base/random.h"
 #include "base/strings.h"
 
-/* Copies the name. */
-static bool add(Parameters *parameters, Parameter parameter) {
+bool parameters_add(Parameters *parameters, Parameter parameter) {
     parameter.name = arena_copy(&parameters->names, parameter.name, strlen(parameter.name));
     if (parameter.name) {
         BYTES_PUSH(&parameters->items, Parameter, parameter);
@@ -22,6 +21,7 @@ static bool add(Parameters *parameters, Parameter parameter) {
 void parameters_free(Parameters *parameters) {
     bytes_free(&parameters->items);
     arena_free(&parameters->names);
+    parameters->low_rank = (LowRank){0};
 }
 
 size_t parameters_count(const Parameters *parameters) {
@@ -29,6 +29,10 @@ size_t parameters_count(const Parameters *parameters) {
 }
 
 const Parameter *parameters_at(const Parameters *parameters, size_t index) {
+    return &BYTES_ITEMS(&parameters->items, Parameter)[index];
+}
+
+Parameter *parameters_edit(Parameters *parameters, size_t index) {
     return &BYTES_ITEMS(&parameters->items, Parameter)[index];
 }
 
@@ -46,23 +50,30 @@ static Tensor find_weight(const Scope *scope, const char *name, ParameterKind ki
     (void)kind;
     (void)dims;
     size_t index = index_of(scope->parameters, name);
-    return index < parameters_count(scope->parameters)
-               ? scope->weights[index]
-               : graph_fail(scope->graph, "there is no parameter %s", name);
+    return index < parameters_count(scope->parameters) ? scope->weights[index] : NULL;
 }
 
 Scope parameters_bind(const Parameters *parameters, Scope scope) {
     scope.look_up = find_weight;
+    scope.low_rank = parameters->low_rank;
     scope.parameters = (void *)parameters; /* find_weight only reads them */
     return scope;
 }
 
 static Tensor collect(const Scope *scope, const char *name, ParameterKind kind, Dims dims) {
     Parameters *parameters = scope->parameters;
-    bool is_new = index_of(parameters, name) == parameters_count(parameters);
-    if (is_new && !add(parameters, (Parameter){name, dims, kind, .in_head = scope->in_head})) {
+    size_t index = index_of(parameters, name);
+    Parameter found = {name,
+                       dims,
+                       kind,
+                       .in_head = scope->in_head,
+                       .is_linear = scope->in_linear,
+                       .is_transposed = scope->in_linear && scope->transposes};
+    if (index == parameters_count(parameters) && !parameters_add(parameters, found)) {
         return graph_fail(scope->graph, "out of memory");
     }
+    Parameter *known = parameters_edit(parameters, index);
+    known->is_tied |= known->in_head != scope->in_head;
     return graph_input(scope->graph, (Shape){DTYPE_F32, dims});
 }
 

@@ -13,6 +13,13 @@ typedef struct {
     ParameterKind kind;
     bool in_head;
     bool frozen;
+    bool is_linear;     /* the weight of a linear layer, [outputs, inputs] */
+    bool is_transposed; /* or, with this too, [inputs, outputs] */
+    bool is_tied;       /* the head uses it, as well as the body */
+    bool is_bf16;       /* it starts from values that bf16 holds exactly */
+    bool is_factor;     /* of LoRA */
+    bool is_adapted;    /* the two before it are its factors, A and B */
+    bool in_adapter;    /* a factor, or a weight that an adapter holds whole */
     bool in_layer;
     /* Counts layers down from the top one, which has 1. What lies before a layer, such as the
      * embeddings, has one more than that layer, and what follows the top one has 0. */
@@ -32,12 +39,17 @@ typedef struct {
 typedef struct {
     Bytes items;
     Arena names;
+    LowRank low_rank;
 } Parameters;
 
 void parameters_free(Parameters *parameters);
 
 size_t parameters_count(const Parameters *parameters);
 const Parameter *parameters_at(const Parameters *parameters, size_t index);
+Parameter *parameters_edit(Parameters *parameters, size_t index);
+
+/* Copies the name. */
+bool parameters_add(Parameters *parameters, Parameter parameter);
 
 /* `scope`, with its weights named by these parameters, in order. It borrows them. */
 Scope parameters_bind(const Parameters *parameters, Scope scope);

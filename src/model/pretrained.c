@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "model/lora.h"
 
 struct Pretrained {
     const Model *model;
@@ -69,11 +70,13 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
     Bytes fresh = {0};
     for (size_t i = 0; ok && i < parameters_count(parameters); i++) {
         const Parameter *parameter = parameters_at(parameters, i);
-        if (parameter_is_in_top_layers(parameter, pretrained->model->new_layers)) {
+        const StoredTensor *stored = lora_find_stored(pretrained->model, parameter->name);
+        if (!stored && (parameter->is_factor ||
+                        parameter_is_in_top_layers(parameter, pretrained->model->new_layers))) {
             continue;
         }
-        const StoredTensor *stored =
-            config->family->find_stored(config, pretrained->weights, parameter->name);
+        stored = stored ? stored
+                        : config->family->find_stored(config, pretrained->weights, parameter->name);
         bool is_unmatched =
             has_other_classes(pretrained->model, i) &&
             json_array_size(pretrained->model->class_rows) != (size_t)parameter->dims.at[0];
@@ -120,6 +123,17 @@ static bool open_weights(Pretrained *pretrained, Model *model, Repo *repo, Error
              model_tie_head(model, ties, error)));
 }
 
+bool pretrained_assume(Model *model, Error *error) {
+    /* Transformers 4 writes torch_dtype, and 5 writes dtype. */
+    const json_t *type = json_object_get(model->json, "dtype");
+    type = type ? type : json_object_get(model->json, "torch_dtype");
+    for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
+        parameters_edit(&model->parameters, i)->is_bf16 =
+            string_equal(json_string_value(type), "bfloat16");
+    }
+    return lora_attach(model, NULL, error);
+}
+
 Pretrained *pretrained_open(Model *model, Repo *repo, PretrainedPolicy policy, Error *error) {
     Pretrained *pretrained = calloc(1, sizeof *pretrained);
     if (!pretrained) {
@@ -127,7 +141,12 @@ Pretrained *pretrained_open(Model *model, Repo *repo, PretrainedPolicy policy, E
         return NULL;
     }
     *pretrained = (Pretrained){.model = model, .seed = policy.seed};
-    bool ok = !repo || open_weights(pretrained, model, repo, error);
+    bool ok =
+        repo ? open_weights(pretrained, model, repo, error) &&
+                   lora_attach(model, pretrained->weights, error)
+             : !model->adapter ||
+                   FAIL_INPUT(error,
+                              "--use_peft adapts the weights of --model_name_or_path; add that");
     pretrained->sources = calloc(parameters_count(&model->parameters), sizeof *pretrained->sources);
     pretrained->digests = calloc(parameters_count(&model->parameters), sizeof *pretrained->digests);
     ok = ok && ((pretrained->sources && pretrained->digests) || FAIL_MEMORY(error));
@@ -143,6 +162,12 @@ Pretrained *pretrained_open(Model *model, Repo *repo, PretrainedPolicy policy, E
     if (!ok) {
         pretrained_close(pretrained);
         return NULL;
+    }
+    for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
+        Parameter *parameter = parameters_edit(&model->parameters, i);
+        const StoredTensor *stored = pretrained->sources[i];
+        parameter->is_bf16 = stored && !parameter->in_adapter && stored->dtype == DTYPE_BF16 &&
+                             dims_equal(stored->dims, parameter->dims);
     }
     return pretrained;
 }
@@ -186,16 +211,46 @@ static bool reorder_rows(const json_t *rows, Dims dims, float *values, Error *er
     return ok;
 }
 
-static bool read_stored(const Pretrained *pretrained, size_t index, float *values, Error *error) {
+/* Without `values`, it only takes the digest. */
+static bool read_stored(const Pretrained *pretrained, size_t index, DType dtype, void *values,
+                        Error *error) {
     const StoredTensor *stored = pretrained->sources[index];
-    Digest *digest = &pretrained->digests[index];
-    bool ok = weights_read(pretrained->weights, stored, values, error);
-    if (!ok || digest->hex[0]) {
-        return ok;
-    }
+    Digest *first = &pretrained->digests[index];
+    Digest digest;
     Hash hash = hash_start(HASH_XXH3);
-    hash_add(&hash, values, dims_product(stored->dims) * sizeof *values);
-    return hash_finish(&hash, digest, error);
+    if (!hash_finish_after(weights_read_as(stored, dtype, values, &hash, error), &hash, &digest,
+                           error)) {
+        return false;
+    }
+    if (!first->hex[0]) {
+        *first = digest;
+    }
+    return string_equal(first->hex, digest.hex) ||
+           FAIL_RUN(error, "%s: tensor '%s' has changed during the run; put the file back",
+                    stored->path, stored->name);
+}
+
+/* Of the body's weights that come from the base. All heads share those. */
+static bool identify_base(const Pretrained *pretrained, Error *error) {
+    const Model *model = pretrained->model;
+    Hash hash = hash_start(HASH_XXH3);
+    Hash stored = hash_start(HASH_XXH3);
+    for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
+        const Parameter *parameter = parameters_at(&model->parameters, i);
+        if (!parameter->in_head && !parameter->in_adapter) {
+            hash_add_text(&hash, pretrained->digests[i].hex);
+        }
+        if (!parameter->in_head && !parameter->is_factor &&
+            !lora_find_stored(model, parameter->name)) {
+            hash_add_text(&stored, pretrained->digests[i].hex);
+        }
+    }
+    Digest as_stored;
+    bool ok = hash_finish(&stored, &as_stored, error);
+    return hash_finish_after(ok, &hash, &model->adapter->base_digest, error) &&
+           adapter_check_base(model->adapter,
+                              json_string_value(json_object_get(model->json, BASE_DIGEST_KEY)),
+                              as_stored, error);
 }
 
 bool pretrained_digest(const Pretrained *pretrained, Digest *digest, Error *error) {
@@ -204,17 +259,15 @@ bool pretrained_digest(const Pretrained *pretrained, Digest *digest, Error *erro
     model_hash(model, &hash);
     bool ok = true;
     for (size_t i = 0; ok && i < parameters_count(&model->parameters); i++) {
-        const StoredTensor *stored = pretrained->sources[i];
-        if (!stored) { /* its values follow from this and the seed */
+        if (!pretrained->sources[i]) { /* its values follow from this and the seed */
             hash_add(&hash, &model->config.initial_deviation, sizeof(double));
         } else if (!pretrained->digests[i].hex[0]) {
-            float *values = calloc(dims_product(stored->dims), sizeof *values);
-            ok = values ? read_stored(pretrained, i, values, error) : FAIL_MEMORY(error);
-            free(values);
+            ok = read_stored(pretrained, i, DTYPE_F32, NULL, error);
         }
         hash_add_text(&hash, pretrained->digests[i].hex);
     }
-    return hash_finish_after(ok, &hash, digest, error);
+    return hash_finish_after(ok, &hash, digest, error) &&
+           (!model->adapter || identify_base(pretrained, error));
 }
 
 bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, Error *error) {
@@ -222,13 +275,36 @@ bool pretrained_read(const Pretrained *pretrained, size_t index, float *values, 
     const Parameter *parameter = parameters_at(&pretrained->model->parameters, index);
     const StoredTensor *stored = pretrained->sources[index];
     if (stored) {
-        bool ok = read_stored(pretrained, index, values, error);
+        bool ok = read_stored(pretrained, index, DTYPE_F32, values, error);
         if (ok) {
             fill_added_rows(parameter->dims, stored->dims, values);
         }
         return ok && (!has_other_classes(pretrained->model, index) ||
                       reorder_rows(pretrained->model->class_rows, parameter->dims, values, error));
     }
-    config->family->initialise(config, parameter, pretrained->seed, values);
+    if (parameter->is_factor) {
+        lora_initialise(parameter, pretrained->seed, values);
+    } else {
+        config->family->initialise(config, parameter, pretrained->seed, values);
+    }
     return true;
+}
+
+bool pretrained_read_as(const Pretrained *pretrained, size_t index, DType dtype, void *values,
+                        Error *error) {
+    Dims dims = parameters_at(&pretrained->model->parameters, index)->dims;
+    const StoredTensor *stored = pretrained->sources[index];
+    if (dtype == DTYPE_F32) {
+        return pretrained_read(pretrained, index, values, error);
+    }
+    if (stored && dims_equal(stored->dims, dims) && !has_other_classes(pretrained->model, index)) {
+        return read_stored(pretrained, index, dtype, values, error);
+    }
+    float *wide = calloc(dims_product(dims), sizeof *wide);
+    bool ok = wide ? pretrained_read(pretrained, index, wide, error) : FAIL_MEMORY(error);
+    if (ok) {
+        weights_narrow(wide, dims_product(dims), values);
+    }
+    free(wide);
+    return ok;
 }

@@ -8,6 +8,7 @@ enum { HELP_WIDTH = 80 };
 
 static const char *const TITLES[] = {
     [GROUP_MODEL] = "Model",
+    [GROUP_LORA] = "LoRA",
     [GROUP_DATA] = "Data",
     [GROUP_GENERATION] = "Generation",
     [GROUP_RUN] = "Run",

@@ -27,8 +27,10 @@ static bool take_model(Options *options, const char *model, Error *error) {
 }
 
 bool options_narrow(Options *options, Narrowing to, Error *error) {
+    bool has_merged = to.model || options->train_file; /* the flag was the training's */
     bool ok =
-        drop_training(options, error) && (!to.model || take_model(options, to.model, error)) &&
+        (!has_merged || RESET(ROW(merge_adapter))) && drop_training(options, error) &&
+        (!to.model || take_model(options, to.model, error)) &&
         option_assign(options, to.predicts ? ROW(do_predict) : ROW(do_eval), "true", error) &&
         (!to.file || option_assign(options, to.predicts ? ROW(test_file) : ROW(validation_file),
                                    to.file, error)) &&

@@ -9,8 +9,8 @@ static OptionRole role_of(const OptionRow *row) {
     if (row->role != ROLE_OF_GROUP) {
         return row->role;
     }
-    bool trains =
-        row->group == GROUP_DATA || row->group == GROUP_BATCHES || row->group == GROUP_OPTIMIZER;
+    bool trains = row->group == GROUP_LORA || row->group == GROUP_DATA ||
+                  row->group == GROUP_BATCHES || row->group == GROUP_OPTIMIZER;
     return row->type == OPTION_PATH         ? ROLE_NONE
            : trains                         ? ROLE_TRAINING
            : row->group == GROUP_GENERATION ? ROLE_SCORING

@@ -21,6 +21,7 @@ typedef enum {
 
 typedef enum {
     GROUP_MODEL,
+    GROUP_LORA,
     GROUP_DATA,
     GROUP_GENERATION,
     GROUP_RUN,

@@ -39,8 +39,8 @@ static void describe_training(const Plan *plan) {
     const OptimizerFlags *flags = &plan->settings.optimizer;
     describe_batch(plan);
     const Parameters *parameters = spec_parameters(spec);
-    if (plan->settings.freeze || flags->head_optim || flags->head_optim_args ||
-        !isnan(flags->head_learning_rate.value)) {
+    if (spec->model->adapter || plan->settings.freeze || flags->head_optim ||
+        flags->head_optim_args || !isnan(flags->head_learning_rate.value)) {
         size_t body = parameters_trained_size(parameters, false);
         size_t head = parameters_trained_size(parameters, true);
         event_note(listener,
@@ -70,6 +70,20 @@ void describe_settings(const Plan *plan) {
     event_note(listener, "Model: %s, %zu parameters",
                family_class_name(model->config.family, model->head).text,
                parameters_total_size(&model->parameters));
+    if (model->adapter) {
+        size_t adapted = 0;
+        for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
+            adapted += parameters_at(&model->parameters, i)->is_adapted;
+        }
+        event_note(listener, "LoRA: rank %d and scale %g, in %zu linear layers of %s",
+                   (int)model->adapter->rank, model->parameters.low_rank.scale, adapted,
+                   model->adapter->base.text);
+    }
+    if (plan->settings.splits_weights == TOGGLE_ON && plan->spec.weight_parts == 0) {
+        event_note(listener, "--shard_weights has no effect: %s",
+                   plan->hardware.count == 1 ? "there is one device"
+                                             : "this optimizer needs whole weights");
+    }
     if (plan->steps > 0) {
         describe_training(plan);
     }
@@ -102,6 +116,9 @@ void describe_shapes(const Plan *plan) {
     describe_layout(listener, "Training shape for longer examples", spec->outliers.training);
     if (plan->choice.micro_steps >= 1.05) {
         event_note(listener, "An update takes %.3g micro-steps", plan->choice.micro_steps);
+    }
+    if (spec->weight_parts > 0) {
+        event_note(listener, "The weights are split over the %zu devices", spec->weight_parts);
     }
     if (spec->splits_state) {
         event_note(listener, "The optimizer's state is split over the %zu devices",

@@ -12,8 +12,11 @@
 
 enum { REFUSALS_TO_LAST_RESORT = 4 };
 
-static const double SHARE_OF_MACHINE = 0.9; /* for CPU devices; the compiler needs the rest */
-static const double MARGIN = 1.05;          /* on a corrected estimate, to save another compile */
+static const double SHARE_OF_MACHINE = 0.9;  /* for CPU devices; the compiler needs the rest */
+static const double GATHERING = 1.5;         /* a guess at what split weights do to the time */
+static const double MOST_FOR_WEIGHTS = 0.75; /* of the memory, in a run that does not train */
+static const double MOST_FOR_WIDE_WEIGHTS = 0.125;
+static const double MARGIN = 1.05; /* on a corrected estimate, to save another compile */
 
 int64_t fit_memory_limit(const PlanSettings *settings, Hardware hardware, int64_t device_memory) {
     if (settings->memory_limit > 0 &&
@@ -32,7 +35,7 @@ static double time_of(const Plan *plan) {
     double repeated = plan->spec.recomputes            ? choice.time
                       : plan->spec.outliers.recomputes ? choice.long_time
                                                        : 0;
-    return choice.time + repeated / 3;
+    return (choice.time + repeated / 3) * (plan->spec.weight_parts > 0 ? GATHERING : 1);
 }
 
 static int faster_first(const void *left, const void *right) {
@@ -90,6 +93,14 @@ static bool list_shapes(Plan plan, Bytes *plans, Error *error) {
     return true;
 }
 
+/* The moments of a weight that trains are split with it. */
+static bool split_weights_if_allowed(Plan *plan) {
+    bool keeps_state_whole =
+        plan->settings.splits_state == TOGGLE_OFF && plan->steps > 0 && !plan->spec.model->adapter;
+    return plan->settings.splits_weights == TOGGLE_AUTO && !keeps_state_whole &&
+           plan_split_weights(plan);
+}
+
 /* Appends, as Plans, `fastest` and those that its flags allow, in the order of estimated time. */
 static bool list_candidates(const Plan *fastest, Bytes *plans, Error *error) {
     Plan plan = *fastest;
@@ -111,6 +122,12 @@ static bool list_candidates(const Plan *fastest, Bytes *plans, Error *error) {
         }
         plan.settings = fastest->settings;
         list_recomputing(plan, plans);
+    }
+    for (size_t i = splits, count = BYTES_COUNT(plans, Plan); i < count; i++) {
+        plan = BYTES_ITEMS(plans, Plan)[i];
+        if (split_weights_if_allowed(&plan)) {
+            BYTES_PUSH(plans, Plan, plan);
+        }
     }
     if (plans->failed) {
         return FAIL_MEMORY(error);
@@ -156,6 +173,11 @@ static double estimate(const MemoryFit *fit, const Plan *plan) {
            fit->correction * (double)memory_estimate_activations(plan);
 }
 
+/* Weights that have been split on the devices stay so. */
+static double estimate_candidate(const MemoryFit *fit, const Plan *plan) {
+    return plan->spec.weight_parts < fit->plan->spec.weight_parts ? INFINITY : estimate(fit, plan);
+}
+
 /* Takes the fastest plan from `first` on that should fit, or else the smallest of all. */
 static bool choose_training(MemoryFit *fit, size_t first, Error *error) {
     if (fit->plans.size == 0 && !list_candidates(fit->plan, &fit->plans, error)) {
@@ -164,12 +186,13 @@ static bool choose_training(MemoryFit *fit, size_t first, Error *error) {
     const Plan *plans = BYTES_ITEMS(&fit->plans, Plan);
     size_t count = BYTES_COUNT(&fit->plans, Plan);
     size_t chosen = fit->refusals < REFUSALS_TO_LAST_RESORT ? first : count;
-    while (chosen < count && estimate(fit, &plans[chosen]) > (double)fit->limit) {
+    while (chosen < count && estimate_candidate(fit, &plans[chosen]) > (double)fit->limit) {
         chosen++;
     }
     fit->is_last_resort = chosen == count;
     for (size_t i = 0; fit->is_last_resort && i < count; i++) {
-        if (i == 0 || estimate(fit, &plans[i]) < estimate(fit, &plans[chosen])) {
+        if (i == 0 ||
+            estimate_candidate(fit, &plans[i]) < estimate_candidate(fit, &plans[chosen])) {
             chosen = i;
         }
     }
@@ -182,9 +205,22 @@ static bool choose_training(MemoryFit *fit, size_t first, Error *error) {
            plan_shape_evaluation(fit->plan, SIZE_MAX, error);
 }
 
+/* Generation would widen every weight again for each token, so small ones are kept wide. */
+static void hold_weights_for_use(MemoryFit *fit) {
+    Plan *plan = fit->plan;
+    ProgramSpec *spec = &plan->spec;
+    double wide = (double)(parameters_total_size(spec_parameters(spec)) * sizeof(float));
+    spec->widens_weights = spec->compute == DTYPE_F32 && spec->generation.devices > 0 &&
+                           wide <= MOST_FOR_WIDE_WEIGHTS * (double)fit->limit;
+    if ((double)state_bytes(spec, STATE_WEIGHTS) > MOST_FOR_WEIGHTS * (double)fit->limit) {
+        split_weights_if_allowed(plan);
+    }
+}
+
 bool fit_memory_by_estimate(MemoryFit *fit, Error *error) {
     fit->correction = 1;
     if (fit->plan->steps == 0) {
+        hold_weights_for_use(fit);
         return check_state(fit, PROGRAM_EVALUATE, error);
     }
     return estimate(fit, fit->plan) <= (double)fit->limit || choose_training(fit, 0, error);
@@ -298,11 +334,11 @@ static bool shrink_evaluation(MemoryFit *fit, Error *error) {
 }
 
 /* Drops the programs that are out of date after the plan changed to make `cause` fit. */
-static void unload_programs(MemoryFit *fit, ProgramKind cause) {
+static void unload_programs(MemoryFit *fit, ProgramKind cause, bool all) {
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
         bool is_alike = !program_trains(kind) &&
                         SIGNATURES[kind].takes_integers == SIGNATURES[cause].takes_integers;
-        if (program_trains(cause) || is_alike) {
+        if (all || is_alike) {
             fit->costs[kind] = (ProgramCost){0};
             if (fit->engine) {
                 engine_unload(fit->engine, kind);
@@ -316,14 +352,15 @@ bool fit_memory_by_compiling(MemoryFit *fit, Error *error) {
     for (bool fits = false; measure_all(fit, &fits, error);) {
         if (fits) {
             plan_drop_samples(plan);
-            return true;
+            return !fit->engine || engine_follow_split(fit->engine, error);
         }
         ProgramKind cause = fit->fullest;
         int64_t excess = plan->peak - fit->limit;
-        if (!(program_trains(cause) ? shrink_training : shrink_evaluation)(fit, error)) {
+        bool shrinks = (program_trains(cause) ? shrink_training : shrink_evaluation)(fit, error);
+        if (!shrinks && !(error->kind == ERROR_FULL && split_weights_if_allowed(plan))) {
             return false;
         }
-        unload_programs(fit, cause);
+        unload_programs(fit, cause, program_trains(cause) || !shrinks);
         event_note(plan->inputs.listener,
                    "The %s program needs %s more memory than there is, so the plan changes",
                    SIGNATURES[cause].name, excess > 0 ? memory_text(excess).text : "some");

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/sizes.h"
 #include "base/strings.h"
 
 static bool holds(const Plan *plan, ProgramKind kind, StateGroup group) {
@@ -30,14 +31,25 @@ int64_t memory_estimate_state(const Plan *plan, ProgramKind kind) {
     return bytes;
 }
 
+/* The largest gradient before it is split, or the largest weight that is gathered or widened. */
+static size_t largest_whole(const ProgramSpec *spec) {
+    size_t most = 0;
+    for (size_t i = 0; i < state_count(spec, STATE_WEIGHTS); i++) {
+        Shape whole = spec_whole_weight(spec, i);
+        bool is_copied = spec_trains(spec, i) || spec_weight_shard(spec, i).is_split ||
+                         whole.dtype != spec->compute;
+        most = larger(most, is_copied ? shape_bytes(whole) : 0);
+    }
+    return most;
+}
+
 int64_t memory_estimate_activations(const Plan *plan) {
     const ProgramSpec *spec = &plan->spec;
-    const Model *model = spec->model;
     ProgramSpec outliers = spec_in_layouts(spec, LAYOUT_LONG);
     double kept = fmax(spec_cost(spec).activation_bytes, spec_cost(&outliers).activation_bytes);
     /* Clipping needs all gradients at once. They are made while the activations are freed. */
     double gradients = plan->fuses ? (double)state_bytes(spec, STATE_SUMS) : 0;
-    double largest = (double)(parameters_largest_size(&model->parameters) * sizeof(float));
+    double largest = (double)largest_whole(spec);
     return (int64_t)(fmax(kept, gradients) + largest);
 }
 
@@ -77,19 +89,26 @@ static void advise_on_training(const Plan *plan, Bytes *text) {
     if (plan->settings.recomputes == TOGGLE_OFF) {
         bytes_printf(text, "--gradient_checkpointing true; ");
     }
-    if (spec->optimizer.kind == OPTIMIZER_ADAMW && !spec->splits_state) {
+    if (spec->optimizer.kind == OPTIMIZER_ADAMW && !spec->splits_state && !spec->model->adapter) {
         bytes_printf(text, "--optim adafactor, which saves about %s; ", memory_text(moments).text);
     }
     if (spec->averages) {
         bytes_printf(text, "no --ema_decay, which saves %s; ",
                      memory_text(state_bytes(spec, STATE_UNAVERAGED)).text);
     }
-    bytes_printf(text, "--freeze %s; ", spec->model->config.family->embeddings_module);
+    if (!spec->model->adapter) {
+        bytes_printf(text, "--freeze %s; --use_peft; ",
+                     spec->model->config.family->embeddings_module);
+    }
 }
 
 void memory_estimate_advise(const Plan *plan, ProgramKind kind, Bytes *text) {
     bytes_printf(text, "Try %s",
                  plan->settings.memory_limit > 0 ? "a higher --memory_limit; " : "");
+    Plan split = *plan;
+    if (plan_split_weights(&split)) {
+        bytes_printf(text, "--shard_weights true; ");
+    }
     if (program_trains(kind)) {
         advise_on_training(plan, text);
     } else if (holds(plan, kind, STATE_OPTIMIZER)) {

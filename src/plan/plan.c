@@ -95,6 +95,21 @@ bool plan_can_split(const Plan *plan) {
     return can;
 }
 
+bool plan_split_weights(Plan *plan) {
+    ProgramSpec split = plan->spec;
+    split.weight_parts = plan->hardware.count;
+    bool can = false;
+    for (size_t i = 0; !can && !plan->spec.weight_parts && i < state_count(&split, STATE_WEIGHTS);
+         i++) {
+        can = spec_weight_shard(&split, i).is_split;
+    }
+    if (can) {
+        plan->spec = split;
+        plan->spec.splits_state = plan->settings.splits_state != TOGGLE_OFF && plan_can_split(plan);
+    }
+    return can;
+}
+
 static bool check_layers(const Plan *plan, Error *error) {
     const Model *model = plan->spec.model;
     for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
@@ -216,8 +231,13 @@ bool plan_make(Plan *plan, PlanSettings settings, PlanInputs inputs, Hardware ha
         !optimizer_init_head(&spec->head_optimizer, &spec->optimizer, &settings.optimizer, error)) {
         return false;
     }
-    return (!inputs.training || plan_training(plan, error)) &&
-           plan_shape_evaluation(plan, SIZE_MAX, error) && generation_choose(plan, error);
+    if (inputs.training && !plan_training(plan, error)) {
+        return false;
+    }
+    if (settings.splits_weights == TOGGLE_ON) {
+        plan_split_weights(plan);
+    }
+    return plan_shape_evaluation(plan, SIZE_MAX, error) && generation_choose(plan, error);
 }
 
 void plan_drop_samples(Plan *plan) {

@@ -76,6 +76,10 @@ const Schedule *plan_main_schedule(const Plan *plan);
 /* Whether splitting the optimizer's state would leave less of it on a device. */
 bool plan_can_split(const Plan *plan);
 
+/* Splits the weights over the devices. Returns false, and changes nothing, if they are split
+ * already or none can be. */
+bool plan_split_weights(Plan *plan);
+
 /* Whether PROGRAM_EVALUATE runs on a dataset. It does not if a decoder would have no targets to
  * read. */
 bool plan_evaluates(const Dataset *dataset);

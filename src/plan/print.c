@@ -95,9 +95,10 @@ static json_t *choices(const Plan *plan) {
     const ProgramSpec *spec = &plan->spec;
     Layout layout = plan->steps > 0 ? spec->training : spec->evaluation;
     return json_pack(
-        "{s:b, s:f, s:b, s:I, s:I, s:o*, s:o*, s:s}", "shard_optimizer", spec->splits_state,
-        "micro_steps", plan->choice.micro_steps, "recompute", spec->recomputes, "rows",
-        (json_int_t)layout.rows, "row_length", (json_int_t)layout.length, "target_row_length",
+        "{s:b, s:b, s:f, s:b, s:I, s:I, s:o*, s:o*, s:s}", "shard_optimizer", spec->splits_state,
+        "shard_weights", spec->weight_parts > 0, "micro_steps", plan->choice.micro_steps,
+        "recompute", spec->recomputes, "rows", (json_int_t)layout.rows, "row_length",
+        (json_int_t)layout.length, "target_row_length",
         layout.target_length ? json_integer((json_int_t)layout.target_length) : NULL, "long_shape",
         describe_long_shape(plan, plan->steps > 0), "compute", dtype_name(spec->compute));
 }
@@ -216,6 +217,9 @@ static bool write_text(PlanSummary summary, FILE *out, Error *error) {
     bytes_printf(&text, "Devices:       %zu x %s, computing in %s\n", plan->hardware.count,
                  summary.device_kind, dtype_name(plan->spec.compute));
     append_memory(summary, &text);
+    if (plan->spec.weight_parts > 0) {
+        bytes_printf(&text, "Weights:       split over the devices\n");
+    }
     bytes_printf(&text, "Programs:      ");
     list_programs(plan, &text);
     bytes_printf(&text, "\n");

@@ -51,7 +51,7 @@ typedef struct {
     double average_decay; /* 0 for no average of the weights */
     bool fp16;
     Toggle bf16;
-    Toggle splits_state;
+    Toggle splits_state, splits_weights;
     Toggle recomputes;
     int64_t memory_limit; /* bytes on each device, or 0 */
 } PlanSettings;

@@ -11,25 +11,58 @@ static bool allocate_group(Engine *engine, StateGroup group, Error *error) {
     return engine->state[group] || FAIL_MEMORY(error);
 }
 
-static bool upload_weight(Engine *engine, StateGroup group, size_t index, const float *values,
+static bool upload_weight(Engine *engine, StateGroup group, size_t index, void *values,
                           Error *error) {
-    engine->state[group][index] =
-        array_replicate(engine->devices, state_shape(&engine->spec, group, index), values, error);
-    return engine->state[group][index] != NULL;
+    const ProgramSpec *spec = &engine->spec;
+    Array **array = &engine->state[group][index];
+    arrays_free(array, 1);
+    *array = group == STATE_UNAVERAGED && spec_is_frozen(spec, index)
+                 ? array_zeros(engine->devices, state_shape(spec, group, index), error)
+                 : shard_upload(engine->devices, spec_weight_shard(spec, index),
+                                spec_whole_weight(spec, index), values, error);
+    return *array != NULL;
 }
 
 bool engine_load_weights(Engine *engine, const Pretrained *pretrained, Error *error) {
     const ProgramSpec *spec = &engine->spec;
-    float *values = calloc(parameters_largest_size(spec_parameters(spec)), sizeof *values);
-    bool ok = values ? allocate_group(engine, STATE_WEIGHTS, error) : FAIL_MEMORY(error);
     bool averages = pretrained && spec->averages;
-    ok = ok && (!averages || allocate_group(engine, STATE_UNAVERAGED, error));
+    bool ok = allocate_group(engine, STATE_WEIGHTS, error) &&
+              (!averages || allocate_group(engine, STATE_UNAVERAGED, error));
+    engine->weight_parts = spec->weight_parts;
     for (size_t i = 0; ok && pretrained && i < state_count(spec, STATE_WEIGHTS); i++) {
-        ok = pretrained_read(pretrained, i, values, error) &&
+        Shape whole = spec_whole_weight(spec, i);
+        void *values = shard_allocate(spec_weight_shard(spec, i), whole, error);
+        ok = values && pretrained_read_as(pretrained, i, whole.dtype, values, error) &&
              upload_weight(engine, STATE_WEIGHTS, i, values, error) &&
              (!averages || upload_weight(engine, STATE_UNAVERAGED, i, values, error));
+        free(values);
     }
+    return ok;
+}
+
+static bool split_weight(Engine *engine, StateGroup group, size_t index, Error *error) {
+    Shard shard = spec_weight_shard(&engine->spec, index);
+    if (!engine->state[group] || !shard.is_split ||
+        state_shape(&engine->spec, group, index).dims.rank == 0) {
+        return true;
+    }
+    Shape whole = spec_whole_weight(&engine->spec, index);
+    void *values = shard_allocate(shard, whole, error);
+    bool ok = values && array_read(engine->state[group][index], 0, whole, values, error) &&
+              upload_weight(engine, group, index, values, error);
     free(values);
+    return ok;
+}
+
+bool engine_follow_split(Engine *engine, Error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && engine->weight_parts != engine->spec.weight_parts &&
+                       i < state_count(&engine->spec, STATE_WEIGHTS);
+         i++) {
+        ok = split_weight(engine, STATE_WEIGHTS, i, error) &&
+             split_weight(engine, STATE_UNAVERAGED, i, error);
+    }
+    engine->weight_parts = engine->spec.weight_parts;
     return ok;
 }
 

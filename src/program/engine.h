@@ -21,6 +21,8 @@ typedef struct {
     Listener listener;
     Array **state[STATE_GROUP_COUNT]; /* NULL until a program needs the group */
     Program *programs[PROGRAM_COUNT];
+    size_t weight_parts;          /* as the weights lie on the devices now */
+    const Pretrained *pretrained; /* for saving: the weights that do not train are read from it */
     ProgramStats stats;
     const Stop *stop;  /* NULL, or what may cut an update or an evaluation short */
     ProgramPool *pool; /* NULL, or what is asked first for a program, and owns them all */
@@ -30,6 +32,9 @@ typedef struct {
  * supply them. */
 bool engine_load_weights(Engine *engine, const Pretrained *pretrained, Error *error);
 void engine_close(Engine *engine);
+
+/* Splits weights that were loaded whole, if the spec has come to ask for that. */
+bool engine_follow_split(Engine *engine, Error *error);
 
 /* Compiles a program or loads it from the cache, unless the engine has it. Neither needs state. */
 bool engine_compile(Engine *engine, ProgramKind kind, Error *error);

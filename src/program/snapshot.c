@@ -3,63 +3,81 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/sizes.h"
 #include "device/scratch.h"
+#include "model/lora.h"
 #include "store/tensor_file.h"
 
-static Shard shard_of(const Snapshot *snapshot, size_t index) {
-    const ProgramSpec *spec = &snapshot->engine->spec;
-    StatePlace place = snapshot->places[index];
-    return place.group == STATE_OPTIMIZER ? spec_shard(spec, place.index / state_moments(spec))
-                                          : (Shard){0};
+static size_t parameter_of(const ProgramSpec *spec, StatePlace place) {
+    return place.group == STATE_OPTIMIZER ? place.index / state_moments(spec) : place.index;
 }
 
-static Shape shape_of(const Snapshot *snapshot, size_t index) {
-    StatePlace place = snapshot->places[index];
-    return state_shape(&snapshot->engine->spec, place.group, place.index);
+static Shard shard_of(const ProgramSpec *spec, StatePlace place) {
+    return (place.group == STATE_OPTIMIZER ? spec_shard
+                                           : spec_weight_shard)(spec, parameter_of(spec, place));
 }
 
-static Array **array_of(const Snapshot *snapshot, size_t index) {
-    StatePlace place = snapshot->places[index];
-    return &snapshot->engine->state[place.group][place.index];
+/* As the devices hold it, but whole. */
+static Shape shape_of(const ProgramSpec *spec, StatePlace place) {
+    Shape shape = state_shape(spec, place.group, place.index);
+    if (shard_of(spec, place).is_split) {
+        shape.dims = parameters_at(spec_parameters(spec), parameter_of(spec, place))->dims;
+    }
+    return shape;
+}
+
+/* A frozen weight comes from the files that the run started with, unless one device has it as it
+ * was there. */
+static bool is_on_file(const ProgramSpec *spec, StatePlace place) {
+    return place.group == STATE_WEIGHTS && spec_is_frozen(spec, place.index) &&
+           (shard_of(spec, place).is_split || shape_of(spec, place).dtype != DTYPE_F32);
 }
 
 static bool add_tensor(Snapshot *snapshot, StatePlace place) {
     const ProgramSpec *spec = &snapshot->engine->spec;
-    size_t moments = place.group == STATE_OPTIMIZER ? state_moments(spec) : 1;
-    const Parameter *parameter = parameters_at(spec_parameters(spec), place.index / moments);
+    size_t number = parameter_of(spec, place);
+    const char *name = parameters_at(spec_parameters(spec), number)->name;
     size_t index = snapshot->count++;
     snapshot->places[index] = place;
-    snapshot->dims[index] =
-        shard_of(snapshot, index).is_split ? parameter->dims : shape_of(snapshot, index).dims;
-    const char *suffix = place.group == STATE_OPTIMIZER
-                             ? optimizer_moment_name(spec_optimizer(spec, place.index / moments),
-                                                     place.index % moments)
-                             : "unaveraged";
-    snapshot->names[index] =
-        place.group == STATE_WEIGHTS
-            ? parameter->name
-            : arena_printf(&snapshot->strings, "%s.%s", parameter->name, suffix);
+    snapshot->dims[index] = shape_of(spec, place).dims;
+    const char *suffix =
+        place.group == STATE_OPTIMIZER
+            ? optimizer_moment_name(spec_optimizer(spec, number), place.index % state_moments(spec))
+            : "unaveraged";
+    snapshot->names[index] = place.group != STATE_WEIGHTS
+                                 ? arena_printf(&snapshot->strings, "%s.%s", name, suffix)
+                             : spec->model->adapter && !snapshot->merges
+                                 ? arena_printf(&snapshot->strings, ADAPTER_PREFIX "%s", name)
+                                 : name;
     return snapshot->names[index] != NULL;
 }
 
-static bool add_group(Snapshot *snapshot, StateGroup group) {
+static bool is_listed(const Snapshot *snapshot, StatePlace place) {
     const ProgramSpec *spec = &snapshot->engine->spec;
+    if (place.group != STATE_WEIGHTS) { /* the scalars are the count of updates, and placeholders */
+        return state_shape(spec, place.group, place.index).dims.rank > 0;
+    }
+    const Parameter *parameter = parameters_at(spec_parameters(spec), place.index);
+    return snapshot->merges ? !parameter->is_factor
+                            : parameter->in_adapter || !spec->model->adapter;
+}
+
+static bool add_group(Snapshot *snapshot, StateGroup group) {
     bool ok = true;
-    for (size_t i = 0; ok && i < state_count(spec, group); i++) {
-        /* The scalars are the count of updates, and placeholders. */
-        ok = state_shape(spec, group, i).dims.rank == 0 ||
+    for (size_t i = 0; ok && i < state_count(&snapshot->engine->spec, group); i++) {
+        ok = !is_listed(snapshot, (StatePlace){group, i}) ||
              add_tensor(snapshot, (StatePlace){group, i});
     }
     return ok;
 }
 
-bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, StateGroup group,
+bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, SnapshotKind kind,
                    Error *error) {
     scratch_release();
+    StateGroup group = kind == SNAPSHOT_OPTIMIZER ? STATE_OPTIMIZER : STATE_WEIGHTS;
     size_t most = state_count(&engine->spec, group) + state_count(&engine->spec, STATE_UNAVERAGED);
     *snapshot = (Snapshot){.engine = engine,
                            .hosts = hosts,
+                           .merges = kind == SNAPSHOT_MERGED,
                            .names = calloc(most, sizeof *snapshot->names),
                            .dims = calloc(most, sizeof *snapshot->dims),
                            .places = calloc(most, sizeof *snapshot->places),
@@ -90,49 +108,46 @@ int64_t snapshot_bytes(const Snapshot *snapshot) {
     return (int64_t)(values * sizeof(float));
 }
 
-static float *allocate_parts(const Snapshot *snapshot, size_t index, Error *error) {
-    float *parts = calloc((size_t)devices_count(snapshot->engine->devices),
-                          shape_bytes(shape_of(snapshot, index)));
-    (void)(parts || FAIL_MEMORY(error));
-    return parts;
-}
-
-/* Copies between a matrix and its parts, which lie device by device and keep their padding. */
-static void rearrange(float *matrix, Dims dims, float *parts, Shard shard, bool joins) {
-    size_t width = (size_t)dims.at[1];
-    size_t part_height = (size_t)shard.dims.at[0];
-    size_t part_width = (size_t)shard.dims.at[1];
-    for (size_t row = 0; row < (size_t)dims.at[0]; row++) {
-        for (size_t column = 0; column < width; column += part_width) {
-            size_t device = shard.axis == 0 ? row / part_height : column / part_width;
-            float *in_part = parts + (device * part_height + row % part_height) * part_width;
-            float *in_matrix = matrix + row * width + column;
-            memcpy(joins ? in_matrix : in_part, joins ? in_part : in_matrix,
-                   smaller(part_width, width - column) * sizeof *matrix);
-        }
+static bool read_place(const Snapshot *snapshot, StatePlace place, float *values, Error *error) {
+    const Engine *engine = snapshot->engine;
+    if (is_on_file(&engine->spec, place)) {
+        return pretrained_read(engine->pretrained, place.index, values, error);
     }
-}
-
-static bool read_devices(const Snapshot *snapshot, size_t index, float *values, Error *error) {
-    Array *array = *array_of(snapshot, index);
-    Shard shard = shard_of(snapshot, index);
+    Array *array = engine->state[place.group][place.index];
+    Shard shard = shard_of(&engine->spec, place);
+    Shape whole = shape_of(&engine->spec, place);
     if (!shard.is_split) {
-        return array_read(array, 0, shape_of(snapshot, index), values, error);
+        return array_read(array, 0, whole, values, error);
     }
-    float *parts = allocate_parts(snapshot, index, error);
+    void *parts = shard_allocate(shard, whole, error);
     bool ok =
-        parts && hosts_gather(snapshot->hosts, array, shape_of(snapshot, index), parts, error);
+        parts && hosts_gather(snapshot->hosts, array, (Shape){DTYPE_F32, shard.dims}, parts, error);
     if (ok) {
-        rearrange(values, snapshot->dims[index], parts, shard, true);
+        shard_join(shard, whole, parts, values);
     }
     free(parts);
     return ok;
 }
 
-bool snapshot_take(Snapshot *snapshot, bool keeps, Error *error) {
+static bool read_weight(const void *snapshot, size_t parameter, float *values, Error *error) {
+    return read_place(snapshot, (StatePlace){STATE_WEIGHTS, parameter}, values, error);
+}
+
+static bool read_devices(const Snapshot *snapshot, size_t index, float *values, Error *error) {
+    StatePlace place = snapshot->places[index];
+    return snapshot->merges
+               ? lora_read_merged(spec_parameters(&snapshot->engine->spec), place.index,
+                                  (ParameterReader){read_weight, snapshot}, values, error)
+               : read_place(snapshot, place, values, error);
+}
+
+static bool take(Snapshot *snapshot, bool keeps, bool only_split, Error *error) {
+    const ProgramSpec *spec = &snapshot->engine->spec;
     bool ok = true;
     for (size_t i = 0; ok && i < snapshot->count; i++) {
-        if (keeps || shard_of(snapshot, i).is_split) {
+        StatePlace place = snapshot->places[i];
+        if (!is_on_file(spec, place) &&
+            ((keeps && !only_split) || shard_of(spec, place).is_split)) {
             float *values = calloc(dims_product(snapshot->dims[i]), sizeof *values);
             ok = values ? read_devices(snapshot, i, values, error) : FAIL_MEMORY(error);
             snapshot->copies[i] = keeps ? values : NULL;
@@ -140,6 +155,14 @@ bool snapshot_take(Snapshot *snapshot, bool keeps, Error *error) {
         }
     }
     return ok;
+}
+
+bool snapshot_take(Snapshot *snapshot, bool keeps, Error *error) {
+    return take(snapshot, keeps, false, error);
+}
+
+bool snapshot_take_split(Snapshot *snapshot, bool keeps, Error *error) {
+    return take(snapshot, keeps, true, error);
 }
 
 static bool read_tensor(void *context, size_t index, float *values, Error *error) {
@@ -160,22 +183,6 @@ TensorSource snapshot_source(Snapshot *snapshot) {
     return (TensorSource){snapshot->count, snapshot->names, snapshot->dims, read_tensor, snapshot};
 }
 
-static Array *upload(const Snapshot *snapshot, size_t index, float *values, Error *error) {
-    const Devices *devices = snapshot->engine->devices;
-    Shard shard = shard_of(snapshot, index);
-    if (!shard.is_split) {
-        return array_replicate(devices, shape_of(snapshot, index), values, error);
-    }
-    float *parts = allocate_parts(snapshot, index, error);
-    if (!parts) {
-        return NULL;
-    }
-    rearrange(values, snapshot->dims[index], parts, shard, false);
-    Array *array = array_distribute(devices, shape_of(snapshot, index), parts, error);
-    free(parts);
-    return array;
-}
-
 static bool restore_tensor(const Snapshot *snapshot, size_t index, const Weights *file,
                            const char *path, Error *error) {
     const StoredTensor *stored = weights_find(file, snapshot->names[index]);
@@ -183,19 +190,23 @@ static bool restore_tensor(const Snapshot *snapshot, size_t index, const Weights
         return FAIL_INPUT(error, "%s has no tensor %s of %s; it belongs to another run", path,
                           snapshot->names[index], dims_text(snapshot->dims[index]).text);
     }
-    Array **array = array_of(snapshot, index);
+    const Engine *engine = snapshot->engine;
+    StatePlace place = snapshot->places[index];
+    Shard shard = shard_of(&engine->spec, place);
+    Shape whole = shape_of(&engine->spec, place);
+    Array **array = &engine->state[place.group][place.index];
     arrays_free(array, 1);
-    float *values = calloc(dims_product(stored->dims), sizeof *values);
-    if (values ? weights_read(file, stored, values, error) : FAIL_MEMORY(error)) {
-        *array = upload(snapshot, index, values, error);
+    void *values = shard_allocate(shard, whole, error);
+    if (values && weights_read_as(stored, whole.dtype, values, NULL, error)) {
+        *array = shard_upload(engine->devices, shard, whole, values, error);
     }
     free(values);
     return *array != NULL;
 }
 
-bool snapshot_restore(Engine *engine, StateGroup group, const char *path, Error *error) {
+bool snapshot_restore(Engine *engine, SnapshotKind kind, const char *path, Error *error) {
     Snapshot snapshot;
-    bool ok = snapshot_open(&snapshot, engine, NULL, group, error);
+    bool ok = snapshot_open(&snapshot, engine, NULL, kind, error);
     if (ok && snapshot.count > 0) {
         Weights *file = weights_open_file(path, error);
         ok = file != NULL;

@@ -11,10 +11,17 @@ typedef struct {
     size_t index;
 } StatePlace;
 
+typedef enum {
+    SNAPSHOT_WEIGHTS,   /* those of model_weights_file */
+    SNAPSHOT_MERGED,    /* those of a whole model, with its adapter added in */
+    SNAPSHOT_OPTIMIZER, /* STATE_OPTIMIZER and STATE_UNAVERAGED */
+} SnapshotKind;
+
 /* A zeroed Snapshot is empty. */
 typedef struct {
     const Engine *engine;
     Hosts *hosts;
+    bool merges;
     size_t count;
     const char **names;
     Dims *dims;
@@ -23,9 +30,8 @@ typedef struct {
     Arena strings;
 } Snapshot;
 
-/* Lists the tensors of STATE_WEIGHTS, or of STATE_OPTIMIZER and with them STATE_UNAVERAGED. Free it
- * even after a failure. */
-bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, StateGroup group,
+/* Lists the tensors. Free it even after a failure. */
+bool snapshot_open(Snapshot *snapshot, const Engine *engine, Hosts *hosts, SnapshotKind kind,
                    Error *error);
 void snapshot_free(Snapshot *snapshot);
 
@@ -35,10 +41,13 @@ int64_t snapshot_bytes(const Snapshot *snapshot);
  * this, but only those that `keep` them pay for it in memory. */
 bool snapshot_take(Snapshot *snapshot, bool keeps, Error *error);
 
+/* The same for only those values that one host cannot read alone. */
+bool snapshot_take_split(Snapshot *snapshot, bool keeps, Error *error);
+
 /* Reads the copies or, without them, the devices. Values that are not finite are an error. */
 TensorSource snapshot_source(Snapshot *snapshot);
 
-/* Replaces a group's tensors by those of a safetensors file. */
-bool snapshot_restore(Engine *engine, StateGroup group, const char *path, Error *error);
+/* Replaces the tensors by those of a safetensors file. */
+bool snapshot_restore(Engine *engine, SnapshotKind kind, const char *path, Error *error);
 
 #endif

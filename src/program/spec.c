@@ -42,19 +42,31 @@ const Optimizer *spec_optimizer(const ProgramSpec *spec, size_t parameter) {
                                                                     : &spec->optimizer;
 }
 
+bool spec_trains(const ProgramSpec *spec, size_t parameter) {
+    return spec->training.devices > 0 && !spec_is_frozen(spec, parameter);
+}
+
+/* LoRA's factors are too small to be worth gathering. */
+Shard spec_weight_shard(const ProgramSpec *spec, size_t parameter) {
+    const Parameter *weight = parameters_at(spec_parameters(spec), parameter);
+    bool can_split = !weight->is_factor && (!spec_trains(spec, parameter) ||
+                                            optimizer_can_split(spec_optimizer(spec, parameter)));
+    return shard_over(weight->dims, can_split ? spec->weight_parts : 1);
+}
+
 Shard spec_shard(const ProgramSpec *spec, size_t parameter) {
     const Parameter *weight = parameters_at(spec_parameters(spec), parameter);
-    Shard shard = {.dims = weight->frozen ? NO_DIMS : weight->dims};
-    int64_t devices = (int64_t)spec->training.devices;
-    shard.is_split = spec->splits_state && devices > 1 && shard.dims.rank == 2 &&
-                     optimizer_can_split(spec_optimizer(spec, parameter));
-    if (shard.is_split) {
-        int64_t *sizes = shard.dims.at;
-        shard.axis = sizes[0] % devices != 0 && (sizes[1] % devices == 0 || sizes[1] > sizes[0]);
-        shard.padding = (devices - sizes[shard.axis] % devices) % devices;
-        sizes[shard.axis] = (sizes[shard.axis] + shard.padding) / devices;
-    }
-    return shard;
+    bool splits = (spec->splits_state || spec_weight_shard(spec, parameter).is_split) &&
+                  optimizer_can_split(spec_optimizer(spec, parameter));
+    return shard_over(weight->frozen ? NO_DIMS : weight->dims, splits ? spec->training.devices : 1);
+}
+
+Shape spec_whole_weight(const ProgramSpec *spec, size_t parameter) {
+    const Parameter *weight = parameters_at(spec_parameters(spec), parameter);
+    bool is_only_rounded = spec->compute == DTYPE_BF16 && weight->is_linear && !weight->in_head;
+    bool is_narrow = !spec->widens_weights && !spec_trains(spec, parameter) &&
+                     weight->dims.rank == 2 && (weight->is_bf16 || is_only_rounded);
+    return (Shape){is_narrow ? DTYPE_BF16 : DTYPE_F32, weight->dims};
 }
 
 StateGroup state_of_training(const ProgramSpec *spec, size_t parameter) {
@@ -95,7 +107,7 @@ Shape state_shape(const ProgramSpec *spec, StateGroup group, size_t index) {
     size_t moments = larger(state_moments(spec), 1);
     switch (group) {
     case STATE_WEIGHTS:
-        return (Shape){DTYPE_F32, parameters_at(spec_parameters(spec), index)->dims};
+        return (Shape){spec_whole_weight(spec, index).dtype, spec_weight_shard(spec, index).dims};
     case STATE_OPTIMIZER:
         return is_last ? (Shape){DTYPE_I32, NO_DIMS}
                        : (Shape){DTYPE_F32, moment_dims(spec, index / moments, index % moments)};
@@ -104,9 +116,8 @@ Shape state_shape(const ProgramSpec *spec, StateGroup group, size_t index) {
     case STATE_SCALE:
         return (Shape){DTYPE_F32, NO_DIMS};
     case STATE_UNAVERAGED:
-        return (Shape){DTYPE_F32, spec_is_frozen(spec, index)
-                                      ? NO_DIMS
-                                      : parameters_at(spec_parameters(spec), index)->dims};
+        return (Shape){DTYPE_F32,
+                       spec_is_frozen(spec, index) ? NO_DIMS : spec_weight_shard(spec, index).dims};
     default:
         return (Shape){spec->compute,
                        model_cache_dims(spec->model, spec->generation.cache,

@@ -6,6 +6,7 @@
 #include "model/objective.h"
 #include "optim/optimizer.h"
 #include "program/decode.h"
+#include "program/shard.h"
 
 /* Each is zeroed if the run has no use for it. */
 typedef struct {
@@ -25,7 +26,9 @@ typedef struct {
     DType compute;
     bool is_for_cpu;
     Instructions kernels;
-    bool splits_state; /* each device keeps a part of the moments and the sums */
+    bool splits_state;   /* each device keeps a part of the moments and the sums */
+    size_t weight_parts; /* the devices over which the weights are split, or 0 */
+    bool widens_weights; /* they are all in f32, though bf16 would do for some */
     bool recomputes;
     int64_t head_chunk; /* 0 leaves it to model_head_chunk */
     Layout training;
@@ -45,16 +48,16 @@ Cost spec_cost(const ProgramSpec *spec);
 bool spec_is_frozen(const ProgramSpec *spec, size_t parameter);
 const Optimizer *spec_optimizer(const ProgramSpec *spec, size_t parameter);
 
-/* How a parameter's gradient and moments are divided among the devices. Along an axis, since
- * flattening would make a TPU copy them into another tiling. */
-typedef struct {
-    bool is_split;
-    int axis;
-    int64_t padding; /* after the axis, so that it divides evenly */
-    Dims dims;       /* of one device's part, or of the whole */
-} Shard;
+/* Whether the run trains, and this parameter is not frozen. */
+bool spec_trains(const ProgramSpec *spec, size_t parameter);
 
+/* How a parameter's gradient and moments are divided among the devices, and how its weight is.
+ * Those of a split weight are split like it. */
 Shard spec_shard(const ProgramSpec *spec, size_t parameter);
+Shard spec_weight_shard(const ProgramSpec *spec, size_t parameter);
+
+/* A matrix that does not train is kept in bf16, where that changes no result. */
+Shape spec_whole_weight(const ProgramSpec *spec, size_t parameter);
 
 /* Where a parameter is frozen or needs fewer moments than others, a scalar is the placeholder. */
 typedef enum {

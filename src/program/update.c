@@ -16,9 +16,15 @@ static Tensor joined(Tensor part, Shard shard) {
                : x;
 }
 
+/* Whether a device has the whole weight, but updates only its part. */
+static bool updates_part(const ProgramSpec *spec, size_t parameter) {
+    return spec_shard(spec, parameter).is_split && !spec_weight_shard(spec, parameter).is_split;
+}
+
 Tensor update_shard_gradient(const ProgramSpec *spec, size_t parameter, Tensor gradient) {
     Shard shard = spec_shard(spec, parameter);
-    return shard.is_split ? tensor_scatter_sum(padded(gradient, shard), shard.axis) : gradient;
+    return updates_part(spec, parameter) ? tensor_scatter_sum(padded(gradient, shard), shard.axis)
+                                         : gradient;
 }
 
 static const Tensor *settings_of(const ProgramSpec *spec, const Parameter *parameter,
@@ -43,8 +49,9 @@ static Trained take(const ProgramSpec *spec, Tensor *const *state, size_t index,
     const Parameter *parameter = parameters_at(spec_parameters(spec), index);
     Shard shard = spec_shard(spec, index);
     Tensor weight = state[state_of_training(spec, index)][index];
-    Trained trained = {.weight = shard.is_split ? tensor_own_part(padded(weight, shard), shard.axis)
-                                                : weight,
+    Trained trained = {.weight = updates_part(spec, index)
+                                     ? tensor_own_part(padded(weight, shard), shard.axis)
+                                     : weight,
                        .decays = parameter->kind == PARAMETER_MATRIX,
                        .optimizer = spec_optimizer(spec, index),
                        .settings = settings_of(spec, parameter, settings),
@@ -56,7 +63,8 @@ static Trained take(const ProgramSpec *spec, Tensor *const *state, size_t index,
 
 static void put(const ProgramSpec *spec, Tensor *const *state, size_t index, Trained trained) {
     state[state_of_training(spec, index)][index] =
-        trained.is_part ? joined(trained.weight, spec_shard(spec, index)) : trained.weight;
+        updates_part(spec, index) ? joined(trained.weight, spec_shard(spec, index))
+                                  : trained.weight;
     size_t moments = state_moments(spec);
     memcpy(state[STATE_OPTIMIZER] + index * moments, trained.moments, moments * sizeof(Tensor));
 }

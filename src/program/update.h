@@ -18,7 +18,7 @@ enum {
 };
 
 /* This device's gradient of a parameter as STATE_SUMS holds it. If that is split, it is this
- * device's part of the sum over all devices. */
+ * device's part of the sum over all devices, which that of a split weight is already. */
 Tensor update_shard_gradient(const ProgramSpec *spec, size_t parameter, Tensor gradient);
 
 /* Replaces the weights, their average, the optimizer's state and the loss scale in `state`, and

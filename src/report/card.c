@@ -23,7 +23,9 @@ static bool needs_packtrain(const json_t *state) {
 
 static void write_front_matter(const json_t *state, Bytes *out) {
     bytes_printf(out, "---\nlibrary_name: %s\npipeline_tag: %s\n",
-                 needs_packtrain(state) ? "packtrain" : "transformers",
+                 needs_packtrain(state)               ? "packtrain"
+                 : value_text(state, "adapted_class") ? "peft"
+                                                      : "transformers",
                  value_text(state, "pipeline_tag"));
     if (is_hub_word(value_text(state, "base_model"))) {
         bytes_printf(out, "base_model: \"%s\"\n", value_text(state, "base_model"));
@@ -169,11 +171,31 @@ static void write_python(const json_t *state, Bytes *out) {
     bytes_printf(out, "```\n\nOr, for");
 }
 
+static void write_adapter(const json_t *state, Bytes *out) {
+    const char *class = value_text(state, "adapted_class");
+    bytes_printf(out,
+                 "This is a LoRA adapter, which needs its base model.\n\n```python\n"
+                 "from peft import PeftModel\nfrom transformers import AutoConfig, AutoTokenizer, "
+                 "%s\n\nname = ",
+                 class);
+    write_python_string(value_text(state, "output_dir"), out);
+    bytes_printf(out, "  # this folder\nbase = ");
+    write_python_string(value_text(state, "adapted_model"), out);
+    bytes_printf(out,
+                 "\nconfig = AutoConfig.from_pretrained(name + \"/packtrain_config.json\")\n"
+                 "model = %s.from_pretrained(base, config=config, ignore_mismatched_sizes=True)\n"
+                 "model = PeftModel.from_pretrained(model, name)\n"
+                 "tokenizer = AutoTokenizer.from_pretrained(name)\n```\n\nOr, for",
+                 class);
+}
+
 static void write_usage(const json_t *state, Bytes *out) {
     bytes_printf(out, "\n## Use\n\n");
     if (needs_packtrain(state)) {
         bytes_printf(out,
                      "Transformers cannot compute this model's head, and refuses to load it. For");
+    } else if (value_text(state, "adapted_class")) {
+        write_adapter(state, out);
     } else {
         write_python(state, out);
     }

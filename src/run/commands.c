@@ -6,11 +6,18 @@
 #include "plan/print.h"
 #include "run/ensemble.h"
 #include "run/folds.h"
+#include "run/merge.h"
 #include "run/model_list.h"
 #include "task/folds.h"
 
 bool command_run(const TaskKind *kind, const Options *options, Caller caller, json_t *results,
                  Error *error) {
+    if (merge_is_asked(options)) {
+        bool is_merged = merge_adapter(kind, options, caller.listener, error);
+        if (!is_merged || !(options->validation_file || options->test_file || options->do_eval)) {
+            return is_merged;
+        }
+    }
     if (model_list_has_several(options->model_name_or_path)) {
         return run_ensemble(kind, options, caller, results, error);
     }
@@ -37,7 +44,8 @@ bool command_plan(const TaskKind *kind, const Options *options, Listener listene
                   Error *error) {
     Preparation ready = {.setup = {.options = options, .listener = listener}};
     bool ok = preparation_check(&ready, kind, error) && preparation_open_devices(&ready, error) &&
-              stop_check(error) && preparation_load(&ready, kind, error);
+              stop_check(error) && preparation_load(&ready, kind, error) &&
+              pretrained_assume(ready.files.model, error);
     Preparation all = {.setup = ready.setup};
     if (ok && ready.setup.has_folds) { /* the first fold stands for the others */
         all.setup.fold = ALL_FOLDS;

@@ -81,7 +81,7 @@ static bool add_outputs(Ensemble *ensemble, Preparation *ready, Error *error) {
               preparation_agree_on_plan(ready, &hosts, error);
     pretrained_close(pretrained);
     hash_add_text(&ensemble->weights, digest.hex);
-    results_warn_if_unfinished(ready->files.repo, ready->files.model, listener);
+    results_warn_if_unfinished(model_files_named(&ready->files), ready->files.model, listener);
     ready->engine.stop = devices_host_count(ready->devices) == 1 ? ensemble->caller.stop : NULL;
     for (Split split = SPLIT_EVAL; ok && split < SPLIT_COUNT; split++) {
         SplitOutputs outputs = {0};

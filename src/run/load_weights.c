@@ -15,9 +15,12 @@ typedef struct {
 } Loading;
 
 static void load(Loading *loading) {
-    loading->ok = engine_load_weights(loading->engine, loading->pretrained, loading->error) &&
-                  (loading->pretrained || snapshot_restore(loading->engine, STATE_WEIGHTS,
-                                                           loading->saved_file, loading->error));
+    const char *saved = loading->saved_file;
+    bool needs_start = !saved || loading->engine->spec.model->adapter;
+    loading->ok =
+        engine_load_weights(loading->engine, needs_start ? loading->pretrained : NULL,
+                            loading->error) &&
+        (!saved || snapshot_restore(loading->engine, SNAPSHOT_WEIGHTS, saved, loading->error));
 }
 
 /* The weights get the new thread since they send no events, which belong on the caller's. */

@@ -5,8 +5,8 @@
 #include "plan/plan.h"
 #include "program/engine.h"
 
-/* Takes the weights from `pretrained` or, if that is NULL, from the snapshot in `saved_file`. It
- * compiles nothing, so that bad weights are refused at once. */
+/* Takes the weights from the snapshot in `saved_file`, which may be NULL, and what that lacks from
+ * `pretrained`. It compiles nothing, so that bad weights are refused at once. */
 bool load_weights(Engine *engine, const Plan *plan, const Pretrained *pretrained,
                   const char *saved_file, Error *error);
 

@@ -86,8 +86,12 @@ static bool take_weights(LoadedModel *loaded, Preparation *ready, const Pretrain
     engine->spec = ready->plan.spec;
     Hash hash = hash_start(HASH_XXH3);
     model_hash(engine->spec.model, &hash);
+    int64_t bytes =
+        state_bytes(&engine->spec, STATE_WEIGHTS); /* which shows their types and split */
+    hash_add(&hash, &bytes, sizeof bytes);
     if (is_unchanged(&loaded->weights_key, &hash) && loaded->weights) {
         engine->state[STATE_WEIGHTS] = loaded->weights;
+        engine->weight_parts = engine->spec.weight_parts;
         return true;
     }
     free_weights(loaded);
@@ -97,7 +101,8 @@ static bool take_weights(LoadedModel *loaded, Preparation *ready, const Pretrain
     }
     loaded->weights = engine->state[STATE_WEIGHTS];
     loaded->weight_count = state_count(&engine->spec, STATE_WEIGHTS);
-    results_warn_if_unfinished(ready->files.repo, ready->files.model, ready->setup.listener);
+    results_warn_if_unfinished(model_files_named(&ready->files), ready->files.model,
+                               ready->setup.listener);
     return true;
 }
 
@@ -136,7 +141,12 @@ static bool prepare(LoadedModel *loaded, Preparation *ready, const TaskKind *kin
     bool ok = pretrained && preparation_plan(ready, error) &&
               take_weights(loaded, ready, pretrained, error);
     pretrained_close(pretrained);
-    return ok && fit_memory_by_compiling(&ready->fit, error);
+    size_t parts = ready->engine.weight_parts;
+    ok = ok && fit_memory_by_compiling(&ready->fit, error);
+    if (ready->engine.spec.weight_parts != parts) {
+        loaded->weights_key = (Digest){""};
+    }
+    return ok;
 }
 
 /* Hosts that differ would hang, or mix up their answers. */

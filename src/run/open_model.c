@@ -3,15 +3,83 @@
 #include <strings.h>
 
 #include "base/strings.h"
+#include "model/lora.h"
 #include "run/model_list.h"
-#include "store/weights.h"
+#include "run/open_adapter.h"
+#include "search/generation_config.h"
 
-static Repo *open_repo(const char *name, const Options *options, Listener listener, Error *error) {
+static RepoRequest request_for(const char *name, const Options *options, Listener listener) {
     /* In Python, True stands for the stored token. */
     const char *token =
         options->token && strcasecmp(options->token, "true") != 0 ? options->token : NULL;
-    return repo_open(
-        (RepoRequest){name, options->model_revision, options->cache_dir, token, listener}, error);
+    return (RepoRequest){name, options->model_revision, options->cache_dir, token, listener};
+}
+
+static Repo *open_repo(const char *name, const Options *options, Listener listener, Error *error) {
+    return repo_open(request_for(name, options, listener), error);
+}
+
+Repo *model_files_named(const ModelFiles *files) {
+    return files->adapter ? files->adapter : files->repo;
+}
+
+/* The adapter's repo if it has this file, or else that of the weights. NULL after an error. */
+static Repo *repo_with(const ModelFiles *files, const char *file, Error *error) {
+    bool found = false;
+    return files->adapter && !repo_has(files->adapter, file, &found, error) ? NULL
+           : found                                                          ? files->adapter
+                                                                            : files->repo;
+}
+
+/* As in Transformers, a whole model beside an adapter is its base. Ours always name theirs. */
+static bool open_base(ModelFiles *files, Adapter *adapter, RepoRequest request, Error *error) {
+    bool is_ours = false;
+    bool is_whole = false;
+    if (!repo_has(files->adapter, ADAPTED_CONFIG, &is_ours, error) ||
+        (!is_ours && !weights_are_in(files->adapter, &is_whole, error)) ||
+        (is_whole && !adapter_name_base(adapter, request.name, request.revision, error))) {
+        return false;
+    }
+    files->repo = files->repo ? files->repo : adapter_open_base(adapter, request, error);
+    return files->repo != NULL;
+}
+
+/* Close `*adapter` even after a failure. The cache remembers an absent file, so the hub is asked
+ * for an adapter once for each commit. */
+static bool open_repos(ModelFiles *files, RepoRequest request, Adapter **adapter, Error *error) {
+    if (!model_files_named(files)) {
+        bool is_adapter = false;
+        files->repo = repo_open(request, error);
+        if (!files->repo || !repo_has(files->repo, ADAPTER_CONFIG, &is_adapter, error)) {
+            return false;
+        }
+        if (is_adapter) {
+            files->adapter = files->repo;
+            files->repo = NULL;
+        }
+    }
+    *adapter = files->adapter ? adapter_open(files->adapter, error) : NULL;
+    return !files->adapter || (*adapter && open_base(files, *adapter, request, error));
+}
+
+/* Takes over the adapter, which may be NULL. */
+static bool read_config(ModelFiles *files, Adapter *adapter, const Options *options,
+                        Listener listener, Error *error) {
+    const char *name = options->config_name;
+    Repo *repo =
+        name ? open_repo(name, options, listener, error) : repo_with(files, ADAPTED_CONFIG, error);
+    bool is_ours = repo && repo == files->adapter;
+    repo = repo && !name && !is_ours ? repo_with(files, "config.json", error) : repo;
+    files->model = repo ? model_open(repo, is_ours ? ADAPTED_CONFIG : "config.json", error) : NULL;
+    if (name) {
+        repo_close(repo);
+    }
+    if (!files->model) {
+        adapter_close(adapter);
+        return false;
+    }
+    files->model->adapter = adapter;
+    return !adapter || is_ours || lora_describe_head(files->model, error);
 }
 
 bool model_files_open_config(ModelFiles *files, const Options *options, Listener listener,
@@ -24,23 +92,20 @@ bool model_files_open_config(ModelFiles *files, const Options *options, Listener
         return FAIL_INPUT(error, "--model_name_or_path is needed: a folder, or a hub name such as "
                                  "distilbert-base-uncased");
     }
-    if (options->model_name_or_path && !files->repo) {
-        json_t *names =
-            model_list(options->model_name_or_path, error); /* the first stands for all */
-        files->repo = names ? open_repo(json_string_at(names, 0), options, listener, error) : NULL;
-        json_decref(names);
-        if (!files->repo || !weights_refuse_adapter(files->repo, error)) {
-            return false;
-        }
+    Adapter *adapter = NULL;
+    json_t *names =
+        options->model_name_or_path ? model_list(options->model_name_or_path, error) : NULL;
+    const char *first = json_string_at(names, 0); /* which stands for all */
+    bool ok = !options->model_name_or_path ||
+              (names && open_repos(files, request_for(first, options, listener), &adapter, error));
+    json_decref(names);
+    if (!ok) {
+        adapter_close(adapter);
+        return false;
     }
-    Repo *repo = options->config_name ? open_repo(options->config_name, options, listener, error)
-                                      : files->repo;
-    files->model = repo ? model_open(repo, error) : NULL;
-    if (repo && repo != files->repo) {
-        repo_close(repo);
-    }
-    return files->model && (!options->config_overrides ||
-                            model_override(files->model, options->config_overrides, error));
+    return read_config(files, adapter, options, listener, error) &&
+           (!options->config_overrides ||
+            model_override(files->model, options->config_overrides, error));
 }
 
 static bool fetch_if_there(void *repo, const char *file, Error *error) {
@@ -54,11 +119,12 @@ static bool open_tokenizer(ModelFiles *files, const TaskSetup *setup, Error *err
         return true;
     }
     const char *name = setup->options->tokenizer_name;
-    Repo *repo = name ? open_repo(name, setup->options, setup->listener, error) : files->repo;
+    Repo *repo = name ? open_repo(name, setup->options, setup->listener, error)
+                      : repo_with(files, "tokenizer_config.json", error);
     bool ok = repo && tokenizer_fetch(repo_folder(repo), fetch_if_there, repo, error);
     ok = ok && path_format(&files->tokenizer_folder, error, "%s", repo_folder(repo));
     files->tokenizer = ok ? tokenizer_load(repo_folder(repo), error) : NULL;
-    if (repo && repo != files->repo) {
+    if (name) {
         repo_close(repo);
     }
     const char *side = setup->options->truncation_side;
@@ -145,8 +211,12 @@ bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup,
                 !model_reset_top_layers(files->model, options->reinit_layers, error))) {
         return false;
     }
+    setup->repo = repo_with(files, GENERATION_CONFIG, error);
+    if ((files->repo && !setup->repo) ||
+        !adapter_follow_flags(files->model, options, setup->wanted[SPLIT_TRAIN], error)) {
+        return false;
+    }
     setup->model = files->model;
-    setup->repo = files->repo;
     setup->tokenizer = files->tokenizer;
     return task_choose_length(kind, setup, error);
 }
@@ -155,5 +225,6 @@ void model_files_close(ModelFiles *files) {
     tokenizer_free(files->tokenizer);
     model_close(files->model);
     repo_close(files->repo);
+    repo_close(files->adapter);
     *files = (ModelFiles){0};
 }

@@ -6,7 +6,8 @@
 
 /* A zeroed ModelFiles is empty. Opening keeps a repo and a tokenizer that it already has. */
 typedef struct {
-    Repo *repo; /* of the weights; NULL when they all start afresh */
+    Repo *repo;    /* of the weights; NULL when they all start afresh */
+    Repo *adapter; /* if the flags name one; `repo` is then its base */
     Model *model;
     Tokenizer *tokenizer;
     Path tokenizer_folder;
@@ -18,6 +19,9 @@ bool model_files_open_config(ModelFiles *files, const Options *options, Listener
 
 /* Also loads the tokenizer, and fills in the setup's model, tokenizer and length limit. */
 bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup, Error *error);
+
+/* The repo that --model_name_or_path names. */
+Repo *model_files_named(const ModelFiles *files);
 
 void model_files_close(ModelFiles *files);
 

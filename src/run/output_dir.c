@@ -25,6 +25,10 @@ static bool has_name(const json_t *names, const char *name) {
     return found;
 }
 
+bool output_dir_gets_adapter(const Task *task) {
+    return task->setup.model->adapter && !task->setup.options->merge_adapter;
+}
+
 json_t *output_dir_names(const Task *task, Split split) {
     const Options *options = task->setup.options;
     json_t *names =
@@ -35,9 +39,14 @@ json_t *output_dir_names(const Task *task, Split split) {
     } else if (task->setup.fold != ALL_FOLDS && task->setup.has_folds && split != SPLIT_TRAIN) {
         json_array_append_new(names, json_string(split_outputs_file(split)));
     } else if (split == SPLIT_TRAIN) {
-        json_array_append_new(names, json_string(MODEL_FILE));
+        bool is_adapter = output_dir_gets_adapter(task);
+        json_array_append_new(names, json_string(is_adapter ? ADAPTER_FILE : MODEL_FILE));
+        if (is_adapter) {
+            json_array_append_new(names, json_string(ADAPTER_CONFIG));
+        }
         for (const char *const *name = TOKENIZER_FILES; *name; name++) { /* with config.json */
-            json_array_append_new(names, json_string(*name));
+            bool is_renamed = is_adapter && string_equal(*name, "config.json");
+            json_array_append_new(names, json_string(is_renamed ? ADAPTED_CONFIG : *name));
         }
         if (task->search.beams > 0) {
             json_array_append_new(names, json_string("generation_config.json"));
@@ -147,6 +156,7 @@ static bool is_of_another_model(const OutputDir *output, Split split) {
     return !string_equal(model, model_of(output)) &&
            !(string_equal(model, TRAINED_MODEL) &&
              (manifest_is_intact(&output->manifest, MODEL_FILE) ||
+              manifest_is_intact(&output->manifest, ADAPTER_FILE) ||
               manifest_is_intact(&output->manifest, FOLDS_FILE)));
 }
 

@@ -21,6 +21,9 @@ bool output_dir_open(OutputDir *output, const Task *task, const char *tokenizer_
                      Error *error);
 void output_dir_close(OutputDir *output);
 
+/* Whether training leaves an adapter, and not a whole model. */
+bool output_dir_gets_adapter(const Task *task);
+
 /* Whether the folder has all that the task is to score and predict, from these very inputs and the
  * model that was trained there. */
 bool output_dir_is_current(const OutputDir *output);

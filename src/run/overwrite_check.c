@@ -11,7 +11,7 @@
 /* A new model does not overwrite these, but takes their place for whoever loads the folder. */
 static const char *const OTHER_MODEL_FILES[] = {"model.safetensors.index.json", "pytorch_model.bin",
                                                 "pytorch_model.bin.index.json", "tf_model.h5",
-                                                "flax_model.msgpack",           ADAPTER_FILE};
+                                                "flax_model.msgpack"};
 
 static bool trains(const OutputDir *output, const ResumePoint *start) {
     return output->task->setup.wanted[SPLIT_TRAIN] && start->kind < RESUME_EVALUATION;
@@ -72,7 +72,7 @@ static bool protect_inputs(const OutputDir *output, const ResumePoint *start, co
         for (size_t i = 0;
              (split != SPLIT_TRAIN || trains(output, start)) && i < json_array_size(names); i++) {
             const char *name = json_string_value(json_array_get(names, i));
-            if (!string_equal(name, MODEL_FILE) && manifest_owns(manifest, name)) {
+            if (!string_ends_with(name, ".safetensors") && manifest_owns(manifest, name)) {
                 add_path(paths, manifest->folder, name);
             }
         }
@@ -108,6 +108,9 @@ static bool protect_foreign_files(const OutputDir *output, const ResumePoint *st
         for (size_t i = 0; i < COUNT_OF(OTHER_MODEL_FILES); i++) {
             note_if_foreign(manifest, OTHER_MODEL_FILES[i], &foreign);
         }
+        bool is_adapter = output_dir_gets_adapter(output->task);
+        note_if_foreign(manifest, is_adapter ? MODEL_FILE : ADAPTER_FILE, &foreign);
+        note_if_foreign(manifest, is_adapter ? "config.json" : ADAPTER_CONFIG, &foreign);
         Checkpoint checkpoint;
         if (checkpoint_find_trainers(manifest->folder, &checkpoint)) {
             note_if_foreign(manifest, checkpoint.name, &foreign);
@@ -141,10 +144,21 @@ static bool protect_folds(const TaskSetup *setup, Error *error) {
                       folder);
 }
 
+/* No flag allows this: the adapter is of no use without its base. */
+static bool protect_base(const Task *task, Error *error) {
+    const char *folder = task->setup.options->output_dir;
+    const Adapter *adapter = task->setup.model->adapter;
+    return !adapter || !path_is_same(adapter->base.text, folder) ||
+           FAIL_INPUT(error,
+                      "%s holds the base that the adapter needs; choose another --output_dir",
+                      folder);
+}
+
 bool overwrite_check(const OutputDir *output, const ResumePoint *start, Error *error) {
     const Options *options = output->task->setup.options;
     json_t *written = names_to_write(output, start);
     bool ok = protect_inputs(output, start, written, error) &&
+              (!trains(output, start) || protect_base(output->task, error)) &&
               (options->overwrite_output_dir ||
                ((!trains(output, start) || (protect_starting_model(options, error) &&
                                             protect_folds(&output->task->setup, error))) &&

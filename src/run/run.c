@@ -216,6 +216,7 @@ bool run_model(const TaskKind *kind, const Options *options, Caller caller, Fold
     json_decref(run.digests);
     hosts_free(&run.hosts);
     lock_release(&run.lock);
+    pretrained_close(run.pretrained);
     preparation_close(&run.ready);
     model_close(run.resumed);
     return ok;

@@ -70,6 +70,10 @@ static Toggle toggle(bool is_set, bool is_on) {
     return !is_set ? TOGGLE_AUTO : is_on ? TOGGLE_ON : TOGGLE_OFF;
 }
 
+static Toggle toggle_named(const char *choice) {
+    return toggle(!string_equal(choice, "auto"), string_equal(choice, "true"));
+}
+
 static size_t outlier_length(const Options *options) {
     return options->outlier_length < 0 ? OUTLIERS_BY_TIME : (size_t)options->outlier_length;
 }
@@ -95,8 +99,8 @@ PlanSettings settings_for_plan(const Options *options) {
                           .average_decay = options->ema_decay,
                           .fp16 = options->fp16,
                           .bf16 = toggle(options_given(options, "bf16"), options->bf16),
-                          .splits_state = toggle(!string_equal(options->shard_optimizer, "auto"),
-                                                 string_equal(options->shard_optimizer, "true")),
+                          .splits_state = toggle_named(options->shard_optimizer),
+                          .splits_weights = toggle_named(options->shard_weights),
                           .recomputes = toggle(options_given(options, "gradient_checkpointing"),
                                                options->gradient_checkpointing),
                           .memory_limit = (int64_t)count_or_zero(options->memory_limit)};
@@ -112,6 +116,7 @@ CheckpointSettings settings_for_checkpoints(const Options *options, Listener lis
                                 .seconds_apart = options->save_every > 0 ? options->save_every : 0,
                                 .saves_only_model = options->save_only_model,
                                 .keeps_best = keeps_best(options),
+                                .merges = options->merge_adapter,
                                 .model = options->model_name_or_path,
                                 .resume_from = options->resume_from_checkpoint,
                                 .restarts = options->restart,

@@ -182,7 +182,8 @@ static void take_start(Run *run) {
     TaskSetup *setup = &run->ready.task->setup;
     resume_warn_of_limits(&run->start, &run->checkpoints);
     if (!setup->wanted[SPLIT_TRAIN]) {
-        results_warn_if_unfinished(setup->repo, setup->model, setup->listener);
+        results_warn_if_unfinished(model_files_named(&run->ready.files), setup->model,
+                                   setup->listener);
     }
     if (run->start.kind != RESUME_NONE) {
         fingerprint_take_batch(run->fingerprint, run->start.state.fingerprint);
@@ -203,16 +204,29 @@ static void take_start(Run *run) {
     }
 }
 
-static bool plan_and_load(Run *run, const Pretrained *pretrained, Error *error) {
+/* A trained model that is whole owes nothing more to the files that its run started with. */
+static bool forget_start(Run *run, Error *error) {
+    if (run->start.kind != RESUME_EVALUATION ||
+        !json_object_get(run->start.state.digests, MODEL_FILE)) {
+        return true;
+    }
+    pretrained_close(run->pretrained);
+    run->pretrained = NULL;
+    return model_forget_start(run->ready.files.model, error);
+}
+
+static bool plan_and_load(Run *run, Error *error) {
     Preparation *ready = &run->ready;
     bool is_fresh = run->start.kind == RESUME_NONE;
-    Path saved = {""};
-    run->is_planned = preparation_plan(ready, error);
+    Path saved;
+    run->is_planned = forget_start(run, error) && preparation_plan(ready, error);
+    ready->engine.pretrained = run->pretrained;
     return run->is_planned &&
-           (is_fresh || path_format(&saved, error, "%s/" MODEL_FILE, run->start.folder.text)) &&
-           load_weights(&ready->engine, &ready->plan, is_fresh ? pretrained : NULL, saved.text,
+           (is_fresh || path_format(&saved, error, "%s/%s", run->start.folder.text,
+                                    model_weights_file(ready->files.model))) &&
+           load_weights(&ready->engine, &ready->plan, run->pretrained, is_fresh ? NULL : saved.text,
                         error) &&
-           digest_model(run, pretrained, error);
+           (!run->pretrained || digest_model(run, run->pretrained, error));
 }
 
 bool startup_prepare(Run *run, const TaskKind *kind, Error *error) {
@@ -228,13 +242,11 @@ bool startup_prepare(Run *run, const TaskKind *kind, Error *error) {
         stop_watch(NULL); /* a host that left on its own would leave the others waiting */
     }
     run->hosts = (Hosts){.devices = ready->devices, .listener = ready->setup.listener};
-    Pretrained *pretrained = NULL;
-    bool ok = stop_check(error) && read_and_choose(run, kind, &pretrained, error) &&
+    bool ok = stop_check(error) && read_and_choose(run, kind, &run->pretrained, error) &&
               check_outputs(run, error) && agree_on_start(run, error);
     if (ok) {
         take_start(run);
-        ok = run->start.kind == RESUME_FINISHED || plan_and_load(run, pretrained, error);
+        ok = run->start.kind == RESUME_FINISHED || plan_and_load(run, error);
     }
-    pretrained_close(pretrained);
     return ok;
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/strings.h"
+#include "run/output_dir.h"
 
 static double compiling_seconds(const RunStatus *status) {
     return status->ready->engine.stats.compile_seconds + status->ready->engine.stats.load_seconds;
@@ -21,10 +22,11 @@ static json_t *printable_or_none(const char *text) {
 }
 
 static json_t *describe_model(const Preparation *ready) {
-    const char *name = ready->setup.options->model_name_or_path;
     const Model *model = ready->files.model;
+    const char *name = ready->setup.options->model_name_or_path;
+    const char *base = model->adapter ? model->adapter->base.text : name;
     return json_pack("{s:o*, s:o*, s:s, s:O*, s:s*}", "model", printable_or_none(name),
-                     "base_model", name && !path_is_folder(name) ? json_string(name) : NULL,
+                     "base_model", base && !path_is_folder(base) ? json_string(base) : NULL,
                      "model_type", model->config.family->model_type, "labels",
                      json_array_size(model->labels) > 0 ? model->labels : NULL, "problem_type",
                      model->problem_type);
@@ -36,6 +38,12 @@ static json_t *describe_task(const Task *task) {
         json_pack("{s:s, s:s}", "task_title", kind->title, "pipeline_tag", kind->pipeline_tag);
     if (!model_fits_transformers(task->setup.model)) {
         json_object_set_new(use, "needs_packtrain", json_true());
+    }
+    const Model *model = task->setup.model;
+    if (output_dir_gets_adapter(task)) {
+        json_object_set_new(use, "adapted_class",
+                            json_string(family_class_name(model->config.family, model->head).text));
+        json_object_set_new(use, "adapted_model", printable_or_none(model->adapter->base.text));
     }
     if (kind->describe_use) {
         json_object_update_new(use, kind->describe_use(task));

@@ -121,8 +121,8 @@ static bool load_best(Run *run, Error *error) {
     }
     Path path;
     bool ok = find_best(run, &path, error) &&
-              path_format(&path, error, "%s/" MODEL_FILE, path.text) &&
-              snapshot_restore(&run->ready.engine, STATE_WEIGHTS, path.text, error);
+              path_format(&path, error, "%s/%s", path.text, model_weights_file(setup->model)) &&
+              snapshot_restore(&run->ready.engine, SNAPSHOT_WEIGHTS, path.text, error);
     if (!ok) {
         error_prefix(error, "cannot load the best model, of update %zu: ", step);
         return false;
@@ -161,7 +161,7 @@ bool run_add_results(const Run *run, Split split, json_t *values, Error *error) 
                        run->lock.is_held ? run->checkpoints.output_dir : NULL, error);
 }
 
-static bool write_model(Run *run, const Saver *saver, Error *error) {
+static bool write_model(Run *run, const Saver *saver, Snapshot *model, Error *error) {
     const Preparation *ready = &run->ready;
     const char *folder = ready->setup.options->output_dir;
     const TrainingProgress *training = &run->training;
@@ -172,7 +172,7 @@ static bool write_model(Run *run, const Saver *saver, Error *error) {
     if (ok && !run->status.is_saved) {
         double start = clock_seconds();
         ok = run->status.is_saved =
-            saver_write_model(saver, run_final_step(run), run->digests, error);
+            saver_write_model(saver, model, run_final_step(run), run->digests, error);
         run->training.saving_seconds += clock_seconds() - start;
     }
     ok = ok && run_add_results(run, SPLIT_TRAIN, training->results, error) &&
@@ -185,16 +185,19 @@ static bool write_model(Run *run, const Saver *saver, Error *error) {
 static bool save(Run *run, const Saver *saver, Error *error) {
     const Preparation *ready = &run->ready;
     run->digests = json_object();
-    if (!run->lock.is_held) {
-        return run_add_results(run, SPLIT_TRAIN, run->training.results, error);
+    Snapshot model;
+    bool ok = saver_take_model(saver, &model, error);
+    while (ok && run->lock.is_held && !write_model(run, saver, &model, error)) {
+        ok = run_make_room(run, error);
     }
-    while (!write_model(run, saver, error)) {
-        if (!run_make_room(run, error)) {
-            return false;
-        }
+    snapshot_free(&model);
+    if (ok && run->lock.is_held) {
+        event_note(ready->setup.listener, "Saved the %s in %s",
+                   ready->setup.model->adapter && !run->checkpoints.merges ? "adapter" : "model",
+                   ready->setup.options->output_dir);
     }
-    event_note(ready->setup.listener, "Saved the model in %s", ready->setup.options->output_dir);
-    return true;
+    return ok &&
+           (run->lock.is_held || run_add_results(run, SPLIT_TRAIN, run->training.results, error));
 }
 
 static bool fail_stopped(const Run *run, Error *error) {
@@ -210,9 +213,9 @@ static bool fail_stopped(const Run *run, Error *error) {
     return false;
 }
 
-static bool write_config(const void *context, const char *folder, Error *error) {
+bool run_write_config(const void *context, bool merged, const char *folder, Error *error) {
     const Task *task = context;
-    return model_save_config(task->setup.model, folder, error) &&
+    return model_save_config(task->setup.model, merged, folder, error) &&
            tokenizer_save(task->setup.tokenizer, folder, error) &&
            (!task->kind->save || task->kind->save(task, folder, error));
 }
@@ -229,7 +232,7 @@ bool train_and_save(Run *run, Error *error) {
                               .deadline = run->deadline,
                               .after_log = {send_status, &run->status}};
     Saver saver = {.settings = &run->checkpoints,
-                   .config = {write_config, ready->task},
+                   .config = {run_write_config, ready->task},
                    .engine = &ready->engine,
                    .plan = &ready->plan,
                    .hosts = &run->hosts,

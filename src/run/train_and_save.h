@@ -17,6 +17,7 @@ typedef struct {
     Hosts hosts;
     Lock lock;      /* held by the one host that writes */
     Model *resumed; /* owns the setup's */
+    Pretrained *pretrained;
     json_t *fingerprint;
     ResumePoint start;
     OutputDir output;
@@ -31,6 +32,9 @@ typedef struct {
 /* Returns with training.is_interrupted if --max_time has run out, and with ERROR_STOPPED after a
  * request. Either way there is a checkpoint. */
 bool train_and_save(Run *run, Error *error);
+
+/* A ConfigWriter for a Task. */
+bool run_write_config(const void *context, bool merged, const char *folder, Error *error);
 
 /* For a run whose training is over: takes its state and its history from output_dir. */
 void run_restore_progress(Run *run);

@@ -64,7 +64,7 @@ static void parse_type(TensorEntry *entry) {
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (string_equal(entry->type_name, names[i])) {
             entry->is_readable = true;
-            entry->dtype = (DType)i;
+            entry->stored.dtype = (DType)i;
         }
     }
 }
@@ -94,7 +94,7 @@ static bool parse_entry(TensorFile file, uint64_t data_start, json_t *fields, Te
     entry->begin = data_start + (uint64_t)begin;
     entry->end = data_start + (uint64_t)end;
     parse_type(entry);
-    Shape stored = {entry->dtype, entry->stored.dims};
+    Shape stored = {entry->stored.dtype, entry->stored.dims};
     return !entry->is_readable || shape_bytes(stored) == entry->end - entry->begin ||
            FAIL_DAMAGED(error, file, "tensor '%s' has %lld bytes, but %s %s takes %zu", name,
                         end - begin, entry->type_name, dims_text(stored.dims).text,

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sizes.h"
+
 bool tensor_file_open(const char *path, TensorFile *file, Error *error) {
     struct stat status;
     int descriptor = stat(path, &status) == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
@@ -79,7 +81,7 @@ static bool is_row_major(const TensorEntry *entry) {
 /* Copies a view's elements from `span` to `out` in row-major order. */
 static void gather(const TensorEntry *entry, const char *span, char *out) {
     const Dims *dims = &entry->stored.dims;
-    size_t size = dtype_size(entry->dtype);
+    size_t size = dtype_size(entry->stored.dtype);
     int64_t index[MAX_RANK] = {0};
     int64_t from = 0;
     for (size_t left = dims_product(*dims); left > 0; left--, out += size) {
@@ -96,12 +98,15 @@ static void gather(const TensorEntry *entry, const char *span, char *out) {
     }
 }
 
-static bool read_elements(const TensorEntry *entry, void *out, Error *error) {
+/* A view can only be read whole. */
+static bool read_elements(const TensorEntry *entry, size_t first, size_t count, void *out,
+                          Error *error) {
     TensorFile file = {.path = entry->stored.path, .descriptor = entry->descriptor};
-    size_t size = entry->end - entry->begin;
-    if (!size || is_row_major(entry)) {
-        return tensor_file_read(file, entry->begin, out, size, error);
+    size_t each = dtype_size(entry->stored.dtype);
+    if (is_row_major(entry)) {
+        return tensor_file_read(file, entry->begin + first * each, out, count * each, error);
     }
+    size_t size = entry->end - entry->begin;
     char *span = malloc(size);
     bool ok = span ? tensor_file_read(file, entry->begin, span, size, error) : FAIL_MEMORY(error);
     if (ok) {
@@ -111,25 +116,58 @@ static bool read_elements(const TensorEntry *entry, void *out, Error *error) {
     return ok;
 }
 
-bool tensor_entry_read(const TensorEntry *entry, float *values, Error *error) {
+static bool read_piece(const TensorEntry *entry, size_t first, size_t count, float *values,
+                       Error *error) {
     const StoredTensor *tensor = &entry->stored;
-    if (!entry->is_readable) {
-        return FAIL_INPUT(error,
-                          "%s: tensor '%s' is stored as %s; use a copy of the model in float32, "
-                          "float16 or bfloat16",
-                          tensor->path, tensor->name, entry->type_name);
-    }
-    if (!read_elements(entry, values, error)) {
+    if (!read_elements(entry, first, count, values, error)) {
         return false;
     }
-    size_t count = dims_product(tensor->dims);
-    if (entry->dtype != DTYPE_F32) {
-        widen_in_place(entry->dtype, values, count);
+    if (tensor->dtype != DTYPE_F32) {
+        widen_in_place(tensor->dtype, values, count);
     }
     size_t bad = first_non_finite(values, count);
     return bad == count ||
            FAIL_INPUT(error,
                       "%s: tensor '%s' holds a value that is not finite, at element %zu; the "
                       "file is damaged or its training diverged, so use another checkpoint",
-                      tensor->path, tensor->name, bad);
+                      tensor->path, tensor->name, first + bad);
+}
+
+void weights_narrow(const float *values, size_t count, void *out) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        uint16_t narrow = (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+        memcpy((char *)out + i * sizeof narrow, &narrow, sizeof narrow);
+    }
+}
+
+bool weights_read_as(const StoredTensor *tensor, DType dtype, void *values, Hash *hash,
+                     Error *error) {
+    enum { PIECE = 1 << 18 };
+    const TensorEntry *entry = (const TensorEntry *)tensor;
+    if (!entry->is_readable) {
+        return FAIL_INPUT(error,
+                          "%s: tensor '%s' is stored as %s; use a copy of the model in float32, "
+                          "float16 or bfloat16",
+                          tensor->path, tensor->name, entry->type_name);
+    }
+    size_t total = dims_product(tensor->dims);
+    size_t most = is_row_major(entry) ? smaller(total, PIECE) : total;
+    bool is_direct = values && dtype == DTYPE_F32;
+    float *spare = is_direct ? NULL : calloc(most + 1, sizeof *spare);
+    bool ok = is_direct || spare || FAIL_MEMORY(error);
+    for (size_t first = 0; ok && first < total; first += most) {
+        size_t count = smaller(most, total - first);
+        float *piece = is_direct ? (float *)values + first : spare;
+        ok = read_piece(entry, first, count, piece, error);
+        if (ok && hash) {
+            hash_add(hash, piece, count * sizeof *piece);
+        }
+        if (ok && values && !is_direct) {
+            weights_narrow(piece, count, (char *)values + first * dtype_size(dtype));
+        }
+    }
+    free(spare);
+    return ok;
 }

@@ -23,7 +23,6 @@ typedef struct {
     Dims strides;          /* in elements; may be left empty for row-major order */
     const char *type_name; /* for messages */
     bool is_readable;
-    DType dtype; /* of a readable tensor */
 } TensorEntry;
 
 /* A format's reader: appends a checked TensorEntry to `entries` for each tensor of the file. */
@@ -35,7 +34,5 @@ bool tensor_file_read(TensorFile file, uint64_t offset, void *data, size_t size,
 
 /* The position of the first NaN or infinity, or `count`. */
 size_t first_non_finite(const float *values, size_t count);
-
-bool tensor_entry_read(const TensorEntry *entry, float *values, Error *error);
 
 #endif

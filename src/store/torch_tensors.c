@@ -145,7 +145,7 @@ static bool place_view(const PickleValue *call, const json_t *extents, TensorEnt
     entry->end = entry->begin + span * type->size;
     entry->type_name = type->name;
     entry->is_readable = type->is_readable;
-    entry->dtype = type->dtype;
+    entry->stored.dtype = type->dtype;
     return true;
 }
 

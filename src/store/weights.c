@@ -156,28 +156,39 @@ static bool add_all(Weights *weights, Repo *repo, Error *error) {
     return repo_fail_missing(repo, MODEL_FILE, error);
 }
 
-/* The cache remembers an absent file, so the hub is asked once for each commit. */
-bool weights_refuse_adapter(Repo *repo, Error *error) {
-    bool found = false;
-    return repo_has(repo, ADAPTER_FILE, &found, error) &&
-           (!found ||
-            FAIL_INPUT(
-                error,
-                "%s has " ADAPTER_FILE ", and PEFT adapters such as LoRA are not supported; "
-                "merge it into its base model with PEFT's merge_and_unload(), write that "
-                "and the tokenizer to a new folder with save_pretrained, and give that folder",
-                repo_name(repo)));
+bool weights_are_in(Repo *repo, bool *found, Error *error) {
+    bool ok = true;
+    *found = false;
+    for (size_t i = 0; ok && !*found && i < COUNT_OF(formats); i++) {
+        ok = repo_has(repo, formats[i].file, found, error);
+    }
+    return ok;
+}
+
+static bool add_adapter(Weights *weights, Repo *repo, Error *error) {
+    static const char OLD_FILE[] = "adapter_model.bin";
+    bool has_new = false;
+    bool has_old = false;
+    bool ok = repo_has(repo, ADAPTER_FILE, &has_new, error) &&
+              (has_new || repo_has(repo, OLD_FILE, &has_old, error)) &&
+              add_file(weights, repo, has_old ? OLD_FILE : ADAPTER_FILE,
+                       has_old ? torch_file_list : safetensors_list, error);
+    for (size_t i = 0; ok && i < weights_count(weights); i++) {
+        const char **name = &entry_at(weights, i)->stored.name;
+        *name += string_starts_with(*name, ADAPTER_PREFIX) ? strlen(ADAPTER_PREFIX) : 0;
+    }
+    return ok;
 }
 
 static int compare_names(const void *a, const void *b) {
     return strcmp(((const StoredTensor *)a)->name, ((const StoredTensor *)b)->name);
 }
 
-static Weights *open_either(Repo *repo, const char *path, Error *error) {
+static Weights *open_either(Repo *repo, bool (*add)(Weights *, Repo *, Error *), const char *path,
+                            Error *error) {
     Weights *weights = calloc(1, sizeof *weights);
     if (!(weights || FAIL_MEMORY(error)) ||
-        !(path ? add_path(weights, path, safetensors_list, error)
-               : add_all(weights, repo, error))) {
+        !(path ? add_path(weights, path, safetensors_list, error) : add(weights, repo, error))) {
         weights_close(weights);
         return NULL;
     }
@@ -186,11 +197,15 @@ static Weights *open_either(Repo *repo, const char *path, Error *error) {
 }
 
 Weights *weights_open(Repo *repo, Error *error) {
-    return open_either(repo, NULL, error);
+    return open_either(repo, add_all, NULL, error);
+}
+
+Weights *weights_open_adapter(Repo *repo, Error *error) {
+    return open_either(repo, add_adapter, NULL, error);
 }
 
 Weights *weights_open_file(const char *path, Error *error) {
-    return open_either(NULL, path, error);
+    return open_either(NULL, NULL, path, error);
 }
 
 void weights_close(Weights *weights) {
@@ -221,7 +236,7 @@ const StoredTensor *weights_find(const Weights *weights, const char *name) {
 
 bool weights_read(const Weights *weights, const StoredTensor *tensor, float *values, Error *error) {
     (void)weights;
-    return tensor_entry_read((const TensorEntry *)tensor, values, error);
+    return weights_read_as(tensor, DTYPE_F32, values, NULL, error);
 }
 
 static bool remove_file(const char *folder, const char *name, Error *error) {
@@ -233,7 +248,7 @@ static bool remove_file(const char *folder, const char *name, Error *error) {
 }
 
 /* The index is not trusted to name anything for removal but weight files beside it. */
-bool weights_remove_shards(const char *folder, Error *error) {
+static bool remove_shards(const char *folder, Error *error) {
     Path path;
     if (!path_format(&path, error, "%s/" SAFETENSORS_INDEX, folder)) {
         return false;
@@ -250,4 +265,13 @@ bool weights_remove_shards(const char *folder, Error *error) {
     }
     json_decref(index);
     return ok && remove_file(folder, SAFETENSORS_INDEX, error);
+}
+
+bool weights_remove_replaced(const char *folder, bool by_adapter, Error *error) {
+    return remove_shards(folder, error) &&
+           (by_adapter ? remove_file(folder, "config.json", error) &&
+                             remove_file(folder, MODEL_FILE, error)
+                       : remove_file(folder, ADAPTER_CONFIG, error) &&
+                             remove_file(folder, ADAPTER_FILE, error) &&
+                             remove_file(folder, ADAPTED_CONFIG, error));
 }

@@ -3,11 +3,16 @@
 #define PACKTRAIN_STORE_WEIGHTS_H
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/shape.h"
 #include "store/hub.h"
 
 #define MODEL_FILE "model.safetensors"
-#define ADAPTER_FILE "adapter_config.json"
+#define ADAPTER_FILE "adapter_model.safetensors"
+#define ADAPTER_CONFIG "adapter_config.json"
+/* What config.json would hold. Beside that file, Transformers looks for a whole model. */
+#define ADAPTED_CONFIG "packtrain_config.json"
+#define ADAPTER_PREFIX "base_model.model." /* of the names in ADAPTER_FILE */
 
 typedef struct Weights Weights;
 
@@ -15,14 +20,16 @@ typedef struct {
     const char *name;
     const char *path; /* of its file, for messages */
     Dims dims;
+    DType dtype; /* if it can be read */
 } StoredTensor;
 
-/* Fails for a model with a PEFT adapter, whose changes to the weights would be ignored. */
-bool weights_refuse_adapter(Repo *repo, Error *error);
+/* Whether the repo has the weights of a whole model. */
+bool weights_are_in(Repo *repo, bool *found, Error *error);
 
 /* Fetches the files and checks their headers against their sizes. Reads no tensor data. */
 Weights *weights_open(Repo *repo, Error *error);
 Weights *weights_open_file(const char *path, Error *error); /* of safetensors */
+Weights *weights_open_adapter(Repo *repo, Error *error);    /* names lose their ADAPTER_PREFIX */
 void weights_close(Weights *weights);
 
 /* Tensors belong to `weights`. */
@@ -34,6 +41,14 @@ const StoredTensor *weights_find(const Weights *weights, const char *name); /* o
  * and non-finite values are input errors. The file's pages do not stay in this process. */
 bool weights_read(const Weights *weights, const StoredTensor *tensor, float *values, Error *error);
 
+/* The same into f32 or bf16, piece by piece, so that it needs no room for the tensor in another
+ * type. `hash` gets the values as f32. Either of the two may be NULL. */
+bool weights_read_as(const StoredTensor *tensor, DType dtype, void *values, Hash *hash,
+                     Error *error);
+
+/* Rounds to the nearest, and ties to even, as the devices do. `out` may be `values`. */
+void weights_narrow(const float *values, size_t count, void *out);
+
 /* Where a writer gets its tensors, one at a time and in order. */
 typedef struct {
     size_t count;
@@ -43,7 +58,8 @@ typedef struct {
     void *context;
 } TensorSource;
 
-/* Removes the sharded model that a new MODEL_FILE in the folder replaces, if there is one. */
-bool weights_remove_shards(const char *folder, Error *error);
+/* Removes what a new MODEL_FILE in the folder replaces: a sharded model, and an adapter. Or, for a
+ * new adapter, the whole model. */
+bool weights_remove_replaced(const char *folder, bool by_adapter, Error *error);
 
 #endif

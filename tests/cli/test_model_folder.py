@@ -34,18 +34,18 @@ def test_a_link_may_not_leave(packtrain, tmp_path, folder, name):
 
 @pytest.mark.parametrize("is_alone", [False, True])
 @pytest.mark.parametrize("folder", ["model", SNAPSHOT], ids=["folder", "cache"])
-def test_an_adapter_is_refused_by_name(packtrain, tmp_path, folder, is_alone):
+def test_an_adapter_of_another_kind_is_refused_by_name(packtrain, tmp_path, folder, is_alone):
     model = copy_model(tmp_path / folder)
     for name in FILES if is_alone else []:
         (model / name).unlink()
-    (model / "adapter_config.json").write_text('{"peft_type": "LORA"}')
+    (model / "adapter_config.json").write_text('{"peft_type": "IA3"}')
     settings = {"model_name_or_path": model}
     if folder == SNAPSHOT:
         (model.parents[1] / "refs").mkdir()
         (model.parents[1] / "refs/main").write_text(model.name)
         settings = {"model_name_or_path": "owner/model", "cache_dir": tmp_path / "hub"}
     for command in ("ner", "predict"):
-        fragments = ("has adapter_config.json", "merge_and_unload")
+        fragments = ("adapter_config.json: peft_type is IA3", "merge_and_unload")
         packtrain.refuses(*fragments, command=[command], test_file=TRAIN, **settings)
 
 

@@ -19,7 +19,7 @@ static void check_tensor(const TensorEntry *entry, TensorFile file) {
     float *values = malloc(count ? count * sizeof *values : 1);
     FUZZ_CHECK(values);
     Error error = {0};
-    if (tensor_entry_read(entry, values, &error)) {
+    if (weights_read_as(&entry->stored, DTYPE_F32, values, NULL, &error)) {
         FUZZ_CHECK(first_non_finite(values, count) == count);
     } else {
         fuzz_refused(&error, file.path);

@@ -102,20 +102,26 @@ static void fills_the_cache_in_the_shared_layout(void **state) {
     assert_string_equal(bytes_text(&notes), "");
 }
 
+static bool has_adapter(void) {
+    bool found = false;
+    assert_ok(repo_has(repo, ADAPTER_CONFIG, &found, &error), error);
+    return found;
+}
+
 static void asks_once_for_an_adapter(void **state) {
     (void)state;
     assert_ok(reopen(MODEL, NULL), error);
     assert_fetches("config.json", MOCK_SMALL);
-    assert_ok(weights_refuse_adapter(repo, &error), error);
+    assert_false(has_adapter());
     assert_ok(reopen(MODEL, NULL), error);
     hub.server.count = 0;
-    assert_ok(weights_refuse_adapter(repo, &error), error);
+    assert_false(has_adapter());
     assert_int_equal(hub.server.count, 0);
 
     hub.head = MOCK_LATER_COMMIT;
     assert_ok(reopen(MODEL, NULL), error);
     hub.forced = "200 OK\r\nX-Repo-Commit: " MOCK_LATER_COMMIT "\r\nETag: \"" MOCK_SMALL_ETAG "\"";
-    assert_failed(weights_refuse_adapter(repo, &error), ERROR_INPUT, "merge_and_unload");
+    assert_true(has_adapter());
 }
 
 static void works_with_a_plain_mirror(void **state) {

@@ -194,7 +194,7 @@ static void removes_stale_shards_and_nothing_else(void **state) {
                        "\"c\":\"../outside.safetensors\",\"d\":\"notes.txt\","
                        "\"e\":\"model.safetensors\"}}");
     assert_ok(write_from("stale/" MODEL_FILE, 1), weights_error);
-    assert_ok(weights_remove_shards(scratch_path("stale"), &weights_error), weights_error);
+    assert_ok(weights_remove_replaced(scratch_path("stale"), false, &weights_error), weights_error);
     assert_true(path_is_file(outside) && path_is_file(notes));
     assert_true(path_is_file(scratch_path("stale/model.safetensors")));
     assert_int_equal(count_files("stale/*"), 2);

@@ -1,5 +1,6 @@
 #include "support/tiny_run.h"
 
+#include "model/pretrained.h"
 #include "run/settings.h"
 #include "support/support.h"
 
@@ -31,6 +32,7 @@ TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *cons
     assert_ok(model_files_open(&run.files, kind, &setup, &error), error);
     run.task = task_new(kind, setup, &error);
     assert_ok(run.task && task_load(run.task, &error) &&
+                  pretrained_assume(run.files.model, &error) &&
                   plan_make(&run.plan, settings_for_plan(run.options),
                             settings_plan_inputs(run.task), hardware, &error),
               error);

@@ -48,6 +48,12 @@ const ProgramRow ROWS[] = {
      .flags = {"--max_new_tokens=8", "--do_sample", "--top_k=0", "--top_p=0.9"}},
     {"mlm", "bert", .usual = V5E | OLD_V2 | H100_8, .flags = {"--gradient_checkpointing"},
      .length = 1280, .shows = "stablehlo.while"},
+    {"classify", "llama", .usual = V5E | OLD_V2 | H100_8,
+     .flags = {"--use_peft", "--lora_target_modules=all-linear", "--shard_weights"},
+     .shows = "all_gather"},
+    {"mlm", "bert", .usual = V3 | H100_8, .flags = {"--shard_weights", "--gradient_checkpointing"},
+     .shows = "reduce_scatter"},
+    {"seq2seq", "t5", .flags = {"--use_peft", "--shard_weights", "--predict_with_generate"}},
     {"seq2seq", "t5", .length = 1280, .shows = "stablehlo.while"},
     {"clm", "llama", .usual = V5E | OLD_V2, .chunk = 24, .shows = "stablehlo.while"},
     {"clm", "gemma2", .usual = V5E, .flags = {"--gradient_checkpointing"}, .length = 1280,
@@ -112,7 +118,10 @@ static void check_text(const char *text, ProgramKind kind, const ProgramRow *row
     char replicas[32];
     snprintf(replicas, sizeof replicas, "num_replicas = %d ", devices);
     require(strstr(text, replicas));
-    assert_int_equal(strstr(text, "xbf16>") != NULL, runs_model && string_equal(compute, "bf16"));
+    bool holds_bf16 =
+        strstr(text, "xbf16> {tf.aliasing_output") != NULL; /* frozen weights, or a cache */
+    assert_int_equal(strstr(text, "xbf16>") != NULL,
+                     (runs_model || holds_bf16) && string_equal(compute, "bf16"));
     assert_int_equal(strstr(text, "xf16>") != NULL, runs_model && string_equal(compute, "f16"));
     assert_int_equal(strstr(text, "all_reduce") != NULL, updates && devices > 1);
     if (row->shows && kind == PROGRAM_STEP && devices > 1) {

@@ -70,6 +70,7 @@ static States merge(Scope projection, Scope norm, const ModelConfig *config, Sta
 /* What a layer does after attention, which treats each token on its own. */
 static States transform(Scope layer, const ModelConfig *config, States states, Tensor context) {
     const ModuleNames *names = bert_variant(config)->modules;
+    layer.keys = states.keys;
     Scope output = scope_enter(layer, "%s", names->attention_output);
     states = merge(output, scope_enter(layer, "%s", names->attention_norm), config, states,
                    layer_from_heads(output, context, config->hidden, true),

@@ -67,6 +67,7 @@ static Tensor project(Scope layer, const ModelConfig *config, const char *kind, 
 void deberta_add_distances(const void *context, Scope layer, Attention *attention) {
     const Distances *distances = context;
     const ModelConfig *config = distances->config;
+    layer.keys = distances->table.keys;
     Tensor table = layer_dropout(scope_enter(layer, "attention.self.pos_dropout"),
                                  distances->table.values, config->dropout, distances->table.keys);
     if (deberta_config(config)->content_to_position) {

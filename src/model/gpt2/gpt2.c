@@ -99,6 +99,7 @@ static Attention attention_of(Scope module, const ModelConfig *config, Tensor x,
 
 /* What a layer does after attention, which treats each token on its own. */
 static Tensor transform(Scope layer, const ModelConfig *config, States states, Tensor context) {
+    layer.keys = states.keys;
     Scope output = scope_enter(layer, "attn.c_proj");
     Tensor x = layer_from_heads(output, context, config->hidden, true);
     x = tensor_add(states.values, layer_dropout(output, x, config->dropout, states.keys));

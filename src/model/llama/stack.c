@@ -93,6 +93,7 @@ States llama_body(Scope model, const ModelConfig *config, ModelInputs inputs) {
         if (index == config->layers - 1) { /* from here on, nothing reads the other tokens */
             x = pooling_pick(x, inputs.targets);
             context = pooling_pick(context, inputs.targets);
+            layer.keys = pooling_pick(layer_per_token(inputs.rows.keys), inputs.targets);
         }
         x = transform(layer, config, x, context);
     }

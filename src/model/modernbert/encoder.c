@@ -44,6 +44,7 @@ static Tensor attend(Scope module, const ModelConfig *config, Tensor x, RowPlace
 /* What a layer does after attention, which treats each token on its own. */
 static Tensor transform(Scope layer, const ModelConfig *config, States states, Tensor context) {
     const ModernBertConfig *own = modernbert_config(config);
+    layer.keys = states.keys;
     Scope output = scope_enter(layer, "attn.Wo");
     Tensor x = layer_from_heads(output, context, config->hidden, own->attention_bias);
     x = tensor_add(states.values, layer_dropout(output, x, config->attention_dropout, states.keys));

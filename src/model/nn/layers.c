@@ -106,15 +106,41 @@ static Tensor affine(Scope scope, Tensor x, Tensor weight, Tensor bias, ProductA
     return bias ? tensor_add(product, tensor_reshape(bias, axes.outputs)) : product;
 }
 
+/* What LoRA adds to a product. */
+static Tensor low_rank_update(Scope scope, Tensor x, Tensor down, ProductAxes axes) {
+    LowRank lora = scope.low_rank;
+    if (scope.training && lora.dropout > 0) {
+        if (!scope.keys) {
+            return graph_fail(scope.graph, "%s has no keys for dropout", scope.path);
+        }
+        Dims each = axes.inputs;
+        for (int axis = 0; axis < each.rank; axis++) {
+            each.at[axis] = 1;
+        }
+        Tensor features = graph_iota(scope.graph, DTYPE_U32, count_of(axes.inputs));
+        Tensor kept = layer_dropout_mask(scope_enter(scope, "lora_dropout"), lora.dropout,
+                                         tensor_reshape(scope.keys, joined_dims(axes.tokens, each)),
+                                         tensor_reshape(features, axes.inputs));
+        x = tensor_select(kept, x, tensor_scalar(x, 0));
+        lora.scale /= 1 - lora.dropout;
+    }
+    Dims rank = DIMS(lora.rank);
+    x = affine(scope, x, down, NULL, (ProductAxes){axes.tokens, axes.inputs, rank, false});
+    return affine(scope, tensor_times(x, lora.scale), scope_factor(scope, LORA_B), NULL,
+                  (ProductAxes){axes.tokens, rank, axes.outputs, false});
+}
+
 static Tensor project(Scope scope, Tensor x, ProductAxes axes, bool has_bias) {
     int64_t outputs = count_of(axes.outputs);
     int64_t inputs = count_of(axes.inputs);
     axes.is_transposed = scope.transposes;
-    Tensor weight =
-        scope_parameter(scope, "weight", PARAMETER_MATRIX,
-                        scope.transposes ? DIMS(inputs, outputs) : DIMS(outputs, inputs));
+    x = tensor_convert(x, scope.compute);
+    Tensor weight = scope_linear_weight(
+        scope, scope.transposes ? DIMS(inputs, outputs) : DIMS(outputs, inputs), x);
     Tensor bias = has_bias ? scope_parameter(scope, "bias", PARAMETER_BIAS, DIMS(outputs)) : NULL;
-    return affine(scope, x, weight, bias, axes);
+    Tensor y = affine(scope, x, weight, bias, axes);
+    Tensor down = scope_factor(scope, LORA_A);
+    return down ? tensor_add(y, low_rank_update(scope, x, down, axes)) : y;
 }
 
 Tensor layer_linear(Scope scope, Tensor x, int64_t outputs) {

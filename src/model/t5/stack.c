@@ -52,6 +52,7 @@ static Tensor feed_forward(Scope scope, const ModelConfig *config, States states
 static States run_stack(Scope model, const ModelConfig *config, bool decodes, Tensor tokens,
                         Tensor keys, Attender attender) {
     Scope stack = scope_enter(model, decodes ? "decoder" : "encoder");
+    stack.keys = keys;
     int attentions = decodes ? ATTEND_KINDS : 1;
     Tensor words = layer_look_up(word_table(model, config), tokens);
     States states = {layer_dropout(stack, words, config->dropout, keys), keys};
@@ -100,6 +101,7 @@ static Tensor attend_in_rows(void *context, Scope module, AttentionKind kind, in
                            .causal = is_self && packed->source,
                            .relative.bias = is_self ? packed->bias : NULL};
     attention.query = t5_project(module, config, "q", x);
+    module.keys = is_self ? module.keys : layer_per_token(packed->source_rows.keys);
     attention.key = t5_project(module, config, "k", is_self ? x : packed->source);
     attention.value = t5_project(module, config, "v", is_self ? x : packed->source);
     return layer_attention(module, attention, packed->rows);
