@@ -180,7 +180,9 @@ def test_long_rows_attend_in_blocks_and_learn_the_same(packtrain, tmp_path):
     }
     blocks = {"PACKTRAIN_CPU_KERNELS": "none"}
     packed = packtrain.ner(**settings, per_device_train_batch_size=4, env=blocks)
-    by_kernel = packtrain.ner(**settings, per_device_train_batch_size=4, gradient_checkpointing=True)
+    by_kernel = packtrain.ner(
+        **settings, per_device_train_batch_size=4, gradient_checkpointing=True
+    )
     assert_same_training(by_kernel, packed, start)
     apart = packtrain.ner(
         **settings,

@@ -20,6 +20,8 @@ RECIPE = {
     "logging_steps": 1,
 }
 WHOLE = {"shard_optimizer": False, "gradient_checkpointing": False}
+# Enough activations on a device that micro-steps save more than their summed gradients take.
+CROWDED = {"num_devices": 2, "per_device_train_batch_size": 16}
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +73,8 @@ def test_recomputation(train):
 
 
 def test_micro_steps(train):
-    limit = peak(train()) * 9 // 10
-    run = train(memory_limit=limit, **WHOLE)
+    limit = peak(train(**CROWDED)) * 9 // 10
+    run = train(memory_limit=limit, **WHOLE, **CROWDED)
     assert economies(run) == (False, True, False)
     assert_same_training(run, train())
     assert peak(run) <= limit
@@ -80,9 +82,9 @@ def test_micro_steps(train):
 
 def test_a_program_from_the_cache_gives_way_to_a_smaller_one(packtrain, model, train):
     """The first plan's program is loaded beside the weights, before it is known to fit."""
-    settings = {"memory_limit": peak(train()) * 9 // 10} | WHOLE
+    settings = {"memory_limit": peak(train(**CROWDED)) * 9 // 10} | WHOLE | CROWDED
     first = train(**settings)
-    second = packtrain.ner(model_name_or_path=model, **RECIPE, **settings)
+    second = packtrain.ner(model_name_or_path=model, **RECIPE | settings)
     assert second.stats["programs_compiled"] == 0
     assert second.stderr.count("from the cache") == second.stats["programs"]
     assert (economies(second), peak(second)) == ((False, True, False), peak(first))

@@ -19,7 +19,7 @@ static const struct {
 
 typedef struct {
     DType compute;
-    int64_t key_heads;
+    int key_heads;
     double dropout;
     bool crosses, causal, has_bias;
     int64_t window;
@@ -127,7 +127,7 @@ static void attend_in_c(Case row, int query, int head, float *result) {
             (row.causal && offset > 0)) {
             continue;
         }
-        int64_t at = (key * row.key_heads + head / (HEADS / row.key_heads)) * SIZE;
+        int at = (key * row.key_heads + head / (HEADS / row.key_heads)) * SIZE;
         double product = 0;
         for (int i = 0; i < SIZE; i++) {
             product += (double)given[QUERY][(query * HEADS + head) * SIZE + i] * given[KEY][at + i];
