@@ -164,7 +164,8 @@ static bool finish_slot(Generator *generator, CacheSlot *slot, Error *error) {
     size_t first = examples_at(&generator->run, slot->source.example).id * search->returned +
                    slot->source.search;
     bool ok = true;
-    for (size_t rank = 0; ok && rank < search->returned / searches_per_example(search); rank++) {
+    size_t count = search->beams > 1 ? search->returned : 1;
+    for (size_t rank = 0; ok && rank < count; rank++) {
         Example text = {.id = first + rank};
         text.tokens = beams_result(slot->beams, rank, &text.length);
         ok = examples_add(&texts->finished, text, error);
