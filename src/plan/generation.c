@@ -39,8 +39,10 @@ static GenerationLayout make_layout(const Plan *plan, Sources sources, size_t ca
         .devices = plan->hardware.count,
         .length = round_length(plan, sources.longest),
         .processors = processors_of(&search, (size_t)plan->spec.model->config.vocabulary)};
-    layout.cache = (CacheSize){1, (int64_t)search.beams, (int64_t)layout.length,
-                               (int64_t)search.max_length - 1};
+    size_t longest_text =
+        smaller(search.max_length - 1, search.positions ? search.positions : SIZE_MAX);
+    layout.cache =
+        (CacheSize){1, (int64_t)search.beams, (int64_t)layout.length, (int64_t)longest_text};
     cache_slots = smaller(larger(cache_slots, 1), smaller(count_cache_slots(plan, layout),
                                                           divide_up(sources.most, layout.devices)));
     layout.cache.slots = (int64_t)cache_slots;

@@ -165,6 +165,7 @@ static bool finish_slot(Generator *generator, CacheSlot *slot, Error *error) {
                    slot->source.search;
     bool ok = true;
     size_t count = search->beams > 1 ? search->returned : 1;
+    texts->progress.done = (examples_count(&texts->finished) + count) / search->returned;
     for (size_t rank = 0; ok && rank < count; rank++) {
         Example text = {.id = first + rank};
         text.tokens = beams_result(slot->beams, rank, &text.length);
@@ -172,7 +173,6 @@ static bool finish_slot(Generator *generator, CacheSlot *slot, Error *error) {
     }
     slot->source.length = 0;
     generator->busy--;
-    texts->progress.done = examples_count(&texts->finished) / search->returned;
     texts->progress.seconds = clock_seconds() - texts->start;
     event_progress(generator->engine->listener, texts->progress);
     return ok;

@@ -41,8 +41,7 @@ static void compiles(void **state) {
     int devices = topology_device_count(cell->topology);
     TinyRun run = row_open(cell->row, topology_platform(cell->topology), devices);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
-        bool generates =
-            run.task->kind->head == HEAD_SEQ2SEQ || run.options->max_new_tokens > 0;
+        bool generates = run.task->kind->head == HEAD_SEQ2SEQ || run.options->max_new_tokens > 0;
         bool wanted = SIGNATURES[kind].layout == LAYOUT_USUAL &&
                       (!SIGNATURES[kind].takes_integers || generates);
         assert_int_equal(program_devices(&run.plan.spec, kind), wanted ? devices : 0);
