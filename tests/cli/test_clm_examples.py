@@ -172,6 +172,14 @@ def test_an_answer_in_a_test_file_leaves_the_prompt_as_it_is(packtrain, data, as
 PAIR = {"prompt": "Who?", "completion": "Marta."}
 
 
+def test_rows_with_an_empty_side(packtrain, data):
+    run = inspect(packtrain, train_file=data(PAIR, {"prompt": "Who?"}, {"completion": "Marta."}))
+    assert [row["line"] for row in parse_lines(run.stdout)] == [1, 3]
+    assert (
+        ":2: the completion is empty" in run.warnings and ":3: the prompt is empty" in run.warnings
+    )
+
+
 @pytest.mark.parametrize(
     ("rows", "flags", "message"),
     [
@@ -192,6 +200,7 @@ PAIR = {"prompt": "Who?", "completion": "Marta."}
             ':1: "dialog" must be a list of messages',
         ),
         ([chat("Who?"), chat("Who?", 3)], {}, ':2: message 2 of "messages" has no text'),
+        ([{"messages": [{"role": "User", "content": "Who?"}]}], {}, ":1: message 1 has the role"),
         ([chat("Who?")], {"assistant_only_loss": True}, ":1: no token of this row is scored"),
         ([chat("Who?")], {"env": {}}, ":1: a chat template is Jinja"),
         ([chat("Who?")], {"model_name_or_path": FIXTURES / "gemma3"}, ":1: the model has no chat"),

@@ -22,10 +22,28 @@ static json_t *in_usual_form(json_t *message) {
     return json_pack("{s:s, s:O?}", "role", role, "content", json_object_get(message, "value"));
 }
 
+/* A template may pass over a message whose role it does not know. */
+static bool is_misspelt(const char *role) {
+    static const char *const USUAL[] = {"user", "assistant", "system", "tool"};
+    for (size_t i = 0; role && i < COUNT_OF(USUAL); i++) {
+        if (column_name_rank(USUAL[i], role)) {
+            return !string_equal(USUAL[i], role);
+        }
+    }
+    return false;
+}
+
 static bool check_message(const CellSource *source, const json_t *message, size_t index,
                           Error *error) {
     const json_t *content = json_object_get(message, "content");
-    const char *lack = !json_is_string(json_object_get(message, "role")) ? "role"
+    const char *role = json_string_value(json_object_get(message, "role"));
+    if (is_misspelt(role)) {
+        return FAIL_INPUT(
+            error,
+            "%s:%zu: message %zu has the role \"%.40s\"; write it in lower case, without spaces",
+            source->record->path, source->record->line, index + 1, role);
+    }
+    const char *lack = !role ? "role"
                        : json_is_string(content) || json_is_array(content) ||
                                json_is_array(json_object_get(message, "tool_calls"))
                            ? NULL

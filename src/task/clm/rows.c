@@ -215,6 +215,7 @@ static bool drop_unanswered(Task *task, Split split, Error *error) {
     Rows *rows = &task->rows[split];
     Rows kept = {0};
     Tally empty = {0};
+    Tally unasked = {0};
     size_t count = rows_count(rows);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
@@ -222,6 +223,8 @@ static bool drop_unanswered(Task *task, Split split, Error *error) {
         if (json_is_null(row->cells[CLM_COMPLETION])) {
             tally_add(&empty, 1, row_place(row));
         } else {
+            tally_add(&unasked, !row->tokens && cell_is_empty(row->cells[CLM_INPUT]),
+                      row_place(row));
             ok = rows_add(&kept, row, error);
             *row = (Row){0};
         }
@@ -237,6 +240,11 @@ static bool drop_unanswered(Task *task, Split split, Error *error) {
         event_warning(task->setup.listener,
                       "%s:%zu: the completion is empty; such rows are left out (%zu of %zu)",
                       empty.first.path, empty.first.line, empty.count, count);
+    }
+    if (unasked.count > 0) {
+        event_warning(task->setup.listener,
+                      "%s:%zu: the prompt is empty; such rows are kept (%zu of %zu)",
+                      unasked.first.path, unasked.first.line, unasked.count, count);
     }
     return ok;
 }
