@@ -9,7 +9,7 @@ from pathlib import Path
 from jobs import Dataset
 from sides import PACKTRAIN
 
-REQUIREMENTS = {"transformers": "peer.txt", "torch_xla": "peer-tpu.txt"}
+REQUIREMENTS = {"transformers": "peer.txt", "peft": "peer.txt", "torch_xla": "peer-tpu.txt"}
 
 
 def positive(text: str) -> int:

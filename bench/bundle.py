@@ -1,8 +1,8 @@
 """Tests and times packtrain on this machine's GPU or TPU, with no network, and writes one report.
 
 `make gpu-bundle` puts this script into a folder, as run.py, beside all that it needs but Python's
-packages: pytest, NumPy and safetensors for the tests, and PyTorch, Transformers 5, Accelerate and
-scikit-learn for the jobs. A command stops in time, and the same command goes on where it stopped.
+packages: pytest, NumPy and safetensors for the tests, and PyTorch, Transformers 5, Accelerate, PEFT
+and scikit-learn for the jobs. A command stops in time, and the same one goes on where it stopped.
 
 Exits with 0 if all passed, with 1 if anything failed, and with 3 if there is more to run.
 """
@@ -35,7 +35,7 @@ TESTS = {
     "references": "tests/cli/test_references.py",
     "invariance": "tests/cli/test_invariance.py",
 }
-JOBS = ("ner", "mlm", "classify", "seq2seq", "long_rows")
+JOBS = ("ner", "mlm", "classify", "seq2seq", "clm", "long_rows")
 STEPS = ("selftest", *TESTS, *JOBS)
 OUTCOME = re.compile(r"^(tests/\S+::.+?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b", re.MULTILINE)
 SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|CREDENTIAL|_KEY")
@@ -186,13 +186,15 @@ class Checks:
         return self.call(sys.executable, "bench/run.py", *common, *flags, seconds=seconds)
 
     def time_job(self, name: str) -> Record:
-        has_peer = self.state["device"] != "tpu" or importlib.util.find_spec("torch_xla")
-        flags = ["--jobs", name, "--sides", "bf16", *(["peer"] if has_peer else [])]
+        needed = ["torch_xla"] if self.state["device"] == "tpu" else []
+        needed += ["peft"] if name == "clm" else []
+        lacking = [package for package in needed if not importlib.util.find_spec(package)]
+        flags = ["--jobs", name, "--sides", "bf16", *([] if lacking else ["peer"])]
         flags += [f"--repeats={self.options.repeats}", f"--scratch={self.folder}"]
         status, log = self.benchmark(*flags)
         if status not in (0, None):
             return {"status": FAILED, "log": ending(log)}
-        log = "" if has_peer else "Trainer was left out, as torch_xla is not installed."
+        log = f"Trainer was left out, as {lacking[0]} is not installed." if lacking else ""
         return {"status": UNFINISHED if status is None else PASSED, "log": log}
 
     def status(self, step: str) -> str:

@@ -23,6 +23,16 @@ MODELS: dict[str, dict[str, Any]] = {
     "distilbert-base-uncased": {"model_type": "distilbert"},
     "bert-base-cased": {"model_type": "bert", "vocab_size": 28996},
     "google-t5/t5-small": {"model_type": "t5", "decoder_start_token_id": 0},
+    "HuggingFaceTB/SmolLM2-135M-Instruct": {
+        "model_type": "llama",
+        "vocab_size": 49152,
+        "hidden_size": 576,
+        "intermediate_size": 1536,
+        "num_hidden_layers": 30,
+        "num_attention_heads": 9,
+        "num_key_value_heads": 3,
+        "tie_word_embeddings": True,
+    },
     "long-bert": {
         "model_type": "bert",
         "vocab_size": 1000,
@@ -36,6 +46,7 @@ MODELS: dict[str, dict[str, Any]] = {
 TINY_SIZES: dict[str, dict[str, Any]] = {
     "distilbert": TINY_BERT | {"hidden_dim": 32},
     "bert": TINY_BERT | {"intermediate_size": 32},
+    "llama": TINY_BERT | {"intermediate_size": 32, "num_key_value_heads": 1},
     "t5": {"d_model": 16, "num_layers": 1, "num_heads": 2, "d_kv": 8, "d_ff": 32},
 }
 
@@ -46,8 +57,10 @@ LENGTHS = {
     "mlm": (1, 6, 8, 12, 40, 82, 108, 135, 172, 226, 272, 369, 510),
     "classify": (1, 2, 4, 5, 6, 8, 10, 13, 17, 24, 31, 43, 62),
     "seq2seq": (5, 11, 12, 13, 14, 16, 17, 18, 20, 23, 26, 32, 41),
+    "clm": (24, 37, 44, 53, 68, 94, 103, 119, 136, 162, 215, 256, 298),
 }
-ROWS = {"ner": 3394, "mlm": 2891, "classify": 20000, "seq2seq": 20000}
+ROWS = {"ner": 3394, "mlm": 2891, "classify": 20000, "seq2seq": 20000, "clm": 3000}
+PROMPT_SHARE = (0.2, 0.8)  # of a row's words
 TARGET_WORDS_PER_SOURCE_WORD = (0.85, 1.47)
 TAGS = ("O", *(f"{part}-{kind}" for kind in "abcdef" for part in "BI"))
 VOCABULARY = 900  # of the texts; the rest of a model's embeddings only cost time
@@ -85,11 +98,18 @@ def translated(text: str, generator: random.Random) -> dict[str, Any]:
     return {"source": text, "target": draw_text(count, generator)}
 
 
+def prompted(text: str, generator: random.Random) -> dict[str, Any]:
+    words = text.split()
+    count = round(len(words) * generator.uniform(*PROMPT_SHARE))
+    return {"prompt": " ".join(words[:count]) + " ", "completion": " ".join(words[count:])}
+
+
 EXAMPLES: dict[str, Callable[[str, random.Random], Any]] = {
     "ner": tagged,
     "mlm": lambda text, _: text,
     "classify": labelled,
     "seq2seq": translated,
+    "clm": prompted,
 }
 
 

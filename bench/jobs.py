@@ -12,6 +12,7 @@ import records
 SEED = 42
 TOXIC_TRAIN_ROWS = 1000  # of each language
 TOXIC_HELD_OUT_ROWS = 300
+MOST_INSTRUCTION_CHARACTERS = 1000  # with the answer
 TRANSLATION_PREFIX = "translate English to German: "
 
 Splits = tuple[list[Any], list[Any]]  # training and validation examples
@@ -71,6 +72,18 @@ def read_aligned(sources: Path, targets: Path) -> list[records.Row]:
     return [{"source": source, "target": target} for source, target in pairs]
 
 
+def read_instructions(path: Path) -> list[records.Row]:
+    """In the form of SmolLM2's chats."""
+    rows = []
+    for row in records.read(path):
+        (instance,) = row["instances"]
+        question = f"{row['instruction']}\n\n{instance['input']}".strip()
+        if len(question + instance["output"]) <= MOST_INSTRUCTION_CHARACTERS:
+            prompt = f"<|im_start|>user\n{question}<|im_end|>\n<|im_start|>assistant\n"
+            rows.append({"prompt": prompt, "completion": instance["output"]})
+    return rows
+
+
 WNUT17 = Dataset(
     source="https://github.com/leondz/emerging_entities_17",
     files=("wnut17/wnut17train.conll", "wnut17/emerging.test.annotated"),
@@ -103,6 +116,13 @@ MULTI30K = Dataset(
     source="https://github.com/multi30k/dataset",
     files=("multi30k/train.en", "multi30k/train.de", "multi30k/val.en", "multi30k/val.de"),
     split=lambda files: (read_aligned(*files[:2]), read_aligned(*files[2:])),
+    write=records.write,
+    suffix=".jsonl",
+)
+SELF_INSTRUCT = Dataset(
+    source="https://github.com/yizhongw/self-instruct",
+    files=("self-instruct/seed_tasks.jsonl", "self-instruct/user_oriented_instructions.jsonl"),
+    split=two_files(read_instructions),
     write=records.write,
     suffix=".jsonl",
 )
@@ -171,5 +191,17 @@ JOBS = {
         epochs=1,
         metric="eval_loss",
         train_rows=1600,
+    ),
+    "clm": Job(
+        task="clm",
+        model="HuggingFaceTB/SmolLM2-135M-Instruct",
+        dataset=SELF_INSTRUCT,
+        batch=4,
+        recipe=("--use_peft", "--learning_rate=1e-3"),
+        steps=4,
+        epochs=1,
+        metric="eval_loss",
+        train_rows=128,
+        validation_rows=48,
     ),
 }

@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 import generated
+import tokenizers
 import transformers
 from jobs import SEED
 
@@ -26,6 +27,15 @@ def unigram() -> Any:
     return transformers.T5Tokenizer(vocab=[*specials, *words], extra_ids=0, model_max_length=512)
 
 
+def without_frame() -> Any:
+    """A decoder's. The end token has the id that Llama's configuration gives it."""
+    pieces = ["<unk>", "<s>", "</s>", *generated.WORDS]
+    vocabulary = {piece: index for index, piece in enumerate(pieces)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece(vocabulary, unk_token="<unk>"))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    return transformers.TokenizersBackend(tokenizer_object=tokenizer, eos_token="</s>")
+
+
 def main() -> None:
     name, size, folder = sys.argv[1:]
     settings = generated.MODELS[name]
@@ -35,6 +45,8 @@ def main() -> None:
     transformers.set_seed(SEED)
     if config.is_encoder_decoder:
         model, tokenizer = transformers.AutoModelForSeq2SeqLM.from_config(config), unigram()
+    elif config.model_type == "llama":
+        model, tokenizer = transformers.AutoModelForCausalLM.from_config(config), without_frame()
     else:
         model, tokenizer = transformers.AutoModelForMaskedLM.from_config(config), word_piece(config)
     model.save_pretrained(folder)

@@ -25,7 +25,7 @@ from machine import BF16, EARLIER, F32
 from rounds import Comparison, Runner
 from sides import PACKTRAIN
 
-DEFAULT_JOBS = ["ner", "mlm", "classify", "seq2seq"]
+DEFAULT_JOBS = ["ner", "mlm", "classify", "seq2seq", "clm"]
 DEFAULT_REPEATS = 3
 ACCELERATOR_STEP_FACTOR = 50  # a job's own short run would be over in a moment
 INTERRUPTED = 130
@@ -124,6 +124,8 @@ def run(
         peers = peers[:1]
     needs_transformers = peers or options.generated or comparison.has_long_rows
     packages = ["transformers"] if needs_transformers else []
+    has_lora = any("--use_peft" in job.recipe for job in comparison.jobs.values())
+    packages += ["peft"] if peers and has_lora else []
     packages += ["torch_xla"] if peers and devices.uses_xla else []
     arguments.require_parts(None, [], packages)
     repeats = options.repeats or (1 if options.full else DEFAULT_REPEATS)

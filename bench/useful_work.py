@@ -2,7 +2,7 @@
 
 Only matrix products count: on real tokens, with attention inside each example, and with the head
 and all of an encoder's last layer but its keys and values only at the targets. A multiply-add is
-two FLOPs, and the backward pass takes twice the forward one.
+two FLOPs, and the backward pass takes twice the forward one, or as much again for a frozen weight.
 """
 
 from collections.abc import Sequence
@@ -35,12 +35,25 @@ def t5_products(config: Any, sources: int, targets: int) -> float:
     return float(config.num_layers * encoder + config.num_decoder_layers * decoder + head)
 
 
+def decoder_products(config: Any, tokens: int, targets: int, is_frozen: bool) -> float:
+    """Of a model like Llama. An adapter's own products are too few to count."""
+    hidden, heads = config.hidden_size, config.num_attention_heads
+    inner = config.head_dim * (heads + config.num_key_value_heads)
+    layer = hidden * (2 * inner + 3 * config.intermediate_size)
+    weights = tokens * config.num_hidden_layers * layer + targets * hidden * config.vocab_size
+    attention = config.num_hidden_layers * tokens * (tokens + 1) * heads * config.head_dim
+    return float(weights * (2 / 3 if is_frozen else 1) + attention)
+
+
 def products(task: str, trainer: Any, example: Example) -> float:
     """The multiply-adds of an example's forward pass. Masks count as their expected number."""
     config, tokens = trainer.model.config, len(example["input_ids"])
     hidden = config.hidden_size
     if task == "seq2seq":
         return t5_products(config, tokens, len(example["labels"]))
+    if task == "clm":
+        targets = tokens - 1 - example["labels"][1:].count(UNSCORED)
+        return decoder_products(config, tokens, targets, hasattr(trainer.model, "peft_config"))
     if task == "mlm":
         masks = trainer.data_collator.mlm_probability * example["special_tokens_mask"].count(0)
         return encoder_products(config, tokens, masks, hidden * (hidden + config.vocab_size))
