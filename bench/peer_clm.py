@@ -4,7 +4,6 @@ With --text_column_name, that column is cut into blocks as run_clm.py does it.
 """
 
 import itertools
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,7 +34,8 @@ def blocks_of(tokenizer: Any, texts: Sequence[str], size: int) -> list[Example]:
 
 
 def scored_after(prompt: list[int], whole: list[int]) -> Example:
-    shared = len(os.path.commonprefix([prompt, whole]))
+    differing = (i for i, token in enumerate(prompt) if whole[i : i + 1] != [token])
+    shared = next(differing, len(prompt))
     return {"input_ids": whole, "labels": [UNSCORED] * shared + whole[shared:]}
 
 

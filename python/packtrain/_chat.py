@@ -68,12 +68,28 @@ def new_sandbox() -> Any:
 
     class Sandbox(jinja2.sandbox.ImmutableSandboxedEnvironment):
         def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-            return not isinstance(obj, type) and super().is_safe_attribute(obj, attr, value)
+            """Through a class, as in dict.clear(message), a template could change its data."""
+            is_allowed = not isinstance(obj, type) or attr == "fromkeys"
+            return is_allowed and super().is_safe_attribute(obj, attr, value)
+
+    class Namespace(jinja2.utils.Namespace):
+        """Python acts on attributes with special names, so it takes none."""
+
+        def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+            super().__init__()
+            for name, value in dict(*args, **kwargs).items():
+                self[name] = value
+
+        def __setitem__(self, name: str, value: Any) -> None:
+            if str(name).startswith("_"):
+                raise jinja2.exceptions.SecurityError(f"a namespace cannot have {name!r}")
+            super().__setitem__(name, value)
 
     sandbox = Sandbox(
         trim_blocks=True, lstrip_blocks=True, extensions=[Generation, jinja2.ext.loopcontrols]
     )
     sandbox.filters["tojson"] = to_json
+    sandbox.globals["namespace"] = Namespace
     sandbox.globals["raise_exception"] = refuse
     sandbox.globals["strftime_now"] = lambda form: datetime.now().strftime(form)
     return sandbox

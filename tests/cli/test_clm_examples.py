@@ -221,7 +221,8 @@ REWRITES = "{% for m in messages %}{{ m.content }}{{ '!' if loop.last }}{% endfo
         ("{{ raise_exception('Too short') }}", "refuses this chat: Too short"),
         ("\n{% for m in messages %}", "line 2 of the chat template is not valid Jinja"),
         ("{{ messages.__class__.__name__ }}", "SecurityError"),
-        ("{{ messages.pop() }}", "SecurityError"),
+        ("{{ dict.clear(messages[0]) }}", "SecurityError"),
+        ("{{ namespace(__html__=1) }}", "SecurityError"),
         (REWRITES, "rewrites earlier turns"),
     ],
 )
