@@ -26,11 +26,11 @@ static ReadResult next_text(void *context, Listener listener, CorpusText *text, 
         is_text &= !texts->row.cells[i];
     }
     if (!is_text) {
-        error_set(
-            error, ERROR_INPUT, "%s:%zu: this %s; give files of one kind", text->path, text->line,
-            texts->row.tokens
-                ? "file is tokenized, but the first is not"
-                : "row is more than a text, but a pipe or a first row of text means that all are");
+        error_set(error, ERROR_INPUT, "%s:%zu: %s", text->path, text->line,
+                  texts->row.tokens
+                      ? "this file is tokenized, but the first is not; give files of one kind"
+                      : "this row is more than plain text; give rows of one kind, and name the "
+                        "columns of a pipe");
     }
     return is_text ? READ_RECORD : READ_FAILED;
 }

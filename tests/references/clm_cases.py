@@ -23,7 +23,7 @@ CHATS = [
 ]
 PARTS = [{"type": "image"}, {"type": "text", "text": " What is this? "}]
 CALL = {"function": {"name": "find", "arguments": {"place": "<Tromsø>"}}}
-THOUGHTS = [
+THOUGHTS: list[dict[str, Any]] = [
     {
         "messages": say(
             "Who?", "<think>\nShe sailed.\n</think>\n\nMarta.", "When?", "<think>Hm</think>May"
@@ -39,7 +39,7 @@ THOUGHTS = [
         "tools": [{"name": "find", "description": "Finds <a> café"}],
     },
 ]
-CHAT_PAIRS = [
+CHAT_PAIRS: list[dict[str, Any]] = [
     {"prompt": say("Where?", "Here.", "Who?"), "completion": say("Marta.", first="assistant")},
     {
         "prompt": say("When?"),
