@@ -18,10 +18,10 @@ const char *packtrain_task_property(int index, const char *key) {
         return NULL;
     }
     if (string_equal(key, "input")) {
-        return has_role(kind, TYPE_WORDS)            ? "words"
-               : has_role(kind, TYPE_SECOND_TEXT)    ? "text_or_pair"
-               : kind->roles[ROLE_INPUT].may_be_chat ? "text_or_chat"
-                                                     : "text";
+        return has_role(kind, TYPE_WORDS)         ? "words"
+               : has_role(kind, TYPE_SECOND_TEXT) ? "text_or_pair"
+               : kind->head == HEAD_NEXT_TOKEN    ? "text_or_chat"
+                                                  : "text";
     }
     if (string_equal(key, "has_labels")) {
         return has_role(kind, TYPE_LABEL) || has_role(kind, TYPE_TAGS) ? "true" : "false";

@@ -50,7 +50,6 @@ typedef struct {
     const char *token_name;   /* its column in tokenized rows */
     /* Sets a new reference, or leaves NULL if the row has none. */
     bool (*read)(const CellSource *source, json_t **cell, Error *error);
-    bool may_be_chat; /* a list of messages in place of the text */
 } ColumnRole;
 
 size_t roles_count(const ColumnRole *roles);

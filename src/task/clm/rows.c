@@ -99,8 +99,7 @@ static bool read_completion(const CellSource *source, json_t **cell, Error *erro
 const ColumnRole CLM_ROLES[] = {
     {"text", "text", "text", TYPE_TEXT, true, "text_column_name",
      .names = "prompt messages conversations conversation " PROMPT_NAMES " " TEXT_COLUMN_NAMES,
-     .parts = "instruction prefix prompt context system question input", .read = read_input,
-     .may_be_chat = true},
+     .parts = "instruction prefix prompt context system question input", .read = read_input},
     {"tools", "template_arguments", "tools", TYPE_TEXT, false, .read = read_arguments},
     {"completion", "completion", "completions", TYPE_TEXT, false, "completion_column",
      .names = "completion response output answer target outputtext targettext solution",
