@@ -22,13 +22,13 @@ static bool has_only_added_tokens(const Tokenizer *tokenizer, int64_t present) {
 }
 
 /* A model that learns the language may also take a whole new tokenizer. An id that still has no row
- * is an error where it occurs. */
+ * is an error where it occurs. An adapter must fit its base, so there nothing grows. */
 static void fit_vocabulary(const Task *task) {
     const TaskSetup *setup = &task->setup;
     int64_t present = setup->model->config.vocabulary;
     int64_t needed =
         setup->resumed ? setup->resumed->config.vocabulary : tokenizer_size(setup->tokenizer);
-    if (needed > present && setup->wanted[SPLIT_TRAIN] &&
+    if (needed > present && setup->wanted[SPLIT_TRAIN] && !setup->options->use_peft &&
         (task->kind->head == HEAD_MASKED || has_only_added_tokens(setup->tokenizer, present))) {
         event_note(setup->listener,
                    "The model's vocabulary grows from %d to the tokenizer's %d tokens",
