@@ -33,13 +33,13 @@ MODELS: dict[str, dict[str, Any]] = {
         "num_key_value_heads": 3,
         "tie_word_embeddings": True,
     },
-    "long-bert": {
+    "long-bert": {  # BERT-Mini's sizes. A smaller one trains in less time than a shape compiles
         "model_type": "bert",
         "vocab_size": 1000,
-        "hidden_size": 128,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 2,
-        "intermediate_size": 512,
+        "hidden_size": 256,
+        "num_hidden_layers": 4,
+        "num_attention_heads": 4,
+        "intermediate_size": 1024,
         "max_position_embeddings": 8192,
     },
 }

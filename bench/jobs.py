@@ -112,6 +112,15 @@ MLMA = Dataset(
     write=records.write,
     suffix=".csv",
 )
+ONESTOP = Dataset(
+    source="https://github.com/nishkalavallabhi/OneStopEnglishCorpus, as rows of text and label",
+    files=("onestop/train.jsonl", "onestop/dev.jsonl"),
+    split=two_files(
+        lambda file: [{key: row[key] for key in ("text", "label")} for row in records.read(file)]
+    ),
+    write=records.write,
+    suffix=".jsonl",
+)
 MULTI30K = Dataset(
     source="https://github.com/multi30k/dataset",
     files=("multi30k/train.en", "multi30k/train.de", "multi30k/val.en", "multi30k/val.de"),
@@ -175,6 +184,18 @@ JOBS = {
         steps=10,
         epochs=1,
         metric="eval_roc_auc",
+    ),
+    "documents": Job(
+        task="classify",
+        model="answerdotai/ModernBERT-base",
+        dataset=ONESTOP,
+        batch=2,
+        recipe=("--learning_rate=5e-5", "--max_seq_length=8192"),
+        steps=3,
+        epochs=1,
+        metric="eval_roc_auc",
+        train_rows=32,
+        validation_rows=24,
     ),
     "seq2seq": Job(
         task="seq2seq",

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from sides import BENCH, PACKTRAIN, Result, Side
 
 F32, BF16, EARLIER = "packtrain, f32", "packtrain, bf16", "earlier build, f32"
+BF16_PEER = "Trainer, bf16"
 PEER_FLAGS = {
     "Trainer, f32": (),
     "Trainer, f32, compiled": ("--torch_compile",),

@@ -14,7 +14,7 @@ import long_rows
 import machine
 from jobs import Job
 from journal import Journal, Key
-from machine import BF16, F32, PEER_FLAGS, Devices
+from machine import BF16, EARLIER, F32, PEER_FLAGS, Devices
 from sides import PACKTRAIN, Failure, Result, Side, ask, measure
 
 FED_DEVICES = (("cpu", 1), ("tpu", 8))  # the second is a v5e-8
@@ -131,9 +131,11 @@ class Runner:
         try:
             result = self.measure(self.side(side, name), self.comparison.jobs[name].task, flags)
         except Failure as failure:
-            if "--torch_compile" not in PEER_FLAGS.get(side, ()) or failure.status < 0:
+            # torch.compile needs a C compiler, and an earlier build may lack the task.
+            may_fail = side == EARLIER or "--torch_compile" in PEER_FLAGS.get(side, ())
+            if not may_fail or failure.status < 0:
                 raise
-            say(str(failure))  # torch.compile needs a C compiler, which a machine may lack
+            say(str(failure))
             self.journal.add(key, {"failure": failure.reason})
             return
         self.check_work(name, side, result)

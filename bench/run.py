@@ -21,7 +21,7 @@ import machine
 import summary
 from jobs import JOBS, Job
 from journal import Journal
-from machine import BF16, EARLIER, F32
+from machine import BF16, BF16_PEER, EARLIER, F32
 from rounds import Comparison, Runner
 from sides import PACKTRAIN
 
@@ -34,7 +34,12 @@ INTERRUPTED = 130
 def parse_options() -> argparse.Namespace:
     parser = arguments.common_parser(__doc__)
     add = parser.add_argument
-    add("--jobs", nargs="+", choices=[*JOBS, long_rows.NAME], help="default: all but toxic")
+    add(
+        "--jobs",
+        nargs="+",
+        choices=[*JOBS, long_rows.NAME],
+        help="default: all but toxic and documents",
+    )
     add("--model", help="a folder or hub name, in place of the job's model")
     add(
         "--sides",
@@ -66,8 +71,9 @@ def parse_options() -> argparse.Namespace:
     options.jobs = options.jobs or [*DEFAULT_JOBS, *([long_rows.NAME] if is_timing else [])]
     if long_rows.NAME in options.jobs and not is_timing:
         parser.error(f"{long_rows.NAME} goes with neither --full nor --target")
-    if options.generated and (options.model or "toxic" in options.jobs or not is_timing):
-        parser.error("--generated goes with none of --model, --full, --target and the job toxic")
+    has_other_jobs = {*options.jobs} - {*DEFAULT_JOBS, long_rows.NAME}
+    if options.generated and (options.model or has_other_jobs or not is_timing):
+        parser.error("--generated takes the default jobs, and none of --model, --full and --target")
     if options.earlier and not (options.show or options.earlier.is_file()):
         parser.error(f"--earlier {options.earlier} is not a program")
     if options.show and not (options.results and options.results.is_file()):
@@ -121,7 +127,7 @@ def run(
         builds[EARLIER] = options.earlier.resolve()
     peers = machine.peer_names(devices) if "peer" in sides else []
     if options.full:  # scores need no search for the fastest
-        peers = peers[:1]
+        peers = [BF16_PEER] if BF16_PEER in peers and "f32" not in sides else peers[:1]
     needs_transformers = peers or options.generated or comparison.has_long_rows
     packages = ["transformers"] if needs_transformers else []
     has_lora = any("--use_peft" in job.recipe for job in comparison.jobs.values())
