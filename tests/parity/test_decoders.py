@@ -15,7 +15,15 @@ import transformers
 from outputs import DEVICE, load_model, predict
 from safetensors.torch import load_file
 from stored_cases import FIXTURES
-from test_families import CASES, check_gradients, check_training
+from test_families import (
+    CASES,
+    ONE_PLAIN_STEP,
+    RATE,
+    assert_near,
+    change_by,
+    check_gradients,
+    check_training,
+)
 
 LINES = (FIXTURES / "training/train.txt").read_text().splitlines()
 # The family, the task, and what replaces keys of config.json.
@@ -79,17 +87,24 @@ def test_long_rows_and_a_large_vocabulary(packtrain, tmp_path):
 
 @pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilgpt2"])
 def test_published_weights_give_the_same_gradients(name, packtrain, tmp_path):
+    """Transformers runs in f64. In f32, its own gradients are up to 2e-4 from those."""
     start = tmp_path / "start"
     transformers.AutoTokenizer.from_pretrained(name).save_pretrained(start)
     config = transformers.AutoConfig.from_pretrained(name)
     config.update({key: 0.0 for key in config.to_dict() if key.endswith("pdrop")})
-    model = transformers.AutoModelForCausalLM.from_pretrained(
-        name, config=config, dtype=torch.float32
-    )
-    model.save_pretrained(start)
-    del model
+    loader = transformers.AutoModelForCausalLM
+    loader.from_pretrained(name, config=config, dtype=torch.float32).save_pretrained(start)
     rows = [{"prompt": LINES[i], "completion": " " + LINES[i + 1]} for i in (1, 3)]
-    check_gradients(packtrain, with_rows(CASES["llama-clm"], tmp_path / "rows.jsonl", rows), start)
+    case = with_rows(CASES["llama-clm"], tmp_path / "rows.jsonl", rows)
+    change = change_by(packtrain, case, start, tmp_path / "step", *ONE_PLAIN_STEP)
+
+    trainer = training.build_trainer(case, start)
+    model, batch = trainer.model.double(), training.first_batch(trainer)
+    labels = batch.pop("labels")  # the model's own loss would be in f32
+    logits = model(**batch).logits
+    torch.nn.functional.cross_entropy(logits[:, :-1].transpose(1, 2), labels[:, 1:]).backward()
+    expected = {key: value.grad for key, value in model.named_parameters()}
+    assert_near({key: value.div_(-RATE) for key, value in change.items()}, expected, 1e-4)
 
 
 @pytest.mark.parametrize("pooling", ["cls", "mean"])
