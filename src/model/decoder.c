@@ -4,6 +4,8 @@
 
 #include "base/strings.h"
 
+static const char HEAD[] = "lm_head.weight";
+
 void decoder_read_config(ConfigReader *reader, ModelConfig *config) {
     config_refuse(reader, "is_causal", !config_flag(reader, "is_causal", true));
     config_refuse(reader, "pruned_heads",
@@ -41,13 +43,25 @@ Tensor decoder_sequence_logits(Scope model, const ModelConfig *config, States st
 /* A body that was saved on its own lacks the root module, and a tied table may be stored as the
  * head's. */
 const StoredTensor *decoder_find_stored(const ModelConfig *config, const Weights *weights,
-                                        const char *name, const char *table) {
+                                        const char *name) {
+    const char *table = config->family->word_table;
     size_t root = strcspn(table, ".") + 1;
     const StoredTensor *found = weights_find(weights, name);
     if (!found && strncmp(name, table, root) == 0) {
         found = weights_find(weights, name + root);
     }
-    return !found && config->ties_decoder && string_equal(name, table)
-               ? weights_find(weights, "lm_head.weight")
-               : found;
+    return !found && config->ties_decoder && string_equal(name, table) ? weights_find(weights, HEAD)
+                                                                       : found;
+}
+
+bool decoder_find_tie(const ModelConfig *config, const Weights *weights, bool *ties, Error *error) {
+    const StoredTensor *head = weights_find(weights, HEAD);
+    const StoredTensor *table = decoder_find_stored(config, weights, config->family->word_table);
+    *ties = config->ties_decoder;
+    return !*ties || !head || weights_compare(head, table, ties, error);
+}
+
+bool decoder_write_tie(const ModelConfig *config, json_t *json) {
+    return json_object_set_new(json, "tie_word_embeddings", json_boolean(config->ties_decoder)) ==
+           0;
 }

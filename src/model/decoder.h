@@ -14,8 +14,13 @@ Tensor decoder_vocabulary_logits(Scope model, const ModelConfig *config, Tensor 
 
 HeadFunction decoder_sequence_logits;
 
-/* `table` is the full name of the word embeddings. */
 const StoredTensor *decoder_find_stored(const ModelConfig *config, const Weights *weights,
-                                        const char *name, const char *table);
+                                        const char *name);
+
+/* As in Transformers, a stored head with values of its own stays, even if config.json ties it. */
+bool decoder_find_tie(const ModelConfig *config, const Weights *weights, bool *ties, Error *error);
+
+/* Says in a saved config.json whether the head is tied. */
+bool decoder_write_tie(const ModelConfig *config, json_t *json);
 
 #endif

@@ -58,11 +58,12 @@ typedef struct {
 
 /* Every `model` is the scope of the whole model. A member may be NULL only where it says so. */
 struct Family {
-    const char *model_type;                    /* in config.json */
-    const char *class_prefix;                  /* of Transformers' classes */
-    const char *name;                          /* for messages, like the next two */
-    const char *example;                       /* a model on the hub */
-    const char *embeddings_module;             /* as --freeze names it */
+    const char *model_type;        /* in config.json */
+    const char *class_prefix;      /* of Transformers' classes */
+    const char *name;              /* for messages, like the next two */
+    const char *example;           /* a model on the hub */
+    const char *embeddings_module; /* as --freeze names it */
+    const char *word_table;        /* of FORM_DECODER: the full name of the word embeddings */
     const char *irregular_classes[HEAD_KINDS]; /* whole names that break the pattern, or NULL */
     /* How the hub names start of models that need a task prefix in each source. Ends with NULL. */
     const char *prefixed_models[3];

@@ -239,6 +239,23 @@ bool weights_read(const Weights *weights, const StoredTensor *tensor, float *val
     return weights_read_as(tensor, DTYPE_F32, values, NULL, error);
 }
 
+static bool digest_of(const StoredTensor *tensor, Digest *digest, Error *error) {
+    Hash hash = hash_start(HASH_XXH3);
+    return hash_finish_after(weights_read_as(tensor, DTYPE_F32, NULL, &hash, error), &hash, digest,
+                             error);
+}
+
+bool weights_compare(const StoredTensor *a, const StoredTensor *b, bool *are_equal, Error *error) {
+    *are_equal = a == b;
+    if (a == b || !dims_equal(a->dims, b->dims)) {
+        return true;
+    }
+    Digest digests[2];
+    bool ok = digest_of(a, &digests[0], error) && digest_of(b, &digests[1], error);
+    *are_equal = ok && string_equal(digests[0].hex, digests[1].hex);
+    return ok;
+}
+
 static bool remove_file(const char *folder, const char *name, Error *error) {
     Path path;
     return path_format(&path, error, "%s/%s", folder, name) &&

@@ -46,6 +46,9 @@ bool weights_read(const Weights *weights, const StoredTensor *tensor, float *val
 bool weights_read_as(const StoredTensor *tensor, DType dtype, void *values, Hash *hash,
                      Error *error);
 
+/* Whether two tensors have the same shape and values. Neither is held in memory. */
+bool weights_compare(const StoredTensor *a, const StoredTensor *b, bool *are_equal, Error *error);
+
 /* Rounds to the nearest, and ties to even, as the devices do. `out` may be `values`. */
 void weights_narrow(const float *values, size_t count, void *out);
 

@@ -80,6 +80,20 @@ def test_llama_as_transformers_4_stored_it(packtrain, tmp_path):
     ).read_text()
 
 
+@pytest.mark.parametrize(("name", "is_tied"), [("llama-clm", False), ("qwen2-clm", True)])
+def test_a_stored_head_is_tied_only_if_it_is_a_copy(packtrain, tmp_path, name, is_tied):
+    case = CASES[name]
+    weights = read_weights(FIXTURES / case.family)
+    weights.setdefault("lm_head.weight", weights["model.embed_tokens.weight"].copy())
+    model = copy_model(
+        tmp_path / "model", FIXTURES / case.family, weights, tie_word_embeddings=True
+    )
+    flags = *case.flags, *case.file_flags(), "--do_train", "--do_eval"
+    run = packtrain.job("clm", *flags, model_name_or_path=model)
+    assert_same_change(weights, run.weights, case.stored("final/"))
+    assert read_json(run.folder / "config.json")["tie_word_embeddings"] == is_tied
+
+
 def test_packing_and_eight_devices_change_nothing(packtrain, tmp_path):
     case = CASES["gemma3-classify"]
     model = replace(case, config=case.config | {"attention_dropout": 0.1}).assemble(

@@ -154,11 +154,6 @@ static Cost cost(const ModelConfig *config, MicroStep step) {
         config, step, (StackSize){.layers = config->layers, .length = step.length, .causal = true});
 }
 
-static const StoredTensor *find_stored(const ModelConfig *config, const Weights *weights,
-                                       const char *name) {
-    return decoder_find_stored(config, weights, name, "transformer.wte.weight");
-}
-
 static LayerLists layer_lists(const ModelConfig *config) {
     return (LayerLists){{{"h", config->layers}}};
 }
@@ -183,13 +178,16 @@ const Family GPT2_FAMILY = {
     .read_config = read_config,
     .hash_config = hash_config,
     .write_defaults = write_defaults,
+    .complete_saved_config = decoder_write_tie,
     .max_length = decoder_max_length,
     .body = body,
     .heads = {[HEAD_TOKEN] = token_logits,
               [HEAD_SEQUENCE] = decoder_sequence_logits,
               [HEAD_NEXT_TOKEN] = next_token_logits},
     .cost = cost,
-    .find_stored = find_stored,
+    .word_table = "transformer.wte.weight",
+    .find_stored = decoder_find_stored,
+    .find_tie = decoder_find_tie,
     .layer_lists = layer_lists,
     .initialise = initialise,
 };

@@ -18,9 +18,8 @@ static Cost cost(const ModelConfig *config, MicroStep step) {
     return global;
 }
 
-static const StoredTensor *find_stored(const ModelConfig *config, const Weights *weights,
-                                       const char *name) {
-    return decoder_find_stored(config, weights, name, "model.embed_tokens.weight");
+static bool complete_saved_config(const ModelConfig *config, json_t *json) {
+    return decoder_write_tie(config, json) && llama_write_rope(config, json);
 }
 
 static LayerLists layer_lists(const ModelConfig *config) {
@@ -36,10 +35,11 @@ static void initialise(const ModelConfig *config, const Parameter *parameter, ui
     .embeddings_module = "embed_tokens", .form = FORM_DECODER,                                     \
     .own_config_size = sizeof(LlamaConfig), .read_config = llama_read_config,                      \
     .hash_config = llama_hash_config, .write_defaults = llama_write_defaults,                      \
-    .complete_saved_config = llama_write_rope, .max_length = decoder_max_length,                   \
+    .complete_saved_config = complete_saved_config, .max_length = decoder_max_length,              \
     .body = llama_body, .heads[HEAD_SEQUENCE] = decoder_sequence_logits,                           \
-    .heads[HEAD_NEXT_TOKEN] = llama_next_token_logits, .cost = cost, .find_stored = find_stored,   \
-    .layer_lists = layer_lists, .initialise = initialise
+    .heads[HEAD_NEXT_TOKEN] = llama_next_token_logits, .cost = cost,                               \
+    .word_table = "model.embed_tokens.weight", .find_stored = decoder_find_stored,                 \
+    .find_tie = decoder_find_tie, .layer_lists = layer_lists, .initialise = initialise
 
 const Family LLAMA_FAMILY = {
     .model_type = "llama",

@@ -1,7 +1,6 @@
 #include "model/t5/weights.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/strings.h"
@@ -25,16 +24,7 @@ bool t5_find_tie(const ModelConfig *config, const Weights *weights, bool *ties, 
     const StoredTensor *head = weights_find(weights, HEAD);
     const StoredTensor *table = t5_find_stored(config, weights, WORD_TABLE);
     *ties = !head || head == table;
-    if (*ties || !config->ties_decoder || !dims_equal(head->dims, table->dims)) {
-        return true;
-    }
-    size_t count = dims_product(head->dims);
-    float *values = calloc(2 * count + 1, sizeof *values);
-    bool ok = (values || FAIL_MEMORY(error)) && weights_read(weights, head, values, error) &&
-              weights_read(weights, table, values + count, error);
-    *ties = ok && memcmp((void *)values, (void *)(values + count), count * sizeof *values) == 0;
-    free(values);
-    return ok;
+    return *ties || !config->ties_decoder || weights_compare(head, table, ties, error);
 }
 
 LayerLists t5_layer_lists(const ModelConfig *config) {
