@@ -99,7 +99,11 @@ def test_one_label_is_a_regression(train):
         (REVIEWS, {"id2label": {0: "a", 1: "b"}, "label2id": {"a": 1, "b": 0}}, "contradicts id2l"),
         (REVIEWS, {"id2label": {0: "a", 1: "b"}, "num_labels": 3}, "but id2label has 2"),
         (REVIEWS, {"tokenizer": "a", "tokenizer_name": "b"}, "tokenizer contradicts tokenizer_n"),
-        (REVIEWS, {"data_collator": stock("DataCollatorForLanguageModeling")}, "masks no tokens"),
+        (
+            REVIEWS,
+            {"data_collator": stock("DataCollatorForLanguageModeling", mlm=True)},
+            "masks no tokens",
+        ),
         (REVIEWS, {"data_collator": stock("DataCollatorForSeq2Seq", label_pad_token_id=0)}, "-100"),
     ],
 )

@@ -197,6 +197,9 @@ static size_t first_scored(const Labelled *tokens) {
 /* Keeps `head` tokens at the start and the rest of `limit` at the end. */
 static void cut(Labelled *tokens, size_t head, size_t limit) {
     Bytes *lists[] = {tokens->ids, &tokens->labels};
+    if (!tokens->ids->data || !tokens->labels.data) {
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         int32_t *items = BYTES_ITEMS(lists[i], int32_t);
         memmove(items + head, items + count_of(lists[i]) - (limit - head),
