@@ -191,15 +191,63 @@ static bool remove_unwanted(ColumnSearch *search, Error *error) {
     return ok;
 }
 
-/* For a column that only the training file must have. */
-static bool set_flag_aside(ColumnSearch *search, const char *flag, const char *noun, Error *error) {
-    const char *name = options_text(options_of(search), flag);
-    const Column *column = survey_find(search->question.survey, name);
-    if (column) {
-        search_take(search, MOST_ROLES, column, FROM_USER);
+/* Columns that tell how to train on a row. Only the training file must have them. */
+static const struct {
+    const char *flag, *noun;
+    bool splits; /* the rows into folds */
+} EXTRAS[] = {{"weight_column", "weights", false},
+              {"fold_column", "folds", true},
+              {"group_column", "groups", true}};
+
+static const Column *extra_column(const ColumnSearch *search, size_t extra) {
+    return survey_find(search->question.survey,
+                       options_text(options_of(search), EXTRAS[extra].flag));
+}
+
+/* Rows are often grouped by one of their texts, which the model must still read. And no other
+ * column is to be guessed in place of one that is named as labels are. */
+static bool may_have_role(const ColumnSearch *search, const Column *column) {
+    const ColumnRole *input = &search->roles[ROLE_INPUT];
+    Wording wording = column_wording(column);
+    return wording >= WORDING_PHRASE ||
+           (wording == WORDING_WORD && (column_name_rank(input->names, column->name) ||
+                                        column_name_rank(input->parts, column->name))) ||
+           column_name_rank(search->roles[search->role_count - 1].names, column->name);
+}
+
+static bool set_extras_aside(ColumnSearch *search, Error *error) {
+    for (size_t i = 0; i < COUNT_OF(EXTRAS); i++) {
+        const char *name = options_text(options_of(search), EXTRAS[i].flag);
+        const Column *column = extra_column(search, i);
+        if (name && !column && search->question.split == SPLIT_TRAIN) {
+            return columns_fail_missing(search, EXTRAS[i].noun, name, EXTRAS[i].flag, error);
+        }
+        if (column && !may_have_role(search, column)) {
+            search_take(search, MOST_ROLES, column, FROM_USER);
+        }
     }
-    return column || !name || search->question.split != SPLIT_TRAIN ||
-           columns_fail_missing(search, noun, name, flag, error);
+    return true;
+}
+
+/* Once the roles are given. Folds by label would each lack the classes that they are scored on. */
+static bool settle_extras(ColumnSearch *search, Error *error) {
+    const ColumnRole *answer = &search->roles[search->role_count - 1];
+    const Column *answers =
+        survey_find(search->question.survey, columns_name(search->found, answer->key, 0));
+    for (size_t i = 0; i < COUNT_OF(EXTRAS); i++) {
+        const Column *column = extra_column(search, i);
+        if (column && column == answers && EXTRAS[i].splits) {
+            return FAIL_INPUT(error,
+                              "%s:%zu: the column \"%.200s\" cannot be both the %s and the %s; "
+                              "--num_folds alone gives each fold an equal share of each label",
+                              search->question.first->path, search->question.first->line,
+                              column->name, answer->noun, EXTRAS[i].noun);
+        }
+        if (column) {
+            search_take(search, MOST_ROLES, column, FROM_USER);
+        }
+    }
+    return true;
 }
 
 static void take_tokens(ColumnSearch *search) {
@@ -234,10 +282,7 @@ static bool assign(ColumnSearch *search, const json_t *named, const char **id, E
     json_object_clear(search->found);
     memset(search->origins, 0, sizeof search->origins);
     memset(search->is_taken, 0, survey_count(search->question.survey));
-    if (!remove_unwanted(search, error) ||
-        !set_flag_aside(search, "weight_column", "weights", error) ||
-        !set_flag_aside(search, "fold_column", "folds", error) ||
-        !set_flag_aside(search, "group_column", "groups", error) ||
+    if (!remove_unwanted(search, error) || !set_extras_aside(search, error) ||
         !take_named(search, named, error)) {
         return false;
     }
@@ -312,7 +357,8 @@ static bool find(ColumnSearch *search, const json_t *named, const char **id, Err
         return columns_fail_missing(
             search, role->noun, search->are_tokens ? role->token_name : NULL, role->flag, error);
     }
-    return ok && columns_check_guesses(search, error) && check_pair(search, error);
+    return ok && columns_check_guesses(search, error) && settle_extras(search, error) &&
+           check_pair(search, error);
 }
 
 json_t *columns_expected(const Task *task, Split split) {
