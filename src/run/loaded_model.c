@@ -71,6 +71,7 @@ static void take_files(LoadedModel *loaded, Preparation *ready) {
     hash_add_text(&hash, options->model_revision);
     hash_add_text(&hash, options->cache_dir);
     hash_add_text(&hash, options->token);
+    hash_add_text(&hash, options->truncation_side); /* which the tokenizer keeps */
     if (!is_unchanged(&loaded->files_key, &hash) || !loaded->files.tokenizer) {
         free_weights(loaded);
         model_files_close(&loaded->files);

@@ -92,6 +92,10 @@ def test_the_weights_and_tokenizer_are_read_again_only_after_a_change(tmp_path):
 def test_keywords_hold_for_one_call(model, tmp_path):
     usual = model.predict(TEXTS[0])
     assert model.predict(TEXTS[0], max_seq_length=4) != rounded(usual)
+    head, tail = (model.predict(text) for text in ("the the", "a a"))
+    assert head != rounded(tail)
+    for side, kept in [("left", tail), (None, head)]:
+        assert model.predict("the the a a", max_seq_length=4, truncation_side=side) == rounded(kept)
     assert model.predict(TEXTS[0], bf16=True) != usual
     assert model.predict(TEXTS[0]) == usual
     shutil.copytree(BERT, tmp_path / "other")
