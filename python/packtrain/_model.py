@@ -18,6 +18,8 @@ from ._tasks import takes, tasks
 Prediction = dict[str, Any]
 StrPath = str | os.PathLike[str]
 
+FOLDS_FILE = "packtrain_folds.json"
+
 
 def read_predictions(folder: Path, name: str = "predictions.jsonl") -> list[Prediction]:
     with (folder / name).open("rb") as lines:
@@ -35,7 +37,7 @@ def model_name_problems(name: object) -> list[str]:
 
 
 def holds_folds(folder: StrPath) -> bool:
-    return os.path.exists(os.path.join(os.path.expanduser(folder), "packtrain_folds.json"))
+    return os.path.exists(os.path.join(os.path.expanduser(folder), FOLDS_FILE))
 
 
 def _can_stay_loaded(values: Mapping[str, object]) -> bool:

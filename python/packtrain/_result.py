@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ._lines import html_table, main_keys, number
-from ._model import Model, Prediction, load, read_predictions
-
-OUT_OF_FOLD_FILE = "oof_predictions.jsonl"
+from ._model import Model, Prediction, load
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,11 @@ class Result:
     metrics: dict[str, Any]
     """As in all_results.json: `train_loss`, `eval_loss` and so on."""
     log_history: list[dict[str, Any]]
-    """The logged losses and evaluations, also those before a resume."""
+    """The logged losses and evaluations, also those before a resume. Folds add their `fold`."""
     predictions: list[Prediction] | None
     """One for each row of `test_dataset`, or None without it."""
+    oof_predictions: list[Prediction] | None
+    """With folds, one for each training row, from the model that did not see it."""
     output_dir: Path
     finished: bool
     """False if `max_time` ended the run; the same call then goes on."""
@@ -45,13 +45,6 @@ class Result:
     @functools.cached_property
     def model(self) -> Model:
         return load(self.output_dir, **self._model_options)
-
-    @functools.cached_property
-    def oof_predictions(self) -> list[Prediction] | None:
-        """With folds, one for each training row, from the model that did not see it."""
-        if not (self.output_dir / OUT_OF_FOLD_FILE).is_file():
-            return None
-        return read_predictions(self.output_dir, OUT_OF_FOLD_FILE)
 
     @property
     def report(self) -> Report:

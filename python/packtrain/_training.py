@@ -10,7 +10,7 @@ from ._callbacks import Callbacks, numbers
 from ._errors import InputError
 from ._job import ARGUMENTS, Job, open_job
 from ._metrics import ComputeMetrics, Metric
-from ._model import Model, StrPath, holds_folds, model_name_problems, read_predictions
+from ._model import FOLDS_FILE, Model, StrPath, model_name_problems, read_predictions
 from ._result import Result
 from ._tasks import tasks
 
@@ -104,20 +104,29 @@ def _read_json(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
 
+def _read_history(folder: Path) -> list[dict[str, Any]]:
+    rows = _read_json(folder / "trainer_state.json").get("log_history", [])
+    return [numbers(row) for row in rows]
+
+
 def _collect(job: Job, metrics: dict[str, Any]) -> Result:
     """Of several hosts only the first writes, so the others may find no files."""
     folder = job.output_dir
     is_stored = _read_json(folder / "packtrain_state.json").get("stage") == "finished"
-    is_stored |= holds_folds(folder)
+    fold_count = _read_json(folder / FOLDS_FILE).get("num_folds", 0)
+    is_stored |= fold_count > 0
     is_finished = is_stored or "max_time" not in job.values
     if is_finished and job.metric and not job.metric.was_called:
         text = "compute_metrics was not called, as no labelled data was evaluated in this call"
         job.console.show("warning", {"text": text})
-    history = _read_json(folder / "trainer_state.json").get("log_history", [])
+    history = _read_history(folder)
+    for fold in range(fold_count):
+        history += [{"fold": fold} | row for row in _read_history(folder / f"fold-{fold}")]
     return Result(
         metrics=numbers(metrics),
-        log_history=[numbers(row) for row in history],
+        log_history=history,
         predictions=read_predictions(folder) if is_stored and job.values["do_predict"] else None,
+        oof_predictions=read_predictions(folder, "oof_predictions.jsonl") if fold_count else None,
         output_dir=folder,
         finished=is_finished,
         _model_options={name: job.values[name] for name in INHERITED if name in job.values},

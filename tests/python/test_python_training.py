@@ -263,6 +263,9 @@ def test_a_recipe_for_several_targets(train):
 
 def test_folds_and_their_mean(train):
     result = train(test_dataset=REVIEWS, num_folds=2)
+    (result.output_dir / "oof_predictions.jsonl").unlink()  # as the next run in that folder does
+    losses = {row["fold"]: row["train_loss"] for row in result.log_history if "train_loss" in row}
+    assert result.metrics["train_loss"] == pytest.approx((losses[0] + losses[1]) / 2)
     assert (
         result.finished and sorted(r["fold"] for r in result.oof_predictions) == [0] * 4 + [1] * 4
     )
