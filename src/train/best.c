@@ -39,8 +39,13 @@ static void warn_of_unknown(const char *metric, json_t *scores, Listener listene
     bytes_free(&names);
 }
 
+/* As in scikit-learn's neg_log_loss. */
+static bool is_negated(const char *name) {
+    return string_starts_with(name, "neg");
+}
+
 static bool is_cost(const char *name) {
-    return string_ends_with(name, "loss") || string_ends_with(name, "mse") ||
+    return string_ends_with(name, "loss") || (string_ends_with(name, "mse") && !is_negated(name)) ||
            string_starts_with(name, "rmse_") || string_equal(name, "perplexity");
 }
 
@@ -58,6 +63,13 @@ bool best_update(Best *best, const BestSettings *settings, size_t step, json_t *
         }
         value = find_score(scores, "loss");
         rises = false;
+    }
+    if (best->step == 0 && rises && is_cost(name) && !is_negated(name)) {
+        /* TrainingArguments fills this in for any name that does not end in "loss". */
+        event_warning(listener,
+                      "with --greater_is_better true, the model with the highest %s counts as the "
+                      "best; for the lowest, set --greater_is_better false",
+                      name);
     }
     double score = json_is_number(value) ? json_number_value(value) : NAN;
     double gain =

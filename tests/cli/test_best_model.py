@@ -62,6 +62,7 @@ def test_the_best_is_spared_loaded_and_scored(packtrain, recipe, plain):
 def test_the_metric_and_its_direction(packtrain, recipe, plain, settings, key, choose):
     run = packtrain.train(**recipe | settings, load_best_model_at_end=True, save_strategy="no")
     assert model_bytes(run) == saved(plain, best_step(plain, key, choose))
+    assert ("highest loss counts as the best" in run.warnings) == ("greater_is_better" in settings)
     assert ("f2 is none of the scores (" in run.warnings) == ("f2" in settings.values())
 
 
