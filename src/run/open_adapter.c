@@ -1,5 +1,8 @@
 #include "run/open_adapter.h"
 
+#include <string.h>
+
+#include "base/json.h"
 #include "base/strings.h"
 
 #define ADVICE                                                                                     \
@@ -95,6 +98,27 @@ static bool refuse_without_adapter(const Options *options, Error *error) {
     return true;
 }
 
+/* PEFT would take it from the base's config.json. In other families the head's shape shows it. */
+static bool changes_pooling(const Model *model, const Options *options) {
+    return options->pooling && model->config.family->pooling_key &&
+           string_equal(options->pooling, "mean") != model->config.pools_mean;
+}
+
+void adapter_warn_of_overrides(const Model *model, const Options *options, Listener listener) {
+    json_t *items =
+        model->adapter && !options->merge_adapter ? options_split(options->config_overrides) : NULL;
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const char *item = json_string_at(items, i);
+        if (strchr(item, '=') && !strstr(item, "drop")) {
+            event_warning(listener,
+                          "PEFT will not see %.200s, as it reads the base's config.json; set it "
+                          "there too, or add --merge_adapter",
+                          item);
+        }
+    }
+    json_decref(items);
+}
+
 bool adapter_follow_flags(Model *model, const Options *options, bool trains, Error *error) {
     if (trains && !(model->adapter      ? check_stored(model->adapter, options, error)
                     : options->use_peft ? start_new(model, options, error)
@@ -104,6 +128,12 @@ bool adapter_follow_flags(Model *model, const Options *options, bool trains, Err
     if (trains && model->adapter && options->reinit_layers > 0) {
         return FAIL_INPUT(error,
                           "--reinit_layers resets weights that LoRA keeps frozen; leave it out");
+    }
+    if (trains && model->adapter && !options->merge_adapter && changes_pooling(model, options)) {
+        return FAIL_INPUT(error,
+                          "an adapter cannot tell PEFT of --pooling %s, so it would give other "
+                          "answers there; add --merge_adapter, or keep the model's own pooling",
+                          options->pooling);
     }
     return model->adapter || !options->merge_adapter ||
            FAIL_INPUT(error, "--merge_adapter has nothing to merge; give an adapter as "

@@ -12,4 +12,7 @@ Repo *adapter_open_base(Adapter *adapter, RepoRequest request, Error *error);
  */
 bool adapter_follow_flags(Model *model, const Options *options, bool trains, Error *error);
 
+/* For an adapter that is trained with --config_overrides. Dropout changes no prediction. */
+void adapter_warn_of_overrides(const Model *model, const Options *options, Listener listener);
+
 #endif

@@ -216,6 +216,9 @@ bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup,
         !adapter_follow_flags(files->model, options, setup->wanted[SPLIT_TRAIN], error)) {
         return false;
     }
+    if (setup->wanted[SPLIT_TRAIN]) {
+        adapter_warn_of_overrides(files->model, options, setup->listener);
+    }
     setup->model = files->model;
     setup->tokenizer = files->tokenizer;
     return task_choose_length(kind, setup, error);

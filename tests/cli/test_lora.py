@@ -220,3 +220,17 @@ def test_the_base_is_never_replaced(packtrain, tmp_path):
     model = copy_model(tmp_path / "model")
     settings = {"model_name_or_path": model, "output_dir": model, "overwrite_output_dir": True}
     packtrain.refuses("holds the base", **RECIPE | settings)
+
+
+def test_pooling_that_peft_would_not_follow_is_refused(packtrain, tmp_path):
+    base = FIXTURES / "modernbert"
+    is_mean = read_json(base / "config.json").get("classifier_pooling") == "mean"
+    (tmp_path / "a.csv").write_text("text,label\nWe met,a\nWe left,b\n")
+    packtrain.refuses(
+        "add --merge_adapter, or keep the model's own pooling",
+        command=["classify"],
+        model_name_or_path=base,
+        train_file=tmp_path / "a.csv",
+        use_peft=True,
+        pooling="cls" if is_mean else "mean",
+    )
