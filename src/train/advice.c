@@ -53,12 +53,12 @@ static void describe_low_rate(const Plan *plan, Bytes *text) {
 static void warn_of_slow_average(const Plan *plan) {
     double decay = plan->settings.average_decay;
     double untrained = pow(decay, (double)plan->steps - 1);
-    if (plan->spec.averages && plan->steps > 1 && untrained > NOTABLE_SHARE) {
+    double usual = 1 - fmin(0.5, pow(10, ceil(log10(5 / (double)plan->steps))));
+    if (plan->spec.averages && plan->steps > 1 && untrained > NOTABLE_SHARE && usual < decay) {
         event_warning(plan->inputs.listener,
                       "after all %zu updates, --ema_decay %g leaves %.0f%% of the average to the "
                       "weights of the first; try %.10g",
-                      plan->steps, decay, 100 * untrained,
-                      1 - fmin(0.5, pow(10, ceil(log10(5 / (double)plan->steps)))));
+                      plan->steps, decay, 100 * untrained, usual);
     }
 }
 

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from classify_samples import SIDES, TEXTS, classifier, read_table, scores_of, table, write
-from harness import BERT, DEV, TRAIN, parse_lines, read_json, read_weights
+from harness import BERT, DEV, FIXTURES, TRAIN, flags, parse_lines, read_json, read_weights
 from safetensors.numpy import load_file
 
 IDS = [f"r{number}" for number in range(13)]
@@ -158,6 +158,8 @@ def test_no_output_outlives_a_fold(packtrain, settings, whole, copy):
         ("aaaabc", {"group_column": "part", "num_folds": 2}, '"a" has 4 of the 6 rows, more than'),
         ("abcdef", {"group_column": "part", "num_folds": 7}, "fold 6 of 7 has no rows"),
         ("abcdef", {"group_column": "user", "num_folds": 2}, 'no column "user"'),
+        ("abcdef", {"group_column": "label", "num_folds": 2}, "both the labels and the groups"),
+        ("abcdef", {"fold_column": "label"}, "both the labels and the folds"),
         ("abcdef", {"group_column": "part"}, "--group_column needs --num_folds"),
         ("abcdef", {"num_folds": 2, "validation_file": DEV}, "give it as --test_file"),
     ],
@@ -165,6 +167,28 @@ def test_no_output_outlives_a_fold(packtrain, settings, whole, copy):
 def test_bad_folds_are_refused(packtrain, tmp_path, cells, flags, cause):
     path = write(tmp_path / "a.csv", table("text,label,part", TEXTS, "ababab", cells))
     packtrain.refuses(cause, command=["classify"], train_file=path, **flags)
+
+
+@pytest.mark.parametrize("header", ["question,answer,label", "query,text,label"])
+def test_a_text_that_groups_the_rows_is_still_read(packtrain, tmp_path, header):
+    path = write(tmp_path / "a.csv", table(header, TEXTS[:3] * 2, TEXTS[3:], "ababab"))
+    grouping = flags(train_file=path, num_folds=3, group_column=header.split(",")[0])
+    rows = parse_lines(packtrain("inspect", "classify", *grouping).stdout)
+    assert [(row["text"], row["text_pair"]) for row in rows] == [
+        *zip(TEXTS[:3] * 2, TEXTS[3:9], strict=True)
+    ]
+
+
+def test_a_decoders_adapters_are_averaged(packtrain, settings):
+    recipe = {"use_peft": True, "pooling": "mean", "ema_decay": 0.5, "num_folds": 2}
+    recipe |= {"model_name_or_path": FIXTURES / "llama", "config_overrides": "rms_norm_eps=0.1"}
+    run = packtrain.job("classify", **settings | recipe)
+    assert "PEFT will not see rms_norm_eps=0.1" in run.warnings and "try 0.5" not in run.warnings
+    assert all((run.folder / name / "adapter_config.json").exists() for name in FOLDS[:2])
+    each = [scores_in(run.folder / name / "predictions.jsonl") for name in FOLDS[:2]]
+    assert np.abs(each[0] - each[1]).max() > 1e-3
+    again = packtrain.job("predict", model_name_or_path=run.folder, test_file=settings["test_file"])
+    assert scores_of(again) == pytest.approx(np.mean(each, axis=0), abs=1e-6)
 
 
 def test_tags_are_averaged_too(packtrain):
