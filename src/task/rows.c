@@ -253,14 +253,23 @@ static bool read_weight(const Record *record, const char *name, Row *row, Error 
 }
 
 static bool read_group(const Record *record, const char *name, Row *row, Error *error) {
-    if (cell_is_empty(cell_named(record, name))) {
+    const json_t *cell = cell_named(record, name);
+    if (cell_is_empty(cell)) {
         return FAIL_INPUT(
             error,
             "%s:%zu: the row has nothing in \"%.200s\", so it belongs to no fold; fill it in",
             record->path, record->line, name);
     }
     Bytes text = {0};
-    row->group = json_take_text(&text, cell_append_text(record, name, &text, error), error);
+    bool ok = true;
+    if (json_is_real(cell)) { /* as a data frame has whole numbers once one was missing */
+        bytes_printf(&text, "%.17g", json_real_value(cell));
+    } else if (json_is_boolean(cell)) {
+        bytes_printf(&text, "%d", json_is_true(cell));
+    } else {
+        ok = cell_append_text(record, name, &text, error);
+    }
+    row->group = json_take_text(&text, ok, error);
     return row->group != NULL;
 }
 

@@ -261,6 +261,15 @@ def test_a_recipe_for_several_targets(train):
     assert prediction["label"] == dict(zip("VA", prediction["logits"], strict=True))
 
 
+@pytest.mark.parametrize("cells", [(1.0, 0.0), (True, False)])
+def test_a_fold_need_not_be_an_integer(tmp_path, cells):
+    rows = [row | {"part": cells[index < 3]} for index, row in enumerate(REVIEWS)]
+    result = packtrain.train(
+        "classify", BERT, rows, fold_column="part", output_dir=tmp_path, **QUICK
+    )
+    assert [row["fold"] for row in result.oof_predictions] == [0] * 3 + [1] * 5
+
+
 def test_folds_and_their_mean(train):
     result = train(test_dataset=REVIEWS, num_folds=2)
     (result.output_dir / "oof_predictions.jsonl").unlink()  # as the next run in that folder does
