@@ -1,4 +1,4 @@
-"""Fine-tunes BERT-family models and T5 on a TPU, a GPU or the CPU.
+"""Fine-tunes Transformer models on a TPU, a GPU or the CPU.
 
     result = packtrain.train("classify", "distilbert-base-uncased", train_dataset=frame)
     result.model.predict(["Worth every penny."])
