@@ -132,31 +132,9 @@ static Tensor through(Tensor y, int operand, Tensor g) {
         return through_dot(y, operand, g);
     case OP_SUM_REPLICAS:
         return tensor_sum_replicas(g);
-    case OP_PLACEHOLDER:
-    case OP_INPUT:
-    case OP_CONSTANT:
-    case OP_VECTOR:
-    case OP_IOTA:
-    case OP_IS_FINITE:
-    case OP_STOP_GRADIENT:
-    case OP_XOR:
-    case OP_SHIFT_RIGHT:
-    case OP_COMPARE:
-    case OP_SET_ROWS:
-    case OP_TOP:
-    case OP_TOP_PLACES:
-    case OP_KERNEL:
-    case OP_KERNEL_RESULT:
-    case OP_OWN_PART:
-    case OP_SCATTER_SUM:
-    case OP_GATHER_REPLICAS:
-    case OP_WITH_GRADIENT:
-    case OP_LOOP_START:
-    case OP_LOOP_END:
-    case OP_LOOP_VALUE:
-        break;
+    default:
+        return graph_fail(y->graph, "a gradient reached an operation that has none");
     }
-    return graph_fail(y->graph, "a gradient reached an operation that has none");
 }
 
 Tensor tensor_with_gradient(Tensor value, GradientRule rule, const Tensor *saved, size_t count) {

@@ -67,7 +67,7 @@ static ProductAxes product_axes(Tensor x, int input_rank, Dims outputs) {
 }
 
 static Tensor multiply_by_axes(Tensor x, Tensor weight, ProductAxes axes) {
-    char formula[3 * MAX_RANK + sizeof ",->"];
+    char formula[(size_t)3 * MAX_RANK + sizeof ",->"];
     int t = axes.tokens.rank;
     int i = axes.inputs.rank;
     int o = axes.outputs.rank;
