@@ -55,7 +55,7 @@ def assert_same_adapter(run, expected):
     assert run.results["eval_loss"] == pytest.approx(expected.results["eval_loss"], rel=1e-5)
 
 
-@pytest.mark.parametrize("name", ["bert-classify", "t5"])
+@pytest.mark.parametrize("name", ["bert-classify", "gpt2-clm"])
 def test_an_adapter_of_pefts_learns_as_it_does_there(packtrain, tmp_path, name):
     case, stored = CASES[name], FIXTURES / "lora" / name
     base = case.assemble(tmp_path / "base")

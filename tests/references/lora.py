@@ -22,14 +22,19 @@ import torch
 import training
 from safetensors.torch import save_file
 
-TASK_TYPES = {"ner": "TOKEN_CLS", "classify": "SEQ_CLS", "seq2seq": "SEQ_2_SEQ_LM"}
+TASK_TYPES = {
+    "ner": "TOKEN_CLS",
+    "classify": "SEQ_CLS",
+    "seq2seq": "SEQ_2_SEQ_LM",
+    "clm": "CAUSAL_LM",
+}
 STORED: dict[str, dict[str, Any]] = {
     "bert-classify": {
         "target_modules": "all-linear",
         "use_rslora": True,
         "modules_to_save": ["embeddings.LayerNorm"],
     },
-    "t5": {"target_modules": ["q", "v", "wo"]},
+    "gpt2-clm": {"target_modules": ["c_attn", "mlp.c_proj"], "fan_in_fan_out": True},
 }
 
 

@@ -5,6 +5,7 @@ below, which needs neither libtpu nor a chip. To allow a new form, add a functio
 Runs with requirements/jax.txt.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,6 +19,8 @@ HEADER = """\
 # Written by tests/references/tpu_forms.py. Each line has a source and a form.
 # libtpu: in the programs of the first release, which libtpu 0.0.55 or 0.0.17 compiled.
 # jax NAME: JAX emits it for a TPU from that function of the script. libtpu has not seen it from us.
+# jax, as partitions: the same but for channel_handle and use_global_device_ids, which JAX adds as
+# it has no replicas any more.
 """
 
 FLOATS = (jnp.float32, jnp.bfloat16)
@@ -143,9 +146,26 @@ def emitted_forms() -> Iterator[tuple[str, str]]:
             yield from ((form, f"jax {function.__name__}") for form in forms_of(parse(text)))
 
 
+def gathering_forms() -> Iterator[tuple[str, str]]:
+    """Of weights in bf16. libtpu has compiled this form over replicas in f32 and i32."""
+    mesh, split = jax.sharding.AbstractMesh((8,), ("devices",)), jax.P("devices")
+    gather = jax.shard_map(
+        lambda x: lax.all_gather(x, "devices", tiled=True),
+        mesh=mesh,
+        in_specs=split,
+        out_specs=split,
+    )
+    shape = jax.ShapeDtypeStruct((8, 8), jnp.bfloat16, sharding=jax.NamedSharding(mesh, split))
+    text = jax.export.export(jax.jit(gather), platforms=["tpu"])(shape).mlir_module()
+    for form in forms_of(parse(text)):
+        if form.startswith("stablehlo.all_gather"):
+            addressing = r", channel_handle: \w+<[^>]*>|, use_global_device_ids: \w+"
+            yield re.sub(addressing, "", form), "jax, as partitions"
+
+
 def list_text() -> str:
     sources = {form: source for form, source in read_list().items() if source == COMPILED}
-    for form, source in emitted_forms():
+    for form, source in (*emitted_forms(), *gathering_forms()):
         sources.setdefault(form, source)
     return HEADER + "".join(f"{sources[form]}\t{form}\n" for form in sorted(sources))
 
