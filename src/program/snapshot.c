@@ -119,9 +119,12 @@ static bool read_place(const Snapshot *snapshot, StatePlace place, float *values
     if (!shard.is_split) {
         return array_read(array, 0, whole, values, error);
     }
+    Shape part = {DTYPE_F32, shard.dims};
+    if (shard.axis == 0 && shard.padding == 0) { /* the parts lie in order already */
+        return hosts_gather(snapshot->hosts, array, part, values, error);
+    }
     void *parts = shard_allocate(shard, whole, error);
-    bool ok =
-        parts && hosts_gather(snapshot->hosts, array, (Shape){DTYPE_F32, shard.dims}, parts, error);
+    bool ok = parts && hosts_gather(snapshot->hosts, array, part, parts, error);
     if (ok) {
         shard_join(shard, whole, parts, values);
     }

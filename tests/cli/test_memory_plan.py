@@ -93,7 +93,7 @@ def test_a_program_from_the_cache_gives_way_to_a_smaller_one(packtrain, model, t
 
 def test_a_limit_brings_them_together(train):
     limit = peak(train()) * 6 // 10
-    run = train(memory_limit=limit, gradient_checkpointing=True)
+    run = train(memory_limit=limit, gradient_checkpointing=True, shard_weights=False)
     assert economies(run) == (True, True, True)
     assert_same_training(run, train())
     assert peak(run) <= limit

@@ -43,6 +43,7 @@ def test_it_foretells_the_run(plan, packtrain):
     assert answer["peak_bytes"] == stats["planned_peak_bytes"] < answer["limit_bytes"]
     assert answer["occupancy"] == pytest.approx(stats["occupancy"])
     assert answer["choices"] == {
+        "shard_weights": False,
         "micro_steps": stats["micro_steps"] / stats["updates"],
         **{key: stats[key] for key in ("rows", "row_length", "shard_optimizer", "recompute")},
         "compute": "f32",
