@@ -71,8 +71,8 @@ bool classes_roc_auc(ScoredExamples examples, double *area, Error *error) {
     double sum = 0;
     size_t scored = 0;
     for (size_t i = 0; curves && i < examples.classes; i++) {
-        double positives = (double)BYTES_COUNT(&curves[i].positives, double);
-        double pairs = positives * ((double)examples.count - positives);
+        size_t positives = BYTES_COUNT(&curves[i].positives, double);
+        double pairs = (double)positives * (double)(examples.count - positives);
         sum += pairs > 0 ? curves[i].points / pairs : 0;
         scored += pairs > 0;
         bytes_free(&curves[i].positives);

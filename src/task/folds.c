@@ -154,7 +154,7 @@ static void place_groups(Task *task, const Member *members, size_t count, size_t
 }
 
 static bool deal_groups(Task *task, const RankedRow *ranked, size_t count, Error *error) {
-    Member *members = calloc(count, sizeof *members);
+    Member *members = calloc(count + 1, sizeof *members);
     bool ok = (members || FAIL_MEMORY(error)) && list_members(task, ranked, members, count, error);
     size_t strata = ok ? members[count - 1].stratum + 1 : 0;
     double *counts = calloc((strata + 1) * (task->fold_count + 1), sizeof *counts);

@@ -189,7 +189,9 @@ bool encoding_add(Encoding *encoding, const Row *row, const float *values, Error
 static void warn_of_cuts(const Task *task, Tally cut, const char *what, size_t length,
                          const char *flag, size_t total) {
     char line[24] = "";
-    snprintf(line, sizeof line, cut.first.line ? ":%zu" : "", cut.first.line);
+    if (cut.first.line > 0) {
+        snprintf(line, sizeof line, ":%zu", cut.first.line);
+    }
     bool is_limit =
         task->kind->head != HEAD_SEQ2SEQ && length >= model_max_length(task->setup.model);
     if (cut.count > 0) {

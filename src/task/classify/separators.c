@@ -65,7 +65,7 @@ static void see_cell(Decimals *found, const Row *row, json_t *cell, bool convert
     tally_add(&found->points, is_number && text && strchr(text, '.'), row_place(row));
     found->example = found->commas.count == 0 ? text : found->example;
     tally_add(&found->commas, dotted != NULL, row_place(row));
-    found->is_no_list |= dotted && (row->file->has_decimal_commas || cannot_be_list(text));
+    found->is_no_list |= dotted && text && (row->file->has_decimal_commas || cannot_be_list(text));
     if (dotted && converts) {
         json_string_set(cell, json_string_value(dotted));
     }
