@@ -228,11 +228,21 @@ static void build_accumulate(Builder *builder) {
     }
 }
 
+/* XLA's GPU compiler can merge results that are equal constants, and with them the arguments whose
+ * memory they take over. So there each sum is cleared by a choice that it cannot foresee. */
+static Tensor cleared(const Builder *builder, Tensor sum) {
+    Tensor requests = builder->settings[SETTING_REQUESTS];
+    Tensor zeros = graph_zeros(builder->graph, tensor_shape(sum));
+    return builder->spec->is_for_cpu
+               ? zeros
+               : tensor_select(tensor_compare(requests, LESS, tensor_scalar(requests, 0)), sum,
+                               zeros);
+}
+
 static void build_update(Builder *builder) {
     for (size_t i = 0; i <= builder->count; i++) {
         builder->sums[i] = builder->given[STATE_SUMS][i];
-        builder->replaced[STATE_SUMS][i] =
-            graph_zeros(builder->graph, tensor_shape(builder->sums[i]));
+        builder->replaced[STATE_SUMS][i] = cleared(builder, builder->sums[i]);
     }
     update(builder);
 }
