@@ -129,15 +129,6 @@ size_t parameters_trained_size(const Parameters *parameters, bool in_head) {
     return total;
 }
 
-size_t parameters_largest_size(const Parameters *parameters) {
-    size_t largest = 0;
-    for (size_t i = 0; i < parameters_count(parameters); i++) {
-        size_t size = dims_product(parameters_at(parameters, i)->dims);
-        largest = size > largest ? size : largest;
-    }
-    return largest;
-}
-
 void parameter_initialise(const Parameter *parameter, uint64_t seed, double deviation,
                           float *values) {
     size_t count = dims_product(parameter->dims);

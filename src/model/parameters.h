@@ -61,9 +61,8 @@ Scope parameters_collect(Parameters *parameters, Graph *graph);
 void parameters_find_depths(Parameters *parameters, LayerLists lists);
 bool parameter_is_in_top_layers(const Parameter *parameter, int64_t count);
 
-/* The number of values in all of them, and in the largest. */
+/* The number of values in all of them. */
 size_t parameters_total_size(const Parameters *parameters);
-size_t parameters_largest_size(const Parameters *parameters);
 
 /* The number of values that are not frozen, in the head or in the body. */
 size_t parameters_trained_size(const Parameters *parameters, bool in_head);

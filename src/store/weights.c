@@ -188,7 +188,7 @@ static Weights *open_either(Repo *repo, bool (*add)(Weights *, Repo *, Error *),
                             Error *error) {
     Weights *weights = calloc(1, sizeof *weights);
     if (!(weights || FAIL_MEMORY(error)) ||
-        !(path ? add_path(weights, path, safetensors_list, error) : add(weights, repo, error))) {
+        !(add ? add(weights, repo, error) : add_path(weights, path, safetensors_list, error))) {
         weights_close(weights);
         return NULL;
     }

@@ -67,7 +67,7 @@ static void only_a_loss_that_should_have_moved_is_reported_once(void **state) {
 
 static void fill_weights(Engine *engine, float value) {
     const Parameters *parameters = &engine->spec.model->parameters;
-    size_t size = parameters_largest_size(parameters);
+    size_t size = parameters_total_size(parameters);
     float *values = calloc(size, sizeof *values);
     require(values);
     for (size_t i = 0; i < size; i++) {
