@@ -62,7 +62,7 @@ static void each_file_has_its_own_format_and_a_lasting_path(void **state) {
     Error error;
     FileList list;
     assert_ok(file_list_expand("?.csv\n*/*\n[c].jsonl", &list, &error), error);
-    Record records[4];
+    Record records[4] = {{0}};
     size_t count = 0;
     Bytes seen = {0};
     for (size_t i = 0; i < list.count; i++) {
