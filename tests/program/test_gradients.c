@@ -29,19 +29,20 @@ static void start(Comparing *comparing, const json_t *row, const char *flag) {
     Pretrained *pretrained =
         pretrained_open(run->files.model, run->files.repo, (PretrainedPolicy){0}, &error);
     ProgramSpec spec = run->plan.spec;
-    /* One row for all, so that every example has neighbours. */
-    bool two_streams = spec.training.target_length > 0;
-    spec.training = spec.evaluation =
-        two_streams ? (Layout){1, 1, 208, 96, true, 0, 96}
-                    : (Layout){1, 1, 136, 96, true, spec.training.value_width, 0};
+    assert_ok(dataset_draw(&run->task->datasets[SPLIT_TRAIN], sampler_update(run->plan.sampler, 0),
+                           dataset_epoch_key((uint64_t)run->options->seed, 0), &comparing->batch,
+                           &error),
+              error);
+    /* One row for all, so that every example has neighbours, and then some padding. */
+    size_t targets = examples_target_count(&comparing->batch);
+    size_t second = spec.training.target_length > 0 ? targets : 0;
+    size_t length = examples_token_count(&comparing->batch) - second + 5;
+    spec.training = spec.evaluation = (Layout){
+        1, 1, length, targets + 3, true, spec.training.value_width, second ? second + 3 : 0};
     comparing->engine = (Engine){.devices = comparing->devices, .spec = spec};
     assert_ok(pretrained && engine_load_weights(&comparing->engine, pretrained, &error), error);
     pretrained_close(pretrained);
-    assert_ok(dataset_draw(&run->task->datasets[SPLIT_TRAIN], sampler_update(run->plan.sampler, 0),
-                           dataset_epoch_key((uint64_t)run->options->seed, 0), &comparing->batch,
-                           &error) &&
-                  packing_make(&comparing->packing, &comparing->batch, spec.training, &error),
-              error);
+    assert_ok(packing_make(&comparing->packing, &comparing->batch, spec.training, &error), error);
     assert_int_equal(comparing->packing.micro_steps, 1);
 }
 
