@@ -89,9 +89,12 @@ static const char *shown_default(const OptionRow *row) {
 }
 
 static void help_row(Bytes *text, const OptionRow *row) {
-    bytes_printf(text, "  ");
-    append_names(text, row, "");
-    bytes_printf(text, " %s\n", placeholder(row));
+    Bytes names = {0};
+    append_names(&names, row, "");
+    bytes_printf(&names, " %s", placeholder(row));
+    append_wrapped(text, 2, bytes_text(&names));
+    text->failed |= names.failed;
+    bytes_free(&names);
     Bytes about = {0};
     bytes_printf(&about, "%s.", row->help);
     if (row->choices) {
