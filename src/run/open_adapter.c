@@ -49,6 +49,12 @@ static bool has_other_targets(const Adapter *adapter, const char *list) {
 
 /* Of the settings, only the dropout can change once there are weights. */
 static bool check_stored(Adapter *adapter, const Options *options, Error *error) {
+    if (options_given(options, "use_peft") && !options->use_peft) {
+        return FAIL_INPUT(error,
+                          "--use_peft is false, but %s is an adapter; to train all weights, first "
+                          "make a whole model of it with --merge_adapter",
+                          adapter->name.text);
+    }
     json_t *saved = options_split(options->lora_modules_to_save);
     const char *flag =
         options_given(options, "lora_r") && options->lora_r != adapter->rank ? "lora_r"

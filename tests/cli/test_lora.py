@@ -213,6 +213,8 @@ def test_flags_must_fit_a_stored_adapter(packtrain, train):
     packtrain.refuses(
         "--lora_r differs", **RECIPE | {"lora_r": 4}, model_name_or_path=train().folder
     )
+    whole = RECIPE | {"use_peft": False, "model_name_or_path": train().folder}
+    packtrain.refuses("is an adapter; to train all weights", **whole)
     packtrain.refuses("nothing to merge", merge_adapter=True)
 
 
