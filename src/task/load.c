@@ -28,7 +28,7 @@ static void fit_vocabulary(const Task *task) {
     int64_t present = setup->model->config.vocabulary;
     int64_t needed =
         setup->resumed ? setup->resumed->config.vocabulary : tokenizer_size(setup->tokenizer);
-    if (needed > present && setup->wanted[SPLIT_TRAIN] && !setup->options->use_peft &&
+    if (needed > present && setup->wanted[SPLIT_TRAIN] && !setup->model->adapter &&
         (task->kind->head == HEAD_MASKED || has_only_added_tokens(setup->tokenizer, present))) {
         event_note(setup->listener,
                    "The model's vocabulary grows from %d to the tokenizer's %d tokens",

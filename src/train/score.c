@@ -101,9 +101,9 @@ static json_t *summarise(Evaluator *evaluator, Split split, Outputs outputs, Err
     }
     loss /= own->weight;
     json_t *values = json_pack("{s:o*}", "loss", has_loss ? json_real(loss) : NULL);
-    /* Without a prefix, as in run_mlm.py. */
+    /* The evaluation's has no prefix, as in run_mlm.py. */
     json_t *results =
-        json_pack("{s:o*}", "perplexity",
+        json_pack("{s:o*}", split == SPLIT_PREDICT ? "predict_perplexity" : "perplexity",
                   task->kind->reports_perplexity && has_loss ? json_real_or_null(exp(loss)) : NULL);
     bool ok = values && results
                   ? evaluator->gives_only_loss || score(evaluator, split, outputs, values, error)

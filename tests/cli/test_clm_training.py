@@ -1,14 +1,16 @@
 """Whole runs of clm. test_references.py compares its updates with Transformers'."""
 
 import functools
+import json
 import math
 
 import numpy as np
 import pytest
 from clm_cases import FOLDER
 from clm_samples import LLAMA, PAIRS, RENDERER, chat, examples
-from harness import FIXTURES, assert_same_change, parse_lines, read_weights
-from samples import write_lines
+from harness import FIXTURES, assert_same_change, parse_lines, read_json, read_weights
+from safetensors.numpy import load_file
+from samples import copy_model, write_lines
 from test_findings import table
 
 ROWS = parse_lines(PAIRS.read_text(encoding="utf-8"))
@@ -91,3 +93,42 @@ def test_text_holds_out_its_first_lines_and_names_the_worst_tokens(packtrain):
     assert len(worst) == 20
     for line, _, expected, *_ in worst:
         assert expected.strip(" \n\ufffd") in lines[int(line) - 1]
+
+
+@pytest.fixture(scope="module")
+def tune_base(packtrain, tmp_path_factory):
+    """As in Qwen's base models, the template ends an answer with 2, but the end token is 0. As in
+    Gemma 3, the tokenizer has a token that the model lacks. The model stops only at 7."""
+    folder = tmp_path_factory.mktemp("base")
+    base = copy_model(folder / "model", LLAMA)
+    tokenizer = read_json(base / "tokenizer.json")
+    extra = {"id": read_json(base / "config.json")["vocab_size"], "content": "<image>"}
+    tokenizer["added_tokens"].append(tokenizer["added_tokens"][0] | extra)
+    (base / "tokenizer.json").write_text(json.dumps(tokenizer))
+    settings = read_json(base / "tokenizer_config.json") | {"eos_token": "<|endoftext|>"}
+    (base / "tokenizer_config.json").write_text(json.dumps(settings))
+    (base / "generation_config.json").write_text('{"eos_token_id": 7}')
+    chats = write_lines(folder / "chats.jsonl", [chat("Who?", "Nobody."), chat("Why?", "So.")])
+    flags = {"train_file": chats, "validation_file": chats, "max_steps": 1, "env": RENDERER}
+    return functools.partial(packtrain.job, "clm", model_name_or_path=base, **flags)
+
+
+@pytest.fixture(scope="module")
+def adapted(tune_base):
+    return tune_base(use_peft=True, test_file=tune_base.keywords["train_file"], max_new_tokens=2)
+
+
+def test_generation_stops_at_the_end_tokens_that_were_learnt(adapted):
+    assert read_json(adapted.folder / "generation_config.json")["eos_token_id"] == [7, 0, 2]
+
+
+def test_each_split_has_its_own_perplexity(adapted):
+    results = adapted.results
+    assert results["perplexity"] == pytest.approx(math.exp(results["eval_loss"]))
+    assert results["predict_perplexity"] == pytest.approx(math.exp(results["predict_loss"]))
+
+
+def test_an_adapter_that_is_trained_further_keeps_the_vocabulary(tune_base, adapted):
+    further = tune_base(model_name_or_path=adapted.folder)
+    before, after = (load_file(r.folder / "adapter_model.safetensors") for r in (adapted, further))
+    assert after.keys() == before.keys()

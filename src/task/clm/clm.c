@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/strings.h"
 #include "task/losses.h"
 
 enum { TEMPLATE_BYTES = 1024 * 1024, USUAL_NEW_TOKENS = 256 };
@@ -21,18 +22,42 @@ static bool prepare(Task *task, Error *error) {
     return true;
 }
 
-/* Training ends each answer with the tokenizer's end token, which a base model may not stop at. */
-static bool stop_at_learnt_end(Task *task, Error *error) {
-    const char *name = tokenizer_named_token(task->setup.tokenizer, "eos_token");
+static void stop_at(Task *task, int32_t end) {
     SearchSettings *search = &task->search;
-    Bytes ids = {0};
-    bool ok = !name || tokenizer_encode(task->setup.tokenizer, name, strlen(name), &ids, error);
-    int32_t end = BYTES_COUNT(&ids, int32_t) == 1 ? BYTES_ITEMS(&ids, int32_t)[0] : -1;
-    if (end >= 0 && end < task->setup.model->config.vocabulary && !search_ends_at(search, end) &&
+    if (end < task->setup.model->config.vocabulary && !search_ends_at(search, end) &&
         search->end_token_count < MOST_END_TOKENS) {
         search->end_tokens[search->end_token_count++] = end;
     }
+}
+
+/* Training ends each answer with the tokenizer's end token, which a base model may not stop at. */
+static bool stop_at_learnt_end(Task *task, Error *error) {
+    const char *name = tokenizer_named_token(task->setup.tokenizer, "eos_token");
+    Bytes ids = {0};
+    bool ok = !name || tokenizer_encode(task->setup.tokenizer, name, strlen(name), &ids, error);
+    if (BYTES_COUNT(&ids, int32_t) == 1) {
+        stop_at(task, BYTES_ITEMS(&ids, int32_t)[0]);
+    }
     bytes_free(&ids);
+    return ok;
+}
+
+bool clm_stop_at_end_of_answer(Task *task, const char *chat, Error *error) {
+    const Tokenizer *tokenizer = task->setup.tokenizer;
+    size_t size = 0;
+    const char *trimmed = string_trim(chat, &size);
+    Bytes ids = {0};
+    Bytes text = {0};
+    bool ok = tokenizer_encode(tokenizer, trimmed, size, &ids, error);
+    if (ok && ids.size > 0) {
+        int32_t last = BYTES_ITEMS(&ids, int32_t)[BYTES_COUNT(&ids, int32_t) - 1];
+        /* Decoding leaves out special tokens. */
+        if (tokenizer_decode(tokenizer, &last, 1, false, &text, &(Error){0}) && text.size == 0) {
+            stop_at(task, last);
+        }
+    }
+    bytes_free(&ids);
+    bytes_free(&text);
     return ok;
 }
 

@@ -15,9 +15,14 @@ typedef struct {
     CorpusSplit corpora[SPLIT_PREDICT];
     Bytes template_source;  /* of --chat_template_path */
     ChatTemplate *template; /* from a split's first chat to its end */
+    bool has_seen_answer;   /* at the end of a chat that is trained on */
     size_t inspected_rows;
     size_t inspected_blocks;
 } Clm;
+
+/* clm.c. Makes generation stop at the special token, if any, with which a rendered chat ends. A
+ * base model's template may use one that is not its end token, as Qwen's does. */
+bool clm_stop_at_end_of_answer(Task *task, const char *chat, Error *error);
 
 /* rows.c. Plain text goes into the token cache; all else stays in memory. */
 extern const ColumnRole CLM_ROLES[];

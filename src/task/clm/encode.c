@@ -72,6 +72,11 @@ static bool render_chat(Clm *clm, const Row *row, Split split, Texts *texts, Err
               (!(has_both || !is_asked) ||
                chat_template_render(clm->template, chats[1], &texts->whole,
                                     texts->has_turns ? &texts->turns : NULL, error));
+    if (ok && split == SPLIT_TRAIN && !clm->has_seen_answer &&
+        clm_is_from_assistant(json_array_get(whole, json_array_size(whole) - 1))) {
+        clm->has_seen_answer = true;
+        ok = clm_stop_at_end_of_answer(&clm->task, bytes_text(&texts->whole), error);
+    }
     json_decref(prompt);
     json_decref(whole);
     return ok;
