@@ -137,7 +137,7 @@ def _add_words(predictions: list[Prediction], path: Path, values: Mapping[str, o
 
 
 def _refuse_unfinished(folder: Path) -> None:
-    saved = [path.parent for path in folder.glob("checkpoint-*/trainer_state.json")]
+    saved = [path.parent for path in folder.glob("checkpoint-*/*config.json")]
     if saved and not any((folder / n).exists() for n in ("config.json", "adapter_config.json")):
         newest = max(saved, key=lambda path: [int(n) for n in re.findall(r"\d+", path.name)])
         raise InputError(

@@ -112,7 +112,7 @@ def test_bad_flags(packtrain, settings, cause):
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        ({"model_type": "gpt2"}, "gpt2"),
+        ({"model_type": "mamba"}, "mamba"),
         ({"hidden_act": "unheard_of"}, "unheard_of"),
         ({"num_attention_heads": 3}, "config.json"),
         ({"num_hidden_layers": 3}, "has no tensor bert.encoder.layer.2."),
