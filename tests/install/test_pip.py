@@ -108,7 +108,8 @@ def test_the_extras_keep_what_an_image_has(offline, user):
         make_up_package(environment.packages, names[-1], "0.0.1")
         report = environment.pip(*install).stdout
         assert sorted(re.findall(r"already satisfied: ([\w-]+)", report)) == sorted(names)
-        assert f"Would install packtrain-{VERSION} xla_cpu_pjrt-" in report
+        added = re.findall(r" (\w+)-\d", report.partition("Would install")[2].lower())
+        assert sorted(added) == ["jinja2", "markupsafe", "packtrain", "xla_cpu_pjrt"]
 
 
 def test_setup_runs_the_python_on_the_path_undisturbed(from_wheel, user):
