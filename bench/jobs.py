@@ -190,7 +190,7 @@ JOBS = {
         model="answerdotai/ModernBERT-base",
         dataset=ONESTOP,
         batch=2,
-        recipe=("--learning_rate=5e-5", "--max_seq_length=8192"),
+        recipe=("--learning_rate=5e-5", "--max_seq_length=8192", "--text_column_names=text"),
         steps=3,
         epochs=1,
         metric="eval_roc_auc",
