@@ -30,6 +30,11 @@ bool path_is_file(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool folder_has_file(const char *folder, const char *name) {
+    Path path;
+    return path_format(&path, &(Error){0}, "%s/%s", folder, name) && path_is_file(path.text);
+}
+
 bool path_is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);

@@ -20,6 +20,7 @@ bool path_format(Path *path, Error *error, const char *format, ...) PRINTF_LIKE(
 
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
+bool folder_has_file(const char *folder, const char *name);
 
 /* Whether there is surely no such file, as opposed to a drive that does not answer. */
 bool path_lacks_file(const char *path);

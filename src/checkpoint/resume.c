@@ -20,12 +20,6 @@ bool resume_verify(const char *folder, SavedState *state, Error *error) {
     return false;
 }
 
-static bool has_file(const char *folder, const char *name) {
-    Error ignored;
-    Path path;
-    return path_format(&path, &ignored, "%s/%s", folder, name) && path_is_file(path.text);
-}
-
 static bool has_json(const char *folder, const char *name) {
     Error ignored;
     Path path;
@@ -37,13 +31,14 @@ static bool has_json(const char *folder, const char *name) {
 }
 
 static const char *config_of(const char *folder) {
-    return has_file(folder, ADAPTER_CONFIG) ? ADAPTED_CONFIG : "config.json";
+    return folder_has_file(folder, ADAPTER_CONFIG) ? ADAPTED_CONFIG : "config.json";
 }
 
 bool resume_finds_training(const char *folder) {
     Error ignored;
     Bytes list = {0};
-    bool found = has_file(folder, STATE_FILE) || has_file(folder, "trainer_state.json") ||
+    bool found = folder_has_file(folder, STATE_FILE) ||
+                 folder_has_file(folder, "trainer_state.json") ||
                  (checkpoint_list(folder, &list, &ignored) && list.size > 0);
     bytes_free(&list);
     return found;
@@ -87,7 +82,8 @@ bool resume_find(ResumePoint *start, const CheckpointSettings *settings, Error *
     }
     Bytes list = {0};
     bool ok = path_format(&start->folder, error, "%s", output_dir) &&
-              (!has_file(output_dir, STATE_FILE) || try_folder(start, settings->listener, error)) &&
+              (!folder_has_file(output_dir, STATE_FILE) ||
+               try_folder(start, settings->listener, error)) &&
               checkpoint_list(output_dir, &list, error);
     for (size_t i = 0; ok && start->kind == RESUME_NONE && i < BYTES_COUNT(&list, Checkpoint);
          i++) {
@@ -129,7 +125,7 @@ static Model *open_saved(const char *folder) {
 Model *resume_open_earlier_model(const ResumePoint *start, const CheckpointSettings *settings,
                                  const char *task, json_t *training_flags) {
     const char *named = named_checkpoint(settings);
-    if (named && has_file(named, STATE_FILE)) {
+    if (named && folder_has_file(named, STATE_FILE)) {
         return open_saved(named);
     }
     const json_t *earlier = earlier_fingerprint(start);
@@ -194,7 +190,7 @@ static bool take_named(ResumePoint *start, const char *folder, const json_t *fin
         return FAIL_INPUT(error, "%s: there is no such folder; check --resume_from_checkpoint",
                           folder);
     }
-    bool is_own = has_file(folder, STATE_FILE) || has_file(folder, OPTIMIZER_FILE);
+    bool is_own = folder_has_file(folder, STATE_FILE) || folder_has_file(folder, OPTIMIZER_FILE);
     if (is_own && !resume_verify(folder, &start->state, error)) {
         error_prefix(error, "%s cannot be resumed: ", folder);
         return false;

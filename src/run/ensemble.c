@@ -154,14 +154,8 @@ static bool score_and_write(Ensemble *ensemble, Split split, json_t *results, Er
                            .metric = ensemble->caller.metric,
                            .gives_only_loss = ensemble->options.prediction_loss_only,
                            .newest = ensemble->means[split]};
-    json_t *scores =
-        !folder || output_dir_begin(&ensemble->output, split, error)
-            ? evaluator_score(&evaluator, split, 0, split == SPLIT_PREDICT ? folder : NULL, error)
-            : NULL;
-    bool ok =
-        scores && results_add((SplitResults){split_name(split), task->samples[split], 0, scores},
-                              results, folder, error);
-    json_decref(scores);
+    bool ok = (!folder || output_dir_begin(&ensemble->output, split, error)) &&
+              evaluator_add_results(&evaluator, split, folder, results, error);
     ok = folder ? output_dir_end(&ensemble->output, split, NULL, ok, error) : ok;
     if (ok && folder && split == SPLIT_PREDICT) {
         event_note(task->setup.listener,

@@ -75,13 +75,8 @@ static bool write_split(OutputDir *output, Evaluator *evaluator, Split split, js
     }
     evaluator->seconds += evaluator->newest.seconds;
     bool ok = output_dir_begin(output, split, error) &&
-              (split != SPLIT_EVAL || write_out_of_fold(evaluator, error));
-    json_t *scores =
-        ok ? evaluator_score(evaluator, split, 0, split == SPLIT_PREDICT ? folder : NULL, error)
-           : NULL;
-    ok = scores && results_add((SplitResults){split_name(split), task->samples[split], 0, scores},
-                               results, folder, error);
-    json_decref(scores);
+              (split != SPLIT_EVAL || write_out_of_fold(evaluator, error)) &&
+              evaluator_add_results(evaluator, split, folder, results, error);
     ok = output_dir_end(output, split, NULL, ok, error);
     if (ok) {
         event_note(task->setup.listener, "Wrote %s to %s/%s",

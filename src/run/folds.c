@@ -54,11 +54,8 @@ static bool check_inputs(const Options *options, Error *error) {
 
 static bool check_folder(Folds *folds, Error *error) {
     const Options *options = folds->all.setup.options;
-    Path config;
-    if (!path_format(&config, error, "%s/config.json", options->output_dir)) {
-        return false;
-    }
-    if ((resume_finds_training(options->output_dir) || path_is_file(config.text)) &&
+    if ((resume_finds_training(options->output_dir) ||
+         folder_has_file(options->output_dir, "config.json")) &&
         !options->overwrite_output_dir && !options->restart) {
         return FAIL_INPUT(error,
                           "%s holds a run or a model without folds; choose another --output_dir, "

@@ -23,13 +23,8 @@ bool model_list_write_folds(const char *folder, size_t count, Error *error) {
     return ok;
 }
 
-static bool has_file(const char *folder, const char *name) {
-    Path path;
-    return path_format(&path, &(Error){0}, "%s/%s", folder, name) && path_is_file(path.text);
-}
-
 bool model_list_finds_folds(const char *folder) {
-    return has_file(folder, FOLDS_FILE);
+    return folder_has_file(folder, FOLDS_FILE);
 }
 
 static bool add_folds(json_t *list, const char *folder, Error *error) {
@@ -62,8 +57,8 @@ static bool add_model(json_t *list, const char *name, Error *error) {
     if (model_list_finds_folds(name)) {
         return add_folds(list, name, error);
     }
-    if (!has_file(name, "config.json") && model_list_fold_folder(&first, name, 0, &(Error){0}) &&
-        resume_finds_training(first.text)) {
+    if (!folder_has_file(name, "config.json") &&
+        model_list_fold_folder(&first, name, 0, &(Error){0}) && resume_finds_training(first.text)) {
         return FAIL_INPUT(error,
                           "the folds in %s are not all trained; repeat their command to go on, or "
                           "name the folds that you want, such as %s",

@@ -104,12 +104,6 @@ static void remove_file(const OutputDir *output, const char *name) {
     }
 }
 
-static bool has_file(const OutputDir *output, const char *name) {
-    Path path;
-    return path_format(&path, &(Error){0}, "%s/%s", output->manifest.folder, name) &&
-           path_is_file(path.text);
-}
-
 /* Whether this run has written such a file, or is going to. */
 static bool is_written(const OutputDir *output, Split split, const char *name) {
     json_t *names = output_dir_names(output->task, split);
@@ -135,7 +129,7 @@ static void remove_group(OutputDir *output, Split split, Bytes *removed) {
             if (is_told) {
                 bytes_printf(removed, "%s%s", removed->size > 0 ? ", " : "", name);
             }
-        } else if (is_told && has_file(output, name)) {
+        } else if (is_told && folder_has_file(output->manifest.folder, name)) {
             event_warning(output->task->setup.listener,
                           "%s/%s is not from this run; it stays, as it may hold work of yours",
                           manifest->folder, name);
@@ -163,7 +157,7 @@ static bool is_of_another_model(const OutputDir *output, Split split) {
 /* A model of Trainer's that is replaced takes its scores with it. */
 static void take_over_scores(OutputDir *output) {
     if (output->task->setup.options->overwrite_output_dir &&
-        has_file(output, "trainer_state.json") &&
+        folder_has_file(output->manifest.folder, "trainer_state.json") &&
         !manifest_lists(&output->manifest, "trainer_state.json")) {
         manifest_add(&output->manifest, "eval_results.json", group_of(output, SPLIT_EVAL), NULL);
         manifest_add(&output->manifest, "predict_results.json", group_of(output, SPLIT_PREDICT),

@@ -47,6 +47,11 @@ bool evaluate_outputs(Engine *engine, const Task *task, Split split, SplitOutput
 json_t *evaluator_score(Evaluator *evaluator, Split split, size_t step, const char *folder,
                         Error *error);
 
+/* Scores `newest` into `results`. With a folder, also writes the split's results and test
+ * predictions. */
+bool evaluator_add_results(Evaluator *evaluator, Split split, const char *folder, json_t *results,
+                           Error *error);
+
 void evaluator_free(Evaluator *evaluator);
 
 #endif

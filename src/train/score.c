@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "checkpoint/result_files.h"
 #include "task/findings.h"
 #include "train/evaluate.h"
 
@@ -140,4 +141,14 @@ json_t *evaluator_score(Evaluator *evaluator, Split split, size_t step, const ch
         watch_for_constant(evaluator, step, outputs);
     }
     return results;
+}
+
+bool evaluator_add_results(Evaluator *evaluator, Split split, const char *folder, json_t *results,
+                           Error *error) {
+    json_t *scores =
+        evaluator_score(evaluator, split, 0, split == SPLIT_PREDICT ? folder : NULL, error);
+    SplitResults own = {split_name(split), evaluator->task->samples[split], 0, scores};
+    bool ok = scores && results_add(own, results, folder, error);
+    json_decref(scores);
+    return ok;
 }
