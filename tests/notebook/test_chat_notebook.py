@@ -2,25 +2,10 @@
 
 import ast
 import json
-from pathlib import Path
-
-import nbformat
-from nbclient import NotebookClient
-
-ROOT = Path(__file__).resolve().parents[2]
 
 
-def test_the_notebook_tunes_an_adapter_and_talks(tmp_path, monkeypatch):
-    monkeypatch.setenv("TPU_SKIP_MDS_QUERY", "1")
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    notebook = nbformat.read(ROOT / "examples/chat.ipynb", as_version=4)
-    nbformat.validate(notebook)
-    assert not any(cell.get("outputs") for cell in notebook.cells)
-    for cell in notebook.cells:
-        cell.source = cell.source.replace(
-            "HuggingFaceTB/SmolLM2-135M-Instruct", str(ROOT / "tests/fixtures/llama")
-        )
-    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
+def test_the_notebook_tunes_an_adapter_and_talks(tmp_path, run_with_tiny_model):
+    notebook = run_with_tiny_model("chat.ipynb", "HuggingFaceTB/SmolLM2-135M-Instruct", "llama")
 
     folder = tmp_path / "out/parrot"
     history = json.loads((folder / "trainer_state.json").read_text())["log_history"]
