@@ -252,12 +252,6 @@ static Tensor below_zero(Tensor x) {
     return tensor_subtract(x, along_last(tensor_max, tensor_stop_gradient(x)));
 }
 
-Tensor layer_softmax(Tensor x) {
-    Tensor powers = tensor_exp(below_zero(x));
-    return tensor_multiply(powers,
-                           tensor_divide(tensor_scalar(x, 1), along_last(tensor_sum, powers)));
-}
-
 Tensor layer_log_softmax(Tensor x) {
     Tensor shifted = below_zero(x);
     return tensor_subtract(shifted, tensor_log(along_last(tensor_sum, tensor_exp(shifted))));

@@ -52,7 +52,6 @@ Tensor layer_column(Tensor x);    /* all its elements as [n, 1] */
 Tensor layer_per_token(Tensor x); /* [...] -> [..., 1], which broadcasts against activations */
 
 /* Along the last axis. */
-Tensor layer_softmax(Tensor x);
 Tensor layer_log_softmax(Tensor x);
 Tensor layer_argmax(Tensor x); /* drops the axis; the first of equal maxima, as an f32 */
 
