@@ -106,6 +106,9 @@ bool task_inspect(Task *task, Split split, FILE *out, Error *error) {
     for (size_t i = 0; ok && inspection.room > 0 && i < rows_count(&task->rows[split]); i++) {
         ok = show_row(&inspection, rows_at(&task->rows[split], i), error);
     }
+    if (ok) {
+        labels_warn_of_spellings(task);
+    }
     bytes_free(&inspection.encoding.framed.tokens);
     bytes_free(&inspection.encoding.targets);
     return ok;

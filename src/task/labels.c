@@ -263,6 +263,19 @@ static bool check_letter_case(const Labels *labels, const json_t *classes, Error
     return ok;
 }
 
+void labels_warn_of_spellings(const Task *task) {
+    const Model *model = task->setup.model;
+    json_t *names = training_labels(&task->labels);
+    bool are_stored = false;
+    json_decref(places_among(model ? model->stored_labels : NULL, names, &are_stored));
+    Error problem;
+    if (!task->label_list.names && !are_stored &&
+        !check_letter_case(&task->labels, names, &problem)) {
+        event_warning(task->setup.listener, "%s", problem.message);
+    }
+    json_decref(names);
+}
+
 /* A new reference. Sets the model's `class_rows` where its head cannot stay as it is stored. */
 static json_t *choose_classes(Task *task, json_t *names, Error *error) {
     Model *model = task->setup.model;

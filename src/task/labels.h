@@ -39,6 +39,9 @@ bool labels_match(Task *task, json_t *classes, Error *error);
  * A trained head is kept only if each class can be matched to one of its own. */
 bool labels_attach_head(Task *task, Error *error);
 
+/* For inspect, which attaches no head: warns of the spellings that training would refuse. */
+void labels_warn_of_spellings(const Task *task);
+
 /* Compares the attached head with --num_labels. */
 bool labels_check_count(const Task *task, Error *error);
 

@@ -162,6 +162,17 @@ def test_cells_stay_literal_and_empty_ones_are_reported(packtrain, tmp_path):
     assert "of 2: EU, NA\n" in run.stderr and "4 examples" in run.stderr
 
 
+@pytest.mark.parametrize("model", [None, BERT])
+def test_inspect_reports_empty_texts_and_labels_that_differ_in_case(packtrain, tmp_path, model):
+    path = write(tmp_path / "data.csv", "text,label\nWe met,EU\n,US\nWe left,eu\n")
+    rows, run = inspect(packtrain, path, model_name_or_path=model)
+    assert [row["label"] for row in rows] == ["EU", "US", "eu"]
+    assert f"{path}:3: a text is empty; such rows are kept (1 in all)" in run.warnings
+    assert f'{path}:4: the labels "eu" and "EU" differ only in letter case' in run.warnings
+    _, listed = inspect(packtrain, path, model_name_or_path=model, label_list="EU,US")
+    assert "letter case" not in listed.stderr
+
+
 def test_several_files_may_differ_in_format_and_columns(packtrain, tmp_path, data):
     first = tmp_path / "a.csv.gz"
     first.write_bytes(gzip.compress(b"text,label\nWe met,1\n"))

@@ -86,10 +86,17 @@ static bool prepare(Task *task, Error *error) {
     return submission_read(&((Classify *)task)->submission, task, error);
 }
 
-static bool finish_split(Task *task, Encoding *encoding, Error *error) {
-    Classify *classify = (Classify *)task;
-    Tally empty = encoding->counts[0];
-    if (empty.count == task->samples[encoding->split] && encoding->split == SPLIT_TRAIN) {
+static bool check_empty_texts(const Task *task, Split split, Error *error) {
+    const Rows *rows = &task->rows[split];
+    Tally empty = {0};
+    for (size_t i = 0; i < rows_count(rows); i++) {
+        const Row *row = rows_at(rows, i);
+        const json_t *text = row->cells[CLASSIFY_TEXT];
+        const json_t *pair = row->cells[CLASSIFY_PAIR];
+        tally_add(&empty, (text && cell_is_empty(text)) || (pair && cell_is_empty(pair)),
+                  row_place(row));
+    }
+    if (empty.count == rows_count(rows) && split == SPLIT_TRAIN && !task->is_inspected) {
         return FAIL_INPUT(error, "%s: every row has an empty text; check --text_column_name",
                           empty.first.path);
     }
@@ -98,8 +105,23 @@ static bool finish_split(Task *task, Encoding *encoding, Error *error) {
                       "%s:%zu: a text is empty; such rows are kept (%zu in all)", empty.first.path,
                       empty.first.line, empty.count);
     }
-    return encoding->split != SPLIT_PREDICT || !classify->submission.path ||
-           submission_match(classify, error);
+    return true;
+}
+
+/* A run checks only the rows that it takes, once they are encoded. */
+static bool settle(Task *task, Error *error) {
+    bool ok = classify_settle(task, error);
+    for (Split split = 0; ok && task->is_inspected && split < SPLIT_COUNT; split++) {
+        ok = check_empty_texts(task, split, error);
+    }
+    return ok;
+}
+
+static bool finish_split(Task *task, Encoding *encoding, Error *error) {
+    Classify *classify = (Classify *)task;
+    return check_empty_texts(task, encoding->split, error) &&
+           (encoding->split != SPLIT_PREDICT || !classify->submission.path ||
+            submission_match(classify, error));
 }
 
 /* With a logit of 0 for the first class, cross-entropy is the binary one on the head's logit. */
@@ -191,7 +213,7 @@ const TaskKind CLASSIFY_TASK = {
     .holdout = HOLDOUT_BY_DEFAULT,
     .prepare = prepare,
     .name_columns = name_columns,
-    .settle = classify_settle,
+    .settle = settle,
     .attach_head = classify_attach_head,
     .encode = classify_encode,
     .finish_split = finish_split,

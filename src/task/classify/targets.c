@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "task/cells.h"
 #include "task/classify/classify.h"
 
 static size_t class_of(const Classify *classify, const char *name) {
@@ -240,13 +239,9 @@ static bool check_targets(const Classify *classify, json_t *label, Error *error)
 
 bool classify_encode(Task *task, const Row *row, Encoding *encoding, Error *error) {
     Classify *classify = (Classify *)task;
-    const json_t *text = row->cells[CLASSIFY_TEXT];
-    const json_t *pair = row->cells[CLASSIFY_PAIR];
-    if (!row_frame(row, pair, &task->setup, &encoding->framed, error)) {
+    if (!row_frame(row, row->cells[CLASSIFY_PAIR], &task->setup, &encoding->framed, error)) {
         return false;
     }
-    tally_add(&encoding->counts[0], (text && cell_is_empty(text)) || (pair && cell_is_empty(pair)),
-              row_place(row));
     json_t *label = row->cells[CLASSIFY_LABEL];
     if (label && classify->problem == PROBLEM_REGRESSION && !task->is_inspected &&
         !check_targets(classify, label, error)) {
