@@ -130,7 +130,9 @@ void fingerprint_compare(const json_t *earlier, const json_t *now, Strictness st
     }
     compare_flags(json_object_get(earlier, "training_flags"),
                   json_object_get(now, "training_flags"), ROLE_TRAINING, strictness, text);
-    if (strictness.scoring) {
+    /* Scores are simply made again, unless one of them chose the model. */
+    if (strictness.scoring &&
+        json_object_get(json_object_get(earlier, "training_flags"), "metric_for_best_model")) {
         compare_flags(json_object_get(earlier, "scoring_flags"),
                       json_object_get(now, "scoring_flags"), ROLE_SCORING, strictness, text);
     }

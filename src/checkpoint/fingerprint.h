@@ -35,7 +35,7 @@ void fingerprint_take_batch(json_t *fingerprint, const json_t *earlier);
 
 typedef struct {
     bool any_length; /* the number of updates may change */
-    bool scoring;    /* what changes only scores and predictions counts too */
+    bool scoring;    /* the test data counts, and flags of scoring if a score chose the model */
 } Strictness;
 
 /* Appends a list of what has changed; nothing if the runs are the same. */

@@ -186,6 +186,21 @@ static bool complete_actions(Options *options, Error *error) {
     return true;
 }
 
+/* In Transformers this is the type of the weights, and so of the products unless a flag names one.
+ */
+static bool apply_dtype(Options *options, Listener listener, Error *error) {
+    const OptionRow *row = string_equal(options->torch_dtype, "bfloat16")  ? ROW(bf16)
+                           : string_equal(options->torch_dtype, "float16") ? ROW(fp16)
+                                                                           : NULL;
+    if (!row || options->bf16 || options->fp16) {
+        return true;
+    }
+    event_note(listener,
+               "--dtype %s is taken as --%s: weights that train are kept and saved in f32",
+               options->torch_dtype, row->name);
+    return option_assign(options, row, "true", error);
+}
+
 static bool replace_needless_choices(Options *options, Listener listener, Error *error) {
     for (size_t i = 0; i < OPTION_COUNT; i++) {
         const OptionRow *row = &OPTION_ROWS[i];
@@ -265,5 +280,6 @@ bool options_check(Options *options, const char *task, Listener listener, Error 
     task_rules_report(options, task, listener);
     lists_report_integrations(options, listener);
     report_without_effect(options, listener);
-    return replace_needless_choices(options, listener, error);
+    return apply_dtype(options, listener, error) &&
+           replace_needless_choices(options, listener, error);
 }

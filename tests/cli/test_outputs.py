@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 from checkpoint_samples import model_bytes, tree
 from classify_samples import read_table, write
@@ -94,6 +95,16 @@ def test_other_ids_are_predicted_again(classify, finished, tmp_path):
     run = classify(finished, test_file=test, sample_submission=None)
     assert [str(row["id"]) for row in run.predictions] == ["7", "2", "3"]
     assert "submission.csv" not in names(finished)
+
+
+def test_flags_of_predictions_and_scores_need_no_new_training(classify, finished, whole):
+    run = classify(finished, output_logits=True, metric_name="map_at_k")
+    assert "with its training finished" in run.stderr and model_bytes(run) == model_bytes(whole)
+    assert [key[:8] for key in run.results.keys() - whole.results.keys()] == ["eval_map"]
+    for row, earlier in zip(run.predictions, whole.predictions, strict=True):
+        odds = np.exp(row["logits"])
+        assert odds / odds.sum() == pytest.approx(list(earlier["scores"].values()), abs=1e-5)
+    assert classify(finished, metric_name="map_at_k").predictions == whole.predictions
 
 
 def test_other_references_and_search_settings_are_scored_again(packtrain, data, tmp_path):

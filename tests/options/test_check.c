@@ -154,6 +154,25 @@ static void the_optimizer_follows_from_its_older_flag(void **state) {
     assert_string_equal(accepted("--adafactor false --optim sgd")->options->optim, "sgd");
 }
 
+static void the_precision_follows_from_the_dtype_unless_a_flag_names_it(void **state) {
+    (void)state;
+    static const struct {
+        const char *flags;
+        bool bf16, fp16;
+    } CASES[] = {{"--dtype bfloat16", true, false},
+                 {"--torch_dtype float16", false, true},
+                 {"--dtype float16 --bf16 false", false, true},
+                 {"--dtype float16 --bf16", true, false},
+                 {"--dtype bfloat16 --fp16", false, true},
+                 {"--dtype float32 --bf16", true, false},
+                 {"--dtype auto", false, false}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const Options *options = accepted(CASES[i].flags)->options;
+        assert_int_equal(options->bf16, CASES[i].bf16);
+        assert_int_equal(options->fp16, CASES[i].fp16);
+    }
+}
+
 static void a_strategy_completes_evaluation(void **state) {
     (void)state;
     const Options *options = accepted("--do_train --train_file a --validation_file b "
@@ -177,6 +196,7 @@ int main(void) {
         cmocka_unit_test(refusals_say_what_to_try),
         cmocka_unit_test(the_device_follows_from_older_flags),
         cmocka_unit_test(the_optimizer_follows_from_its_older_flag),
+        cmocka_unit_test(the_precision_follows_from_the_dtype_unless_a_flag_names_it),
         cmocka_unit_test(a_strategy_completes_evaluation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
