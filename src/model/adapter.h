@@ -5,7 +5,9 @@
 #include "model/family.h"
 
 #define ALL_LINEAR "all-linear"
-#define BASE_DIGEST_KEY "packtrain_base_digest" /* in ADAPTED_CONFIG */
+/* In ADAPTED_CONFIG: of the base's weights in the body, and in the adapter's own kind of head. */
+#define BASE_DIGEST_KEY "packtrain_base_digest"
+#define BASE_HEAD_DIGEST_KEY "packtrain_base_head_digest"
 
 typedef struct {
     int64_t rank;
@@ -18,12 +20,13 @@ typedef struct {
     bool is_transposed; /* the adapted weights are [inputs, outputs] */
 
     Path base, revision; /* of the model that it changes; the revision may be empty */
-    Digest base_digest;  /* once pretrained_digest has set it */
+    Digest base_digest, base_head_digest; /* once pretrained_digest has set them */
 
     /* Only of one that was read from a folder. */
     Path name;
     json_t *config;
     Weights *weights;
+    const char *unused_tensor; /* after lora_attach: one of another task's head, or NULL */
 } Adapter;
 
 /* A zeroed one for this model, which is a folder or a hub name. */

@@ -41,12 +41,14 @@ Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack) {
      * four backward, and two more if the layer is computed again. */
     double queries = config->head_size > 0 ? (double)(config->heads * config->head_size) : hidden;
     double keys = config->head_size > 0 ? (double)(config->key_heads * config->head_size) : hidden;
-    double products = length * (2 * (queries + keys) + (stack.gated ? 3 : 2) * inner +
-                                2 * own.visited * queries / hidden);
+    double weights = length * (2 * (queries + keys) + (stack.gated ? 3 : 2) * inner);
+    double attention = length * 2 * own.visited * queries / hidden;
     if (stack.source_length > 0) {
-        products += length * (2 * hidden + 2 * others.visited) + 2 * source * hidden;
+        weights += 2 * (length + source) * hidden;
+        attention += length * 2 * others.visited;
     }
-    double flops = (step.recomputes ? 8 : 6) * (double)step.rows * layers * products * hidden;
+    double scale = (double)step.rows * layers * hidden;
+    double flops = (step.recomputes ? 8 : 6) * scale * (weights + attention);
 
     /* Bytes for one token. Recomputing keeps each layer's input, and all of two layers. */
     double size = (double)dtype_size(step.compute);
@@ -55,10 +57,37 @@ Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack) {
     double token =
         step.recomputes ? layers * size * hidden + fmin(layers, 2) * layer : layers * layer;
     return (Cost){flops, (double)step.rows * length * token, own.in_blocks || others.in_blocks,
-                  own.by_kernel};
+                  own.by_kernel, 2 * scale * weights};
 }
 
 Cost cost_add(Cost a, Cost b) {
     return (Cost){a.flops + b.flops, a.activation_bytes + b.activation_bytes,
-                  a.has_loops || b.has_loops, a.attends_by_kernel || b.attends_by_kernel};
+                  a.has_loops || b.has_loops, a.attends_by_kernel || b.attends_by_kernel,
+                  a.weight_flops + b.weight_flops};
+}
+
+/* Gradients go back only as far as the first parameter that trains, and a frozen weight has none of
+ * its own. LoRA's factors add their products. Each of these counts by its share of the weights. */
+Cost cost_with_frozen(Cost body, const Parameters *parameters, MicroStep step) {
+    double all = 0;
+    double reached = 0;
+    double frozen = 0; /* of those that are reached */
+    double factors = 0;
+    bool is_reached = false;
+    for (size_t i = 0; i < parameters_count(parameters); i++) {
+        const Parameter *parameter = parameters_at(parameters, i);
+        double size = parameter->in_layer ? (double)dims_product(parameter->dims) : 0;
+        is_reached |= !parameter->frozen;
+        if (parameter->is_factor) {
+            factors += size;
+        } else if (parameter->is_linear) {
+            all += size;
+            reached += is_reached ? size : 0;
+            frozen += is_reached && parameter->frozen ? size : 0;
+        }
+    }
+    double passes = step.recomputes ? 4 : 3;
+    double unreached = body.flops * (passes - 1) / passes * (all - reached);
+    body.flops += (body.weight_flops * (passes * factors - frozen) - unreached) / fmax(all, 1);
+    return body;
 }

@@ -3,6 +3,7 @@
 #define PACKTRAIN_MODEL_COST_H
 
 #include "model/config.h"
+#include "model/parameters.h"
 
 /* One micro-step on one device. */
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     double activation_bytes; /* kept for the gradients */
     bool has_loops;          /* which a compiler's own figures count as one pass */
     bool attends_by_kernel;  /* so that time depends on the examples' lengths, not on the rows' */
+    double weight_flops;     /* of one forward pass through the layers' weights */
 } Cost;
 
 /* Layers of self-attention, cross-attention if there is a source, and a feed-forward network. */
@@ -34,5 +36,8 @@ typedef struct {
 
 Cost cost_of_stack(const ModelConfig *config, MicroStep step, StackSize stack);
 Cost cost_add(Cost a, Cost b);
+
+/* A family's cost is for training every weight. This is it for these parameters. */
+Cost cost_with_frozen(Cost body, const Parameters *parameters, MicroStep step);
 
 #endif

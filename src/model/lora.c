@@ -276,8 +276,8 @@ static bool is_in_a_layer(const Model *model, const char *name) {
 }
 
 /* Only the head of another task may stay unused. */
-static bool check_tensors(const Model *model, Error *error) {
-    const Adapter *adapter = model->adapter;
+static bool check_tensors(Model *model, Error *error) {
+    Adapter *adapter = model->adapter;
     json_t *used = json_object();
     bool ok = true;
     for (size_t i = 0; ok && i < parameters_count(&model->parameters); i++) {
@@ -295,7 +295,9 @@ static bool check_tensors(const Model *model, Error *error) {
     for (size_t i = 0; ok && i < weights_count(adapter->weights); i++) {
         const char *name = weights_at(adapter->weights, i)->name;
         bool is_of_head = !is_in_a_layer(model, name) && !strstr(name, "lora_embedding");
-        ok = json_object_get(used, name) || (is_of_head && adapter_head(adapter) != model->head) ||
+        bool is_used = json_object_get(used, name) != NULL;
+        adapter->unused_tensor = is_used ? adapter->unused_tensor : name;
+        ok = is_used || (is_of_head && adapter_head(adapter) != model->head) ||
              FAIL_INPUT(
                  error,
                  "%s holds %.200s, for which %s has no linear layer or weight of its own; it "

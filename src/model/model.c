@@ -334,10 +334,21 @@ Cost model_cost(const Model *model, MicroStep step) {
     int64_t chunk = model_head_chunk(model, step.targets);
     double logits = outputs * (chunk > 0 ? (double)chunk : (double)step.targets);
     double width = (double)(model->labels ? config->hidden : config->embedding_size);
-    Cost head = {.flops = 6 * (double)step.targets * outputs * width,
+    bool trains_outputs = false;
+    bool trains_below = false;
+    for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
+        const Parameter *parameter = parameters_at(&model->parameters, i);
+        bool gives_outputs = parameter->in_head && !parameter->is_factor &&
+                             parameter->dims.at[0] == (int64_t)outputs;
+        trains_outputs |= !parameter->frozen && (gives_outputs || parameter->is_tied);
+        trains_below |= !parameter->frozen && !gives_outputs;
+    }
+    Cost head = {.flops = 2 * (1 + trains_outputs + trains_below) * (double)step.targets * outputs *
+                          width,
                  .has_loops = chunk > 0,
                  .activation_bytes = logits * (double)(sizeof(float) + dtype_size(step.compute))};
-    return cost_add(config->family->cost(config, step), head);
+    return cost_add(cost_with_frozen(config->family->cost(config, step), &model->parameters, step),
+                    head);
 }
 
 static bool collect_parameters(Model *model, Error *error) {
@@ -432,22 +443,22 @@ static bool put_labels(json_t *json, json_t *labels) {
 }
 
 bool model_save_config(const Model *model, bool merged, const char *folder, Error *error) {
-    static const char *const OUTDATED[] = {"_name_or_path", "_num_labels", "num_labels",
-                                           "id2label",      "label2id",    "problem_type",
-                                           "auto_map",      POOLING_KEY,   BASE_DIGEST_KEY};
+    static const char *const OUTDATED[] = {
+        "_name_or_path", "_num_labels", "num_labels", "id2label",      "label2id",
+        "problem_type",  "auto_map",    POOLING_KEY,  BASE_DIGEST_KEY, BASE_HEAD_DIGEST_KEY};
     const Adapter *adapter = merged ? NULL : model->adapter;
     const Family *family = model->config.family;
     json_t *json = json_copy(model->json);
     for (size_t i = 0; i < COUNT_OF(OUTDATED); i++) {
         json_object_del(json, OUTDATED[i]);
     }
-    /* Transformers 4 reads torch_dtype, and 5 reads dtype. */
-    json_t *changes =
-        json_pack("{s:[s], s:I, s:s*, s:s, s:s, s:I, s:i}", "architectures",
-                  family_class_name(family, model->head).text, "vocab_size",
-                  (json_int_t)model->config.vocabulary, "problem_type", model->problem_type,
-                  "dtype", "float32", "torch_dtype", "float32", LENGTH_KEY,
-                  (json_int_t)model->trained_length, FORMAT_KEY, FORMAT_VERSION);
+    /* Transformers 4 reads torch_dtype, and 5 reads dtype. An adapter keeps its base's. */
+    const char *type = adapter ? NULL : "float32";
+    json_t *changes = json_pack("{s:[s], s:I, s:s*, s:s*, s:s*, s:I, s:i}", "architectures",
+                                family_class_name(family, model->head).text, "vocab_size",
+                                (json_int_t)model->config.vocabulary, "problem_type",
+                                model->problem_type, "dtype", type, "torch_dtype", type, LENGTH_KEY,
+                                (json_int_t)model->trained_length, FORMAT_KEY, FORMAT_VERSION);
     bool failed =
         json_object_update_new(json, changes) != 0 ||
         ((family->pooling_key || pools_mean(model)) &&
@@ -455,7 +466,9 @@ bool model_save_config(const Model *model, bool merged, const char *folder, Erro
                              json_string(pooling_name(&model->config))) != 0) ||
         (model->labels && !put_labels(json, model->labels)) ||
         (adapter &&
-         json_object_set_new(json, BASE_DIGEST_KEY, json_string(adapter->base_digest.hex)) != 0) ||
+         json_object_update_new(json, json_pack("{s:s, s:s}", BASE_DIGEST_KEY,
+                                                adapter->base_digest.hex, BASE_HEAD_DIGEST_KEY,
+                                                adapter->base_head_digest.hex)) != 0) ||
         (family->complete_saved_config && !family->complete_saved_config(&model->config, json));
     Path path;
     bool ok = failed ? FAIL_MEMORY(error)

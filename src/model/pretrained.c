@@ -127,11 +127,13 @@ bool pretrained_assume(Model *model, Error *error) {
     /* Transformers 4 writes torch_dtype, and 5 writes dtype. */
     const json_t *type = json_object_get(model->json, "dtype");
     type = type ? type : json_object_get(model->json, "torch_dtype");
+    bool ok = lora_attach(model, NULL, error);
     for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
-        parameters_edit(&model->parameters, i)->is_bf16 =
-            string_equal(json_string_value(type), "bfloat16");
+        Parameter *parameter = parameters_edit(&model->parameters, i);
+        parameter->is_bf16 =
+            !parameter->in_adapter && string_equal(json_string_value(type), "bfloat16");
     }
-    return lora_attach(model, NULL, error);
+    return ok;
 }
 
 Pretrained *pretrained_open(Model *model, Repo *repo, PretrainedPolicy policy, Error *error) {
@@ -230,27 +232,39 @@ static bool read_stored(const Pretrained *pretrained, size_t index, DType dtype,
                     stored->path, stored->name);
 }
 
-/* Of the body's weights that come from the base. All heads share those. */
-static bool identify_base(const Pretrained *pretrained, Error *error) {
+/* Sets the digest of the base's weights in the head or in the body, and checks the recorded one. */
+static bool identify_part(const Pretrained *pretrained, bool in_head, const json_t *recorded,
+                          Digest *digest, Error *error) {
     const Model *model = pretrained->model;
     Hash hash = hash_start(HASH_XXH3);
     Hash stored = hash_start(HASH_XXH3);
     for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
         const Parameter *parameter = parameters_at(&model->parameters, i);
-        if (!parameter->in_head && !parameter->in_adapter) {
+        if (parameter->in_head != in_head || parameter->is_factor) {
+            continue;
+        }
+        if (!parameter->in_adapter) {
             hash_add_text(&hash, pretrained->digests[i].hex);
         }
-        if (!parameter->in_head && !parameter->is_factor &&
-            !lora_find_stored(model, parameter->name)) {
+        if (!lora_find_stored(model, parameter->name)) {
             hash_add_text(&stored, pretrained->digests[i].hex);
         }
     }
     Digest as_stored;
     bool ok = hash_finish(&stored, &as_stored, error);
-    return hash_finish_after(ok, &hash, &model->adapter->base_digest, error) &&
-           adapter_check_base(model->adapter,
-                              json_string_value(json_object_get(model->json, BASE_DIGEST_KEY)),
-                              as_stored, error);
+    return hash_finish_after(ok, &hash, digest, error) &&
+           adapter_check_base(model->adapter, json_string_value(recorded), as_stored, error);
+}
+
+/* All tasks share the body, but only the adapter's own has the head that it was trained with. */
+static bool identify_base(const Pretrained *pretrained, Error *error) {
+    const Model *model = pretrained->model;
+    const json_t *head = model_was_saved_with(model, model->head)
+                             ? json_object_get(model->json, BASE_HEAD_DIGEST_KEY)
+                             : NULL;
+    return identify_part(pretrained, false, json_object_get(model->json, BASE_DIGEST_KEY),
+                         &model->adapter->base_digest, error) &&
+           identify_part(pretrained, true, head, &model->adapter->base_head_digest, error);
 }
 
 bool pretrained_digest(const Pretrained *pretrained, Digest *digest, Error *error) {

@@ -12,7 +12,8 @@
 
 bool command_run(const TaskKind *kind, const Options *options, Caller caller, json_t *results,
                  Error *error) {
-    if (merge_is_asked(options)) {
+    bool trains = preparation_trains(options);
+    if (options->merge_adapter && !trains) {
         bool is_merged = merge_adapter(kind, options, caller.listener, error);
         if (!is_merged || !(options->validation_file || options->test_file || options->do_eval)) {
             return is_merged;
@@ -21,9 +22,7 @@ bool command_run(const TaskKind *kind, const Options *options, Caller caller, js
     if (model_list_has_several(options->model_name_or_path)) {
         return run_ensemble(kind, options, caller, results, error);
     }
-    Preparation silent = {.setup.options = options};
-    return folds_are_asked(options) && preparation_check(&silent, kind, &(Error){0}) &&
-                   silent.setup.has_folds
+    return trains && folds_are_asked(options)
                ? run_folds(kind, options, caller, results, error)
                : run_model(kind, options, caller, NULL, results, error);
 }

@@ -70,10 +70,33 @@ static bool write_folder(Preparation *ready, Pretrained *pretrained, Error *erro
     return ok;
 }
 
-bool merge_is_asked(const Options *options) {
-    bool has_action = options_given(options, "do_train") || options->do_eval || options->do_predict;
-    return options->merge_adapter &&
-           !(has_action ? options->do_train : options->train_file != NULL);
+/* A model has one head, so that of another task would be lost. */
+static bool check_task(const TaskKind *kind, const Options *options, Listener listener,
+                       Error *error) {
+    const char *name = options->model_name_or_path;
+    ModelFiles files = {0};
+    bool ok = model_files_open_config(&files, options, listener, error);
+    const Adapter *adapter = ok ? files.model->adapter : NULL;
+    const TaskKind *own = adapter && adapter_head(adapter) < HEAD_KINDS
+                              ? task_of_model(files.model, name, &(Error){0})
+                              : NULL;
+    if (own && own->head != kind->head) {
+        ok = FAIL_INPUT(error,
+                        "%s is an adapter for %s, and a model for %s has no place for its head; "
+                        "merge it with `packtrain %s`",
+                        name, own->name, kind->name, own->name);
+    }
+    model_files_close(&files);
+    return ok;
+}
+
+/* For an adapter that does not name its task, or names one that we lack. */
+static bool check_all_used(const TaskKind *kind, const Adapter *adapter, Error *error) {
+    return !adapter->unused_tensor ||
+           FAIL_INPUT(error,
+                      "%s holds %.200s, for which a model for %s has no place; merge it with the "
+                      "command of its own task, or with PEFT's merge_and_unload()",
+                      adapter->name.text, adapter->unused_tensor, kind->name);
 }
 
 bool merge_adapter(const TaskKind *kind, const Options *options, Listener listener, Error *error) {
@@ -87,11 +110,13 @@ bool merge_adapter(const TaskKind *kind, const Options *options, Listener listen
     }
     Preparation ready = {.setup = {.options = options, .listener = listener}};
     Pretrained *pretrained =
-        folder_check_writable(options->output_dir, error) && preparation_load(&ready, kind, error)
+        folder_check_writable(options->output_dir, error) &&
+                check_task(kind, options, listener, error) && preparation_load(&ready, kind, error)
             ? pretrained_open(ready.files.model, ready.files.repo, (PretrainedPolicy){0}, error)
             : NULL;
     Digest unused; /* taking it checks the base */
-    bool ok = pretrained && pretrained_digest(pretrained, &unused, error) &&
+    bool ok = pretrained && check_all_used(kind, ready.files.model->adapter, error) &&
+              pretrained_digest(pretrained, &unused, error) &&
               write_folder(&ready, pretrained, error);
     if (ok) {
         event_note(listener, "Saved the merged model in %s", options->output_dir);

@@ -4,8 +4,6 @@
 
 #include "task/task.h"
 
-bool merge_is_asked(const Options *options);
-
 /* Writes it into output_dir, a tensor at a time and without devices. */
 bool merge_adapter(const TaskKind *kind, const Options *options, Listener listener, Error *error);
 

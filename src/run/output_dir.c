@@ -33,10 +33,12 @@ json_t *output_dir_names(const Task *task, Split split) {
     const Options *options = task->setup.options;
     json_t *names =
         split == SPLIT_PREDICT ? task_prediction_files(task->kind, options) : json_array();
-    if (task->setup.fold == ALL_FOLDS && split != SPLIT_PREDICT) {
-        json_array_append_new(names,
-                              json_string(split == SPLIT_TRAIN ? FOLDS_FILE : OUT_OF_FOLD_FILE));
-    } else if (task->setup.fold != ALL_FOLDS && task->setup.has_folds && split != SPLIT_TRAIN) {
+    if (task->setup.fold == ALL_FOLDS) {
+        if (split != SPLIT_PREDICT) {
+            json_array_append_new(
+                names, json_string(split == SPLIT_TRAIN ? FOLDS_FILE : OUT_OF_FOLD_FILE));
+        }
+    } else if (task->setup.has_folds && split != SPLIT_TRAIN) {
         json_array_append_new(names, json_string(split_outputs_file(split)));
     } else if (split == SPLIT_TRAIN) {
         bool is_adapter = output_dir_gets_adapter(task);

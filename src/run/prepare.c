@@ -10,21 +10,35 @@
 #include "task/folds.h"
 #include "task/holdout.h"
 
-static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error) {
-    static const char *const FLAGS[SPLIT_COUNT] = {"do_train", "do_eval", "do_predict"};
-    const Options *options = setup->options;
+static const char *const FLAGS[SPLIT_COUNT] = {"do_train", "do_eval", "do_predict"};
+
+static bool asks_for_action(const Options *options) {
+    return options->do_train || options->do_eval || options->do_predict;
+}
+
+/* While no --do_* flag is on, whatever has rows is done, unless its flag is false. */
+static bool is_wanted(const Options *options, Split split, bool has_rows) {
     bool loop_evaluates = options->eval_on_start || !string_equal(options->eval_strategy, "no");
     const bool asked[SPLIT_COUNT] = {options->do_train, options->do_eval || loop_evaluates,
                                      options->do_predict};
-    bool any_asked = options->do_train || options->do_eval || options->do_predict;
+    bool refused = options_given(options, FLAGS[split]) && !asked[split];
+    return asks_for_action(options) ? asked[split] : has_rows && !refused;
+}
+
+bool preparation_trains(const Options *options) {
+    return is_wanted(options, SPLIT_TRAIN, options->train_file != NULL);
+}
+
+static bool choose_actions(const TaskKind *kind, TaskSetup *setup, Error *error) {
+    const Options *options = setup->options;
+    bool any_asked = asks_for_action(options);
     setup->assumed = !any_asked;
     Bytes assumed = {0};
     for (Split split = 0; split < SPLIT_COUNT; split++) {
         SplitInfo info = split_info(options, split);
-        bool refused = options_given(options, FLAGS[split]) && !asked[split];
         bool can_hold_out =
             split == SPLIT_EVAL && setup->wanted[SPLIT_TRAIN] && holdout_is_assumed(kind, options);
-        setup->wanted[split] = any_asked ? asked[split] : (info.file || can_hold_out) && !refused;
+        setup->wanted[split] = is_wanted(options, split, info.file || can_hold_out);
         if (setup->wanted[split] && !any_asked) {
             bytes_printf(&assumed, " --%s", FLAGS[split]);
         } else if (info.file && !setup->wanted[split]) {

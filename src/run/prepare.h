@@ -33,6 +33,9 @@ typedef struct {
 bool preparation_refuse_plan_flags(const Preparation *preparation, const TaskKind *kind,
                                    Error *error);
 
+/* What preparation_check will settle for the training split. */
+bool preparation_trains(const Options *options);
+
 /* The quick checks: settles what is to be done, and looks for the files. */
 bool preparation_check(Preparation *preparation, const TaskKind *kind, Error *error);
 

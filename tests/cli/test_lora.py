@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import stored_cases
 from checkpoint_samples import cut_off
+from clm_samples import LLAMA
 from fake_tpu import dropout_model
 from harness import BERT, DEV, FIXTURES, TRAIN, assert_same_change, read_json, read_weights
 from safetensors.numpy import load_file, save_file
@@ -168,6 +169,60 @@ def test_a_base_with_other_values_is_refused(packtrain, train, tmp_path):
     moved = copy_adapter(tmp_path / "moved", train().folder, base_model_name_or_path=str(other))
     run = packtrain.job("predict", model_name_or_path=moved, test_file=DEV, status=2)
     assert "an adapter for another base" in run.error
+
+
+def test_merging_never_drops_a_head(packtrain, train, tmp_path):
+    merge = {"command": ["mlm"], "merge_adapter": True}
+    packtrain.refuses("merge it with `packtrain ner`", model_name_or_path=train().folder, **merge)
+    unnamed = tmp_path / "unnamed"  # as PEFT saves one without a task_type
+    unnamed.mkdir()
+    config = {"peft_type": "LORA", "base_model_name_or_path": str(LLAMA)}
+    (unnamed / CONFIG).write_text(json.dumps(config))
+    width = read_json(LLAMA / "config.json")["hidden_size"]
+    down = "model.layers.0.mlp.down_proj"
+    inner = read_weights(LLAMA)[f"{down}.weight"].shape[1]
+    shapes = {"score": (2, width), f"{down}.lora_A": (8, inner), f"{down}.lora_B": (width, 8)}
+    tensors = {f"{PREFIX}{name}.weight": np.ones(shapes[name], np.float32) for name in shapes}
+    save_file(tensors, unnamed / ADAPTER)
+    packtrain.refuses("score.weight", model_name_or_path=unnamed, **merge | {"command": ["clm"]})
+    merged = packtrain.job("classify", model_name_or_path=unnamed, merge_adapter=True)
+    assert (merged.weights["score.weight"] == 1).all()
+
+
+@pytest.fixture(scope="module")
+def decoder(packtrain, tmp_path_factory):
+    """An adapter for a base with an untied head, whose config.json says bf16."""
+    base = copy_model(tmp_path_factory.mktemp("llama") / "base", LLAMA, dtype="bfloat16")
+    text = {"train_file": FIXTURES / "training/train.txt", "do_train": True, "block_size": 16}
+    settings = text | {"model_name_or_path": base, "use_peft": True, "max_steps": 1}
+    return packtrain.job("clm", **settings).folder, settings
+
+
+def test_a_base_with_another_untied_head_is_refused(packtrain, decoder, tmp_path):
+    weights = read_weights(LLAMA)
+    weights["lm_head.weight"][0, 0] += 1
+    other = copy_model(tmp_path / "other", LLAMA, weights)
+    moved = copy_adapter(tmp_path / "moved", decoder[0], base_model_name_or_path=str(other))
+    merge = {"model_name_or_path": moved, "merge_adapter": True}
+    packtrain.refuses("an adapter for another base", command=["clm"], **merge)
+    merged = packtrain.job("clm", **merge | {"model_name_or_path": decoder[0]})
+    assert read_json(merged.folder / "config.json")["dtype"] == "float32"
+
+
+def test_the_plan_for_an_adapter_is_that_for_its_base(packtrain, decoder):
+    folder, settings = decoder
+    peaks = [
+        packtrain.job("plan", "clm", json=True, **settings | change).results["peak_bytes"]
+        for change in ({}, {"model_name_or_path": folder}, {"model_name_or_path": LLAMA})
+    ]
+    assert peaks[0] == peaks[1] != peaks[2]
+
+
+def test_trls_dtype_and_pad_token_are_taken(packtrain, decoder):
+    trl = {"dtype": "bfloat16", "pad_token": "<pad>", "memory_limit": "1KiB"}  # compiles nothing
+    run = packtrain.job("plan", "clm", json=True, **decoder[1] | trl)
+    assert run.results["choices"]["compute"] == "bf16"
+    assert "--pad_token has no effect" in run.stderr
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,19 @@ def test_flops_are_six_for_each_weight_and_slot_with_attention_on_top(plan):
     assert answer["estimated_run_seconds"] == pytest.approx(10 * answer["estimated_step_seconds"])
 
 
+def test_flops_leave_out_the_gradients_that_are_not_computed(plan):
+    whole = plan(json=True).results
+    config = json.loads((BERT / "config.json").read_bytes())
+    width, layers = config["hidden_size"], config["num_hidden_layers"]
+    weights = layers * (4 * width * width + 2 * width * config["intermediate_size"])
+    factors = layers * 2 * 2 * width  # A and B of rank 1, for queries and values
+    slots = whole["choices"]["rows"] * whole["choices"]["row_length"]
+    lora = plan(json=True, use_peft=True, lora_r=1).results
+    assert whole["flops"] - lora["flops"] == pytest.approx(slots * (2 * weights - 6 * factors))
+    head = plan(json=True, freeze="body").results
+    assert head["flops"] == pytest.approx(whole["flops"] / 3, rel=0.02)
+
+
 def test_the_text_has_every_part(plan):
     lines = dict(line.split(":", 1) for line in plan().stdout.splitlines() if ":" in line)
     assert lines["Memory"].strip().startswith("fits, with ")
