@@ -7,10 +7,8 @@
 
 /* PEFT has none for a masked language model. */
 static const char *const TASK_TYPES[HEAD_KINDS] = {
-    [HEAD_TOKEN] = "TOKEN_CLS",
-    [HEAD_SEQUENCE] = "SEQ_CLS",
-    [HEAD_SEQ2SEQ] = "SEQ_2_SEQ_LM",
-    [HEAD_NEXT_TOKEN] = "CAUSAL_LM",
+    [HEAD_TOKEN] = "TOKEN_CLS",      [HEAD_SEQUENCE] = "SEQ_CLS",  [HEAD_SEQ2SEQ] = "SEQ_2_SEQ_LM",
+    [HEAD_NEXT_TOKEN] = "CAUSAL_LM", [HEAD_SPAN] = "QUESTION_ANS",
 };
 
 /* The keys that we read, that the stored tensors reflect, or that change no result. Any other must

@@ -27,7 +27,7 @@ typedef struct {
     bool positions_skip_pad;        /* a pad token within a text is not counted in the positions */
     Activation activation;
     double norm_epsilon, initial_deviation;
-    double dropout, attention_dropout, token_dropout, sequence_dropout;
+    double dropout, attention_dropout, token_dropout, sequence_dropout, span_dropout;
     bool ties_decoder; /* the head that predicts tokens uses the word embeddings as its matrix */
     bool pools_mean;   /* the head for whole texts takes the mean of the tokens, not one */
 } ModelConfig;

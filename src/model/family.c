@@ -40,7 +40,7 @@ const char *head_class_suffix(HeadKind head) {
     static const char *const SUFFIXES[HEAD_KINDS] = {
         [HEAD_TOKEN] = "ForTokenClassification", [HEAD_SEQUENCE] = "ForSequenceClassification",
         [HEAD_MASKED] = "ForMaskedLM",           [HEAD_SEQ2SEQ] = "ForConditionalGeneration",
-        [HEAD_NEXT_TOKEN] = "ForCausalLM",
+        [HEAD_NEXT_TOKEN] = "ForCausalLM",       [HEAD_SPAN] = "ForQuestionAnswering",
     };
     return SUFFIXES[head];
 }

@@ -19,6 +19,7 @@ typedef enum {
     HEAD_MASKED,     /* the token that was masked at each target */
     HEAD_SEQ2SEQ,    /* the next token, at each token of the decoder */
     HEAD_NEXT_TOKEN, /* the token that follows each target */
+    HEAD_SPAN,       /* two logits for each token: that an answer starts there, and ends there */
     HEAD_KINDS,
 } HeadKind;
 

@@ -16,8 +16,8 @@ static const char *const DEFAULT_TARGETS[][2] = {
     {"q", "v"},         {"q_lin", "v_lin"},           {"Wqkv"},
     {"c_attn"}};
 
-/* PEFT trains these whole in any model with labels, whatever the config lists. */
-static const char *const LABEL_MODULES[] = {"classifier", "pre_classifier", "score"};
+/* PEFT trains these whole in any model with labels or spans, whatever the config lists. */
+static const char *const LABEL_MODULES[] = {"classifier", "pre_classifier", "score", "qa_outputs"};
 
 typedef struct {
     char text[2 * sizeof(Scope){0}.path];
@@ -56,7 +56,8 @@ static bool is_listed(const json_t *list, const Parameter *parameter, bool at_en
 }
 
 static const char *label_module_of(const Model *model, const Parameter *parameter) {
-    for (size_t i = 0; model->labels && i < COUNT_OF(LABEL_MODULES); i++) {
+    bool classifies = model->labels || model->head == HEAD_SPAN;
+    for (size_t i = 0; classifies && i < COUNT_OF(LABEL_MODULES); i++) {
         if (has_parts(parameter->name, LABEL_MODULES[i], false)) {
             return LABEL_MODULES[i];
         }

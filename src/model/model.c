@@ -275,11 +275,17 @@ static States run_body(const Model *model, Scope scope, ModelInputs inputs) {
     return pools_mean(model) ? pooling_mean(states, inputs.rows.segments, targets) : states;
 }
 
+static size_t count_outputs(const Model *model) {
+    return model->head == HEAD_SPAN ? 2
+           : model->labels          ? json_array_size(model->labels)
+                                    : (size_t)model->config.vocabulary;
+}
+
 static Tensor run_head(const Model *model, Scope scope, States states) {
     scope.in_head = true;
     scope.keys = states.keys;
     return model->config.family->heads[model->head](scope, &model->config, states,
-                                                    (int64_t)json_array_size(model->labels));
+                                                    (int64_t)count_outputs(model));
 }
 
 States model_states(const Model *model, Scope scope, ModelInputs inputs) {
@@ -290,17 +296,15 @@ Tensor model_logits(const Model *model, Scope scope, States states) {
     return run_head(model, parameters_bind(&model->parameters, scope), states);
 }
 
-static size_t count_outputs(const Model *model) {
-    return model->labels ? json_array_size(model->labels) : (size_t)model->config.vocabulary;
-}
-
 /* Each chunk reads all of the head's matrix and adds to its gradient, which few targets do not
  * repay. */
 int64_t model_head_chunk(const Model *model, size_t targets) {
     enum { MOST_LOGITS = 1 << 26, FEWEST_TARGETS = 512, TILE = 8 };
     size_t fitting = MOST_LOGITS / (count_outputs(model) + 1);
     size_t chunks = divide_up(targets, fitting > FEWEST_TARGETS ? fitting : FEWEST_TARGETS);
-    return chunks > 1 ? (int64_t)(TILE * divide_up(targets, chunks * TILE)) : 0;
+    return chunks > 1 && model->head != HEAD_SPAN
+               ? (int64_t)(TILE * divide_up(targets, chunks * TILE))
+               : 0;
 }
 
 static const Generation *generation_of(const Model *model) {
@@ -407,6 +411,9 @@ void model_hash(const Model *model, Hash *hash) {
     hash_add_text(hash, model->problem_type);
     if (pools_mean(model)) {
         hash_add_text(hash, pooling_name(config));
+    }
+    if (model->head == HEAD_SPAN) {
+        hash_add(hash, &config->span_dropout, sizeof(double));
     }
     for (size_t i = 0; i < json_array_size(model->labels); i++) {
         hash_add_text(hash, model_label(model, i));

@@ -71,7 +71,7 @@ bool model_was_saved_with(const Model *model, HeadKind head);
 bool model_names_labels(const Model *model);
 
 /* Call it once, with a head that the family has. `labels` is an array of names, of which the model
- * keeps a reference; it is NULL for a head that predicts tokens. */
+ * keeps a reference; it is NULL for a head that predicts tokens or spans. */
 bool model_attach_head(Model *model, HeadKind head, json_t *labels, Error *error);
 
 /* Makes an attached head that predicts tokens use the word embeddings, or a matrix of its own.
@@ -96,7 +96,8 @@ void model_hash(const Model *model, Hash *hash);
 States model_states(const Model *model, Scope scope, ModelInputs inputs);
 Tensor model_logits(const Model *model, Scope scope, States states);
 
-/* How many of these targets the head should take at a time; 0 for all. */
+/* How many of these targets the head should take at a time; 0 for all, as for spans, whose loss is
+ * a softmax across targets. */
 int64_t model_head_chunk(const Model *model, size_t targets);
 
 /* The family's Generation, for a model that has one. */

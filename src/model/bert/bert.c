@@ -26,9 +26,18 @@ const Family BERT_FAMILY = {.model_type = "bert",
                             .variant = &BERT,
                             MEMBERS};
 
-static const ConfigKeys DISTILBERT_KEYS = {
-    "dim",     "n_layers",          "n_heads", "hidden_dim",         NULL, "activation", NULL,
-    "dropout", "attention_dropout", NULL,      "seq_classif_dropout"};
+static const ConfigKeys DISTILBERT_KEYS = {"dim",
+                                           "n_layers",
+                                           "n_heads",
+                                           "hidden_dim",
+                                           NULL,
+                                           "activation",
+                                           NULL,
+                                           "dropout",
+                                           "attention_dropout",
+                                           NULL,
+                                           "seq_classif_dropout",
+                                           "qa_dropout"};
 static const ModuleNames DISTILBERT_MODULES = {
     "transformer.layer", "attention.q_lin",   "attention.k_lin",
     "attention.v_lin",   "attention.out_lin", "sa_layer_norm",

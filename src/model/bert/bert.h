@@ -12,7 +12,8 @@
     .embeddings_module = "embeddings", .form = FORM_ENCODER,                                       \
     .heads = {[HEAD_TOKEN] = bert_token_logits,                                                    \
               [HEAD_SEQUENCE] = bert_sequence_logits,                                              \
-              [HEAD_MASKED] = bert_masked_logits},                                                 \
+              [HEAD_MASKED] = bert_masked_logits,                                                  \
+              [HEAD_SPAN] = bert_span_logits},                                                     \
     .find_stored = bert_find_stored, .layer_lists = bert_layer_lists,                              \
     .initialise = bert_initialise
 

@@ -53,6 +53,7 @@ bool bert_read_config(ConfigReader *reader, ModelConfig *config) {
     double sequence_dropout = variant->sequence_head->default_dropout;
     config->sequence_dropout = config_fraction(
         reader, keys.sequence_dropout, sequence_dropout < 0 ? config->dropout : sequence_dropout);
+    config->span_dropout = keys.span_dropout ? config_fraction(reader, keys.span_dropout, 0.1) : 0;
     own->masked_head = variant->masked_head;
     own->pooler_activation = activation_named(variant->sequence_head->activation);
     own->pooler_dropout = variant->sequence_head->drops_input ? config->sequence_dropout : 0;
@@ -100,6 +101,7 @@ bool bert_write_defaults(const ModelConfig *config, json_t *json) {
         {keys->dropout, json_real(config->dropout)},
         {keys->attention_dropout, json_real(config->attention_dropout)},
         {keys->sequence_dropout, own_dropout ? json_real(config->sequence_dropout) : json_null()},
+        {keys->span_dropout, json_real(config->span_dropout)},
     };
     bool ok = true;
     for (size_t i = 0; i < COUNT_OF(settings); i++) {

@@ -8,7 +8,7 @@
 typedef struct {
     const char *hidden, *layers, *heads, *intermediate, *token_types;
     const char *activation, *norm_epsilon;
-    const char *dropout, *attention_dropout, *token_dropout, *sequence_dropout;
+    const char *dropout, *attention_dropout, *token_dropout, *sequence_dropout, *span_dropout;
 } ConfigKeys;
 
 /* Module names; all but the first are within a layer. */

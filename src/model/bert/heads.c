@@ -37,3 +37,8 @@ Tensor bert_masked_logits(Scope scope, const ModelConfig *config, States states,
     }
     return layer_linear(scope_enter(scope, "%s", names->decoder), x, config->vocabulary);
 }
+
+Tensor bert_span_logits(Scope scope, const ModelConfig *config, States states, int64_t labels) {
+    return layer_classify(scope_enter(scope, "qa_outputs"), states, config->span_dropout,
+                          DIMS(labels));
+}

@@ -4,6 +4,6 @@
 
 #include "model/family.h"
 
-HeadFunction bert_token_logits, bert_sequence_logits, bert_masked_logits;
+HeadFunction bert_token_logits, bert_sequence_logits, bert_masked_logits, bert_span_logits;
 
 #endif

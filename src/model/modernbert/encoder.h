@@ -6,7 +6,7 @@
 
 States modernbert_body(Scope model, const ModelConfig *config, ModelInputs inputs);
 
-/* The first serves tokens and whole texts alike. */
+/* The first serves tokens, whole texts and spans alike. */
 HeadFunction modernbert_label_logits, modernbert_masked_logits;
 
 #endif
