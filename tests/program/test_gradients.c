@@ -17,7 +17,7 @@ typedef struct {
     Devices *devices;
     Engine engine;
     Examples batch;
-    Packing packing;
+    Packing packings[LAYOUT_KINDS];
 } Comparing;
 
 static void start(Comparing *comparing, const json_t *row, const char *flag) {
@@ -42,12 +42,14 @@ static void start(Comparing *comparing, const json_t *row, const char *flag) {
     comparing->engine = (Engine){.devices = comparing->devices, .spec = spec};
     assert_ok(pretrained && engine_load_weights(&comparing->engine, pretrained, &error), error);
     pretrained_close(pretrained);
-    assert_ok(packing_make(&comparing->packing, &comparing->batch, spec.training, &error), error);
-    assert_int_equal(comparing->packing.micro_steps, 1);
+    assert_ok(
+        packings_make(comparing->packings, &comparing->batch, spec.training, (Layout){0}, &error),
+        error);
+    assert_int_equal(comparing->packings[LAYOUT_USUAL].micro_steps, 1);
 }
 
 static void finish(Comparing *comparing) {
-    packing_free(&comparing->packing);
+    packings_free(comparing->packings);
     examples_free(&comparing->batch);
     engine_close(&comparing->engine);
     devices_close(comparing->devices);
@@ -60,7 +62,8 @@ static Pending run_program(Comparing *comparing, ProgramKind kind) {
     Error error;
     Pending pending;
     assert_ok(engine_start(&comparing->engine, kind,
-                           (Feed){&comparing->packing, .settings = settings}, &pending, &error) &&
+                           (Feed){&comparing->packings[LAYOUT_USUAL], .settings = settings},
+                           &pending, &error) &&
                   pending_wait(&pending, &error),
               error);
     return pending;
@@ -132,14 +135,15 @@ static void check_logits(Comparing *comparing) {
     const StoredTensor *stored = weights_find(comparing->stored.reference, "logits");
     require(stored && (size_t)stored->dims.at[0] == examples_target_count(&comparing->batch));
     size_t width = (size_t)stored->dims.at[1];
-    Shape shape = {DTYPE_F32, DIMS((int64_t)comparing->packing.layout.targets, (int64_t)width)};
+    Shape shape = {DTYPE_F32,
+                   DIMS((int64_t)comparing->packings[LAYOUT_USUAL].layout.targets, (int64_t)width)};
     Error error;
     static float packed[MAX_VALUES];
     static float ordered[MAX_VALUES];
     require(shape_bytes(shape) <= sizeof packed);
     assert_ok(array_read(pending.answers[ANSWER_OUTPUTS], 0, shape, packed, &error), error);
-    for (size_t i = 0; i < comparing->packing.count; i++) {
-        Placement place = comparing->packing.placements[i];
+    for (size_t i = 0; i < comparing->packings[LAYOUT_USUAL].count; i++) {
+        Placement place = comparing->packings[LAYOUT_USUAL].placements[i];
         Example example = examples_at(&comparing->batch, place.example);
         memcpy(ordered + example.first_target * width, packed + place.target * width,
                example.target_count * width * sizeof(float));

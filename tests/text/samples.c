@@ -156,3 +156,23 @@ void sample_check_decodings(const Tokenizer *tokenizer, json_t *references) {
     }
     require(index > 0);
 }
+
+void sample_check_before_and_after_saving(const char *name,
+                                          void (*check)(const Tokenizer *, json_t *reference)) {
+    json_t *sample = sample_read(name);
+    size_t index;
+    json_t *each;
+    json_array_foreach (json_object_get(sample, "cases"), index, each) {
+        json_object_set(each, "texts", json_object_get(sample, "texts"));
+        const char *folder = sample_folder(json_object_get(each, "files"));
+        for (int round = 0; round < 2; round++) {
+            Error error;
+            Tokenizer *tokenizer = sample_load(folder);
+            check(tokenizer, each);
+            assert_ok(tokenizer_save(tokenizer, folder, &error), error);
+            tokenizer_free(tokenizer);
+        }
+    }
+    require(index > 0);
+    json_decref(sample);
+}

@@ -36,4 +36,8 @@ void sample_check_decoded(const Tokenizer *tokenizer, const Bytes *ids, bool tid
 /* Checks the "decodings" of a reference: rows of ids, their text and their tidy text. */
 void sample_check_decodings(const Tokenizer *tokenizer, json_t *references);
 
+/* Checks each case of a sample as it is loaded, and again once it is saved in place. */
+void sample_check_before_and_after_saving(const char *name,
+                                          void (*check)(const Tokenizer *, json_t *reference));
+
 #endif

@@ -62,22 +62,7 @@ static void check_reference(const Tokenizer *tokenizer, json_t *reference) {
 
 static void offsets_and_texts_equal_the_references_before_and_after_saving(void **state) {
     (void)state;
-    json_t *sample = sample_read("pipelines.json");
-    size_t index;
-    json_t *each;
-    json_array_foreach (json_object_get(sample, "cases"), index, each) {
-        json_object_set(each, "texts", json_object_get(sample, "texts"));
-        const char *folder = sample_folder(json_object_get(each, "files"));
-        for (int round = 0; round < 2; round++) {
-            Error error;
-            Tokenizer *tokenizer = sample_load(folder);
-            check_reference(tokenizer, each);
-            assert_ok(tokenizer_save(tokenizer, folder, &error), error);
-            tokenizer_free(tokenizer);
-        }
-    }
-    require(index > 0);
-    json_decref(sample);
+    sample_check_before_and_after_saving("pipelines.json", check_reference);
 }
 
 /* `expected` has a bar after each token. */

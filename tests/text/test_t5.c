@@ -87,27 +87,16 @@ static void the_given_tokenizer_equals_its_references(void **state) {
     json_decref(references);
 }
 
+static void check_byt5(const Tokenizer *tokenizer, json_t *reference) {
+    assert_int_equal(tokenizer_size(tokenizer),
+                     json_integer_value(json_object_get(reference, "size")));
+    sample_check_texts(tokenizer, reference, false);
+    sample_check_decodings(tokenizer, reference);
+}
+
 static void byt5_equals_the_references_before_and_after_saving(void **state) {
     (void)state;
-    json_t *sample = sample_read("byt5.json");
-    size_t index;
-    json_t *each;
-    json_array_foreach (json_object_get(sample, "cases"), index, each) {
-        json_object_set(each, "texts", json_object_get(sample, "texts"));
-        const char *folder = sample_folder(json_object_get(each, "files"));
-        for (int round = 0; round < 2; round++) {
-            Error error;
-            Tokenizer *tokenizer = sample_load(folder);
-            assert_int_equal(tokenizer_size(tokenizer),
-                             json_integer_value(json_object_get(each, "size")));
-            sample_check_texts(tokenizer, each, false);
-            sample_check_decodings(tokenizer, each);
-            assert_ok(tokenizer_save(tokenizer, folder, &error), error);
-            tokenizer_free(tokenizer);
-        }
-    }
-    require(index > 0);
-    json_decref(sample);
+    sample_check_before_and_after_saving("byt5.json", check_byt5);
 }
 
 int main(int count, char **arguments) {

@@ -194,6 +194,11 @@ static void fill_micro_step(Packer *packer) {
     packer->packing->micro_steps++;
 }
 
+static void packing_free(Packing *packing) {
+    free(packing->placements);
+    *packing = (Packing){0};
+}
+
 static bool pack(Packing *packing, const Examples *examples, Layout layout, Layout earlier,
                  bool is_last, Error *error) {
     packing_free(packing);
@@ -224,10 +229,6 @@ static bool pack(Packing *packing, const Examples *examples, Layout layout, Layo
     return ok;
 }
 
-bool packing_make(Packing *packing, const Examples *examples, Layout layout, Error *error) {
-    return pack(packing, examples, layout, (Layout){0}, true, error);
-}
-
 bool packings_make(Packing packings[LAYOUT_KINDS], const Examples *examples, Layout usual,
                    Layout long_layout, Error *error) {
     bool has_long = long_layout.rows > 0;
@@ -253,11 +254,6 @@ Placements packing_micro_step(const Packing *packing, size_t micro_step) {
     size_t first = placed_before(packing, micro_step);
     return (Placements){packing->placements + first,
                         placed_before(packing, micro_step + 1) - first};
-}
-
-void packing_free(Packing *packing) {
-    free(packing->placements);
-    *packing = (Packing){0};
 }
 
 void packings_free(Packing packings[LAYOUT_KINDS]) {

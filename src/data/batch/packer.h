@@ -46,11 +46,8 @@ typedef struct {
     size_t most_targets; /* on one device in one micro-step */
 } Packing;
 
-/* Places every example once; what does not fit takes more micro-steps. Borrows them. */
-bool packing_make(Packing *packing, const Examples *examples, Layout layout, Error *error);
-void packing_free(Packing *packing);
-
-/* The same, with each example in the first layout that holds it. */
+/* Places every example once, in the first layout that holds it; what does not fit takes more
+ * micro-steps. Borrows them. */
 bool packings_make(Packing packings[LAYOUT_KINDS], const Examples *examples, Layout usual,
                    Layout long_layout, Error *error);
 void packings_free(Packing packings[LAYOUT_KINDS]);

@@ -50,16 +50,17 @@ static void scan_device(const int32_t *values, const float *floats, Layout layou
 static Found pack_all(const Examples *examples, Layout layout, size_t epoch) {
     layout.value_width = 1;
     Error error;
-    Packing packing = {0};
-    assert_ok(packing_make(&packing, examples, layout, &error), error);
+    Packing packings[LAYOUT_KINDS] = {0};
+    assert_ok(packings_make(packings, examples, layout, (Layout){0}, &error), error);
     size_t size = batch_offset(layout, BATCH_END);
     Found found = {0};
-    for (size_t step = 0; step < packing.micro_steps; step++) {
+    for (size_t step = 0; step < packings[LAYOUT_USUAL].micro_steps; step++) {
         int32_t *values = calloc(layout.devices * size, sizeof *values);
         float *floats = calloc(layout.devices * batch_float_count(layout), sizeof *floats);
         require(values && floats);
-        batch_fill((BatchRequest){&packing, step, dataset_epoch_key(42, epoch), -1, 0}, values,
-                   floats);
+        batch_fill(
+            (BatchRequest){&packings[LAYOUT_USUAL], step, dataset_epoch_key(42, epoch), -1, 0},
+            values, floats);
         for (size_t device = 0; device < layout.devices; device++) {
             scan_device(values + device * size, floats + device * batch_float_count(layout), layout,
                         &found);
@@ -67,7 +68,7 @@ static Found pack_all(const Examples *examples, Layout layout, size_t epoch) {
         free(values);
         free(floats);
     }
-    packing_free(&packing);
+    packings_free(packings);
     return found;
 }
 
@@ -101,11 +102,11 @@ static void an_example_that_cannot_fit_is_an_error(void **state) {
     (void)state;
     Examples examples = random_examples(3, 1, 200);
     Error error;
-    Packing packing = {0};
+    Packing packings[LAYOUT_KINDS] = {0};
     Layout layout = {1, 4, examples.longest - 1, 500, true, 1, 0};
-    assert_false(packing_make(&packing, &examples, layout, &error));
+    assert_false(packings_make(packings, &examples, layout, (Layout){0}, &error));
     assert_contains(error.message, "does not fit");
-    packing_free(&packing);
+    packings_free(packings);
     examples_free(&examples);
 }
 
@@ -121,15 +122,15 @@ static double occupancy(const Examples *examples, size_t global_batch, LayoutReq
     Workload workload = {&dataset, sampler, sampler_updates_per_epoch(sampler), 0};
     assert_ok(layout_choose(&workload, 1, request, choice, &error), error);
     Layout layout = choice->layout;
-    Packing packing = {0};
+    Packing packings[LAYOUT_KINDS] = {0};
     size_t slots = 0;
     for (size_t step = 0; step < workload.steps; step++) {
         assert_ok(dataset_draw(&dataset, sampler_update(sampler, step), 0, &update, &error) &&
-                      packing_make(&packing, &update, layout, &error),
+                      packings_make(packings, &update, layout, (Layout){0}, &error),
                   error);
-        slots += packing.micro_steps * layout.devices * layout.rows * layout.length;
+        slots += packings[LAYOUT_USUAL].micro_steps * layout.devices * layout.rows * layout.length;
     }
-    packing_free(&packing);
+    packings_free(packings);
     examples_free(&update);
     sampler_free(sampler);
     return (double)examples_token_count(examples) / (double)slots;

@@ -71,23 +71,23 @@ static void scan_device(const Packing *packing, const int32_t *values, const flo
 static Found pack_all(const Examples *examples, Layout layout) {
     layout.targets = layout.rows * layout.target_length;
     Error error;
-    Packing packing = {0};
-    assert_ok(packing_make(&packing, examples, layout, &error), error);
+    Packing packings[LAYOUT_KINDS] = {0};
+    assert_ok(packings_make(packings, examples, layout, (Layout){0}, &error), error);
     size_t size = batch_offset(layout, BATCH_END);
     Found found = {0};
-    for (size_t step = 0; step < packing.micro_steps; step++) {
+    for (size_t step = 0; step < packings[LAYOUT_USUAL].micro_steps; step++) {
         int32_t *values = calloc(layout.devices * size, sizeof *values);
         float *weights = calloc(layout.devices * layout.targets, sizeof *weights);
         require(values && weights);
-        batch_fill((BatchRequest){&packing, step, 5, -1, START}, values, weights);
+        batch_fill((BatchRequest){&packings[LAYOUT_USUAL], step, 5, -1, START}, values, weights);
         for (size_t device = 0; device < layout.devices; device++) {
-            scan_device(&packing, values + device * size, weights + device * layout.targets,
-                        &found);
+            scan_device(&packings[LAYOUT_USUAL], values + device * size,
+                        weights + device * layout.targets, &found);
         }
         free(values);
         free(weights);
     }
-    packing_free(&packing);
+    packings_free(packings);
     return found;
 }
 
@@ -135,16 +135,16 @@ static double occupancy(size_t percent, Layout *layout) {
     assert_ok(layout_choose(&workload, 1, request, &choice, &error), error);
     *layout = choice.layout;
     Examples update = {0};
-    Packing packing = {0};
+    Packing packings[LAYOUT_KINDS] = {0};
     size_t slots = 0;
     for (size_t step = 0; step < workload.steps; step++) {
         assert_ok(dataset_draw(&dataset, sampler_update(sampler, step), 0, &update, &error) &&
-                      packing_make(&packing, &update, *layout, &error),
+                      packings_make(packings, &update, *layout, (Layout){0}, &error),
                   error);
-        slots += packing.micro_steps * layout_slots(*layout);
+        slots += packings[LAYOUT_USUAL].micro_steps * layout_slots(*layout);
     }
     double share = (double)examples_token_count(&examples) / (double)slots;
-    packing_free(&packing);
+    packings_free(packings);
     examples_free(&update);
     examples_free(&examples);
     sampler_free(sampler);
