@@ -42,21 +42,13 @@ static packtrain_status command_close(Command *command, bool ok) {
     return job_conclude(command->job, ok);
 }
 
-/* For steps that have no work to lose: a download that was cut short looks like one that failed. */
-static bool unless_stopped(packtrain_job *job, bool ok) {
-    if (!ok) {
-        (void)stop_check(&job->error);
-    }
-    return ok;
-}
-
 static bool find_task_and_check(Command *command) {
     packtrain_job *job = command->job;
     cache_choose_root(command->options.cache_dir);
     command->task = job->task
                         ? job->task
                         : command_find_task(&command->options, command->listener, &job->error);
-    return unless_stopped(job, command->task != NULL) &&
+    return stop_explain(command->task != NULL, &job->error) &&
            options_check(&command->options, command->task->name, command->listener, &job->error);
 }
 
@@ -130,7 +122,7 @@ static packtrain_status answer(packtrain_job *job, Query query, FILE *out) {
     command_open(&command, job);
     bool ok = find_task_and_check(&command) &&
               query(command.task, &command.options, command.listener, out, &job->error);
-    return command_close(&command, unless_stopped(job, ok));
+    return command_close(&command, stop_explain(ok, &job->error));
 }
 
 packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out) {
@@ -149,7 +141,7 @@ packtrain_status packtrain_job_describe_model(packtrain_job *job, FILE *out) {
     bool ok = description && json_write_line(out, description, &job->error) &&
               (fflush(out) == 0 || FAIL_RUN(&job->error, "cannot write the output"));
     json_decref(description);
-    return command_close(&command, unless_stopped(job, ok));
+    return command_close(&command, stop_explain(ok, &job->error));
 }
 
 packtrain_status packtrain_job_devices(packtrain_job *job, FILE *out) {

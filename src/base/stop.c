@@ -17,3 +17,10 @@ bool stop_check(Error *error) {
     }
     return true;
 }
+
+bool stop_explain(bool ok, Error *error) {
+    if (!ok) {
+        (void)stop_check(error);
+    }
+    return ok;
+}

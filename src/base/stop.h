@@ -22,4 +22,8 @@ bool stop_is_due(void);
 /* Fails with ERROR_STOPPED if the stop is due. */
 bool stop_check(Error *error);
 
+/* Returns `ok`. A download that was cut short looks like one that failed, so a stop that is due
+ * replaces the error. For steps that have no work to lose. */
+bool stop_explain(bool ok, Error *error);
+
 #endif

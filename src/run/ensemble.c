@@ -181,10 +181,8 @@ bool run_ensemble(const TaskKind *kind, const Options *options, Caller caller, j
     for (size_t i = 0; ok && i < json_array_size(ensemble.names); i++) {
         ok = add_model(&ensemble, i, error);
     }
-    if (!ok) {
-        (void)stop_check(error); /* a download that was cut short looks like one that failed */
-    }
-    ok = hash_finish_after(ok, &ensemble.weights, &ensemble.output.model, error);
+    ok = hash_finish_after(stop_explain(ok, error), &ensemble.weights, &ensemble.output.model,
+                           error);
     for (Split split = SPLIT_EVAL; split < SPLIT_COUNT; split++) {
         ok = ok && (!ensemble.first.task->setup.wanted[split] ||
                     score_and_write(&ensemble, split, results, error));

@@ -72,8 +72,7 @@ static bool prepare(Folds *folds, const TaskKind *kind, Error *error) {
     if (!preparation_refuse_plan_flags(all, kind, error) || !preparation_check(all, kind, error) ||
         !check_inputs(all->setup.options, error) || !preparation_open_devices(all, error) ||
         !stop_check(error) || !preparation_load(all, kind, error)) {
-        (void)stop_check(error); /* a download that was cut short looks like one that failed */
-        return false;
+        return stop_explain(false, error);
     }
     all->setup.listener = all->task->setup.listener = folds->caller.listener;
     preparation_choose_compute(all);

@@ -212,11 +212,8 @@ bool loaded_model_predict(LoadedModel *loaded, const TaskKind *kind, const Optio
                                    .listener = {notify_caller, loaded},
                                    .wants_metric_arrays = caller.metric.compute != NULL},
                          .rounds_shapes = true};
-    bool ok = prepare(loaded, &ready, kind, error);
-    if (!ok) {
-        (void)stop_check(error); /* a download that was cut short looks like one that failed */
-    }
-    ok = ok && predict(loaded, &ready, caller, out, results, error);
+    bool ok = stop_explain(prepare(loaded, &ready, kind, error), error) &&
+              predict(loaded, &ready, caller, out, results, error);
     take_back(loaded, &ready);
     if (!ok && error->kind != ERROR_INPUT && error->kind != ERROR_STOPPED) {
         loaded_model_unload(loaded); /* devices that have failed can only be closed */

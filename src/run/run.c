@@ -192,10 +192,7 @@ bool run_model(const TaskKind *kind, const Options *options, Caller caller, Fold
         run.ready.shared = fold->shared;
         run.ready.setup.fold = fold->index;
     }
-    bool ok = startup_prepare(&run, kind, error);
-    if (!ok) {
-        (void)stop_check(error); /* a download that was cut short looks like one that failed */
-    }
+    bool ok = stop_explain(startup_prepare(&run, kind, error), error);
     struct timespec earlier_report = report_time(options);
     ok = ok && (run.start.kind == RESUME_FINISHED || perform(&run, error));
     if (!ok && error->kind == ERROR_FULL && run.is_planned) {
