@@ -17,10 +17,3 @@ bool stop_check(Error *error) {
     }
     return true;
 }
-
-bool stop_explain(bool ok, Error *error) {
-    if (!ok) {
-        (void)stop_check(error);
-    }
-    return ok;
-}

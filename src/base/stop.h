@@ -24,6 +24,11 @@ bool stop_check(Error *error);
 
 /* Returns `ok`. A download that was cut short looks like one that failed, so a stop that is due
  * replaces the error. For steps that have no work to lose. */
-bool stop_explain(bool ok, Error *error);
+static inline bool stop_explain(bool ok, Error *error) {
+    if (!ok) {
+        (void)stop_check(error);
+    }
+    return ok;
+}
 
 #endif
