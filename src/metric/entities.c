@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/bytes.h"
 #include "base/strings.h"
 
 typedef struct {
@@ -150,11 +149,49 @@ bool entities_add(EntityScorer *scorer, const char *const *gold, const char *con
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_position(scorer, gold[i], predicted[i]);
-        scorer->equal_tags += string_equal(gold[i], predicted[i]);
+        entities_add_tag(scorer, gold[i], predicted[i]);
     }
-    scorer->tags += count;
     /* Even after a failure: the closing O makes the walks let go of the caller's strings. */
     return (add_position(scorer, "O", "O") && ok) || FAIL_MEMORY(error);
+}
+
+void entities_add_tag(EntityScorer *scorer, const char *gold, const char *predicted) {
+    scorer->tags++;
+    scorer->equal_tags += string_equal(gold, predicted);
+}
+
+int labelled_span_order(const LabelledSpan *a, const LabelledSpan *b) {
+    return a->start != b->start ? (a->start < b->start ? -1 : 1)
+           : a->end != b->end   ? (a->end < b->end ? -1 : 1)
+                                : strcmp(a->label, b->label);
+}
+
+bool entities_add_spans(EntityScorer *scorer, const Bytes *gold, const Bytes *predicted,
+                        Error *error) {
+    const LabelledSpan *found = BYTES_ITEMS(predicted, LabelledSpan);
+    size_t found_count = BYTES_COUNT(predicted, LabelledSpan);
+    for (size_t i = 0; i < found_count; i++) {
+        Counts *counts = counts_of(scorer, found[i].label);
+        if (!counts) {
+            return FAIL_MEMORY(error);
+        }
+        counts->predicted++;
+    }
+    for (size_t i = 0, next = 0; i < BYTES_COUNT(gold, LabelledSpan); i++) {
+        const LabelledSpan *span = &BYTES_ITEMS(gold, LabelledSpan)[i];
+        Counts *counts = counts_of(scorer, span->label);
+        if (!counts) {
+            return FAIL_MEMORY(error);
+        }
+        while (next < found_count && found[next].start < span->start) {
+            next++;
+        }
+        bool is_found = next < found_count && labelled_span_order(span, &found[next]) == 0;
+        counts->gold++;
+        counts->correct += is_found;
+        next += is_found;
+    }
+    return !(gold->failed || predicted->failed) || FAIL_MEMORY(error);
 }
 
 static double share(size_t part, size_t whole) {

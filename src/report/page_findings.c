@@ -90,20 +90,60 @@ static void write_answer(const json_t *example, const char *key, Bytes *out) {
     bytes_free(&text);
 }
 
+static const char *kind_of(const json_t *part) {
+    static const char *const KINDS[] = {"agreed", "missed", "wrong", "missed wrong"};
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+        if (string_equal(value_text(part, "kind"), KINDS[i])) {
+            return KINDS[i];
+        }
+    }
+    return NULL;
+}
+
+/* Each part is a piece of the text, or the label that follows a highlight. A label is an attribute,
+ * so that it is not copied with the text. */
+static void write_highlights(const json_t *parts, Bytes *out) {
+    bytes_printf(out, "<td class=\"text\" dir=\"auto\">");
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const json_t *part = json_array_get(parts, i);
+        const char *kind = kind_of(part);
+        const char *label = json_string_value(json_object_get(part, "label"));
+        if (kind) {
+            bytes_printf(out, "<mark class=\"%s\"%s", kind, label ? " data-label=\"" : "");
+            markup_html(out, label);
+            bytes_printf(out, "%s>", label ? "\"" : "");
+        }
+        markup_html(out, value_text(part, "text"));
+        bytes_printf(out, "%s", kind ? "</mark>" : "");
+    }
+    bytes_printf(out, "</td>");
+}
+
 /* Rows that were in memory count from 0, as in Python. */
 static void write_worst(const json_t *worst, bool has_rows, Bytes *out) {
+    static const char LEGEND[] = " <small><mark class=\"agreed\">right</mark> "
+                                 "<mark class=\"missed\">missed</mark> "
+                                 "<mark class=\"wrong\">wrongly predicted</mark></small>";
+    bool has_highlights = false;
+    for (size_t i = 0; i < json_array_size(worst); i++) {
+        has_highlights |= json_object_get(json_array_get(worst, i), "highlights") != NULL;
+    }
     bytes_printf(out,
-                 "<div class=\"card wide\"><h3>Worst examples <small>by loss</small></h3>"
+                 "<div class=\"card wide\"><h3>Worst examples <small>by loss</small>%s</h3>"
                  "<table class=\"worst\"><thead><tr><td>%s</td><th>Text</th>"
                  "<th>Expected</th><th>Predicted</th><td>Loss</td></tr></thead><tbody>\n",
-                 has_rows ? "Row" : "Line");
+                 has_highlights ? LEGEND : "", has_rows ? "Row" : "Line");
     for (size_t i = 0; i < json_array_size(worst); i++) {
         const json_t *example = json_array_get(worst, i);
         bool is_right =
             json_equal(json_object_get(example, "expected"), json_object_get(example, "predicted"));
         bytes_printf(out, "<tr%s><td class=\"line\">%s</td>", is_right ? " class=\"right\"" : "",
                      figure_count(value_number(example, "line") - has_rows).text);
-        write_answer(example, "text", out);
+        if (json_object_get(example, "highlights")) {
+            write_highlights(json_object_get(example, "highlights"), out);
+        } else {
+            write_answer(example, "text", out);
+        }
         write_answer(example, "expected", out);
         write_answer(example, "predicted", out);
         bytes_printf(out, "<td class=\"loss\">%s</td></tr>\n",

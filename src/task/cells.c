@@ -66,9 +66,40 @@ static const char *append_escaped(const char *at, Bytes *text) {
     return at + 1 + digits;
 }
 
-/* A new reference to the quoted text or the number at `*at`, which moves past it; or NULL. */
-static json_t *parse_item(const char **at) {
+static json_t *parse_item(const char **at, size_t depth);
+
+/* A new reference to the list, tuple or dict at `*at`, which moves past it; or NULL. */
+static json_t *parse_group(const char **at, size_t depth) { // NOLINT(misc-no-recursion)
+    enum { MOST_DEPTH = 8 };
+    int end = **at == '[' ? ']' : **at == '(' ? ')' : '}';
+    json_t *group = end == '}' ? json_object() : json_array();
+    bool ok = depth < MOST_DEPTH;
+    for (*at += 1 + strspn(*at + 1, " "); ok && **at != end;
+         *at += strspn(*at, ", \n")) { /* NumPy has no commas */
+        json_t *item = parse_item(at, depth + 1);
+        if (end == '}') {
+            ok = json_is_string(item) && **at == ':';
+            *at += ok ? 1 + strspn(*at + 1, " ") : 0;
+            ok = ok && json_object_set_new(group, json_string_value(item),
+                                           parse_item(at, depth + 1)) == 0;
+            json_decref(item);
+        } else {
+            ok = json_array_append_new(group, item) == 0;
+        }
+    }
+    *at += ok;
+    if (!ok) {
+        json_decref(group);
+    }
+    return ok ? group : NULL;
+}
+
+/* The same for any value, also a quoted text or a number. */
+static json_t *parse_item(const char **at, size_t depth) { // NOLINT(misc-no-recursion)
     char quote = **at;
+    if (quote && strchr("[({", quote)) {
+        return parse_group(at, depth);
+    }
     Bytes text = {0};
     json_t *item = NULL;
     if (quote == '\'' || quote == '"') {
@@ -80,10 +111,12 @@ static json_t *parse_item(const char **at) {
         item = **at && !text.failed ? json_stringn(bytes_text(&text), text.size) : NULL;
         *at += **at != '\0';
     } else {
-        size_t size = strcspn(*at, ", \n]");
+        size_t size = strcspn(*at, ", \n])}");
         json_t *word = json_stringn(*at, size);
         double number = 0;
-        item = word && cell_number(word, &number) ? json_real(number) : NULL;
+        item = word && cell_number(word, &number)                           ? json_real(number)
+               : depth > 1 && string_equal(json_string_value(word), "None") ? json_null()
+                                                                            : NULL;
         json_decref(word);
         *at += size;
     }
@@ -115,13 +148,11 @@ json_t *cell_list(json_t *cell) {
     if (list) {
         return list;
     }
-    list = json_array();
-    for (const char *at = text + 1 + strspn(text + 1, " "); at != text + size - 1;
-         at += strspn(at, ", \n")) { /* NumPy has no commas */
-        if (json_array_append_new(list, parse_item(&at)) != 0) {
-            json_decref(list);
-            return NULL;
-        }
+    const char *at = text;
+    list = parse_group(&at, 0);
+    if (at != text + size) {
+        json_decref(list);
+        return NULL;
     }
     return list;
 }

@@ -123,6 +123,7 @@ static bool take_named(ColumnSearch *search, const json_t *named, Error *error) 
             search->origins[i] = FROM_USER;
         }
     }
+    copy_key(search, named, COLUMNS_SPANS);
     return true;
 }
 
@@ -286,6 +287,7 @@ static bool assign(ColumnSearch *search, const json_t *named, const char **id, E
         !take_named(search, named, error)) {
         return false;
     }
+    set_aside(search, json_object_get(named, COLUMNS_ALSO_READ));
     if (search->are_tokens) {
         take_tokens(search);
     }

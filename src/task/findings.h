@@ -24,7 +24,9 @@ typedef struct {
 
 void ranking_offer(Ranking *ranking, size_t index, double loss);
 
-/* Appends to "worst", and frees the mistake's texts. `line` is 0 if unknown. */
+/* Appends to "worst", and frees the mistake. `line` is 0 if unknown. Spans become "highlights": the
+ * text in parts, each with its "text", and perhaps a "kind" and the "label" of a span that ends
+ * there. */
 bool findings_add_mistake(json_t *findings, size_t line, Mistake *mistake, double loss,
                           Error *error);
 

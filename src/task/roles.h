@@ -59,6 +59,8 @@ size_t roles_count(const ColumnRole *roles);
 #define COLUMNS_TEMPLATE "text_template"
 #define COLUMNS_DELIMITER "delimiter" /* between the columns of one text */
 #define COLUMNS_BY_CLASS "by_class"   /* each column of labels is a class */
+#define COLUMNS_ALSO_READ "also_read" /* from name_columns: those that a role's `read` looks at */
+#define COLUMNS_SPANS "has_spans"     /* the input is raw text, and the tags are spans of it */
 
 size_t columns_count(const json_t *columns, const char *key);
 const char *columns_name(const json_t *columns, const char *key, size_t index); /* or NULL */

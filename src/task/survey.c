@@ -72,6 +72,9 @@ static void add_cell(Survey *survey, Column *column, json_t *cell) {
     uint64_t hash = 0;
     column->filled++;
     column->lists += list != NULL;
+    column->empty_lists += list && json_array_size(list) == 0;
+    column->nested_lists +=
+        json_is_array(json_array_get(list, 0)) || json_is_object(json_array_get(list, 0));
     column->objects += json_is_object(cell);
     column->flags += is_number && (number == 0 || number == 1);
     column->one_sum += is_number && number == 1 ? random_bits(0, survey->rows) : 0;

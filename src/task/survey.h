@@ -20,6 +20,8 @@ typedef struct {
     size_t words; /* in those phrases */
     size_t lists; /* printed ones too */
     size_t tag_lists;
+    size_t empty_lists;
+    size_t nested_lists; /* that start with a list or an object */
     size_t objects;
     size_t flags;     /* 0 or 1 */
     uint64_t one_sum; /* of the random numbers of the rows that have a 1 */

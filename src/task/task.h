@@ -103,6 +103,7 @@ RowOutputs task_row_outputs(const Task *task, Split split, Outputs outputs, size
 /* What the report shows of a row that the model got badly wrong. */
 typedef struct {
     Bytes text, expected, predicted;
+    Bytes expected_spans, predicted_spans; /* LabelledSpans of the text, to highlight */
 } Mistake;
 
 /* The functions are in the order of their calls. Those marked "optional" may be NULL. */

@@ -28,13 +28,24 @@ static bool take_tokens(Pieces *pieces, const TokenRow *tokens, const TaskSetup 
     return pieces->ids.failed || pieces->spans.failed ? FAIL_MEMORY(error) : true;
 }
 
-bool pieces_split(Pieces *pieces, const json_t *words, const TokenRow *tokens,
-                  const TaskSetup *setup, Error *error) {
+static void clear(Pieces *pieces, const TaskSetup *setup) {
     bytes_truncate(&pieces->ids, 0);
     bytes_truncate(&pieces->spans, 0);
     pieces->frame = tokenizer_frame(setup->tokenizer);
     pieces->room = setup->max_length - pieces->frame.before_count - pieces->frame.after_count;
     pieces->second_start = 0;
+}
+
+static bool check(const Pieces *pieces, const TaskSetup *setup, Error *error) {
+    return pieces->ids.failed || pieces->spans.failed
+               ? FAIL_MEMORY(error)
+               : tokens_check(BYTES_ITEMS(&pieces->ids, int32_t),
+                              BYTES_COUNT(&pieces->ids, int32_t), setup->model, error);
+}
+
+bool pieces_split(Pieces *pieces, const json_t *words, const TokenRow *tokens,
+                  const TaskSetup *setup, Error *error) {
+    clear(pieces, setup);
     if (tokens) {
         return take_tokens(pieces, tokens, setup, error);
     }
@@ -47,10 +58,25 @@ bool pieces_split(Pieces *pieces, const json_t *words, const TokenRow *tokens,
         span.count = BYTES_COUNT(&pieces->ids, int32_t) - span.first;
         BYTES_PUSH(&pieces->spans, Span, span);
     }
-    return ok && (pieces->ids.failed || pieces->spans.failed
-                      ? FAIL_MEMORY(error)
-                      : tokens_check(BYTES_ITEMS(&pieces->ids, int32_t),
-                                     BYTES_COUNT(&pieces->ids, int32_t), setup->model, error));
+    return ok && check(pieces, setup, error);
+}
+
+bool pieces_split_text(Pieces *pieces, const json_t *text, bool by_token, const TaskSetup *setup,
+                       Bytes *places, Error *error) {
+    Bytes groups = {0};
+    clear(pieces, setup);
+    bool ok = tokenizer_encode_in_groups(setup->tokenizer, json_string_value(text),
+                                         json_string_length(text), by_token, &pieces->ids, &groups,
+                                         error);
+    for (size_t i = 0, first = 0; ok && i < BYTES_COUNT(&groups, TokenGroup); i++) {
+        TokenGroup group = BYTES_ITEMS(&groups, TokenGroup)[i];
+        Span span = {first, group.count};
+        first += group.count;
+        BYTES_PUSH(&pieces->spans, Span, span);
+        BYTES_PUSH(places, TextSpan, group.span);
+    }
+    bytes_free(&groups);
+    return ok && (places->failed ? FAIL_MEMORY(error) : check(pieces, setup, error));
 }
 
 void pieces_free(Pieces *pieces) {

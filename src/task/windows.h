@@ -22,6 +22,10 @@ typedef struct {
 /* `words` is a list of strings. In a tokenized row, each token is a word instead. */
 bool pieces_split(Pieces *pieces, const json_t *words, const TokenRow *tokens,
                   const TaskSetup *setup, Error *error);
+
+/* The words are the groups of tokenizer_encode_in_groups. Appends the TextSpan of each. */
+bool pieces_split_text(Pieces *pieces, const json_t *text, bool by_token, const TaskSetup *setup,
+                       Bytes *places, Error *error);
 void pieces_free(Pieces *pieces);
 
 /* Each word is tagged in one window. The words around those are there as context. */

@@ -49,6 +49,18 @@ bool tokenizer_encode_with_offsets(const Tokenizer *tokenizer, const char *text,
 bool tokenizer_split_words(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *spans,
                            Error *error);
 
+/* Tokens that are tagged together, and what they stand for, without white space around it. */
+typedef struct {
+    size_t count;
+    TextSpan span; /* empty for a token that is only white space */
+} TokenGroup;
+
+/* As tokenizer_encode, and appends a TokenGroup for each word, or with `by_token` for each token.
+ * Punctuation and scripts without spaces are split as above, but no group ends inside a token or a
+ * character, so the ids stay those of the whole text. */
+bool tokenizer_encode_in_groups(const Tokenizer *tokenizer, const char *text, size_t size,
+                                bool by_token, Bytes *ids, Bytes *groups, Error *error);
+
 /* Appends the text of `ids` without special tokens. `tidy` also removes the spaces before
  * punctuation, as clean_up_tokenization_spaces does, except with BPE. Ids that have no token are
  * skipped. Fails for a decoder that is not supported, even without ids. */

@@ -1,4 +1,6 @@
 /* The words of a raw text, for tagging it. */
+#include "base/sizes.h"
+#include "text/offsets.h"
 #include "text/tokenizer_private.h"
 
 /* Taggers learn from words without their punctuation, and from single characters of these scripts:
@@ -15,9 +17,7 @@ static bool stands_alone(int32_t character) {
 }
 
 static void add_trimmed(Text text, size_t start, size_t end, Bytes *spans) {
-    Text word = text_slice(text, start, end);
-    TextSpan span = {start + text_skip_spaces(word, 0),
-                     start + text_skip_spaces_back(word, word.size)};
+    TextSpan span = offsets_trim(text.data, (TextSpan){start, end});
     if (span.start < span.end) {
         bytes_append(spans, &span, sizeof span);
     }
@@ -63,6 +63,18 @@ static void add_words(Text text, const PipelineWord *words, size_t count, bool i
     }
 }
 
+static bool split_words(const Tokenizer *tokenizer, Text text, bool is_coarse, Bytes *spans,
+                        Error *error) {
+    Bytes words = {0};
+    bool ok = pipeline_encode(&tokenizer->pipeline, text, (PipelineOutput){.words = &words}, error);
+    if (ok) {
+        add_words(text, BYTES_ITEMS(&words, PipelineWord), BYTES_COUNT(&words, PipelineWord),
+                  is_coarse, spans);
+    }
+    bytes_free(&words);
+    return ok && (!spans->failed || FAIL_MEMORY(error));
+}
+
 bool tokenizer_split_words(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *spans,
                            Error *error) {
     Bytes words = {0};
@@ -70,12 +82,48 @@ bool tokenizer_split_words(const Tokenizer *tokenizer, const char *text, size_t 
     /* Whatever its steps are, this shows whether the tokenizer splits at more than spaces. */
     bool ok = pipeline_encode(&tokenizer->pipeline, TEXT_OF("a,b"), output, error);
     bool is_coarse = BYTES_COUNT(&words, PipelineWord) < 2;
-    bytes_truncate(&words, 0);
-    ok = ok && pipeline_encode(&tokenizer->pipeline, (Text){text, size}, output, error);
-    if (ok) {
-        add_words((Text){text, size}, BYTES_ITEMS(&words, PipelineWord),
-                  BYTES_COUNT(&words, PipelineWord), is_coarse, spans);
-    }
     bytes_free(&words);
-    return ok && (!spans->failed || FAIL_MEMORY(error));
+    return ok && split_words(tokenizer, (Text){text, size}, is_coarse, spans, error);
+}
+
+/* A group reaches to the end of its word, or to the next group in that word. So it also has the
+ * characters that normalizing drops. */
+static void group_tokens(const char *text, const Bytes *offsets, const Bytes *words, bool by_token,
+                         Bytes *groups) {
+    const TextSpan *spans = BYTES_ITEMS(words, TextSpan);
+    TokenGroup group = {0};
+    size_t covered = 0; /* by the tokens so far */
+    for (size_t i = 0, word = 0; i < BYTES_COUNT(offsets, TextSpan); i++) {
+        TextSpan token = offsets_trim(text, BYTES_ITEMS(offsets, TextSpan)[i]);
+        bool is_blank = token.start == token.end;
+        bool is_in_word = token.start < group.span.end && group.span.start < group.span.end;
+        if (i == 0 || !is_in_word || (by_token && !is_blank && token.start >= covered)) {
+            group.span.end = is_in_word ? token.start : group.span.end;
+            bytes_append(groups, &group, i > 0 ? sizeof group : 0);
+            group = (TokenGroup){0, token};
+        }
+        group.count++;
+        if (!is_blank) {
+            while (word < BYTES_COUNT(words, TextSpan) && spans[word].start < token.end) {
+                word++;
+            }
+            covered = larger(covered, token.end);
+            group.span.end = larger(covered, word > 0 ? spans[word - 1].end : 0);
+        }
+    }
+    bytes_append(groups, &group, group.count > 0 ? sizeof group : 0);
+}
+
+bool tokenizer_encode_in_groups(const Tokenizer *tokenizer, const char *text, size_t size,
+                                bool by_token, Bytes *ids, Bytes *groups, Error *error) {
+    Bytes offsets = {0};
+    Bytes words = {0};
+    bool ok = tokenizer_encode_with_offsets(tokenizer, text, size, ids, &offsets, error) &&
+              split_words(tokenizer, (Text){text, size}, true, &words, error);
+    if (ok) {
+        group_tokens(text, &offsets, &words, by_token, groups);
+    }
+    bytes_free(&offsets);
+    bytes_free(&words);
+    return ok && (!groups->failed || FAIL_MEMORY(error));
 }

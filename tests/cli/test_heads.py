@@ -158,10 +158,8 @@ def test_a_long_target_is_not_cut_by_default(packtrain, data):
 def test_raw_text_is_split_as_the_tokenizer_splits_it(packtrain, lookup, text, lines):
     path = text(*lines, name="a.csv" if len(lines) == 3 else "a.txt")
     first, second = packtrain.job("predict", model_name_or_path=lookup, test_file=path).predictions
-    assert first == {
-        "tokens": ["to", "L", "-", "P", ",", "the"],
-        "tags": ["O", "B-LOC", "O", "B-PER", "O", "O"],
-    }
+    assert first["tokens"] == ["to", "L", "-", "P", ",", "the"]
+    assert first["tags"] == ["O", "B-LOC", "O", "B-PER", "O", "O"]
     assert second["tokens"] == ["的", "a"]
 
 

@@ -177,9 +177,13 @@ def test_pairs_are_pairs(plain_run, tmp_path):
 def test_a_tagger_takes_texts_and_words():
     words = ["(", "Omar", "'", "s", "in", "Lima", ")", "?"]
     answers = packtrain.load(BERT, device="cpu").predict(["(Omar's in\nLima)?", "", words, []])
-    assert answers[0] == answers[2] and answers[0]["tokens"] == words
+    assert answers[2] == {"tokens": words, "tags": answers[0]["tags"]}
+    assert answers[0]["tokens"] == words and answers[0]["entities"]
+    for entity in answers[0]["entities"]:
+        assert answers[0]["text"][entity["start"] : entity["end"]] == entity["text"]
     assert len(answers[0]["tags"]) == 8 and set(answers[0]["tags"]) <= set(TAGS)
-    assert answers[1] == answers[3] == {"tags": [], "tokens": []}
+    assert answers[3] == {"tags": [], "tokens": []}
+    assert answers[1] == answers[3] | {"text": "", "entities": []}
 
 
 def test_texts_train_a_language_model(tmp_path):

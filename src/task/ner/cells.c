@@ -1,4 +1,4 @@
-/* A record's words and tags as lists of strings. */
+/* A record's words and tags as lists of strings, unless its file has spans. */
 #include <math.h>
 #include <string.h>
 
@@ -47,6 +47,9 @@ static bool fail_list(const CellSource *source, const json_t *cell, Error *error
 }
 
 bool ner_read_words(const CellSource *source, json_t **cell, Error *error) {
+    if (json_object_get(source->columns, COLUMNS_SPANS)) {
+        return columns_read_text(source, cell, error);
+    }
     json_t *given = cell_named(source->record, source->name);
     json_t *list = source->record->is_line ? NULL : cell_list(given);
     bool has_template = json_object_get(source->columns, COLUMNS_TEMPLATE) != NULL;
@@ -92,6 +95,9 @@ static json_t *read_tag(const CellSource *source, size_t index, json_t *item, Er
 }
 
 bool ner_read_tags(const CellSource *source, json_t **cell, Error *error) {
+    if (json_object_get(source->columns, COLUMNS_SPANS)) {
+        return ner_read_spans(source, cell, error);
+    }
     const Record *record = source->record;
     const TokenRow *tokens = source->tokens;
     json_t *given = cell_named(record, source->name);
@@ -107,7 +113,7 @@ bool ner_read_tags(const CellSource *source, json_t **cell, Error *error) {
     const json_t *words = source->row->cells[NER_WORDS];
     if (ok && json_is_string(words)) {
         ok = FAIL_INPUT(
-            error, "%s:%zu: the row has tags, but its text is a single value; give a list of words",
+            error, "%s:%zu: the row has tags, but its text is a single value; give a list of words, or spans such as [[0, 4, \"LOC\"]]",
             record->path, record->line);
     } else if (ok && !tokens && end != json_array_size(words)) {
         ok = FAIL_INPUT(error, "%s:%zu: %zu words but %zu tags; each word needs one tag",
@@ -178,5 +184,5 @@ bool ner_settle(Task *task, Error *error) {
             ok = settle_prefixes(task, rows_at(rows, start), end - start, error);
         }
     }
-    return ok;
+    return ok && ner_settle_spans(task, error);
 }

@@ -1,8 +1,10 @@
 /* Token classification: a word's first piece carries its tag. */
 #include "task/ner/ner.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "base/sizes.h"
 #include "base/strings.h"
 #include "task/average.h"
 #include "task/losses.h"
@@ -17,22 +19,11 @@ static const ColumnRole ROLES[] = {
      .names = "ner tags labels label tag", .token_name = "labels", .read = ner_read_tags},
     {0}};
 
-/* --task_name pos names the column pos_tags or, failing that, pos. */
-static void name_columns(const ColumnQuestion *question, json_t *named) {
-    const char *kind = question->task->setup.options->task_name;
-    if (!kind || string_equal(kind, "ner") || json_object_get(named, ROLES[NER_TAGS].key)) {
-        return;
-    }
-    json_t *name = json_sprintf("%s_tags", kind);
-    bool is_found = survey_find(question->survey, json_string_value(name)) != NULL;
-    if (is_found || survey_find(question->survey, kind)) {
-        json_object_set_new(named, ROLES[NER_TAGS].key,
-                            is_found ? json_incref(name) : json_string(kind));
-    } else if (survey_find(question->survey, ROLES[NER_TAGS].usual) &&
-               survey_count(question->survey) > 2) {
-        json_object_set(named, ROLES[NER_TAGS].key, name); /* its absence is the error */
-    }
-    json_decref(name);
+/* From spans, every token is trained on, as Transformers' pipeline reads the tag of each. */
+static bool trains_all_pieces(const Task *task) {
+    const Options *options = task->setup.options;
+    return options->label_all_tokens || (((const Ner *)task)->units != UNITS_LONE_WORDS &&
+                                         !options_given(options, "label_all_tokens"));
 }
 
 /* A later piece of a B-X word is I-X, if there is such a class. */
@@ -45,7 +36,7 @@ static bool attach_head(Task *task, Error *error) {
     for (size_t id = 0; id < count; id++) {
         const char *name = model_label(task->setup.model, id);
         size_t continuation = id;
-        bool begins = task->setup.options->label_all_tokens && string_starts_with(name, "B-");
+        bool begins = trains_all_pieces(task) && string_starts_with(name, "B-");
         for (size_t other = 0; begins && other < count; other++) {
             const char *candidate = model_label(task->setup.model, other);
             continuation =
@@ -62,11 +53,13 @@ static bool add_window(const Task *task, const Row *row, const Sentence *sentenc
                        PieceWindow window, Encoding *encoding, Error *error) {
     pieces_frame(&sentence->pieces, window.tokens, &encoding->framed);
     encoding->framed.cut = false;
+    bool has_all_pieces = encoding->split == SPLIT_TRAIN && trains_all_pieces(task);
     for (size_t i = window.first_word; i < window.end_word; i++) {
         Word word = sentence->words[i];
         size_t first = word.span.first - window.tokens.first + sentence->pieces.frame.before_count;
         bool is_wanted = word.tag || encoding->split != SPLIT_TRAIN;
-        for (size_t piece = 0; is_wanted && piece < word.target_count; piece++) {
+        size_t pieces = has_all_pieces ? smaller(word.span.count, sentence->pieces.room) : word.target_count;
+        for (size_t piece = 0; is_wanted && piece < pieces; piece++) {
             int32_t label = ner_gold_class(task, word, piece);
             Target target = {(int32_t)(first + piece), label, label == NO_LABEL ? 0 : 1};
             BYTES_PUSH(&encoding->targets, Target, target);
@@ -140,11 +133,15 @@ static bool finish_split(Task *task, Encoding *encoding, Error *error) {
 static Objective objective(const Task *task, Tensor logits, Truth truth) {
     Tensor losses =
         loss_cross_entropy(logits, truth.labels, task->setup.options->label_smoothing_factor);
-    Tensor best = tensor_reshape(layer_argmax(logits), DIMS(tensor_size(logits, 0), 1));
+    Dims column = DIMS(tensor_size(logits, 0), 1);
+    Tensor best = tensor_reshape(layer_argmax(logits), column);
+    Tensor score =
+        tensor_reshape(tensor_exp(tensor_max(layer_log_softmax(logits), DIMS(1))), column);
+    Tensor both = tensor_add(tensor_pad(best, 1, 0, 1), tensor_pad(score, 1, NER_SCORE, 0));
     if (task->output_width == NER_LOGITS) {
-        return (Objective){losses, best};
+        return (Objective){losses, both};
     }
-    return (Objective){losses, tensor_add(tensor_pad(best, 1, 0, tensor_size(logits, 1)),
+    return (Objective){losses, tensor_add(tensor_pad(both, 1, 0, tensor_size(logits, 1)),
                                           tensor_pad(logits, 1, NER_LOGITS, 0))};
 }
 
@@ -157,9 +154,10 @@ static void average(const Task *task, float *mean, const float *values, double s
         best = logits[id] > logits[best] ? id : best;
     }
     mean[NER_BEST_CLASS] = (float)best;
+    mean[NER_SCORE] = expf(logits[best]);
 }
 
-/* Whoever gave a raw text needs to know how it was split. */
+/* A raw text comes back with its words and entities, so the file can be read as spans again. */
 static json_t *predict(const Task *task, RowOutputs outputs, Error *error) {
     Sentence sentence = {0};
     bool ok = sentence_read(&sentence, task, outputs.row, error);
@@ -171,10 +169,18 @@ static json_t *predict(const Task *task, RowOutputs outputs, Error *error) {
                  0 ||
              FAIL_MEMORY(error);
     }
-    bool is_raw = json_is_string(outputs.row->cells[NER_WORDS]);
-    json_t *prediction =
-        ok ? json_pack("{s:O*, s:O}", "tokens", is_raw ? sentence.texts : NULL, "tags", tags)
-           : NULL;
+    json_t *raw = outputs.row->cells[NER_WORDS];
+    Bytes entities = {0};
+    json_t *prediction = NULL;
+    if (ok && json_is_string(raw)) {
+        ner_predicted_entities(task, &sentence, outputs, &entities);
+        prediction = json_pack("{s:O, s:o, s:O, s:O}", "text", raw, "entities",
+                               ner_entities_as_json(json_string_value(raw), &entities, true),
+                               "tokens", sentence.texts, "tags", tags);
+    } else if (ok) {
+        prediction = json_pack("{s:O}", "tags", tags);
+    }
+    bytes_free(&entities);
     json_decref(tags);
     sentence_free(&sentence);
     return ok ? json_checked(prediction, error) : NULL;
@@ -192,13 +198,36 @@ static bool write_script_line(const Task *task, size_t index, RowOutputs outputs
 }
 
 static bool save(const Task *task, const char *folder, Error *error) {
-    (void)task;
-    return prefix_space_turn_on(folder, error);
+    return ((const Ner *)task)->units != UNITS_LONE_WORDS || prefix_space_turn_on(folder, error);
+}
+
+/* The cells of a row with spans, as predictions have them. With a model, its words' tags too. */
+static bool show_spans(const Row *row, const Sentence *sentence, json_t *shown) {
+    json_t *text = row->cells[NER_WORDS];
+    Bytes spans = {0};
+    for (size_t i = 0; i < json_array_size(row->cells[NER_TAGS]); i++) {
+        BYTES_PUSH(&spans, LabelledSpan, spans_at(row->cells[NER_TAGS], i, NULL));
+    }
+    json_t *tags = sentence->texts ? json_array() : NULL;
+    bool ok = true;
+    for (size_t i = 0; i < sentence->count; i++) {
+        Word word = sentence->words[i];
+        ok &= word.is_silent || json_array_append_new(tags, json_string(word.tag)) == 0;
+    }
+    json_object_del(shown, "words");
+    json_object_del(shown, "tags");
+    json_t *cells = json_pack("{s:O, s:o, s:O*, s:o*}", "text", text, "entities",
+                              ner_entities_as_json(json_string_value(text), &spans, false), "words",
+                              sentence->texts, "tags", tags);
+    bytes_free(&spans);
+    return json_object_update_new(shown, cells) == 0 && ok;
 }
 
 /* A raw text shows its words, and a long sentence its ids as the tokenizer would cut them. */
 static bool show(Task *task, Split split, const Row *row, json_t *lines, Error *error) {
-    (void)split;
+    if (split != SPLIT_PREDICT && json_is_string(row->cells[NER_WORDS]) && !ner_has_spans(row)) {
+        return json_array_clear(lines) == 0; /* rejected, or never annotated */
+    }
     Sentence sentence = {0};
     Framed framed = {0};
     bool ok = !task->setup.tokenizer || sentence_read(&sentence, task, row, error);
@@ -210,6 +239,8 @@ static bool show(Task *task, Split split, const Row *row, json_t *lines, Error *
                                     tokens_as_json(cut.tokens, cut.length));
         ok = json_object_update_new(json_array_get(lines, 0), changes) == 0 || FAIL_MEMORY(error);
     }
+    ok = ok && (!ner_has_spans(row) || show_spans(row, &sentence, json_array_get(lines, 0)) ||
+                FAIL_MEMORY(error));
     bytes_free(&framed.tokens);
     sentence_free(&sentence);
     return ok;
@@ -217,6 +248,7 @@ static bool show(Task *task, Split split, const Row *row, json_t *lines, Error *
 
 static void close_ner(Task *task) {
     bytes_free(&((Ner *)task)->continuations);
+    json_decref(((Ner *)task)->span_tags);
 }
 
 static json_t *describe_use(const Task *task) {
@@ -239,9 +271,9 @@ const TaskKind NER_TASK = {
     .layout_hint =
         "Tagged sentences are CoNLL, with a word and its tag on each line and an empty "
         "line after each sentence; or JSON Lines or CSV with lists of words and of tags; "
-        "or a table with the columns sentence_id, word and tag",
+        "or a table with the columns sentence_id, word and tag; or a text with a list of spans",
     .settings_key = "packtrain_columns",
-    .name_columns = name_columns,
+    .name_columns = ner_name_columns,
     .settle = ner_settle,
     .attach_head = attach_head,
     .encode = encode,

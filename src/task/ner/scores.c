@@ -16,6 +16,22 @@ typedef struct {
     Bytes gold, predicted; /* const char *, of one sentence */
 } Taggings;
 
+/* Spans are compared by their characters, so one that the words cannot express is missed. */
+static bool compare_spans(Taggings *taggings, const Task *task, RowOutputs outputs, Error *error) {
+    for (size_t i = 0; i < BYTES_COUNT(&taggings->gold, const char *); i++) {
+        entities_add_tag(taggings->scorer, BYTES_ITEMS(&taggings->gold, const char *)[i],
+                         BYTES_ITEMS(&taggings->predicted, const char *)[i]);
+    }
+    Bytes gold = {0};
+    Bytes predicted = {0};
+    ner_gold_entities(task, &taggings->sentence, outputs.row, &gold);
+    ner_predicted_entities(task, &taggings->sentence, outputs, &predicted);
+    bool ok = entities_add_spans(taggings->scorer, &gold, &predicted, error);
+    bytes_free(&gold);
+    bytes_free(&predicted);
+    return ok;
+}
+
 /* With --label_all_tokens every piece is scored, as in Transformers' script. */
 static bool compare_sentence(Taggings *taggings, const Task *task, RowOutputs outputs,
                              Error *error) {
@@ -23,7 +39,7 @@ static bool compare_sentence(Taggings *taggings, const Task *task, RowOutputs ou
     bytes_truncate(&taggings->predicted, 0);
     for (size_t i = 0; i < taggings->sentence.count; i++) {
         Word word = taggings->sentence.words[i];
-        for (size_t piece = 0; word.tag && piece < larger(word.target_count, 1); piece++) {
+        for (size_t piece = 0; word.tag && piece < larger(word.target_count, !word.is_silent); piece++) {
             BYTES_PUSH(&taggings->gold, const char *, ner_gold_tag(task, word, piece));
             BYTES_PUSH(&taggings->predicted, const char *,
                        ner_predicted_tag(task, outputs, word, piece));
@@ -39,6 +55,7 @@ static bool compare_sentence(Taggings *taggings, const Task *task, RowOutputs ou
     taggings->scored += count;
     return taggings->gold.failed || taggings->predicted.failed || taggings->verdicts.failed
                ? FAIL_MEMORY(error)
+               : ner_has_spans(outputs.row) ? compare_spans(taggings, task, outputs, error)
                : entities_add(taggings->scorer, BYTES_ITEMS(&taggings->gold, const char *),
                               BYTES_ITEMS(&taggings->predicted, const char *), count, error);
 }
@@ -116,13 +133,32 @@ bool ner_examine(const Task *task, Split split, Outputs outputs, json_t *finding
     return ok;
 }
 
-/* Both taggings show the words that either has in an entity. */
+static void list_entities(const char *text, const Bytes *entities, Bytes *list) {
+    for (size_t i = 0; i < BYTES_COUNT(entities, LabelledSpan); i++) {
+        LabelledSpan span = BYTES_ITEMS(entities, LabelledSpan)[i];
+        bytes_printf(list, "%s%.*s/%s", i > 0 ? ", " : "", (int)(span.end - span.start),
+                     text + span.start, span.label);
+    }
+}
+
+/* Both taggings show the words that either has in an entity. Without the tag O, as in parts of
+ * speech, every word would be highlighted. */
 bool ner_describe(const Task *task, RowOutputs outputs, Mistake *mistake, Error *error) {
     const TokenRow *tokens = outputs.row->tokens;
     const json_t *spellings = tokens ? task_spellings(task, error) : NULL;
     Sentence sentence = {0};
     bool ok = (spellings || !tokens) && sentence_read(&sentence, task, outputs.row, error);
-    for (size_t i = 0; ok && i < sentence.count; i++) {
+    const char *raw = json_string_value(outputs.row->cells[NER_WORDS]);
+    if (ok && !tokens && labels_class(&task->labels, "O") != NO_LABEL) {
+        ner_gold_entities(task, &sentence, outputs.row, &mistake->expected_spans);
+        ner_predicted_entities(task, &sentence, outputs, &mistake->predicted_spans);
+    }
+    if (raw) {
+        bytes_printf(&mistake->text, "%s", raw);
+        list_entities(raw, &mistake->expected_spans, &mistake->expected);
+        list_entities(raw, &mistake->predicted_spans, &mistake->predicted);
+    }
+    for (size_t i = 0; ok && !raw && i < sentence.count; i++) {
         Word word = sentence.words[i];
         if (tokens) {
             int32_t id = framed_example(&tokens->framed).tokens[i];

@@ -3,23 +3,62 @@
 #include "base/strings.h"
 #include "task/ner/ner.h"
 
-/* A new list of the words that the model's tokenizer finds in a raw text. */
-static json_t *split_text(const Tokenizer *tokenizer, const json_t *raw, Error *error) {
+static bool split_text(Sentence *sentence, const Task *task, const json_t *raw, Error *error) {
     const char *text = json_string_value(raw);
-    Bytes spans = {0};
-    json_t *words = json_array();
-    bool ok = tokenizer_split_words(tokenizer, text, json_string_length(raw), &spans, error);
-    for (size_t i = 0; ok && i < BYTES_COUNT(&spans, TextSpan); i++) {
-        TextSpan span = BYTES_ITEMS(&spans, TextSpan)[i];
-        ok = json_array_append_new(words, json_stringn(text + span.start, span.end - span.start)) ==
-                 0 ||
+    Units units = ((const Ner *)task)->units;
+    Bytes *places = &sentence->places;
+    sentence->texts = json_checked(json_array(), error);
+    bool ok = sentence->texts &&
+              (units == UNITS_LONE_WORDS
+                   ? tokenizer_split_words(task->setup.tokenizer, text, json_string_length(raw),
+                                           places, error)
+                   : pieces_split_text(&sentence->pieces, raw, units == UNITS_TOKENS, &task->setup,
+                                       places, error));
+    for (size_t i = 0; ok && i < BYTES_COUNT(places, TextSpan); i++) {
+        TextSpan place = BYTES_ITEMS(places, TextSpan)[i];
+        ok = place.start == place.end ||
+             json_array_append_new(sentence->texts,
+                                   json_stringn(text + place.start, place.end - place.start)) == 0 ||
              FAIL_MEMORY(error);
     }
-    bytes_free(&spans);
-    if (!ok) {
-        json_decref(words);
+    return ok && (units != UNITS_LONE_WORDS ||
+                  pieces_split(&sentence->pieces, sentence->texts, NULL, &task->setup, error));
+}
+
+static bool take_words(Sentence *sentence, const Task *task, const Row *row, Error *error) {
+    sentence->texts = json_incref(row->cells[NER_WORDS]);
+    bool ok = pieces_split(&sentence->pieces, sentence->texts, row->tokens, &task->setup, error);
+    for (size_t i = 0, start = 0; i < BYTES_COUNT(&sentence->pieces.spans, Span); i++) {
+        TextSpan place = {start, start + json_string_length(json_array_get(sentence->texts, i))};
+        start = place.end + 1;
+        BYTES_PUSH(&sentence->places, TextSpan, place);
     }
-    return ok ? words : NULL;
+    return ok && (!sentence->places.failed || FAIL_MEMORY(error));
+}
+
+/* A span tags the words that it touches, unless an earlier span has. White space between them
+ * continues it. */
+static void tag_by_spans(Sentence *sentence, const Task *task, const json_t *spans) {
+    Word *words = BYTES_ITEMS(&sentence->list, Word);
+    for (size_t i = 0, next = 0; i < json_array_size(spans); i++) {
+        bool is_tagged = false;
+        LabelledSpan span = spans_at(spans, i, &is_tagged);
+        if (!is_tagged) {
+            continue;
+        }
+        while (next < sentence->count && (words[next].is_silent ? words[next].place.end < span.end
+                                                                : words[next].place.end <= span.start)) {
+            next++;
+        }
+        size_t first = next;
+        for (; next < sentence->count && words[next].place.start < span.end; next++) {
+            words[next].tag = ner_span_tag(task, span.label, next == first);
+        }
+        if (next == first || words[first].place.start != span.start ||
+            words[next - 1].place.end != span.end) {
+            sentence->first_cut = sentence->cut_count++ == 0 ? span : sentence->first_cut;
+        }
+    }
 }
 
 /* As in Transformers' script, tokens at -100 get no prediction, unless all of them are. */
@@ -31,12 +70,11 @@ static bool is_ignored(const Row *row, size_t index) {
 bool sentence_read(Sentence *sentence, const Task *task, const Row *row, Error *error) {
     json_t *cell = row->cells[NER_WORDS];
     Pieces *pieces = &sentence->pieces;
+    bool is_raw = json_is_string(cell);
     json_decref(sentence->texts);
-    sentence->count = 0;
-    sentence->texts =
-        json_is_string(cell) ? split_text(task->setup.tokenizer, cell, error) : json_incref(cell);
-    if ((cell && !sentence->texts) ||
-        !pieces_split(pieces, sentence->texts, row->tokens, &task->setup, error)) {
+    bytes_truncate(&sentence->places, 0);
+    sentence->count = sentence->cut_count = 0;
+    if (!(is_raw ? split_text(sentence, task, cell, error) : take_words(sentence, task, row, error))) {
         return false;
     }
     size_t count = BYTES_COUNT(&pieces->spans, Span);
@@ -45,26 +83,34 @@ bool sentence_read(Sentence *sentence, const Task *task, const Row *row, Error *
         ignored++;
     }
     bytes_truncate(&sentence->list, 0);
-    for (size_t i = 0, target = 0; i < count; i++) {
-        const char *tag = json_string_at(row->cells[NER_TAGS], i);
+    size_t most = task->setup.options->label_all_tokens ? pieces->room : 1;
+    for (size_t i = 0, target = 0, shown = 0; i < count; i++) {
+        const char *tag = ner_has_spans(row) ? "O" : json_string_at(row->cells[NER_TAGS], i);
         Span span = BYTES_ITEMS(&pieces->spans, Span)[i];
-        Word word = {json_string_at(sentence->texts, i),
+        TextSpan place = BYTES_ITEMS(&sentence->places, TextSpan)[i];
+        bool is_blank = is_raw && place.start == place.end;
+        Word word = {is_blank ? "" : json_string_at(sentence->texts, shown++),
                      ner_tag_is_label(tag) ? tag : NULL,
+                     place,
                      span,
                      target,
-                     smaller(span.count, task->setup.options->label_all_tokens ? pieces->room : 1),
-                     ignored < count && is_ignored(row, i)};
+                     is_blank ? 0 : smaller(span.count, most),
+                     is_blank || (ignored < count && is_ignored(row, i))};
         target += word.target_count;
         BYTES_PUSH(&sentence->list, Word, word);
     }
     sentence->words = BYTES_ITEMS(&sentence->list, Word);
     sentence->count = BYTES_COUNT(&sentence->list, Word);
+    if (is_raw) {
+        tag_by_spans(sentence, task, row->cells[NER_TAGS]);
+    }
     return !sentence->list.failed || FAIL_MEMORY(error);
 }
 
 void sentence_free(Sentence *sentence) {
     json_decref(sentence->texts);
     pieces_free(&sentence->pieces);
+    bytes_free(&sentence->places);
     bytes_free(&sentence->list);
 }
 

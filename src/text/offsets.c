@@ -1,0 +1,51 @@
+#include "text/offsets.h"
+
+#include "text/common/unicode.h"
+
+void offsets_list(const char *text, OffsetUnit unit, Bytes *offsets) {
+    Text whole = {text, strlen(text)};
+    for (size_t at = 0; at < whole.size;) {
+        BYTES_PUSH(offsets, size_t, at);
+        if (text_next(whole, &at) > 0xffff && unit == OFFSET_UTF16) {
+            BYTES_PUSH(offsets, size_t, NO_OFFSET);
+        }
+    }
+    BYTES_PUSH(offsets, size_t, whole.size);
+}
+
+size_t offsets_find(const Bytes *offsets, size_t byte) {
+    size_t low = 0;
+    for (size_t high = BYTES_COUNT(offsets, size_t); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (BYTES_ITEMS(offsets, size_t)[middle] < byte) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+TextSpan offsets_trim(const char *text, TextSpan span) {
+    unicode_prepare();
+    Text inner = {text + span.start, span.end - span.start};
+    size_t start = text_skip_spaces(inner, 0);
+    size_t end = start < inner.size ? text_skip_spaces_back(inner, inner.size) : start;
+    return (TextSpan){span.start + start, span.start + end};
+}
+
+/* Each ideograph may be a word. */
+static bool is_inside_word(const char *text, size_t at) {
+    Text whole = {text, at + strnlen(text + at, 4)};
+    size_t before = at;
+    unsigned classes = at == 0 || at == whole.size ? 0
+                                                   : unicode_classes(text_previous(whole, &before)) &
+                                                         unicode_classes(text_next(whole, &at));
+    return (classes & (UNICODE_WORD | UNICODE_IDEOGRAPH)) == UNICODE_WORD;
+}
+
+bool offsets_fit_words(const char *text, TextSpan span) {
+    TextSpan trimmed = offsets_trim(text, span);
+    return trimmed.start == span.start && trimmed.end == span.end &&
+           !is_inside_word(text, span.start) && !is_inside_word(text, span.end);
+}
