@@ -219,6 +219,13 @@ PACKTRAIN_API packtrain_status packtrain_outputs_add_score(packtrain_outputs *ou
 /* Gives the reason for the run's error message. Returns 1, for the callback to return. */
 PACKTRAIN_API int packtrain_outputs_fail(packtrain_outputs *outputs, const char *reason);
 
+/* For packtrain's Python package alone: the messages may change in any version. A job calls this
+ * when its flags name a data set, a Parquet file, a workbook, an upload or wandb. It takes a JSON
+ * object, and returns one that lasts until the next call, or NULL if it has failed. */
+typedef const char *(*packtrain_python_callback)(void *context, const char *message);
+PACKTRAIN_API void packtrain_job_on_python(packtrain_job *job, packtrain_python_callback callback,
+                                           void *context);
+
 #ifdef __cplusplus
 }
 #endif

@@ -8,7 +8,7 @@ import math
 import re
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -54,6 +54,13 @@ class RowEncoder:
             for name, cell in row.items()
         }
         return _encode(cells).encode()
+
+    def warnings(self, place: Callable[[int], str]) -> list[str]:
+        return [
+            f'{place(index)}: "{column}" holds a NUL character or half of a surrogate pair; '
+            "these are read as U+FFFD, in later rows too"
+            for column, index in self.mended.items()
+        ]
 
     def _text(self, text: str, column: str, index: int) -> str:
         if not UNREADABLE.search(text):

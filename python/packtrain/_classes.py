@@ -1,37 +1,74 @@
 """The names that a datasets.Dataset has for its labels."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from ._cells import plain
 from ._errors import InputError
+from ._inputs import items_in
 from ._tables import Row, is_dataset
 from ._trainer import NamedIds
 
 Names = dict[str, list[str | int]]  # for a column, what to write for each of its ids
 
 
-def class_names(data: Any) -> dict[str, list[str]]:
-    """For each column that is a ClassLabel or a list of them."""
-    found = {}
-    for column, feature in ((is_dataset(data) and data.features) or {}).items():
-        inner = feature[0] if isinstance(feature, list) else getattr(feature, "feature", feature)
-        if type(inner).__name__ == "ClassLabel":
-            found[column] = list(inner.names)
+@dataclass
+class ClassColumns:
+    """The columns that are a ClassLabel or a list of them."""
+
+    names: dict[str, list[str]] = field(default_factory=dict)
+    of_tokens: set[str] = field(default_factory=set)  # the lists beside input_ids
+
+
+def classes_in_features(features: Mapping[str, Any]) -> ClassColumns:
+    """From features as `datasets` writes them in JSON."""
+    found = ClassColumns()
+    for column, feature in features.items():
+        inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if isinstance(inner, Mapping) and inner.get("_type") == "ClassLabel":
+            found.names[column] = list(inner["names"])
+            if inner is not feature and "input_ids" in features:
+                found.of_tokens.add(column)
     return found
 
 
-def names_to_use(data: Any, known: Mapping[str, Sequence[str]]) -> Names:
+def classes_of(data: Any) -> ClassColumns:
+    return classes_in_features(data.features.to_dict() if is_dataset(data) and data.features else {})
+
+
+def adopt_classes(
+    values: dict[str, Any], columns: ClassColumns, model_labels: list[str], trains: bool
+) -> Names:
+    """The names to write in place of the data's ids. Adds the flags that they need to `values`."""
+    own = columns.names
+    listed = items_in(values.get("label_list"))
+    has_classes = not values.get("do_regression") and "label_column_names" not in values
+    if trains and own and has_classes and not listed:
+        values.setdefault("class_names", own)
+    trained = values.get("class_names")
+    by_column = dict(trained) if isinstance(trained, Mapping) else {}
+    known = listed or model_labels or [*chain(*by_column.values())]
+    names = names_to_use(columns, dict.fromkeys(own, known) | by_column)
+    if isinstance(named := values.get("label_list"), NamedIds):
+        for column in only_renamed(own, named, must_agree=trains):
+            names.pop(column, None)
+    if not by_column and any(isinstance(name, int) for some in names.values() for name in some):
+        values.setdefault("label_list", known)
+    return names
+
+
+def names_to_use(columns: ClassColumns, known: Mapping[str, Sequence[str]]) -> Names:
     """`known` has the run's classes for each column. Ids stay where it has none, or wholly other
     ones, such as LABEL_0."""
     names: Names = {}
-    for column, own in class_names(data).items():
+    for column, own in columns.names.items():
         ids = {name: index for index, name in enumerate(known.get(column, ()))}
         # The library trims a name, and takes only ids for tokens.
-        is_of_tokens = "input_ids" in data.features and not hasattr(data.features[column], "names")
         if ids.keys() & own:
             names[column] = [
-                ids.get(name, name) if is_of_tokens or name != name.strip() else name
+                ids.get(name, name) if column in columns.of_tokens or name != name.strip() else name
                 for name in own
             ]
     return names

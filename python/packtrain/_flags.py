@@ -7,6 +7,8 @@ import json
 import os
 import re
 import shlex
+import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -28,6 +30,10 @@ ADVICE = {
     ("preprocess_logits_for_metrics",): "compute_metrics gets the ids of predicted tokens",
     ("lr",): "did you mean learning_rate?",
 }
+WANDB_UNCLEAR = (
+    'nothing is sent to wandb, as report_to in args may stand for "all"; to log there, pass the '
+    'keyword report_to="wandb"'
+)
 READINGS = "To say what you mean, add "  # in an error, before the flags for each reading
 COMMANDS = {"predict": "load", "plan": "plan"}
 
@@ -62,6 +68,9 @@ def gather(
     given: dict[str, object] = {}
     if dataclasses.is_dataclass(args) and not isinstance(args, type):
         given = _changed_fields(args)
+        if "report_to" not in keywords and _may_stand_for_all(given.get("report_to")):
+            given["report_to"] = [name for name in _as_list(given["report_to"]) if name != "wandb"]
+            warnings.warn(WANDB_UNCLEAR, stacklevel=4)
     elif args is not None:
         problems.append(f"args must be a TrainingArguments, not a {type(args).__name__}")
     values: dict[str, object] = {}
@@ -111,6 +120,14 @@ def _add_trainer_flags(
             del values["label_list"]
             values["num_labels"] = 1
     return problems
+
+
+def _may_stand_for_all(services: object) -> bool:
+    """TrainingArguments turns "all", in Transformers 4 its default, into all that are installed."""
+    integrations = sys.modules.get("transformers.integrations")
+    if integrations is None or not isinstance(services, list) or "wandb" not in services:
+        return False
+    return bool(services == integrations.get_available_reporting_integrations())
 
 
 def _as_list(value: object) -> list[object]:

@@ -14,9 +14,11 @@ def library() -> Path:
 
 
 def environment() -> dict[str, str]:
-    """In which the library finds the plugins that Python would, and can render chat templates."""
+    """In which the library finds the plugins that Python would, can render chat templates,
+    and can call on this Python's packages."""
     folders = [entry for entry in sys.path if isinstance(entry, str) and os.path.isabs(entry)]
     return os.environ | {
         "PACKTRAIN_PACKAGE_PATH": os.pathsep.join(folders),
+        "PACKTRAIN_PYTHON": sys.executable,
         "PACKTRAIN_CHAT_RENDERER": json.dumps([sys.executable, "-I", str(FOLDER / "_chat.py")]),
     }

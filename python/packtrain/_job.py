@@ -5,20 +5,22 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _flags, _inputs, _loaded
 from ._callbacks import Callbacks
 from ._child import Request, perform
-from ._classes import Names, class_names, names_to_use, only_renamed
+from ._classes import adopt_classes, classes_of
 from ._console import open_console
 from ._errors import Error, InputError
 from ._metrics import Metric
 from ._staging import StagedData
 from ._tables import items_of, paths_in
 from ._trainer import NamedIds
+
+if TYPE_CHECKING:
+    from ._assistant import Assistant
 
 ARGUMENTS = {
     "train_file": "train_dataset",
@@ -36,7 +38,7 @@ def open_job(task: str | None, values: Mapping[str, object], is_brief: bool) -> 
         try:
             yield job
         finally:
-            job.console.close()
+            job.close()
 
 
 class Job:
@@ -52,9 +54,15 @@ class Job:
         self.model_labels: list[str] = []
         self.staged: list[StagedData] = []
         self._raised: Error | None = None
+        self._assistant: Assistant | None = None
         self._names = {flag: name for flag, name in ARGUMENTS.items() if flag not in values}
         if isinstance(labels := values.get("label_list"), NamedIds):
             self._names["label_list"] = labels.keyword
+
+    def close(self) -> None:
+        self.console.close()
+        if self._assistant:
+            self._assistant.close()
 
     @property
     def output_dir(self) -> Path:
@@ -76,7 +84,7 @@ class Job:
         staged.write(
             items_of(data, name, keeps_index=flag == "test_file"),
             functools.partial(_inputs.shape, self.task, self.values),
-            self._adopt_classes(data, trains=flag == "train_file"),
+            adopt_classes(self.values, classes_of(data), self.model_labels, flag == "train_file"),
         )
         if staged.has_input_ids:  # as in Trainer, they count and their text does not
             self.values.setdefault("prefer_input_ids", True)
@@ -86,26 +94,6 @@ class Job:
             self.console.show("warning", {"text": warning})
         self.staged.append(staged)
         self.values[flag] = staged.path
-
-    def _adopt_classes(self, data: object, trains: bool) -> Names:
-        """The names to write in place of the data's ids."""
-        own = class_names(data)
-        listed = _inputs.items_in(self.values.get("label_list"))
-        has_classes = (
-            not self.values.get("do_regression") and "label_column_names" not in self.values
-        )
-        if trains and own and has_classes and not listed:
-            self.values.setdefault("class_names", own)
-        trained = self.values.get("class_names")
-        by_column = dict(trained) if isinstance(trained, Mapping) else {}
-        known = listed or self.model_labels or [*chain(*by_column.values())]
-        names = names_to_use(data, dict.fromkeys(own, known) | by_column)
-        if isinstance(named := self.values.get("label_list"), NamedIds):
-            for column in only_renamed(own, named, must_agree=trains):
-                names.pop(column, None)
-        if not by_column and any(isinstance(name, int) for some in names.values() for name in some):
-            self.values.setdefault("label_list", known)
-        return names
 
     def perform(self, command: str, owner: object = None) -> Any:
         """With an `owner`, in the worker that stays, and for as long as that object lives."""
@@ -127,7 +115,16 @@ class Job:
                 message = staged.explain(message)
             raise type(error)(self._translate(message)) from None
 
+    def _assist(self, message: dict[str, Any]) -> dict[str, Any]:
+        from ._assistant import Assistant  # which few calls need
+
+        if self._assistant is None:
+            self._assistant = Assistant(self._listen, keywords=self.values)
+        return self._assistant.answer(message)
+
     def _listen(self, kind: str, values: dict[str, Any]) -> object:
+        if kind == "python":
+            return self._assist(values)
         for key in ("text", "activity"):
             if kind in ("note", "warning", "progress") and key in values:
                 values[key] = self._translate(values[key])

@@ -56,11 +56,7 @@ class StagedData:
         return f"{self.argument}{self._indexer}[{index}]"
 
     def warnings(self) -> list[str]:
-        return [
-            f'{self._place(index)}: "{column}" holds a NUL character or half of a surrogate pair; '
-            "these are read as U+FFFD, in later rows too"
-            for column, index in self._encoder.mended.items()
-        ]
+        return self._encoder.warnings(self._place)
 
     def translate(self, message: str) -> str:
         def rewrite(match: re.Match[str]) -> str:

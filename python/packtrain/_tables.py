@@ -12,7 +12,7 @@ from ._errors import InputError
 
 Row = Mapping[str, object]
 DATA_FILE = re.compile(
-    r"([~.]*/.*|\S+)\.(txt|raw|csv|tsv|jsonl?|conllu?)(\.gz|\.zip)?", re.IGNORECASE
+    r"([~.]*/.*|\S+)\.(txt|raw|csv|tsv|jsonl?|conllu?|parquet|xlsx)(\.gz|\.zip)?", re.IGNORECASE
 )
 MEDIA_FEATURES = ("Audio", "Image", "Video", "Pdf", "Nifti")  # decoding needs more packages
 
@@ -61,7 +61,7 @@ def items_of(data: Any, argument: str, keeps_index: bool) -> Iterable[object]:
     if is_frame(data):
         return _frame_rows(data, argument, keeps_index)
     if is_dataset(data):
-        return _dataset_rows(data)
+        return dataset_rows(data)
     if is_split_dict(data) or _holds_tables(data):
         raise InputError(f"{argument} has the splits {', '.join(map(str, data))}; pass one of them")
     if isinstance(data, Mapping):
@@ -96,7 +96,7 @@ def _column_rows(table: Mapping[str, Any], argument: str) -> Iterator[Row]:
         yield dict(zip(columns, cells, strict=True))
 
 
-def _dataset_rows(dataset: Any) -> Iterator[Row]:
+def dataset_rows(dataset: Any) -> Iterator[Row]:
     """The columns that the format selects, without converting them to its tensors."""
     form = getattr(dataset, "format", {})
     if form.get("type") != "custom":  # a transform makes the rows

@@ -37,9 +37,10 @@ def train(
 ) -> Result:
     """Fine-tunes a model into `output_dir`, then evaluates and predicts as far as there is data.
 
-    A data set is a path, a list of dicts, a DataFrame or a datasets.Dataset. `options` are the
-    keywords of TrainingArguments and packtrain's other flags; `args` may be a TrainingArguments.
-    So are Trainer's `processing_class` and `data_collator`, and `id2label` and `label2id`.
+    A data set is a path, a list of dicts, a DataFrame or a datasets.Dataset; or `dataset_name`
+    names one on the hub. `options` are the keywords of TrainingArguments, packtrain's other flags,
+    Trainer's `processing_class` and `data_collator`, and `id2label` and `label2id`. `args` may be a
+    TrainingArguments.
     A callback gets each log row, evaluations too, and ends training by returning True.
 
     An interrupt or an exception in your code saves a checkpoint. The same call then resumes.
@@ -96,8 +97,11 @@ def _prepare(job: Job, datasets: tuple[object, ...]) -> None:
         raise InputError("do_train cannot be False here; see packtrain.evaluate and packtrain.load")
     has_metric_to_serve = job.metric is not None and "test_file" not in values
     holds_out = bool(values.get("validation_split_percentage"))
-    values.setdefault("do_eval", "validation_file" in values or holds_out or has_metric_to_serve)
-    values.setdefault("do_predict", "test_file" in values)
+    evaluates = "validation_file" in values or holds_out or has_metric_to_serve
+    if evaluates or "train_file" in values:  # or else a data set's splits decide
+        values.setdefault("do_eval", evaluates)
+    names_test_split = "test_split_name" in values and "train_file" not in values
+    values.setdefault("do_predict", "test_file" in values or names_test_split)
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -34,6 +34,7 @@ class Array(ctypes.Structure):
 
 EventCallback = ctypes.CFUNCTYPE(c_int, c_void_p, c_int, c_void_p)
 MetricCallback = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
+PythonCallback = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_char_p)
 
 # From packtrain.h: the result, and then the arguments.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -54,6 +55,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "job_error": (c_char_p, c_void_p),
     "job_on_event": (None, c_void_p, EventCallback, c_void_p),
     "job_on_metric": (None, c_void_p, MetricCallback, c_void_p),
+    "job_on_python": (None, c_void_p, PythonCallback, c_void_p),
     "event_json": (c_char_p, c_void_p),
     "outputs_array": (POINTER(Array), c_void_p, c_char_p),
     "outputs_add_score": (c_int, c_void_p, c_char_p, c_double),
@@ -91,6 +93,9 @@ class Worker:
         self.job = self.library.packtrain_job_new()
         self.flags: dict[str, str] = {}  # that the job has
         self.callbacks = EventCallback(self.on_event), MetricCallback(self.on_metric)
+        self.python_callback = PythonCallback(self.on_python)
+        self.python_reply = ctypes.create_string_buffer(1)  # which the library borrows
+        self.library.packtrain_job_on_python(self.job, self.python_callback, None)
         self.libc = ctypes.CDLL(None, use_errno=True)
         self.libc.open_memstream.restype = self.libc.fopen.restype = c_void_p
 
@@ -120,6 +125,15 @@ class Worker:
         if ends_training is None:
             self.library.packtrain_job_stop(self.job)
         return int(bool(ends_training))
+
+    def on_python(self, _context: int, message: bytes) -> int | None:
+        """The packages are the parent's to use, as it may have logged in or started a wandb run."""
+        reply = self.ask(kind="python", values=decode(message))
+        if reply is None:
+            self.library.packtrain_job_stop(self.job)
+            return None
+        self.python_reply = ctypes.create_string_buffer(json.dumps(reply).encode())
+        return ctypes.addressof(self.python_reply)
 
     def write_array(self, outputs: int, name: str) -> dict[str, object]:
         array = self.library.packtrain_outputs_array(outputs, encode(name)).contents

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/callbacks.h"
+#include "api/copies.h"
 #include "api/listeners.h"
 #include "base/json.h"
 #include "base/strings.h"
@@ -34,6 +35,14 @@ static void command_open(Command *command, packtrain_job *job) {
 }
 
 static packtrain_status command_close(Command *command, bool ok) {
+    Error *error = &command->job->error;
+    json_t *copies = python_copies(&command->listeners.python);
+    if (!ok && copies) {
+        Bytes text = {0};
+        copies_rename(copies, error->message, &text);
+        error_set(error, error->kind, "%s", bytes_text(&text));
+        bytes_free(&text);
+    }
     stop_watch(NULL);
     command->job->stop.is_requested = false;
     cache_choose_root(NULL);
@@ -42,13 +51,15 @@ static packtrain_status command_close(Command *command, bool ok) {
     return job_conclude(command->job, ok);
 }
 
-static bool find_task_and_check(Command *command) {
+static bool find_task_and_check(Command *command, const char *name) {
     packtrain_job *job = command->job;
     cache_choose_root(command->options.cache_dir);
     command->task = job->task
                         ? job->task
                         : command_find_task(&command->options, command->listener, &job->error);
-    return stop_explain(command->task != NULL, &job->error) &&
+    bool ok = command->task && python_start(&command->listeners.python, name, command->task,
+                                            &command->options, command->listener, &job->error);
+    return stop_explain(ok, &job->error) &&
            options_check(&command->options, command->task->name, command->listener, &job->error);
 }
 
@@ -76,9 +87,13 @@ static packtrain_status run(packtrain_job *job, const Narrowing *narrowing) {
     json_t *results = json_object();
     bool ok = (results || FAIL_MEMORY(error)) &&
               (!narrowing || options_narrow(options, *narrowing, error)) &&
-              find_task_and_check(&command) &&
+              find_task_and_check(&command, "run") &&
               listeners_add_run_files(&command.listeners, options, error) &&
               command_run(command.task, options, caller, results, error);
+    listeners_drop_run_files(&command.listeners);
+    PythonWork *python = &command.listeners.python;
+    ok = ok && python_score_other_splits(python, command.task, caller, results, error) &&
+         python_finish(python, error);
     bool is_kept = keep_results(job, results, options->output_dir);
     return command_close(&command, ok && (is_kept || FAIL_MEMORY(error)));
 }
@@ -109,29 +124,45 @@ packtrain_status packtrain_job_predict_loaded(packtrain_job *job, const char *mo
     json_t *results = json_object();
     bool ok =
         (results || FAIL_MEMORY(error)) && options_narrow(options, narrowing, error) &&
-        find_task_and_check(&command) &&
+        find_task_and_check(&command, "predict") &&
         loaded_model_predict(&job->loaded, command.task, options, caller, out, results, error);
     bool is_kept = keep_results(job, results, options->output_dir);
     return command_close(&command, ok && (is_kept || FAIL_MEMORY(error)));
 }
 
-typedef bool (*Query)(const TaskKind *, const Options *, Listener, FILE *, Error *);
-
-static packtrain_status answer(packtrain_job *job, Query query, FILE *out) {
+packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out) {
+    packtrain_job_unload(job);
     Command command;
     command_open(&command, job);
-    bool ok = find_task_and_check(&command) &&
-              query(command.task, &command.options, command.listener, out, &job->error);
+    bool ok = find_task_and_check(&command, "plan") &&
+              command_plan(command.task, &command.options, command.listener, out, &job->error);
     return command_close(&command, stop_explain(ok, &job->error));
 }
 
-packtrain_status packtrain_job_plan(packtrain_job *job, FILE *out) {
-    packtrain_job_unload(job);
-    return answer(job, command_plan, out);
+static bool inspect(Command *command, FILE *out, Error *error) {
+    const Options *options = &command->options;
+    json_t *copies = python_copies(&command->listeners.python);
+    if (!copies) {
+        return command_inspect(command->task, options, command->listener, out, error);
+    }
+    const char *files = NULL;
+    for (Split split = 0; !files && split < SPLIT_COUNT; split++) {
+        files = split_info(options, split).file;
+    }
+    FILE *renumbering = copies_open_renumbering(copies, files, out);
+    if (!renumbering) {
+        return FAIL_MEMORY(error);
+    }
+    bool ok = command_inspect(command->task, options, command->listener, renumbering, error);
+    fclose(renumbering);
+    return ok;
 }
 
 packtrain_status packtrain_job_inspect(packtrain_job *job, FILE *out) {
-    return answer(job, command_inspect, out);
+    Command command;
+    command_open(&command, job);
+    bool ok = find_task_and_check(&command, "inspect") && inspect(&command, out, &job->error);
+    return command_close(&command, stop_explain(ok, &job->error));
 }
 
 packtrain_status packtrain_job_describe_model(packtrain_job *job, FILE *out) {

@@ -15,6 +15,8 @@ struct packtrain_job {
     void *event_context;
     packtrain_metric_callback on_metric;
     void *metric_context;
+    packtrain_python_callback on_python;
+    void *python_context;
     json_t *results;
     char *results_text;
     char *catalogue;

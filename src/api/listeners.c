@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "api/callbacks.h"
+#include "api/copies.h"
 #include "base/strings.h"
 
 static Console *open_console(const packtrain_job *job) {
@@ -29,14 +30,26 @@ static void notify_user(void *context, const Event *event) {
 
 static void notify_all(void *context, const Event *event) {
     const Listeners *listeners = context;
-    if (listeners->run_files) {
-        forward(run_files_listener(listeners->run_files), event);
+    Event shown = *event;
+    Bytes text = {0};
+    if (event->text && python_copies(&listeners->python)) {
+        copies_rename(python_copies(&listeners->python), event->text, &text);
+        shown.text = bytes_text(&text);
     }
-    notify_user(context, event);
+    json_t *state =
+        event->kind == EVENT_STATE ? python_restore_state(&listeners->python, event->values) : NULL;
+    shown.values = state ? state : event->values;
+    if (listeners->run_files) {
+        forward(run_files_listener(listeners->run_files), &shown);
+    }
+    python_notify(&listeners->python, &shown);
+    notify_user(context, &shown);
+    json_decref(state);
+    bytes_free(&text);
 }
 
 Listener listeners_open(Listeners *listeners, packtrain_job *job) {
-    *listeners = (Listeners){.job = job, .console = job->report ? open_console(job) : NULL};
+    *listeners = (Listeners){.job = job, .console = job->report ? open_console(job) : NULL, .python.job = job};
     return (Listener){notify_all, listeners};
 }
 
@@ -48,7 +61,13 @@ bool listeners_add_run_files(Listeners *listeners, const Options *options, Error
     return listeners->run_files || FAIL_MEMORY(error);
 }
 
-void listeners_close(Listeners *listeners) {
+void listeners_drop_run_files(Listeners *listeners) {
     run_files_free(listeners->run_files);
+    listeners->run_files = NULL;
+}
+
+void listeners_close(Listeners *listeners) {
+    listeners_drop_run_files(listeners);
+    python_free(&listeners->python);
     console_free(listeners->console);
 }

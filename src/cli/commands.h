@@ -27,6 +27,10 @@ packtrain_status take_task_and_flags(packtrain_job *job, Arguments arguments);
 /* Runs the job with these flags and prints its results. */
 packtrain_status run_with_flags(packtrain_job *job, Arguments flags);
 
+/* Lets the job call on Python, if this is the command that pip installs. */
+void python_offer(packtrain_job *job);
+void python_dismiss(void);
+
 void signals_watch(packtrain_job *job);
 
 /* Ends the process by the signal that stopped the job, if one did, so that a shell knows. */

@@ -67,11 +67,13 @@ int main(int argc, char **argv) {
     }
     packtrain_job_report_to(job, stderr);
     signals_watch(job);
+    python_offer(job);
     packtrain_status status = dispatch(job, (Arguments){(const char *const *)argv + 1, argc - 1});
     if (status != PACKTRAIN_OK && packtrain_job_error(job)[0]) {
         fprintf(stderr, "%s: %s\n", status == PACKTRAIN_STOPPED ? "warning" : "error",
                 packtrain_job_error(job));
     }
+    python_dismiss();
     signals_conclude();
     packtrain_job_free(job);
     if (status == PACKTRAIN_OK && fflush(stdout) != 0) {

@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "options/lists.h"
+#include "options/python_flags.h"
 #include "options/row.h"
 #include "options/task_rules.h"
 #include "options/words.h"
@@ -273,12 +274,13 @@ bool options_check(Options *options, const char *task, Listener listener, Error 
         !complete_regression(options, task, error) || !complete_device(options, error) ||
         !complete_optimizer(options, error) || !complete_intervals(options, error) ||
         !complete_saving(options, error) || !lists_check_labels(options, error) ||
-        !task_rules_check(options, task, error) || !complete_actions(options, error)) {
+        !task_rules_check(options, task, error) || !python_flags_check(options, task, error) || !complete_actions(options, error)) {
         return false;
     }
     report_overruled(options, listener);
     task_rules_report(options, task, listener);
     lists_report_integrations(options, listener);
+    python_flags_report(options, listener);
     report_without_effect(options, listener);
     return apply_dtype(options, listener, error) &&
            replace_needless_choices(options, listener, error);

@@ -16,6 +16,7 @@ static const char *const TITLES[] = {
     [GROUP_OPTIMIZER] = "Optimizer and schedule",
     [GROUP_REPORTS] = "Evaluation and logging",
     [GROUP_SAVING] = "Checkpoints and stopping",
+    [GROUP_HUB] = "Data sets and uploads, in the command that pip installs",
     [GROUP_DEVICES] = "Devices",
     [GROUP_MEMORY] = "Memory and plans",
     [GROUP_NEEDLESS] = "Accepted with a note",

@@ -143,17 +143,23 @@ bool json_form_read(Options *options, const char *path, Error *error) {
     return ok && (options->flags_file || FAIL_MEMORY(error));
 }
 
+bool options_set_members(Options *options, json_t *object, Error *error) {
+    bool ok = true;
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value) {
+        ok = ok && set_member(options, name, value, error);
+    }
+    return ok;
+}
+
 bool options_set_json(Options *options, const char *text, Error *error) {
     json_error_t problem;
     json_t *object = json_loads(text, JSON_ALLOW_NUL, &problem);
     bool ok = json_is_object(object) ||
               (object ? FAIL_INPUT(error, "expected one object of flags, as in {\"seed\": 1}")
                       : fail_syntax("the flags", text, &problem, error));
-    const char *name;
-    json_t *value;
-    json_object_foreach (object, name, value) {
-        ok = ok && set_member(options, name, value, error);
-    }
+    ok = ok && options_set_members(options, object, error);
     json_decref(object);
     return ok;
 }

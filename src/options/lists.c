@@ -75,9 +75,19 @@ static bool names_tensorboard(const Options *options, Bytes *others) {
         const char *name = json_string_value(json_array_get(names, i));
         if (strcasecmp(name, "tensorboard") == 0 || strcasecmp(name, "all") == 0) {
             found = true;
-        } else if (*name && strcasecmp(name, "none") != 0) {
+        } else if (*name && strcasecmp(name, "none") != 0 && strcasecmp(name, "wandb") != 0) {
             bytes_printf(others, " %s", name);
         }
+    }
+    json_decref(names);
+    return found;
+}
+
+bool lists_reports_to(const Options *options, const char *service) {
+    bool found = false;
+    json_t *names = options_split(options->report_to);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        found |= strcasecmp(json_string_value(json_array_get(names, i)), service) == 0;
     }
     json_decref(names);
     return found;
@@ -101,7 +111,7 @@ void lists_report_integrations(const Options *options, Listener listener) {
     if (others.size > 0) {
         event_warning(listener,
                       "--report_to%s has no effect: logs go to the console, trainer_state.json, "
-                      "report.html and TensorBoard only",
+                      "report.html, TensorBoard and wandb only",
                       bytes_text(&others));
     }
     if (options->logging_dir && !options_want_tensorboard(options)) {

@@ -12,4 +12,7 @@ bool lists_check_labels(const Options *options, Error *error);
 /* Tells what of --report_to and --logging_dir has no effect. */
 void lists_report_integrations(const Options *options, Listener listener);
 
+/* Whether --report_to has this very name. */
+bool lists_reports_to(const Options *options, const char *service);
+
 #endif

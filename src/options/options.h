@@ -63,6 +63,9 @@ bool options_parse(Options *options, int argc, const char *const *argv, Error *e
 /* Sets flags from the text of a JSON object, as from such a file. */
 bool options_set_json(Options *options, const char *text, Error *error);
 
+/* The same from the object. */
+bool options_set_members(Options *options, json_t *object, Error *error);
+
 /* Whether the user set the option, even if to its default. */
 bool options_given(const Options *options, const char *name);
 
@@ -110,6 +113,13 @@ json_t *options_split(const char *list);
 json_t *options_labels(const Options *options);
 
 bool options_want_tensorboard(const Options *options);
+
+/* Whether a flag asks for a data set by name, an upload or wandb, which only the Python package
+ * can do. options_check refuses the first two. */
+bool options_need_python(const Options *options, const char *task);
+
+/* A new JSON object with all that the package needs to know of the flags, the secrets too. */
+json_t *options_for_python(Options *options, const char *task, Error *error);
 
 typedef struct {
     bool predicts;     /* or else evaluates */

@@ -29,6 +29,7 @@ typedef enum {
     GROUP_OPTIMIZER,
     GROUP_REPORTS,
     GROUP_SAVING,
+    GROUP_HUB,
     GROUP_DEVICES,
     GROUP_MEMORY,
     /* Flags that do not work here, and what a value other than a neutral one gets. */

@@ -75,20 +75,19 @@ static bool complete_glue_task(Options *options, Error *error) {
         return FAIL_MEMORY(error);
     }
     options->task_name = canonical;
-    return options->train_file || options->validation_file || options->test_file ||
-           FAIL_INPUT(error,
-                      "--task_name downloads no data: export each split in Python, as in "
-                      "datasets.load_dataset('nyu-mll/glue', '%s')['train'].to_json('train.json'), "
-                      "and pass --train_file and --validation_file",
-                      canonical);
+    return true;
+}
+
+bool task_rules_complete_name(Options *options, const char *task, Error *error) {
+    return !is_among(task, ROW(task_name)->glue_in) || !options->task_name ||
+           complete_glue_task(options, error);
 }
 
 bool task_rules_check(Options *options, const char *task, Error *error) {
-    const OptionRow *row = ROW(task_name);
-    if (is_among(task, row->own_name_in) && !options->task_name) { /* as checkpoints record it */
-        options->task_name = task;
+    if (is_among(task, ROW(task_name)->own_name_in) && !options->task_name) {
+        options->task_name = task; /* as checkpoints record it */
     }
-    if (is_among(task, row->glue_in) && options->task_name && !complete_glue_task(options, error)) {
+    if (!task_rules_complete_name(options, task, error)) {
         return false;
     }
     if (options->text_column_name && options->text_column_names &&

@@ -57,7 +57,8 @@ static bool names_temporary(const json_t *value) {
 bool values_split_is_in_memory(const json_t *state, bool is_test) {
     const json_t *flags = json_object_get(state, "flags");
     const json_t *file = json_object_get(flags, is_test ? "test_file" : "validation_file");
-    return names_temporary(file ? file : json_object_get(flags, "train_file"));
+    return value_is_true(json_object_get(state, "findings"), "is_indexed") ||
+           names_temporary(file ? file : json_object_get(flags, "train_file"));
 }
 
 bool values_use_memory(const json_t *state) {

@@ -1,6 +1,8 @@
 #include "run/input_files.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "base/strings.h"
@@ -54,6 +56,30 @@ bool input_files_can_be_reread(const Options *options) {
         can &= input.split == SPLIT_COUNT || is_regular(input);
     }
     return can;
+}
+
+static bool is_for_python(const char *path) {
+    const char *ending = strrchr(path, '.');
+    return ending && (strcasecmp(ending, ".parquet") == 0 || strcasecmp(ending, ".xlsx") == 0 ||
+                      strcasecmp(ending, ".xlsm") == 0);
+}
+
+json_t *input_files_for_python(const Options *options) {
+    json_t *by_flag = json_object();
+    for (Split split = 0; split < SPLIT_COUNT; split++) {
+        SplitInfo info = split_info(options, split);
+        FileList files = files_of((Input){.names = info.file});
+        json_t *paths = json_array();
+        for (size_t i = 0; i < files.count; i++) {
+            json_array_append_new(paths, json_string_nocheck(files.paths[i]));
+            if (is_for_python(files.paths[i])) {
+                json_object_set(by_flag, info.file_flag, paths);
+            }
+        }
+        json_decref(paths);
+        file_list_free(&files);
+    }
+    return by_flag;
 }
 
 static bool is_one_file(const char *a, const char *b) {

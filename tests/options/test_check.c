@@ -39,7 +39,8 @@ static void only_tensorboard_is_reported_to(void **state) {
     (void)state;
     const Outcome *outcome = accepted("--report_to wandb tensorboard mlflow");
     assert_true(options_want_tensorboard(outcome->options));
-    assert_contains(bytes_text(&outcome->warnings), "--report_to wandb mlflow has no effect");
+    assert_contains(bytes_text(&outcome->warnings), "--report_to mlflow has no effect");
+    assert_contains(bytes_text(&outcome->warnings), "pip install wandb");
     assert_true(options_want_tensorboard(accepted("--report_to all")->options));
     assert_true(options_want_tensorboard(accepted("--logging_dir runs")->options));
     assert_false(options_want_tensorboard(accepted("--report_to=")->options));
@@ -110,8 +111,10 @@ static void refusals_say_what_to_try(void **state) {
         {"--fp16_full_eval --pad_to_max_length", "--fp16_full_eval is not supported: use --bf16"},
         {"--optim Adagrad", "--optim adagrad is not supported: use --optim adamw, adafactor or"},
         {"--adafactor --optim sgd", "--adafactor contradicts --optim sgd"},
-        {"--dataset_name wnut_17 --fsdp --push_to_hub",
-         "Also not supported: --push_to_hub, --fsdp"},
+        {"--use_dora --fsdp --deepspeed d", "Also not supported: --deepspeed, --fsdp"},
+        {"--dataset_name wnut_17 --do_train", "pip install datasets"},
+        {"--dataset_config en", "--dataset_config_name needs --dataset_name"},
+        {"--push_to_hub", "pip install huggingface_hub"},
         {"--resume_from_checkpoint --restart", "--restart contradicts --resume_from_checkpoint"},
         {"--save_steps 2.5", "--save_steps must be a whole number"},
         {"--max_time 0", "leaves no time"},

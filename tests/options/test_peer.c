@@ -103,7 +103,8 @@ static void working_flags_have_the_same_defaults(void **state) {
         }
     }
     /* The first differs by design, and the others in spelling. */
-    assert_string_equal(bytes_text(&different), "train_sampling_strategy optim report_to ");
+    assert_string_equal(bytes_text(&different),
+                        "train_sampling_strategy optim report_to hub_token ");
     bytes_free(&different);
     options_free(options);
     json_decref(defaults);

@@ -131,7 +131,7 @@ static void contradictions_are_refused(void **state) {
         {"ner", "--text_template {a} --text_column_name a", "leave one out"},
         {"classify", "--multi_label --soft_labels", "add up to 1"},
         {"classify", "--line_by_line", "does not apply to classify"},
-        {"classify", "--task_name MRPC --do_train", "'mrpc')['train'].to_json"},
+        {"classify", "--task_name MRPC --do_train", "pip install datasets"},
         {"classify", "--task_name imdb --train_file t", "must be cola, sst2"},
         {"classify", "--text_column_name a --text_column_names b", "leave one out"},
         {"classify", "--label_column_name a --label_column_names b c", "leave one out"},

@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "python"))
 
 import packtrain  # noqa: E402
+from pip_command import PipCommand  # noqa: E402
 from python_samples import BERT, QUICK, REVIEWS  # noqa: E402
 
 
@@ -54,3 +55,8 @@ def plain_run(environment, tmp_path_factory):
     """What `train` gives when nothing disturbs it."""
     folder = tmp_path_factory.mktemp("plain")
     return packtrain.train("classify", BERT, REVIEWS, REVIEWS, REVIEWS, output_dir=folder, **QUICK)
+
+
+@pytest.fixture
+def command(environment, tmp_path, tmp_path_factory):
+    return PipCommand(environment, tmp_path_factory.getbasetemp() / "packages", tmp_path)

@@ -54,10 +54,12 @@ static bool refill(Source *source, Error *error) {
 static bool open_only_file(Source *source, Error *error) {
     if (zip_name_locate(source->zip, "[Content_Types].xml", 0) >= 0 ||
         zip_name_locate(source->zip, "mimetype", 0) >= 0) {
-        return FAIL_INPUT(error,
-                          "%s: the file is a spreadsheet or a document, such as .xlsx or .ods; "
-                          "export the records as CSV",
-                          source->path);
+        return FAIL_INPUT(
+            error,
+            "%s: the file is a spreadsheet or a document, such as .xlsx or .ods; "
+            "export the records as CSV. With a name that ends in .xlsx, the packtrain "
+            "command that pip installs reads it, after `pip install openpyxl`",
+            source->path);
     }
     source->name = NULL;
     for (zip_int64_t i = 0; i < zip_get_num_entries(source->zip, 0); i++) {

@@ -24,7 +24,9 @@ static const struct {
     {AT(257, "ustar  \0"), "a tar archive", UNPACK},
     {AT(0, "PK\x03\x04"), "a zip archive within another archive", UNPACK},
     {AT(0, "\xd0\xcf\x11\xe0"), "an Excel or Word document", EXPORT},
-    {AT(0, "PAR1\x15"), "a Parquet table", LOAD("DataFrame of pandas.read_parquet")},
+    {AT(0, "PAR1\x15"), "a Parquet table",
+     "with a name that ends in .parquet, the packtrain command that pip installs reads it, after "
+     "`pip install pyarrow`"},
     {AT(0, "ARROW1\0"), "an Arrow table", LOAD("DataFrame of pandas.read_feather")},
     {AT(0, "\xff\xff\xff\xff"), "an Arrow stream", LOAD("Dataset of datasets.load_from_disk")},
     {AT(0, "SQLite format 3\0"), "an SQLite database", EXPORT},
