@@ -41,8 +41,8 @@ typedef struct packtrain_job packtrain_job;
 PACKTRAIN_API const char *packtrain_version(void);
 
 /* Describes the task at `index`, from 0. The keys are "name", "summary", "input" (which is "text",
- * "text_or_pair", "text_or_chat" or "words") and "has_labels" ("true" or "false"). NULL past the
- * last task, and for any other key. */
+ * "text_or_pair", "text_or_chat", "question_and_context" or "words") and "has_labels" ("true" or
+ * "false"). NULL past the last task, and for any other key. */
 PACKTRAIN_API const char *packtrain_task_property(int index, const char *key);
 
 /* With every flag at its default. NULL when memory runs out. */

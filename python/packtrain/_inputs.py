@@ -31,6 +31,21 @@ def is_single(task: str, inputs: object) -> bool:
     return has_lists and not any(isinstance(plain(c[0]), list | tuple) for c in cells if c)
 
 
+def question_row(values: Mapping[str, object], question: object, context: object) -> Row:
+    return {
+        str(values.get("question_column_name", "question")): question,
+        str(values.get("context_column_name", "context")): context,
+    }
+
+
+def questions(values: Mapping[str, object], question: Any, context: Any) -> Row:
+    """As keywords give them: one of each, a list of each, or several questions on one context."""
+    question, context = plain(question), plain(context)
+    if isinstance(question, list | tuple) and isinstance(context, str):
+        context = [context] * len(question)
+    return question_row(values, question, context)
+
+
 def shape(task: str | None, values: Mapping[str, object], item: object) -> Row | None:
     """None if the task has no use for such an item."""
     if isinstance(item, Mapping):
@@ -44,4 +59,6 @@ def shape(task: str | None, values: Mapping[str, object], item: object) -> Row |
         # Not "text": a model that was trained on that column alone would read no other.
         first = str(values.get("text_column_name", "sentence1"))
         return {first: item[0], str(values.get("text_pair_column_name", "sentence2")): item[1]}
+    if takes(task, "question_and_context") and isinstance(item, list | tuple) and len(item) == 2:
+        return question_row(values, *item)
     return {str(values.get("text_column_name", "text")): item} if isinstance(item, str) else None

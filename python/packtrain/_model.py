@@ -90,12 +90,21 @@ class Model:
         self, inputs: os.PathLike[str] | Iterable[Any], **options: Any
     ) -> list[Prediction]: ...
 
-    def predict(self, inputs: Any, **options: Any) -> Prediction | list[Prediction]:
+    @overload
+    def predict(self, *, question: Any, context: Any, **options: Any) -> Any: ...
+
+    def predict(self, inputs: Any = None, **options: Any) -> Prediction | list[Prediction]:
         """A result for each input, in order. One text or one row gives one result, not a list.
 
         `inputs` may hold texts, pairs of texts, chats, lists of words or dicts, or be a DataFrame,
-        a datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name.
+        a datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name. A model
+        that answers questions also takes the keywords `question` and `context` instead.
         """
+        if inputs is None and takes(self.task, "question_and_context"):
+            if not {"question", "context"} <= options.keys():
+                raise InputError("give both question and context, or inputs that have them")
+            texts = options.pop("question"), options.pop("context")
+            inputs = _inputs.questions(self._values | options, *texts)
         if inputs is None:
             raise InputError("inputs is None; give a text, a list or a data set")
         is_single = _inputs.is_single(self.task, inputs)

@@ -7,7 +7,7 @@ from ._child import Request, perform
 
 
 class TaskInfo(NamedTuple):
-    input: str  # "text", "text_or_pair", "text_or_chat" or "words"
+    input: str  # "text", "text_or_pair", "text_or_chat", "question_and_context" or "words"
     has_labels: bool
 
 

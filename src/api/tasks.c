@@ -19,6 +19,7 @@ const char *packtrain_task_property(int index, const char *key) {
     }
     if (string_equal(key, "input")) {
         return has_role(kind, TYPE_WORDS)         ? "words"
+               : has_role(kind, TYPE_ANSWERS)     ? "question_and_context"
                : has_role(kind, TYPE_SECOND_TEXT) ? "text_or_pair"
                : kind->head == HEAD_NEXT_TOKEN    ? "text_or_chat"
                                                   : "text";

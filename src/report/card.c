@@ -159,11 +159,16 @@ static void write_pipeline(const json_t *state, Bytes *out) {
 
 static void write_python(const json_t *state, Bytes *out) {
     const char *prefix = value_text(state, "generation_prefix");
-    bytes_printf(out, "```python\nfrom transformers import %s\n\nname = ",
-                 prefix ? "AutoModelForSeq2SeqLM, AutoTokenizer" : "pipeline");
+    const char *use = value_text(state, "python_use");
+    bytes_printf(out, "```python\n%s\n\nname = ",
+                 use      ? value_text(state, "python_import")
+                 : prefix ? "from transformers import AutoModelForSeq2SeqLM, AutoTokenizer"
+                          : "from transformers import pipeline");
     write_python_string(value_text(state, "output_dir"), out);
     bytes_printf(out, "  # this folder, or its name on the hub\n");
-    if (prefix) {
+    if (use) {
+        bytes_printf(out, "%s", use);
+    } else if (prefix) {
         write_generation(prefix, out);
     } else {
         write_pipeline(state, out);

@@ -33,6 +33,9 @@ json_t *output_dir_names(const Task *task, Split split) {
     const Options *options = task->setup.options;
     json_t *names =
         split == SPLIT_PREDICT ? task_prediction_files(task->kind, options) : json_array();
+    if (split != SPLIT_TRAIN && task->kind->name_split_files) {
+        task->kind->name_split_files(task, split, names);
+    }
     if (task->setup.fold == ALL_FOLDS) {
         if (split != SPLIT_PREDICT) {
             json_array_append_new(

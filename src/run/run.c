@@ -39,14 +39,28 @@ static bool check_stop(Run *run, Error *error) {
     return !stops;
 }
 
+/* For a task that writes its answers to the validation split too. */
+static json_t *evaluate_with_files(Run *run, size_t step, Error *error) {
+    const Task *task = run->ready.task;
+    SplitOutputs *outputs = &run->evaluator.newest;
+    bool ok = evaluate_outputs(&run->ready.engine, task, SPLIT_EVAL, outputs, error) &&
+              (!run->lock.is_held ||
+               task->kind->write_split_files(task, SPLIT_EVAL,
+                                             split_outputs_view(outputs, task, SPLIT_EVAL),
+                                             task->setup.options->output_dir, error));
+    return ok ? evaluator_score(&run->evaluator, SPLIT_EVAL, step, NULL, error) : NULL;
+}
+
 static json_t *find_scores(Run *run, Split split, const char *folder, Error *error) {
     const TrainingProgress *training = &run->training;
-    if (split == SPLIT_EVAL && training->last_scores) {
+    bool writes_files = split == SPLIT_EVAL && run->ready.task->kind->write_split_files;
+    if (split == SPLIT_EVAL && training->last_scores && !writes_files) {
         return json_incref(training->last_scores);
     }
     size_t step = run_final_step(run);
-    json_t *scores = evaluate_split(&run->evaluator, split, step, folder, error);
-    if (scores && split == SPLIT_EVAL) {
+    json_t *scores = writes_files ? evaluate_with_files(run, step, error)
+                                  : evaluate_split(&run->evaluator, split, step, folder, error);
+    if (scores && split == SPLIT_EVAL && !training->last_scores) {
         double share = step > 0 ? (double)step / (double)training->totals.steps : 0;
         json_t *row =
             json_pack("{s:f, s:I}", "epoch", share * training->epoch, "step", (json_int_t)step);

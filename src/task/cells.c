@@ -100,6 +100,13 @@ static json_t *parse_item(const char **at, size_t depth) { // NOLINT(misc-no-rec
     if (quote && strchr("[({", quote)) {
         return parse_group(at, depth);
     }
+    if (string_starts_with(*at, "array([")) { /* NumPy's, whose dtype follows */
+        *at += strlen("array(");
+        json_t *list = parse_group(at, depth);
+        *at += strcspn(*at, ")");
+        *at += **at != '\0';
+        return list;
+    }
     Bytes text = {0};
     json_t *item = NULL;
     if (quote == '\'' || quote == '"') {
@@ -135,26 +142,31 @@ json_t *cell_with_point(const json_t *cell) {
     return dotted;
 }
 
-json_t *cell_list(json_t *cell) {
-    if (!json_is_string(cell)) {
-        return json_is_array(cell) ? json_incref(cell) : NULL;
-    }
+static json_t *parse_between(json_t *cell, char first, char last) {
     size_t size = 0;
-    const char *text = string_trim(json_string_value(cell), &size);
-    if (size < 2 || text[0] != '[' || text[size - 1] != ']') {
+    const char *text = json_is_string(cell) ? string_trim(json_string_value(cell), &size) : "";
+    if (size < 2 || text[0] != first || text[size - 1] != last) {
         return NULL;
     }
-    json_t *list = json_loadb(text, size, 0, NULL);
-    if (list) {
-        return list;
+    json_t *group = json_loadb(text, size, 0, NULL);
+    if (group) {
+        return group;
     }
     const char *at = text;
-    list = parse_group(&at, 0);
+    group = parse_group(&at, 0);
     if (at != text + size) {
-        json_decref(list);
+        json_decref(group);
         return NULL;
     }
-    return list;
+    return group;
+}
+
+json_t *cell_list(json_t *cell) {
+    return json_is_array(cell) ? json_incref(cell) : parse_between(cell, '[', ']');
+}
+
+json_t *cell_object(json_t *cell) {
+    return json_is_object(cell) ? json_incref(cell) : parse_between(cell, '{', '}');
 }
 
 bool cell_append_item(const Record *record, const char *name, const json_t *item, Bytes *text,

@@ -20,6 +20,7 @@ json_t *cell_with_point(const json_t *cell);
 
 /* A new reference to a list, also if it is printed as by JSON, Python or NumPy. Otherwise NULL. */
 json_t *cell_list(json_t *cell);
+json_t *cell_object(json_t *cell); /* likewise for a dict */
 
 /* Null is the empty text, a whole number its digits, and a list its items between spaces. */
 bool cell_append_text(const Record *record, const char *name, Bytes *text, Error *error);

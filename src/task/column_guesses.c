@@ -53,9 +53,10 @@ static bool can_hold(const ColumnSearch *search, size_t role, const Column *colu
     if (search->are_tokens && type < TYPE_TAGS) {
         return false;
     }
-    return type == TYPE_LABEL || ((type == TYPE_WORDS || type == TYPE_TAGS) && !may_be_raw
-                                      ? 2 * column->lists >= column->filled
-                                      : 2 * column->objects <= column->filled);
+    return type == TYPE_LABEL || type == TYPE_ANSWERS ||
+           ((type == TYPE_WORDS || type == TYPE_TAGS) && !may_be_raw
+                ? 2 * column->lists >= column->filled
+                : 2 * column->objects <= column->filled);
 }
 
 static size_t by_known_name(const ColumnSearch *search, size_t role, const Column *column) {
@@ -94,6 +95,8 @@ static size_t by_content(const ColumnSearch *search, size_t role, const Column *
                        : (wording >= WORDING_PHRASE ? as_text : 0);
     case TYPE_TAGS:
         return 1 + (column->tag_lists == column->lists);
+    case TYPE_ANSWERS:
+        return 0;
     case TYPE_LABEL:
         return (wording == WORDING_RUNNING && !column_repeats(column)) || strchr(column->name, '.')
                    ? 0

@@ -12,6 +12,7 @@ static const Options *options_of(const ColumnSearch *search) {
 
 static bool is_needed(const ColumnSearch *search, size_t role) {
     return role == ROLE_INPUT ||
+           (search->roles[role].is_required && search->roles[role].type == TYPE_SECOND_TEXT) ||
            (search->roles[role].is_required && search->question.split != SPLIT_PREDICT &&
             (!search->question.task->is_inspected || search->roles[role].type == TYPE_TEXT));
 }
@@ -270,10 +271,12 @@ static bool find_id(ColumnSearch *search, const char **id, Error *error) {
         column = column && (named || column->lists == 0) ? column : NULL;
     }
     bool is_test = search->question.split == SPLIT_PREDICT;
-    if (column && (named || is_test)) {
+    const Task *task = search->question.task;
+    if (column && (named || is_test || task->kind->write_split_files)) {
         search_take(search, MOST_ROLES, column, FROM_USER);
     }
-    *id = column && (is_test || search->question.task->setup.has_folds) ? column->name : NULL;
+    bool is_written = is_test || task->setup.has_folds || task->kind->write_split_files;
+    *id = column && is_written ? column->name : NULL;
     return column || !named || !is_test ||
            columns_fail_missing(search, "ids", named, "id_column", error);
 }

@@ -34,7 +34,8 @@ size_t holdout_first_rows(const Task *task, size_t count) {
     return held;
 }
 
-/* Marks rows at even distances, which gives each class its share and leaves it a row. */
+/* Marks rows at even distances, which gives each class its share and leaves it a row. The rows of a
+ * group go together. */
 static bool mark_evenly(const Task *task, bool *is_held, Error *error) {
     size_t role = task_label_role(task);
     size_t count = rows_count(&task->rows[SPLIT_TRAIN]);
@@ -45,11 +46,17 @@ static bool mark_evenly(const Task *task, bool *is_held, Error *error) {
     bool has_classes = strata_are_classes(task);
     double percent = holdout_percent(task);
     size_t held = 0;
-    for (size_t i = 1; i < count; i++) {
-        bool opens_class = has_classes && keys[i].stratum != keys[i - 1].stratum;
-        is_held[keys[i].index] =
-            !opens_class && (double)held + 0.5 <= (double)(i + 1) * percent / 100;
-        held += is_held[keys[i].index];
+    for (size_t i = 0, end = 0; i < count;) {
+        while (end < count && keys[end].lot == keys[i].lot) {
+            end++;
+        }
+        bool opens_class = i == 0 || (has_classes && keys[i].stratum != keys[i - 1].stratum);
+        bool holds =
+            !opens_class && (double)held + 0.5 * (double)(end - i) <= (double)end * percent / 100;
+        for (; i < end; i++) {
+            is_held[keys[i].index] = holds;
+            held += holds;
+        }
     }
     free(keys);
     if (held > 0) {

@@ -75,7 +75,9 @@ bool task_write_predictions(const Task *task, Outputs outputs, const char *folde
     json_decref(names);
     ok = ok && write_rows(task, SPLIT_PREDICT, outputs, files[0].stream, files[1].stream, error) &&
          (!task->kind->finish_predictions ||
-          task->kind->finish_predictions(task, outputs, folder, error));
+          task->kind->finish_predictions(task, outputs, folder, error)) &&
+         (!task->kind->write_split_files ||
+          task->kind->write_split_files(task, SPLIT_PREDICT, outputs, folder, error));
     while (open > 0) { /* predictions.jsonl comes last, so that it vouches for the others */
         ok = atomic_file_finish(&files[--open], ok, error);
     }

@@ -7,7 +7,7 @@
 #include "task/pretokenized.h"
 
 /* A task's first role is the model's input. */
-enum { ROLE_INPUT, MOST_ROLES = 3 };
+enum { ROLE_INPUT, MOST_ROLES = 4 };
 
 typedef enum {
     TYPE_TEXT,
@@ -15,6 +15,7 @@ typedef enum {
     TYPE_WORDS,       /* a list; in a test file also raw text */
     TYPE_TAGS,        /* a list with a label for each word */
     TYPE_LABEL,
+    TYPE_ANSWERS,     /* parts of the second text, in any form; only a name finds their column */
     TYPE_TOKEN_FLAGS, /* only in tokenized rows */
 } ColumnType;
 
@@ -39,7 +40,7 @@ typedef struct {
     const char *shown; /* the key of its cell in inspect, or NULL */
     const char *noun;  /* in messages */
     ColumnType type;
-    bool is_required; /* a test file needs only the input */
+    bool is_required; /* a test file needs only the texts of the input */
     const char *flag;
     const char *several_flag; /* takes several columns; or NULL, like all that follow */
     const char *test_flag;    /* names the columns of a test file alone */

@@ -23,7 +23,8 @@ struct Row {
     TokenRow *tokens;          /* NULL, or in place of the input's cell; not yet cut */
     json_t *id;                /* or NULL */
     float weight;              /* if its file has them */
-    json_t *group;             /* NULL, or as a string its cell in folds_column */
+    json_t *
+        group; /* NULL, or as a string its cell in folds_column, or what else keeps rows together */
     size_t fold;
     size_t first_example;
 };

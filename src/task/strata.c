@@ -44,7 +44,11 @@ RankedRow *strata_rank(const Task *task, const char *purpose, Error *error) {
     }
     uint64_t key = random_named(seed >= 0 ? (uint64_t)seed : 0, purpose);
     for (size_t i = 0; i < count; i++) {
-        ranked[i] = (RankedRow){stratum_of(label_at(task, i)), random_bits(key, i), i};
+        const char *group = task->setup.has_folds
+                                ? NULL
+                                : json_string_value(rows_at(&task->rows[SPLIT_TRAIN], i)->group);
+        ranked[i] = (RankedRow){stratum_of(label_at(task, i)),
+                                group ? random_named(key, group) : random_bits(key, i), i};
     }
     qsort(ranked, count, sizeof *ranked, by_stratum);
     return ranked;

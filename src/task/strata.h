@@ -6,7 +6,7 @@
 
 typedef struct {
     double stratum;
-    uint64_t lot; /* orders the rows of a stratum */
+    uint64_t lot; /* orders the rows of a stratum; without folds, those of a group share it */
     size_t index;
 } RankedRow;
 

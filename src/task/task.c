@@ -5,8 +5,8 @@
 #include "base/strings.h"
 #include "text/spelling.h"
 
-static const TaskKind *const TASKS[] = {&NER_TASK, &MLM_TASK, &CLASSIFY_TASK, &SEQ2SEQ_TASK,
-                                        &CLM_TASK};
+static const TaskKind *const TASKS[] = {&NER_TASK,     &MLM_TASK, &CLASSIFY_TASK,
+                                        &SEQ2SEQ_TASK, &CLM_TASK, &QA_TASK};
 
 const char *split_name(Split split) {
     static const char *const NAMES[SPLIT_COUNT] = {"train", "eval", "predict"};

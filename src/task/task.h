@@ -164,9 +164,14 @@ struct TaskKind {
                               const json_t *prediction, FILE *out, Error *error);
     /* Optional. Writes the other files. */
     bool (*finish_predictions)(const Task *task, Outputs outputs, const char *folder, Error *error);
+    /* Optional, together. The files that a closing evaluation writes as well as a prediction. */
+    void (*name_split_files)(const Task *task, Split split, json_t *names);
+    bool (*write_split_files)(const Task *task, Split split, Outputs outputs, const char *folder,
+                              Error *error);
 
     /* Optional. A new object for the model card: another "task_title" or "pipeline_tag", and the
-     * "pipeline_argument" and "pipeline_input" of its Python, or else a "generation_prefix". */
+     * "pipeline_argument" and "pipeline_input" of its Python, or else a "generation_prefix", or the
+     * lines themselves as "python_import" and "python_use". */
     json_t *(*describe_use)(const Task *task);
     /* Optional. Adds the task's own files to a model and tokenizer that were just saved. */
     bool (*save)(const Task *task, const char *folder, Error *error);
@@ -177,7 +182,7 @@ struct TaskKind {
     void (*close)(Task *task);
 };
 
-extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK, SEQ2SEQ_TASK, CLM_TASK;
+extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK, SEQ2SEQ_TASK, CLM_TASK, QA_TASK;
 
 const TaskKind *task_at(size_t place); /* NULL past the last */
 

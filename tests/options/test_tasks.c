@@ -25,6 +25,8 @@ static void the_scripts_flags_are_known(void **state) {
                                   "metric_name shuffle_train_dataset shuffle_seed remove_columns "
                                   "remove_splits train_split_name validation_split_name "
                                   "test_split_name max_seq_length"},
+        {"qa", SHARED_FLAGS "max_seq_length doc_stride version_2_with_negative "
+                            "null_score_diff_threshold n_best_size max_answer_length"},
         {"seq2seq", SHARED_FLAGS
          "text_column summary_column source_lang target_lang source_prefix "
          "max_source_length max_target_length val_max_target_length "

@@ -3,6 +3,7 @@
 
 #include "data/read/format.h"
 #include "data/read/json_value.h"
+#include "data/read/nested_questions.h"
 
 typedef struct {
     size_t array_line;   /* where the open array of records starts; 0 outside one */
@@ -10,6 +11,8 @@ typedef struct {
     bool is_oversized;   /* taken for a wrapper only because it is too large for a record */
     bool needs_comma;
     bool wants_sentences;
+    bool wants_questions;
+    NestedQuestions questions;
     const char *records_key; /* of the wrapper's field that holds the records, once it is found */
 } JsonRecords;
 
@@ -81,7 +84,7 @@ static bool has_chat(json_t *only) {
 }
 
 /* A file's only object may also be one record that has a list of objects, such as its entities. */
-static bool wraps_records(const Record *only) {
+static bool wraps_records(const JsonRecords *json, const Record *only) {
     static const char *const usual_keys[] = {"data", "records", "rows", "examples", "items"};
     for (size_t i = 0; i < COUNT_OF(usual_keys); i++) {
         json_t *list = record_field(only, usual_keys[i]);
@@ -89,6 +92,11 @@ static bool wraps_records(const Record *only) {
             (json_is_array(list) && !json_array_size(list))) {
             return true;
         }
+    }
+    if (json->wants_questions &&
+        (record_field(only, "question") || record_field(only, "context") ||
+         record_field(only, "answers") || nested_questions_are_in(only->fields))) {
+        return false;
     }
     bool has_objects = false;
     const char *key;
@@ -122,6 +130,7 @@ static bool json_start(void *state, Input *input, const Sample *sample, Error *e
     JsonRecords *json = state;
     Lines *lines = &input->lines;
     json->wants_sentences = sample_wants_sentences(sample);
+    json->wants_questions = sample->request.content == CONTENT_QUESTIONS;
     if (json_peek_character(lines) != '{') {
         return true;
     }
@@ -133,10 +142,11 @@ static bool json_start(void *state, Input *input, const Sample *sample, Error *e
     const char *rest = lines_peek(lines, first.size + SAMPLE_BYTES).text + first.size;
     bool is_alone = first.value && !*skip_blank(rest);
     bool ok = true;
-    if (json->is_oversized || (is_alone && wraps_records(&(Record){.fields = first.value}))) {
+    if (json->is_oversized || (is_alone && wraps_records(json, &(Record){.fields = first.value}))) {
         json->wrapper_line = lines->number;
         lines_skip(lines, 1);
-    } else if (is_alone && is_table(json, first.value)) {
+    } else if (is_alone && is_table(json, first.value) &&
+               !(json->wants_questions && nested_questions_are_in(first.value))) {
         ok = FAIL_AT(lines, lines->number, error,
                      "the JSON holds a table's columns rather than records; in pandas, use "
                      "to_json(orient='records', lines=True)");
@@ -202,14 +212,24 @@ static bool read_record(JsonRecords *json, Lines *lines, char next, Record *reco
                        example, advice);
     }
     json->needs_comma = json->array_line != 0;
-    record->line = lines->number;
-    json_t *value = json_take_value(lines, error);
-    if (value && is_text) {
-        return !json_object_set_new(record->fields, "text", value) || FAIL_MEMORY(error);
+    PeekedValue peeked;
+    if (!json_peek_value(lines, &peeked, error) ||
+        !(peeked.value || json_fail_oversized(lines, lines->number, error))) {
+        return false;
     }
-    json_decref(record->fields);
-    record->fields = value;
-    return value != NULL;
+    bool ok = true;
+    if (json->wants_questions && nested_questions_are_in(peeked.value)) {
+        ok = nested_questions_read(&json->questions, lines, peeked, error);
+    } else {
+        record->line = lines->number;
+        json_decref(record->fields);
+        record->fields =
+            is_text ? json_pack("{s:O}", "text", peeked.value) : json_incref(peeked.value);
+        ok = record->fields || FAIL_MEMORY(error);
+    }
+    json_decref(peeked.value);
+    lines_skip(lines, peeked.size);
+    return ok;
 }
 
 static bool close_bracket(JsonRecords *json, Lines *lines, Error *error) {
@@ -254,7 +274,7 @@ static bool step(JsonRecords *json, Input *input, char next, Record *record, Err
 
 static bool json_next(void *state, Input *input, Record *record, Error *error) {
     JsonRecords *json = state;
-    while (!record->line) {
+    while (!record->line && !nested_questions_take(&json->questions, record)) {
         char next = json_peek_character(&input->lines);
         if (!next && !json->array_line && !json->wrapper_line) {
             return true;
@@ -266,4 +286,8 @@ static bool json_next(void *state, Input *input, Record *record, Error *error) {
     return true;
 }
 
-const Format JSON_FORMAT = {json_fit, sizeof(JsonRecords), json_start, json_next, NULL};
+static void json_finish(void *state) {
+    nested_questions_free(&((JsonRecords *)state)->questions);
+}
+
+const Format JSON_FORMAT = {json_fit, sizeof(JsonRecords), json_start, json_next, json_finish};

@@ -34,6 +34,7 @@ typedef enum {
     CONTENT_TABLE,             /* a table or JSON; failing that, the lines that are not blank */
     CONTENT_TEXT,              /* every line, unless the file is a table or JSON and not a .txt */
     CONTENT_PROMPTS,           /* the same, but a .txt too may be a table or JSON */
+    CONTENT_QUESTIONS, /* as CONTENT_TABLE, with a record for each question of SQuAD's JSON */
 } Content;
 
 /* Whether the first row of a CSV or TSV table names its columns. If that is unknown, its cells

@@ -19,7 +19,8 @@ static Fit table_fit(const Sample *sample) {
         bool is_table = sample_is_table(sample) || dialect.sign >= TABLE_SIGN_KNOWN_NAME;
         return is_table ? FIT_POSSIBLE : FIT_NONE;
     }
-    bool is_expected = sample->request.content == CONTENT_TABLE;
+    bool is_expected =
+        sample->request.content == CONTENT_TABLE || sample->request.content == CONTENT_QUESTIONS;
     if (dialect.sign == TABLE_SIGN_HEADER &&
         (is_expected || (dialect.rows > 1 && table_is_regular(&dialect)))) {
         return FIT_CONTENT;
