@@ -18,6 +18,11 @@ static const Column *column_in(Naming naming, const json_t *columns, size_t role
     return survey_find(naming.question->survey, columns_name(columns, naming.roles[role].key, 0));
 }
 
+static const json_t *earlier_columns(Naming naming) {
+    const json_t *before = naming.question->before;
+    return before ? before : task_saved_settings(naming.question->task);
+}
+
 static void name(Naming naming, size_t role, const Column *column) {
     json_object_set_new(naming.named, naming.roles[role].key, json_string(column->name));
 }
@@ -32,17 +37,15 @@ static bool holds_words(const Column *column) {
 }
 
 static bool holds_spans(const Column *column) {
-    size_t spans = column->nested_lists + column->empty_lists;
-    return 2 * spans > column->filled ||
+    size_t flat_lists = column->lists - column->nested_lists - column->empty_lists;
+    return (2 * column->lists > column->filled && column->nested_lists >= flat_lists) ||
            (2 * column->objects > column->filled && string_starts_with(column->name, "annotation"));
 }
 
 static const Column *find_text(Naming naming) {
     const Survey *survey = naming.question->survey;
-    const json_t *before = naming.question->before;
     const Column *known = column_in(naming, naming.named, NER_WORDS);
-    const Column *earlier =
-        column_in(naming, before ? before : task_saved_settings(naming.question->task), NER_WORDS);
+    const Column *earlier = column_in(naming, earlier_columns(naming), NER_WORDS);
     if (known || holds_text(earlier)) {
         return !known ? earlier : holds_text(known) ? known : NULL;
     }
@@ -61,15 +64,19 @@ static const Column *find_text(Naming naming) {
     return known ? known : phrases == 1 ? only : NULL;
 }
 
-/* A list that is empty in every row is the answer only where no other is. Sets `count` to the
- * number of columns that are as likely. */
-static const Column *find_spans(const Survey *survey, size_t *count) {
+/* A list that is empty in every row is the answer only where no other is, and a test file's answers
+ * need a known name. Sets `count` to the number of columns that are as likely. */
+static const Column *find_spans(Naming naming, size_t *count) {
+    const Survey *survey = naming.question->survey;
+    const Column *earlier = column_in(naming, earlier_columns(naming), NER_TAGS);
     const Column *best = NULL;
     *count = 0;
     for (size_t i = 0, most = 0; i < survey_count(survey); i++) {
         const Column *column = survey_at(survey, i);
-        size_t rank = column_name_rank(SPAN_NAMES, column->name);
-        size_t merit = !holds_spans(column) || column_name_rank(OTHER_NAMES, column->name) ? 0
+        size_t rank = column == earlier ? 999 : column_name_rank(SPAN_NAMES, column->name);
+        bool may_be = rank || (naming.question->split != SPLIT_PREDICT &&
+                               !column_name_rank(OTHER_NAMES, column->name));
+        size_t merit = !may_be || !holds_spans(column)        ? 0
                        : column->empty_lists < column->filled ? 1000 * (1 + rank)
                                                               : rank;
         *count = merit > most ? 1 : *count + (merit > 0 && merit == most);
@@ -79,26 +86,28 @@ static const Column *find_spans(const Survey *survey, size_t *count) {
     return best;
 }
 
-/* A file that has words and tags as well is read by those. Predictions are the exception, as their
- * entities are what a person would correct. */
-static bool prefers_tags(Naming naming) {
+/* A file that has words and tags as well is read by those, and so are a test file's words, unless
+ * the model learnt from spans. Predictions are the exception, as their entities are what a person
+ * would correct. */
+static bool prefers_words(Naming naming) {
     const Survey *survey = naming.question->survey;
-    const Task *task = naming.question->task;
-    bool has[MOST_ROLES] = {0};
+    bool has_words = survey_find(survey, INPUT_IDS) != NULL;
+    bool has_tags = false;
     for (size_t i = 0; i < survey_count(survey); i++) {
         const Column *column = survey_at(survey, i);
         bool is_tags = column->tag_lists > column->empty_lists ||
                        column_name_rank(naming.roles[NER_TAGS].names, column->name) ||
                        string_ends_with(column->name, "_tags");
-        has[NER_WORDS] |= !is_tags && holds_words(column);
-        has[NER_TAGS] |= is_tags && column->lists > 0 && !holds_spans(column);
+        has_words |= !is_tags && holds_words(column);
+        has_tags |= is_tags && column->lists > 0 && !holds_spans(column);
     }
-    bool has_been_tags =
-        task->setup.resumed && !json_object_get(task_saved_settings(task), COLUMNS_SPANS);
+    bool had_spans = json_object_get(earlier_columns(naming), COLUMNS_SPANS) != NULL;
     bool is_predictions = survey_find(survey, "text") && survey_find(survey, "tokens") &&
-                          survey_find(survey, "tags") && survey_find(survey, "entities");
-    return has[NER_TAGS] && (has[NER_WORDS] || survey_find(survey, INPUT_IDS)) &&
-           (has_been_tags || !is_predictions);
+                          survey_find(survey, "tags") && survey_find(survey, "entities") &&
+                          (had_spans || !naming.question->task->setup.resumed);
+    const Column *tokens = survey_find(survey, naming.roles[NER_WORDS].usual);
+    bool are_tested = naming.question->split == SPLIT_PREDICT && !had_spans && tokens && holds_words(tokens);
+    return ((has_words && has_tags) || are_tested) && !is_predictions;
 }
 
 static void name_spans(Naming naming) {
@@ -107,11 +116,11 @@ static void name_spans(Naming naming) {
     const Column *text = find_text(naming);
     bool is_test = naming.question->split == SPLIT_PREDICT;
     bool is_named = json_object_get(naming.named, naming.roles[NER_TAGS].key) != NULL;
-    if (!text || (spans ? !holds_spans(spans) : (is_named && !is_test) || prefers_tags(naming))) {
+    if (!text || (spans ? !holds_spans(spans) : (is_named && !is_test) || prefers_words(naming))) {
         return;
     }
     size_t count = 1;
-    spans = spans ? spans : find_spans(survey, &count);
+    spans = spans ? spans : find_spans(naming, &count);
     const Column *tokens = survey_find(survey, naming.roles[NER_WORDS].usual);
     bool has_other_name = !is_test && !column_in(naming, naming.named, NER_WORDS) &&
                           json_object_get(naming.named, naming.roles[NER_WORDS].key);

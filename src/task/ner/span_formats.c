@@ -61,9 +61,9 @@ static bool add_span(const SpanReader *reader, const json_t *item, json_t *spans
     for (size_t i = 0; ok && (i == 0 || i < json_array_size(labels)); i++) {
         json_t *label = label_name(json_is_array(labels) ? json_array_get(labels, i) : labels);
         ok = label != NULL;
-        if (ok && json_array_append_new(spans, json_pack("{s:I, s:I, s:o, s:s*}", "start", start,
-                                                         "end", end, "label", label, "text",
-                                                         text)) != 0) {
+        if (ok &&
+            json_array_append_new(spans, json_pack("{s:I, s:I, s:o, s:s*}", "start", start, "end",
+                                                   end, "label", label, "text", text)) != 0) {
             return FAIL_MEMORY(error);
         }
     }
@@ -84,7 +84,9 @@ static bool add_items(SpanReader *reader, const json_t *items, json_t *spans, Er
         const char *type = json_string_value(json_object_get(item, "type"));
         const json_t *value = json_object_get(item, "value");
         bool is_result = json_is_object(value) || json_object_get(item, "from_id");
-        if (is_declined(item) || (is_result && type && !string_equal(type, "labels"))) {
+        bool is_span = !is_result || !type || string_equal(type, "labels") ||
+                       (json_object_get(value, "labels") && json_object_get(value, "start"));
+        if (is_declined(item) || !is_span) {
             count(reader, SPANS_OTHER_RESULTS);
         } else {
             ok = add_span(reader, json_is_object(value) ? value : item, spans, error);
@@ -98,10 +100,10 @@ static json_t *as_set(const json_t *spans) {
     json_t *set = json_object();
     for (size_t i = 0; i < json_array_size(spans); i++) {
         json_t *span = json_array_get(spans, i);
-        json_t *key = json_sprintf(
-            "%.0f %.0f %s", json_number_value(json_object_get(span, "start")),
-            json_number_value(json_object_get(span, "end")),
-            json_string_value(json_object_get(span, "label")));
+        json_t *key =
+            json_sprintf("%.0f %.0f %s", json_number_value(json_object_get(span, "start")),
+                         json_number_value(json_object_get(span, "end")),
+                         json_string_value(json_object_get(span, "label")));
         json_object_set_new(set, json_string_value(key), json_true());
         json_decref(key);
     }
@@ -147,8 +149,8 @@ static bool choose_annotation(SpanReader *reader, const json_t *annotations, jso
         json_decref(replaces ? *chosen : spans);
         *chosen = replaces ? spans : *chosen;
     }
-    if (is_disputed) {
-        count(reader, SPANS_DISPUTED);
+    if (is_disputed || !*chosen) {
+        count(reader, is_disputed ? SPANS_DISPUTED : SPANS_UNANNOTATED_ROWS);
     }
     return ok;
 }
@@ -168,8 +170,9 @@ bool spans_gather(SpanReader *reader, const Record *record, const char *column, 
         ok = FAIL_INPUT(error,
                         "%s:%zu: \"%.200s\" must be a list of spans, such as [[0, 4, \"LOC\"]]",
                         reader->place.path, reader->place.line, column);
-    } else if (json_array_size(items) == 0 ? is_task
-                                           : !!json_object_get(json_array_get(items, 0), "result")) {
+    } else if (json_array_size(items) == 0
+                   ? is_task
+                   : !!json_object_get(json_array_get(items, 0), "result")) {
         ok = choose_annotation(reader, items, spans, error);
     } else {
         if (!items) {

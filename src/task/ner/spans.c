@@ -245,18 +245,22 @@ static Remark remark_on(const SpanReader *reader, SpanFact fact, bool trains) {
         [SPANS_OUTSIDE] = {SAY_ERROR, "the span", "lies outside its text",
                            "correct the offsets, which count characters from 0 and leave out the "
                            "end. For units of UTF-16, add --span_offsets utf16"},
-        [SPANS_MISQUOTED] = {SAY_ERROR, "the span", "has another \"text\" than its offsets point at",
+        [SPANS_MISQUOTED] = {SAY_ERROR, "the span",
+                             "has another \"text\" than its offsets point at",
                              "correct one of them; was the row's text changed after labelling?"},
-        [SPANS_FIT_UTF16] = {SAY_ERROR, "the span",
-                             "fits the words only if an emoji or the like counts twice, as in UTF-16",
-                             "to say what you mean, add --span_offsets utf16 or --span_offsets "
-                             "code_points"},
+        [SPANS_FIT_UTF16] =
+            {SAY_ERROR, "the span",
+             "fits the words only if an emoji or the like counts twice, as in UTF-16",
+             "to say what you mean, add --span_offsets utf16 or --span_offsets "
+             "code_points"},
         [SPANS_OVERLAPPING] = {SAY_ERROR, "the span", "overlaps another",
                                "a word can have only one tag, so to say which to train on, add "
                                "--overlapping_spans longest or --overlapping_spans shortest"},
         [SPANS_BLANK] = {SAY_WARNING, "the span", "is empty or only white space", "it is left out"},
         [SPANS_DECLINED_ROWS] = {SAY_NOTE, "the row", "has the answer reject or ignore",
                                  "it counts as one without a label"},
+        [SPANS_UNANNOTATED_ROWS] = {SAY_NOTE, "the row", "has no annotation",
+                                    "it counts as one without a label"},
         [SPANS_EMPTY_CELLS] = {SAY_NOTE, "the row", "has no list of spans",
                                "it counts as one without entities"},
         [SPANS_CANCELLED] = {SAY_NOTE, "an annotation",
