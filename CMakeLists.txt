@@ -65,6 +65,7 @@ target_link_libraries(base PUBLIC PkgConfig::jansson PkgConfig::libcrypto PkgCon
 target_link_libraries(net PUBLIC PkgConfig::libcurl)
 target_link_libraries(device PUBLIC ${CMAKE_DL_LIBS})
 target_link_libraries(text PUBLIC PkgConfig::libpcre2-8 PkgConfig::libutf8proc)
+target_link_libraries(metric PUBLIC PkgConfig::libutf8proc)
 target_link_libraries(data PUBLIC PkgConfig::libutf8proc PkgConfig::zlib PkgConfig::libzip Threads::Threads)
 
 target_include_directories(device SYSTEM PRIVATE "${PJRT_INCLUDE_DIR}")

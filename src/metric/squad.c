@@ -101,7 +101,9 @@ bool squad_add(SquadScorer *scorer, const ScoredText *text, bool abstains, doubl
                          .abstained = scorer->allows_no_answer};
     Arena arena = {0};
     NumberedText numbered = {0};
-    bool ok = words_number(text, split_words, &arena, &numbered, error);
+    ScoredText none = {text->output, (const char *[]){""}, 1};
+    bool ok =
+        words_number(question.has_answer ? text : &none, split_words, &arena, &numbered, error);
     for (size_t i = 0; ok && i < numbered.reference_count; i++) {
         /* Version 2.0 takes a reference without words, such as "the", for none. */
         if (numbered.references[i].count > 0 || !scorer->allows_no_answer) {

@@ -15,6 +15,7 @@ from harness import (
     read_json,
     read_weights,
 )
+from qa_samples import without_shifts
 from samples import LABELS
 
 CASES = stored_cases.load()
@@ -54,6 +55,8 @@ def test_weights(trained, start, name):
     first, weights = read_weights(start(name)), trained(name).weights
     if name == "bert-mlm-untied":
         np.testing.assert_array_equal(weights.pop(UNUSED_BIAS), first[UNUSED_BIAS])
+    if CASES[name].task == "qa":
+        weights = without_shifts(weights)
     assert_same_change(first, weights, CASES[name].stored("final/"))
 
 

@@ -24,6 +24,7 @@ from harness import (
     read_json,
     read_weights,
 )
+from qa_samples import QUESTIONS
 from samples import copy_model
 
 KILLS = int(os.environ.get("PACKTRAIN_KILLS", "12"))
@@ -52,6 +53,7 @@ def recipes(tmp_path_factory):
             "optim": "adafactor",
             "optim_args": "beta1=0.9",
         },
+        "qa": tagger | QUESTIONS,
     }
 
 
@@ -74,7 +76,7 @@ def assert_same_history(run, expected):
         assert run.stats[key] == expected.stats[key]
 
 
-@pytest.mark.parametrize(("task", "step"), [("mlm", 3), ("mlm", 4), ("ner", 7), ("seq2seq", 6)])
+@pytest.mark.parametrize(("task", "step"), [("mlm", 3), ("mlm", 4), ("ner", 7), ("seq2seq", 6), ("qa", 5)])
 def test_it_is_exact(train, straight, tmp_path, task, step):
     run = train(task, output_dir=cut_off(straight(task), tmp_path, step - 1, step))
     assert f"checkpoint-{step}, after update {step} of 12" in run.stderr

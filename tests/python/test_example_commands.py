@@ -116,6 +116,18 @@ def test_language_modelling(run, start):
     assert results["train_samples"] > results["eval_samples"] > 0 and results["perplexity"] > 1
 
 
+def test_run_qa(run):
+    answers = [{"text": [words[0]], "answer_start": [0]} for words in WORDS]
+    results = run(
+        "run_qa.py --model_name_or_path google-bert/bert-base-uncased --dataset_name "
+        "rajpurkar/squad --do_train --do_eval --per_device_train_batch_size 12 --learning_rate 3e-5 "
+        "--num_train_epochs 2 --max_seq_length 384 --doc_stride 128",
+        "rajpurkar/squad",
+        {"id": IDS, "title": IDS, "context": TEXTS, "question": ["Who?"] * 8, "answers": answers},
+    )
+    assert results["eval_samples"] == 3 and {"eval_exact_match", "eval_f1"} <= results.keys()
+
+
 def test_run_summarization(run):
     results = run(
         "examples/pytorch/summarization/run_summarization.py --model_name_or_path "

@@ -20,7 +20,8 @@ initial/ tensors, with those in place of classifier.weight and classifier.bias. 
 To keep the tests quick, some decoders' cases store only what the updates give.
 
 A tied decoder counts under the name of the word embeddings. With an untied one Transformers does
-not use cls.predictions.bias, which so has no gradient/ or final/ tensor.
+not use cls.predictions.bias, which so has no gradient/ or final/ tensor. In qa, neither has a bias
+that shifts all of a window's logits alike, as its true gradient is zero.
 
 The masks of mlm are those that `$PACKTRAIN inspect mlm` prints, so its references must be written
 again when their drawing changes. They have no eval_ tensors. New T5 models call for a run of
@@ -46,6 +47,7 @@ sys.path.insert(0, str(ROOT / "bench"))
 
 import class_scores  # noqa: E402
 import peer  # noqa: E402
+import qa_script  # noqa: E402
 import tiny_decoders  # noqa: E402
 import tiny_models  # noqa: E402
 import tiny_t5  # noqa: E402
@@ -68,6 +70,7 @@ RECIPE = (
 QUIET = ("--logging_steps=1", "--save_strategy=no", "--disable_tqdm=true")
 CUT = "--max_seq_length=32"
 MASKING = ("--line_by_line", "--mlm_probability=0.3", "--seed=3", CUT)
+IN_WINDOWS = (CUT, "--doc_stride=10", "--version_2_with_negative=true")
 IN_BLOCKS = ("--text_column_name=source", "--completion_column=", "--max_seq_length=12")
 PREFIXES = {
     "bert": "Bert",
@@ -82,6 +85,7 @@ PREFIXES = {
 }
 HEADS = {"ner": "TokenClassification", "classify": "SequenceClassification", "mlm": "MaskedLM"}
 SUFFIXES = {"ner": "conll", "classify": "jsonl", "mlm": "txt", "seq2seq": "seq2seq.jsonl"}
+HEADS["qa"], SUFFIXES["qa"] = "QuestionAnswering", "qa.jsonl"
 SUFFIXES["clm"] = SUFFIXES["seq2seq"]
 DECODER_PREFIXES = {
     "llama": "Llama",
@@ -161,9 +165,14 @@ ALL_CASES = (
         classify_case(family, "classify", training_data.CLASSES[::-1])
         for family in ("qwen3", "gemma3")
     ),
+    *(
+        make_case(f"{family}-qa", family, "qa", *IN_WINDOWS, **tiny_models.label_config(("0", "1")))
+        for family in PREFIXES
+    ),
 )
 # Stored cases cover the code of these, and tests/parity/test_families.py runs them live.
-LIVE_ONLY = ("camembert", "camembert-mlm", "mpnet")
+LIVE_ONLY: tuple[str, ...] = ("camembert", "camembert-mlm", "mpnet")
+LIVE_ONLY += tuple(f"{family}-qa" for family in PREFIXES if family not in ("bert", "modernbert"))
 DECODERS_IN_FULL = ("llama-clm", "gemma2-clm", "gemma3-clm")
 CASES = tuple(case for case in ALL_CASES if case.name not in LIVE_ONLY)
 
@@ -185,6 +194,8 @@ def use_our_masks(trainer: Any, case: Case, start: Path) -> None:
 def build_trainer(case: Case, start: Path, *extra: str) -> Any:
     folders = [f"--model_name_or_path={start}", f"--output_dir={start.parent / 'output'}"]
     flags = [*folders, *case.file_flags(), *case.flags, *QUIET, *extra]
+    if case.task == "qa":
+        return qa_script.build_trainer(flags)
     trainer = peer.build_trainer(case.task, flags)
     if case.task == "mlm":
         use_our_masks(trainer, case, start)
@@ -207,11 +218,15 @@ def before_training(trainer: Any) -> Tensors:
     loss, output = trainer.compute_loss(trainer.model, first_batch(trainer), return_outputs=True)
     names, parameters = zip(*tiny_models.saved_weights(trainer.model).items(), strict=True)
     gradients = zip(names, torch.autograd.grad(loss, parameters, allow_unused=True), strict=True)
-    scored = first_labels(trainer) != UNSCORED
+    found = {name: value for name, value in gradients if value is not None}
+    if isinstance(trainer, qa_script.UnpaddedTrainer):
+        shifts = [name for name in found if name.endswith(".bias")][-2:]
+        found = {name: found[name] for name in found if name not in shifts or found[name].norm() > 1e-5}
+    logits = output.logits
     return {
-        "logits": output.logits[scored] if output.logits.dim() == 3 else output.logits,
+        "logits": logits[first_labels(trainer) != UNSCORED] if logits.dim() == 3 else logits,
         "loss": loss,
-        **{f"gradient/{name}": value for name, value in gradients if value is not None},
+        **{f"gradient/{name}": value for name, value in found.items()},
     }
 
 
@@ -273,6 +288,11 @@ def compute(case: Case, scratch: Path) -> Tensors:
         tensors |= before if case.name in DECODERS_IN_FULL else {}
         return tensors | updates(trainer, before) | scores(trainer)
     tensors |= before
+    if case.task == "qa":
+        tensors |= updates(trainer, before)
+        found = qa_script.evaluate(trainer)
+        assert found["HasAns_f1"] > 0, "a trivial score proves nothing; try another seed"
+        return tensors | {f"eval_{key}": torch.tensor(float(value)) for key, value in found.items()}
     if not trainer.compute_loss_func and not first_batch(trainer)["labels"].is_floating_point():
         smoothing = build_trainer(case, start, "--label_smoothing_factor=0.1")
         tensors |= smoothed_loss(smoothing, tensors["logits"])

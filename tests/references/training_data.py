@@ -42,6 +42,17 @@ def seq2seq_row(sentence: conll.Sentence) -> records.Row:
     return {"source": " ".join(sentence.words), "target": " ".join(target)}
 
 
+def question_row(first: conll.Sentence, second: conll.Sentence) -> records.Row:
+    """Asks for the last word that begins a place. A context of two sentences takes several windows."""
+    words, tags = first.words + second.words[:4], first.tags + second.tags[:4]
+    places = [index for index, tag in enumerate(tags) if tag == "B-LOC"][-1:]
+    answers = {
+        "text": [" ".join(words[index : index + 2]) for index in places],
+        "answer_start": [len(" ".join([*words[:index], ""])) for index in places],
+    }
+    return {"question": " Where ?", "context": " ".join(words), "answers": answers}
+
+
 def write() -> None:
     folder = FIXTURES / "training"
     for split in ("train", "dev"):
@@ -51,3 +62,4 @@ def write() -> None:
         lines = [" ".join(sentence.words) for sentence in sentences]
         records.write_lines(folder / f"{split}.txt", [*AWKWARD_LINES, *lines])
         records.write(folder / f"{split}.seq2seq.jsonl", list(map(seq2seq_row, sentences)))
+        records.write(folder / f"{split}.qa.jsonl", list(map(question_row, sentences, partners)))

@@ -62,6 +62,7 @@ const ProgramRow ROWS[] = {
     {"classify", "gemma3", .usual = V5E},
     {"classify", "qwen3", .flags = {"--pooling=mean"}},
     {"ner", "qwen2", .usual = 0},
+    {"qa", "distilbert", .usual = V5E | OLD_V2 | H100_8, .flags = {"--version_2_with_negative"}},
 };
 const size_t ROW_COUNT = COUNT_OF(ROWS);
 
@@ -101,7 +102,7 @@ TinyRun row_open(const ProgramRow *row, Platform platform, int devices) {
     TinyRun run = tiny_run_open(task, row->family, row->flags, hardware);
     ModelConfig *config = &run.files.model->config;
     config->dropout = config->attention_dropout = config->token_dropout = config->sequence_dropout =
-        0.1;
+        config->span_dropout = 0.1;
     run.plan.spec.head_chunk = row->chunk;
     if (row->length > 0) {
         lengthen(&run.plan.spec.training, row->length);

@@ -15,7 +15,7 @@ static Task *make_folds(const Options *options, size_t count, size_t group_size,
     for (size_t i = 0; i < count; i++) {
         double lot = random_uniform(seed, i);
         Row row = {.line = i, .group = group_size ? json_sprintf("%zu", i / group_size) : NULL};
-        row.cells[MOST_ROLES - 1] =
+        row.cells[task_label_role(task)] =
             has_values ? json_real(lot * lot) : json_sprintf("%d", (int)(CLASSES * lot * lot));
         assert_ok(rows_add(&task->rows[SPLIT_TRAIN], &row, &error), error);
     }
@@ -40,7 +40,7 @@ static void each_fold_has_its_share_of_rows_and_classes(void **state) {
             const Row *row = rows_at(rows, i);
             require(row->line == i && row->fold < folds);
             require(!group_size || row->fold == rows_at(rows, i - i % group_size)->fold);
-            int label = json_string_value(row->cells[MOST_ROLES - 1])[0] - '0';
+            int label = json_string_value(row->cells[task_label_role(task)])[0] - '0';
             for (size_t j = 0; j < 4; j++) {
                 counts[j / 2 ? MOST_FOLDS : row->fold][j % 2 ? CLASSES : label]++;
             }
@@ -64,7 +64,7 @@ static void the_folds_of_a_regression_have_one_mean(void **state) {
         double means[4] = {0};
         for (size_t i = 0; i < 400; i++) {
             const Row *row = rows_at(&task->rows[SPLIT_EVAL], i);
-            means[row->fold] += json_real_value(row->cells[MOST_ROLES - 1]) / 100;
+            means[row->fold] += json_real_value(row->cells[task_label_role(task)]) / 100;
         }
         for (size_t fold = 1; fold < 4; fold++) {
             assert_near(means[fold], means[0], 0.01);

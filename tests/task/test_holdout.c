@@ -9,8 +9,9 @@ static Task *hold_out(const TaskKind *kind, const Options *options, size_t count
     assert_ok(task, error);
     for (size_t i = 0; i < count; i++) {
         Row row = {.line = i};
-        row.cells[MOST_ROLES - 1] =
-            kind == &CLASSIFY_TASK ? json_string(i < rare ? "rare" : "common") : NULL;
+        if (kind == &CLASSIFY_TASK) {
+            row.cells[task_label_role(task)] = json_string(i < rare ? "rare" : "common");
+        }
         assert_ok(rows_add(&task->rows[SPLIT_TRAIN], &row, &error), error);
     }
     assert_ok(holdout_take(task, &error), error);
