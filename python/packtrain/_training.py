@@ -14,7 +14,7 @@ from ._model import FOLDS_FILE, Model, StrPath, model_name_problems, read_predic
 from ._result import Result
 from ._tasks import tasks
 
-Task = Literal["classify", "ner", "mlm", "seq2seq", "clm", "qa"]
+Task = Literal["classify", "ner", "mlm", "seq2seq", "clm", "qa", "embed"]
 
 # What the trained model's calls take over. The model itself remembers its columns and lengths.
 INHERITED = (

@@ -10,7 +10,7 @@
 
 enum { FILE_LIMIT = 256 * 1024 * 1024 };
 
-static json_t *parse_object(const char *path, const Bytes *content, Error *error) {
+static json_t *parse(const char *path, const Bytes *content, json_type type, Error *error) {
     const char *text = bytes_text(content);
     size_t mark = string_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
     json_error_t problem;
@@ -18,20 +18,29 @@ static json_t *parse_object(const char *path, const Bytes *content, Error *error
     if (!value) {
         error_set(error, ERROR_INPUT, "%s:%d: not valid JSON: %s", path, problem.line,
                   problem.text);
-    } else if (!json_is_object(value)) {
-        error_set(error, ERROR_INPUT, "%s:1: expected a JSON object", path);
+    } else if (json_typeof(value) != type) {
+        error_set(error, ERROR_INPUT, "%s:1: expected a JSON %s", path,
+                  type == JSON_OBJECT ? "object" : "list");
         json_decref(value);
         value = NULL;
     }
     return value;
 }
 
-json_t *json_read_object(const char *path, Error *error) {
+static json_t *read_file(const char *path, json_type type, Error *error) {
     Bytes content = {0};
     json_t *value =
-        file_read(path, FILE_LIMIT, &content, error) ? parse_object(path, &content, error) : NULL;
+        file_read(path, FILE_LIMIT, &content, error) ? parse(path, &content, type, error) : NULL;
     bytes_free(&content);
     return value;
+}
+
+json_t *json_read_object(const char *path, Error *error) {
+    return read_file(path, JSON_OBJECT, error);
+}
+
+json_t *json_read_array(const char *path, Error *error) {
+    return read_file(path, JSON_ARRAY, error);
 }
 
 bool json_write(const char *path, const json_t *value, size_t flags, Error *error) {

@@ -9,6 +9,7 @@
 
 /* Reads a file that holds one object; a byte-order mark is allowed. Returns a new reference. */
 json_t *json_read_object(const char *path, Error *error);
+json_t *json_read_array(const char *path, Error *error);
 
 /* Writes atomically. `flags` are jansson's, such as JSON_INDENT(2). */
 bool json_write(const char *path, const json_t *value, size_t flags, Error *error);

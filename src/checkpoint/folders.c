@@ -9,6 +9,7 @@
 
 #include "base/strings.h"
 #include "checkpoint/state_file.h"
+#include "model/sentence_config.h"
 #include "text/tokenizer.h"
 
 static const char PREFIX[] = "checkpoint-";
@@ -17,8 +18,9 @@ static const char BIN[] = ".packtrain-bin";
 
 const char *checkpoint_file_name(size_t index) {
     static const char *const OWN[] = {
-        MODEL_FILE,   OPTIMIZER_FILE, STATE_FILE,    "trainer_state.json", "generation_config.json",
-        ADAPTER_FILE, ADAPTER_CONFIG, ADAPTED_CONFIG};
+        MODEL_FILE,           OPTIMIZER_FILE,           STATE_FILE,
+        "trainer_state.json", "generation_config.json", ADAPTER_FILE,
+        ADAPTER_CONFIG,       ADAPTED_CONFIG,           SENTENCE_FILES};
     return index < COUNT_OF(OWN) ? OWN[index] : TOKENIZER_FILES[index - COUNT_OF(OWN)];
 }
 
@@ -131,6 +133,12 @@ static bool clear(const char *path, FileKind most) {
         FileKind kind = kind_of(entry->d_name);
         Error ignored;
         Path file;
+        if (string_equal(entry->d_name, POOLING_FOLDER) && exists(path, entry->d_name, S_IFDIR) &&
+            path_format(&file, &ignored, "%s/%s", path, entry->d_name)) {
+            has_foreign |= clear(file.text, most);
+            (void)(most == FINAL && rmdir(file.text));
+            continue;
+        }
         has_foreign |= kind == FOREIGN && !string_equal(entry->d_name, ".") &&
                        !string_equal(entry->d_name, "..");
         if (kind != FOREIGN && kind <= most &&

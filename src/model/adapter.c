@@ -7,8 +7,9 @@
 
 /* PEFT has none for a masked language model. */
 static const char *const TASK_TYPES[HEAD_KINDS] = {
-    [HEAD_TOKEN] = "TOKEN_CLS",      [HEAD_SEQUENCE] = "SEQ_CLS",  [HEAD_SEQ2SEQ] = "SEQ_2_SEQ_LM",
-    [HEAD_NEXT_TOKEN] = "CAUSAL_LM", [HEAD_SPAN] = "QUESTION_ANS",
+    [HEAD_TOKEN] = "TOKEN_CLS",      [HEAD_SEQUENCE] = "SEQ_CLS",
+    [HEAD_SEQ2SEQ] = "SEQ_2_SEQ_LM", [HEAD_NEXT_TOKEN] = "CAUSAL_LM",
+    [HEAD_SPAN] = "QUESTION_ANS",    [HEAD_EMBEDDING] = "FEATURE_EXTRACTION",
 };
 
 /* The keys that we read, that the stored tensors reflect, or that change no result. Any other must
@@ -156,9 +157,9 @@ HeadKind adapter_head(const Adapter *adapter) {
     const char *class = json_string_value(
         json_object_get(json_object_get(adapter->config, "auto_mapping"), "base_model_class"));
     HeadKind head = 0;
-    while (head < HEAD_KINDS &&
-           !(type ? string_equal(type, TASK_TYPES[head])
-                  : class && string_ends_with(class, head_class_suffix(head)))) {
+    while (head < HEAD_KINDS && !(type ? string_equal(type, TASK_TYPES[head])
+                                       : class && head != HEAD_EMBEDDING &&
+                                             string_ends_with(class, head_class_suffix(head)))) {
         head++;
     }
     return head;

@@ -38,9 +38,13 @@ const Family *family_with_head(HeadKind head) {
 
 const char *head_class_suffix(HeadKind head) {
     static const char *const SUFFIXES[HEAD_KINDS] = {
-        [HEAD_TOKEN] = "ForTokenClassification", [HEAD_SEQUENCE] = "ForSequenceClassification",
-        [HEAD_MASKED] = "ForMaskedLM",           [HEAD_SEQ2SEQ] = "ForConditionalGeneration",
-        [HEAD_NEXT_TOKEN] = "ForCausalLM",       [HEAD_SPAN] = "ForQuestionAnswering",
+        [HEAD_TOKEN] = "ForTokenClassification",
+        [HEAD_SEQUENCE] = "ForSequenceClassification",
+        [HEAD_MASKED] = "ForMaskedLM",
+        [HEAD_SEQ2SEQ] = "ForConditionalGeneration",
+        [HEAD_NEXT_TOKEN] = "ForCausalLM",
+        [HEAD_SPAN] = "ForQuestionAnswering",
+        [HEAD_EMBEDDING] = "Model",
     };
     return SUFFIXES[head];
 }
@@ -51,6 +55,11 @@ ClassName family_class_name(const Family *family, HeadKind head) {
     snprintf(name.text, sizeof name.text, "%s%s", irregular ? irregular : family->class_prefix,
              irregular ? "" : head_class_suffix(head));
     return name;
+}
+
+Tensor family_vectors(Scope model, const ModelConfig *config, States states, int64_t labels) {
+    (void)model, (void)config, (void)labels;
+    return tensor_convert(states.values, DTYPE_F32);
 }
 
 Tensor family_attend(ModelInputs inputs, Scope module, int layer, Attention attention) {

@@ -20,6 +20,7 @@ typedef enum {
     HEAD_SEQ2SEQ,    /* the next token, at each token of the decoder */
     HEAD_NEXT_TOKEN, /* the token that follows each target */
     HEAD_SPAN,       /* two logits for each token: that an answer starts there, and ends there */
+    HEAD_EMBEDDING,  /* a vector for each example, pooled at its target or from there on */
     HEAD_KINDS,
 } HeadKind;
 
@@ -123,6 +124,9 @@ typedef struct {
 } ClassName;
 
 ClassName family_class_name(const Family *family, HeadKind head);
+
+/* HEAD_EMBEDDING, which has no weights. */
+Tensor family_vectors(Scope model, const ModelConfig *config, States states, int64_t labels);
 
 /* The attention of a decoder's layer, by the inputs' hook if they have one. */
 Tensor family_attend(ModelInputs inputs, Scope module, int layer, Attention attention);

@@ -85,8 +85,9 @@ static void list_if_new(Model *model, const Parameter *parameter, json_t *list) 
     const char *label_module = label_module_of(model, parameter);
     if (!is_listed(list, parameter, false) && !parameter->is_tied &&
         is_module_with_weight(&model->parameters, parameter)) {
-        json_array_append_new(list,
-                              json_string(label_module ? label_module : module_of(parameter).text));
+        json_array_append_new(
+            list, json_string(label_module ? label_module
+                                           : model_saved_name(model, module_of(parameter).text)));
     }
 }
 
@@ -229,7 +230,8 @@ static void settle_targets(Model *model) {
                     parameter->is_adapted == is_listed(adapter->targets, parameter, true);
         if (parameter->is_adapted) {
             adapter->is_transposed |= parameter->is_transposed;
-            json_array_append_new(whole, json_string(module_of(parameter).text));
+            json_array_append_new(whole,
+                                  json_string(model_saved_name(model, module_of(parameter).text)));
         }
     }
     json_decref(is_exact ? whole : adapter->targets);

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/json.h"
 #include "base/sizes.h"
@@ -125,6 +126,20 @@ Model *model_open(Repo *repo, const char *file, Error *error) {
     return model;
 }
 
+static const char *architecture(const Model *model) {
+    return json_string_at(json_object_get(model->json, "architectures"), 0);
+}
+
+/* Beside a model that we saved with another head, such files can only be an earlier model's. */
+bool model_read_sentence_config(Model *model, Repo *repo, Error *error) {
+    const char *name = architecture(model);
+    bool is_causal = name && string_ends_with(name, head_class_suffix(HEAD_NEXT_TOKEN));
+    model->sentence.pooling = is_causal ? POOLING_LAST : POOLING_MEAN;
+    return (json_object_get(model->json, FORMAT_KEY) &&
+            !string_equal(name, family_class_name(model->config.family, HEAD_EMBEDDING).text)) ||
+           sentence_config_read(&model->sentence, repo, error);
+}
+
 /* A new config.json that spells out the family's default settings. */
 static json_t *default_config(const char *type, HeadKind head, Error *error) {
     json_t *bare = json_pack("{s:s}", "model_type", type);
@@ -218,6 +233,10 @@ static bool pools_mean(const Model *model) {
     return model->head == HEAD_SEQUENCE && model->config.pools_mean;
 }
 
+static bool embeds_mean(const Model *model) {
+    return model->head == HEAD_EMBEDDING && model->sentence.pooling == POOLING_MEAN;
+}
+
 bool model_fits_transformers(const Model *model) {
     return !pools_mean(model) || model->config.family->pooling_key;
 }
@@ -240,6 +259,7 @@ void model_close(Model *model) {
         json_decref(model->stored_labels);
         json_decref(model->labels);
         json_decref(model->class_rows);
+        json_decref(model->sentence.settings);
         adapter_close(model->adapter);
         parameters_free(&model->parameters);
         free(model->config.own);
@@ -248,10 +268,10 @@ void model_close(Model *model) {
 }
 
 bool model_was_saved_with(const Model *model, HeadKind head) {
-    const char *name =
-        json_string_value(json_array_get(json_object_get(model->json, "architectures"), 0));
+    const char *name = architecture(model);
     const Family *family = model->config.family;
-    return head == HEAD_SEQ2SEQ
+    return head == HEAD_EMBEDDING ? model->sentence.is_stored
+           : head == HEAD_SEQ2SEQ
                ? family->form == FORM_ENCODER_DECODER
                : name && (string_ends_with(name, head_class_suffix(head)) ||
                           string_equal(name, family_class_name(family, head).text));
@@ -269,16 +289,19 @@ static States run_body(const Model *model, Scope scope, ModelInputs inputs) {
         targets = pooling_last_slots(inputs.tokens, inputs.rows.segments, targets,
                                      model->config.pad_token);
     }
-    inputs.targets = pools_mean(model) ? NULL : targets;
+    bool takes_mean = pools_mean(model) || embeds_mean(model);
+    inputs.targets = takes_mean ? NULL : targets;
     scope.keys = layer_per_token(inputs.rows.keys);
     States states = family->body(scope, &model->config, inputs);
-    return pools_mean(model) ? pooling_mean(states, inputs.rows.segments, targets) : states;
+    return takes_mean ? pooling_mean(states, inputs.rows.segments, targets, embeds_mean(model))
+                      : states;
 }
 
 static size_t count_outputs(const Model *model) {
-    return model->head == HEAD_SPAN ? 2
-           : model->labels          ? json_array_size(model->labels)
-                                    : (size_t)model->config.vocabulary;
+    return model->head == HEAD_EMBEDDING ? 0
+           : model->head == HEAD_SPAN    ? 2
+           : model->labels               ? json_array_size(model->labels)
+                                         : (size_t)model->config.vocabulary;
 }
 
 static Tensor run_head(const Model *model, Scope scope, States states) {
@@ -294,6 +317,10 @@ States model_states(const Model *model, Scope scope, ModelInputs inputs) {
 
 Tensor model_logits(const Model *model, Scope scope, States states) {
     return run_head(model, parameters_bind(&model->parameters, scope), states);
+}
+
+int64_t model_vector_width(const Model *model) {
+    return model->config.hidden;
 }
 
 /* Each chunk reads all of the head's matrix and adds to its gradient, which few targets do not
@@ -394,6 +421,10 @@ const char *model_weights_file(const Model *model) {
     return model->adapter ? ADAPTER_FILE : MODEL_FILE;
 }
 
+const char *model_saved_name(const Model *model, const char *name) {
+    return model->head == HEAD_EMBEDDING ? strchr(name, '.') + 1 : name;
+}
+
 const char *model_label(const Model *model, size_t id) {
     return json_string_value(json_array_get(model->labels, id));
 }
@@ -411,6 +442,10 @@ void model_hash(const Model *model, Hash *hash) {
     hash_add_text(hash, model->problem_type);
     if (pools_mean(model)) {
         hash_add_text(hash, pooling_name(config));
+    }
+    if (model->head == HEAD_EMBEDDING) {
+        hash_add(hash, (int64_t[]){model->sentence.pooling, model->sentence.kept_width},
+                 2 * sizeof(int64_t));
     }
     if (model->head == HEAD_SPAN) {
         hash_add(hash, &config->span_dropout, sizeof(double));
@@ -483,5 +518,8 @@ bool model_save_config(const Model *model, bool merged, const char *folder, Erro
                                    adapter ? ADAPTED_CONFIG : "config.json") &&
                            json_write(path.text, json, JSON_INDENT(2) | JSON_SHORT_REALS, error);
     json_decref(json);
+    ok = ok && (model->head != HEAD_EMBEDDING ||
+                sentence_config_save(&model->sentence, model_vector_width(model),
+                                     model->trained_length, folder, error));
     return ok && (!adapter || adapter_save_config(adapter, family, model->head, folder, error));
 }

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "model/adapter.h"
 #include "model/family.h"
+#include "model/sentence_config.h"
 #include "store/hub.h"
 
 enum { MAX_LABELS = 100000 };
@@ -25,6 +26,8 @@ typedef struct {
     const char *problem_type; /* to be saved; NULL for none */
     Adapter *adapter;         /* NULL for a whole model; the model owns it */
 
+    SentenceConfig sentence; /* as model_read_sentence_config finds it */
+
     /* These three are set by model_attach_head. */
     HeadKind head;
     json_t *labels;
@@ -38,6 +41,10 @@ Model *model_open(Repo *repo, const char *file, Error *error);
 Model *model_from_scratch(const char *type, HeadKind head, const char *overrides,
                           int64_t vocabulary, int64_t pad_token, Error *error);
 void model_close(Model *model);
+
+/* Reads how a model that was just opened makes embeddings, or takes sentence-transformers' default.
+ */
+bool model_read_sentence_config(Model *model, Repo *repo, Error *error);
 
 /* Changes the settings of a model that was just opened, by such a list. */
 bool model_override(Model *model, const char *overrides, Error *error);
@@ -64,14 +71,15 @@ bool model_expects_prefix(const Model *model, const char *name);
 /* Call it before the head is attached. */
 void model_grow_vocabulary(Model *model, int64_t size);
 
-/* Whether config.json names a class with this head. An encoder-decoder always has its own. */
+/* Whether config.json names a class with this head. An encoder-decoder always has its own,
+ * and that for embeddings is told by sentence-transformers' files. */
 bool model_was_saved_with(const Model *model, HeadKind head);
 
 /* Whether the stored labels are real names, and not LABEL_0, LABEL_1 and so on. */
 bool model_names_labels(const Model *model);
 
 /* Call it once, with a head that the family has. `labels` is an array of names, of which the model
- * keeps a reference; it is NULL for a head that predicts tokens or spans. */
+ * keeps a reference; it is NULL for a head that predicts tokens or spans, or gives vectors. */
 bool model_attach_head(Model *model, HeadKind head, json_t *labels, Error *error);
 
 /* Makes an attached head that predicts tokens use the word embeddings, or a matrix of its own.
@@ -85,6 +93,9 @@ bool model_forget_start(Model *model, Error *error);
 /* The file with the weights that training changes. */
 const char *model_weights_file(const Model *model);
 
+/* The name of a parameter or module in a saved model. A body without a head lacks its root. */
+const char *model_saved_name(const Model *model, const char *name);
+
 const char *model_label(const Model *model, size_t id);
 
 /* Adds all that the formulas depend on: the settings, the labels, and the parameters' names and
@@ -95,6 +106,9 @@ void model_hash(const Model *model, Hash *hash);
  * must have the weights. */
 States model_states(const Model *model, Scope scope, ModelInputs inputs);
 Tensor model_logits(const Model *model, Scope scope, States states);
+
+/* Of the vectors that HEAD_EMBEDDING gives. */
+int64_t model_vector_width(const Model *model);
 
 /* How many of these targets the head should take at a time; 0 for all, as for spans, whose loss is
  * a softmax across targets. */

@@ -113,6 +113,24 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
     return ok;
 }
 
+/* Transformers' class for a bare BERT has a pooler. Embeddings do not use it, but keep it. */
+static bool keep_pooler(Model *model, const Weights *weights, Error *error) {
+    static const char *const NAMES[] = {"weight", "bias"};
+    const char *first = parameters_at(&model->parameters, 0)->name;
+    bool ok = true;
+    for (size_t i = 0; ok && model->head == HEAD_EMBEDDING && i < COUNT_OF(NAMES); i++) {
+        char name[128];
+        snprintf(name, sizeof name, "%.*s.pooler.dense.%s", (int)strcspn(first, "."), first,
+                 NAMES[i]);
+        const StoredTensor *stored =
+            model->config.family->find_stored(&model->config, weights, name);
+        ok = !stored ||
+             parameters_add(&model->parameters,
+                            (Parameter){name, stored->dims, PARAMETER_TABLE, .frozen = true});
+    }
+    return ok || FAIL_MEMORY(error);
+}
+
 static bool open_weights(Pretrained *pretrained, Model *model, Repo *repo, Error *error) {
     pretrained->weights = weights_open(repo, error);
     const Family *family = model->config.family;
@@ -120,7 +138,8 @@ static bool open_weights(Pretrained *pretrained, Model *model, Repo *repo, Error
     return pretrained->weights &&
            (!family->find_tie ||
             (family->find_tie(&model->config, pretrained->weights, &ties, error) &&
-             model_tie_head(model, ties, error)));
+             model_tie_head(model, ties, error))) &&
+           keep_pooler(model, pretrained->weights, error);
 }
 
 bool pretrained_assume(Model *model, Error *error) {

@@ -15,7 +15,8 @@ static bool holds(const Plan *plan, ProgramKind kind, StateGroup group) {
         return SIGNATURES[kind].takes_integers;
     }
     return group == STATE_WEIGHTS ||
-           (is_amid_training && (group != STATE_SUMS || plan->accumulates));
+           (is_amid_training &&
+            ((group != STATE_SUMS && group != STATE_JOINT) || plan->accumulates));
 }
 
 int64_t memory_estimate_held(const Plan *plan, ProgramKind kind, StateGroup group) {
@@ -61,6 +62,7 @@ void memory_estimate_describe(const Plan *plan, ProgramKind kind, int64_t peak, 
         {"unaveraged weights", memory_estimate_held(plan, kind, STATE_UNAVERAGED)},
         {"optimizer state", memory_estimate_held(plan, kind, STATE_OPTIMIZER)},
         {"summed gradients", memory_estimate_held(plan, kind, STATE_SUMS)},
+        {"an update's vectors", memory_estimate_held(plan, kind, STATE_JOINT)},
         {"keys and values", memory_estimate_held(plan, kind, STATE_SOURCES) +
                                 memory_estimate_held(plan, kind, STATE_PAST)},
         {program_trains(kind) ? "activations, gradients and code" : "activations and code",

@@ -53,6 +53,22 @@ static bool count_steps(Plan *plan, Error *error) {
                          plan->spec.head_optimizer.peak_rate, plan->steps, error);
 }
 
+static bool size_update(Plan *plan, Error *error) {
+    const Dataset *dataset = plan->inputs.training;
+    size_t groups = smaller(plan->global_batch, dataset->count);
+    plan->spec.update = (UpdateSize){
+        groups, smaller(groups * dataset->largest_group, dataset_example_count(dataset))};
+    if (plan->spec.update.examples > MOST_UPDATE_EXAMPLES) {
+        return FAIL_INPUT(error, "an update may have at most %d texts; use a smaller batch",
+                          MOST_UPDATE_EXAMPLES);
+    }
+    return plan->spec.update.examples > 2 ||
+           FAIL_INPUT(error,
+                      "%s: an update has only one pair, and learns by comparing it with others; "
+                      "give more rows, or raise --per_device_train_batch_size",
+                      plan->inputs.training_file);
+}
+
 static LayoutChooser *sample_updates(const Plan *plan, Error *error) {
     const Dataset *all = plan->inputs.all_folds;
     Sampler *sampler = all ? training_sampler(plan, all, error) : plan->sampler;
@@ -131,7 +147,8 @@ static bool plan_training(Plan *plan, Error *error) {
     plan->spec.decays_by_depth = settings->layer_decay > 0 && settings->layer_decay < 1;
     plan->spec.averages = settings->average_decay > 0;
     if ((settings->freeze && !parameters_freeze(parameters, settings->freeze, error)) ||
-        !check_layers(plan, error) || !count_steps(plan, error)) {
+        !check_layers(plan, error) || !count_steps(plan, error) ||
+        (plan->spec.objective.joint_loss && !size_update(plan, error))) {
         return false;
     }
     plan->chooser = sample_updates(plan, error);
@@ -194,7 +211,7 @@ bool plan_shape_evaluation(Plan *plan, size_t slots, Error *error) {
             larger(layout_slots(plan->spec.training), layout_slots(plan->spec.outliers.training));
     }
     request.slots_cap = slots;
-    request.split_time = 0;
+    request.split_time = request.split_share = 0;
     request.program_time = 0;
     request.long_shape_time /= (double)plan_count_evaluations(plan);
     LayoutChoice choice = {0};
@@ -255,7 +272,9 @@ bool plan_needs(const Plan *plan, ProgramKind kind) {
     switch (kind) {
     case PROGRAM_ACCUMULATE:
     case PROGRAM_UPDATE:
-        return plan->accumulates;
+    case PROGRAM_EMBED:
+    case PROGRAM_COMPARE:
+        return plan->accumulates && program_devices(&plan->spec, kind) > 0;
     case PROGRAM_STEP:
         return plan->fuses;
     default:

@@ -40,7 +40,7 @@ typedef struct {
     bool trains_only_head;
     LayoutChoice choice; /* how the updates fall into the training layouts */
     bool fuses;          /* updates of one micro-step use PROGRAM_STEP */
-    bool accumulates;    /* PROGRAM_ACCUMULATE and PROGRAM_UPDATE are prepared before step 1 */
+    bool accumulates;    /* the programs for several micro-steps are prepared before step 1 */
 } Plan;
 
 /* The examples of an update, as the flags have it. */

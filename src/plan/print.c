@@ -25,12 +25,14 @@ static double flops_of_a_core(const ProgramSpec *spec) {
 /* How often a program runs in the mean update. */
 static double runs_of(const Plan *plan, ProgramKind kind) {
     double fused = plan->fuses ? plan->choice.single_share : 0;
-    return kind == PROGRAM_STEP     ? fused
-           : kind == PROGRAM_UPDATE ? 1 - fused
-           : kind == PROGRAM_ACCUMULATE
-               ? plan->choice.micro_steps - plan->choice.long_micro_steps - fused
-           : kind == PROGRAM_LONG_ACCUMULATE ? plan->choice.long_micro_steps
-                                             : 0;
+    if (!program_trains(kind) || program_devices(&plan->spec, kind) == 0) {
+        return 0;
+    }
+    return kind == PROGRAM_STEP            ? fused
+           : !SIGNATURES[kind].takes_batch ? 1 - fused
+           : SIGNATURES[kind].layout == LAYOUT_LONG
+               ? plan->choice.long_micro_steps
+               : plan->choice.micro_steps - plan->choice.long_micro_steps - fused;
 }
 
 /* Of the mean update on one device. NAN where it is unknown. */
@@ -53,10 +55,15 @@ static UpdateCost estimate_update(PlanSummary summary) {
     }
     /* The CPU's compiler leaves out the products that it hands to a library. */
     if (cost.flops == 0 || plan->hardware.platform != PLATFORM_TPU) {
-        ProgramSpec outliers = spec_in_layouts(&plan->spec, LAYOUT_LONG);
-        double long_steps = plan->choice.long_micro_steps;
-        cost.flops = (plan->choice.micro_steps - long_steps) * spec_cost(&plan->spec).flops +
-                     long_steps * spec_cost(&outliers).flops;
+        cost.flops = 0;
+        for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
+            if (SIGNATURES[kind].takes_batch) {
+                ProgramSpec own = spec_in_layouts(&plan->spec, SIGNATURES[kind].layout);
+                double share =
+                    program_usual(kind) == PROGRAM_EMBED ? 1.0 / 3 : 1; /* no backward pass */
+                cost.flops += runs_of(plan, kind) * share * spec_cost(&own).flops;
+            }
+        }
     }
     cost.cycles = cost.cycles > 0 ? cost.cycles : NAN;
     const Chip *chip = chip_of_kind(summary.device_kind);

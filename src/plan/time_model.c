@@ -47,6 +47,8 @@ LayoutRequest time_model_request(const Plan *plan, size_t batch) {
                            .target_time = all_per_layers - 1,
                            .micro_step_time = traffic,
                            .split_time = traffic,
+                           /* The forward pass runs twice. */
+                           .split_share = plan->spec.objective.joint_loss ? 1.0 / 3 : 0,
                            .program_time = compile,
                            .long_shape_time = compile,
                            .outlier_length = plan->settings.outlier_length};

@@ -2,12 +2,19 @@
 
 #include "data/batch/batch.h"
 #include "graph/stablehlo.h"
-#include "program/head.h"
+#include "program/joint_loss.h"
 #include "program/loss_scale.h"
 
 #define ACCUMULATE_SIGNATURE                                                                       \
-    {ACCESS_READ, ACCESS_NONE,                                                                     \
-     ACCESS_REPLACE, [STATE_SCALE] = ACCESS_READ, [STATE_UNAVERAGED] = ACCESS_READ},               \
+    {ACCESS_READ,                                                                                  \
+     ACCESS_NONE,                                                                                  \
+     ACCESS_REPLACE,                                                                               \
+     [STATE_SCALE] = ACCESS_READ,                                                                  \
+     [STATE_UNAVERAGED] = ACCESS_READ,                                                             \
+     [STATE_JOINT] = ACCESS_READ},                                                                 \
+        .takes_batch = true, .takes_settings = true
+#define EMBED_SIGNATURE                                                                            \
+    {ACCESS_READ, [STATE_UNAVERAGED] = ACCESS_READ, [STATE_JOINT] = ACCESS_REPLACE},               \
         .takes_batch = true, .takes_settings = true
 #define EVALUATE_SIGNATURE {ACCESS_READ}, .takes_batch = true, .answer_count = 2
 #define ENCODE_SIGNATURE {ACCESS_READ, [STATE_SOURCES] = ACCESS_REPLACE}, .takes_integers = true
@@ -30,7 +37,11 @@ const Signature SIGNATURES[PROGRAM_COUNT] = {
           ACCESS_REPLACE, [STATE_SCALE] = ACCESS_REPLACE, [STATE_UNAVERAGED] = ACCESS_REPLACE},
          .takes_batch = true,
          .takes_settings = true,
+         .takes_update = true,
          .answer_count = 3},
+    [PROGRAM_LONG_EMBED] = {"long embedding", EMBED_SIGNATURE, .layout = LAYOUT_LONG},
+    [PROGRAM_EMBED] = {"embedding", EMBED_SIGNATURE},
+    [PROGRAM_COMPARE] = {"compare", {[STATE_JOINT] = ACCESS_REPLACE}, .takes_update = true},
     [PROGRAM_LONG_EVALUATE] = {"long evaluate", EVALUATE_SIGNATURE, .layout = LAYOUT_LONG},
     [PROGRAM_EVALUATE] = {"evaluate", EVALUATE_SIGNATURE},
     [PROGRAM_LONG_ENCODE] = {"long encode", ENCODE_SIGNATURE, .layout = LAYOUT_LONG},
@@ -40,7 +51,7 @@ const Signature SIGNATURES[PROGRAM_COUNT] = {
 };
 
 bool program_trains(ProgramKind kind) {
-    return SIGNATURES[kind].takes_settings;
+    return SIGNATURES[kind].takes_settings || SIGNATURES[kind].takes_update;
 }
 
 ProgramKind program_in_layout(ProgramKind usual, LayoutKind layout) {
@@ -56,6 +67,9 @@ static Layout layout_of(const ProgramSpec *spec, ProgramKind kind) {
 }
 
 size_t program_devices(const ProgramSpec *spec, ProgramKind kind) {
+    if (SIGNATURES[kind].access[STATE_JOINT] == ACCESS_REPLACE && !spec->objective.joint_loss) {
+        return 0;
+    }
     Layouts own = SIGNATURES[kind].layout == LAYOUT_LONG
                       ? spec->outliers
                       : (Layouts){spec->training, spec->evaluation, spec->generation, false};
@@ -70,6 +84,10 @@ Shape batch_float_shape(Layout layout) {
 
 Shape batch_integer_shape(Layout layout) {
     return (Shape){DTYPE_I32, DIMS((int64_t)batch_offset(layout, BATCH_END))};
+}
+
+Shape program_update_shape(const ProgramSpec *spec) {
+    return (Shape){DTYPE_F32, DIMS((int64_t)groups_float_count(spec->update))};
 }
 
 Shape program_integer_shape(const ProgramSpec *spec, ProgramKind kind) {
@@ -90,6 +108,7 @@ typedef struct {
     Tensor *sums;                        /* as in STATE_SUMS, but within this program */
     Tensor integers, floats;             /* the batch */
     Tensor settings[STEP_SETTING_COUNT];
+    Tensor update;
     Tensor answers[MAX_ANSWERS];
 } Builder;
 
@@ -127,6 +146,9 @@ static bool declare_arguments(Builder *builder, ProgramKind kind, Error *error) 
         for (int i = 0; i < STEP_SETTING_COUNT; i++) {
             builder->settings[i] = tensor_reshape(tensor_slice(all, 0, i, i + 1), NO_DIMS);
         }
+    }
+    if (signature->takes_update && builder->spec->objective.joint_loss) {
+        builder->update = graph_input(graph, program_update_shape(builder->spec));
     }
     return graph_check(graph, error);
 }
@@ -187,6 +209,20 @@ static HeadInputs head_inputs(const Builder *builder, bool training) {
     return head;
 }
 
+/* A program that is given the update has all of it in its one micro-step. */
+static Tensor joint_part(Builder *builder, HeadInputs head) {
+    const ProgramSpec *spec = builder->spec;
+    Tensor *joint = builder->replaced[STATE_JOINT];
+    Tensor vectors = joint_vectors(spec, head);
+    if (builder->update) {
+        joint[JOINT_TABLE] =
+            graph_zeros(builder->graph, state_shape(spec, STATE_JOINT, JOINT_TABLE));
+        joint_store(joint, vectors, head.truth.labels);
+        joint_compare(spec, joint, builder->update);
+    }
+    return joint_surrogate(joint, vectors, head.truth.labels);
+}
+
 /* This device's and micro-step's share of the update's mean loss, and its gradients. */
 static void differentiate(Builder *builder) {
     const ProgramSpec *spec = builder->spec;
@@ -202,10 +238,19 @@ static void differentiate(Builder *builder) {
     Tensor share = builder->settings[SETTING_LOSS_SCALE];
     Tensor scale =
         state_count(spec, STATE_SCALE) > 0 ? loss_scale(builder->given[STATE_SCALE]) : NULL;
-    Tensor scaled =
-        head_loss(spec, head_inputs(builder, true), scale ? tensor_multiply(share, scale) : share,
-                  sources, builder->count);
-    Tensor loss = scale ? tensor_divide(scaled, scale) : scaled;
+    HeadInputs head = head_inputs(builder, true);
+    Tensor scaled = NULL;
+    Tensor loss = NULL;
+    if (spec->objective.joint_loss) {
+        scaled = joint_part(builder, head);
+        scaled = scale ? tensor_multiply(scaled, scale) : scaled;
+        loss = tensor_multiply(builder->replaced[STATE_JOINT][JOINT_LOSS],
+                               tensor_multiply(tensor_sum_all(head.weights), share));
+    } else {
+        scaled = head_loss(spec, head, scale ? tensor_multiply(share, scale) : share, sources,
+                           builder->count);
+        loss = scale ? tensor_divide(scaled, scale) : scaled;
+    }
     tensor_gradients(scaled, sources, builder->count, builder->sums);
     for (size_t i = 0; i < builder->count; i++) {
         builder->sums[i] = update_shard_gradient(spec, i, builder->sums[i]);
@@ -252,6 +297,16 @@ static void build_step(Builder *builder) {
     update(builder);
 }
 
+static void build_embed(Builder *builder) {
+    HeadInputs head = head_inputs(builder, true);
+    joint_store(builder->replaced[STATE_JOINT], joint_vectors(builder->spec, head),
+                head.truth.labels);
+}
+
+static void build_compare(Builder *builder) {
+    joint_compare(builder->spec, builder->replaced[STATE_JOINT], builder->update);
+}
+
 static void build_evaluate(Builder *builder) {
     Objective objective = head_objective(builder->spec, head_inputs(builder, false));
     builder->answers[ANSWER_LOSSES] = tensor_gather_replicas(objective.losses, 0);
@@ -296,6 +351,8 @@ static bool build_usual(const ProgramSpec *spec, ProgramKind kind, ProgramSource
     static void (*const BUILD[PROGRAM_COUNT])(Builder *) = {[PROGRAM_ACCUMULATE] = build_accumulate,
                                                             [PROGRAM_UPDATE] = build_update,
                                                             [PROGRAM_STEP] = build_step,
+                                                            [PROGRAM_EMBED] = build_embed,
+                                                            [PROGRAM_COMPARE] = build_compare,
                                                             [PROGRAM_EVALUATE] = build_evaluate,
                                                             [PROGRAM_ENCODE] = build_encode,
                                                             [PROGRAM_DECODE] = build_decode};

@@ -12,6 +12,9 @@ typedef enum {
     PROGRAM_ACCUMULATE, /* adds a micro-step's gradients to the sums */
     PROGRAM_UPDATE,     /* applies the sums and clears them */
     PROGRAM_STEP,       /* both at once, for an update of one micro-step; needs no sums */
+    PROGRAM_LONG_EMBED,
+    PROGRAM_EMBED, /* for a joint loss: stores a micro-step's vectors, before any is accumulated */
+    PROGRAM_COMPARE, /* and turns those of the whole update into their gradients */
     PROGRAM_LONG_EVALUATE,
     PROGRAM_EVALUATE,
     PROGRAM_LONG_ENCODE,
@@ -23,13 +26,15 @@ typedef enum {
 
 typedef enum { ACCESS_NONE, ACCESS_READ, ACCESS_REPLACE } Access;
 
-/* Arguments: the state that it accesses, group by group, then the batch, then the settings.
+/* Arguments: the state that it accesses, group by group, then the batch, the settings and
+ * the update.
  * Results: the state that it replaces, in the same order, then its answers. */
 typedef struct {
     const char *name;
     Access access[STATE_GROUP_COUNT];
     bool takes_batch;
     bool takes_settings;
+    bool takes_update;   /* if the loss is joint */
     bool takes_integers; /* instead of a batch */
     size_t answer_count;
     LayoutKind layout;
@@ -55,6 +60,8 @@ size_t program_devices(const ProgramSpec *spec, ProgramKind kind);
 /* A batch is two arguments. */
 Shape batch_integer_shape(Layout layout);
 Shape batch_float_shape(Layout layout);
+
+Shape program_update_shape(const ProgramSpec *spec);
 
 Shape program_integer_shape(const ProgramSpec *spec, ProgramKind kind); /* if it takes them */
 

@@ -171,7 +171,7 @@ static bool upload_batch(const Engine *engine, Feed feed, Array *arrays[2], Erro
     if ((integers && floats) || FAIL_MEMORY(error)) {
         int32_t uncounted = config->positions_skip_pad ? (int32_t)config->pad_token : -1;
         batch_fill((BatchRequest){feed.packing, feed.micro_step, feed.epoch_key, uncounted,
-                                  (int32_t)config->start_token},
+                                  (int32_t)config->start_token, feed.update != NULL},
                    integers, floats);
         arrays[0] = array_distribute(engine->devices, batch_integer_shape(layout), integers, error);
         arrays[1] =
@@ -233,7 +233,7 @@ bool engine_check_stop(const Engine *engine, Error *error) {
 
 bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending, Error *error) {
     *pending = (Pending){0};
-    Array *fed[3] = {0};
+    Array *fed[4] = {0};
     size_t count = 0;
     bool ok = (program_trains(kind) || engine_check_stop(engine, error)) &&
               engine_prepare(engine, kind, error);
@@ -249,6 +249,11 @@ bool engine_start(Engine *engine, ProgramKind kind, Feed feed, Pending *pending,
     if (ok && SIGNATURES[kind].takes_settings) {
         fed[count] = array_replicate(engine->devices, (Shape){DTYPE_F32, DIMS(STEP_SETTING_COUNT)},
                                      feed.settings, error);
+        ok = fed[count++] != NULL;
+    }
+    if (ok && SIGNATURES[kind].takes_update && feed.update) {
+        fed[count] = array_replicate(engine->devices, program_update_shape(&engine->spec),
+                                     feed.update, error);
         ok = fed[count++] != NULL;
     }
     ok = ok && launch(engine, kind, fed, count, pending, error);

@@ -62,6 +62,7 @@ typedef struct {
     size_t micro_step;
     uint64_t epoch_key;
     const float *settings;   /* for a program that takes them */
+    const float *update;     /* likewise; NULL unless the loss is joint */
     const int32_t *integers; /* likewise, device by device */
 } Feed;
 

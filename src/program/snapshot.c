@@ -35,7 +35,8 @@ static bool is_on_file(const ProgramSpec *spec, StatePlace place) {
 static bool add_tensor(Snapshot *snapshot, StatePlace place) {
     const ProgramSpec *spec = &snapshot->engine->spec;
     size_t number = parameter_of(spec, place);
-    const char *name = parameters_at(spec_parameters(spec), number)->name;
+    const char *name =
+        model_saved_name(spec->model, parameters_at(spec_parameters(spec), number)->name);
     size_t index = snapshot->count++;
     snapshot->places[index] = place;
     snapshot->dims[index] = shape_of(spec, place).dims;

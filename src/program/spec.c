@@ -1,6 +1,7 @@
 #include "program/spec.h"
 
 #include "base/sizes.h"
+#include "program/joint_loss.h"
 #include "program/loss_scale.h"
 
 ProgramSpec spec_in_layouts(const ProgramSpec *spec, LayoutKind kind) {
@@ -90,6 +91,8 @@ size_t state_count(const ProgramSpec *spec, StateGroup group) {
         return spec->compute == DTYPE_F16 ? SCALE_STATE_COUNT : 0;
     case STATE_UNAVERAGED:
         return spec->averages ? parameters : 0;
+    case STATE_JOINT:
+        return spec->objective.joint_loss ? JOINT_COUNT : 0;
     default:
         return spec->generation.devices > 0 ? model_cache_count(spec->model) : 0;
     }
@@ -118,6 +121,10 @@ Shape state_shape(const ProgramSpec *spec, StateGroup group, size_t index) {
     case STATE_UNAVERAGED:
         return (Shape){DTYPE_F32,
                        spec_is_frozen(spec, index) ? NO_DIMS : spec_weight_shard(spec, index).dims};
+    case STATE_JOINT:
+        return (Shape){DTYPE_F32, index == JOINT_LOSS ? NO_DIMS
+                                                      : DIMS((int64_t)spec->update.examples,
+                                                             model_vector_width(spec->model))};
     default:
         return (Shape){spec->compute,
                        model_cache_dims(spec->model, spec->generation.cache,

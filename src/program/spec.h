@@ -2,6 +2,7 @@
 #ifndef PACKTRAIN_PROGRAM_SPEC_H
 #define PACKTRAIN_PROGRAM_SPEC_H
 
+#include "data/batch/groups.h"
 #include "data/batch/packer.h"
 #include "model/objective.h"
 #include "optim/optimizer.h"
@@ -32,6 +33,7 @@ typedef struct {
     bool recomputes;
     int64_t head_chunk; /* 0 leaves it to model_head_chunk */
     Layout training;
+    UpdateSize update;       /* for a joint loss */
     double examples_per_row; /* of `training`, on average. Only estimates read it */
     Layout evaluation;
     GenerationLayout generation;
@@ -68,6 +70,7 @@ typedef enum {
     STATE_PAST,       /* and those of the tokens so far */
     STATE_SCALE,      /* of the loss; only in fp16 */
     STATE_UNAVERAGED, /* the weights that are trained, in a run that averages them */
+    STATE_JOINT,      /* of a joint loss, between the programs of an update */
     STATE_GROUP_COUNT,
 } StateGroup;
 

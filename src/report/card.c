@@ -24,6 +24,7 @@ static bool needs_packtrain(const json_t *state) {
 static void write_front_matter(const json_t *state, Bytes *out) {
     bytes_printf(out, "---\nlibrary_name: %s\npipeline_tag: %s\n",
                  needs_packtrain(state)               ? "packtrain"
+                 : value_text(state, "library")       ? value_text(state, "library")
                  : value_text(state, "adapted_class") ? "peft"
                                                       : "transformers",
                  value_text(state, "pipeline_tag"));
@@ -199,7 +200,7 @@ static void write_usage(const json_t *state, Bytes *out) {
     if (needs_packtrain(state)) {
         bytes_printf(out,
                      "Transformers cannot compute this model's head, and refuses to load it. For");
-    } else if (value_text(state, "adapted_class")) {
+    } else if (value_text(state, "adapted_class") && !value_text(state, "library")) {
         write_adapter(state, out);
     } else {
         write_python(state, out);

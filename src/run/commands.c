@@ -95,7 +95,7 @@ bool command_inspect(const TaskKind *kind, const Options *options, Listener list
 const TaskKind *command_find_task(const Options *options, Listener listener, Error *error) {
     ModelFiles files = {0};
     const TaskKind *kind = model_files_open_config(&files, options, listener, error)
-                               ? task_of_model(files.model, options->model_name_or_path, error)
+                               ? model_files_find_task(&files, options->model_name_or_path, error)
                                : NULL;
     model_files_close(&files);
     return kind;
@@ -106,7 +106,7 @@ json_t *command_describe_model(const Options *options, Listener listener, Error 
     json_t *description = NULL;
     if (model_files_open_config(&files, options, listener, error)) {
         Error ignored; /* a model need not have been fine-tuned */
-        const TaskKind *kind = task_of_model(files.model, options->model_name_or_path, &ignored);
+        const TaskKind *kind = model_files_find_task(&files, options->model_name_or_path, &ignored);
         description =
             json_pack("{s:s?, s:s, s:O}", "task", kind ? kind->name : NULL, "model_type",
                       files.model->config.family->model_type, "labels", files.model->stored_labels);

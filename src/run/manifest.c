@@ -5,13 +5,15 @@
 
 #include "base/json.h"
 #include "base/strings.h"
+#include "model/sentence_config.h"
 #include "store/file_digests.h"
 
 enum { FORMAT_VERSION = 1 };
 
-/* The manifest is not trusted to name anything but files beside it. */
+/* The manifest is not trusted to name anything but files beside it, and the one that lies deeper.
+ */
 static bool is_plain_name(const char *name) {
-    return name[0] && name[0] != '.' && !strchr(name, '/');
+    return (name[0] && name[0] != '.' && !strchr(name, '/')) || string_equal(name, POOLING_FILE);
 }
 
 /* A damaged manifest lists no file, so all are taken for the user's and are safe. */

@@ -35,7 +35,7 @@ static bool write_weights(Merging merging, json_t *digests, const char *folder, 
     for (size_t i = 0; ok && i < most; i++) {
         const Parameter *parameter = parameters_at(parameters, i);
         if (!parameter->is_factor) {
-            names[source.count] = parameter->name;
+            names[source.count] = model_saved_name(merging.model, parameter->name);
             dims[source.count] = parameter->dims;
             merging.parameters[source.count++] = i;
         }
@@ -78,7 +78,7 @@ static bool check_task(const TaskKind *kind, const Options *options, Listener li
     bool ok = model_files_open_config(&files, options, listener, error);
     const Adapter *adapter = ok ? files.model->adapter : NULL;
     const TaskKind *own = adapter && adapter_head(adapter) < HEAD_KINDS
-                              ? task_of_model(files.model, name, &(Error){0})
+                              ? model_files_find_task(&files, name, &(Error){0})
                               : NULL;
     if (own && own->head != kind->head) {
         ok = FAIL_INPUT(error,

@@ -108,6 +108,20 @@ bool model_files_open_config(ModelFiles *files, const Options *options, Listener
             model_override(files->model, options->config_overrides, error));
 }
 
+static bool read_sentence_config(ModelFiles *files, Error *error) {
+    Repo *repo = repo_with(files, (const char *[]){SENTENCE_FILES}[0], error);
+    return !files->repo || (repo && model_read_sentence_config(files->model, repo, error));
+}
+
+/* Many models for embeddings still name the language model that they started from. */
+const TaskKind *model_files_find_task(ModelFiles *files, const char *name, Error *error) {
+    const TaskKind *kind = task_of_model(files->model, name, error);
+    if (kind && kind->head != HEAD_MASKED && kind->head != HEAD_NEXT_TOKEN) {
+        return kind;
+    }
+    return read_sentence_config(files, error) ? task_of_model(files->model, name, error) : NULL;
+}
+
 static bool fetch_if_there(void *repo, const char *file, Error *error) {
     Path path;
     bool found = false;
@@ -205,6 +219,7 @@ bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup,
                   ? start_from_scratch(files, kind->head, setup, error)
                   : model_files_open_config(files, options, setup->listener, error) &&
                         check_family(kind, files, options, error) &&
+                        (kind->head != HEAD_EMBEDDING || read_sentence_config(files, error)) &&
                         open_tokenizer(files, setup, error) &&
                         settle_pad_token(files, kind, setup, error);
     if (!ok || (setup->wanted[SPLIT_TRAIN] &&

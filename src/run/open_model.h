@@ -23,6 +23,9 @@ bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup,
 /* The repo that --model_name_or_path names. */
 Repo *model_files_named(const ModelFiles *files);
 
+/* The task that a model with an open config was trained for. `name` is for the message. */
+const TaskKind *model_files_find_task(ModelFiles *files, const char *name, Error *error);
+
 void model_files_close(ModelFiles *files);
 
 #endif

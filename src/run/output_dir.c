@@ -53,6 +53,11 @@ json_t *output_dir_names(const Task *task, Split split) {
             bool is_renamed = is_adapter && string_equal(*name, "config.json");
             json_array_append_new(names, json_string(is_renamed ? ADAPTED_CONFIG : *name));
         }
+        static const char *const FOR_EMBEDDINGS[] = {SENTENCE_FILES};
+        for (size_t i = 0; task->kind->head == HEAD_EMBEDDING && i < COUNT_OF(FOR_EMBEDDINGS);
+             i++) {
+            json_array_append_new(names, json_string(FOR_EMBEDDINGS[i]));
+        }
         if (task->search.beams > 0) {
             json_array_append_new(names, json_string("generation_config.json"));
         }

@@ -140,16 +140,21 @@ static Objective build_objective(const void *context, Tensor logits, Truth truth
     return task->kind->objective(task, logits, truth);
 }
 
+static Tensor build_joint_loss(const void *context, Tensor vectors, JointTruth truth) {
+    const Task *task = context;
+    return task->kind->joint_loss(task, vectors, truth);
+}
+
 PlanInputs settings_plan_inputs(const Task *task) {
     const TaskSetup *setup = &task->setup;
-    PlanInputs inputs = {.model = setup->model,
-                         .objective = {build_objective, task},
-                         .training =
-                             setup->wanted[SPLIT_TRAIN] ? &task->datasets[SPLIT_TRAIN] : NULL,
-                         .training_file = setup->options->train_file,
-                         .search = task->search,
-                         .resumed_batch = setup->global_batch,
-                         .listener = setup->listener};
+    PlanInputs inputs = {
+        .model = setup->model,
+        .objective = {build_objective, task, task->kind->joint_loss ? build_joint_loss : NULL},
+        .training = setup->wanted[SPLIT_TRAIN] ? &task->datasets[SPLIT_TRAIN] : NULL,
+        .training_file = setup->options->train_file,
+        .search = task->search,
+        .resumed_batch = setup->global_batch,
+        .listener = setup->listener};
     for (size_t i = 0; i < EVALUATION_DATASETS; i++) {
         size_t split = SPLIT_EVAL + i;
         inputs.evaluated[i] = setup->wanted[split] ? &task->datasets[split] : NULL;

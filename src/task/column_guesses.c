@@ -37,8 +37,19 @@ void search_take(ColumnSearch *search, size_t role, const Column *column, Column
     search->origins[role] = origin;
 }
 
+void search_release(ColumnSearch *search, size_t role) {
+    const Survey *survey = search->question.survey;
+    const char *key = search->roles[role].key;
+    for (size_t i = 0; i < columns_count(search->found, key); i++) {
+        search->is_taken[survey_find(survey, columns_name(search->found, key, i)) -
+                         survey_at(survey, 0)] = false;
+    }
+    json_object_del(search->found, key);
+    search->origins[role] = FROM_NOWHERE;
+}
+
 /* A first column without a name is a data frame's index, unless no column has a name. */
-static bool is_id(const ColumnSearch *search, const Column *column) {
+bool search_is_id(const ColumnSearch *search, const Column *column) {
     return column_name_kind((Cell){column->name, strlen(column->name)}) == NAME_ID ||
            (string_equal(column->name, "column_1") && column_wording(column) == WORDING_NONE &&
             !survey_find(search->question.survey, "column_2"));
@@ -78,7 +89,7 @@ static size_t by_likely_name(const ColumnSearch *search, size_t role, const Colu
 }
 
 static size_t by_content(const ColumnSearch *search, size_t role, const Column *column) {
-    if (!may_guess(search, role) || column->filled == 0 || is_id(search, column) ||
+    if (!may_guess(search, role) || column->filled == 0 || search_is_id(search, column) ||
         pretokenized_has_column(column->name)) {
         return 0;
     }
@@ -134,7 +145,7 @@ static void take_best(ColumnSearch *search, Merit *merit, ColumnOrigin origin) {
     }
 }
 
-static const Column *free_text_named(const ColumnSearch *search, const char *names) {
+const Column *search_find_text(const ColumnSearch *search, const char *names) {
     const Column *best = NULL;
     size_t most = 0;
     for (size_t i = 0; i < survey_count(search->question.survey); i++) {
@@ -148,10 +159,10 @@ static const Column *free_text_named(const ColumnSearch *search, const char *nam
     return best;
 }
 
-static void take_pair(ColumnSearch *search) {
+void search_take_pair(ColumnSearch *search) {
     for (size_t i = 0; i < COUNT_OF(PAIRS) && !search->origins[ROLE_INPUT]; i++) {
-        const Column *first = free_text_named(search, PAIRS[i][0]);
-        const Column *second = free_text_named(search, PAIRS[i][1]);
+        const Column *first = search_find_text(search, PAIRS[i][0]);
+        const Column *second = search_find_text(search, PAIRS[i][1]);
         bool may_be_class = second && column_wording(second) == WORDING_WORD &&
                             column_name_rank("answer response completion", second->name);
         if (first && second && !may_be_class) {
@@ -210,7 +221,7 @@ void columns_guess(ColumnSearch *search) {
     size_t last = search->role_count - 1;
     bool has_labels = search->roles[last].type == TYPE_LABEL;
     if (last > 0 && search->roles[1].type == TYPE_SECOND_TEXT && !search->origins[1]) {
-        take_pair(search);
+        search_take_pair(search);
     }
     take_best(search, by_known_name, FROM_NAME);
     if (has_labels && !search->origins[last]) {
@@ -240,7 +251,7 @@ static size_t as_more_input(const ColumnSearch *search, size_t role, const Colum
         column_wording(column) > WORDING_NONE) {
         return SIZE_MAX;
     }
-    return column_wording(column) >= least && !is_weaker && !is_id(search, column) &&
+    return column_wording(column) >= least && !is_weaker && !search_is_id(search, column) &&
                    !column_name_rank(answer->likely_names, column->name) &&
                    !column_name_rank(answer->names, column->name)
                ? SIZE_MAX - 1 - column->words / column->filled

@@ -76,8 +76,7 @@ bool columns_fail_missing(const ColumnSearch *search, const char *noun, const ch
     return false;
 }
 
-/* As one word of a shell. */
-static void append_flag(Bytes *line, const char *flag, const char *value) {
+void columns_append_flag(Bytes *line, const char *flag, const char *value) {
     static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,";
     bool is_plain = *value && !value[strspn(value, PLAIN)];
     bytes_printf(line, " --%s%c%s", flag, *value == '-' ? '=' : ' ', is_plain ? "" : "'");
@@ -116,20 +115,20 @@ static void append_reading(const ColumnSearch *search, size_t role, json_t *name
                          columns_name(columns, own->key, j));
         }
         if (count > 0 && own->flag && (i == ROLE_INPUT || !needs_test_flag(search))) {
-            append_flag(line,
-                        i == ROLE_INPUT && needs_test_flag(search) ? own->test_flag
-                        : is_template                              ? COLUMNS_TEMPLATE
-                        : count > 1                                ? own->several_flag
-                                                                   : own->flag,
-                        bytes_text(&value));
+            columns_append_flag(line,
+                                i == ROLE_INPUT && needs_test_flag(search) ? own->test_flag
+                                : is_template                              ? COLUMNS_TEMPLATE
+                                : count > 1                                ? own->several_flag
+                                                                           : own->flag,
+                                bytes_text(&value));
         }
         bytes_free(&value);
     }
     json_decref(columns);
 }
 
-/* Releases both texts. */
-static bool fail_readings(const ColumnSearch *search, Bytes *doubt, Bytes *readings, Error *error) {
+bool columns_fail_readings(const ColumnSearch *search, Bytes *doubt, Bytes *readings,
+                           Error *error) {
     const Record *first = search->question.first;
     Bytes row = {0};
     const char *name = NULL;
@@ -222,7 +221,7 @@ bool columns_fail_rivals(const ColumnSearch *search, size_t role, const json_t *
     Bytes doubt = {0};
     bytes_printf(&doubt, "several columns could hold the %s: %s", own->noun, bytes_text(&names));
     bytes_free(&names);
-    return fail_readings(search, &doubt, &readings, error);
+    return columns_fail_readings(search, &doubt, &readings, error);
 }
 
 bool columns_fail_direction(const ColumnSearch *search, size_t other_role, Error *error) {
@@ -237,5 +236,5 @@ bool columns_fail_direction(const ColumnSearch *search, size_t other_role, Error
                        &readings);
         bytes_printf(&readings, i ? " for the other" : " for one direction");
     }
-    return fail_readings(search, &doubt, &readings, error);
+    return columns_fail_readings(search, &doubt, &readings, error);
 }

@@ -301,10 +301,14 @@ static bool assign(ColumnSearch *search, const json_t *named, const char **id, E
     for (size_t i = 0; i < search->role_count; i++) {
         take_by_name(search, i, search->roles[i].usual);
     }
-    if (!find_id(search, id, error)) {
+    const TaskKind *kind = search->question.task->kind;
+    if (!find_id(search, id, error) ||
+        (kind->choose_columns && !kind->choose_columns(search, error))) {
         return false;
     }
-    columns_guess(search);
+    if (!search->is_settled) {
+        columns_guess(search);
+    }
     return true;
 }
 
@@ -318,13 +322,15 @@ static size_t first_open(const ColumnSearch *search) {
     return MOST_ROLES;
 }
 
-/* A model that learnt from pairs is of no use on one text, and two files must agree. */
+/* A model that learnt from pairs is of no use on one text, unless it embeds each on its own, and
+ * two files must agree. */
 static bool check_pair(const ColumnSearch *search, Error *error) {
     ColumnQuestion question = search->question;
     const json_t *earlier = question.before ? question.before : task_saved_settings(question.task);
     const char *input = columns_name(earlier, search->roles[ROLE_INPUT].key, 0);
     if (search->role_count < 2 || search->roles[1].type != TYPE_SECOND_TEXT || !input ||
-        search->are_tokens || pretokenized_names_ids(input) ||
+        question.task->kind->head == HEAD_EMBEDDING || search->are_tokens ||
+        pretokenized_names_ids(input) ||
         !search->origins[1] == !columns_count(earlier, search->roles[1].key)) {
         return true;
     }
@@ -362,8 +368,8 @@ static bool find(ColumnSearch *search, const json_t *named, const char **id, Err
         return columns_fail_missing(
             search, role->noun, search->are_tokens ? role->token_name : NULL, role->flag, error);
     }
-    return ok && columns_check_guesses(search, error) && settle_extras(search, error) &&
-           check_pair(search, error);
+    return ok && (search->is_settled || columns_check_guesses(search, error)) &&
+           settle_extras(search, error) && check_pair(search, error);
 }
 
 json_t *columns_expected(const Task *task, Split split) {

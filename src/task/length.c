@@ -8,6 +8,9 @@ static int64_t default_length(const TaskKind *kind, const TaskSetup *setup) {
     if (setup->resumed) {
         return setup->resumed->trained_length;
     }
+    if (model->sentence.max_length > 0) {
+        return model->sentence.max_length;
+    }
     if (!setup->wanted[SPLIT_TRAIN] && model->trained_length > 0 &&
         model_was_saved_with(model, kind->head)) {
         return model->trained_length;

@@ -66,9 +66,7 @@ static bool read_splits(Task *task, Error *error) {
     return ok;
 }
 
-/* A row without a label can only be predicted. */
-static bool drop_unlabelled(Task *task, Split split, Error *error) {
-    size_t role = task_label_role(task);
+bool task_drop_unlabelled(Task *task, Split split, size_t role, Error *error) {
     Tally dropped = role < MOST_ROLES ? rows_drop_without(&task->rows[split], role) : (Tally){0};
     if (dropped.count > 0 && rows_count(&task->rows[split]) == 0) {
         return FAIL_INPUT(error, "%s: no row has a label, so there is nothing to %s",
@@ -80,6 +78,10 @@ static bool drop_unlabelled(Task *task, Split split, Error *error) {
                       dropped.first.path, dropped.first.line, dropped.count);
     }
     return true;
+}
+
+static bool drop_unlabelled(Task *task, Split split, Error *error) {
+    return task_drop_unlabelled(task, split, task_label_role(task), error);
 }
 
 static void shuffle(Rows *rows, uint64_t seed) {
@@ -213,7 +215,8 @@ static void report_split(const Task *task, const Encoding *encoding) {
                encoding->token_count, dataset->longest, encoding->cut_count);
     bool has_source = task->kind->head == HEAD_SEQ2SEQ;
     warn_of_cuts(task, encoding->cut_texts, has_source ? "sources" : "texts", dataset->longest,
-                 has_source ? "max_source_length" : "max_seq_length", dataset->count);
+                 has_source ? "max_source_length" : "max_seq_length",
+                 dataset_example_count(dataset));
     warn_of_cuts(task, encoding->cut_targets, "targets", dataset->most_targets,
                  split == SPLIT_TRAIN ? "max_target_length" : "val_max_target_length",
                  dataset->count);

@@ -15,7 +15,8 @@ typedef enum {
     TYPE_WORDS,       /* a list; in a test file also raw text */
     TYPE_TAGS,        /* a list with a label for each word */
     TYPE_LABEL,
-    TYPE_ANSWERS,     /* parts of the second text, in any form; only a name finds their column */
+    TYPE_ANSWERS, /* parts of the second text, in any form; only a name finds their column */
+    TYPE_NUMBER,
     TYPE_TOKEN_FLAGS, /* only in tokenized rows */
 } ColumnType;
 

@@ -5,7 +5,8 @@
 #include "base/strings.h"
 #include "text/spelling.h"
 
-static const TaskKind *const TASKS[] = {&NER_TASK,     &MLM_TASK, &CLASSIFY_TASK,
+/* The first comes first, as its models may also name another head. */
+static const TaskKind *const TASKS[] = {&EMBED_TASK,   &NER_TASK, &MLM_TASK, &CLASSIFY_TASK,
                                         &SEQ2SEQ_TASK, &CLM_TASK, &QA_TASK};
 
 const char *split_name(Split split) {
@@ -40,12 +41,16 @@ const TaskKind *task_named(const char *name, const char **script, Error *error) 
     const TaskKind *found = NULL;
     *script = NULL;
     for (size_t i = 0; i < COUNT_OF(TASKS); i++) {
-        const char *const *scripts = TASKS[i]->scripts;
-        for (size_t j = 0; j < COUNT_OF(TASKS[i]->scripts) && scripts[j]; j++) {
-            bytes_printf(&known, "%s%s (%s)", known.size ? ", " : "", TASKS[i]->name, scripts[j]);
-            bool is_named = string_equal(path_name(name), scripts[j]);
-            *script = is_named ? scripts[j] : *script;
-            found = is_named || string_equal(name, TASKS[i]->name) ? TASKS[i] : found;
+        const TaskKind *kind = task_at(i);
+        bytes_printf(&known, "%s%s", known.size ? ", " : "", kind->name);
+        found = string_equal(name, kind->name) ? kind : found;
+        for (size_t j = 0; j < COUNT_OF(kind->scripts) && kind->scripts[j]; j++) {
+            bool is_last = j + 1 == COUNT_OF(kind->scripts) || !kind->scripts[j + 1];
+            bytes_printf(&known, "%s%s%s", j ? ", " : " (", kind->scripts[j], is_last ? ")" : "");
+            if (string_equal(path_name(name), kind->scripts[j])) {
+                *script = kind->scripts[j];
+                found = kind;
+            }
         }
     }
     if (!found) {

@@ -14,6 +14,7 @@
 #include "task/rows.h"
 
 typedef struct TaskKind TaskKind;
+typedef struct ColumnSearch ColumnSearch;
 
 typedef enum {
     HOLDOUT_ON_REQUEST,
@@ -131,6 +132,8 @@ struct TaskKind {
     /* Optional. Adds the columns that flags name in other ways than by a role's `flag`. With null
      * for its key, a role gets no column. */
     void (*name_columns)(const ColumnQuestion *question, json_t *named);
+    /* Optional. Gives columns to roles that nobody has named one for, before the usual guesses. */
+    bool (*choose_columns)(ColumnSearch *search, Error *error);
     /* Optional. Gives the cells their final form, which may depend on all the rows. */
     bool (*settle)(Task *task, Error *error);
     /* Attaches the head to the model, and sets the widths. */
@@ -141,6 +144,10 @@ struct TaskKind {
     bool (*finish_split)(Task *task, Encoding *encoding, Error *error);
 
     Objective (*objective)(const Task *task, Tensor logits, Truth truth);
+    /* Optional, together, where a row's loss depends on other rows. The first is the loss of an
+     * update, whose dataset has groups. The second completes a split's outputs and their losses. */
+    Tensor (*joint_loss)(const Task *task, Tensor vectors, JointTruth truth);
+    bool (*compare)(const Task *task, Split split, float *outputs, float *losses, Error *error);
     bool (*score)(const Task *task, Split split, Outputs outputs, json_t *scores, Error *error);
     /* Optional. Whether all rows get one answer though their labels differ; appends that answer. */
     bool (*is_constant)(const Task *task, Split split, Outputs outputs, Bytes *answer);
@@ -171,7 +178,7 @@ struct TaskKind {
 
     /* Optional. A new object for the model card: another "task_title" or "pipeline_tag", and the
      * "pipeline_argument" and "pipeline_input" of its Python, or else a "generation_prefix", or the
-     * lines themselves as "python_import" and "python_use". */
+     * lines themselves as "python_import" and "python_use", perhaps for another "library". */
     json_t *(*describe_use)(const Task *task);
     /* Optional. Adds the task's own files to a model and tokenizer that were just saved. */
     bool (*save)(const Task *task, const char *folder, Error *error);
@@ -182,7 +189,8 @@ struct TaskKind {
     void (*close)(Task *task);
 };
 
-extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK, SEQ2SEQ_TASK, CLM_TASK, QA_TASK;
+extern const TaskKind NER_TASK, MLM_TASK, CLASSIFY_TASK, SEQ2SEQ_TASK, CLM_TASK, QA_TASK,
+    EMBED_TASK;
 
 const TaskKind *task_at(size_t place); /* NULL past the last */
 
@@ -211,6 +219,9 @@ bool task_read(Task *task, Split split, size_t limit, Error *error);
 
 /* Another: adds the last file's columns to the settings. */
 void task_keep_columns(Task *task);
+
+/* Another: removes the rows that lack this role's cell, as they can only be predicted. */
+bool task_drop_unlabelled(Task *task, Split split, size_t role, Error *error);
 
 /* Writes a JSON object for each row, as it is read, instead of loading. */
 bool task_inspect(Task *task, Split split, FILE *out, Error *error);

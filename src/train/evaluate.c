@@ -149,7 +149,7 @@ bool evaluate_outputs(Engine *engine, const Task *task, Split split, SplitOutput
     Evaluation evaluation = {.engine = engine, .task = task, .outputs = outputs};
     evaluation.progress = (Progress){.activity = split == SPLIT_EVAL ? "Evaluating" : "Predicting",
                                      .unit = PROGRESS_EXAMPLES,
-                                     .total = dataset->count,
+                                     .total = dataset_example_count(dataset),
                                      .loss = NAN};
     split_outputs_free(outputs);
     bool ok = prepare(engine, task, split, error);
@@ -158,6 +158,9 @@ bool evaluate_outputs(Engine *engine, const Task *task, Split split, SplitOutput
         ok && (!has_losses(task, split) || evaluate_all(&evaluation, dataset, error)) &&
         (!task->generates[split] || generate_all(engine, task->search, dataset, &outputs->generated,
                                                  &outputs->micro_steps, error));
+    ok = ok && (!task->kind->compare ||
+                task->kind->compare(task, split, BYTES_ITEMS(&outputs->values, float),
+                                    BYTES_ITEMS(&outputs->losses, float), error));
     if (ok && task->generates[split]) {
         task_warn_of_unfinished(task, &outputs->generated.first);
     }

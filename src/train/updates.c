@@ -100,28 +100,41 @@ static bool queue(Updater *updater, ProgramKind kind, Feed feed, Error *error) {
         engine_start(updater->engine, kind, feed, &queued, error) && updater_wait(updater, error);
     pending_free(&updater->running);
     updater->running = queued;
-    updater->running_step =
-        ok && program_usual(kind) != PROGRAM_ACCUMULATE ? updater->totals.steps : 0;
+    updater->running_step = ok && SIGNATURES[kind].answer_count > 0 ? updater->totals.steps : 0;
     return ok;
+}
+
+static bool queue_micro_steps(Updater *updater, ProgramKind program, Feed feed, Error *error) {
+    for (LayoutKind kind = 0; kind < LAYOUT_KINDS; kind++) {
+        feed.packing = &updater->packings[kind];
+        for (feed.micro_step = 0; feed.micro_step < feed.packing->micro_steps; feed.micro_step++) {
+            if (!engine_check_stop(updater->engine, error) ||
+                !queue(updater, program_in_layout(program, kind), feed, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
 }
 
 static bool queue_update(Updater *updater, Feed feed, Error *error) {
     const Packing *packings = updater->packings;
+    const ProgramSpec *spec = &updater->plan->spec;
+    if (spec->objective.joint_loss) {
+        if (!groups_describe(&updater->update, spec->update, &updater->description, error)) {
+            return false;
+        }
+        feed.update = BYTES_ITEMS(&updater->description, float);
+    }
     if (packings[LAYOUT_USUAL].micro_steps == 1 && packings[LAYOUT_LONG].micro_steps == 0 &&
         updater->plan->fuses) {
         feed.packing = &packings[LAYOUT_USUAL];
         return queue(updater, PROGRAM_STEP, feed, error);
     }
-    for (LayoutKind kind = 0; kind < LAYOUT_KINDS; kind++) {
-        feed.packing = &packings[kind];
-        for (feed.micro_step = 0; feed.micro_step < feed.packing->micro_steps; feed.micro_step++) {
-            if (!engine_check_stop(updater->engine, error) ||
-                !queue(updater, program_in_layout(PROGRAM_ACCUMULATE, kind), feed, error)) {
-                return false;
-            }
-        }
-    }
-    return queue(updater, PROGRAM_UPDATE, feed, error);
+    return (!feed.update || (queue_micro_steps(updater, PROGRAM_EMBED, feed, error) &&
+                             queue(updater, PROGRAM_COMPARE, feed, error))) &&
+           queue_micro_steps(updater, PROGRAM_ACCUMULATE, feed, error) &&
+           queue(updater, PROGRAM_UPDATE, feed, error);
 }
 
 bool updater_advance(Updater *updater, Error *error) {
@@ -131,8 +144,8 @@ bool updater_advance(Updater *updater, Error *error) {
     uint64_t key =
         dataset_epoch_key(plan->settings.seed, step / sampler_updates_per_epoch(plan->sampler));
     Examples *update = &updater->update;
-    if (!dataset_draw(plan->inputs.training, sampler_update(plan->sampler, step), key, update,
-                      error)) {
+    Selection selection = sampler_update(plan->sampler, step);
+    if (!dataset_draw(plan->inputs.training, selection, key, update, error)) {
         return false;
     }
     double weight = examples_weight(update);
@@ -161,7 +174,7 @@ bool updater_advance(Updater *updater, Error *error) {
         totals->steps--;
         return false;
     }
-    totals->examples += examples_count(update);
+    totals->examples += selection.count;
     totals->real_tokens += examples_token_count(update);
     for (LayoutKind kind = 0; kind < LAYOUT_KINDS; kind++) {
         const Packing *packing = &updater->packings[kind];
@@ -176,6 +189,7 @@ void updater_free(Updater *updater) {
     pending_free(&updater->running);
     packings_free(updater->packings);
     examples_free(&updater->update);
+    bytes_free(&updater->description);
 }
 
 bool updater_check_outcome(const Updater *updater, Error *error) {

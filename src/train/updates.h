@@ -18,6 +18,7 @@ typedef struct {
     const Plan *plan;
     Totals totals;
     Examples update;
+    Bytes description; /* of that, for a joint loss */
     Packing packings[LAYOUT_KINDS];
     Pending running;
     size_t running_step; /* from 1, if `running` ends an update; else 0 */

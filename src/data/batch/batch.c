@@ -39,7 +39,8 @@ static void write_example(BatchRequest request, Placement place, int32_t *intege
     }
     for (size_t i = 0; i < example.target_count; i++) {
         parts[BATCH_TARGET_SLOTS][i] = (int32_t)place.slot + example.targets[i].position;
-        parts[BATCH_LABELS][i] = example.targets[i].label;
+        parts[BATCH_LABELS][i] =
+            request.labels_places ? (int32_t)place.example + 1 : example.targets[i].label;
         floats[place.target + i] = example.targets[i].weight;
     }
     for (size_t i = 0; end == BATCH_END && i < example.target_count; i++) {

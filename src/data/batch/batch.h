@@ -37,6 +37,7 @@ typedef struct {
     /* A token that takes position -1 and is not counted in the others' positions; or -1. */
     int32_t uncounted_token;
     int32_t start_token; /* a decoder's first input */
+    bool labels_places;  /* each label is its example's index among those packed, from 1 */
 } BatchRequest;
 
 /* Writes every device's arrays, one after the other, into zeroed memory. */

@@ -27,6 +27,10 @@ Dataset dataset_of(const Examples *examples) {
                      .two_streams = examples->two_streams};
 }
 
+size_t dataset_example_count(const Dataset *dataset) {
+    return dataset->largest_group > 0 ? dataset->grouped_examples : dataset->count;
+}
+
 uint64_t dataset_epoch_key(uint64_t seed, size_t epoch) {
     return random_bits(random_bits(seed, RANDOM_TOKENS), epoch);
 }
@@ -79,8 +83,8 @@ bool dataset_digest(const Dataset *dataset, Digest *digest, Error *error) {
     bool ok = true;
     for (size_t i = 0; ok && !dataset->content[0] && i < dataset->count; i++) {
         ok = dataset_draw(dataset, (Selection){&i, 1}, 0, &drawn, error);
-        if (ok) {
-            hash_example(&hash, examples_at(&drawn, 0), dataset->value_width);
+        for (size_t j = 0; ok && j < examples_count(&drawn); j++) {
+            hash_example(&hash, examples_at(&drawn, j), dataset->value_width);
         }
     }
     examples_free(&drawn);

@@ -20,7 +20,11 @@ typedef struct {
     /* If set, the bytes that the examples are made of, which are quicker to hash than they are. */
     const void *content[2];
     size_t content_sizes[2];
+    /* 0, unless an index stands for a group of examples, which `length` and `draw` take whole. */
+    size_t largest_group, grouped_examples;
 } Dataset;
+
+size_t dataset_example_count(const Dataset *dataset);
 
 /* Borrows finished examples, which are the same in every epoch. */
 Dataset dataset_of(const Examples *examples);

@@ -64,11 +64,16 @@ static size_t count_steps(const Sample *sample, LayoutKind kind, Layout layout) 
     return layout.rows > 0 ? divide_up(sample->rows[kind], layout.rows * layout.devices) : 0;
 }
 
+static bool is_split(const Sample *sample, Layout usual) {
+    return sample->rows[LAYOUT_LONG] > 0 || count_steps(sample, LAYOUT_USUAL, usual) > 1;
+}
+
 static double layout_time(const Chooser *chooser, LayoutKind kind, Layout layout) {
     double steps = 0;
     for (size_t i = 0; i < chooser->samples.count; i++) {
         const Sample *sample = &chooser->samples.at[i];
-        steps += sample->weight * (double)count_steps(sample, kind, layout);
+        steps += sample->weight * (double)count_steps(sample, kind, layout) *
+                 (1 + is_split(sample, layout) * chooser->request.split_share);
     }
     return steps * step_time(chooser->request, layout);
 }
@@ -79,7 +84,7 @@ static double usual_time(const Chooser *chooser, Layout layout, bool has_long) {
     double splits = 0;
     for (size_t i = 0; i < chooser->samples.count; i++) {
         const Sample *sample = &chooser->samples.at[i];
-        if (count_steps(sample, LAYOUT_USUAL, layout) > 1 || sample->rows[LAYOUT_LONG] > 0) {
+        if (is_split(sample, layout)) {
             splits += sample->weight;
         }
     }
@@ -328,6 +333,7 @@ LayoutChooser *layout_chooser_new(const Workload *workloads, size_t count, Error
 bool layout_chooser_run(LayoutChooser *chooser, LayoutRequest request, LayoutChoice *choice,
                         Error *error) {
     chooser->request = request;
+    chooser->request.batch *= larger(chooser->samples.largest_group, 1);
     return choose_rows(chooser, error) && finish_choice(chooser, choice, error);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     double target_time;      /* of a decoder's token, outside attention */
     double micro_step_time;  /* of a micro-step without any slots */
     double split_time;       /* added to an update that takes several micro-steps */
+    double split_share;      /* of each of its micro-steps, added likewise */
     double program_time;     /* of compiling one more program */
     double long_shape_time;  /* of compiling for a second shape */
     /* Of the usual rows, if some examples are longer. Or 0 for one shape, or OUTLIERS_BY_TIME. */

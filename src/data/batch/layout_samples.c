@@ -31,6 +31,7 @@ bool samples_add(Samples *samples, Workload workload, Error *error) {
     samples->two_streams = dataset->two_streams;
     samples->value_width = dataset->value_width;
     samples->most_targets = larger(samples->most_targets, dataset->most_targets);
+    samples->largest_group = larger(samples->largest_group, dataset->largest_group);
     samples->all.longest = larger(samples->all.longest, dataset->longest);
     samples->all.longest_target = samples->two_streams ? samples->most_targets : 0;
     size_t tokens = dataset_token_count(dataset, sampler_update(workload.sampler, 0));

@@ -35,6 +35,7 @@ typedef struct {
     double updates;      /* of all workloads */
     Lengths all;         /* the longest are those of the datasets */
     size_t most_targets; /* of an example of the datasets */
+    size_t largest_group;
     size_t value_width;
     bool two_streams;
     Packing packings[LAYOUT_KINDS]; /* room to work in */

@@ -4,12 +4,12 @@
 
 #include <math.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/sizes.h"
+#include "base/threads.h"
 #include "text/common/unicode.h"
 
 enum {
@@ -197,17 +197,9 @@ static bool read_and_write(Ring *ring, CorpusWriter *writer, Error *error) {
     return true;
 }
 
-static size_t usable_cores(void) {
-    cpu_set_t allowed;
-    long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : sysconf(_SC_NPROCESSORS_ONLN);
-    return count < 1 ? 1 : count > MOST_WORKERS ? MOST_WORKERS : (size_t)count;
-}
-
 bool corpus_tokenize(const CorpusRequest *request, Listener recorder, CorpusExtent extent,
                      CorpusWriter *writer, Error *error) {
-    size_t cores = usable_cores();
+    size_t cores = smaller(threads_cores(), MOST_WORKERS);
     Ring ring = {.request = request,
                  .capacity = cores * BATCHES_PER_WORKER,
                  .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -33,6 +33,10 @@ size_t column_name_rank(const char *list, const char *name) {
     return rank_in(list, cell_from(name), false);
 }
 
+bool column_name_is_numbered(const char *list, const char *name) {
+    return rank_in(list, cell_from(name), true) > 0;
+}
+
 /* "row_id" and "HITId", but not "valid". */
 static bool ends_in_id(Cell name) {
     if (name.size < 3) {
@@ -59,7 +63,7 @@ NameKind column_name_kind(Cell name) {
 
 bool column_name_is_usual(Cell name) {
     static const char OTHERS[] = "source src input inputtext sourcetext prompt query tokens words "
-                                 "messages conversations instruction completion";
+                                 "messages conversations instruction completion anchor";
     return !cell_is_prose(name) &&
            (column_name_kind(name) != NAME_UNKNOWN || rank_in(OTHERS, name, true));
 }

@@ -17,6 +17,9 @@
  * The list may be NULL. */
 size_t column_name_rank(const char *list, const char *name);
 
+/* Whether the list has the name, perhaps but for a number at its end. */
+bool column_name_is_numbered(const char *list, const char *name);
+
 typedef enum { NAME_UNKNOWN, NAME_TEXT, NAME_LABEL, NAME_ID } NameKind;
 
 /* Letter case, separators and a final number do not count: "Comment Text" and "sentence2" are

@@ -13,7 +13,8 @@
     .heads = {[HEAD_TOKEN] = bert_token_logits,                                                    \
               [HEAD_SEQUENCE] = bert_sequence_logits,                                              \
               [HEAD_MASKED] = bert_masked_logits,                                                  \
-              [HEAD_SPAN] = bert_span_logits},                                                     \
+              [HEAD_SPAN] = bert_span_logits,                                                      \
+              [HEAD_EMBEDDING] = family_vectors},                                                  \
     .find_stored = bert_find_stored, .layer_lists = bert_layer_lists,                              \
     .initialise = bert_initialise
 

@@ -37,8 +37,8 @@ static void initialise(const ModelConfig *config, const Parameter *parameter, ui
     .hash_config = llama_hash_config, .write_defaults = llama_write_defaults,                      \
     .complete_saved_config = complete_saved_config, .max_length = decoder_max_length,              \
     .body = llama_body, .heads[HEAD_SEQUENCE] = decoder_sequence_logits,                           \
-    .heads[HEAD_NEXT_TOKEN] = llama_next_token_logits, .cost = cost,                               \
-    .word_table = "model.embed_tokens.weight", .find_stored = decoder_find_stored,                 \
+    .heads[HEAD_NEXT_TOKEN] = llama_next_token_logits, .heads[HEAD_EMBEDDING] = family_vectors,    \
+    .cost = cost, .word_table = "model.embed_tokens.weight", .find_stored = decoder_find_stored,   \
     .find_tie = decoder_find_tie, .layer_lists = layer_lists, .initialise = initialise
 
 const Family LLAMA_FAMILY = {
@@ -126,7 +126,8 @@ const Family GEMMA2_FAMILY = {
 const Family GEMMA3_FAMILY = {
     .model_type = "gemma3_text",
     .class_prefix = "Gemma3",
-    .irregular_classes = {[HEAD_SEQUENCE] = "Gemma3TextForSequenceClassification"},
+    .irregular_classes = {[HEAD_SEQUENCE] = "Gemma3TextForSequenceClassification",
+                          [HEAD_EMBEDDING] = "Gemma3TextModel"},
     .name = "Gemma 3",
     .example = "google/gemma-3-1b-it",
     .overflows_in_fp16 = true,

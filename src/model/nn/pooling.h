@@ -12,7 +12,8 @@ States pooling_pick_states(States states, Tensor targets);
  * later. */
 Tensor pooling_last_slots(Tensor tokens, Tensor segments, Tensor targets, int64_t pad_token);
 
-/* For each target, the mean over its example in f32, with the target's own dropout key. */
-States pooling_mean(States states, Tensor segments, Tensor targets);
+/* For each target, the mean over its example in f32, with the target's own dropout key. With
+ * `from_target`, the tokens before it are left out. */
+States pooling_mean(States states, Tensor segments, Tensor targets, bool from_target);
 
 #endif

@@ -58,9 +58,9 @@ static Found pack_all(const Examples *examples, Layout layout, size_t epoch) {
         int32_t *values = calloc(layout.devices * size, sizeof *values);
         float *floats = calloc(layout.devices * batch_float_count(layout), sizeof *floats);
         require(values && floats);
-        batch_fill(
-            (BatchRequest){&packings[LAYOUT_USUAL], step, dataset_epoch_key(42, epoch), -1, 0},
-            values, floats);
+        batch_fill((BatchRequest){&packings[LAYOUT_USUAL], step, dataset_epoch_key(42, epoch), -1,
+                                  0, false},
+                   values, floats);
         for (size_t device = 0; device < layout.devices; device++) {
             scan_device(values + device * size, floats + device * batch_float_count(layout), layout,
                         &found);

@@ -79,7 +79,8 @@ static Found pack_all(const Examples *examples, Layout layout) {
         int32_t *values = calloc(layout.devices * size, sizeof *values);
         float *weights = calloc(layout.devices * layout.targets, sizeof *weights);
         require(values && weights);
-        batch_fill((BatchRequest){&packings[LAYOUT_USUAL], step, 5, -1, START}, values, weights);
+        batch_fill((BatchRequest){&packings[LAYOUT_USUAL], step, 5, -1, START, false}, values,
+                   weights);
         for (size_t device = 0; device < layout.devices; device++) {
             scan_device(&packings[LAYOUT_USUAL], values + device * size,
                         weights + device * layout.targets, &found);
