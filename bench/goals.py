@@ -16,7 +16,7 @@ class Goals(NamedTuple):
 ON_CPU = dict.fromkeys(
     ("ner", "mlm", "classify", "seq2seq"),
     Goals(over_peer=1.5, over_earlier=1.3, memory=0.6, start=0.35, occupancy=0.9),
-) | {"clm": Goals(over_peer=1.5)}
+) | dict.fromkeys(("clm", "embed"), Goals(over_peer=1.5))
 BF16_SCORE_GAP = 0.02  # from f32's, in a full run of ner
 LONG_ROW_MEMORY = 8  # under so many times that of a row an eighth as long
 OUTLIER_TIME = 1.2  # at most so many times that of training the long row and the others apart

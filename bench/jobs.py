@@ -1,5 +1,6 @@
 """The benchmark's jobs. A new one is a row here and, for a new task, a row in peer.TASKS."""
 
+import csv
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -84,6 +85,11 @@ def read_instructions(path: Path) -> list[records.Row]:
     return rows
 
 
+def read_scored_pairs(path: Path) -> list[records.Row]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return [{"sentence1": a, "sentence2": b, "score": float(s)} for a, b, s in csv.reader(file)]
+
+
 WNUT17 = Dataset(
     source="https://github.com/leondz/emerging_entities_17",
     files=("wnut17/wnut17train.conll", "wnut17/emerging.test.annotated"),
@@ -132,6 +138,13 @@ SELF_INSTRUCT = Dataset(
     source="https://github.com/yizhongw/self-instruct",
     files=("self-instruct/seed_tasks.jsonl", "self-instruct/user_oriented_instructions.jsonl"),
     split=two_files(read_instructions),
+    write=records.write,
+    suffix=".jsonl",
+)
+STSB = Dataset(
+    source="https://github.com/PhilipMay/stsb-multi-mt",
+    files=("stsb/stsb-en-train.csv", "stsb/stsb-en-dev.csv"),
+    split=two_files(read_scored_pairs),
     write=records.write,
     suffix=".jsonl",
 )
@@ -224,5 +237,15 @@ JOBS = {
         metric="eval_loss",
         train_rows=128,
         validation_rows=48,
+    ),
+    "embed": Job(
+        task="embed",
+        model="sentence-transformers/all-MiniLM-L6-v2",
+        dataset=STSB,
+        batch=32,
+        recipe=("--learning_rate=2e-5",),
+        steps=24,
+        epochs=1,
+        metric="eval_spearman_cosine",
     ),
 }

@@ -3,9 +3,9 @@
     python bench/peer.py ner --model_name_or_path M --train_file F --do_train --output_dir D
     python bench/peer.py ner --model_name_or_path M --validation_file F --do_eval --output_dir D
 
-The tasks are ner, classify, mlm, seq2seq and clm. Takes every flag of TrainingArguments, pads each
-batch to its longest example, and prints its results as JSON. D gets all_results.json and, after
-training, the model and run_stats.json. The stored references and parity tests import this module.
+The tasks are ner, classify, mlm, seq2seq, clm and embed. Takes every flag of TrainingArguments,
+pads each batch to its longest example, and prints its results as JSON. D gets all_results.json and,
+after training, the model and run_stats.json. The stored references and parity tests import this.
 """
 
 import json
@@ -19,6 +19,7 @@ import numpy as np
 import peer_classify
 import peer_clm
 import peer_clock
+import peer_embed
 import peer_seq2seq
 import records
 import torch
@@ -128,6 +129,7 @@ TASKS: dict[str, Callable[[Inputs, Any], Any]] = {
     "mlm": mlm_trainer,
     "seq2seq": peer_seq2seq.build_trainer,
     "clm": peer_clm.build_trainer,
+    "embed": peer_embed.build_trainer,
 }
 
 
@@ -158,14 +160,15 @@ def describe(task: str, trainer: Any) -> dict[str, Any]:
         "useful_flops_per_token": useful_work.flops_per_token(task, trainer),
         "threads": torch.get_num_threads(),
         "optimizer": trainer.args.optim.value,
-        "attention": trainer.model.config._attn_implementation,
+        "attention": useful_work.config_of(trainer)._attn_implementation,
     }
 
 
 def train(task: str, trainer: Any) -> dict[str, Any]:
     """Trains and saves. The statistics have the names that packtrain gives them."""
     clock = peer_clock.StepClock(trainer)
-    trainer.args.include_num_input_tokens_seen = "non_padding"
+    if task != "embed":  # which counts for itself
+        trainer.args.include_num_input_tokens_seen = "non_padding"
     metrics = trainer.train().metrics
     trainer.save_model()
     stats = {

@@ -30,6 +30,7 @@ class Inputs:
     max_target_length: int = 128
     text_column_name: str | None = None
     completion_column: str | None = None
+    prompts: str = "null"  # JSON, by column
     use_peft: bool = False
     lora_r: int = 16
     lora_alpha: int = 32

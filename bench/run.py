@@ -38,7 +38,7 @@ def parse_options() -> argparse.Namespace:
         "--jobs",
         nargs="+",
         choices=[*JOBS, long_rows.NAME],
-        help="default: all but toxic and documents",
+        help="default: all but toxic, documents and embed",
     )
     add("--model", help="a folder or hub name, in place of the job's model")
     add(
@@ -132,6 +132,7 @@ def run(
     packages = ["transformers"] if needs_transformers else []
     has_lora = any("--use_peft" in job.recipe for job in comparison.jobs.values())
     packages += ["peft"] if peers and has_lora else []
+    packages += ["sentence_transformers"] if peers and "embed" in comparison.jobs else []
     packages += ["torch_xla"] if peers and devices.uses_xla else []
     arguments.require_parts(None, [], packages)
     repeats = options.repeats or (1 if options.full else DEFAULT_REPEATS)

@@ -45,9 +45,20 @@ def decoder_products(config: Any, tokens: int, targets: int, is_frozen: bool) ->
     return float(weights * (2 / 3 if is_frozen else 1) + attention)
 
 
+def config_of(trainer: Any) -> Any:
+    return getattr(trainer.model, "transformers_model", trainer.model).config
+
+
+def examples_of(task: str, trainer: Any) -> Any:
+    if task != "embed":
+        return trainer.train_dataset
+    texts = [cell for row in trainer.train_dataset for cell in row.values() if isinstance(cell, str)]
+    return [{"input_ids": ids} for ids in trainer.model.tokenizer(texts, truncation=True).input_ids]
+
+
 def products(task: str, trainer: Any, example: Example) -> float:
     """The multiply-adds of an example's forward pass. Masks count as their expected number."""
-    config, tokens = trainer.model.config, len(example["input_ids"])
+    config, tokens = config_of(trainer), len(example["input_ids"])
     hidden = config.hidden_size
     if task == "seq2seq":
         return t5_products(config, tokens, len(example["labels"]))
@@ -57,6 +68,8 @@ def products(task: str, trainer: Any, example: Example) -> float:
     if task == "mlm":
         masks = trainer.data_collator.mlm_probability * example["special_tokens_mask"].count(0)
         return encoder_products(config, tokens, masks, hidden * (hidden + config.vocab_size))
+    if task == "embed":
+        return encoder_products(config, tokens, tokens, 0)
     if task == "ner":
         words = tokens - example["labels"].count(UNSCORED)
         return encoder_products(config, tokens, words, hidden * config.num_labels)
@@ -69,6 +82,6 @@ def count_tokens(task: str, examples: Sequence[Example]) -> int:
 
 
 def flops_per_token(task: str, trainer: Any) -> float:
-    examples = trainer.train_dataset
+    examples = examples_of(task, trainer)
     total = sum(products(task, trainer, example) for example in examples)
     return FLOPS_PER_MULTIPLY_ADD * total / count_tokens(task, examples)

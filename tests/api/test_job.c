@@ -253,7 +253,8 @@ static void the_tasks_are_described(void **state) {
                                            {"mlm", "text", "false"},
                                            {"seq2seq", "text", "false"},
                                            {"clm", "text_or_chat", "false"},
-                                           {"qa", "question_and_context", "false"}};
+                                           {"qa", "question_and_context", "false"},
+                                           {"embed", "text_or_pair", "false"}};
     for (int i = 0; i < (int)COUNT_OF(TASKS); i++) {
         assert_string_equal(packtrain_task_property(i, "name"), TASKS[i][0]);
         assert_string_equal(packtrain_task_property(i, "input"), TASKS[i][1]);

@@ -138,7 +138,7 @@ def test_version(packtrain):
     ("arguments", "cause"),
     [
         ([], "name a command"),
-        (["nre"], '"nre" is not a task; the tasks are: ner'),
+        (["nre"], '"nre" is not a task; the tasks are: classify'),
         (["--do_train", "ner"], "the command comes before the flags"),
         (["ner"], "nothing to do"),
         (["inspect"], "inspect needs a task"),

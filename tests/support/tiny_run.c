@@ -14,6 +14,7 @@ TinyRun tiny_run_open(const TaskKind *kind, const char *family, const char *cons
     }
     const char *file =
         fixture_path(kind == &NER_TASK                            ? "training/train.conll"
+                     : kind == &EMBED_TASK                        ? "embed/train.scored.jsonl"
                      : kind == &QA_TASK                           ? "training/train.qa.jsonl"
                      : kind == &MLM_TASK                          ? "training/train.txt"
                      : kind == &SEQ2SEQ_TASK || kind == &CLM_TASK ? "training/train.seq2seq.jsonl"

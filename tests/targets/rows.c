@@ -62,6 +62,10 @@ const ProgramRow ROWS[] = {
     {"classify", "gemma3", .usual = V5E},
     {"classify", "qwen3", .flags = {"--pooling=mean"}},
     {"ner", "qwen2", .usual = 0},
+    {"embed", "bert", .usual = V5E | OLD_V2 | H100_8, .shows = "all_gather"},
+    {"embed", "qwen3", .usual = V3 | H100_8, .flags = {"--loss=in_batch", "--use_peft"}},
+    {"embed", "modernbert", .usual = V5E | H100_8, .flags = {"--loss=in_batch"}, .groups = 2048,
+     .shows = "stablehlo.while"},
     {"qa", "distilbert", .usual = V5E | OLD_V2 | H100_8, .flags = {"--version_2_with_negative"}},
 };
 const size_t ROW_COUNT = COUNT_OF(ROWS);
@@ -104,6 +108,9 @@ TinyRun row_open(const ProgramRow *row, Platform platform, int devices) {
     config->dropout = config->attention_dropout = config->token_dropout = config->sequence_dropout =
         config->span_dropout = 0.1;
     run.plan.spec.head_chunk = row->chunk;
+    if (row->groups > 0) {
+        run.plan.spec.update = (UpdateSize){row->groups, 2 * row->groups};
+    }
     if (row->length > 0) {
         lengthen(&run.plan.spec.training, row->length);
         lengthen(&run.plan.spec.evaluation, row->length);

@@ -17,6 +17,7 @@ typedef struct {
     const char *shows;   /* what the flags add to the step's text, given several devices */
     int64_t chunk;       /* of the head's targets, or 0 */
     size_t length;       /* of the rows, in place of the plan's; or 0 */
+    size_t groups;       /* of an update with a joint loss, likewise */
 } ProgramRow;
 
 extern const ProgramRow ROWS[];

@@ -42,8 +42,10 @@ static void compiles(void **state) {
     TinyRun run = row_open(cell->row, topology_platform(cell->topology), devices);
     for (ProgramKind kind = 0; kind < PROGRAM_COUNT; kind++) {
         bool generates = run.task->kind->head == HEAD_SEQ2SEQ || run.options->max_new_tokens > 0;
-        bool wanted = SIGNATURES[kind].layout == LAYOUT_USUAL &&
-                      (!SIGNATURES[kind].takes_integers || generates);
+        bool wanted =
+            SIGNATURES[kind].layout == LAYOUT_USUAL &&
+            (!SIGNATURES[kind].takes_integers || generates) &&
+            ((kind != PROGRAM_EMBED && kind != PROGRAM_COMPARE) || run.task->kind->joint_loss);
         assert_int_equal(program_devices(&run.plan.spec, kind), wanted ? devices : 0);
         if (wanted) {
             check_program(cell, &run.plan.spec, kind);
