@@ -41,6 +41,10 @@ class Table:
     is_stream: bool = False
 
 
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
+
+
 def stamp(path: str) -> list[object]:
     status = os.stat(path)
     times = (status.st_mtime_ns, status.st_ctime_ns)
@@ -123,8 +127,7 @@ class Copies:
 
     def add(self, name: str, key: object, ending: str, write: Writer, is_current: bool = True) -> str:
         """Reuses the copy that was made under this key, if it `is_current`."""
-        digest = hashlib.sha256(json.dumps([FORMAT, name, key]).encode()).hexdigest()[:32]
-        path = self._folder / f"{digest}{ending}"
+        path = self._folder / (digest([FORMAT, name, key]) + ending)
         about = _reuse(path) if is_current and not self._command.flags.get("overwrite_cache") else None
         about = about or self._make(name, path, write)
         for warning in about["warnings"]:

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 from ._classes import classes_of
 from ._command import FILE_FLAGS, Command
-from ._copies import Copies, Table, readable_columns, stamp
+from ._copies import Copies, Table, digest, readable_columns, stamp
 from ._errors import Error, InputError, RunError
 from ._packages import reason, require
 from ._tables import Row, dataset_rows
@@ -116,12 +117,22 @@ class NamedData:
             kind = RunError if is_outside or "httpx" in type(error).__module__ else InputError
             raise kind(f"cannot load {self.name}: {reason(error, self._command.token)}") from None
 
+    def _cache(self) -> str | None:
+        """`datasets` would not notice that a file of a folder has changed."""
+        root: str | None = self._command.flags.get("cache_dir")
+        if not os.path.isdir(self._path):
+            return root
+        builder = self._datasets.load_dataset_builder(self._path, self._config, cache_dir=root)
+        files = chain(*builder.config.data_files.values())
+        version = digest([stamp(file) for file in files if os.path.isfile(file)])
+        return os.path.join(root or self._datasets.config.HF_DATASETS_CACHE, "packtrain", version)
+
     def _load(self, **more: str) -> Any:
         with self._reading():
             return self._datasets.load_dataset(
                 self._path,
                 self._config,
-                cache_dir=self._command.flags.get("cache_dir"),
+                cache_dir=self._cache(),
                 token=self._command.token,
                 streaming=self._is_stream,
                 **more,

@@ -1,12 +1,12 @@
 """--report_to wandb, through that package, with the keys that Trainer logs."""
 
 import json
-import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ._callbacks import numbers
 from ._command import Command
 from ._packages import reason, require
 
@@ -16,11 +16,13 @@ TOTALS = (
     *("train_runtime", "train_samples_per_second", "train_steps_per_second", "train_loss"),
     "total_flos",
 )
+# wandb would describe this process, which does not train, and may ask a cloud's metadata server.
+NO_SURVEY = {"x_disable_meta": True, "x_disable_stats": True, "x_disable_machine_info": True}
 SECTIONS = {"eval": "eval", "predict": "test"}
 
 
 def _key(name: str) -> str:
-    split, _, rest = name.partition("_")
+    split, _, rest = ("eval_perplexity" if name == "perplexity" else name).partition("_")
     return f"{SECTIONS[split]}/{rest}" if split in SECTIONS else f"train/{name}"
 
 
@@ -40,11 +42,7 @@ class WandbLog:
             elif self._run and message["stage"] == "log":
                 self._log(message["row"], message["row"]["step"])
             elif self._run:
-                results = message["results"]
-                scores = {name: results[name] for name in results if name.startswith((*SECTIONS,))}
-                if scores:
-                    extra = {name: results[name] for name in ("perplexity",) if name in results}
-                    self._log(scores | extra, message.get("step", 0))
+                self._log_results(message["results"], message.get("step", 0))
                 self.close(exit_code=int(message["stage"] == "failed"))
         except Exception as error:
             said = reason(error, os.environ.get("WANDB_API_KEY"))
@@ -82,16 +80,20 @@ class WandbLog:
         path = Path(state["output_dir"]) / RUN_FILE
         if state.get("first_step") and path.is_file():
             settings |= {"id": json.loads(path.read_bytes())["id"], "resume": "allow"}
-        run = self._wandb.init(name=name, **settings)
+        run = self._wandb.init(name=name, settings=self._wandb.Settings(**NO_SURVEY), **settings)
         if state["trains"]:
             path.write_text(json.dumps({"format_version": 1, "id": run.id}))
         return run
 
     def _log(self, row: Mapping[str, Any], step: int) -> None:
-        values = {name: math.nan if value is None else value for name, value in row.items()}
-        self._run.summary.update({name: values[name] for name in TOTALS if name in values})
-        keyed = {_key(name): values[name] for name in values if name not in (*TOTALS, "step")}
+        keyed = {_key(name): value for name, value in numbers(row).items() if name != "step"}
         self._run.log(keyed | {STEP: step})
+
+    def _log_results(self, results: Mapping[str, Any], step: int) -> None:
+        self._run.summary.update({name: results[name] for name in TOTALS if name in results})
+        others = (*TOTALS, "train_samples")
+        if scores := {name: value for name, value in results.items() if name not in others}:
+            self._log(scores, step)
 
     def close(self, exit_code: int = 0) -> None:
         run, self._run = self._run, None
