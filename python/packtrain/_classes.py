@@ -35,7 +35,9 @@ def classes_in_features(features: Mapping[str, Any]) -> ClassColumns:
 
 
 def classes_of(data: Any) -> ClassColumns:
-    return classes_in_features(data.features.to_dict() if is_dataset(data) and data.features else {})
+    return classes_in_features(
+        data.features.to_dict() if is_dataset(data) and data.features else {}
+    )
 
 
 def adopt_classes(

@@ -125,10 +125,14 @@ class Copies:
         if done > PROGRESS_ROWS:
             tell(done)
 
-    def add(self, name: str, key: object, ending: str, write: Writer, is_current: bool = True) -> str:
+    def add(
+        self, name: str, key: object, ending: str, write: Writer, is_current: bool = True
+    ) -> str:
         """Reuses the copy that was made under this key, if it `is_current`."""
         path = self._folder / (digest([FORMAT, name, key]) + ending)
-        about = _reuse(path) if is_current and not self._command.flags.get("overwrite_cache") else None
+        about = (
+            _reuse(path) if is_current and not self._command.flags.get("overwrite_cache") else None
+        )
         about = about or self._make(name, path, write)
         for warning in about["warnings"]:
             self._command.warn(warning)

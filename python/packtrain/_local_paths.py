@@ -54,9 +54,14 @@ def public_card(card: str, path_flags: set[str], repository: str) -> str:
         ]
         return match[1] + shlex.join(shown) + (match[4] or "")
 
+    data = re.search(r"(?m)^  --dataset_name ([\w./-]+)(?= |$)", card)
+    if data and not is_local(data[1]) and "\ndatasets:" not in card:
+        card = card.replace("\ntags:\n", f'\ndatasets:\n- "{data[1]}"\ntags:\n', 1)
     card = FLAG_LINE.sub(shorten, card)
     card = re.sub(r'(?m)^name = ".*"(?=  #.* hub$)', f'name = "{repository}"', card)
-    card = re.sub(r"(?m)(predict --model_name_or_path ).*( --test_file)", rf"\g<1>{repository}\2", card)
+    card = re.sub(
+        r"(?m)(predict --model_name_or_path ).*( --test_file)", rf"\g<1>{repository}\2", card
+    )
     paths.update(filter(is_local, re.findall(r'(?m)^(?:name|base) = "(.*)"', card)))
     for path in sorted(paths, key=len, reverse=True):
         if "/" in path.rstrip("/"):  # in prose, Markdown's escapes stand between its characters

@@ -71,8 +71,8 @@ def _choose_splits(command: Command, data: "NamedData", evaluates_if_able: bool)
         elif data.find("train") or flags.get("train_file"):
             trains = trains or command.names_actions  # to hold out from
             command.note(
-                f"{data.name} has no validation split, only {data.listed}; to evaluate on one of "
-                "those and not on held-out rows, give --validation_split_name"
+                f"{data.name} has no validation split, only {data.listed}; any evaluation holds "
+                "out training rows, unless --validation_split_name names a split"
             )
         elif command.names_actions:
             data.require("validation")

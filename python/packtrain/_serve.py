@@ -48,7 +48,9 @@ class Server:
 
     def serve(self) -> None:
         signal.signal(signal.SIGUSR1, self._interrupt)
-        threading.Thread(target=self._read, args=[self._channel.makefile("rb")], daemon=True).start()
+        threading.Thread(
+            target=self._read, args=[self._channel.makefile("rb")], daemon=True
+        ).start()
         message = self._messages.get()
         if message is None:
             return
@@ -79,3 +81,6 @@ def _set_progress_bars(flags: Mapping[str, Any]) -> None:
 def main() -> None:
     os.set_inheritable(CHANNEL, False)
     Server(socket.socket(fileno=CHANNEL)).serve()
+    if "wandb" not in sys.modules:  # which tidies up at exit
+        sys.stderr.flush()
+        os._exit(0)  # the threads of a stream that was not read to its end can outlast Python

@@ -3,6 +3,7 @@ titles, headers and empty rows hold for it too. pandas would not tell a cell's t
 
 import codecs
 import datetime
+import errno
 import re
 import warnings
 from collections.abc import Iterator
@@ -35,7 +36,7 @@ def _open(path: str, with_formulas: bool = False) -> Iterator[Any]:
     except Error:
         raise
     except Exception as error:
-        if isinstance(error, OSError) and error.filename is None and error.errno:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise  # from writing the copy
         raise InputError(
             f"{path}: cannot read the file as a workbook ({reason(error)}); save it again as .xlsx "
@@ -93,7 +94,8 @@ def _text(cell: Any) -> str:
 
 def _survey(path: str, title: str) -> tuple[int, set[tuple[int, int]]]:
     """The number of columns, and the row and column of each formula."""
-    width, formulas = 0, set()
+    width = 0
+    formulas: set[tuple[int, int]] = set()
     with _open(path, with_formulas=True) as book:
         for row in _rows(book[title]):
             width = max(width, _width(row))

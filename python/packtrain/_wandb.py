@@ -95,7 +95,8 @@ class WandbLog:
         if scores := {name: value for name, value in results.items() if name not in others}:
             self._log(scores, step)
 
-    def close(self, exit_code: int = 0) -> None:
+    def close(self, exit_code: int = 1) -> None:
+        """By default for a training that was cut short."""
         run, self._run = self._run, None
         if run and self._is_own:
             run.finish(exit_code=exit_code)

@@ -3,6 +3,7 @@
 import base64
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
@@ -28,8 +29,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content)
+        with suppress(ConnectionError):  # a test may have ended the client
+            self.end_headers()
+            self.wfile.write(content)
 
     do_GET = do_POST
 
@@ -72,5 +74,7 @@ class MockHub(ThreadingHTTPServer):
             return 507, {"error": "The storage is full"}
         for line in map(json.loads, body.splitlines()):
             if line["key"] == "file":
-                self.files[place][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+                self.files[place][line["value"]["path"]] = base64.b64decode(
+                    line["value"]["content"]
+                )
         return 200, {"commitUrl": f"{self.url}/{name}/commit/{'a' * 40}", "commitOid": "a" * 40}

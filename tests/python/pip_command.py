@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pyarrow
 import pyarrow.parquet
-
 from python_samples import BERT, QUICK, TEXTS
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -6,7 +6,6 @@ import shlex
 import shutil
 
 import pytest
-
 from pip_command import write_data_set
 from python_samples import FIXTURES, TEXTS, config
 
@@ -112,7 +111,9 @@ def test_run_ner(run, command):
 )
 def test_language_modelling(run, start):
     lines = ["", " = Oslo = \n", f" {' '.join(TEXTS * 2)} \n"] * 2
-    results = run(f"{start} {WIKITEXT}", "Salesforce/wikitext", {"text": lines}, "wikitext-2-raw-v1")
+    results = run(
+        f"{start} {WIKITEXT}", "Salesforce/wikitext", {"text": lines}, "wikitext-2-raw-v1"
+    )
     assert results["train_samples"] > results["eval_samples"] > 0 and results["perplexity"] > 1
 
 
@@ -120,8 +121,8 @@ def test_run_qa(run):
     answers = [{"text": [words[0]], "answer_start": [0]} for words in WORDS]
     results = run(
         "run_qa.py --model_name_or_path google-bert/bert-base-uncased --dataset_name "
-        "rajpurkar/squad --do_train --do_eval --per_device_train_batch_size 12 --learning_rate 3e-5 "
-        "--num_train_epochs 2 --max_seq_length 384 --doc_stride 128",
+        "rajpurkar/squad --do_train --do_eval --per_device_train_batch_size 12 --learning_rate "
+        "3e-5 --num_train_epochs 2 --max_seq_length 384 --doc_stride 128",
         "rajpurkar/squad",
         {"id": IDS, "title": IDS, "context": TEXTS, "question": ["Who?"] * 8, "answers": answers},
     )

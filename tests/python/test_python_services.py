@@ -5,9 +5,8 @@ import signal
 import sys
 from pathlib import Path
 
-import pytest
-
 import packtrain
+import pytest
 from mock_hub import READER, WRITER, MockHub
 from pip_command import LABELLED, TRAINING, write_parquet
 from python_samples import BERT, checkpoints, is_running, wait_until, weights
@@ -29,7 +28,9 @@ def hub(monkeypatch):
 
 @pytest.fixture
 def training(command):
-    data = write_parquet(command.folder / "private/clients.parquet", LABELLED, label=["bad", "good"])
+    data = write_parquet(
+        command.folder / "private/clients.parquet", LABELLED, label=["bad", "good"]
+    )
     return ["classify", *TRAINING, "--train_file", data, "--output_dir", command.folder / "out"]
 
 
@@ -39,7 +40,15 @@ def test_an_upload_has_only_the_model_and_is_retried(command, hub, training):
     (out / "notes.txt").write_text("mine")
     flags = {"hub_token": WRITER, "push_to_hub": True, "hub_private_repo": True}
     (command.folder / "flags.json").write_text(json.dumps(flags | {"hub_revision": "v1"}))
-    line = [training[0], "flags.json", *training[1:], "--validation_file", data, "--test_file", data]
+    line = [
+        training[0],
+        "flags.json",
+        *training[1:],
+        "--validation_file",
+        data,
+        "--test_file",
+        data,
+    ]
     line += ["--eval_strategy", "steps", "--eval_steps", "6", "--load_best_model_at_end"]
     hub.takes_commits = False
     said = command(*line, status=1).stderr
@@ -84,7 +93,9 @@ def test_the_token_and_repository_are_checked_first(command, hub, flags, advice)
 def wandb_runs(hub, tmp_path, monkeypatch):
     """Gives each offline run's id, settings and history, as wandb stored them."""
     settings = {"MODE": "offline", "ERROR_REPORTING": "false", "PROJECT": "reviews"}
-    for name, value in (settings | dict.fromkeys(("DIR", "CACHE_DIR", "CONFIG_DIR"), tmp_path)).items():
+    for name, value in (
+        settings | dict.fromkeys(("DIR", "CACHE_DIR", "CONFIG_DIR"), tmp_path)
+    ).items():
         monkeypatch.setenv(f"WANDB_{name}", str(value))
 
     def read():
@@ -102,7 +113,9 @@ def read_run(path):
     run = {"config": {}, "summary": {}, "history": [], "bytes": data}
 
     def values(items):
-        return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
+        return {
+            item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items
+        }
 
     while at + 7 <= len(data):
         size, kind = int.from_bytes(data[at + 4 : at + 6], "little"), data[at + 6]
@@ -196,3 +209,20 @@ def test_python_ends_with_the_command(command, hub):
         process.terminate()
         said = process.communicate()[1]  # which waits for all who have the pipe
     assert (process.returncode, said) == (-signal.SIGTERM, "")
+
+
+def test_a_card_keeps_the_hubs_names_and_loses_folders():
+    from packtrain._local_paths import public_card
+
+    card = (
+        "---\ntags:\n- packtrain\n---\nFrom the model in /home/ada/my\\_base.\n"
+        'base = "/home/ada/my_base"\n'
+        "  --tokenizer_name google-t5/t5-small \\\n  --dataset_name stanfordnlp/imdb \\\n"
+        "  --test_file 'clients/a b.csv' clients/c.csv \\\n  --source_prefix 'either/or: '\n"
+    )
+    assert public_card(card, {"tokenizer_name", "test_file"}, "ada/out") == (
+        '---\ndatasets:\n- "stanfordnlp/imdb"\ntags:\n- packtrain\n---\n'
+        'From the model in my_base.\nbase = "my_base"\n'
+        "  --tokenizer_name google-t5/t5-small \\\n  --dataset_name stanfordnlp/imdb \\\n"
+        "  --test_file 'a b.csv' c.csv \\\n  --source_prefix 'either/or: '\n"
+    )

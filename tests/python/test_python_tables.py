@@ -7,9 +7,8 @@ import re
 
 import datasets
 import openpyxl
-import pytest
-
 import packtrain
+import pytest
 from pip_command import LABELLED, TRAINING, write_data_set, write_parquet
 from python_samples import TEXTS, config, weights
 
@@ -39,19 +38,23 @@ def test_a_data_set_trains_as_its_rows_do_and_is_copied_once(train, plain_run, t
         text = (result.output_dir / file).read_text()
         assert str(name) in text and "packtrain/rows" not in text
     rows = re.findall(r'class="line">(\d+)</td><td class="text"[^>]*>([^<]*)', text)
-    assert "<td>Row</td>" in text and {int(row): shown for row, shown in rows} == dict(enumerate(TEXTS))
+    assert "<td>Row</td>" in text and {int(row): shown for row, shown in rows} == dict(
+        enumerate(TEXTS)
+    )
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(datasets.Dataset, "iter", None)
         again = train(None, dataset_name=name, test_split_name="test")
     assert again.metrics["train_runtime"] == result.metrics["train_runtime"]
     write_parquet(name / "default/train.parquet", LABELLED | photos, label=NAMES)
-    with pytest.raises(packtrain.InputError, match="training examples"):
+    with pytest.raises(packtrain.InputError, match="differs in the examples"):
         train(None, dataset_name=name, test_split_name="test")
 
 
 def test_other_splits_are_matched_to_a_model_by_name(plain_run, tmp_path):
-    features = datasets.Features(text=datasets.Value("string"), label=datasets.ClassLabel(names=NAMES[::-1]))
+    features = datasets.Features(
+        text=datasets.Value("string"), label=datasets.ClassLabel(names=NAMES[::-1])
+    )
     rows = datasets.Dataset.from_dict(LABELLED, features)
     datasets.DatasetDict(test=rows).save_to_disk(tmp_path / "saved")
     rows.to_parquet(tmp_path / "rows.parquet")
@@ -101,7 +104,12 @@ def test_mnli_has_matched_and_mismatched_splits(train, tmp_path, monkeypatch):
 def test_mistakes_name_the_data_set(train, tmp_path, keywords, message):
     splits = {"train": REVIEWS, "extra": REVIEWS | {"label": [0, 1, 0, 1, 0, 7, 0, 1]}}
     with pytest.raises(packtrain.InputError, match=message):
-        train(None, dataset_name=write_data_set(tmp_path / "reviews", splits), label_list=NAMES, **keywords)
+        train(
+            None,
+            dataset_name=write_data_set(tmp_path / "reviews", splits),
+            label_list=NAMES,
+            **keywords,
+        )
 
 
 def test_a_stream_is_read_to_its_limit_and_rows_are_held_out(train, tmp_path, capsys):
@@ -141,7 +149,14 @@ def write_workbook(path, **sheets):
 def test_a_sheet_is_read_as_it_shows(command):
     path = command.folder / "Reviews.XLSX"
     cells = ["007", "NA", 3.0, 2.5, 'Two,\r\n"lines"', datetime.date(2024, 2, 1), True, "#N/A", 42]
-    rows = [["Reviews of May"], [], ["Text", "Label"], *([cell, "a"] for cell in cells), [], ["x", "b"]]
+    rows = [
+        ["Reviews of May"],
+        [],
+        ["Text", "Label"],
+        *([cell, "a"] for cell in cells),
+        [],
+        ["x", "b"],
+    ]
     book = write_workbook(path, Data=rows, Empty=[])
     book["Data"]["A12"].number_format = "00000"
     book.save(path)
