@@ -97,8 +97,8 @@ class Model:
         """A result for each input, in order. One text or one row gives one result, not a list.
 
         `inputs` may hold texts, pairs of texts, chats, lists of words or dicts, or be a DataFrame,
-        a datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name. A model
-        that answers questions also takes the keywords `question` and `context` instead.
+        a datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name. A
+        model that answers questions also takes the keywords `question` and `context` instead.
         """
         if inputs is None and takes(self.task, "question_and_context"):
             if not {"question", "context"} <= options.keys():
