@@ -52,8 +52,10 @@ static bool parse_encoder(ConfigReader *reader, SentenceConfig *config) {
                       value && (!json_is_object(value) || json_object_size(value) > 0));
     }
     const json_t *inputs = config_value(reader, "modality_config");
-    config_refuse(reader, "modality_config",
-                  json_object_size(inputs) > (json_object_get(inputs, "text") != NULL));
+    if (json_object_size(inputs) > (json_object_get(inputs, "text") != NULL)) {
+        return FAIL_INPUT(reader->error, "modality_config asks for more than plain text, such as a "
+                                         "chat template around it, which is not supported");
+    }
     const char *task = config_name(reader, "transformer_task", NULL);
     config_refuse(reader, "transformer_task", task && !string_equal(task, "feature-extraction"));
     config->max_length = config_count(reader, "max_seq_length", 0, 1, INT32_MAX);

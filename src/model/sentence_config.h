@@ -5,10 +5,8 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "store/file_digests.h"
 #include "store/hub.h"
-
-#define POOLING_FOLDER "1_Pooling"
-#define POOLING_FILE POOLING_FOLDER "/config.json"
 
 /* As a list's items. */
 #define SENTENCE_FILES                                                                             \

@@ -1,20 +1,12 @@
 #include "run/manifest.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/json.h"
 #include "base/strings.h"
-#include "model/sentence_config.h"
 #include "store/file_digests.h"
 
 enum { FORMAT_VERSION = 1 };
-
-/* The manifest is not trusted to name anything but files beside it, and the one that lies deeper.
- */
-static bool is_plain_name(const char *name) {
-    return (name[0] && name[0] != '.' && !strchr(name, '/')) || string_equal(name, POOLING_FILE);
-}
 
 /* A damaged manifest lists no file, so all are taken for the user's and are safe. */
 bool manifest_read(Manifest *manifest, const char *folder, Error *error) {
@@ -28,7 +20,7 @@ bool manifest_read(Manifest *manifest, const char *folder, Error *error) {
     const char *name = NULL;
     json_t *entry = NULL;
     json_object_foreach (json_object_get(json, "files"), name, entry) {
-        if (is_plain_name(name)) {
+        if (file_name_is_plain(name)) {
             json_object_set(manifest->files, name, entry);
         }
     }

@@ -1,5 +1,8 @@
 #include "run/output_dir.h"
 
+#include <string.h>
+#include <unistd.h>
+
 #include "base/json.h"
 #include "base/strings.h"
 #include "checkpoint/folders.h"
@@ -111,6 +114,10 @@ static void remove_file(const OutputDir *output, const char *name) {
     Path path;
     if (path_format(&path, &(Error){0}, "%s/%s", output->manifest.folder, name)) {
         file_remove(path.text);
+        if (strchr(name, '/')) { /* its folder goes too, unless that holds more */
+            *strrchr(path.text, '/') = '\0';
+            rmdir(path.text);
+        }
     }
 }
 

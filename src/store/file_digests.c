@@ -103,9 +103,13 @@ bool file_digests_write_tensors(json_t *digests, const char *folder, const char 
            put(digests, name, &reading, error);
 }
 
+bool file_name_is_plain(const char *name) {
+    return (name[0] && name[0] != '.' && !strchr(name, '/')) || string_equal(name, POOLING_FILE);
+}
+
 static bool check_one(const json_t *file_entry, const char *folder, const char *name, bool reads,
                       Error *error) {
-    if (!name[0] || name[0] == '.' || strchr(name, '/')) {
+    if (!file_name_is_plain(name)) {
         return FAIL_INPUT(error, "\"%.100s\" is not the name of a file in its folder", name);
     }
     Path path;

@@ -8,6 +8,13 @@
 #include "base/hash.h"
 #include "store/weights.h"
 
+/* The only file of a model that lies in a folder of its own. */
+#define POOLING_FOLDER "1_Pooling"
+#define POOLING_FILE POOLING_FOLDER "/config.json"
+
+/* A list of files is not trusted to name any but that one, and those beside the list. */
+bool file_name_is_plain(const char *name);
+
 /* Of a regular file's content. */
 bool file_digest(const char *path, Digest *digest, Error *error);
 

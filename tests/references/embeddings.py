@@ -91,6 +91,7 @@ def assemble(case: Case, folder: Path) -> dict[str, Any]:
     shutil.copytree(FIXTURES / case.family, folder)
     if not case.pooling:
         return {}
+    (folder / "chat_template.jinja").unlink(missing_ok=True)  # or it would frame each text
     body = modules.Transformer(str(folder), max_seq_length=64)
     width = body.get_embedding_dimension()
     pooling = modules.Pooling(width, case.pooling, include_prompt=case.include_prompt)
