@@ -55,6 +55,7 @@ def build_trainer(inputs: Inputs, arguments: Any) -> Any:
         model_kwargs={"dtype": torch.float32},
     )
     model.max_seq_length = inputs.max_seq_length or model.max_seq_length
+    model.tokenizer.pad_token = model.tokenizer.pad_token or model.tokenizer.eos_token
     train, validation = inputs.splits(records.read)
     loss = losses.CoSENTLoss if "score" in train[0] else losses.MultipleNegativesRankingLoss
     trainer = SentenceTransformerTrainer(

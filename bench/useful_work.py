@@ -52,7 +52,9 @@ def config_of(trainer: Any) -> Any:
 def examples_of(task: str, trainer: Any) -> Any:
     if task != "embed":
         return trainer.train_dataset
-    texts = [cell for row in trainer.train_dataset for cell in row.values() if isinstance(cell, str)]
+    texts = [
+        cell for row in trainer.train_dataset for cell in row.values() if isinstance(cell, str)
+    ]
     return [{"input_ids": ids} for ids in trainer.model.tokenizer(texts, truncation=True).input_ids]
 
 

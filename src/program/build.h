@@ -36,8 +36,8 @@ typedef struct {
     bool takes_settings;
     bool takes_update;   /* if the loss is joint */
     bool takes_integers; /* instead of a batch */
-    size_t answer_count;
     LayoutKind layout;
+    size_t answer_count;
 } Signature;
 
 extern const Signature SIGNATURES[PROGRAM_COUNT];

@@ -213,6 +213,14 @@ static bool settle_pad_token(ModelFiles *files, const TaskKind *kind, const Task
                       (id == own || tokenizer_set_pad(files->tokenizer, (int32_t)id, error)));
 }
 
+/* Sentence-transformers pads each batch, and refuses a tokenizer that cannot. */
+static bool give_pad_token(ModelFiles *files, const TaskKind *kind, Error *error) {
+    const ModelConfig *config = &files->model->config;
+    return kind->head != HEAD_EMBEDDING || config->family->form != FORM_DECODER ||
+           tokenizer_pad_id(files->tokenizer) >= 0 ||
+           tokenizer_set_pad(files->tokenizer, (int32_t)config->end_token, error);
+}
+
 bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup, Error *error) {
     const Options *options = setup->options;
     bool ok = options->model_type
@@ -221,7 +229,8 @@ bool model_files_open(ModelFiles *files, const TaskKind *kind, TaskSetup *setup,
                         check_family(kind, files, options, error) &&
                         (kind->head != HEAD_EMBEDDING || read_sentence_config(files, error)) &&
                         open_tokenizer(files, setup, error) &&
-                        settle_pad_token(files, kind, setup, error);
+                        settle_pad_token(files, kind, setup, error) &&
+                        give_pad_token(files, kind, error);
     if (!ok || (setup->wanted[SPLIT_TRAIN] &&
                 !model_reset_top_layers(files->model, options->reinit_layers, error))) {
         return false;

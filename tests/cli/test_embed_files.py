@@ -102,7 +102,9 @@ def test_bad_data(packtrain, data, rows, settings, cause):
 
 def test_the_files_of_a_split_must_be_alike(packtrain, data):
     files = data(SCORED, name="a.json"), data(PAIR, name="b.json")
-    packtrain.refuses("b.json:1: this file has no scores", command=["embed", "--train_file", *files])
+    packtrain.refuses(
+        "b.json:1: this file has no scores", command=["embed", "--train_file", *files]
+    )
 
 
 def test_rows_without_a_score_are_counted(packtrain, data):

@@ -96,7 +96,9 @@ def test_the_saved_model_keeps_its_pooling_and_prompts(packtrain, trained, start
     }
     assert "SentenceTransformer(name)" in (run.folder / "README.md").read_text()
     for model in (run.folder, run.folder / "checkpoint-10"):
-        again = packtrain.job("predict", model_name_or_path=model, test_file=EMBED / "dev.pairs.jsonl")
+        again = packtrain.job(
+            "predict", model_name_or_path=model, test_file=EMBED / "dev.pairs.jsonl"
+        )
         assert again.results["predict_loss"] == pytest.approx(run.results["eval_loss"], rel=1e-5)
         np.testing.assert_allclose(np.linalg.norm(vectors(again), axis=1), 1, rtol=1e-5)
 
@@ -166,7 +168,9 @@ def in_batch_loss(rows, candidates, unit):
     for row in rows:
         right = {other["positive"] for other in rows if other["anchor"] == row["anchor"]}
         wrong = [text for text in candidates if text not in right | {row["anchor"]}]
-        logits = 20 * np.array([unit[text] for text in (row["positive"], *wrong)]) @ unit[row["anchor"]]
+        logits = (
+            20 * np.array([unit[text] for text in (row["positive"], *wrong)]) @ unit[row["anchor"]]
+        )
         losses.append(np.logaddexp.reduce(logits) - logits[0])
     return np.mean(losses)
 
@@ -231,5 +235,7 @@ def test_an_adapter_merges_and_the_pooler_stays(packtrain, tmp_path):
     merged = packtrain.job("embed", model_name_or_path=adapter.folder, merge_adapter=True)
     np.testing.assert_equal({name: merged.weights[name] for name in pooler}, pooler)
     for model in (adapter.folder, merged.folder):
-        run = packtrain.job("predict", model_name_or_path=model, test_file=EMBED / "dev.pairs.jsonl")
+        run = packtrain.job(
+            "predict", model_name_or_path=model, test_file=EMBED / "dev.pairs.jsonl"
+        )
         assert run.results["predict_loss"] == pytest.approx(adapter.results["eval_loss"], rel=1e-4)

@@ -21,7 +21,9 @@ CASES = [
 ]
 # A decoder's first token sees no other, so all texts that start alike would have one vector.
 CASES = [
-    case._replace(pooling="mean") if case.family in training.DECODER_PREFIXES and case.pooling == "cls" else case
+    case._replace(pooling="mean")
+    if case.family in training.DECODER_PREFIXES and case.pooling == "cls"
+    else case
     for case in CASES
 ]
 TEXTS = ["A ferry left Bergen in the rain.", "Straße ☃", " a ", "Who drew the sign? " * 80]
@@ -44,9 +46,7 @@ def train(packtrain, case, start, output, *flags):
 
 
 def load(folder):
-    model = SentenceTransformer(str(folder), device="cpu")
-    model.tokenizer.pad_token = model.tokenizer.pad_token or model.tokenizer.eos_token
-    return model
+    return SentenceTransformer(str(folder), device="cpu")
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.family)
@@ -101,7 +101,8 @@ def test_the_scores_of_a_search(packtrain, data, tmp_path):
     flags = f"--model_name_or_path={name}", f"--validation_file={file}", f"--output_dir={tmp_path}"
     ours = json.loads(packtrain("embed", *flags, DEVICE).stdout)
     rows = [json.loads(line) for line in file.open()]
-    pairs = [{key: row[key] for key in ("question", "context")} for row in rows]
+    # We take two questions that differ only in case or spaces for one, as the model does.
+    pairs = [{"q": " ".join(row["question"].lower().split()), "c": row["context"]} for row in rows]
     theirs = training.peer.peer_embed.evaluator_for(pairs)(load(name))
     expected = {f"eval_{k}": v for k, v in theirs.items() if k.startswith(embeddings.SCORES)}
     assert len(expected) == 5

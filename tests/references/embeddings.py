@@ -43,8 +43,10 @@ class Case(NamedTuple):
 
     @property
     def flags(self) -> list[str]:
-        # GPT-2's key biases are part of a tensor, and Adam must not magnify their noise.
-        return [*training.RECIPE, *(["--adam_epsilon=1e-4"] if self.family == "gpt2" else [])]
+        # Adam must not magnify noise: that of GPT-2's key biases, which are part of a tensor, and
+        # PyTorch's rounding of a softmax near 1, which is all the gradient that a rare token gets.
+        is_noisy = self.family in ("gpt2", "llama", "gemma2")
+        return [*training.RECIPE, *(["--adam_epsilon=1e-4"] if is_noisy else [])]
 
     def file(self, split: str) -> Path:
         return FOLDER / f"{split}.{self.data}.jsonl"
@@ -60,7 +62,9 @@ STORED = {
 
 def write_data() -> None:
     """No text repeats, as sentence-transformers would take it for its own negative."""
-    words = sorted({w for w in (FIXTURES / "training/train.txt").read_text().split() if w.isalpha()})
+    words = sorted(
+        {w for w in (FIXTURES / "training/train.txt").read_text().split() if w.isalpha()}
+    )
     generator = random.Random(1)
 
     def near(text: str, kept: float) -> str:
@@ -104,12 +108,14 @@ def assemble(case: Case, folder: Path) -> dict[str, Any]:
     model.save(str(saved), create_model_card=False)
     (folder / "1_Pooling").mkdir()
     names = (*FILES, "1_Pooling/config.json")
-    return {name: json.loads(shutil.copy(saved / name, folder / name).read_text()) for name in names}
+    return {
+        name: json.loads(shutil.copy(saved / name, folder / name).read_text()) for name in names
+    }
 
 
 def build_trainer(case: Case, start: Path) -> Any:
     prompts = dict(zip(("anchor", "positive"), PROMPTS.values(), strict=True))
-    trainer = training.peer.build_trainer(
+    return training.peer.build_trainer(
         "embed",
         [
             *(f"--model_name_or_path={start}", f"--output_dir={start.parent / 'output'}"),
@@ -119,10 +125,6 @@ def build_trainer(case: Case, start: Path) -> Any:
             *training.QUIET,
         ],
     )
-    tokenizer = trainer.model.tokenizer
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    tokenizer.padding_side = "right"
-    return trainer
 
 
 def compute(case: Case, start: Path) -> dict[str, torch.Tensor]:

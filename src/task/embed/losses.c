@@ -33,8 +33,18 @@ static Tensor is_positive(Tensor x) {
 }
 
 /* An absent group has the last place, and no second text. */
-static Tensor second_places(JointTruth truth, Tensor starts) {
-    return tensor_add(starts, tensor_convert(is_positive(at(truth.weights, starts)), DTYPE_I32));
+static Tensor second_places(JointTruth truth) {
+    Tensor is_present = is_positive(at(truth.weights, truth.starts));
+    return tensor_add(truth.starts, tensor_convert(is_present, DTYPE_I32));
+}
+
+/* log(1 + the sum of exp(gaps)) along the first axis, shifted so that no power overflows. Unlike a
+ * softmax less 1, its gradient keeps its digits when the loss is tiny. */
+static Tensor log_one_plus_powers(Tensor gaps) {
+    Tensor shift =
+        tensor_stop_gradient(tensor_maximum(tensor_max(gaps, DIMS(0)), tensor_scalar(gaps, 0)));
+    Tensor sum = tensor_sum(tensor_exp(tensor_subtract(gaps, shift)), DIMS(0));
+    return tensor_add(shift, tensor_log(tensor_add(tensor_exp(tensor_negate(shift)), sum)));
 }
 
 typedef struct {
@@ -54,7 +64,7 @@ static Tensor known_positives(JointTruth truth, Tensor anchor_twins) {
         tensor_convert(tensor_maximum(truth.twins, tensor_scalar(truth.twins, 0)), DTYPE_I32);
     Shape shape = {DTYPE_F32, DIMS(tensor_size(twins, 0), tensor_size(anchor_twins, 0))};
     Tensor by_text = tensor_add_rows(graph_zeros(tensor_graph(twins), shape),
-                                     at(twins, second_places(truth, truth.starts)), links);
+                                     at(twins, second_places(truth)), links);
     return tensor_take_rows(by_text, twins);
 }
 
@@ -69,23 +79,25 @@ static Tensor no_negatives(JointTruth truth, Tensor starts) {
         layer_column(is_no_candidate));
 }
 
+/* [groups]: the scaled cosine of each one's first two texts. */
+static Tensor pair_logits(const Batch *batch) {
+    JointTruth truth = batch->truth;
+    Tensor products = tensor_multiply(tensor_take_rows(batch->vectors, truth.starts),
+                                      tensor_take_rows(batch->vectors, second_places(truth)));
+    return tensor_times(tensor_sum(products, DIMS(1)), batch->scale);
+}
+
+enum { STARTS, WEIGHTS, ANCHORS, OWN_LOGITS };
+
 /* The weighted sum of some anchors' cross-entropies. */
 static void rank_anchors(const void *context, const Tensor *parts, Tensor *results) {
     const Batch *batch = context;
-    Tensor starts = parts[0];
-    Tensor weights = parts[1];
     Tensor logits =
-        tensor_einsum("eh,ah->ea", batch->vectors, tensor_times(parts[2], batch->scale));
-    Tensor places = graph_iota(tensor_graph(logits), DTYPE_I32, tensor_size(logits, 0));
-    Tensor is_own =
-        tensor_compare(layer_column(places), EQUAL, second_places(batch->truth, starts));
-    Tensor negatives = tensor_select(is_positive(no_negatives(batch->truth, starts)),
-                                     tensor_scalar(logits, HIDDEN), logits);
-    Tensor counted = tensor_select(is_own, logits, negatives);
-    Tensor shifted = tensor_subtract(counted, tensor_stop_gradient(tensor_max(counted, DIMS(0))));
-    Tensor own = tensor_sum(tensor_select(is_own, shifted, tensor_scalar(logits, 0)), DIMS(0));
-    Tensor losses = tensor_subtract(tensor_log(tensor_sum(tensor_exp(shifted), DIMS(0))), own);
-    results[0] = tensor_sum_all(tensor_multiply(losses, weights));
+        tensor_einsum("eh,ah->ea", batch->vectors, tensor_times(parts[ANCHORS], batch->scale));
+    Tensor gaps =
+        tensor_select(is_positive(no_negatives(batch->truth, parts[STARTS])),
+                      tensor_scalar(logits, HIDDEN), tensor_subtract(logits, parts[OWN_LOGITS]));
+    results[0] = tensor_sum_all(tensor_multiply(log_one_plus_powers(gaps), parts[WEIGHTS]));
 }
 
 static Tensor in_batch_loss(const Batch *batch) {
@@ -94,20 +106,18 @@ static Tensor in_batch_loss(const Batch *batch) {
     size_t anchors = (size_t)tensor_size(starts, 0);
     size_t fitting = MOST_SIMILARITIES / (size_t)tensor_size(batch->vectors, 0);
     size_t chunks = divide_up(anchors, larger(fitting, FEWEST_ANCHORS));
-    Chunks formula = {rank_anchors,
-                      batch,
-                      {starts, weights, tensor_take_rows(batch->vectors, starts)},
-                      chunks > 1 ? (int64_t)round_up(divide_up(anchors, chunks), 8) : 0};
+    Chunks formula = {
+        rank_anchors,
+        batch,
+        {starts, weights, tensor_take_rows(batch->vectors, starts), pair_logits(batch)},
+        chunks > 1 ? (int64_t)round_up(divide_up(anchors, chunks), 8) : 0};
     return tensor_divide(tensor_sum_chunks(formula, &batch->vectors, 1), tensor_sum_all(weights));
 }
 
 /* log(1 + the sum of exp(c_a - c_b)) over the pairs a and b where a has the lower score. */
 static Tensor cosent_loss(const Batch *batch) {
     JointTruth truth = batch->truth;
-    Tensor products =
-        tensor_multiply(tensor_take_rows(batch->vectors, truth.starts),
-                        tensor_take_rows(batch->vectors, second_places(truth, truth.starts)));
-    Tensor cosines = tensor_times(tensor_sum(products, DIMS(1)), batch->scale);
+    Tensor cosines = pair_logits(batch);
     Tensor scores = at(truth.values, truth.starts);
     Tensor weights = at(truth.weights, truth.starts);
     Tensor hidden = tensor_scalar(cosines, HIDDEN);
@@ -115,10 +125,8 @@ static Tensor cosent_loss(const Batch *batch) {
                                 tensor_subtract(layer_column(cosines), cosines), hidden);
     gaps =
         tensor_select(is_positive(tensor_multiply(layer_column(weights), weights)), gaps, hidden);
-    Tensor shift =
-        tensor_stop_gradient(tensor_maximum(tensor_max(gaps, DIMS(0, 1)), tensor_scalar(gaps, 0)));
-    Tensor sum = tensor_sum_all(tensor_exp(tensor_subtract(gaps, shift)));
-    return tensor_add(shift, tensor_log(tensor_add(tensor_exp(tensor_negate(shift)), sum)));
+    return log_one_plus_powers(
+        tensor_reshape(gaps, DIMS(tensor_size(gaps, 0) * tensor_size(gaps, 1))));
 }
 
 Tensor embed_joint_loss(const Task *task, Tensor vectors, JointTruth truth) {
