@@ -22,7 +22,7 @@ ONE_PLAIN_STEP = (
     *("--optim=sgd", f"--learning_rate={RATE}", "--max_steps=1", "--warmup_steps=0"),
     *("--weight_decay=0", "--max_grad_norm=0"),
 )
-ZERO_GRADIENT = ("self.key.bias", "attn.k.bias")
+ZERO_GRADIENT = ("self.key.bias", "k_lin.bias", "attn.k.bias")
 VARIANTS = {
     **{name: (name, {}) for name in training.LIVE_ONLY},
     "modernbert, first token": ("modernbert-classify", {"classifier_pooling": "cls"}),

@@ -144,4 +144,5 @@ def test_peft_loads_the_adapter(packtrain, case, tmp_path):
     base = transformers.AutoModelForQuestionAnswering.from_pretrained(tmp_path / "start")
     model = PeftModel.from_pretrained(base, folder)
     assert type(model).__name__ == "PeftModelForQuestionAnswering"
-    assert_same_answers(packtrain, case, model, folder)
+    # That class does not pass token_type_ids on.
+    assert_same_answers(packtrain, case, model.get_base_model(), folder)

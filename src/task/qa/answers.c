@@ -96,7 +96,9 @@ static bool fail_misplaced(const char *context, const char *text, double start, 
     }
     json_t *quoted = json_excerpt(text, QUOTED_BYTES);
     const char *shown = quoted ? json_string_value(quoted) : "";
-    if (isinf(nearest)) {
+    if (!*context) {
+        error_set(error, ERROR_INPUT, "the context is empty, though it should hold \"%s\"", shown);
+    } else if (isinf(nearest)) {
         error_set(error, ERROR_INPUT,
                   "the answer \"%s\" is not in the context; copy it from there, letter for letter",
                   shown);
