@@ -81,7 +81,9 @@ def test_other_columns(inspect, table):
     assert inspect(table(windows)) == expected
     flags = dict(zip(("question", "context", "answer", "answer_start"), "wxyz", strict=True))
     file = table(dict(zip("wxyz", row.values(), strict=True)))
-    assert inspect(file, header=True, **{f"{k}_column_name": v for k, v in flags.items()}) == expected
+    assert (
+        inspect(file, header=True, **{f"{k}_column_name": v for k, v in flags.items()}) == expected
+    )
 
 
 def test_nested_questions_keep_their_lines(inspect, text):
@@ -122,8 +124,13 @@ def test_what_is_refused(packtrain, data):
     refuses("data.json:2", "--version_2_with_negative", train_file=data(ROW, ask("x")))
     refuses("data.json:1", "--doc_stride", train_file=data(long), doc_stride=12)
     refuses("data.json:1", "13 tokens", train_file=data(long | {"question": "?" * 13}))
-    refuses("--context_column_name", train_file=data(ROW), test_file=data({"question": "?"}, name="t"))
-    refuses("--answer_column_name", train_file=data({"question": "?", "context": "x", "title": "x"}))
+    refuses(
+        "--context_column_name", train_file=data(ROW), test_file=data({"question": "?"}, name="t")
+    )
+    refuses(
+        "--answer_column_name", train_file=data({"question": "?", "context": "x", "title": "x"})
+    )
+    refuses("trained to classify", test_file=data(ROW))
     refuses("needs an encoder", model_name_or_path=FIXTURES / "llama", train_file=data(ROW))
 
 
@@ -141,7 +148,10 @@ def test_windows_cover_the_context_and_mark_the_answer(inspect, data):
         starts = range(0, max(count - 3, 1), 5)
         windows = found.get("windows", [found["input_ids"]])
         assert [len(window) - 4 for window in windows] == [min(8, count - at) for at in starts]
-        marks = [(first - at + 3, last - at + 3) if at <= first and last < at + 8 else (0, 0) for at in starts]
+        marks = [
+            (first - at + 3, last - at + 3) if at <= first and last < at + 8 else (0, 0)
+            for at in starts
+        ]
         assert list(zip(found["start_positions"], found["end_positions"], strict=True)) == marks
 
 
@@ -160,6 +170,9 @@ def test_answers_offsets_scores_and_files(answer, data):
     best = read_json(run.folder / "predict_nbest_predictions.json")["a"]
     assert len(best) == 20 and sum(each["probability"] for each in best) == pytest.approx(1)
     assert best[0]["probability"] == pytest.approx(run.predictions[0]["score"])
+    empty = answer(test_file=data({"question": "?", "context": ""}))
+    assert empty.predictions == [{"text": "", "start": 0, "end": 0, "score": 0}]
+    assert "data.json:1: the question or its context is empty" in empty.warnings
     short = answer(test_file=data(*rows, rows[0]), max_answer_length=2, n_best_size=3)
     assert all(len(row["text"].split()) <= 2 for row in short.predictions)
     assert "data.json:3: the id is missing or comes twice" in short.warnings
@@ -229,10 +242,14 @@ def test_the_head_has_its_dropout(train):
 def test_a_saved_model_keeps_its_settings_and_shows_its_worst_rows(train, packtrain):
     run = train[0]()
     config = read_json(run.folder / "config.json")
-    assert config["architectures"] == ["DistilBertForQuestionAnswering"] and "id2label" not in config
+    assert (
+        config["architectures"] == ["DistilBertForQuestionAnswering"] and "id2label" not in config
+    )
     again = packtrain.job("predict", model_name_or_path=run.folder, test_file=DEV)
     for key in ("loss", "f1", "best_f1", "NoAns_total"):
-        assert again.results[f"predict_{key}"] == pytest.approx(run.results[f"eval_{key}"], rel=1e-5)
+        assert again.results[f"predict_{key}"] == pytest.approx(
+            run.results[f"eval_{key}"], rel=1e-5
+        )
     settings = {"model_name_or_path": run.folder, "test_file": DEV}
     threshold = again.results["predict_best_f1_thresh"]
     best = packtrain.job("predict", f"--null_score_diff_threshold={threshold}", **settings)

@@ -76,7 +76,9 @@ def assert_same_history(run, expected):
         assert run.stats[key] == expected.stats[key]
 
 
-@pytest.mark.parametrize(("task", "step"), [("mlm", 3), ("mlm", 4), ("ner", 7), ("seq2seq", 6), ("qa", 5)])
+@pytest.mark.parametrize(
+    ("task", "step"), [("mlm", 3), ("mlm", 4), ("ner", 7), ("seq2seq", 6), ("qa", 5)]
+)
 def test_it_is_exact(train, straight, tmp_path, task, step):
     run = train(task, output_dir=cut_off(straight(task), tmp_path, step - 1, step))
     assert f"checkpoint-{step}, after update {step} of 12" in run.stderr

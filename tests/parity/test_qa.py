@@ -17,6 +17,7 @@ from peft import PeftModel
 
 READER = "distilbert/distilbert-base-cased-distilled-squad"
 LENGTH, STRIDE = 384, 128
+AWKWARD = "the The a AN an. the–a Oslo OSLO o'slo ΟΔΟΣ οδος İ i 3,5 35 _ , « the» 北京 é É a\u0301"
 
 
 def read_squad(path):
@@ -24,7 +25,11 @@ def read_squad(path):
     return [
         question
         | {"context": paragraph["context"]}
-        | {"answers": {key: [each[key] for each in question["answers"]] for key in ("text", "answer_start")}}
+        | {
+            "answers": {
+                key: [each[key] for each in question["answers"]] for key in ("text", "answer_start")
+            }
+        }
         for article in articles
         for paragraph in article["paragraphs"]
         for question in paragraph["qas"]
@@ -74,12 +79,16 @@ def test_a_published_reader_gives_the_same_answers_and_scores(packtrain, data, t
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-@pytest.mark.parametrize("name", [READER, "google-bert/bert-base-multilingual-cased", "FacebookAI/xlm-roberta-base"])
+@pytest.mark.parametrize(
+    "name", [READER, "google-bert/bert-base-multilingual-cased", "FacebookAI/xlm-roberta-base"]
+)
 def test_the_windows_and_their_targets_are_the_same(packtrain, data, language, name):
     """But where two tokens make an answer's one character, the script has its end first."""
     file = data / f"xquad/xquad.{language}.json"
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    shown = packtrain("inspect", "run_qa.py", f"--model_name_or_path={name}", f"--train_file={file}")
+    shown = packtrain(
+        "inspect", "run_qa.py", f"--model_name_or_path={name}", f"--train_file={file}"
+    )
     ours = [json.loads(line) for line in shown.stdout.split("\n")[:-1]]
     for own, row in zip(ours, read_squad(file), strict=True):
         windows = qa_script.windows_of(tokenizer, row, LENGTH, STRIDE)
@@ -99,7 +108,7 @@ def test_chinese_offsets(packtrain, data, tmp_path):
 
 
 def test_awkward_answers_are_scored_the_same(packtrain, tmp_path):
-    pieces = "the The a AN an. the–a Oslo OSLO o'slo ΟΔΟΣ οδος İ i 3,5 35 _ , « the» 北京 é É a\u0301".split()
+    pieces = AWKWARD.split()
     spaces, rows, draw = [" ", " ", "", "\u00a0", "\n", "-"], [], random.Random(0)
     for _ in range(600):
         parts = [draw.choice(pieces) + draw.choice(spaces) for _ in range(3)]

@@ -106,7 +106,7 @@ def second_version_scores(
         return np.where(np.array(null_odds)[:, None] > threshold, silent, answered)
 
     has_answer = np.array(list(map(bool, references)))
-    scores = {}
+    scores: dict[str, float] = {}
     for prefix, group in (("", slice(None)), ("HasAns_", has_answer), ("NoAns_", ~has_answer)):
         exact, f1 = at(0)[group].T
         own = {"exact": exact.mean(), "f1": f1.mean(), "total": len(f1)}
@@ -115,8 +115,8 @@ def second_version_scores(
     return scores | {"best_exact": best[0], "best_f1": best[1]}
 
 
-class UnpaddedTrainer(transformers.Trainer):
-    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **_: Any) -> Any:  # type: ignore[override]
+class UnpaddedTrainer(transformers.Trainer):  # type: ignore[misc]
+    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **_: Any) -> Any:
         losses, logits = zip(*(run_window(model, each) for each in inputs["windows"]), strict=True)
         loss = torch.stack(losses).mean()
         return (loss, SimpleNamespace(logits=torch.cat(logits))) if return_outputs else loss
@@ -124,7 +124,7 @@ class UnpaddedTrainer(transformers.Trainer):
 
 def build_trainer(flags: Sequence[str]) -> Any:
     """For `packtrain qa FLAGS`, whose own flags must be in the form --name=value."""
-    parser = transformers.HfArgumentParser([transformers.TrainingArguments])  # type: ignore[list-item]
+    parser = transformers.HfArgumentParser([transformers.TrainingArguments])
     arguments, rest = parser.parse_args_into_dataclasses(
         [*flags, "--use_cpu", "--remove_unused_columns=false"], return_remaining_strings=True
     )
@@ -142,7 +142,6 @@ def build_trainer(flags: Sequence[str]) -> Any:
     )
 
 
-@torch.no_grad()
 def evaluate(trainer: Any) -> dict[str, float]:
     """With unanswerable questions."""
     trainer.model.eval()
@@ -150,7 +149,7 @@ def evaluate(trainer: Any) -> dict[str, float]:
     for row in trainer.eval_dataset:
         outputs = [run_window(trainer.model, window) for window in row["windows"]]
         losses += [loss.item() for loss, _ in outputs]
-        logits = [own.numpy() for _, own in outputs]
+        logits = [own.detach().numpy() for _, own in outputs]
         text, score = candidates(row["context"], row["windows"], logits)[0]
         answers.append(text)
         null_odds.append(float(null_score(logits) - score))

@@ -221,7 +221,9 @@ def before_training(trainer: Any) -> Tensors:
     found = {name: value for name, value in gradients if value is not None}
     if isinstance(trainer, qa_script.UnpaddedTrainer):
         keys = ("key.bias", "k_lin.bias", "attn.k.bias")  # the tests know of these
-        found = {name: own for name, own in found.items() if own.norm() > 1e-5 or name.endswith(keys)}
+        found = {
+            name: own for name, own in found.items() if own.norm() > 1e-5 or name.endswith(keys)
+        }
     logits = output.logits
     return {
         "logits": logits[first_labels(trainer) != UNSCORED] if logits.dim() == 3 else logits,

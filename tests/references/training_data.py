@@ -43,7 +43,7 @@ def seq2seq_row(sentence: conll.Sentence) -> records.Row:
 
 
 def question_row(first: conll.Sentence, second: conll.Sentence) -> records.Row:
-    """Asks for the last word that begins a place. A context of two sentences takes several windows."""
+    """Asks for the last place and the word after it. The longer contexts take several windows."""
     words, tags = first.words + second.words[:4], first.tags + second.tags[:4]
     places = [index for index, tag in enumerate(tags) if tag == "B-LOC"][-1:]
     answers = {

@@ -51,9 +51,18 @@ static bool prepare(Task *task, Error *error) {
     return json_object_update_new(task->settings, settings) == 0 || FAIL_MEMORY(error);
 }
 
+/* A head for two labels can have the names and the shape of this one. */
 static bool attach_head(Task *task, Error *error) {
+    Model *model = task->setup.model;
+    if (!task->setup.wanted[SPLIT_TRAIN] &&
+        (model_was_saved_with(model, HEAD_TOKEN) || model_was_saved_with(model, HEAD_SEQUENCE))) {
+        return FAIL_INPUT(
+            error,
+            "%s was trained to classify, not to answer questions; add --train_file and --do_train",
+            task->setup.options->model_name_or_path);
+    }
     task->value_width = task->output_width = QA_ENDS;
-    return model_attach_head(task->setup.model, HEAD_SPAN, NULL, error);
+    return model_attach_head(model, HEAD_SPAN, NULL, error);
 }
 
 static bool add_window(const Task *task, const Row *row, const Passage *passage,

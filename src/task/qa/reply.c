@@ -56,19 +56,20 @@ static void add_window(Reply *reply, const Options *options, const char *context
     qsort(ends, window.length, sizeof *ends, by_logit);
     const TextSpan *spans = BYTES_ITEMS(&passage->spans, TextSpan);
     size_t best = smaller((size_t)options->n_best_size, window.length);
-    for (size_t i = 0; i < best * best; i++) {
-        RankedToken start = starts[i / best];
-        RankedToken end = ends[i % best];
-        if (start.position < passage->head || end.position >= passage->head + window.count ||
-            end.position < start.position ||
-            end.position - start.position >= (size_t)options->max_answer_length) {
-            continue;
-        }
-        TextSpan span =
-            qa_trim(context, (TextSpan){spans[window.first + start.position - passage->head].start,
-                                        spans[window.first + end.position - passage->head].end});
-        if (span.end > 0) {
-            add(reply, (Candidate){.span = span, .logits = {start.logit, end.logit}});
+    for (size_t i = 0; i < best; i++) {
+        for (size_t j = 0; j < best; j++) {
+            size_t first = starts[i].position;
+            size_t last = ends[j].position;
+            if (first < passage->head || last >= passage->head + window.count || last < first ||
+                last - first >= (size_t)options->max_answer_length) {
+                continue;
+            }
+            TextSpan span =
+                qa_trim(context, (TextSpan){spans[window.first + first - passage->head].start,
+                                            spans[window.first + last - passage->head].end});
+            if (span.end > 0) {
+                add(reply, (Candidate){.span = span, .logits = {starts[i].logit, ends[j].logit}});
+            }
         }
     }
     free(starts);
@@ -85,7 +86,8 @@ static void keep_best(Reply *reply, size_t most) {
 static void set_probabilities(Candidate *candidates, size_t count) {
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
-        candidates[i].probability = exp(score_of(&candidates[i]) - score_of(&candidates[0]));
+        candidates[i].probability =
+            exp((double)score_of(&candidates[i]) - score_of(&candidates[0]));
         sum += candidates[i].probability;
     }
     for (size_t i = 0; i < count; i++) {
