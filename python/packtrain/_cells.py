@@ -34,6 +34,11 @@ def is_missing(value: object) -> bool:
     return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
 
 
+def _number(value: decimal.Decimal) -> int | float:
+    """Databases export ids as decimals, whose last digits a float would lose."""
+    return int(value) if math.isfinite(value) and value == int(value) else float(value)
+
+
 class RowEncoder:
     """Only the library knows which columns it reads, so no cell is an error here. One without a
     JSON form becomes an object, which the library refuses as a text or a label."""
@@ -71,7 +76,7 @@ class RowEncoder:
         return whole.replace("\0", "\ufffd")
 
     def _convert(self, cell: Any, column: str, index: int, depth: int) -> object:
-        cell = float(cell) if isinstance(cell, decimal.Decimal) else plain(cell)
+        cell = _number(cell) if isinstance(cell, decimal.Decimal) else plain(cell)
         if is_missing(cell):
             return None
         if isinstance(cell, str | PurePath | uuid.UUID):

@@ -1,6 +1,6 @@
 """The names that a datasets.Dataset has for its labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -61,12 +61,20 @@ def adopt_classes(
     return names
 
 
+def _in_case_of(known: Collection[str], own: list[str]) -> list[str]:
+    """A model may have ENTAILMENT for the data's entailment, and at another id."""
+    folded = {name.casefold(): name for name in known}
+    respelled = [name if name in known else folded.get(name.casefold(), name) for name in own]
+    return respelled if len(set(respelled).intersection(known)) == len(own) else own
+
+
 def names_to_use(columns: ClassColumns, known: Mapping[str, Sequence[str]]) -> Names:
     """`known` has the run's classes for each column. Ids stay where it has none, or wholly other
     ones, such as LABEL_0."""
     names: Names = {}
-    for column, own in columns.names.items():
+    for column, spelled in columns.names.items():
         ids = {name: index for index, name in enumerate(known.get(column, ()))}
+        own = _in_case_of(ids, spelled)
         # The library trims a name, and takes only ids for tokens.
         if ids.keys() & own:
             names[column] = [

@@ -5,10 +5,11 @@ import hashlib
 import itertools
 import json
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -19,7 +20,7 @@ from ._command import Command
 from ._errors import RunError
 from ._tables import Row
 
-FORMAT = 1  # of the copies; others are made again
+FORMAT = 2  # of the copies; others are made again
 DAY = 24 * 3600
 KEPT_SECONDS = 30 * DAY
 KEPT_BYTES = 16 << 30
@@ -139,24 +140,35 @@ class Copies:
         self.described[str(path)] = about | {"name": name}
         return str(path)
 
-    def _make(self, name: str, path: Path, write: Writer) -> dict[str, Any]:
-        draft = None
+    def folder_for(self, name: str, key: object) -> str:
+        """For a package's own copy, to be as private as the others and cleared with them."""
+        path = self._folder / digest([name, key])
+        with self._writing(name):
+            path.with_suffix(".about").touch()
+        return str(path)
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[None]:
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             _remove_old(self._folder)
-            descriptor, draft = tempfile.mkstemp(".draft", dir=self._folder)
-            with open(descriptor, "wb", buffering=1 << 20) as file:
-                about = write(file) | {"bytes": file.tell()}
-            os.replace(draft, path)
-            path.with_suffix(".about").write_text(json.dumps(about))
+            yield
         except OSError as error:
             raise RunError(
                 f"cannot copy {name} to {self._folder}: {error.strerror or error}; give a "
                 "--cache_dir with room"
             ) from None
-        finally:
-            if draft:
+
+    def _make(self, name: str, path: Path, write: Writer) -> dict[str, Any]:
+        with self._writing(name):
+            descriptor, draft = tempfile.mkstemp(".draft", dir=self._folder)
+            try:
+                with open(descriptor, "wb", buffering=1 << 20) as file:
+                    about = write(file) | {"bytes": file.tell()}
+                os.replace(draft, path)
+            finally:
                 Path(draft).unlink(missing_ok=True)
+            path.with_suffix(".about").write_text(json.dumps(about))
         return about
 
 
@@ -176,9 +188,11 @@ def _remove_old(folder: Path) -> None:
         with suppress(OSError):
             about = path.with_suffix(".about")
             used = (about if about.exists() else path).stat().st_mtime
-            entries.append((time.time() - used, path.stat().st_size, about.exists(), path))
+            size = sum(part.stat().st_size for part in (path, *path.rglob("*")))
+            entries.append((time.time() - used, size, about.exists(), path))
     total = 0
     for age, size, is_whole, path in sorted(entries):
         total += size
         if age > DAY and (age > KEPT_SECONDS or total > KEPT_BYTES or not is_whole):
+            shutil.rmtree(path, ignore_errors=True)
             path.unlink(missing_ok=True)

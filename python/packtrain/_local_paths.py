@@ -19,7 +19,9 @@ def is_local(name: str) -> bool:
 
 
 def _last_part(path: str) -> str:
-    return PurePath(path).name or "."
+    """Unless that is the user's name, as in /scratch/ada."""
+    name = PurePath(path).name or "."
+    return "folder" if name in (os.environ.get("USER"), Path.home().name) else name
 
 
 def public_settings(path: Path) -> bytes | None:

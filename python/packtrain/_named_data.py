@@ -8,7 +8,7 @@ from typing import Any
 
 from ._classes import classes_of
 from ._command import FILE_FLAGS, Command
-from ._copies import Copies, Table, digest, readable_columns, stamp
+from ._copies import Copies, Table, readable_columns, stamp
 from ._errors import Error, InputError, RunError
 from ._packages import reason, require
 from ._tables import Row, dataset_rows
@@ -29,15 +29,21 @@ FLAGS = ("dataset_name", "dataset_config_name", "remove_splits", "streaming")
 
 def load_named_data(command: Command, copies: Copies, evaluates_if_able: bool) -> dict[str, Any]:
     """Sets the flags of the files. Returns what else the library is to know."""
-    data = NamedData(command)
+    data = NamedData(command, copies)
     chosen = _choose_splits(command, data, evaluates_if_able)
     for split in chosen:  # the training's rows depend on which others there are
         command.flags[FILE_FLAGS[split]] = chosen[split]
+    trained, validation = chosen.get("train"), chosen.get("validation")
+    if trained and validation and (shared := data.count_shared(trained, validation)):
+        command.warn(
+            f"{shared} rows of {data.name}[{validation}] are also trained on, so the scores will "
+            "be too good; give a --train_split_name without them"
+        )
     other: dict[str, str] = {}
     for split, name in chosen.items():
-        command.flags[FILE_FLAGS[split]] = data.copy(name, split, copies)
+        command.flags[FILE_FLAGS[split]] = data.copy(name, split)
         if command.glue_task and command.name == "run" and name == f"{split}_matched":
-            other[FILE_FLAGS[split]] = data.copy(f"{split}_mismatched", split, copies)
+            other[FILE_FLAGS[split]] = data.copy(f"{split}_mismatched", split)
     command.unset(*FLAGS, *(f"{split}_split_name" for split in chosen))
     where = {"folder": f"{command.glue_task}-mm", "suffix": "_mm"}  # as run_glue.py calls them
     return {"other_splits": other | where} if other else {}
@@ -88,9 +94,10 @@ def _choose_splits(command: Command, data: "NamedData", evaluates_if_able: bool)
 
 
 class NamedData:
-    def __init__(self, command: Command) -> None:
+    def __init__(self, command: Command, copies: Copies) -> None:
         flags = command.flags
         self._command = command
+        self._copies = copies
         self._path = os.path.expanduser(flags.get("dataset_name") or GLUE)
         self._config = flags.get("dataset_config_name") or command.glue_task
         self._is_stream = bool(flags.get("streaming"))
@@ -124,10 +131,10 @@ class NamedData:
             return root
         builder = self._datasets.load_dataset_builder(self._path, self._config, cache_dir=root)
         files = chain(*builder.config.data_files.values())
-        version = digest([stamp(file) for file in files if os.path.isfile(file)])
-        return os.path.join(root or self._datasets.config.HF_DATASETS_CACHE, "packtrain", version)
+        stamps = [stamp(file) for file in files if os.path.isfile(file)]
+        return self._copies.folder_for(self.name, stamps)
 
-    def _load(self, **more: str) -> Any:
+    def _load(self) -> Any:
         with self._reading():
             return self._datasets.load_dataset(
                 self._path,
@@ -135,7 +142,6 @@ class NamedData:
                 cache_dir=self._cache(),
                 token=self._command.token,
                 streaming=self._is_stream,
-                **more,
             )
 
     def _open(self) -> dict[str, Any]:
@@ -152,13 +158,42 @@ class NamedData:
     def find(self, split: str) -> str | None:
         flag = f"{split}_split_name"
         name: str | None = self._command.given.get(flag)
-        if name is None:
+        if name is None or FILE_FLAGS[split] in self._command.files:  # there it names a sheet
             return next((usual for usual in USUAL_SPLITS[split] if usual in self._splits), None)
-        if name not in self._splits:
-            if "[" not in name and "+" not in name:
-                raise InputError(f'--{flag} is "{name}", but {self.name} has {self.listed}')
-            self._splits[name] = self._load(split=name)  # such as train[:10%]
+        if any(part.partition("[")[0].strip() not in self._splits for part in name.split("+")):
+            raise InputError(f'--{flag} is "{name}", but {self.name} has {self.listed}')
+        if name not in self._splits and self._is_stream:
+            raise InputError(
+                f'--{flag} is "{name}", but --streaming takes only whole splits; for the first '
+                f"rows, give --{LIMITS[split]}"
+            )
         return name
+
+    def _parts(self, name: str) -> list[tuple[str, range]]:
+        """The rows of a name such as train[:10%]+dev."""
+        sizes = {split: len(data) for split, data in self._splits.items()}
+        if name in sizes:
+            return [(name, range(sizes[name]))]
+        with self._reading():
+            parts = self._datasets.ReadInstruction.from_spec(name).to_absolute(sizes)
+        return [(part.splitname, range(part.from_, part.to)) for part in parts]
+
+    def count_shared(self, first: str, second: str) -> int:
+        if self._is_stream:
+            return 0
+        return sum(
+            len(range(max(rows.start, others.start), min(rows.stop, others.stop)))
+            for split, rows in self._parts(first)
+            for other, others in self._parts(second)
+            if split == other
+        )
+
+    def _select(self, name: str) -> Any:
+        if name in self._splits:
+            return self._splits[name]
+        with self._reading():
+            parts = [self._splits[split].select(rows) for split, rows in self._parts(name)]
+            return self._datasets.concatenate_datasets(parts)
 
     def require(self, split: str) -> str:
         name = self.find(split)
@@ -169,13 +204,11 @@ class NamedData:
             )
         return name
 
-    def copy(self, name: str, split: str, copies: Copies) -> str:
-        command, data, shown = self._command, self._splits[name], f"{self.name}[{name}]"
+    def copy(self, name: str, split: str) -> str:
+        command, data, shown = self._command, self._select(name), f"{self.name}[{name}]"
         columns = None
         if data.features:
             columns = readable_columns(command, shown, data.features.arrow_schema)
-            if self._path.rstrip("/").rpartition("/")[2] == "glue" and name.startswith("test"):
-                columns = [column for column in columns if column != "label"]  # all are -1
         limit = command.flags.get(LIMITS[split]) if self._is_stream else None
         if limit:
             command.note(f"--streaming takes the first {limit} rows of {shown}")
@@ -192,5 +225,6 @@ class NamedData:
 
         files = [] if self._is_stream else [stamp(file["filename"]) for file in data.cache_files]
         count = 0 if self._is_stream else len(data)
-        table = Table(shown, rows, files, count, classes_of(data), is_stream=not files)
-        return copies.add_table(table, split, limit)
+        identity = files or os.path.abspath(self._path)  # a run elsewhere may use the same name
+        table = Table(shown, rows, identity, count, classes_of(data), is_stream=not files)
+        return self._copies.add_table(table, split, limit)

@@ -10,8 +10,9 @@ def require(module: str, purpose: str) -> Any:
     package = module.partition(".")[0]
     try:
         found = importlib.import_module(module)
-    except ImportError as error:
-        cause = "" if error.name in (module, package) else f" ({error})"
+    except Exception as error:  # a package that does not fit its dependencies may raise anything
+        is_absent = isinstance(error, ImportError) and error.name in (module, package)
+        cause = "" if is_absent else f" ({reason(error)})"
     else:
         if getattr(found, "__file__", None):  # not just a folder of that name, as ./wandb often is
             return found

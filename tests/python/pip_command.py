@@ -28,9 +28,11 @@ class PipCommand:
             (packages / "packtrain/bin/packtrain").symlink_to(program)
 
     def start(self, *arguments, **variables):
+        # Without bytecode, each start would compile `datasets` and pandas again.
+        own = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{self._packages}-bytecode"}
         return subprocess.Popen(
             [sys.executable, "-m", "packtrain", *map(str, arguments)],
-            env=os.environ | {"PYTHONPATH": str(self._packages)} | variables,
+            env=os.environ | own | {"PYTHONPATH": str(self._packages)} | variables,
             cwd=self.folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

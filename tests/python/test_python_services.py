@@ -200,6 +200,14 @@ def test_missing_packages_are_named(train, monkeypatch, capsys):
     assert "pip install wandb" in capsys.readouterr().err
 
 
+def test_a_broken_wandb_does_not_end_a_run(train, tmp_path, monkeypatch, capsys):
+    (tmp_path / "wandb.py").write_text("raise TypeError('Descriptors cannot be created')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "wandb", raising=False)
+    assert train(report_to="wandb").finished
+    assert "(Descriptors cannot be created); run `pip install wandb`" in capsys.readouterr().err
+
+
 def test_python_ends_with_the_command(command, hub):
     """Here while it waits for the hub."""
     hub.answer = lambda *_: wait_until(lambda: process.poll() is not None) or (404, {})
@@ -211,8 +219,13 @@ def test_python_ends_with_the_command(command, hub):
     assert (process.returncode, said) == (-signal.SIGTERM, "")
 
 
-def test_a_card_keeps_the_hubs_names_and_loses_folders():
+def test_a_card_keeps_the_hubs_names_and_loses_folders(monkeypatch):
     from packtrain._local_paths import public_card
+
+    monkeypatch.setenv("USER", "ada")
+    assert (
+        public_card("  --cache_dir /scratch/ada\n", {"cache_dir"}, "") == "  --cache_dir folder\n"
+    )
 
     card = (
         "---\ntags:\n- packtrain\n---\nFrom the model in /home/ada/my\\_base.\n"

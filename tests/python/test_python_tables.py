@@ -1,16 +1,23 @@
 """Data sets by name, Parquet files and workbooks."""
 
+import csv
 import datetime
+import decimal
 import json
+import os
 import random
 import re
+import signal
+import stat
+import time
 
 import datasets
 import openpyxl
 import packtrain
+import pandas
 import pytest
 from pip_command import LABELLED, TRAINING, write_data_set, write_parquet
-from python_samples import TEXTS, config, weights
+from python_samples import TEXTS, config, wait_until, weights
 
 NAMES = ["bad", "good"]
 REVIEWS = {"text": TEXTS, "label": [0, 1] * 4}  # those of `plain_run`
@@ -64,6 +71,9 @@ def test_other_splits_are_matched_to_a_model_by_name(plain_run, tmp_path):
     ):
         scores = packtrain.evaluate(plain_run.model, **data)
         assert scores["eval_loss"] == pytest.approx(plain_run.metrics["eval_loss"], rel=1e-5)
+    write_parquet(tmp_path / "capitals.parquet", LABELLED, label=["GOOD", "BAD"])
+    scores = packtrain.evaluate(plain_run.model, tmp_path / "capitals.parquet")
+    assert scores["eval_loss"] == pytest.approx(plain_run.metrics["eval_loss"], rel=1e-5)
     answers = plain_run.model.predict(tmp_path / "rows.parquet")
     assert [row["label"] for row in answers] == [row["label"] for row in plain_run.predictions]
     plain_run.model.close()
@@ -89,6 +99,91 @@ def test_mnli_has_matched_and_mismatched_splits(train, tmp_path, monkeypatch):
     assert len((out / "mnli-mm/predictions.jsonl").read_text().splitlines()) == 3
 
 
+def test_glues_test_labels_count_unless_they_are_hidden(train, plain_run, tmp_path):
+    name = write_data_set(tmp_path / "glue", {"test": REVIEWS}, "mrpc", label=NAMES)
+    data = {"dataset_name": name, "dataset_config_name": "mrpc", "validation_split_name": "test"}
+    loss = packtrain.evaluate(plain_run.model, **data)["eval_loss"]
+    assert loss == pytest.approx(plain_run.metrics["eval_loss"], rel=1e-5)
+    splits = {"train": REVIEWS | {"label": [0.5, 4.2] * 4}, "test": REVIEWS | {"label": [-1.0] * 8}}
+    write_data_set(name, splits, "stsb")
+    metrics = train(None, dataset_name=name, dataset_config_name="stsb", do_predict=True).metrics
+    assert metrics["predict_samples"] == 8 and "predict_loss" not in metrics
+
+
+def test_slices_are_of_the_saved_splits(train, plain_run, tmp_path, capsys):
+    """load_dataset would take both of these folders for `train`."""
+    rows = datasets.Dataset.from_dict(REVIEWS).cast_column(
+        "label", datasets.ClassLabel(names=NAMES)
+    )
+    splits = datasets.DatasetDict(train=rows, train_more=rows.select(range(7, 1, -1)))
+    splits.save_to_disk(tmp_path / "saved")
+    slices = {"train_split_name": "train[:25%]+train[-6:]", "validation_split_name": "train[1:4]"}
+    result = train(None, dataset_name=tmp_path / "saved", **slices)
+    assert weights(result.output_dir) == weights(plain_run.output_dir)
+    assert result.metrics["eval_samples"] == 3
+    assert re.search(r"3 rows of .*\[train\[1:4]] are also trained on", capsys.readouterr().err)
+
+
+def test_all_copies_of_a_folder_are_private_and_expire(plain_run, tmp_path):
+    def evaluate(count):
+        rows = {name: cells[:count] for name, cells in REVIEWS.items()}
+        data = write_data_set(tmp_path / "reviews", {"dev": rows}, label=NAMES)
+        scores = packtrain.evaluate(plain_run.model, dataset_name=data, cache_dir=tmp_path / "c")
+        assert scores["eval_samples"] == count
+        return {*tmp_path.rglob("*.arrow"), *folder.glob("*.json")}
+
+    folder = tmp_path / "c/packtrain/rows"
+    first = evaluate(8)
+    assert len(first) == 2 and all(folder in path.parents for path in first)
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    for path in folder.iterdir():
+        os.utime(path, (0, time.time() - 31 * 24 * 3600))
+    assert not first & evaluate(7)
+
+
+def test_an_edit_is_seen_though_size_and_time_stay(plain_run, tmp_path):
+    path = write_parquet(tmp_path / "a.parquet", REVIEWS, label=NAMES)
+    before = path.stat()
+    first = packtrain.evaluate(plain_run.model, path)["eval_accuracy"]
+    write_parquet(path, LABELLED, label=NAMES)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size and first != 0.5
+    assert packtrain.evaluate(plain_run.model, path)["eval_accuracy"] == 1 - first
+
+
+def test_an_interrupted_copy_leaves_nothing(command):
+    write_parquet(command.folder / "a.parquet", {"text": ["a"] * 2_000_000})
+    folder = command.folder / "c/packtrain/rows"
+    with command.start(
+        "inspect", "mlm", "--train_file", "a.parquet", "--cache_dir", "c"
+    ) as process:
+        wait_until(lambda: any(path.stat().st_size for path in folder.glob("*.draft")))
+        process.send_signal(signal.SIGINT)
+        said = process.communicate()[1]
+    assert process.returncode == -signal.SIGINT and "Traceback" not in said
+    assert not any(folder.iterdir())
+
+
+def test_an_index_of_pandas_is_no_label(train, tmp_path):
+    pandas.DataFrame({"text": TEXTS}, index=[3, 1, 2, 0, 7, 5, 4, 6]).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    with pytest.raises(packtrain.InputError, match="found no column with the labels"):
+        train(tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize(
+    "ids", [pandas.RangeIndex(100, 116, 2), [decimal.Decimal(10**18 + i) for i in range(8)]]
+)
+def test_ids_in_parquet_reach_the_predictions(plain_run, tmp_path, ids):
+    frame = pandas.DataFrame({"text": pandas.Categorical(TEXTS)}, index=ids).rename_axis("id")
+    frame.to_parquet(tmp_path / "a.parquet")
+    with plain_run.model as model:
+        answers = model.predict(tmp_path / "a.parquet")
+    assert [row["id"] for row in answers] == [*map(int, ids)]
+    assert [row["label"] for row in answers] == [row["label"] for row in plain_run.predictions]
+
+
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
@@ -99,6 +194,8 @@ def test_mnli_has_matched_and_mismatched_splits(train, tmp_path, monkeypatch):
         ({"train_split_name": "extra"}, r"reviews\[extra\]\[5\]: .*label 7"),
         ({"train_split_name": "extra[4:]"}, r"reviews\[extra\[4:\]\]\[1\]: "),
         ({"train_split_name": "extra", "streaming": True}, r"reviews\[extra\]\[5\]: "),
+        ({"train_split_name": "train[:2]+dev"}, "but .* has train, extra"),
+        ({"train_split_name": "train[:2]", "streaming": True}, "takes only whole splits"),
     ],
 )
 def test_mistakes_name_the_data_set(train, tmp_path, keywords, message):
@@ -164,6 +261,28 @@ def test_a_sheet_is_read_as_it_shows(command):
     texts = ["007", "NA", "3", "2.5", 'Two,\n"lines"', "2024-02-01", "TRUE", "#N/A", "00042"]
     assert [(row["row"], row["text"]) for row in shown] == [*enumerate(texts, 4), (14, "x")]
     assert "Reviews.XLSX:9: cell A9 holds a date" in said and "A11 holds the error #N/A" in said
+
+
+@pytest.mark.parametrize(
+    ("place", "extra", "status", "sign"),
+    [
+        (9, ["Total", None, 4], 2, "a:10: the label 4 is the sum of all the others"),
+        (9, ["Total", None, None], 0, "warning: a:10: a text is empty"),
+        (1, [None, None, "-"], 0, "warning: a:2: a text is empty"),
+    ],
+)
+def test_totals_and_units_in_a_sheet_are_as_in_csv(command, place, extra, status, sign):
+    rows = [["id", "text", "label"], *zip("abcdefgh", *REVIEWS.values(), strict=True)]
+    rows.insert(place, extra)
+    write_workbook(command.folder / "a.xlsx", Data=rows)
+    with (command.folder / "a.csv").open("w") as file:
+        csv.writer(file).writerows(rows)
+    plain, sheet = (
+        command("inspect", "classify", "--train_file", name, status=status)
+        for name in ("a.csv", "a.xlsx")
+    )
+    assert sign in sheet.stderr.replace(".xlsx", "") == plain.stderr.replace(".csv", "")
+    assert sheet.stdout == plain.stdout.replace('{"line"', '{"row"')
 
 
 def test_any_texts_pass_through_a_sheet(command):

@@ -56,9 +56,9 @@ NameKind column_name_kind(Cell name) {
     if (rank_in(LABEL_COLUMN_NAMES " " LIKELY_LABEL_COLUMN_NAMES, name, true)) {
         return NAME_LABEL;
     }
-    return rank_in("id idx index qid uid guid uuid unnamed", name, true) || ends_in_id(name)
-               ? NAME_ID
-               : NAME_UNKNOWN;
+    /* The last two are pandas' index: "Unnamed: 0" and "__index_level_0__". */
+    static const char IDS[] = "id idx index qid uid guid uuid unnamed indexlevel";
+    return rank_in(IDS, name, true) || ends_in_id(name) ? NAME_ID : NAME_UNKNOWN;
 }
 
 bool column_name_is_usual(Cell name) {
