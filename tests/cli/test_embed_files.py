@@ -35,6 +35,7 @@ def read_as(row):
         ({"title": "Ferries", "context": B, "question": A, "year": 7}, (A, B, None, None)),
         ({"score": "4,5", "sentence2": B, "sentence1": A}, (A, B, None, 4.5)),
         ({"question1": A, "question2": B, "is_duplicate": True}, (A, B, None, 1)),
+        ({"query": A, "document": B, "relevance": 2}, (A, B, None, 2)),
         ({"title": A, "body": B}, (A, B, None, None)),
         ({"word": "ferry", "synonym": "boat"}, ("ferry", "boat", None, None)),
     ],
@@ -69,8 +70,59 @@ def test_the_flags_that_a_doubt_prints_settle_it(inspect, data):
     assert read_as(inspect(file, loss="in_batch")) == (A, B, None, None)
 
 
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        (("anchor", "positive", "label"), (1, 0)),
+        (("anchor", "positive", "score"), (0.9, 0.1)),
+        (("question", "answer", "is_correct"), (True, False)),
+        (("sentence1", "sentence2", "relation"), ("entailment", "contradiction")),
+    ],
+)
+def test_a_column_that_may_deny_a_pair_is_not_ignored(inspect, data, names, values):
+    file = data(*(dict(zip(names, (A, B, value), strict=True)) for value in 2 * values))
+    assert f'"{names[2]}" could hold the pairs\' scores' in inspect(file, status=2)
+    assert read_as(inspect(file, loss="in_batch")) == (A, B, None, None)
+
+
+def test_ids_without_a_header_are_not_scores(inspect, text):
+    file = text(*(f"{i},{A},{B}" for i in range(4)), name="ids.csv")
+    assert '"column_1" could hold the pairs\' scores' in inspect(file, status=2)
+    file = text(*(f"{1 - i % 2},{A},{B}" for i in range(4)), name="labels.csv")
+    assert read_as(inspect(file)) == (A, B, None, 1)
+
+
+def test_the_ids_of_nli_classes_are_not_scores(inspect, data):
+    file = data(*({"premise": A, "hypothesis": B, "label": label} for label in (2, 0, -1, 1)))
+    assert "could be classes, as in NLI data" in inspect(file, status=2)
+    assert read_as(inspect(file, label_column_name="label")) == (A, B, None, 2)
+    file = data({"sentence1": A, "sentence2": B, "gold_label": "neutral"})
+    assert read_as(inspect(file, "test")) == (A, B, None, None)
+
+
+def test_a_file_may_be_of_another_kind_than_the_models(packtrain, inspect, text, data):
+    def trained(file):
+        return packtrain.job("embed", train_file=file, do_train=True, max_steps=1).folder
+
+    model = trained(text(f"{A},{B},{C}", f"{C},{D},{A}", name="triplets.csv"))
+    for lines, split, expected in [
+        ([f"{A},{B},4.5", f"{C},{D},1"], "validation", (A, B, None, 4.5)),
+        ([f"{A},{B},{C},{D}"] * 2, "validation", (A, B, [C, D], None)),
+        ([f"7,{A}", f"8,{B}"], "test", (A, None, None, None)),
+    ]:
+        file = text(*lines, name="other.csv")
+        assert read_as(inspect(file, split, model_name_or_path=model)) == expected
+    model = trained(data(*[PAIR | {"negative_1": C}] * 2))
+    file = data(PAIR | {"negative_1": C, "negative_2": D})
+    assert read_as(inspect(file, model_name_or_path=model)) == (A, B, [C, D], None)
+    file = data({"anchor": A, "passage": B})
+    assert read_as(inspect(file, "test", model_name_or_path=model)) == (A, B, None, None)
+
+
 def test_a_test_file_may_have_one_text(inspect, data):
     assert read_as(inspect(data({"positive": B, "label": 1}), "test")) == (B, None, None, None)
+    file = data({"sentence1": A, "sentence2": "4711"})
+    assert read_as(inspect(file, "test")) == (A, "4711", None, None)
     file = data({"question": A, "context": B})
     assert read_as(inspect(file, "test")) == (A, B, None, None)
     assert read_as(inspect(file, "test", text_column_name="context")) == (B, None, None, None)
@@ -87,6 +139,8 @@ PAIR = {"anchor": A, "positive": B}
         ([SCORED, SCORED | {"score": "high"}], {}, ':2: the score in "score" is "high"'),
         ([SCORED, SCORED], {}, "all pairs have the same score"),
         ([SCORED], {"class_names": '{"score": ["a", "b", "c"]}'}, "3 classes, and no scores"),
+        ([SCORED], {"class_names": '{"score": ["entailment", "not_entailment"]}'}, "2 classes"),
+        ([{"question": A, "answer": [B, C]}], {}, ':1: "answer" lists 2 texts'),
         ([PAIR, {"anchor": C}], {}, ':2: no column "positive" in this row'),
         ([PAIR, PAIR | {"positive": [B, C]}], {}, ':2: "positive" lists 2 texts'),
         ([PAIR | {"neg": [C] * 1001}], {}, ":1: the row has more than the limit of 1000"),
@@ -105,6 +159,15 @@ def test_the_files_of_a_split_must_be_alike(packtrain, data):
     packtrain.refuses(
         "b.json:1: this file has no scores", command=["embed", "--train_file", *files]
     )
+
+
+def test_half_a_pair_is_left_out_but_predicted(packtrain, text):
+    lines = ["sentence1,sentence2,score", f"{A},{B},1", f"{C},{D},2", f"{A},{D},4"]
+    file = text(*lines, "Total,,7", name="total.csv")
+    run = packtrain.job("embed", validation_file=file, test_file=file)
+    assert ":5: a text of the pair is empty; such rows are left out (1 in all)" in run.warnings
+    assert run.results["eval_samples"] == 3 and len(run.predictions) == 4
+    assert run.results["predict_loss"] == pytest.approx(run.results["eval_loss"], rel=1e-4)
 
 
 def test_rows_without_a_score_are_counted(packtrain, data):

@@ -200,6 +200,16 @@ def test_a_text_that_repeats_is_not_its_own_negative(packtrain, data, text, coun
     assert run.logged("eval_cosine_mrr@10")[0] == pytest.approx(np.mean(reciprocals))
 
 
+def test_only_distinct_queries_count_for_the_limit(packtrain, data):
+    rows = [{"anchor": first, "positive": second} for first, second in ("ab", "cd", "ef", "gh")]
+    few, many = (
+        packtrain.job("embed", validation_file=data(*rows * times), per_device_eval_batch_size=64)
+        for times in (1, 5001)
+    )
+    for key in ("eval_loss", "eval_cosine_ndcg@10"):
+        assert many.results[key] == pytest.approx(few.results[key], rel=1e-4)
+
+
 def test_gradients_in_chunks(packtrain, data):
     """A small plain step lowers the loss by its rate times the squared norm of the gradient."""
     file = data(*draw_repeating_rows(700, 38, seed=700))

@@ -11,6 +11,7 @@
 #include "task/embed/embed.h"
 
 enum { MOST_NEGATIVES = 1000 }; /* in a row */
+enum { MOST_VERDICTS = 4 };     /* such as entailment, neutral, contradiction and unsure */
 
 #define QUERY_NAMES "anchor query question"
 #define POSITIVE_NAMES "positive pos positives"
@@ -18,7 +19,7 @@ enum { MOST_NEGATIVES = 1000 }; /* in a row */
 #define NEGATIVE_NAMES "negative neg negatives hardnegative hardnegatives hardneg"
 #define SCORE_NAMES                                                                                \
     "score scores label labels similarity similarityscore relatednessscore sim goldlabel "         \
-    "isduplicate"
+    "isduplicate relevance relevant isrelevant"
 
 /* A new reference to the cell as a list of texts, also if it is a printed one. Otherwise NULL. */
 static json_t *texts_in(json_t *cell) {
@@ -44,7 +45,7 @@ static bool read_text(const CellSource *source, json_t **cell, Error *error) {
                           record->line, source->name);
     }
     /* Some training sets keep each positive in a list. */
-    json_t *list = column_name_rank(POSITIVE_NAMES, source->name) ? texts_in(given) : NULL;
+    json_t *list = column_name_rank(ANSWER_NAMES, source->name) ? texts_in(given) : NULL;
     size_t count = json_array_size(list);
     *cell = json_string_at(list, 0) && count == 1 ? json_incref(json_array_get(list, 0)) : NULL;
     json_decref(list);
@@ -169,8 +170,19 @@ static void take_named(ColumnSearch *search, size_t role, const char *names) {
     }
 }
 
+static const Column *column_of(const ColumnSearch *search, size_t role) {
+    return survey_find(search->question.survey, name_of(search, role));
+}
+
+/* The origin does not tell, as an earlier file's columns also count as the user's. */
+static bool has_flag(const ColumnSearch *search, size_t role) {
+    const Options *options = search->question.task->setup.options;
+    return options_text(options, search->roles[role].flag) ||
+           (role == EMBED_TEXT && options->text_template);
+}
+
 static void take_negatives(ColumnSearch *search) {
-    bool is_open = !search->origins[EMBED_NEGATIVES];
+    bool is_open = !search->origins[EMBED_NEGATIVES] || !has_flag(search, EMBED_NEGATIVES);
     for (size_t i = 0; is_open && i < survey_count(search->question.survey); i++) {
         const Column *column = survey_at(search->question.survey, i);
         if (is_free(search, column) && column->texts > 0 &&
@@ -184,6 +196,23 @@ static bool has_header(const ColumnSearch *search) {
     return !survey_find(search->question.survey, "column_2");
 }
 
+/* Without a header, an earlier file's columns say nothing about a file of another kind. */
+static void release_misfits(ColumnSearch *search) {
+    if (has_header(search) || json_object_get(search->found, COLUMNS_TEMPLATE)) {
+        return;
+    }
+    bool fits = true;
+    for (size_t role = EMBED_TEXT; role <= EMBED_SCORE; role++) {
+        const Column *column = column_of(search, role);
+        fits &= !column || (column_wording(column) == WORDING_NONE) == (role == EMBED_SCORE);
+    }
+    for (size_t role = EMBED_TEXT; !fits && role <= EMBED_SCORE; role++) {
+        if (!has_flag(search, role)) {
+            search_release(search, role);
+        }
+    }
+}
+
 /* Phrases, if there are enough of them for the roles that are open, and else single words too. */
 static void take_in_order(ColumnSearch *search) {
     size_t open = (size_t)!search->origins[EMBED_TEXT] + !search->origins[EMBED_PAIR];
@@ -192,7 +221,8 @@ static void take_in_order(ColumnSearch *search) {
         json_decref(names);
         names = free_columns(search, WORDING_WORD, WORDING_RUNNING);
     }
-    bool takes_all = open == 2 && !has_header(search) && !search->origins[EMBED_NEGATIVES];
+    bool takes_all = !has_header(search) && !has_flag(search, EMBED_TEXT) &&
+                     !has_flag(search, EMBED_PAIR) && !has_flag(search, EMBED_NEGATIVES);
     for (size_t i = 0; i < json_array_size(names) && (i < open || takes_all); i++) {
         size_t role = !search->origins[EMBED_TEXT]   ? EMBED_TEXT
                       : !search->origins[EMBED_PAIR] ? EMBED_PAIR
@@ -202,6 +232,7 @@ static void take_in_order(ColumnSearch *search) {
     json_decref(names);
 }
 
+/* Without a header, numbers that stand before the texts and do not repeat could be ids. */
 static void take_score(ColumnSearch *search) {
     const Column *best = NULL;
     for (size_t i = 0; i < survey_count(search->question.survey); i++) {
@@ -213,10 +244,14 @@ static void take_score(ColumnSearch *search) {
         }
     }
     json_t *numbers = free_columns(search, WORDING_NONE, WORDING_NONE);
+    const Column *only = json_array_size(numbers) == 1
+                             ? survey_find(search->question.survey, json_string_at(numbers, 0))
+                             : NULL;
     if (best) {
         search_take(search, EMBED_SCORE, best, FROM_NAME);
-    } else if (!has_header(search) && json_array_size(numbers) == 1) {
-        take_listed(search, EMBED_SCORE, numbers, 0);
+    } else if (only && !has_header(search) &&
+               (only > column_of(search, EMBED_PAIR) || column_repeats(only))) {
+        search_take(search, EMBED_SCORE, only, FROM_CONTENT);
     }
     json_decref(numbers);
 }
@@ -261,13 +296,28 @@ static bool check_other_texts(const ColumnSearch *search, Error *error) {
     return ok;
 }
 
+/* Beside a positive or an answer, most other columns are only notes on it. */
+static bool could_be_scores(const ColumnSearch *search, const Column *column) {
+    if (column_name_rank(ANSWER_NAMES, name_of(search, EMBED_PAIR))) {
+        return column->distinct > 1 &&
+               (column->flags == column->filled || column_name_rank(SCORE_NAMES, column->name));
+    }
+    return column_wording(column) == WORDING_NONE ||
+           (column->distinct > 1 && column->distinct <= MOST_VERDICTS && column_repeats(column));
+}
+
 /* Without its scores, a pair of unrelated texts would be learnt as one that belongs together. */
-static bool check_other_numbers(const ColumnSearch *search, Error *error) {
-    json_t *others = free_columns(search, WORDING_NONE, WORDING_NONE);
-    const char *name = json_string_at(others, 0);
+static bool check_other_scores(const ColumnSearch *search, Error *error) {
+    const char *name = NULL;
+    for (size_t i = 0; !name && i < survey_count(search->question.survey); i++) {
+        const Column *column = survey_at(search->question.survey, i);
+        name = is_plain(search, column) && column_wording(column) <= WORDING_WORD &&
+                       could_be_scores(search, column)
+                   ? column->name
+                   : NULL;
+    }
     bool ok = !name || search->question.split == SPLIT_PREDICT ||
-              string_equal(search->question.task->setup.options->loss, "in_batch") ||
-              column_name_rank(ANSWER_NAMES, name_of(search, EMBED_PAIR));
+              string_equal(search->question.task->setup.options->loss, "in_batch");
     if (!ok) {
         Bytes doubt = {0};
         Bytes readings = {0};
@@ -277,13 +327,27 @@ static bool check_other_numbers(const ColumnSearch *search, Error *error) {
         bytes_printf(&readings, " if it does, or --loss in_batch if all pairs belong together");
         columns_fail_readings(search, &doubt, &readings, error);
     }
-    json_decref(others);
     return ok;
+}
+
+/* These names leave no doubt, even if a column holds only numbers or codes. */
+static void take_sentences(ColumnSearch *search) {
+    const Column *first = survey_find(search->question.survey, "sentence1");
+    const Column *second = survey_find(search->question.survey, "sentence2");
+    if (!search->origins[EMBED_TEXT] && !search->origins[EMBED_PAIR] && first && second &&
+        !search_has_taken(search, first) && !search_has_taken(search, second)) {
+        search_take(search, EMBED_TEXT, first, FROM_NAME);
+        search_take(search, EMBED_PAIR, second, FROM_NAME);
+    }
 }
 
 static void take_pair(ColumnSearch *search) {
     bool is_test = search->question.split == SPLIT_PREDICT;
     if (is_test && search->origins[EMBED_TEXT]) {
+        if (!has_flag(search, EMBED_TEXT) &&
+            column_name_rank(QUERY_NAMES, name_of(search, EMBED_TEXT))) {
+            take_named(search, EMBED_PAIR, ANSWER_NAMES);
+        }
         return;
     }
     if (!is_test || search_find_text(search, QUERY_NAMES)) {
@@ -292,6 +356,7 @@ static void take_pair(ColumnSearch *search) {
     if (!search->origins[EMBED_PAIR]) {
         search_take_pair(search);
     }
+    take_sentences(search);
     if (!is_test || search->origins[EMBED_PAIR]) {
         take_named(search, EMBED_TEXT, QUERY_NAMES);
         take_named(search, EMBED_PAIR, ANSWER_NAMES);
@@ -304,6 +369,7 @@ static void take_pair(ColumnSearch *search) {
 
 /* A test file may have one text a row, which is found as in other tasks. */
 bool embed_choose_columns(ColumnSearch *search, Error *error) {
+    release_misfits(search);
     take_pair(search);
     if (!search->origins[EMBED_TEXT] || !search->origins[EMBED_PAIR]) {
         search_release(search, EMBED_NEGATIVES);
@@ -319,6 +385,11 @@ bool embed_choose_columns(ColumnSearch *search, Error *error) {
     if (!search->origins[EMBED_SCORE] && !are_positives) {
         take_score(search);
     }
+    if (search->question.split == SPLIT_PREDICT && search->origins[EMBED_SCORE] &&
+        !has_flag(search, EMBED_SCORE) &&
+        column_wording(column_of(search, EMBED_SCORE)) != WORDING_NONE) {
+        search_release(search, EMBED_SCORE); /* names of classes need not stop a prediction */
+    }
     if (search->origins[EMBED_SCORE] && search->origins[EMBED_NEGATIVES]) {
         return FAIL_INPUT(
             error,
@@ -327,5 +398,6 @@ bool embed_choose_columns(ColumnSearch *search, Error *error) {
             search->question.first->path, search->question.first->line);
     }
     return check_other_texts(search, error) &&
-           (search->origins[EMBED_SCORE] || are_positives || check_other_numbers(search, error));
+           (search->origins[EMBED_SCORE] || search->origins[EMBED_NEGATIVES] ||
+            check_other_scores(search, error));
 }

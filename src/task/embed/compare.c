@@ -89,24 +89,36 @@ typedef struct {
     float inverse_length;
 } Document;
 
-/* The search of all queries among all distinct positives and negatives. */
+typedef struct {
+    size_t example; /* a row's first */
+    float cosine;   /* with its positive */
+    size_t passed;  /* the wrong documents that rank between it and the query's positive before */
+} Rank;
+
+/* The search of all distinct queries among all distinct positives and negatives. */
 typedef struct {
     const Task *task;
     const Pair *pairs; /* by their texts' labels */
     size_t count;
+    size_t *starts; /* each query's first pair, and then `count` */
+    size_t queries;
     Document *documents; /* by label; `example` is 0 where there is none */
     size_t labels;
+    Rank *ranks; /* as many as pairs, and a query's in the same places */
     float *outputs, *losses;
-    float *columns; /* for each QUERIES_AT_ONCE pairs, their queries as [width, QUERIES_AT_ONCE] */
+    float
+        *columns; /* for each QUERIES_AT_ONCE queries, their vectors as [width, QUERIES_AT_ONCE] */
 } Search;
 
-/* A pair on its way through the documents. */
+/* A query on its way through the documents. */
 typedef struct {
-    const Pair *pair;
-    const Pair *next_right; /* the first with its query whose positive is not yet passed */
-    float own, best_wrong;
-    size_t wrong_ahead, best_example;
-    double sum;
+    const Pair *next_right, *end; /* its pairs whose positives are not yet passed */
+    int32_t text;
+    Rank *ranks; /* by falling cosine */
+    size_t count;
+    float best_wrong;
+    size_t best_example;
+    double sum; /* of e to the wrong documents' scaled cosines */
 } Standing;
 
 static void find_cosines(const Search *search, const float *columns, Document document,
@@ -125,43 +137,79 @@ static void find_cosines(const Search *search, const float *columns, Document do
     }
 }
 
+static int by_falling_cosine(const void *left, const void *right) {
+    const Rank *a = left;
+    const Rank *b = right;
+    return (a->cosine < b->cosine) - (a->cosine > b->cosine);
+}
+
+static Standing start_standing(const Search *search, const float *columns, size_t query) {
+    const Pair *pairs = search->pairs + search->starts[query];
+    Rank *ranks = search->ranks + search->starts[query];
+    size_t count = search->starts[query + 1] - search->starts[query];
+    for (size_t i = 0; i < count; i++) {
+        float cosines[QUERIES_AT_ONCE];
+        find_cosines(search, columns, search->documents[pairs[i].pair], cosines);
+        ranks[i] = (Rank){pairs[i].example, cosines[query % QUERIES_AT_ONCE], 0};
+    }
+    qsort(ranks, count, sizeof *ranks, by_falling_cosine);
+    return (Standing){pairs, pairs + count, pairs->text, ranks, count, .best_wrong = -INFINITY};
+}
+
 /* Labels must come in rising order. */
-static bool is_wrong(const Search *search, Standing *standing, int32_t label) {
+static bool is_wrong(Standing *standing, int32_t label) {
     bool is_right = false;
-    for (;
-         standing->next_right < search->pairs + search->count &&
-         standing->next_right->text == standing->pair->text && standing->next_right->pair <= label;
+    for (; standing->next_right < standing->end && standing->next_right->pair <= label;
          standing->next_right++) {
         is_right |= standing->next_right->pair == label;
     }
-    return !is_right && label != standing->pair->text;
+    return !is_right && label != standing->text;
 }
 
 /* A tie counts against the positive, or a model with one vector for all texts would be perfect. */
 static void meet(const Search *search, Standing *standing, size_t example, float cosine) {
-    standing->sum += exp(search->task->setup.options->similarity_scale * (cosine - standing->own));
-    standing->wrong_ahead += cosine >= standing->own;
+    standing->sum += exp(search->task->setup.options->similarity_scale * cosine);
+    size_t low = 0;
+    for (size_t high = standing->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (standing->ranks[middle].cosine > cosine) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    if (low < standing->count) {
+        standing->ranks[low].passed++;
+    }
     if (cosine > standing->best_wrong) {
         standing->best_wrong = cosine;
         standing->best_example = example;
     }
 }
 
+static void finish_standing(const Search *search, const Standing *standing) {
+    const Task *task = search->task;
+    size_t ahead = 0;
+    for (size_t i = 0; i < standing->count; i++) {
+        Rank rank = standing->ranks[i];
+        float *extras = search->outputs + rank.example * task->output_width + embed_width(task);
+        ahead += rank.passed;
+        extras[EXTRA_WRONG_AHEAD] = (float)ahead;
+        extras[EXTRA_BEST_WRONG] = (float)standing->best_example;
+        search->losses[rank.example] =
+            (float)log1p(standing->sum / exp(task->setup.options->similarity_scale * rank.cosine));
+    }
+}
+
 static void search_for_some(void *context, size_t index) {
     const Search *search = context;
-    size_t width = embed_width(search->task);
-    const float *columns = search->columns + index * width * QUERIES_AT_ONCE;
-    size_t count = smaller(search->count - index * QUERIES_AT_ONCE, QUERIES_AT_ONCE);
+    size_t first = index * QUERIES_AT_ONCE;
+    const float *columns = search->columns + first * embed_width(search->task);
+    size_t count = smaller(search->queries - first, QUERIES_AT_ONCE);
     Standing standings[QUERIES_AT_ONCE];
     float cosines[QUERIES_AT_ONCE];
     for (size_t i = 0; i < count; i++) {
-        const Pair *pair = search->pairs + index * QUERIES_AT_ONCE + i;
-        const Pair *first = pair;
-        while (first > search->pairs && first[-1].text == pair->text) {
-            first--;
-        }
-        find_cosines(search, columns, search->documents[pair->pair], cosines);
-        standings[i] = (Standing){pair, first, cosines[i], -INFINITY, .sum = 0};
+        standings[i] = start_standing(search, columns, first + i);
     }
     for (size_t label = 0; label < search->labels; label++) {
         Document document = search->documents[label];
@@ -169,17 +217,13 @@ static void search_for_some(void *context, size_t index) {
             find_cosines(search, columns, document, cosines);
         }
         for (size_t i = 0; document.example > 0 && i < count; i++) {
-            if (is_wrong(search, &standings[i], (int32_t)label)) {
+            if (is_wrong(&standings[i], (int32_t)label)) {
                 meet(search, &standings[i], document.example, cosines[i]);
             }
         }
     }
     for (size_t i = 0; i < count; i++) {
-        size_t example = standings[i].pair->example;
-        float *extras = search->outputs + example * search->task->output_width + width;
-        extras[EXTRA_WRONG_AHEAD] = (float)standings[i].wrong_ahead;
-        extras[EXTRA_BEST_WRONG] = (float)standings[i].best_example;
-        search->losses[example] = (float)log1p(standings[i].sum);
+        finish_standing(search, &standings[i]);
     }
 }
 
@@ -204,13 +248,20 @@ static void list_documents(Search *search, Split split) {
     }
 }
 
-/* A query that repeats takes its first vector, so that its rows rank the documents alike. */
+static void list_queries(Search *search) {
+    for (size_t i = 0; i < search->count; i++) {
+        if (i == 0 || search->pairs[i].text != search->pairs[i - 1].text) {
+            search->starts[search->queries++] = i;
+        }
+    }
+    search->starts[search->queries] = search->count;
+}
+
 static void lay_out_queries(Search *search) {
     const Task *task = search->task;
     size_t width = embed_width(task);
-    for (size_t i = 0, example = 0; i < search->count; i++) {
-        bool is_new = i == 0 || search->pairs[i].text != search->pairs[i - 1].text;
-        example = is_new ? search->pairs[i].example : example;
+    for (size_t i = 0; i < search->queries; i++) {
+        size_t example = search->pairs[search->starts[i]].example;
         double factor = inverse_length(task, search->outputs, example);
         float *column = search->columns + (i - i % QUERIES_AT_ONCE) * width + i % QUERIES_AT_ONCE;
         for (size_t j = 0; j < width; j++) {
@@ -221,17 +272,24 @@ static void lay_out_queries(Search *search) {
 }
 
 static bool find_ranks(Search search, Split split, Error *error) {
-    size_t rounds = divide_up(search.count, QUERIES_AT_ONCE);
     search.labels = examples_count(&search.task->examples[split]);
     search.documents = calloc(search.labels, sizeof(Document));
-    search.columns = calloc(rounds * QUERIES_AT_ONCE, embed_width(search.task) * sizeof(float));
-    bool ok = (search.documents && search.columns) || FAIL_MEMORY(error);
+    search.ranks = calloc(search.count, sizeof(Rank));
+    search.starts = calloc(search.count + 1, sizeof(size_t));
+    if (search.starts) {
+        list_queries(&search);
+        search.columns =
+            calloc(search.queries + QUERIES_AT_ONCE, embed_width(search.task) * sizeof(float));
+    }
+    bool ok = (search.documents && search.ranks && search.columns) || FAIL_MEMORY(error);
     if (ok) {
         list_documents(&search, split);
         lay_out_queries(&search);
-        threads_for_each(rounds, search_for_some, &search);
+        threads_for_each(divide_up(search.queries, QUERIES_AT_ONCE), search_for_some, &search);
     }
     free(search.documents);
+    free(search.ranks);
+    free(search.starts);
     free(search.columns);
     return ok;
 }

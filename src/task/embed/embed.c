@@ -3,10 +3,12 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/strings.h"
+#include "data/read/column_names.h"
 #include "task/cells.h"
 
 enum { MOST_QUERIES = 20000 }; /* in an evaluation, as each meets every document */
@@ -77,18 +79,48 @@ static bool check_rows(const Rows *rows, Error *error) {
     return true;
 }
 
-/* Numbers that stand for three classes, such as entailment, have no order of closeness. */
-static bool check_classes(const Task *task, const char *path, Error *error) {
-    const char *all = task->setup.options->class_names;
+/* Whether the scores are 0, 1 and 2, and perhaps the -1 that NLI data gives unlabelled rows. */
+static bool has_three_ids(const Rows *rows) {
+    unsigned seen = 0;
+    for (size_t i = 0; i < rows_count(rows); i++) {
+        const json_t *cell = rows_at(rows, i)->cells[EMBED_SCORE];
+        double score = json_is_real(cell) ? json_real_value(cell) : -1;
+        seen |= score == 0 ? 1U : score == 1 ? 2U : score == 2 ? 4U : score == -1 ? 0U : 8U;
+    }
+    return seen == 7;
+}
+
+/* Numbers that stand for classes have no order of closeness: in NLI data, 0 is entailment. */
+static bool check_classes(const Task *task, Split split, Error *error) {
+    const Options *options = task->setup.options;
+    const char *path = rows_at(&task->rows[split], 0)->file->path;
     const char *column = columns_name(task->columns, EMBED_ROLES[EMBED_SCORE].key, 0);
-    json_t *names = all && column ? json_loads(all, 0, NULL) : NULL;
-    size_t count = names ? json_array_size(json_object_get(names, column)) : 0;
-    json_decref(names);
-    return count <= 2 ||
-           FAIL_INPUT(error,
-                      "%s: \"%.200s\" holds %zu classes, and no scores; keep the pairs that belong "
-                      "together, and leave the column out",
-                      path, column, count);
+    if (!column) {
+        return true;
+    }
+    json_t *all = options->class_names ? json_loads(options->class_names, 0, NULL) : NULL;
+    const json_t *names = json_object_get(all, column);
+    size_t count = json_array_size(names);
+    const char *second = json_string_at(names, 1);
+    bool is_reversed = second && strncasecmp(second, "no", 2) == 0; /* not_entailment */
+    json_decref(all);
+    if (count > 2 || is_reversed) {
+        return FAIL_INPUT(error,
+                          "%s: \"%.200s\" holds %zu classes, and no scores that are higher for "
+                          "closer texts; keep the pairs that "
+                          "belong together, and leave the column out",
+                          path, column, count);
+    }
+    bool is_guess =
+        !options->label_column_name && split != SPLIT_PREDICT &&
+        (column_name_rank(LABEL_COLUMN_NAMES, column) || string_starts_with(column, "column_"));
+    return !is_guess || !has_three_ids(&task->rows[split]) ||
+           FAIL_INPUT(
+               error,
+               "%s: the 0, 1 and 2 in \"%.200s\" could be classes, as in NLI data, where 0 is "
+               "entailment; then keep the pairs that belong together, and leave the column out. "
+               "If they are higher for closer texts, add --label_column_name %.200s",
+               path, column, column);
 }
 
 static bool read_split(Task *task, Split split, size_t limit, Error *error) {
@@ -101,7 +133,7 @@ static bool read_split(Task *task, Split split, size_t limit, Error *error) {
         return true;
     }
     embed->is_scored[split] = rows_at(rows, 0)->cells[EMBED_SCORE] != NULL;
-    if (!check_rows(rows, error) || !check_classes(task, rows_at(rows, 0)->file->path, error) ||
+    if (!check_rows(rows, error) || !check_classes(task, split, error) ||
         !embed_choose_prompts(embed, split, error)) {
         return false;
     }
@@ -154,10 +186,39 @@ static bool choose_loss(Embed *embed, Error *error) {
     return true;
 }
 
+static bool is_whole_pair(const Row *row) {
+    return !cell_is_empty(row->cells[EMBED_TEXT]) && !cell_is_empty(row->cells[EMBED_PAIR]);
+}
+
+/* Such as a title or a total, whose number would count as the highest score. */
+static bool drop_half_pairs(Task *task, Split split, Error *error) {
+    Rows *rows = &task->rows[split];
+    for (size_t i = 0; i < rows_count(rows); i++) {
+        Row *row = rows_at(rows, i);
+        if (!is_whole_pair(row)) {
+            json_decref(row->cells[EMBED_TEXT]);
+            row->cells[EMBED_TEXT] = NULL;
+        }
+    }
+    Tally dropped = rows_drop_without(rows, EMBED_TEXT);
+    if (dropped.count > 0 && rows_count(rows) == 0) {
+        return FAIL_INPUT(error, "%s: no row has both of its texts", dropped.first.path);
+    }
+    if (dropped.count > 0) {
+        event_warning(task->setup.listener,
+                      "%s:%zu: a text of the pair is empty; such rows are left out (%zu in all)",
+                      dropped.first.path, dropped.first.line, dropped.count);
+    }
+    return true;
+}
+
 static bool settle(Task *task, Error *error) {
     Embed *embed = (Embed *)task;
     if (task->is_inspected) {
         return true;
+    }
+    if (!drop_half_pairs(task, SPLIT_TRAIN, error) || !drop_half_pairs(task, SPLIT_EVAL, error)) {
+        return false;
     }
     if (rows_count(&task->rows[SPLIT_EVAL]) == 0) { /* any are held out later */
         embed->is_scored[SPLIT_EVAL] = embed->is_scored[SPLIT_TRAIN];
@@ -217,7 +278,7 @@ static bool encode(Task *task, const Row *row, Encoding *encoding, Error *error)
     Embed *embed = (Embed *)task;
     Split split = encoding->split;
     float score = (float)json_real_value(row->cells[EMBED_SCORE]);
-    bool counts = row->cells[EMBED_PAIR] && (row->cells[EMBED_SCORE] || !embed->is_scored[split]);
+    bool counts = is_whole_pair(row) && (row->cells[EMBED_SCORE] || !embed->is_scored[split]);
     for (size_t i = 0; i < embed_text_count(row); i++) {
         Prompt prompt = embed->prompt_of[split][smaller(i, EMBED_NEGATIVES)];
         if (!frame(embed, embed_text(row, i), prompt, &encoding->framed, error)) {
@@ -239,21 +300,46 @@ static bool encode(Task *task, const Row *row, Encoding *encoding, Error *error)
     return groups_end(&embed->groups[split], error);
 }
 
-/* Keeps all rows of a query together. */
-static void sample_queries(const Task *task, Split split) {
+static int by_lot(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Keeps the queries whose texts have the lowest hashes, so the order of the rows does not matter.
+ */
+static bool sample_queries(const Task *task, Split split, const uint64_t *hashes, Error *error) {
     const Rows *rows = &task->rows[split];
-    size_t stride = divide_up(rows_count(rows), MOST_QUERIES);
-    size_t kept = 0;
+    if (rows_count(rows) <= MOST_QUERIES || !rows_at(rows, 0)->cells[EMBED_PAIR]) {
+        return true;
+    }
+    uint64_t *lots = calloc(rows_count(rows), sizeof *lots);
+    if (!lots) {
+        return FAIL_MEMORY(error);
+    }
     for (size_t i = 0; i < rows_count(rows); i++) {
-        Target *target = embed_target(task, split, rows_at(rows, i)->first_example);
-        target->weight = random_bits(0, (uint64_t)target->label) % stride == 0 ? target->weight : 0;
-        kept += target->weight > 0;
+        lots[i] = hashes[rows_at(rows, i)->first_example];
     }
-    if (stride > 1 && kept > 0) {
-        event_note(task->setup.listener,
-                   "%s: scoring the search for %zu of the %zu rows, among the texts of all",
-                   rows_at(rows, 0)->file->path, kept, rows_count(rows));
+    qsort(lots, rows_count(rows), sizeof *lots, by_lot);
+    size_t queries = 1;
+    for (size_t i = 1; i < rows_count(rows); i++) {
+        queries += lots[i] != lots[queries - 1];
+        lots[queries - 1] = lots[i];
     }
+    for (size_t i = 0; queries > MOST_QUERIES && i < rows_count(rows); i++) {
+        size_t example = rows_at(rows, i)->first_example;
+        if (hashes[example] >= lots[MOST_QUERIES]) {
+            embed_target(task, split, example)->weight = 0;
+        }
+    }
+    free(lots);
+    if (queries > MOST_QUERIES) {
+        event_note(
+            task->setup.listener,
+            "%s: scoring the search for %d of the %zu first texts, among the texts of all rows",
+            rows_at(rows, 0)->file->path, MOST_QUERIES, queries);
+    }
+    return true;
 }
 
 static bool finish_split(Task *task, Encoding *encoding, Error *error) {
@@ -267,15 +353,14 @@ static bool finish_split(Task *task, Encoding *encoding, Error *error) {
     }
     uint64_t *twins = BYTES_ITEMS(&embed->text_hashes, uint64_t);
     size_t count = examples_count(encoding->examples);
-    bool ok =
-        embed->text_hashes.failed ? FAIL_MEMORY(error) : groups_find_twins(twins, count, error);
+    bool is_search = split != SPLIT_TRAIN && !embed->is_scored[split];
+    bool ok = (!embed->text_hashes.failed || FAIL_MEMORY(error)) &&
+              (!is_search || sample_queries(task, split, twins, error)) &&
+              groups_find_twins(twins, count, error);
     for (size_t i = 0; ok && i < count; i++) {
         embed_target(task, split, i)->label = (int32_t)twins[i];
     }
     bytes_free(&embed->text_hashes);
-    if (ok && split != SPLIT_TRAIN && !embed->is_scored[split]) {
-        sample_queries(task, split);
-    }
     task->datasets[split] = dataset_of_groups(&embed->groups[split]);
     return ok;
 }
