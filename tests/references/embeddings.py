@@ -26,6 +26,9 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 from stored_cases import FIXTURES
 
+# isort: split
+import peer  # importing training puts bench on the path
+
 FOLDER = FIXTURES / "embed"
 ROWS = {"train": 38, "dev": 16}  # so that the last update is short
 FILES = ("modules.json", "sentence_bert_config.json", "config_sentence_transformers.json")
@@ -108,14 +111,14 @@ def assemble(case: Case, folder: Path) -> dict[str, Any]:
     model.save(str(saved), create_model_card=False)
     (folder / "1_Pooling").mkdir()
     names = (*FILES, "1_Pooling/config.json")
-    return {
-        name: json.loads(shutil.copy(saved / name, folder / name).read_text()) for name in names
-    }
+    for name in names:
+        shutil.copy(saved / name, folder / name)
+    return {name: json.loads((folder / name).read_text()) for name in names}
 
 
 def build_trainer(case: Case, start: Path) -> Any:
     prompts = dict(zip(("anchor", "positive"), PROMPTS.values(), strict=True))
-    return training.peer.build_trainer(
+    return peer.build_trainer(
         "embed",
         [
             *(f"--model_name_or_path={start}", f"--output_dir={start.parent / 'output'}"),

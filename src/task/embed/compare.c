@@ -113,9 +113,9 @@ typedef struct {
 /* A query on its way through the documents. */
 typedef struct {
     const Pair *next_right, *end; /* its pairs whose positives are not yet passed */
-    int32_t text;
-    Rank *ranks; /* by falling cosine */
+    Rank *ranks;                  /* by falling cosine */
     size_t count;
+    int32_t text;
     float best_wrong;
     size_t best_example;
     double sum; /* of e to the wrong documents' scaled cosines */
@@ -153,7 +153,7 @@ static Standing start_standing(const Search *search, const float *columns, size_
         ranks[i] = (Rank){pairs[i].example, cosines[query % QUERIES_AT_ONCE], 0};
     }
     qsort(ranks, count, sizeof *ranks, by_falling_cosine);
-    return (Standing){pairs, pairs + count, pairs->text, ranks, count, .best_wrong = -INFINITY};
+    return (Standing){pairs, pairs + count, ranks, count, pairs->text, .best_wrong = -INFINITY};
 }
 
 /* Labels must come in rising order. */
@@ -281,7 +281,8 @@ static bool find_ranks(Search search, Split split, Error *error) {
         search.columns =
             calloc(search.queries + QUERIES_AT_ONCE, embed_width(search.task) * sizeof(float));
     }
-    bool ok = (search.documents && search.ranks && search.columns) || FAIL_MEMORY(error);
+    bool ok =
+        (search.documents && search.ranks && search.starts && search.columns) || FAIL_MEMORY(error);
     if (ok) {
         list_documents(&search, split);
         lay_out_queries(&search);
