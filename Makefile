@@ -77,7 +77,8 @@ test-targets-all: $(BUILD)/plugins/cuda13/ready
 # The test that is left out expects the shapes that the CPU is given.
 test-gpu: all $(BUILD)/venv-test/ready
 	$(BUILD)/venv-test/bin/pytest -q -rfEs --device cuda -k 'not take_different_paths' \
-	  tests/cli/test_gpu.py tests/cli/test_references.py tests/cli/test_invariance.py
+	  tests/cli/test_gpu.py tests/cli/test_references.py tests/cli/test_invariance.py \
+	  tests/cli/test_embed_training.py tests/cli/test_qa.py
 
 test-sanitizers: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/cli/leaks.supp
 test-sanitizers: all

@@ -34,6 +34,8 @@ TESTS = {
     "precision": "tests/cli/test_gpu.py",
     "references": "tests/cli/test_references.py",
     "invariance": "tests/cli/test_invariance.py",
+    "embeddings": "tests/cli/test_embed_training.py",
+    "answers": "tests/cli/test_qa.py",
 }
 JOBS = ("ner", "mlm", "classify", "seq2seq", "clm", "long_rows")
 STEPS = ("selftest", *TESTS, *JOBS)

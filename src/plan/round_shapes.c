@@ -25,7 +25,8 @@ static size_t round_length(LayoutRequest request, size_t length) {
 
 /* Every token can be a target, unless the head would then cost as much as some layers do. */
 static size_t targets_of_row(const Model *model, size_t length, size_t most_targets) {
-    bool is_wide = !model->labels || json_array_size(model->labels) > (size_t)model->config.hidden;
+    bool is_wide = model->labels ? json_array_size(model->labels) > (size_t)model->config.hidden
+                                 : model->head != HEAD_SPAN;
     return is_wide ? next_in_series(length / TOKENS_PER_WIDE_TARGET, 2, most_targets) : length;
 }
 
