@@ -62,6 +62,17 @@ static size_t add_items(Column *column, const json_t *cell, uint64_t *hash) {
     return memory;
 }
 
+static bool is_span_object(json_t *cell) {
+    static const char *const KEYS[] = {"entities", "spans", "start", "start_offset"};
+    json_t *object = cell_object(cell);
+    bool has_list = false;
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
+        has_list |= json_is_array(json_object_get(object, KEYS[i]));
+    }
+    json_decref(object);
+    return has_list;
+}
+
 static void add_cell(Survey *survey, Column *column, json_t *cell) {
     if (cell_is_empty(cell)) {
         return;
@@ -76,6 +87,7 @@ static void add_cell(Survey *survey, Column *column, json_t *cell) {
     column->nested_lists +=
         json_is_array(json_array_get(list, 0)) || json_is_object(json_array_get(list, 0));
     column->objects += json_is_object(cell);
+    column->span_objects += is_span_object(cell);
     column->flags += is_number && (number == 0 || number == 1);
     column->one_sum += is_number && number == 1 ? random_bits(0, survey->rows) : 0;
     if (is_number) {

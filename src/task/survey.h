@@ -23,9 +23,10 @@ typedef struct {
     size_t empty_lists;
     size_t nested_lists; /* that start with a list or an object */
     size_t objects;
-    size_t flags;     /* 0 or 1 */
-    uint64_t one_sum; /* of the random numbers of the rows that have a 1 */
-    size_t distinct;  /* values, up to MOST_DISTINCT */
+    size_t span_objects; /* with a list of spans or of their starts; printed ones too */
+    size_t flags;        /* 0 or 1 */
+    uint64_t one_sum;    /* of the random numbers of the rows that have a 1 */
+    size_t distinct;     /* values, up to MOST_DISTINCT */
     uint64_t hashes[MOST_DISTINCT];
 } Column;
 

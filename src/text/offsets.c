@@ -1,12 +1,16 @@
 #include "text/offsets.h"
 
+#include <utf8proc.h>
+
 #include "text/common/unicode.h"
 
 void offsets_list(const char *text, OffsetUnit unit, Bytes *offsets) {
     Text whole = {text, strlen(text)};
     for (size_t at = 0; at < whole.size;) {
         BYTES_PUSH(offsets, size_t, at);
-        if (text_next(whole, &at) > 0xffff && unit == OFFSET_UTF16) {
+        bool is_bare_lf = text[at] == '\n' && (at == 0 || text[at - 1] != '\r');
+        if (text_next(whole, &at) > 0xffff ? unit == OFFSET_UTF16
+                                           : is_bare_lf && unit == OFFSET_CRLF) {
             BYTES_PUSH(offsets, size_t, NO_OFFSET);
         }
     }
@@ -38,9 +42,10 @@ TextSpan offsets_trim(const char *text, TextSpan span) {
 static bool is_inside_word(const char *text, size_t at) {
     Text whole = {text, at + strnlen(text + at, 4)};
     size_t before = at;
-    unsigned classes = at == 0 || at == whole.size ? 0
-                                                   : unicode_classes(text_previous(whole, &before)) &
-                                                         unicode_classes(text_next(whole, &at));
+    unsigned classes = at == 0 || at == whole.size
+                           ? 0
+                           : unicode_classes(text_previous(whole, &before)) &
+                                 unicode_classes(text_next(whole, &at));
     return (classes & (UNICODE_WORD | UNICODE_IDEOGRAPH)) == UNICODE_WORD;
 }
 
@@ -48,4 +53,14 @@ bool offsets_fit_words(const char *text, TextSpan span) {
     TextSpan trimmed = offsets_trim(text, span);
     return trimmed.start == span.start && trimmed.end == span.end &&
            !is_inside_word(text, span.start) && !is_inside_word(text, span.end);
+}
+
+bool offsets_split_letters(const char *text, size_t at) {
+    if (at == 0 || !text[at]) {
+        return false;
+    }
+    Text whole = {text, at + strnlen(text + at, 4)};
+    int32_t before = text_previous(whole, &(size_t){at});
+    return (utf8proc_islower(before) || utf8proc_isupper(before)) &&
+           utf8proc_islower(text_next(whole, &at));
 }

@@ -21,6 +21,10 @@ def objects(spans, start="start", end="end"):
     return [{start: first, end: last, "label": label} for first, last, label in spans]
 
 
+def lists(spans):
+    return {key: [span[i] for span in spans] for i, key in enumerate(["start", "end", "label"])}
+
+
 def values(text, spans):
     return [{"start": a, "end": b, "text": text[a:b], "labels": [label]} for a, b, label in spans]
 
@@ -62,6 +66,12 @@ FORMS = {
     ),
     "spacy": lambda text, spans: {"text": text, "entities": spans[::-1]},
     "spacy nested": lambda text, spans: {"text": text, "annotations": {"entities": spans}},
+    "spacy pairs": lambda text, spans: [text, {"entities": spans}],
+    "datasets": lambda text, spans: {"text": text, "entities": lists(spans), "meta": {"by": []}},
+    "rasa": lambda text, spans: {
+        "text": text,
+        "entities": [{"start": a, "end": b, "entity": label, "value": "x"} for a, b, label in spans],
+    },
 }
 
 
@@ -70,6 +80,25 @@ def test_each_export_gives_the_same_rows(packtrain, data, form):
     run = packtrain.inspect(data(FORMS[form](TEXT, SPANS), FORMS[form](PLAIN, [])))
     assert shown(run) == [(TEXT, SPANS), (PLAIN, [])]
     assert run.warnings == ""
+
+
+@pytest.mark.parametrize("form", ["spacy pairs", "label studio"])
+def test_an_array_of_rows_and_a_lone_row(packtrain, text, form):
+    row = FORMS[form](TEXT, SPANS)
+    for content, count in (([row, row], 2), (row, 1)):
+        path = text(json.dumps(content, indent=1), name="spans.json")
+        assert shown(packtrain.inspect(path)) == [(TEXT, SPANS)] * count
+
+
+@pytest.mark.parametrize("wrap", [lists, lambda spans: {"entities": list(map(tuple, spans))}])
+def test_printed_dicts_in_a_table(packtrain, text, wrap):
+    path = text("text\tner", f"{TEXT}\t{wrap(SPANS)}", f"{PLAIN}\t{wrap([])}", name="spans.tsv")
+    assert shown(packtrain.inspect(path)) == [(TEXT, SPANS), (PLAIN, [])]
+
+
+def test_lists_of_unequal_length_are_no_spans(packtrain, data):
+    path = data({"text": TEXT, "entities": lists(SPANS) | {"label": ["PER"]}})
+    assert re.search(r":1: .* equally long lists", packtrain.inspect(path, status=2).error)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +123,7 @@ def test_words_with_tags_win_over_spans_unless_a_flag_names_those(packtrain, dat
 def test_a_test_files_other_lists_are_no_spans(packtrain, data, lookup):
     rows = [
         {"text": "to Lima.", "tokens": ["to", "Lima."], "spans": []},
-        {"text": "to Lima.", "links": [{"url": "a"}]},
+        {"text": "to Lima.", "links": [{"url": "a"}], "entities": {"urls": ["a"]}},
     ]
     files = ",".join(str(data(row, row, name=f"{i}.json")) for i, row in enumerate(rows))
     run = packtrain.job("predict", model_name_or_path=lookup, test_file=files)
@@ -191,6 +220,63 @@ def test_utf16_is_shown_by_the_spans_texts_or_named(packtrain, data):
     assert "--span_offsets utf16 or" in packtrain.inspect(path, status=2).error
     assert shown(packtrain.inspect(path, span_offsets="utf16")) == [(text, right)]
     assert shown(packtrain.inspect(path, span_offsets="code_points")) == [(text, [[3, 10, "PER"]])]
+
+
+def test_line_breaks_that_counted_twice_before_a_table_was_read(packtrain, tmp_path):
+    text, spans = "Dear all\r\n\r\nPia Lund left", [[12, 20, "PER"]]
+    right = [("Dear all\n\nPia Lund left", [[10, 18, "PER"]])]
+
+    def table(cell):
+        with (tmp_path / "spans.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([["text", "label"], [text, json.dumps(cell)]])
+        return tmp_path / "spans.csv"
+
+    assert shown(packtrain.inspect(table(values(text, spans)))) == right
+    assert "--span_offsets crlf or" in packtrain.inspect(table(spans), status=2).error
+    assert shown(packtrain.inspect(table(spans), span_offsets="crlf")) == right
+
+
+MISCOUNTED = {
+    "with the end": (TEXT, [[a, b - 1, label] for a, b, label in SPANS]),
+    "from one": (TEXT, [[a + 1, b, label] for a, b, label in SPANS]),
+    "in words": (TEXT, [[0, 2, "PER"], [4, 5, "LOC"]]),
+    "in Cyrillic": ("\u042f\u043d\u0430 \u0418\u0440\u0430", [[0, 2, "PER"], [4, 6, "PER"]]),
+}
+
+
+@pytest.mark.parametrize("case", MISCOUNTED)
+def test_spans_that_mostly_cut_words_need_a_flag(packtrain, data, case):
+    text, spans = MISCOUNTED[case]
+    path = data({"text": text, "label": spans})
+    assert "inside a word, as most do" in packtrain.inspect(path, status=2).error
+    assert shown(packtrain.inspect(path, span_offsets="code_points")) == [(text, spans)]
+
+
+def test_korean_names_before_their_particles_need_none(packtrain, data):
+    text, spans = "\ubbfc\uc218\ub294 \uc11c\uc6b8\uc5d0", [[0, 2, "PER"], [4, 6, "LOC"]]
+    assert shown(packtrain.inspect(data({"text": text, "label": spans}))) == [(text, spans)]
+
+
+def test_labels_that_look_like_tags(packtrain, data):
+    spans = [[0, 3, "first name"], [11, 14, "B-cell"]]
+    run = packtrain.inspect(data({"text": TEXT, "label": [*spans, [15, 19, "O"]]}))
+    assert shown(run) == [(TEXT, spans)] and "outside entities (1 in all)" in run.stderr
+    path = data({"text": TEXT, "label": [[0, 3, "B-PER"], [4, 8, "I-PER"]]})
+    assert '"B-PER" and "I-PER" are tags of words' in packtrain.inspect(path, status=2).error
+
+
+@pytest.mark.parametrize(
+    ("family", "row", "strategy"),
+    [
+        ("roberta", "to Lima/B-LOC", "first"),
+        ("bert", {"text": "Limaxx", "label": [[0, 6, "LOC"]]}, "first"),
+        ("bert", {"text": "Limaxx", "label": [[0, 4, "LOC"]]}, "simple"),
+        ("roberta", {"text": "Limaxx", "label": [[0, 6, "LOC"]]}, "simple"),
+    ],
+)
+def test_the_card_names_the_strategy_that_suits_the_model(packtrain, data, family, row, strategy):
+    run = packtrain.ner(model_name_or_path=FIXTURES / family, train_file=data(row), max_steps=1)
+    assert f'aggregation_strategy="{strategy}"' in (run.folder / "README.md").read_text("utf-8")
 
 
 def test_scores_are_those_of_the_characters(packtrain, data, lookup):

@@ -83,6 +83,12 @@ static bool has_chat(json_t *only) {
     return false;
 }
 
+/* spaCy's examples are pairs: ["text", {"entities": [...]}]. */
+static bool is_pair(const JsonRecords *json, const json_t *value) {
+    return json->wants_sentences && json_array_size(value) == 2 &&
+           json_is_string(json_array_get(value, 0)) && json_is_object(json_array_get(value, 1));
+}
+
 /* A file's only object may also be one record that has a list of objects, such as its entities. */
 static bool wraps_records(const JsonRecords *json, const Record *only) {
     static const char *const usual_keys[] = {"data", "records", "rows", "examples", "items"};
@@ -97,6 +103,9 @@ static bool wraps_records(const JsonRecords *json, const Record *only) {
         (record_field(only, "question") || record_field(only, "context") ||
          record_field(only, "answers") || nested_questions_are_in(only->fields))) {
         return false;
+    }
+    if (json_is_object(record_field(only, "data")) && record_field(only, "annotations")) {
+        return false; /* a task of Label Studio */
     }
     bool has_objects = false;
     const char *key;
@@ -201,15 +210,24 @@ static bool read_field(JsonRecords *json, Input *input, char next, Error *error)
     return ok;
 }
 
+static bool fail_record(const JsonRecords *json, const Lines *lines, char next, Error *error) {
+    const char *advice = strchr("#/`", next) ? "; remove this comment or code fence" : "";
+    const char *example = json->wants_sentences
+                              ? "{\"tokens\": [\"Oslo\"], \"ner_tags\": [\"B-LOC\"]}"
+                              : "{\"text\": \"A fine film\"}";
+    return FAIL_AT(lines, lines->number, error, "a record must be a JSON object, such as %s%s",
+                   example, advice);
+}
+
+static bool starts_pair(const JsonRecords *json, Lines *lines, char next) {
+    return json->wants_sentences && next == '[' &&
+           *skip_blank(lines_peek(lines, SAMPLE_BYTES).text + 1) == '"';
+}
+
 static bool read_record(JsonRecords *json, Lines *lines, char next, Record *record, Error *error) {
     bool is_text = next == '"' && !json->wants_sentences;
-    if (next != '{' && !is_text) {
-        const char *advice = strchr("#/`", next) ? "; remove this comment or code fence" : "";
-        const char *example = json->wants_sentences
-                                  ? "{\"tokens\": [\"Oslo\"], \"ner_tags\": [\"B-LOC\"]}"
-                                  : "{\"text\": \"A fine film\"}";
-        return FAIL_AT(lines, lines->number, error, "a record must be a JSON object, such as %s%s",
-                       example, advice);
+    if (next != '{' && !is_text && !starts_pair(json, lines, next)) {
+        return fail_record(json, lines, next, error);
     }
     json->needs_comma = json->array_line != 0;
     PeekedValue peeked;
@@ -220,11 +238,16 @@ static bool read_record(JsonRecords *json, Lines *lines, char next, Record *reco
     bool ok = true;
     if (json->wants_questions && nested_questions_are_in(peeked.value)) {
         ok = nested_questions_read(&json->questions, lines, peeked, error);
+    } else if (next == '[' && !is_pair(json, peeked.value)) {
+        ok = fail_record(json, lines, next, error);
     } else {
         record->line = lines->number;
         json_decref(record->fields);
-        record->fields =
-            is_text ? json_pack("{s:O}", "text", peeked.value) : json_incref(peeked.value);
+        record->fields = is_text ? json_pack("{s:O}", "text", peeked.value)
+                         : next == '['
+                             ? json_pack("{s:O, s:O}", "text", json_array_get(peeked.value, 0),
+                                         "annotations", json_array_get(peeked.value, 1))
+                             : json_incref(peeked.value);
         ok = record->fields || FAIL_MEMORY(error);
     }
     json_decref(peeked.value);
@@ -264,7 +287,7 @@ static bool step(JsonRecords *json, Input *input, char next, Record *record, Err
         return fail_expected(lines, json->array_line ? "',' or ']'" : "',' or '}'", error);
     } else if (json->wrapper_line && !json->array_line) {
         return read_field(json, input, next, error);
-    } else if (!json->array_line && next == '[') {
+    } else if (!json->array_line && next == '[' && !starts_pair(json, lines, next)) {
         open_array(json, lines);
     } else {
         return read_record(json, lines, next, record, error);

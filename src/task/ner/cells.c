@@ -26,7 +26,10 @@ static bool fail_item(const CellSource *source, size_t index, const json_t *item
                       record_item_line(source->record, index), index + 1, source->name,
                       json_is_null(item)     ? "null; fill it in, in quotes"
                       : json_is_string(item) ? "empty; write a tag, or -100 for none"
-                                             : "not text; write it in quotes");
+                      : json_is_object(item) || json_is_array(item)
+                          ? "no word or tag; if it is a span, name the columns of the text and of "
+                            "the spans with --text_column_name and --label_column_name"
+                          : "not text; write it in quotes");
 }
 
 /* Takes over the string. */
@@ -112,9 +115,10 @@ bool ner_read_tags(const CellSource *source, json_t **cell, Error *error) {
     size_t end = tokens ? first + framed_example(&tokens->framed).length : json_array_size(list);
     const json_t *words = source->row->cells[NER_WORDS];
     if (ok && json_is_string(words)) {
-        ok = FAIL_INPUT(
-            error, "%s:%zu: the row has tags, but its text is a single value; give a list of words, or spans such as [[0, 4, \"LOC\"]]",
-            record->path, record->line);
+        ok = FAIL_INPUT(error,
+                        "%s:%zu: the row has tags, but its text is a single value; give a list of "
+                        "words, or spans such as [[0, 4, \"LOC\"]]",
+                        record->path, record->line);
     } else if (ok && !tokens && end != json_array_size(words)) {
         ok = FAIL_INPUT(error, "%s:%zu: %zu words but %zu tags; each word needs one tag",
                         record->path, record->line, json_array_size(words), end);

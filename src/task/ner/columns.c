@@ -29,7 +29,8 @@ static void name(Naming naming, size_t role, const Column *column) {
 
 /* Any text may happen to read like a printed list. */
 static bool holds_text(const Column *column) {
-    return column && column->objects == 0 && 2 * column->lists < column->filled;
+    return column && column->objects == 0 &&
+           2 * (column->lists + column->span_objects) < column->filled;
 }
 
 static bool holds_words(const Column *column) {
@@ -39,7 +40,8 @@ static bool holds_words(const Column *column) {
 static bool holds_spans(const Column *column) {
     size_t flat_lists = column->lists - column->nested_lists - column->empty_lists;
     return (2 * column->lists > column->filled && column->nested_lists >= flat_lists) ||
-           (2 * column->objects > column->filled && string_starts_with(column->name, "annotation"));
+           (column->span_objects > 0 &&
+            2 * (column->objects + column->span_objects) > column->filled);
 }
 
 static const Column *find_text(Naming naming) {
@@ -106,7 +108,8 @@ static bool prefers_words(Naming naming) {
                           survey_find(survey, "tags") && survey_find(survey, "entities") &&
                           (had_spans || !naming.question->task->setup.resumed);
     const Column *tokens = survey_find(survey, naming.roles[NER_WORDS].usual);
-    bool are_tested = naming.question->split == SPLIT_PREDICT && !had_spans && tokens && holds_words(tokens);
+    bool are_tested =
+        naming.question->split == SPLIT_PREDICT && !had_spans && tokens && holds_words(tokens);
     return ((has_words && has_tags) || are_tested) && !is_predictions;
 }
 

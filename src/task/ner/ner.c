@@ -58,7 +58,8 @@ static bool add_window(const Task *task, const Row *row, const Sentence *sentenc
         Word word = sentence->words[i];
         size_t first = word.span.first - window.tokens.first + sentence->pieces.frame.before_count;
         bool is_wanted = word.tag || encoding->split != SPLIT_TRAIN;
-        size_t pieces = has_all_pieces ? smaller(word.span.count, sentence->pieces.room) : word.target_count;
+        size_t pieces =
+            has_all_pieces ? smaller(word.span.count, sentence->pieces.room) : word.target_count;
         for (size_t piece = 0; is_wanted && piece < pieces; piece++) {
             int32_t label = ner_gold_class(task, word, piece);
             Target target = {(int32_t)(first + piece), label, label == NO_LABEL ? 0 : 1};
@@ -251,9 +252,24 @@ static void close_ner(Task *task) {
     json_decref(((Ner *)task)->span_tags);
 }
 
+/* Outside WordPiece, the words of Transformers' pipeline keep the punctuation that follows them. */
+static bool joins_punctuation(const Tokenizer *tokenizer) {
+    Bytes ids = {0};
+    Error ignored;
+    bool joins =
+        tokenizer && tokenizer_encode(tokenizer, "a.", 2, &ids, &ignored) && ids.size > 0 &&
+        tokenizer_continues_word(tokenizer,
+                                 BYTES_ITEMS(&ids, int32_t)[BYTES_COUNT(&ids, int32_t) - 1]);
+    bytes_free(&ids);
+    return joins;
+}
+
+/* "first" reads a word's first token, as predictions here do. "simple" reads every token. */
 static json_t *describe_use(const Task *task) {
-    (void)task;
-    return json_pack("{s:s}", "pipeline_argument", "aggregation_strategy=\"simple\"");
+    bool reads_all = ((const Ner *)task)->units == UNITS_TOKENS ||
+                     (trains_all_pieces(task) && joins_punctuation(task->setup.tokenizer));
+    return json_pack("{s:o}", "pipeline_argument",
+                     json_sprintf("aggregation_strategy=\"%s\"", reads_all ? "simple" : "first"));
 }
 
 const TaskKind NER_TASK = {

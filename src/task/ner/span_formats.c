@@ -49,8 +49,9 @@ static bool fail_span(const SpanReader *reader, const json_t *item, Error *error
 /* One for each of its labels. */
 static bool add_span(const SpanReader *reader, const json_t *item, json_t *spans, Error *error) {
     bool is_triple = json_array_size(item) == 3;
-    json_t *labels = is_triple ? json_array_get(item, 2)
-                               : MEMBER(item, "label", "labels", "entity_group", "type", "tag");
+    json_t *labels = is_triple
+                         ? json_array_get(item, 2)
+                         : MEMBER(item, "label", "labels", "entity_group", "entity", "type", "tag");
     const char *text = json_string_value(json_object_get(item, "text"));
     json_int_t start = 0;
     json_int_t end = 0;
@@ -155,20 +156,53 @@ static bool choose_annotation(SpanReader *reader, const json_t *annotations, jso
     return ok;
 }
 
+/* A new list of objects from an object of equally long lists, as `datasets` stores one; or NULL. */
+static json_t *transpose(json_t *lists) {
+    const json_t *first = json_object_iter_value(json_object_iter(lists));
+    json_t *items = json_array();
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(first); i++) {
+        ok = json_array_append_new(items, json_object()) == 0;
+    }
+    const char *key = NULL;
+    json_t *list = NULL;
+    json_object_foreach (lists, key, list) {
+        ok = ok && json_is_array(list) && json_array_size(list) == json_array_size(items);
+        for (size_t i = 0; ok && i < json_array_size(list); i++) {
+            ok = json_object_set(json_array_get(items, i), key, json_array_get(list, i)) == 0;
+        }
+    }
+    if (!ok) {
+        json_decref(items);
+    }
+    return ok ? items : NULL;
+}
+
+/* A new reference to the cell's list, which spaCy puts into an object; or NULL. */
+static json_t *list_items(json_t *cell) {
+    json_t *outer = cell_object(cell);
+    json_t *wrapped = MEMBER(outer, "entities", "spans");
+    json_t *inner = wrapped ? wrapped : outer ? outer : cell;
+    json_t *items = json_is_object(inner) ? transpose(inner) : cell_list(inner);
+    json_decref(outer);
+    return items;
+}
+
 bool spans_gather(SpanReader *reader, const Record *record, const char *column, json_t **spans,
                   Error *error) {
     json_t *cell = cell_named(record, column);
-    json_t *wrapped = MEMBER(cell, "entities", "spans");
-    json_t *items = cell_list(wrapped ? wrapped : cell);
+    json_t *items = list_items(cell);
     bool is_task = json_is_object(record_field(record, "data")) &&
-                   string_equal(record_key(record, "annotations"), column);
+                   (string_equal(record_key(record, "annotations"), column) ||
+                    string_equal(column, "completions")); /* their name before version 1 */
     bool ok = true;
     *spans = NULL;
     if (is_declined(record->fields)) {
         count(reader, SPANS_DECLINED_ROWS);
     } else if (!items && !cell_is_empty(cell)) {
         ok = FAIL_INPUT(error,
-                        "%s:%zu: \"%.200s\" must be a list of spans, such as [[0, 4, \"LOC\"]]",
+                        "%s:%zu: \"%.200s\" must be a list of spans, such as [[0, 4, \"LOC\"]], or "
+                        "an object with equally long lists \"start\", \"end\" and \"label\"",
                         reader->place.path, reader->place.line, column);
     } else if (json_array_size(items) == 0
                    ? is_task

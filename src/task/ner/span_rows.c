@@ -48,6 +48,23 @@ static bool see_label(Task *task, const char *label, Split split, Place place, E
            labels_see(task, json_string_at(tags, 1), split, place, error);
 }
 
+/* One label may well start with B-, as B-cell does. A pair of them shows tags. */
+static bool check_not_tags(const Ner *ner, const char *label, Place place, Error *error) {
+    if (!string_starts_with(label, "B-") && !string_starts_with(label, "I-")) {
+        return true;
+    }
+    json_t *twin = json_sprintf("%c%s", label[0] == 'B' ? 'I' : 'B', label + 1);
+    bool ok =
+        !twin || !json_object_get(ner->span_tags, json_string_value(twin)) ||
+        FAIL_INPUT(
+            error,
+            "%s:%zu: the spans' labels \"%.100s\" and \"%.100s\" are tags of words; give each "
+            "entity one span with the label \"%.100s\", or give lists of words and tags",
+            place.path, place.line, json_string_value(twin), label, label + 2);
+    json_decref(twin);
+    return ok;
+}
+
 bool ner_read_spans(const CellSource *source, json_t **cell, Error *error) {
     Task *task = source->task;
     Ner *ner = (Ner *)task;
@@ -64,7 +81,8 @@ bool ner_read_spans(const CellSource *source, json_t **cell, Error *error) {
     for (size_t i = 0; ok && i < json_array_size(*cell); i++) {
         const char *label = spans_at(*cell, i, NULL).label;
         ok = json_object_get(ner->span_tags, label) ||
-             see_label(task, label, source->split, reader->place, error);
+             (check_not_tags(ner, label, reader->place, error) &&
+              see_label(task, label, source->split, reader->place, error));
     }
     return ok;
 }

@@ -6,7 +6,16 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "text/offsets.h"
+
+/* Each unit's name in --span_offsets, and what is counted where spans show it or only fit it. */
+static const struct {
+    const char *name;
+    SpanFact shown, fits;
+} UNITS[OFFSET_UNIT_COUNT] = {
+    [OFFSET_CODE_POINTS] = {.name = "code_points"},
+    [OFFSET_UTF16] = {"utf16", SPANS_IN_UTF16, SPANS_FIT_UTF16},
+    [OFFSET_CRLF] = {"crlf", SPANS_IN_CRLF, SPANS_FIT_CRLF},
+};
 
 typedef struct {
     SpanReader *reader;
@@ -92,26 +101,44 @@ static bool quotes_show(const Locator *locator, const json_t *spans, OffsetUnit 
 
 static OffsetUnit choose_unit(const Locator *locator, const json_t *spans) {
     const char *named = locator->reader->offsets;
-    bool is_utf16 = named ? string_equal(named, "utf16")
-                          : !quotes_show(locator, spans, OFFSET_CODE_POINTS) &&
-                                quotes_show(locator, spans, OFFSET_UTF16);
-    return is_utf16 ? OFFSET_UTF16 : OFFSET_CODE_POINTS;
+    for (OffsetUnit unit = 0; unit < OFFSET_UNIT_COUNT; unit++) {
+        if (named ? string_equal(named, UNITS[unit].name) : quotes_show(locator, spans, unit)) {
+            return unit;
+        }
+    }
+    return OFFSET_CODE_POINTS;
+}
+
+static bool fits_words(const Locator *locator, const json_t *given, OffsetUnit unit) {
+    TextSpan span;
+    return locate(locator, given, unit, &span) && offsets_fit_words(locator->text, span);
 }
 
 /* Where nothing names the unit, the spans that fit the words in just one are signs of it. */
 static void weigh_units(const Locator *locator, const json_t *given) {
-    bool fits[OFFSET_UNIT_COUNT];
-    for (OffsetUnit unit = 0; unit < OFFSET_UNIT_COUNT; unit++) {
-        TextSpan span;
-        fits[unit] = locate(locator, given, unit, &span) && offsets_fit_words(locator->text, span);
+    bool fits = fits_words(locator, given, OFFSET_CODE_POINTS);
+    for (OffsetUnit unit = OFFSET_UTF16; unit < OFFSET_UNIT_COUNT; unit++) {
+        bool also_fits = fits_words(locator, given, unit);
+        locator->reader->misfits[unit] += fits && !also_fits;
+        if (also_fits && !fits) {
+            count(locator, UNITS[unit].fits, given);
+        }
     }
-    if (fits[OFFSET_UTF16] != fits[OFFSET_CODE_POINTS]) {
-        count(locator, fits[OFFSET_UTF16] ? SPANS_FIT_UTF16 : SPANS_FIT_CODE_POINTS, given);
+    TextSpan span;
+    locator->reader->weighed++;
+    if (locate(locator, given, OFFSET_CODE_POINTS, &span) &&
+        (offsets_split_letters(locator->text, span.start) ||
+         offsets_split_letters(locator->text, span.end))) {
+        count(locator, SPANS_INSIDE_WORDS, given);
     }
 }
 
 static void add_found(Locator *locator, const json_t *given, OffsetUnit unit) {
     TextSpan span;
+    if (string_equal(text_in(given, "label"), "O")) {
+        count(locator, SPANS_OF_NO_ENTITY, given);
+        return;
+    }
     if (!locator->reader->offsets && unit == OFFSET_CODE_POINTS && !text_in(given, "text")) {
         weigh_units(locator, given);
     }
@@ -199,21 +226,23 @@ bool spans_read(SpanReader *reader, const Record *record, const char *column, co
     *spans = NULL;
     if (ok && given) {
         Locator locator = {.reader = reader, .text = text};
-        Bytes *offsets = locator.offsets;
-        offsets_list(text, OFFSET_CODE_POINTS, &offsets[OFFSET_CODE_POINTS]);
-        offsets_list(text, OFFSET_UTF16, &offsets[OFFSET_UTF16]);
-        OffsetUnit unit = choose_unit(&locator, given);
-        tally_add(&reader->facts[SPANS_IN_UTF16], unit == OFFSET_UTF16 && !reader->offsets,
-                  reader->place);
+        for (OffsetUnit unit = 0; unit < OFFSET_UNIT_COUNT; unit++) {
+            offsets_list(text, unit, &locator.offsets[unit]);
+            ok &= !locator.offsets[unit].failed;
+        }
+        OffsetUnit chosen = choose_unit(&locator, given);
+        if (chosen != OFFSET_CODE_POINTS && !reader->offsets) {
+            tally_add(&reader->facts[UNITS[chosen].shown], 1, reader->place);
+        }
         for (size_t i = 0; i < json_array_size(given); i++) {
-            add_found(&locator, json_array_get(given, i), unit);
+            add_found(&locator, json_array_get(given, i), chosen);
         }
         *spans = json_array();
-        ok = (*spans && !offsets[OFFSET_CODE_POINTS].failed && !offsets[OFFSET_UTF16].failed &&
-              !locator.found.failed && list_found(&locator, *spans)) ||
+        ok = (ok && *spans && !locator.found.failed && list_found(&locator, *spans)) ||
              FAIL_MEMORY(error);
-        bytes_free(&offsets[OFFSET_CODE_POINTS]);
-        bytes_free(&offsets[OFFSET_UTF16]);
+        for (OffsetUnit unit = 0; unit < OFFSET_UNIT_COUNT; unit++) {
+            bytes_free(&locator.offsets[unit]);
+        }
         bytes_free(&locator.found);
     }
     json_decref(given);
@@ -237,6 +266,17 @@ typedef struct {
     const char *subject, *problem, *outcome;
 } Remark;
 
+/* Some sloppy spans fit another unit by chance, or cut a word. */
+static bool may_be_slips(const SpanReader *reader, SpanFact fact) {
+    size_t total = reader->facts[fact].count;
+    for (OffsetUnit unit = OFFSET_UTF16; unit < OFFSET_UNIT_COUNT; unit++) {
+        if (fact == UNITS[unit].fits) {
+            return total <= 2 * reader->misfits[unit];
+        }
+    }
+    return fact == SPANS_INSIDE_WORDS && (total < 2 || 2 * total <= reader->weighed);
+}
+
 static Remark remark_on(const SpanReader *reader, SpanFact fact, bool trains) {
     static const Remark REMARKS[SPAN_FACT_COUNT] = {
         [SPANS_DISPUTED] = {SAY_ERROR, "the row", "has annotations that differ",
@@ -253,6 +293,13 @@ static Remark remark_on(const SpanReader *reader, SpanFact fact, bool trains) {
              "fits the words only if an emoji or the like counts twice, as in UTF-16",
              "to say what you mean, add --span_offsets utf16 or --span_offsets "
              "code_points"},
+        [SPANS_FIT_CRLF] =
+            {SAY_ERROR, "the span", "fits the words only if a line break counts twice, as CR LF",
+             "to say what you mean, add --span_offsets crlf or --span_offsets code_points"},
+        [SPANS_INSIDE_WORDS] =
+            {SAY_ERROR, "the span", "begins or ends inside a word, as most do",
+             "offsets count characters, not words or bytes, from 0 and leave out the end. Correct "
+             "them, or if they are right, add --span_offsets code_points"},
         [SPANS_OVERLAPPING] = {SAY_ERROR, "the span", "overlaps another",
                                "a word can have only one tag, so to say which to train on, add "
                                "--overlapping_spans longest or --overlapping_spans shortest"},
@@ -270,6 +317,12 @@ static Remark remark_on(const SpanReader *reader, SpanFact fact, bool trains) {
         [SPANS_IN_UTF16] = {SAY_NOTE, "the row",
                             "has offsets in units of UTF-16, as the texts of its spans show",
                             "they are converted"},
+        [SPANS_IN_CRLF] =
+            {SAY_NOTE, "the row",
+             "has offsets that count a line break twice, as the texts of its spans show",
+             "they are converted"},
+        [SPANS_OF_NO_ENTITY] = {SAY_NOTE, "the span", "has the label of words outside entities",
+                                "it is left out"},
         [SPANS_TRIMMED] = {SAY_NOTE, "the span", "has white space at an edge", "that is trimmed"},
         [SPANS_REPEATED] = {SAY_NOTE, "the span", "is there twice", "it counts once"},
     };
@@ -280,9 +333,8 @@ static Remark remark_on(const SpanReader *reader, SpanFact fact, bool trains) {
     } else if (fact == SPANS_OVERLAPPING && (reader->overlaps || !trains)) {
         remark.gravity = SAY_WARNING;
         remark.outcome = "it gives no tags, but counts in the scores";
-    } else if (fact == SPANS_FIT_UTF16 &&
-               reader->facts[fact].count <= 2 * reader->facts[SPANS_FIT_CODE_POINTS].count) {
-        remark.gravity = SAY_NOTHING; /* sloppy spans fit either unit by chance */
+    } else if (may_be_slips(reader, fact)) {
+        remark.gravity = SAY_NOTHING;
     }
     return remark;
 }

@@ -5,6 +5,7 @@
 #include "data/read/reader.h"
 #include "metric/entities.h"
 #include "task/setup.h"
+#include "text/offsets.h"
 
 /* What is counted over a split, and reported once it is read. */
 typedef enum {
@@ -12,6 +13,8 @@ typedef enum {
     SPANS_OUTSIDE,
     SPANS_MISQUOTED,
     SPANS_FIT_UTF16,
+    SPANS_FIT_CRLF,
+    SPANS_INSIDE_WORDS,
     SPANS_OVERLAPPING,
     SPANS_BLANK,
     SPANS_DECLINED_ROWS,
@@ -19,10 +22,11 @@ typedef enum {
     SPANS_EMPTY_CELLS,
     SPANS_CANCELLED,
     SPANS_OTHER_RESULTS,
+    SPANS_OF_NO_ENTITY,
     SPANS_IN_UTF16,
+    SPANS_IN_CRLF,
     SPANS_TRIMMED,
     SPANS_REPEATED,
-    SPANS_FIT_CODE_POINTS,
     SPAN_FACT_COUNT
 } SpanFact;
 
@@ -31,7 +35,9 @@ typedef struct {
     const char *offsets, *overlaps, *annotation;
     Tally facts[SPAN_FACT_COUNT];
     char examples[SPAN_FACT_COUNT][256]; /* of the first of each */
-    Place place;                         /* of the row that is being read */
+    size_t weighed;                      /* spans whose unit no flag or text of their own shows */
+    size_t misfits[OFFSET_UNIT_COUNT]; /* of those, that fit the words in code points but not so */
+    Place place;                       /* of the row that is being read */
 } SpanReader;
 
 /* span_formats.c. Sets a new array of objects with "start", "end", "label" and perhaps "text", as
