@@ -120,6 +120,25 @@ def test_words_with_tags_win_over_spans_unless_a_flag_names_those(packtrain, dat
     assert shown(run) == [("to Lima", [[3, 7, "LOC"]])]
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"tokens": [19, 84], "ner_tags": ["NUM", "NUM"], "spans": []},
+        {"tokens": ["to", "Lima"], "kinds": ["NUM", "NUM"], "meta": {"spans": []}},
+    ],
+)
+def test_words_and_tags_of_any_kind_win_over_spans(packtrain, data, columns):
+    run = packtrain.inspect(data({"text": "to Lima"} | columns))
+    assert parse_lines(run.stdout)[0]["tags"] == ["NUM", "NUM"]
+
+
+def test_a_test_file_without_any_span_is_not_scored(packtrain, data, lookup):
+    path = data({"text": "to Lima", "label": []})
+    run = packtrain.job("predict", model_name_or_path=lookup, test_file=path)
+    assert triples(run.predictions[0]) == [[3, 7, "LOC"]]
+    assert not {"predict_f1", "predict_loss"} & set(run.results)
+
+
 def test_a_test_files_other_lists_are_no_spans(packtrain, data, lookup):
     rows = [
         {"text": "to Lima.", "tokens": ["to", "Lima."], "spans": []},
@@ -294,7 +313,8 @@ def test_scores_are_those_of_the_characters(packtrain, data, lookup):
 def test_a_model_without_a_class_for_beginnings_is_scored(packtrain, data, tmp_path):
     names = dict(enumerate(["O", "I-PER", "I-ORG", "I-LOC", "I-MISC"]))
     model = copy_model(tmp_path / "model", weights=lookup_weights(), id2label=names, label2id=None)
-    path = data({"text": "to Lima Lyon", "label": [[3, 12, "LOC"]]})
+    text = "to" + " Lima Lyon" * 100  # one entity over several windows
+    path = data({"text": text, "label": [[3, len(text), "LOC"]]})
     assert packtrain.ner(model_name_or_path=model, validation_file=path).results["eval_f1"] == 1
 
 

@@ -76,8 +76,9 @@ static const Column *find_spans(Naming naming, size_t *count) {
     for (size_t i = 0, most = 0; i < survey_count(survey); i++) {
         const Column *column = survey_at(survey, i);
         size_t rank = column == earlier ? 999 : column_name_rank(SPAN_NAMES, column->name);
-        bool may_be = rank || (naming.question->split != SPLIT_PREDICT &&
-                               !column_name_rank(OTHER_NAMES, column->name));
+        bool may_be =
+            rank || (naming.question->split != SPLIT_PREDICT && column->span_objects == 0 &&
+                     !column_name_rank(OTHER_NAMES, column->name));
         size_t merit = !may_be || !holds_spans(column)        ? 0
                        : column->empty_lists < column->filled ? 1000 * (1 + rank)
                                                               : rank;
@@ -93,21 +94,22 @@ static const Column *find_spans(Naming naming, size_t *count) {
  * would correct. */
 static bool prefers_words(Naming naming) {
     const Survey *survey = naming.question->survey;
+    const Column *tokens = survey_find(survey, naming.roles[NER_WORDS].usual);
     bool has_words = survey_find(survey, INPUT_IDS) != NULL;
     bool has_tags = false;
     for (size_t i = 0; i < survey_count(survey); i++) {
         const Column *column = survey_at(survey, i);
-        bool is_tags = column->tag_lists > column->empty_lists ||
+        bool is_tags = (column != tokens && column->tag_lists > column->empty_lists) ||
                        column_name_rank(naming.roles[NER_TAGS].names, column->name) ||
                        string_ends_with(column->name, "_tags");
-        has_words |= !is_tags && holds_words(column);
+        has_words |= column == tokens ? column->lists > column->nested_lists + column->empty_lists
+                                      : !is_tags && holds_words(column);
         has_tags |= is_tags && column->lists > 0 && !holds_spans(column);
     }
     bool had_spans = json_object_get(earlier_columns(naming), COLUMNS_SPANS) != NULL;
     bool is_predictions = survey_find(survey, "text") && survey_find(survey, "tokens") &&
                           survey_find(survey, "tags") && survey_find(survey, "entities") &&
                           (had_spans || !naming.question->task->setup.resumed);
-    const Column *tokens = survey_find(survey, naming.roles[NER_WORDS].usual);
     bool are_tested =
         naming.question->split == SPLIT_PREDICT && !had_spans && tokens && holds_words(tokens);
     return ((has_words && has_tags) || are_tested) && !is_predictions;

@@ -161,6 +161,23 @@ static bool check_any_span(const Task *task, const Cuts *cuts, Error *error) {
                       rows_at(&task->rows[SPLIT_TRAIN], 0)->file->path);
 }
 
+/* A tool exports texts that nobody has labelled yet with empty lists, which would score 0. */
+static void unlabel_if_no_span(Task *task) {
+    const Rows *rows = &task->rows[SPLIT_PREDICT];
+    for (size_t i = 0; i < rows_count(rows); i++) {
+        if (json_array_size(rows_at(rows, i)->cells[NER_TAGS]) > 0) {
+            return;
+        }
+    }
+    for (size_t i = 0; i < rows_count(rows); i++) {
+        Row *row = rows_at(rows, i);
+        if (ner_has_spans(row)) {
+            json_decref(row->cells[NER_TAGS]);
+            row->cells[NER_TAGS] = NULL;
+        }
+    }
+}
+
 bool ner_settle_spans(Task *task, Error *error) {
     Ner *ner = (Ner *)task;
     const TaskSetup *setup = &task->setup;
@@ -170,6 +187,7 @@ bool ner_settle_spans(Task *task, Error *error) {
     ner->units = string_equal(saved, UNIT_NAMES[UNITS_WORDS])    ? UNITS_WORDS
                  : string_equal(saved, UNIT_NAMES[UNITS_TOKENS]) ? UNITS_TOKENS
                                                                  : UNITS_LONE_WORDS;
+    unlabel_if_no_span(task);
     bool ok = true;
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
         bool is_trained = trains && split == SPLIT_TRAIN;
