@@ -70,7 +70,9 @@ FORMS = {
     "datasets": lambda text, spans: {"text": text, "entities": lists(spans), "meta": {"by": []}},
     "rasa": lambda text, spans: {
         "text": text,
-        "entities": [{"start": a, "end": b, "entity": label, "value": "x"} for a, b, label in spans],
+        "entities": [
+            {"start": a, "end": b, "entity": label, "value": "x"} for a, b, label in spans
+        ],
     },
 }
 

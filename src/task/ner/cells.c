@@ -27,7 +27,7 @@ static bool fail_item(const CellSource *source, size_t index, const json_t *item
                       json_is_null(item)     ? "null; fill it in, in quotes"
                       : json_is_string(item) ? "empty; write a tag, or -100 for none"
                       : json_is_object(item) || json_is_array(item)
-                          ? "no word or tag; if it is a span, name the columns of the text and of "
+                          ? "not text; if it is a span, name the columns of the text and of "
                             "the spans with --text_column_name and --label_column_name"
                           : "not text; write it in quotes");
 }
