@@ -78,9 +78,10 @@ class Copies:
     def add_table(self, table: Table, split: str, limit: int | None = None) -> str:
         """The path of a JSON array with row N on line N + 1."""
         command = self._command
-        trains = split == "train" and command.trains
         known = [] if command.trains else command.model_labels
-        names = adopt_classes(command.flags, table.classes, known, trains)
+        # The first table with classes names them, even if the training file is a CSV.
+        may_name = command.trains and (split == "train" or "label_list" not in command.flags)
+        names = adopt_classes(command.flags, table.classes, known, may_name)
         limit = limit or self._rows_needed(split)
 
         def write(file: IO[bytes]) -> dict[str, Any]:

@@ -7,8 +7,9 @@ import shlex
 from pathlib import Path, PurePath
 
 PATH_KEYS = ("name_or_path", "_file", "_checkpoint")  # how they end
-HUB_NAME_FLAGS = (
+MAYBE_PATH_FLAGS = (
     *("model_name_or_path", "config_name", "tokenizer_name", "generation_config", "dataset_name"),
+    "fsdp_config",
 )
 FLAG_LINE = re.compile(r"^(  --(\w+)[ =])(.*?)( \\)?$", re.MULTILINE)
 
@@ -42,13 +43,13 @@ def public_card(card: str, path_flags: set[str], repository: str) -> str:
     paths: set[str] = set()
 
     def shorten(match: re.Match[str]) -> str:
-        if match[2] not in path_flags and match[2] not in HUB_NAME_FLAGS:
+        if match[2] not in path_flags and match[2] not in MAYBE_PATH_FLAGS:
             return match[0]
         try:
             values = shlex.split(match[3])
         except ValueError:  # quoted in a way of bash's own
             values = ["..."]
-        local = [value for value in values if match[2] not in HUB_NAME_FLAGS or is_local(value)]
+        local = [value for value in values if match[2] not in MAYBE_PATH_FLAGS or is_local(value)]
         paths.update(local)
         shown = [
             ",".join(map(_last_part, value.split(","))) if value in local else value

@@ -192,7 +192,7 @@ class NamedData:
         if name in self._splits:
             return self._splits[name]
         with self._reading():
-            parts = [self._splits[split].select(rows) for split, rows in self._parts(name)]
+            parts = [self._splits[split].select(rows or []) for split, rows in self._parts(name)]
             return self._datasets.concatenate_datasets(parts)
 
     def require(self, split: str) -> str:
@@ -209,6 +209,8 @@ class NamedData:
         columns = None
         if data.features:
             columns = readable_columns(command, shown, data.features.arrow_schema)
+            if self.name.split("/")[-2:] == ["glue", "stsb"] and name.startswith("test"):
+                columns = [column for column in columns if column != "label"]  # all scores are -1
         limit = command.flags.get(LIMITS[split]) if self._is_stream else None
         if limit:
             command.note(f"--streaming takes the first {limit} rows of {shown}")

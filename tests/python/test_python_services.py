@@ -222,6 +222,7 @@ def test_python_ends_with_the_command(command, hub):
 def test_a_card_keeps_the_hubs_names_and_loses_folders(monkeypatch):
     from packtrain._local_paths import public_card
 
+    assert public_card("  --fsdp_config /home/a/f.json", set(), "") == "  --fsdp_config f.json"
     monkeypatch.setenv("USER", "ada")
     assert (
         public_card("  --cache_dir /scratch/ada\n", {"cache_dir"}, "") == "  --cache_dir folder\n"

@@ -17,7 +17,7 @@ import packtrain
 import pandas
 import pytest
 from pip_command import LABELLED, TRAINING, write_data_set, write_parquet
-from python_samples import TEXTS, config, wait_until, weights
+from python_samples import BERT, QUICK, TEXTS, config, wait_until, weights
 
 NAMES = ["bad", "good"]
 REVIEWS = {"text": TEXTS, "label": [0, 1] * 4}  # those of `plain_run`
@@ -99,15 +99,25 @@ def test_mnli_has_matched_and_mismatched_splits(train, tmp_path, monkeypatch):
     assert len((out / "mnli-mm/predictions.jsonl").read_text().splitlines()) == 3
 
 
-def test_glues_test_labels_count_unless_they_are_hidden(train, plain_run, tmp_path):
+def test_glues_test_labels_count_unless_they_are_hidden(plain_run, tmp_path):
     name = write_data_set(tmp_path / "glue", {"test": REVIEWS}, "mrpc", label=NAMES)
     data = {"dataset_name": name, "dataset_config_name": "mrpc", "validation_split_name": "test"}
     loss = packtrain.evaluate(plain_run.model, **data)["eval_loss"]
     assert loss == pytest.approx(plain_run.metrics["eval_loss"], rel=1e-5)
-    splits = {"train": REVIEWS | {"label": [0.5, 4.2] * 4}, "test": REVIEWS | {"label": [-1.0] * 8}}
-    write_data_set(name, splits, "stsb")
-    metrics = train(None, dataset_name=name, dataset_config_name="stsb", do_predict=True).metrics
-    assert metrics["predict_samples"] == 8 and "predict_loss" not in metrics
+    pairs = {"sentence1": TEXTS, "sentence2": TEXTS[::-1], "label": [0.5, 4.2] * 4}
+    write_data_set(name, {"train": pairs, "test": pairs | {"label": [-1.0] * 8}}, "stsb")
+    data = {"dataset_name": name, "dataset_config_name": "stsb", "do_predict": True}
+    result = packtrain.train("embed", BERT, output_dir=tmp_path / "out", **data, **QUICK)
+    assert len(result.predictions) == 8 and "predict_spearman_cosine" not in result.metrics
+
+
+@pytest.mark.parametrize("labels", [NAMES, [0, 1]])
+def test_a_data_set_is_scored_beside_a_training_file(train, plain_run, tmp_path, labels):
+    with (tmp_path / "a.csv").open("w") as file:
+        csv.writer(file).writerows([("text", "label"), *zip(TEXTS, labels * 4, strict=True)])
+    name = write_data_set(tmp_path / "reviews", {"dev": REVIEWS}, label=NAMES)
+    result = train(tmp_path / "a.csv", dataset_name=name, do_eval=True)
+    assert result.metrics["eval_loss"] == plain_run.metrics["eval_loss"]
 
 
 def test_slices_are_of_the_saved_splits(train, plain_run, tmp_path, capsys):
