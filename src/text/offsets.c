@@ -41,12 +41,12 @@ TextSpan offsets_trim(const char *text, TextSpan span) {
 /* Each ideograph may be a word. */
 static bool is_inside_word(const char *text, size_t at) {
     Text whole = {text, at + strnlen(text + at, 4)};
-    size_t before = at;
-    unsigned classes = at == 0 || at == whole.size
-                           ? 0
-                           : unicode_classes(text_previous(whole, &before)) &
-                                 unicode_classes(text_next(whole, &at));
-    return (classes & (UNICODE_WORD | UNICODE_IDEOGRAPH)) == UNICODE_WORD;
+    if (at == 0 || at == whole.size) {
+        return false;
+    }
+    unsigned before = unicode_classes(text_previous(whole, &(size_t){at}));
+    unsigned after = unicode_classes(text_next(whole, &at));
+    return (before & after & UNICODE_WORD) && !((before | after) & UNICODE_IDEOGRAPH);
 }
 
 bool offsets_fit_words(const char *text, TextSpan span) {
