@@ -86,6 +86,28 @@ def test_other_columns(inspect, table):
     )
 
 
+def test_impossible_questions_have_no_answer_in_any_form(inspect, data, table):
+    flat = {"question": "?", "context": "x y", "answer": "y", "answer_start": 2}
+    rows = [
+        flat | {"is_impossible": False},
+        flat | {"is_impossible": True},
+        *(flat | {"answer": "", "answer_start": start, "is_impossible": ""} for start in (-1, 0)),
+    ]
+    for file in (data(*rows), table(*rows)):
+        assert [row["answers"]["text"] for row in inspect(file)] == [["y"], [], [], []]
+
+
+def test_an_answer_without_a_start_is_whole_words_if_it_can_be(packtrain, data):
+    cases = [("in 2015, 15 came", "15"), ("Adam 北京Ada", "Ada"), ("北京 Oslos", "Oslo")]
+    rows = [{"question": "?", "context": context, "answer": text} for context, text in cases]
+    rows.append({"question": "Who?", "context": "Adam, Ada, Ada", "answer": "Ada"})
+    done = packtrain.job("inspect", "qa", model_name_or_path=None, train_file=data(*rows))
+    starts = [row["answers"]["answer_start"] for row in parse_lines(done.stdout)]
+    assert starts == [[9], [7], [3], [6]]
+    assert 'data.json:4: for the question "Who?", the answer comes several' in done.warnings
+    assert "(1 in all)" in done.warnings
+
+
 def test_nested_questions_keep_their_lines(inspect, text):
     possible = {"question": "Where?", "answers": ANSWERS, "is_impossible": False}
     whole = nested(possible, possible | {"is_impossible": True, "plausible_answers": ANSWERS})
@@ -106,6 +128,8 @@ def test_nested_questions_keep_their_lines(inspect, text):
         ([{"text": "oslo", "answer_start": 18}], '"oslo" is not in the context'),
         ([{"text": "Oslo", "answer_start": 1.5}], "must be a whole number"),
         (COLUMNS | {"answer_start": [18]}, "2 answers, but 1 of answer_start"),
+        ([{"text": None, "answer_start": 18}], "at character 18 has no text"),
+        ({"text": [], "answer_start": [18]}, "at character 18 has no text"),
         ({"value": "Oslo"}, '"answers" must be like'),
     ],
 )
@@ -132,6 +156,18 @@ def test_what_is_refused(packtrain, data):
     )
     refuses("trained to classify", test_file=data(ROW))
     refuses("needs an encoder", model_name_or_path=FIXTURES / "llama", train_file=data(ROW))
+
+
+def test_messages_about_a_file_of_one_line_name_the_question(answer, packtrain, data):
+    whole = {"question": "Why?", "answers": [{"text": CONTEXT, "answer_start": 0}]}
+    run = answer(test_file=data(nested(ROW, whole)), max_answer_length=9)
+    assert 'data.json:1: for the question "Why?", no window holds all' in run.warnings
+    assert "only with a higher --max_answer_length: 1" in run.stderr
+    file = data(nested(ROW, ROW | {"question": "Why" + "?" * 70}))
+    for length in (32, 64):
+        error = packtrain.job("qa", train_file=file, max_seq_length=length, status=2).error
+        assert 'data.json:1: for the question "Why???' in error
+        assert ("raise --max_seq_length" in error) == (length < 64)
 
 
 def test_windows_cover_the_context_and_mark_the_answer(inspect, data):
@@ -172,7 +208,7 @@ def test_answers_offsets_scores_and_files(answer, data):
     assert best[0]["probability"] == pytest.approx(run.predictions[0]["score"])
     empty = answer(test_file=data({"question": "?", "context": ""}))
     assert empty.predictions == [{"text": "", "start": 0, "end": 0, "score": 0}]
-    assert "data.json:1: the question or its context is empty" in empty.warnings
+    assert 'data.json:1: for the question "?", it or its context is empty' in empty.warnings
     short = answer(test_file=data(*rows, rows[0]), max_answer_length=2, n_best_size=3)
     assert all(len(row["text"].split()) <= 2 for row in short.predictions)
     assert "data.json:3: the id is missing or comes twice" in short.warnings
@@ -191,7 +227,7 @@ def test_the_threshold_decides_on_no_answer(answer, data):
     assert list(odds.values()) == pytest.approx([-32 / np.sqrt(15), 0, 0], abs=1e-5)
     assert (run.results["predict_HasAns_f1"], run.results["predict_NoAns_f1"]) == (50, 100)
     plain = answer(test_file=file)
-    assert "data.json:2: the question has no answer" in plain.warnings
+    assert 'data.json:2: for the question "?", there is no answer' in plain.warnings
     assert all(row["text"] for row in plain.predictions)
     unknown = answer(test_file=data(ask("x L P"), ask("x")), version_2_with_negative=True)
     assert not {"predict_f1", "predict_loss"} & unknown.results.keys()

@@ -3,6 +3,7 @@
 
 #include "fuzz/fuzz.h"
 #include "task/qa/qa.h"
+#include "text/offsets.h"
 
 /* Whatever was accepted is where it is said to be. */
 static void check_row(const Row *row) {
@@ -12,7 +13,7 @@ static void check_row(const Row *row) {
     TextSpan span = qa_first_answer(row);
     FUZZ_CHECK(span.start <= span.end && span.end <= strlen(context) && (text || span.end == 0));
     if (text) {
-        TextSpan own = qa_trim(text, (TextSpan){0, strlen(text)});
+        TextSpan own = offsets_trim(text, (TextSpan){0, strlen(text)});
         FUZZ_CHECK(own.end - own.start == span.end - span.start &&
                    memcmp(text + own.start, context + span.start, own.end - own.start) == 0);
     }

@@ -39,15 +39,12 @@ static void find_lines(const char *text, size_t size, size_t line, Bytes *lines)
     }
 }
 
-/* A new object. The answers that SQuAD 2.0 lists for an impossible question are wrong ones. */
+/* A new object. */
 static json_t *flatten(json_t *question, json_t *paragraph, json_t *article) {
-    static const char *const NESTING[] = {PARAGRAPHS, QUESTIONS, "is_impossible",
-                                          "plausible_answers"};
+    static const char *const NESTING[] = {PARAGRAPHS, QUESTIONS, "plausible_answers"};
     json_t *record = json_copy(question);
     bool ok = json_object_update_missing(record, paragraph) == 0 &&
-              json_object_update_missing(record, article) == 0 &&
-              (!json_is_true(json_object_get(question, "is_impossible")) ||
-               json_object_set_new(record, "answers", json_array()) == 0);
+              json_object_update_missing(record, article) == 0;
     for (size_t i = 0; i < COUNT_OF(NESTING); i++) {
         json_object_del(record, NESTING[i]);
     }

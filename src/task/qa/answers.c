@@ -2,22 +2,15 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sizes.h"
 #include "base/strings.h"
-#include "metric/words.h"
 #include "task/cells.h"
 #include "task/qa/qa.h"
 #include "text/common/unicode.h"
+#include "text/offsets.h"
 
 enum { QUOTED_BYTES = 60 };
 static const size_t NOWHERE = SIZE_MAX;
-
-size_t qa_count_characters(const char *text, size_t size) {
-    size_t count = 0;
-    for (size_t i = 0; i < size; i++) {
-        count += !text_is_inside_character(text[i]);
-    }
-    return count;
-}
 
 /* The byte at which so many characters have passed, where a line end counts as `line_end`. */
 static size_t byte_of(const char *text, size_t characters, size_t line_end) {
@@ -29,16 +22,6 @@ static size_t byte_of(const char *text, size_t characters, size_t line_end) {
         passed += text[i] == '\n' ? line_end : !text_is_inside_character(text[i]);
     }
     return NOWHERE;
-}
-
-TextSpan qa_trim(const char *text, TextSpan span) {
-    TextSpan kept = {0};
-    for (size_t at = span.start; at < span.end;) {
-        size_t space = words_space_size(text + at);
-        kept = space > 0 ? kept : (TextSpan){kept.end > 0 ? kept.start : at, at + 1};
-        at += space > 0 ? space : 1;
-    }
-    return kept;
 }
 
 const json_t *qa_answer_texts(const Row *row) {
@@ -56,8 +39,8 @@ TextSpan qa_first_answer(const Row *row) {
     const char *context = json_string_value(row->cells[QA_CONTEXT]);
     const json_t *start = json_array_get(json_object_get(row->cells[QA_ANSWERS], ANSWER_STARTS), 0);
     size_t first = byte_of(context, (size_t)json_integer_value(start), 1);
-    return qa_trim(context,
-                   (TextSpan){first, first + strlen(json_string_at(qa_answer_texts(row), 0))});
+    return offsets_trim(context,
+                        (TextSpan){first, first + strlen(json_string_at(qa_answer_texts(row), 0))});
 }
 
 bool qa_read_context(const CellSource *source, json_t **cell, Error *error) {
@@ -75,12 +58,29 @@ bool qa_read_starts(const CellSource *source, json_t **cell, Error *error) {
     return true;
 }
 
-/* A whole file of SQuAD is one line, so the question is named too. */
-static bool fail_at_question(const CellSource *source, Error *error) {
-    json_t *question = json_excerpt(json_string_value(source->row->cells[QA_QUESTION]), 100);
-    error_prefix(error, "%s:%zu: for the question \"%s\", ", source->record->path,
-                 source->record->line, question ? json_string_value(question) : "");
-    json_decref(question);
+void question_tally_add(QuestionTally *tally, bool counts, const Row *row) {
+    if (counts && tally->rows.count == 0) {
+        json_t *quoted = json_excerpt(json_string_value(row->cells[QA_QUESTION]), QUESTION_BYTES);
+        snprintf(tally->first, sizeof tally->first, "for the question \"%s\"",
+                 quoted ? json_string_value(quoted) : "");
+        json_decref(quoted);
+    }
+    tally_add(&tally->rows, counts, row_place(row));
+}
+
+void question_tally_warn(QuestionTally *tally, const Task *task, const char *problem) {
+    Tally rows = tally->rows;
+    if (rows.count > 0) {
+        event_warning(task->setup.listener, "%s:%zu: %s, %s (%zu in all)", rows.first.path,
+                      rows.first.line, tally->first, problem, rows.count);
+    }
+    tally->rows = (Tally){0};
+}
+
+bool qa_fail_at_question(const Row *row, Error *error) {
+    QuestionTally only = {0};
+    question_tally_add(&only, true, row);
+    error_prefix(error, "%s, ", only.first);
     return false;
 }
 
@@ -89,7 +89,7 @@ static bool fail_misplaced(const char *context, const char *text, double start, 
     size_t characters = 0;
     const char *counted = context;
     for (const char *at = strstr(context, text); at; at = strstr(at + 1, text)) {
-        characters += qa_count_characters(counted, (size_t)(at - counted));
+        characters += text_count_characters((Text){counted, (size_t)(at - counted)});
         counted = at;
         nearest =
             fabs((double)characters - start) < fabs(nearest - start) ? (double)characters : nearest;
@@ -112,17 +112,32 @@ static bool fail_misplaced(const char *context, const char *text, double start, 
     return false;
 }
 
+/* The first occurrence, of those that cut no word if there are such: "15" is not meant in "2015".
+ */
+static size_t find_text(const char *context, const char *text, bool *is_ambiguous) {
+    size_t size = strlen(text);
+    size_t firsts[2] = {NOWHERE, NOWHERE}; /* by whether it is whole words, like the counts */
+    size_t counts[2] = {0};
+    for (const char *at = strstr(context, text); at && counts[1] < 2; at = strstr(at + 1, text)) {
+        size_t byte = (size_t)(at - context);
+        bool is_whole =
+            offsets_fit_words(context, offsets_trim(context, (TextSpan){byte, byte + size}));
+        firsts[is_whole] = counts[is_whole]++ == 0 ? byte : firsts[is_whole];
+    }
+    *is_ambiguous = counts[counts[1] > 0] > 1;
+    return firsts[counts[1] > 0];
+}
+
 /* Sets `first` to the byte of the context at which the answer starts. */
 static bool locate(const CellSource *source, const char *text, const json_t *start, size_t *first,
                    Error *error) {
     const char *context = json_string_value(source->row->cells[QA_CONTEXT]);
     if (cell_is_empty(start)) {
-        const char *found = strstr(context, text);
-        tally_add(&((Qa *)source->task)->ambiguous,
-                  found && source->split == SPLIT_TRAIN && strstr(found + 1, text),
-                  row_place(source->row));
-        *first = found ? (size_t)(found - context) : NOWHERE;
-        return found || fail_misplaced(context, text, 0, error);
+        bool is_ambiguous = false;
+        *first = find_text(context, text, &is_ambiguous);
+        question_tally_add(&((Qa *)source->task)->ambiguous,
+                           is_ambiguous && source->split == SPLIT_TRAIN, source->row);
+        return *first != NOWHERE || fail_misplaced(context, text, 0, error);
     }
     double number = 0;
     if (json_is_boolean(start) || !cell_number(start, &number) || number != floor(number) ||
@@ -148,11 +163,17 @@ static bool fail_form(const CellSource *source, Error *error) {
                       source->name);
 }
 
-/* An empty text is how some files say that there is no answer. */
+/* An empty text, at 0 or -1, is how some files say that there is no answer. At a real start it is
+ * one that got lost, as "None" and "null" do in pandas. */
 static bool add_answer(const CellSource *source, json_t *text, const json_t *start, json_t *answers,
                        Error *error) {
     if (cell_is_empty(text)) {
-        return true;
+        double number = 0;
+        return !cell_number(start, &number) || number <= 0 ||
+               FAIL_INPUT(error,
+                          "the answer at character %.0f has no text; fill that in, or remove "
+                          "its " ANSWER_STARTS " if there is no answer",
+                          number);
     }
     if (!json_is_string(text) && !json_is_number(text)) {
         return fail_form(source, error);
@@ -164,7 +185,7 @@ static bool add_answer(const CellSource *source, json_t *text, const json_t *sta
               locate(source, json_string_value(string), start, &first, error);
     if (ok) {
         size_t place =
-            qa_count_characters(json_string_value(source->row->cells[QA_CONTEXT]), first);
+            text_count_characters((Text){json_string_value(source->row->cells[QA_CONTEXT]), first});
         ok = (json_array_append(json_object_get(answers, ANSWER_TEXTS), string) == 0 &&
               json_array_append_new(json_object_get(answers, ANSWER_STARTS),
                                     json_integer((json_int_t)place)) == 0) ||
@@ -197,7 +218,7 @@ static bool add_answers(const CellSource *source, json_t *texts, json_t *starts,
                           count_items(starts));
     }
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
+    for (size_t i = 0; ok && i < larger(count, count_items(starts)); i++) {
         json_t *item = item_at(texts, i);
         json_t *inner = member(item, ANSWER_TEXTS);
         json_t *start = member(item, member(item, ANSWER_STARTS) ? ANSWER_STARTS : "start");
@@ -211,6 +232,13 @@ bool qa_read_answers(const CellSource *source, json_t **cell, Error *error) {
     if (!source->name) {
         return true;
     }
+    *cell = json_checked(json_pack("{s:[], s:[]}", ANSWER_TEXTS, ANSWER_STARTS), error);
+    double is_impossible = 0;
+    /* The answers that some files list for such a question are plausible, but wrong. */
+    if (!*cell || (cell_number(cell_named(source->record, IMPOSSIBLE_COLUMN), &is_impossible) &&
+                   is_impossible != 0)) {
+        return *cell != NULL;
+    }
     json_t *given = cell_named(source->record, source->name);
     const char *text = json_string_value(given);
     /* An answer may be in brackets itself, as [3] is. */
@@ -218,10 +246,9 @@ bool qa_read_answers(const CellSource *source, json_t **cell, Error *error) {
                     strstr(json_string_value(source->row->cells[QA_CONTEXT]), text);
     json_t *printed = is_quote ? NULL : cell_list(given);
     printed = is_quote || printed ? printed : cell_object(given);
-    *cell = json_checked(json_pack("{s:[], s:[]}", ANSWER_TEXTS, ANSWER_STARTS), error);
-    bool ok = *cell && (add_answers(source, printed ? printed : given,
-                                    source->row->cells[QA_STARTS], *cell, error) ||
-                        fail_at_question(source, error));
+    bool ok = add_answers(source, printed ? printed : given, source->row->cells[QA_STARTS], *cell,
+                          error) ||
+              qa_fail_at_question(source->row, error) || row_fail(source->row, error);
     json_decref(printed);
     return ok;
 }
@@ -233,19 +260,19 @@ bool qa_is_labelled(const Task *task, Split split, const Row *row) {
 }
 
 /* A test file without any answer has none to tell. */
-static bool check_unanswered(Qa *qa, Split split, Tally unanswered, Error *error) {
-    size_t count = rows_count(&qa->task.rows[split]);
-    if (unanswered.count == 0 || qa->allows_no_answer ||
+static bool check_unanswered(Qa *qa, Split split, const QuestionTally *unanswered, Error *error) {
+    Tally rows = unanswered->rows;
+    if (rows.count == 0 || qa->allows_no_answer ||
         (split == SPLIT_PREDICT && !qa->test_has_answers)) {
         return true;
     }
-    error_set(
-        error, ERROR_INPUT,
-        "%s:%zu: the question has no answer (%zu of %zu have none)%s; if the context does not "
-        "answer such questions, add --version_2_with_negative%s",
-        unanswered.first.path, unanswered.first.line, unanswered.count, count,
-        split == SPLIT_PREDICT ? ", so it gets one that is not scored" : "",
-        split == SPLIT_PREDICT ? "" : ", and otherwise remove them");
+    error_set(error, ERROR_INPUT,
+              "%s:%zu: %s, there is no answer (%zu of %zu have none)%s; if the context does not "
+              "answer such questions, add --version_2_with_negative%s",
+              rows.first.path, rows.first.line, unanswered->first, rows.count,
+              rows_count(&qa->task.rows[split]),
+              split == SPLIT_PREDICT ? ", so it gets one that is not scored" : "",
+              split == SPLIT_PREDICT ? "" : ", and otherwise remove them");
     if (split != SPLIT_PREDICT && !qa->task.is_inspected) {
         return false;
     }
@@ -255,33 +282,25 @@ static bool check_unanswered(Qa *qa, Split split, Tally unanswered, Error *error
 
 bool qa_settle(Task *task, Error *error) {
     Qa *qa = (Qa *)task;
-    Listener listener = task->setup.listener;
+    question_tally_warn(&qa->ambiguous, task,
+                        "the answer comes several times in the context, and has no " ANSWER_STARTS
+                        "; the first is trained on");
     bool ok = true;
     for (Split split = 0; ok && split < SPLIT_COUNT; split++) {
-        Tally unanswered = {0};
-        Tally empty = {0};
+        QuestionTally unanswered = {0};
+        QuestionTally empty = {0};
         for (size_t i = 0; i < rows_count(&task->rows[split]); i++) {
             Row *row = rows_at(&task->rows[split], i);
             row->group = json_incref(row->cells[QA_CONTEXT]);
             qa->test_has_answers |= split == SPLIT_PREDICT && has_answer(row);
-            tally_add(&unanswered, row->cells[QA_ANSWERS] && !has_answer(row), row_place(row));
-            tally_add(&empty,
-                      cell_is_empty(row->cells[QA_QUESTION]) ||
-                          cell_is_empty(row->cells[QA_CONTEXT]),
-                      row_place(row));
+            question_tally_add(&unanswered, row->cells[QA_ANSWERS] && !has_answer(row), row);
+            question_tally_add(&empty,
+                               cell_is_empty(row->cells[QA_QUESTION]) ||
+                                   cell_is_empty(row->cells[QA_CONTEXT]),
+                               row);
         }
-        if (empty.count > 0) {
-            event_warning(listener, "%s:%zu: the question or its context is empty (%zu in all)",
-                          empty.first.path, empty.first.line, empty.count);
-        }
-        ok = check_unanswered(qa, split, unanswered, error);
-    }
-    if (ok && qa->ambiguous.count > 0) {
-        event_warning(
-            listener,
-            "%s:%zu: the answer comes several times in the context, and has no " ANSWER_STARTS
-            "; the first is trained on (%zu in all)",
-            qa->ambiguous.first.path, qa->ambiguous.first.line, qa->ambiguous.count);
+        question_tally_warn(&empty, task, "it or its context is empty");
+        ok = check_unanswered(qa, split, &unanswered, error);
     }
     return ok;
 }

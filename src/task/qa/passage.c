@@ -50,18 +50,18 @@ bool passage_read(Passage *passage, const Task *task, const Row *row, Error *err
     passage->room = setup->max_length - smaller(passage->head + passage->tail, setup->max_length);
     int64_t asked = ((const Qa *)task)->stride;
     size_t stride = asked >= 0 ? (size_t)asked : smaller(USUAL_STRIDE, passage->room / 2);
+    const char *advice =
+        setup->max_length < model_max_length(setup->model) ? ", or raise --max_seq_length" : "";
     if (passage->room == 0) {
         return FAIL_INPUT(error,
-                          "the question has %zu tokens, which leaves no room for its context in "
-                          "%zu; shorten it, or raise --max_seq_length",
-                          question, setup->max_length);
+                          "its %zu tokens leave no room for the context in %zu; shorten it%s",
+                          question, setup->max_length, advice);
     }
     if (count > passage->room && stride >= passage->room) {
-        return FAIL_INPUT(
-            error,
-            "a window has room for %zu tokens of the context beside this question, so "
-            "two cannot share %zu; lower --doc_stride, or raise --max_seq_length",
-            passage->room, stride);
+        return FAIL_INPUT(error,
+                          "a window has room for %zu tokens of the context, so two cannot share "
+                          "%zu; lower --doc_stride%s",
+                          passage->room, stride, advice);
     }
     passage->step = count > passage->room ? passage->room - stride : 1;
     passage->window_count = 1 + divide_up(count - smaller(passage->room, count), passage->step);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { LONG_CONTEXTS, LOST_ANSWERS };
+enum { LONG_CONTEXTS, LONG_ANSWERS };
 
 /* Of the settings that are saved with the model. */
 static const char NO_ANSWER_KEY[] = "version_2_with_negative";
@@ -28,6 +28,7 @@ static void name_columns(const ColumnQuestion *question, json_t *named) {
     if (name && !json_object_get(named, ROLES[QA_QUESTION].key)) {
         json_object_set_new(named, ROLES[QA_QUESTION].key, json_string_nocheck(name));
     }
+    json_object_set_new(named, COLUMNS_ALSO_READ, json_pack("[s]", IMPOSSIBLE_COLUMN));
 }
 
 static bool prepare(Task *task, Error *error) {
@@ -81,13 +82,12 @@ static bool add_window(const Task *task, const Row *row, const Passage *passage,
                 smoothing / (float)window.length + (i == window.answer[end] ? 1 - smoothing : 0);
         }
     }
-    bool ok =
-        (values || FAIL_MEMORY(error)) &&
-        (window.length > 0 || FAIL_INPUT(error, "the question and its context give no token")) &&
-        tokens_check(parts[0].tokens, parts[0].length, task->setup.model, error) &&
-        tokens_check(parts[1].tokens, parts[1].length, task->setup.model, error) &&
-        framed_from_pair(&encoding->framed, parts, &task->setup, error) &&
-        encoding_add(encoding, row, values, error);
+    bool ok = (values || FAIL_MEMORY(error)) &&
+              (window.length > 0 || FAIL_INPUT(error, "it and its context give no token")) &&
+              tokens_check(parts[0].tokens, parts[0].length, task->setup.model, error) &&
+              tokens_check(parts[1].tokens, parts[1].length, task->setup.model, error) &&
+              framed_from_pair(&encoding->framed, parts, &task->setup, error) &&
+              encoding_add(encoding, row, values, error);
     free(values);
     return ok;
 }
@@ -102,28 +102,35 @@ static bool encode(Task *task, const Row *row, Encoding *encoding, Error *error)
         ok = add_window(task, row, &passage, window, encoding, error);
     }
     tally_add(&encoding->counts[LONG_CONTEXTS], passage.window_count > 1, row_place(row));
-    tally_add(&encoding->counts[LOST_ANSWERS], is_lost, row_place(row));
+    size_t answer_length = passage.answer[QA_END] - passage.answer[QA_START] + 1;
+    tally_add(&encoding->counts[LONG_ANSWERS],
+              passage.has_answer && answer_length > (size_t)task->setup.options->max_answer_length,
+              row_place(row));
+    question_tally_add(&((Qa *)task)->lost, is_lost, row);
     passage_free(&passage);
-    return ok;
+    return ok || qa_fail_at_question(row, error);
 }
 
 static bool finish_split(Task *task, Encoding *encoding, Error *error) {
     (void)error;
     Tally split = encoding->counts[LONG_CONTEXTS];
-    Tally lost = encoding->counts[LOST_ANSWERS];
+    Tally long_answers = encoding->counts[LONG_ANSWERS];
     if (split.count > 0) {
         event_note(task->setup.listener,
                    "%s: questions of more than %zu tokens with their context go in overlapping "
                    "windows, each an example: %zu",
                    split.first.path, task->setup.max_length, split.count);
     }
-    if (lost.count > 0) {
-        event_warning(
-            task->setup.listener,
-            "%s:%zu: no window holds all of the answer (%zu in all); raise --doc_stride or "
-            "--max_seq_length",
-            lost.first.path, lost.first.line, lost.count);
+    if (long_answers.count > 0) {
+        event_note(task->setup.listener,
+                   "%s: answers of more than %lld tokens, which are predicted only with a higher "
+                   "--max_answer_length: %zu",
+                   long_answers.first.path, (long long)task->setup.options->max_answer_length,
+                   long_answers.count);
     }
+    question_tally_warn(&((Qa *)task)->lost, task,
+                        "no window holds all of the answer, as they are too short or share too "
+                        "little (--max_seq_length, --doc_stride)");
     return true;
 }
 

@@ -9,18 +9,26 @@
 enum { QA_QUESTION = ROLE_INPUT, QA_CONTEXT, QA_STARTS, QA_ANSWERS };
 #define ANSWER_TEXTS "text"
 #define ANSWER_STARTS "answer_start"
+#define IMPOSSIBLE_COLUMN "is_impossible"
 
 /* Of a token's logits, which are the Objective's outputs, and of its values. */
 enum { QA_START, QA_END, QA_ENDS };
 
-enum { USUAL_STRIDE = 128 };
+enum { USUAL_STRIDE = 128, QUESTION_BYTES = 100 };
+
+/* A whole file of SQuAD is one line, so messages name the question too. */
+typedef struct {
+    Tally rows;
+    char first[QUESTION_BYTES + 32];
+} QuestionTally;
 
 typedef struct {
     Task task;
     bool allows_no_answer;
-    int64_t stride;        /* negative if it depends on the room */
-    Tally ambiguous;       /* answers without a start, whose text comes several times */
-    bool test_has_answers; /* so a row without one is unanswerable, where that is allowed */
+    int64_t stride;          /* negative if it depends on the room */
+    QuestionTally lost;      /* answers that no window holds */
+    QuestionTally ambiguous; /* answers without a start, whose text comes several times */
+    bool test_has_answers;   /* so a row without one is unanswerable, where that is allowed */
 } Qa;
 
 /* answers.c */
@@ -29,14 +37,16 @@ bool qa_read_starts(const CellSource *source, json_t **cell, Error *error);
 bool qa_read_answers(const CellSource *source, json_t **cell, Error *error);
 bool qa_settle(Task *task, Error *error);
 const json_t *qa_answer_texts(const Row *row);
+void question_tally_add(QuestionTally *tally, bool counts, const Row *row);
+void question_tally_warn(QuestionTally *tally, const Task *task,
+                         const char *problem);          /* and empties it */
+bool qa_fail_at_question(const Row *row, Error *error); /* puts it before the message */
 
 /* Whether the row's answer, or that it has none, is known. */
 bool qa_is_labelled(const Task *task, Split split, const Row *row);
 
 /* The bytes of the context that its first answer takes, without white space; empty for none. */
 TextSpan qa_first_answer(const Row *row);
-TextSpan qa_trim(const char *text, TextSpan span);
-size_t qa_count_characters(const char *text, size_t size);
 
 /* A row as tokens. A zeroed Passage is empty. Reading again reuses its memory. */
 typedef struct {

@@ -4,6 +4,7 @@
 
 #include "base/sizes.h"
 #include "task/qa/qa.h"
+#include "text/offsets.h"
 
 typedef struct {
     float logit;
@@ -65,9 +66,9 @@ static void add_window(Reply *reply, const Options *options, const char *context
                 continue;
             }
             TextSpan span =
-                qa_trim(context, (TextSpan){spans[window.first + first - passage->head].start,
-                                            spans[window.first + last - passage->head].end});
-            if (span.end > 0) {
+                offsets_trim(context, (TextSpan){spans[window.first + first - passage->head].start,
+                                                 spans[window.first + last - passage->head].end});
+            if (span.end > span.start) {
                 add(reply, (Candidate){.span = span, .logits = {starts[i].logit, ends[j].logit}});
             }
         }

@@ -96,9 +96,9 @@ json_t *qa_predict(const Task *task, RowOutputs outputs, Error *error) {
     }
     return json_checked(
         json_pack("{s:o, s:I, s:I, s:o, s:o*}", "text", candidate_text(chosen, outputs.row),
-                  "start", (json_int_t)qa_count_characters(context, chosen.span.start), "end",
-                  (json_int_t)qa_count_characters(context, chosen.span.end), "score",
-                  json_real_or_null(chosen.probability), "null_odds",
+                  "start", (json_int_t)text_count_characters((Text){context, chosen.span.start}),
+                  "end", (json_int_t)text_count_characters((Text){context, chosen.span.end}),
+                  "score", json_real_or_null(chosen.probability), "null_odds",
                   ((const Qa *)task)->allows_no_answer ? json_real_or_null(reply.null_odds) : NULL),
         error);
 }

@@ -82,6 +82,14 @@ static inline Text text_slice(Text text, size_t start, size_t end) {
     return (Text){text.data + start, end - start};
 }
 
+static inline size_t text_count_characters(Text text) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        count += !text_is_inside_character(text.data[i]);
+    }
+    return count;
+}
+
 /* The character at `*offset`, which moves past it. */
 static inline int32_t text_next(Text text, size_t *offset) {
     const uint8_t *bytes = (const uint8_t *)text.data + *offset;

@@ -7,11 +7,7 @@ typedef struct {
 } WordPiece;
 
 static bool is_too_long(Text word, size_t max_characters) {
-    size_t characters = 0;
-    for (size_t i = 0; word.size > max_characters && i < word.size; i++) {
-        characters += !text_is_inside_character(word.data[i]);
-    }
-    return characters > max_characters;
+    return word.size > max_characters && text_count_characters(word) > max_characters;
 }
 
 /* A word is unknown as a whole when any part of it is. */
