@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._cells import is_missing, plain
+from ._errors import InputError
 from ._tables import Row, is_split_dict
 from ._tasks import takes
 
@@ -39,10 +40,15 @@ def question_row(values: Mapping[str, object], question: object, context: object
 
 
 def questions(values: Mapping[str, object], question: Any, context: Any) -> Row:
-    """As keywords give them: one of each, a list of each, or several questions on one context."""
+    """As keywords give them: one of each, a list of each, or one with each of a list."""
     question, context = plain(question), plain(context)
-    if isinstance(question, list | tuple) and isinstance(context, str):
+    if isinstance(question, list | tuple) and isinstance(context, list | tuple):
+        if len(question) != len(context):
+            raise InputError(f"question has {len(question)} items, but context has {len(context)}")
+    elif isinstance(question, list | tuple):
         context = [context] * len(question)
+    elif isinstance(context, list | tuple):
+        question = [question] * len(context)
     return question_row(values, question, context)
 
 

@@ -100,10 +100,15 @@ class Model:
         a datasets.Dataset or a pathlib.Path. A string is always a text, never a file's name. A
         model that answers questions also takes the keywords `question` and `context` instead.
         """
-        if inputs is None and takes(self.task, "question_and_context"):
-            if not {"question", "context"} <= options.keys():
+        if takes(self.task, "question_and_context") and (
+            inputs is None or isinstance(inputs, str) or "context" in options
+        ):
+            texts = (
+                options.pop("question", None) if inputs is None else inputs,
+                options.pop("context", None),
+            )
+            if any(text is None for text in texts):
                 raise InputError("give both question and context, or inputs that have them")
-            texts = options.pop("question"), options.pop("context")
             inputs = _inputs.questions(self._values | options, *texts)
         if inputs is None:
             raise InputError("inputs is None; give a text, a list or a data set")

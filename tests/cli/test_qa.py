@@ -154,6 +154,9 @@ def test_what_is_refused(packtrain, data):
     refuses(
         "--answer_column_name", train_file=data({"question": "?", "context": "x", "title": "x"})
     )
+    refuses(
+        "data.json:2: the context is a list", train_file=data(ROW, ROW | {"context": [CONTEXT]})
+    )
     refuses("trained to classify", test_file=data(ROW))
     refuses("needs an encoder", model_name_or_path=FIXTURES / "llama", train_file=data(ROW))
 

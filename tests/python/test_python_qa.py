@@ -40,5 +40,11 @@ def test_a_model_learns_and_answers_questions(tmp_path):
         assert rounded(model.predict([("Who?", CONTEXT), ("Where?", CONTEXT)])) == rounded(both)
         assert model.predict(question="Who?", context=CONTEXT)["text"] == "Ola"
         assert model.predict(ROWS[1])["text"] == "Oslo"
-        with pytest.raises(packtrain.InputError, match="both question and context"):
-            model.predict(question="Who?")
+        assert model.predict("Who?", context=CONTEXT)["text"] == "Ola"
+        each = model.predict(question="Who?", context=[CONTEXT] * 2)
+        assert [(row["text"], row["start"]) for row in each] == [("Ola", 8)] * 2
+        for half in ({"question": "Who?"}, {"inputs": "Who?"}):
+            with pytest.raises(packtrain.InputError, match="both question and context"):
+                model.predict(**half)
+        with pytest.raises(packtrain.InputError, match="2 items, but context has 1"):
+            model.predict(question=["Who?", "Where?"], context=[CONTEXT])

@@ -44,10 +44,18 @@ TextSpan qa_first_answer(const Row *row) {
 }
 
 bool qa_read_context(const CellSource *source, json_t **cell, Error *error) {
-    return source->tokens
-               ? FAIL_INPUT(error, "%s:%zu: qa needs each question as a text, not as token ids",
-                            source->record->path, source->record->line)
-               : columns_read_text(source, cell, error);
+    const Record *record = source->record;
+    if (source->tokens) {
+        return FAIL_INPUT(error, "%s:%zu: qa needs each question as a text, not as token ids",
+                          record->path, record->line);
+    }
+    if (json_is_array(cell_named(record, source->name))) {
+        return FAIL_INPUT(error,
+                          "%s:%zu: the context is a list, but answers are places in one text; join "
+                          "it, or give each context a row",
+                          record->path, record->line);
+    }
+    return columns_read_text(source, cell, error);
 }
 
 bool qa_read_starts(const CellSource *source, json_t **cell, Error *error) {
