@@ -36,7 +36,8 @@ typedef struct {
     Tensor tokens; /* [rows, length], like the types */
     Tensor types;
     RowPlaces rows;
-    Tensor targets;        /* the slots whose output is wanted, or NULL for all; T5 ignores it */
+    Tensor targets; /* the slots whose output is wanted, or NULL for all; ignored with a second
+                       stream */
     Tensor decoder_tokens; /* [rows, target length]; a row attends to the same row of `tokens` */
     RowPlaces decoder_rows;
     AttentionHook hook; /* zero to attend within `rows` */
@@ -57,6 +58,8 @@ typedef struct {
     Tensor (*advance)(Scope model, const ModelConfig *config, CacheSize size, NextTokens next,
                       const Tensor *sources, Tensor *past);
 } Generation;
+
+typedef struct Stacks Stacks; /* in encoder_decoder.h */
 
 /* Every `model` is the scope of the whole model. A member may be NULL only where it says so. */
 struct Family {
@@ -92,7 +95,7 @@ struct Family {
     /* The last layer's output at the targets. */
     States (*body)(Scope model, const ModelConfig *config, ModelInputs inputs);
     HeadFunction *heads[HEAD_KINDS];                         /* NULL for each that it lacks */
-    const Generation *generation;                            /* of FORM_ENCODER_DECODER */
+    const Stacks *stacks;                                    /* of FORM_ENCODER_DECODER */
     Cost (*cost)(const ModelConfig *config, MicroStep step); /* of the body */
 
     /* The tensor that holds a parameter, under any name that files have for it; NULL for none. */

@@ -24,9 +24,10 @@ typedef struct {
 } Name;
 
 static Name module_of(const Parameter *parameter) {
+    const char *dot = strrchr(parameter->name, '.');
     Name module;
-    snprintf(module.text, sizeof module.text, "%.*s",
-             (int)(strrchr(parameter->name, '.') - parameter->name), parameter->name);
+    snprintf(module.text, sizeof module.text, "%.*s", dot ? (int)(dot - parameter->name) : 0,
+             parameter->name);
     return module;
 }
 
@@ -97,6 +98,9 @@ static void choose_saved(Model *model, const Weights *base) {
     json_t *list = json_array();
     for (size_t i = 0; i < parameters_count(parameters); i++) {
         Parameter *parameter = parameters_edit(parameters, i);
+        if (parameter->kind == PARAMETER_BUFFER) {
+            continue;
+        }
         const StoredTensor *stored =
             base ? config->family->find_stored(config, base, parameter->name) : NULL;
         parameter->in_adapter = label_module_of(model, parameter) ||

@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "base/strings.h"
 #include "model/decoder_generation.h"
+#include "model/encoder_decoder.h"
 #include "model/nn/pooling.h"
 
 /* The version of the folder that a run saves. Models from elsewhere have no such key. */
@@ -336,7 +337,7 @@ int64_t model_head_chunk(const Model *model, size_t targets) {
 
 static const Generation *generation_of(const Model *model) {
     const Family *family = model->config.family;
-    return family->form == FORM_DECODER ? &DECODER_GENERATION : family->generation;
+    return family->form == FORM_DECODER ? &DECODER_GENERATION : &ENCODER_DECODER_GENERATION;
 }
 
 size_t model_cache_count(const Model *model) {

@@ -67,6 +67,7 @@ static Tensor collect(const Scope *scope, const char *name, ParameterKind kind, 
                        dims,
                        kind,
                        .in_head = scope->in_head,
+                       .frozen = kind == PARAMETER_BUFFER,
                        .is_linear = scope->in_linear,
                        .is_transposed = scope->in_linear && scope->transposes};
     if (index == parameters_count(parameters) && !parameters_add(parameters, found)) {

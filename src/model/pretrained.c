@@ -14,11 +14,13 @@ struct Pretrained {
     Digest *digests;              /* of each source; empty until it is read */
 };
 
-/* The same shape, or the same but for rows that a grown vocabulary added. */
+/* The same shape, or the same but for rows that a grown vocabulary added. A single row grows at its
+ * end. */
 static bool can_start_from(const Model *model, Dims wanted, Dims stored) {
-    if (stored.rank > 0 && stored.at[0] == model->stored_vocabulary &&
-        wanted.at[0] == model->config.vocabulary) {
-        stored.at[0] = wanted.at[0];
+    int axis = stored.rank == 2 && stored.at[0] == 1 && model->stored_vocabulary > 1;
+    if (stored.rank > 0 && stored.at[axis] == model->stored_vocabulary &&
+        wanted.at[axis] == model->config.vocabulary) {
+        stored.at[axis] = wanted.at[axis];
     }
     return dims_equal(stored, wanted);
 }
@@ -77,6 +79,9 @@ static bool match(Pretrained *pretrained, const char *name, PretrainedPolicy pol
         }
         stored = stored ? stored
                         : config->family->find_stored(config, pretrained->weights, parameter->name);
+        if (!stored && parameter->kind == PARAMETER_BUFFER) {
+            continue;
+        }
         bool is_unmatched =
             has_other_classes(pretrained->model, i) &&
             json_array_size(pretrained->model->class_rows) != (size_t)parameter->dims.at[0];
@@ -202,10 +207,13 @@ void pretrained_close(Pretrained *pretrained) {
     }
 }
 
-/* New tokens start as the mean of the old ones, which hardly moves the model's predictions. */
+/* New tokens start as the mean of the old ones, which hardly moves the model's predictions. In a
+ * single row they start as zero. */
 static void fill_added_rows(Dims wanted, Dims stored, float *values) {
     size_t old_rows = (size_t)stored.at[0];
     size_t width = dims_product(stored) / old_rows;
+    memset(values + dims_product(stored), 0,
+           (dims_product(wanted) - dims_product(stored)) * sizeof *values);
     for (size_t column = 0; wanted.at[0] > stored.at[0] && column < width; column++) {
         double sum = 0;
         for (size_t row = 0; row < old_rows; row++) {

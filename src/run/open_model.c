@@ -155,13 +155,10 @@ static bool fail_for_head(const TaskKind *kind, const Family *family, const char
     const Family *suitable = family_with_head(kind->head);
     const TaskKind *only = task_only_for(family);
     Bytes advice = {0};
-    if (suitable->form != FORM_ENCODER_DECODER) {
-        bytes_printf(&advice, "%s such as %s",
-                     suitable->form == FORM_ENCODER ? "an encoder" : "a decoder",
-                     suitable->example);
-    } else {
-        bytes_printf(&advice, "%s, such as %s", suitable->name, suitable->example);
-    }
+    static const char *const FORMS[] = {[FORM_ENCODER] = "an encoder",
+                                        [FORM_DECODER] = "a decoder",
+                                        [FORM_ENCODER_DECODER] = "an encoder-decoder"};
+    bytes_printf(&advice, "%s such as %s", FORMS[suitable->form], suitable->example);
     if (only) {
         bytes_printf(&advice, "; %s is for %s", family->name, only->name);
     }

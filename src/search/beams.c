@@ -140,6 +140,23 @@ void beams_add_seen(const Beams *beams, size_t beam, TokenSet set) {
     }
 }
 
+static int32_t id_at(const json_t *ids, size_t index) {
+    return (int32_t)json_integer_value(json_array_get(ids, index));
+}
+
+/* Bans its last token if the text ends with the others. An end token alone is never banned. */
+static void ban_word(const Beams *beams, size_t beam, const json_t *word, TokenSet set) {
+    size_t before = json_array_size(word) - 1;
+    size_t end = beams->earlier_count + beams->length;
+    bool bans = before > 0 ? before <= end : !search_ends_at(&beams->settings, id_at(word, 0));
+    for (size_t i = 0; bans && i < before; i++) {
+        bans = id_at(word, i) == token_at(beams, beam, end - before + i);
+    }
+    if (bans) {
+        token_set_add(set, id_at(word, before));
+    }
+}
+
 void beams_add_banned(const Beams *beams, size_t beam, TokenSet set) {
     const SearchSettings *settings = &beams->settings;
     size_t run = settings->no_repeat_size;
@@ -156,6 +173,9 @@ void beams_add_banned(const Beams *beams, size_t beam, TokenSet set) {
     }
     for (size_t i = 0; beams->length < settings->min_length && i < settings->end_token_count; i++) {
         token_set_add(set, settings->end_tokens[i]);
+    }
+    for (size_t i = 0; i < json_array_size(settings->bad_words); i++) {
+        ban_word(beams, beam, json_array_get(settings->bad_words, i), set);
     }
 }
 
@@ -251,6 +271,14 @@ static bool can_improve(const Beams *beams) {
 
 bool beams_advance(Beams *beams, Offers offers) {
     const SearchSettings *settings = &beams->settings;
+    static const float CERTAIN[MOST_BEAMS];
+    int32_t forced[MOST_BEAMS];
+    if (settings->forces_end && beams->length + 1 >= beams->max_length) {
+        for (size_t beam = 0; beam < beams->running_count; beam++) {
+            forced[beam] = settings->forced_end;
+        }
+        offers = (Offers){forced, CERTAIN, CERTAIN, 1};
+    }
     rank_continuations(beams, offers);
     size_t count = 0;
     for (size_t rank = 0; rank < beams->continuation_count; rank++) {

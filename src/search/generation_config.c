@@ -15,17 +15,14 @@ typedef struct {
 static const LackingKey LACKING[] = {
     {"encoder_repetition_penalty", 1},
     {"encoder_no_repeat_ngram_size", 0},
-    {"bad_words_ids", NAN},
     {"force_words_ids", NAN},
     {"constraints", NAN},
     {"forced_bos_token_id", NAN},
-    {"forced_eos_token_id", NAN},
     {"forced_decoder_ids", NAN},
     {"suppress_tokens", NAN},
     {"begin_suppress_tokens", NAN},
     {"sequence_bias", NAN},
     {"exponential_decay_length_penalty", NAN},
-    {"renormalize_logits", 0},
     {"num_beam_groups", 1},
     {"penalty_alpha", 0},
     {"guidance_scale", 1},
@@ -97,6 +94,11 @@ static Stopping read_stopping(const char *flag, ConfigReader *file) {
                                                                      : STOP_WHEN_UNLIKELY;
 }
 
+static bool is_token(const json_t *value, int64_t vocabulary) {
+    return json_is_integer(value) && json_integer_value(value) >= 0 &&
+           json_integer_value(value) < vocabulary;
+}
+
 /* The key has one token or a list. Returns how many there are. */
 static size_t read_tokens(ConfigReader *file, const char *key, int64_t vocabulary,
                           int32_t tokens[MOST_END_TOKENS]) {
@@ -108,15 +110,32 @@ static size_t read_tokens(ConfigReader *file, const char *key, int64_t vocabular
     }
     for (size_t i = 0; i < count; i++) {
         const json_t *token = json_is_array(value) ? json_array_get(value, i) : value;
-        int64_t id = json_integer_value(token);
-        if (!json_is_integer(token) || id < 0 || id >= vocabulary) {
+        if (!is_token(token, vocabulary)) {
             file->ok = FAIL_INPUT(file->error, "%s must be one of the model's ids, from 0 to %lld",
                                   key, (long long)vocabulary - 1);
             return 0;
         }
-        tokens[i] = (int32_t)id;
+        tokens[i] = (int32_t)json_integer_value(token);
     }
     return count;
+}
+
+static const json_t *read_bad_words(ConfigReader *file, int64_t vocabulary) {
+    const json_t *words = config_value(file, "bad_words_ids");
+    bool is_valid = !words || json_is_array(words);
+    for (size_t i = 0; is_valid && i < json_array_size(words); i++) {
+        const json_t *word = json_array_get(words, i);
+        is_valid = json_array_size(word) > 0;
+        for (size_t j = 0; is_valid && j < json_array_size(word); j++) {
+            is_valid = is_token(json_array_get(word, j), vocabulary);
+        }
+    }
+    if (!is_valid) {
+        file->ok = FAIL_INPUT(
+            file->error, "bad_words_ids must be a list of lists of the model's ids, from 0 to %lld",
+            (long long)vocabulary - 1);
+    }
+    return is_valid && json_array_size(words) > 0 ? words : NULL;
 }
 
 static void read_special_tokens(ConfigReader *file, const ModelConfig *model,
@@ -132,6 +151,9 @@ static void read_special_tokens(ConfigReader *file, const ModelConfig *model,
         model->end_token < model->vocabulary) {
         search->end_tokens[search->end_token_count++] = (int32_t)model->end_token;
     }
+    int32_t forced[MOST_END_TOKENS] = {0};
+    search->forces_end = read_tokens(file, "forced_eos_token_id", model->vocabulary, forced) > 0;
+    search->forced_end = forced[0];
 }
 
 SearchSettings generation_config_read(ConfigReader *file, SearchFlags flags,
@@ -154,6 +176,8 @@ SearchSettings generation_config_read(ConfigReader *file, SearchFlags flags,
         .stopping = read_stopping(flags.early_stopping, file),
         .sampling = read_sampling(flags, file),
         .continues_source = flags.continues_source,
+        .bad_words = read_bad_words(file, model->vocabulary),
+        .renormalises = config_flag(file, "renormalize_logits", false),
     };
     read_special_tokens(file, model, &search);
     return search;
@@ -238,6 +262,11 @@ static bool add_search(json_t *json, const SearchSettings *search, int64_t pad) 
                            "repetition_penalty",
                            search->repetition_penalty != 1 ? json_real(search->repetition_penalty)
                                                            : NULL));
+    ok = ok &&
+         add_keys(json, json_pack("{s:o*, s:o*, s:o*}", "bad_words_ids",
+                                  json_deep_copy(search->bad_words), "forced_eos_token_id",
+                                  search->forces_end ? json_integer(search->forced_end) : NULL,
+                                  "renormalize_logits", search->renormalises ? json_true() : NULL));
     if (ok && search->beams > 1) {
         json_t *stopping = search->stopping == STOP_WHEN_IMPOSSIBLE
                                ? json_string("never")

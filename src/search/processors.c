@@ -11,7 +11,7 @@ static const double MILLION = 1e6;
 
 Processors processors_of(const SearchSettings *search, size_t vocabulary) {
     Sampling sampling = search->sampling;
-    bool bans = search->no_repeat_size > 0 || search->min_length > 1;
+    bool bans = search->no_repeat_size > 0 || search->min_length > 1 || search->bad_words;
     /* Beams must be left something to go on with, beside the end tokens. */
     size_t least_kept = smaller(search->beams > 1 ? search->end_token_count + 1 : 1, vocabulary);
     return (Processors){
@@ -19,6 +19,7 @@ Processors processors_of(const SearchSettings *search, size_t vocabulary) {
         .seen_size = search->repetition_penalty != 1 ? token_set_size(vocabulary) : 0,
         .banned_size = bans ? token_set_size(vocabulary) : 0,
         .samples = sampling.is_on,
+        .renormalises = search->renormalises && search->beams > 1, /* only they compare sums */
         .has_top_p = sampling.is_on && sampling.top_p<1, .top_k = sampling.top_k> 0 &&
                              sampling.top_k < vocabulary
                          ? larger(sampling.top_k, least_kept)
@@ -161,9 +162,15 @@ Offered processors_apply(Processors processors, ProcessorInputs inputs, Tensor l
         scores = rule_out(scores, members(inputs.banned, vocabulary));
     }
     if (processors.samples) {
+        scores = keep_likeliest(processors, scores, factor(inputs, FACTOR_TOP_P));
+    }
+    if (processors.renormalises) { /* even if every token is ruled out, each stays so */
+        scores = rule_out(layer_log_softmax(scores),
+                          tensor_compare(scores, LESS, tensor_scalar(scores, RULED_OUT)));
+    }
+    if (processors.samples) {
         Tensor all = graph_iota(tensor_graph(logits), DTYPE_U32, vocabulary);
-        scores = tensor_add(keep_likeliest(processors, scores, factor(inputs, FACTOR_TOP_P)),
-                            gumbel_noise(inputs.keys, all));
+        scores = tensor_add(scores, gumbel_noise(inputs.keys, all));
     }
     Offered offered = {.tokens = tensor_top_places(scores, (int64_t)processors.offers)};
     offered.scores = offered.priorities = tensor_top(scores, (int64_t)processors.offers);

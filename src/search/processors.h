@@ -12,6 +12,7 @@ typedef struct {
     size_t seen_size, banned_size; /* of each beam's two TokenSets; 0 for one that is not needed */
     bool samples;
     bool has_top_p;
+    bool renormalises;
     size_t top_k;      /* 0 keeps all */
     size_t least_kept; /* by top-p */
     size_t offers;     /* next tokens that come back for each beam */

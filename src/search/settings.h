@@ -2,6 +2,7 @@
 #ifndef PACKTRAIN_SEARCH_SETTINGS_H
 #define PACKTRAIN_SEARCH_SETTINGS_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -42,6 +43,10 @@ typedef struct {
     int32_t start_token;
     int32_t end_tokens[MOST_END_TOKENS];
     size_t end_token_count;
+    const json_t *bad_words; /* borrowed: lists of ids that no text may hold; or NULL */
+    bool forces_end;         /* a text that reaches the limit has `forced_end` for its last token */
+    int32_t forced_end;
+    bool renormalises; /* the scores are log-probabilities again after all changes */
 } SearchSettings;
 
 static inline bool search_ends_at(const SearchSettings *search, int32_t token) {

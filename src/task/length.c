@@ -32,7 +32,7 @@ bool task_choose_length(const TaskKind *kind, TaskSetup *setup, Error *error) {
         event_warning(setup->listener, "long lines are cut on the right, though the tokenizer's "
                                        "files ask for another side");
     }
-    if (kind->head == HEAD_SEQ2SEQ) { /* relative positions have no limit */
+    if (kind->head == HEAD_SEQ2SEQ) { /* that task keeps its lengths within the positions */
         setup->max_length = (size_t)setup->options->max_source_length;
         return true;
     }

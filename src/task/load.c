@@ -194,8 +194,8 @@ static void warn_of_cuts(const Task *task, Tally cut, const char *what, size_t l
     if (cut.first.line > 0) {
         snprintf(line, sizeof line, ":%zu", cut.first.line);
     }
-    bool is_limit =
-        task->kind->head != HEAD_SEQ2SEQ && length >= model_max_length(task->setup.model);
+    size_t positions = model_max_length(task->setup.model);
+    bool is_limit = positions > 0 && length >= positions;
     if (cut.count > 0) {
         event_warning(task->setup.listener, "%s%s: %zu of %zu %s are cut at %zu tokens%s%s",
                       cut.first.path, line, cut.count, total, what, length,

@@ -173,9 +173,7 @@ bool task_choose_search(Task *task, UsualLength usual, Error *error) {
         error_prefix(error, "%s: ", path.text);
         return false;
     }
-    if (flags.continues_source && config->family->max_length) {
-        task->search.positions = config->family->max_length(config);
-    }
+    task->search.positions = model_max_length(setup->model);
     if (!check_returned(&task->search, error)) {
         return false;
     }
@@ -197,7 +195,8 @@ bool task_save_search(const Task *task, const char *folder, Error *error) {
 
 bool task_check_prompts(const Task *task, Split split, Error *error) {
     const Rows *rows = &task->rows[split];
-    size_t positions = task->generates[split] ? task->search.positions : 0;
+    size_t positions =
+        task->generates[split] && task->search.continues_source ? task->search.positions : 0;
     for (size_t i = 0; positions > 0 && i < rows_count(rows); i++) {
         const Row *row = rows_at(rows, i);
         size_t length = dataset_source_length(
@@ -219,7 +218,10 @@ void task_warn_of_unfinished(const Task *task, const Examples *generated) {
     size_t out_of_room = 0;
     for (size_t i = 0; i < examples_count(generated); i++) {
         Example text = examples_at(generated, i);
-        if (text.length == 0 || !search_ends_at(search, text.tokens[text.length - 1])) {
+        bool is_forced = search->forces_end && (text.length + 1 == search->max_length ||
+                                                text.length + 1 == search->positions);
+        if (text.length == 0 || is_forced ||
+            !search_ends_at(search, text.tokens[text.length - 1])) {
             ++*(search->positions > 0 && text.length + 1 < search->max_length ? &out_of_room
                                                                               : &at_limit);
         }

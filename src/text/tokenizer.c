@@ -66,9 +66,24 @@ static bool prepare_saving(Tokenizer *tokenizer, const TokenizerSettings *settin
                 (tokenizer->truncation == TRUNCATE_RIGHT ||
                  settings_save_truncation(config, tokenizer->truncation))) ||
                FAIL_MEMORY(error)) &&
-              tokenizer_folder_set(&tokenizer->saved, FILE_SETTINGS, config, error) &&
-              tokenizer_folder_set(&tokenizer->saved, FILE_TOKENIZER_JSON, description, error);
+              tokenizer_folder_set(&tokenizer->saved, FILE_SETTINGS, config, error);
     json_decref(config);
+    if (ok && tokenizer->targets) {
+        tokenizer_json_write(&tokenizer->description, description);
+        return !tokenizer->description.failed || FAIL_MEMORY(error);
+    }
+    return ok && tokenizer_folder_set(&tokenizer->saved, FILE_TOKENIZER_JSON, description, error);
+}
+
+static bool load_targets(Tokenizer *tokenizer, TokenizerSettings *settings, Describe *describe,
+                         PipelineSettings own, Error *error) {
+    tokenizer->targets = calloc(1, sizeof *tokenizer);
+    json_t *description =
+        tokenizer->targets || FAIL_MEMORY(error) ? describe(settings, error) : NULL;
+    bool ok =
+        description && (pipeline_load(&tokenizer->targets->pipeline, description, own, error) ||
+                        tokenizer_folder_blame(settings->folder, FILE_TARGET_SENTENCEPIECE, error));
+    json_decref(description);
     return ok;
 }
 
@@ -82,15 +97,19 @@ static bool load_from_settings(Tokenizer *tokenizer, TokenizerSettings *settings
         !settings_max_length(settings, &tokenizer->max_length, error)) {
         return false;
     }
-    TokenizerFile source =
-        folder->json[FILE_TOKENIZER_JSON] ? FILE_TOKENIZER_JSON : class->vocabulary;
+    TokenizerFile source = folder->json[FILE_TOKENIZER_JSON] && !class->describe_targets
+                               ? FILE_TOKENIZER_JSON
+                               : class->vocabulary;
     own.gives_types = settings_gives_types(settings, class->gives_types);
     own.has_exact_scores = class->exact_scores;
+    own.has_language_codes = class->has_language_codes;
     tokenizer->ends_once = class->ends_once;
     json_t *description = class->describe(settings, error);
     bool ok = description &&
               (pipeline_load(&tokenizer->pipeline, description, own, error) ||
                tokenizer_folder_blame(folder, source, error)) &&
+              (!class->describe_targets ||
+               load_targets(tokenizer, settings, class->describe_targets, own, error)) &&
               prepare_saving(tokenizer, settings, description, class->name, error) &&
               describe_tokens(tokenizer, settings, description, error);
     json_decref(description);
@@ -126,8 +145,14 @@ void tokenizer_free(Tokenizer *tokenizer) {
         tokenizer_folder_free(&tokenizer->saved);
         pipeline_free(&tokenizer->pipeline);
         json_decref(tokenizer->named_tokens);
+        tokenizer_free(tokenizer->targets);
+        bytes_free(&tokenizer->description);
         free(tokenizer);
     }
+}
+
+const Tokenizer *tokenizer_for_targets(const Tokenizer *tokenizer) {
+    return tokenizer && tokenizer->targets ? tokenizer->targets : tokenizer;
 }
 
 bool tokenizer_save(const Tokenizer *tokenizer, const char *folder, Error *error) {
@@ -196,14 +221,23 @@ bool tokenizer_continues_word(const Tokenizer *tokenizer, int32_t id) {
     return id >= 0 && id < tokenizer->pipeline.size && tokenizer->continues_word[id];
 }
 
-/* The two files that saving writes anew decide the ids, with utf8proc's graphemes. */
+static const Bytes *description_of(const Tokenizer *tokenizer) {
+    return tokenizer->targets ? &tokenizer->description
+                              : &tokenizer->saved.content[FILE_TOKENIZER_JSON];
+}
+
+/* The description and the saved settings decide the ids, with utf8proc's graphemes. */
 bool tokenizer_digest(const Tokenizer *tokenizer, Digest *digest, Error *error) {
     const Bytes *content = tokenizer->saved.content;
     Hash hash = hash_start(HASH_SHA256);
     hash_add(&hash, REVISION, sizeof REVISION);
     hash_add(&hash, utf8proc_version(), strlen(utf8proc_version()));
-    hash_add(&hash, content[FILE_TOKENIZER_JSON].data, content[FILE_TOKENIZER_JSON].size);
+    hash_add(&hash, description_of(tokenizer)->data, description_of(tokenizer)->size);
     hash_add(&hash, content[FILE_SETTINGS].data, content[FILE_SETTINGS].size);
+    if (tokenizer->targets) {
+        hash_add(&hash, content[FILE_TARGET_SENTENCEPIECE].data,
+                 content[FILE_TARGET_SENTENCEPIECE].size);
+    }
     return hash_finish(&hash, digest, error);
 }
 
@@ -250,5 +284,5 @@ bool tokenizer_set_pad(Tokenizer *tokenizer, int32_t id, Error *error) {
 }
 
 const char *tokenizer_description(const Tokenizer *tokenizer) {
-    return bytes_text(&tokenizer->saved.content[FILE_TOKENIZER_JSON]);
+    return bytes_text(description_of(tokenizer));
 }

@@ -28,6 +28,10 @@ void tokenizer_free(Tokenizer *tokenizer);
  * and removes the files of an earlier tokenizer. */
 bool tokenizer_save(const Tokenizer *tokenizer, const char *folder, Error *error);
 
+/* What encodes the texts that a model should write, as `text_target` does: mostly the tokenizer
+ * itself, which owns the result. Use it only to encode. */
+const Tokenizer *tokenizer_for_targets(const Tokenizer *tokenizer);
+
 /* Appends the int32_t ids of UTF-8 `text`, without special tokens around them. A text may give
  * none. */
 bool tokenizer_encode(const Tokenizer *tokenizer, const char *text, size_t size, Bytes *ids,
@@ -91,7 +95,7 @@ bool tokenizer_digest(const Tokenizer *tokenizer, Digest *digest, Error *error);
 /* One more than the largest id. */
 int32_t tokenizer_size(const Tokenizer *tokenizer);
 
-/* The text of the tokenizer.json that tokenizer_save writes. */
+/* Its steps and tokens, as the text of a tokenizer.json. */
 const char *tokenizer_description(const Tokenizer *tokenizer);
 
 /* model_max_length, or 0 when the files set no usable limit. */

@@ -16,6 +16,9 @@ struct Tokenizer {
     Truncation truncation;
     bool ends_once; /* see TokenizerClass */
     TokenizerFolder saved;
+    /* Only of a class that has other steps for targets, and saves no description. */
+    Tokenizer *targets;
+    Bytes description;
 };
 
 #endif

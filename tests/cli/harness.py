@@ -75,6 +75,7 @@ def change_errors(start: Weights, actual: Weights, expected: Weights) -> dict[st
         name: float(np.linalg.norm(actual[name] - value) / np.linalg.norm(value - start[name]))
         for name, value in expected.items()
         if not name.endswith(("key.bias", "k_lin.bias", "attn.k.bias"))
+        and not ("coder.layers." in name and name.endswith("k_proj.bias"))  # not with rotation
     }
 
 

@@ -25,7 +25,7 @@ EACH_HEAD = [family + head for family in WITH_DROPOUT for head in ("", "-classif
 EACH_HEAD += ["deberta-classify", "modernbert-classify", "mpnet-classify"]
 MASKED = [name for name, case in CASES.items() if case.task == "mlm"]
 T5_MODELS = ["t5", "flan-t5"]  # tied and untied
-UNUSED_BIAS = "cls.predictions.bias"  # of an untied BERT
+UNTRAINED = {"bert-mlm-untied": "cls.predictions.bias", "marian": "final_logits_bias"}
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +53,8 @@ def trained(packtrain, start):
 @pytest.mark.parametrize("name", CASES)
 def test_weights(trained, start, name):
     first, weights = read_weights(start(name)), trained(name).weights
-    if name == "bert-mlm-untied":
-        np.testing.assert_array_equal(weights.pop(UNUSED_BIAS), first[UNUSED_BIAS])
+    if name in UNTRAINED:
+        np.testing.assert_array_equal(weights.pop(UNTRAINED[name]), first[UNTRAINED[name]])
     if CASES[name].task == "qa":
         weights = without_shifts(weights)
     assert_same_change(first, weights, CASES[name].stored("final/"))

@@ -298,11 +298,11 @@ def test_an_old_model_has_its_search_in_config_json(packtrain, data, tmp_path):
 
 
 def test_a_search_that_cannot_be_followed_gets_a_warning(packtrain, data, tmp_path):
-    keys = {"do_sample": True, "typical_p": 1.0, "bad_words_ids": [[5]], "min_length": 200}
+    keys = {"do_sample": True, "typical_p": 1.0, "suppress_tokens": [5], "min_length": 200}
     keys["min_p"] = 0.1
     data(keys, name="generation_config.json")
     run = notes_of(packtrain, test_file=data(ROW), generation_config=tmp_path)
-    assert "the search ignores bad_words_ids, min_p" in run.warnings
+    assert "the search ignores suppress_tokens, min_p" in run.warnings
     assert "no output can end before the length limit" in run.warnings
 
 
@@ -313,6 +313,9 @@ def test_a_search_that_cannot_be_followed_gets_a_warning(packtrain, data, tmp_pa
         {"length_penalty": "2"},
         {"early_stopping": 1},
         {"eos_token_id": 161},
+        {"forced_eos_token_id": 161},
+        {"bad_words_ids": [5]},
+        {"bad_words_ids": [[5, 161]]},
         {"eos_token_id": [1, 161]},
         {"temperature": 0, "do_sample": True},
     ],
@@ -329,7 +332,7 @@ def test_bad_search_settings(packtrain, data, keys):
     [
         ({"fp16": True}, "--fp16 cannot be used with T5"),
         ({"fp16": True}, "overflows in fp16 until its loss is NaN; use --bf16"),
-        ({"model_name_or_path": BERT}, "seq2seq needs T5"),
+        ({"model_name_or_path": BERT}, "seq2seq needs an encoder-decoder such as"),
         ({"tokenizer_name": BERT}, "not one of T5's"),
         ({"source_prefix": "one two ", "max_source_length": 3}, "leave no room for a source"),
         ({"num_return_sequences": 2}, "a greedy search cannot give 2 texts"),

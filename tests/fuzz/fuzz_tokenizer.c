@@ -134,8 +134,7 @@ static bool run(Text input) {
     return true;
 }
 
-static void add_tokenizer(json_t *files) {
-    const char *folder = sample_folder(files);
+static void add_folder(const char *folder) {
     Bytes seed = {0};
     for (const char *const *name = TOKENIZER_FILES; *name; name++) {
         Path path;
@@ -152,7 +151,12 @@ static void add_tokenizer(json_t *files) {
     bytes_free(&seed);
 }
 
+static void add_tokenizer(json_t *files) {
+    add_folder(sample_folder(files));
+}
+
 static void add_seeds(void) {
+    add_folder("tests/fixtures/marian");
     fuzz_each_tokenizer(add_tokenizer);
 }
 

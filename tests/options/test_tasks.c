@@ -111,7 +111,7 @@ static void overruled_flags_get_a_note(void **state) {
         {"classify", "--shuffle_seed 1", "without --shuffle_train_dataset"},
         {"seq2seq", "--test_target_file t", "without --test_file"},
         {"seq2seq", "--num_beams 2 --generation_num_beams 4", "no effect beside --num_beams"},
-        {"seq2seq", "--forced_bos_token de", "T5 has neither language codes"},
+        {"seq2seq", "--forced_bos_token de", "is for mBART"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         assert_contains(bytes_text(&accepted_by(CASES[i][0], CASES[i][1])->notes), CASES[i][2]);

@@ -1,4 +1,4 @@
-"""T5, live against Transformers, sacrebleu and rouge-score."""
+"""T5 and Marian, live against Transformers, sacrebleu and rouge-score."""
 
 import json
 
@@ -47,13 +47,15 @@ def test_transformers_gets_our_results_from_the_output(case, packtrain, tmp_path
     search = "--num_beams=3", f"--generation_max_length={MAX_LENGTH}", "--length_penalty=2"
     output = train(packtrain, case, tmp_path, "--do_eval", "--source_prefix=the ", *search)
     model = load_model(transformers.AutoModelForSeq2SeqLM, output)
-    assert (model.lm_head.weight is model.shared.weight) == (case.family == "t5")
+    is_tied = model.lm_head.weight is model.get_input_embeddings().weight
+    assert is_tied == (case.family in ("t5", "marian"))
     assert (model.generation_config.num_beams, model.generation_config.length_penalty) == (3, 2)
     tokenizer = transformers.AutoTokenizer.from_pretrained(output)
     validation = records.read(FIXTURES / case.validation_file)
     check_loss(model, tokenizer, "the ", validation, read_results(output)["eval_loss"])
 
-    sources = json.loads(GENERATIONS.read_bytes())["sources"]
+    stored = FIXTURES / "training/marian.json" if case.family == "marian" else GENERATIONS
+    sources = json.loads(stored.read_bytes())["sources"]
     pairs = [{"source": source, "target": source} for source in sources]
     records.write(tmp_path / "test.jsonl", pairs)
     predict(packtrain, output, tmp_path / "test.jsonl", tmp_path / "predicted")

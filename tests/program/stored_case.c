@@ -1,11 +1,13 @@
 #include "program/stored_case.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/strings.h"
 #include "store/safetensors.h"
 #include "support/support.h"
+#include "text/tokenizer.h"
 
 enum { MAX_TENSORS = 128, MAX_FLAGS = 32 };
 
@@ -74,8 +76,13 @@ static bool read_tensor(void *context, size_t index, float *values, Error *error
 static void assemble_model(const json_t *row, const Weights *reference) {
     Error error;
     const char *family = fixture_path(text(row, "family"));
-    copy_to_scratch(inside(family, "tokenizer.json").text, "model/tokenizer.json");
-    copy_to_scratch(inside(family, "tokenizer_config.json").text, "model/tokenizer_config.json");
+    for (const char *const *name = TOKENIZER_FILES; *name; name++) {
+        Path file = inside(family, *name), copy = inside("model", *name);
+        remove(scratch_path(copy.text)); /* an earlier case's */
+        if (path_is_file(file.text)) {
+            copy_to_scratch(file.text, copy.text);
+        }
+    }
     json_t *config = json_read_object(inside(family, "config.json").text, &error);
     require(json_object_update(config, json_object_get(row, "config")) == 0);
     assert_ok(json_write(scratch_path("model/config.json"), config, 0, &error), error);

@@ -111,13 +111,16 @@ static void check_gradients(Comparing *comparing, double tolerance) {
         char name[256];
         snprintf(name, sizeof name, "gradient/%s", parameters_at(&model->parameters, i)->name);
         bool is_unused = !model->config.ties_decoder && string_ends_with(name, "predictions.bias");
+        is_unused |= parameters_at(&model->parameters, i)->kind == PARAMETER_BUFFER;
+        bool is_unrotated_key =
+            model->head == HEAD_SEQ2SEQ && string_ends_with(name, "k_proj.bias");
         if (model->head == HEAD_SPAN && !weights_find(comparing->stored.reference, name)) {
             /* It shifts all logits alike. */
             const float *values = read_sum(comparing, i);
             for (size_t j = 0; j < dims_product(parameters_at(&model->parameters, i)->dims); j++) {
                 assert_near(values[j], 0, 1e-5);
             }
-        } else if (!is_unused && !string_ends_with(name, "key.bias") &&
+        } else if (!is_unused && !is_unrotated_key && !string_ends_with(name, "key.bias") &&
                    !string_ends_with(name, "k_lin.bias") &&
                    !string_ends_with(name, "attn.k.bias")) { /* truly zero */
             check_agrees(comparing, name, read_sum(comparing, i), tolerance);

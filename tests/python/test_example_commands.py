@@ -15,6 +15,7 @@ MODELS = {
     "FacebookAI/roberta-base": "roberta",
     "openai-community/gpt2": "gpt2",
     "google-t5/t5-small": "t5",
+    "Helsinki-NLP/opus-mt-en-ro": "marian",
 }
 WIKITEXT = (
     "--dataset_name Salesforce/wikitext --dataset_config_name wikitext-2-raw-v1 "
@@ -145,12 +146,10 @@ TRANSLATIONS = {"translation": [{"en": text, "ro": text[::-1]} for text in TEXTS
 TRANSLATING = "examples/pytorch/translation/run_translation.py --model_name_or_path"
 
 
-def test_run_translation_refuses_marian_before_it_loads_data(command):
-    model = command.folder / "Helsinki-NLP/opus-mt-en-ro"
-    model.mkdir(parents=True)
-    (model / "config.json").write_text('{"model_type": "marian"}')
-    said = command(*f"{TRANSLATING} Helsinki-NLP/opus-mt-en-ro {WMT}".split(), status=2).stderr
-    assert "marian" in said and "t5" in said and "wmt" not in said
+def test_run_translation(run):
+    line = f"{TRANSLATING} Helsinki-NLP/opus-mt-en-ro {WMT}"
+    results = run(line, "wmt/wmt16", TRANSLATIONS, "ro-en")
+    assert results["eval_samples"] == 3 and "eval_bleu" in results
 
 
 def test_run_translation_with_t5(run):

@@ -25,7 +25,7 @@ that shifts all of a window's logits alike, as its true gradient is zero.
 
 The masks of mlm are those that `$PACKTRAIN inspect mlm` prints, so its references must be written
 again when their drawing changes. They have no eval_ tensors. New T5 models call for a run of
-generations.py.
+generations.py, and a new Marian for one of tiny_marian.py.
 """
 
 import json
@@ -49,6 +49,7 @@ import class_scores  # noqa: E402
 import peer  # noqa: E402
 import qa_script  # noqa: E402
 import tiny_decoders  # noqa: E402
+import tiny_marian  # noqa: E402
 import tiny_models  # noqa: E402
 import tiny_t5  # noqa: E402
 import training_data  # noqa: E402
@@ -158,6 +159,7 @@ ALL_CASES = (
     make_case("t5", "t5", "seq2seq", "--optim=adafactor", "--source_prefix=summarize: "),
     make_case("flan-t5", "flan-t5", "seq2seq", "--optim=adafactor"),
     make_case("mt5", "mt5", "seq2seq", "--optim=adafactor"),
+    make_case("marian", "marian", "seq2seq"),
     make_case("llama-clm", "llama", "clm"),
     make_case("gemma3-clm", "gemma3", "clm", *IN_BLOCKS),
     *(make_case(f"{family}-clm", family, "clm") for family in ("qwen2", "gemma2", "gpt2")),
@@ -197,6 +199,9 @@ def build_trainer(case: Case, start: Path, *extra: str) -> Any:
     if case.task == "qa":
         return qa_script.build_trainer(flags)
     trainer = peer.build_trainer(case.task, flags)
+    if case.family == "marian":  # Loading thaws its positions, whose changes saving would drop.
+        for stack in (trainer.model.get_encoder(), trainer.model.get_decoder()):
+            stack.embed_positions.requires_grad_(False)
     if case.task == "mlm":
         use_our_masks(trainer, case, start)
     return trainer
@@ -216,7 +221,8 @@ def first_labels(trainer: Any) -> Any:
 
 def before_training(trainer: Any) -> Tensors:
     loss, output = trainer.compute_loss(trainer.model, first_batch(trainer), return_outputs=True)
-    names, parameters = zip(*tiny_models.saved_weights(trainer.model).items(), strict=True)
+    weights = tiny_models.saved_weights(trainer.model).items()
+    names, parameters = zip(*(each for each in weights if each[1].requires_grad), strict=True)
     gradients = zip(names, torch.autograd.grad(loss, parameters, allow_unused=True), strict=True)
     found = {name: value for name, value in gradients if value is not None}
     if isinstance(trainer, qa_script.UnpaddedTrainer):
@@ -323,6 +329,7 @@ def main() -> None:
     training_data.write()
     for family in dict.fromkeys(case.family for case in cases):
         maker = tiny_decoders if family in tiny_decoders.CONFIGS else tiny_models
+        maker = tiny_marian if family == "marian" else maker
         (tiny_t5 if family in tiny_t5.FAMILIES else maker).write_model(family)
     MANIFEST.write_text(json.dumps(list(map(asdict, CASES)), indent=1) + "\n")
     for case in cases:

@@ -26,6 +26,7 @@ const ProgramRow ROWS[] = {
     {"classify", "mpnet", .usual = V3, .flags = {"--pooling=mean"}},
     {"mlm", "camembert", .usual = 0},
     {"seq2seq", "mt5", .usual = 0},
+    {"seq2seq", "marian", .usual = V5E, .flags = {"--predict_with_generate"}},
     {"clm", "llama", .usual = V5E | H100_8},
     {"classify", "bert", .flags = {"--label_column_name=topics", "--optim=sgd"}},
     {"classify", "bert", .flags = {"--label_column_name=score", "--bf16=false"}, .compute = "f32"},

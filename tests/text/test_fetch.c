@@ -79,8 +79,21 @@ static void only_the_class_s_own_vocabulary_is_asked_for(void **state) {
     }
 }
 
+static void marian_needs_its_three_files_and_no_others(void **state) {
+    (void)state;
+    Hub hub = {fixture_path("marian"), folder_of(json_object()), {0}};
+    Error error;
+    assert_ok(tokenizer_fetch(hub.target, copy_if_there, &hub, &error), error);
+    assert_string_equal(bytes_text(&hub.asked),
+                        " tokenizer_config.json config.json tokenizer.json special_tokens_map.json "
+                        "added_tokens.json vocab.json source.spm target.spm");
+    tokenizer_free(sample_load(hub.target));
+    bytes_free(&hub.asked);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(marian_needs_its_three_files_and_no_others),
         cmocka_unit_test(what_is_fetched_gives_the_ids_of_the_references),
         cmocka_unit_test(only_the_class_s_own_vocabulary_is_asked_for),
     };

@@ -9,6 +9,7 @@ typedef enum {
     PARAMETER_TABLE,  /* starts normal */
     PARAMETER_BIAS,   /* starts at zero */
     PARAMETER_SCALE,  /* starts at one */
+    PARAMETER_BUFFER, /* never trains, and is zero unless it is stored */
 } ParameterKind;
 
 /* LoRA: a linear layer that has the two factors adds scale B A dropout(x) to its result. */

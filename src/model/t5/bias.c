@@ -12,8 +12,3 @@ Tensor t5_bias_at(Scope stack, const ModelConfig *config, bool decodes, Tensor o
                                    tensor_scalar(bias, HIDDEN_SCORE), bias)
                    : bias;
 }
-
-Tensor t5_row_bias(Scope stack, const ModelConfig *config, bool decodes, int64_t length) {
-    Tensor offsets = attention_offsets(stack.graph, length);
-    return tensor_transpose(t5_bias_at(stack, config, decodes, offsets, length), DIMS(1, 0));
-}

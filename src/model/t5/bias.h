@@ -9,7 +9,4 @@
 Tensor t5_bias_at(Scope stack, const ModelConfig *config, bool decodes, Tensor offsets,
                   int64_t length);
 
-/* [offsets, heads]: the bias of RelativeTerms, for rows of this length. */
-Tensor t5_row_bias(Scope stack, const ModelConfig *config, bool decodes, int64_t length);
-
 #endif

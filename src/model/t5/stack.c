@@ -16,14 +16,30 @@ static Scope sublayer(Scope stack, int layer, int place) {
     return scope_enter(stack, "block.%d.layer.%d", layer, place);
 }
 
-Scope t5_decoder_module(Scope model, AttentionKind kind, int layer) {
-    return scope_enter(sublayer(scope_enter(model, "decoder"), layer, (int)kind), "%s",
-                       MODULES[kind]);
+static Scope stack_scope(Scope model, bool decodes) {
+    return scope_enter(model, decodes ? "decoder" : "encoder");
 }
 
-Tensor t5_project(Scope module, const ModelConfig *config, const char *name, Tensor x) {
-    return layer_to_heads(scope_enter(module, "%s", name), x,
-                          DIMS(config->heads, t5_config(config)->head_size), false);
+static StackShape shape(const ModelConfig *config, bool decodes) {
+    const T5Config *t5 = t5_config(config);
+    return (StackShape){decodes ? t5->decoder_layers : config->layers, config->heads,
+                        t5->head_size};
+}
+
+static Scope source_module(Scope model, int layer) {
+    return scope_enter(sublayer(stack_scope(model, true), layer, ATTEND_SOURCE), "%s",
+                       MODULES[ATTEND_SOURCE]);
+}
+
+static Tensor project(Scope module, StackShape size, Projection projection, Tensor x) {
+    static const char *const NAMES[PROJECTIONS] = {"k", "v", "q"};
+    return layer_to_heads(scope_enter(module, "%s", NAMES[projection]), x,
+                          DIMS(size.heads, size.head_size), false);
+}
+
+static Tensor bias_at(Scope model, const ModelConfig *config, bool decodes, Tensor offsets,
+                      int64_t length) {
+    return t5_bias_at(stack_scope(model, decodes), config, decodes, offsets, length);
 }
 
 static Tensor normalised(Scope scope, const char *name, const ModelConfig *config, Tensor x) {
@@ -49,15 +65,15 @@ static Tensor feed_forward(Scope scope, const ModelConfig *config, States states
     return merge(output, config, states, layer_product(output, wide, config->hidden));
 }
 
-static States run_stack(Scope model, const ModelConfig *config, bool decodes, Tensor tokens,
-                        Tensor keys, Attender attender) {
-    Scope stack = scope_enter(model, decodes ? "decoder" : "encoder");
+static States run(Scope model, const ModelConfig *config, StackInputs inputs) {
+    Scope stack = stack_scope(model, inputs.decodes);
+    Tensor keys = inputs.keys;
+    Attender attender = inputs.attender;
     stack.keys = keys;
-    int attentions = decodes ? ATTEND_KINDS : 1;
-    Tensor words = layer_look_up(word_table(model, config), tokens);
+    int attentions = inputs.decodes ? ATTEND_KINDS : 1;
+    Tensor words = layer_look_up(word_table(model, config), inputs.tokens);
     States states = {layer_dropout(stack, words, config->dropout, keys), keys};
-    for (int layer = 0; layer < (decodes ? t5_config(config)->decoder_layers : config->layers);
-         layer++) {
+    for (int layer = 0; layer < shape(config, inputs.decodes).layers; layer++) {
         states.values = layer_boundary(stack, states.values);
         for (int kind = 0; kind < attentions; kind++) {
             Scope scope = sublayer(stack, layer, kind);
@@ -77,58 +93,7 @@ static States run_stack(Scope model, const ModelConfig *config, bool decodes, Te
     return states;
 }
 
-States t5_decode(Scope model, const ModelConfig *config, Tensor tokens, Tensor keys,
-                 Attender attender) {
-    return run_stack(model, config, true, tokens, keys, attender);
-}
-
-typedef struct {
-    const ModelConfig *config;
-    RowPlaces rows;
-    Tensor bias;
-    Tensor source; /* in the decoder, with its rows */
-    RowPlaces source_rows;
-} PackedRows;
-
-static Tensor attend_in_rows(void *context, Scope module, AttentionKind kind, int layer, Tensor x) {
-    (void)layer;
-    const PackedRows *packed = context;
-    const ModelConfig *config = packed->config;
-    bool is_self = kind == ATTEND_SELF;
-    Attention attention = {.dropout = config->attention_dropout,
-                           .scale = 1,
-                           .attended = is_self ? NULL : &packed->source_rows,
-                           .causal = is_self && packed->source,
-                           .relative.bias = is_self ? packed->bias : NULL};
-    attention.query = t5_project(module, config, "q", x);
-    module.keys = is_self ? module.keys : layer_per_token(packed->source_rows.keys);
-    attention.key = t5_project(module, config, "k", is_self ? x : packed->source);
-    attention.value = t5_project(module, config, "v", is_self ? x : packed->source);
-    return layer_attention(module, attention, packed->rows);
-}
-
-static States run_rows(Scope model, PackedRows packed, Tensor tokens) {
-    bool decodes = packed.source != NULL;
-    packed.bias = t5_row_bias(scope_enter(model, decodes ? "decoder" : "encoder"), packed.config,
-                              decodes, tensor_size(tokens, 1));
-    return run_stack(model, packed.config, decodes, tokens, layer_per_token(packed.rows.keys),
-                     (Attender){attend_in_rows, &packed});
-}
-
-Tensor t5_encode(Scope model, const ModelConfig *config, Tensor tokens, RowPlaces rows) {
-    return run_rows(model, (PackedRows){.config = config, .rows = rows}, tokens).values;
-}
-
-States t5_body(Scope model, const ModelConfig *config, ModelInputs inputs) {
-    PackedRows packed = {.config = config,
-                         .rows = inputs.decoder_rows,
-                         .source = t5_encode(model, config, inputs.tokens, inputs.rows),
-                         .source_rows = inputs.rows};
-    States states = run_rows(model, packed, inputs.decoder_tokens);
-    Tensor keys = layer_column(states.keys);
-    return (States){tensor_reshape(states.values, DIMS(tensor_size(keys, 0), config->hidden)),
-                    keys};
-}
+const Stacks T5_STACKS = {shape, run, source_module, project, bias_at};
 
 Tensor t5_logits(Scope model, const ModelConfig *config, States states, int64_t labels) {
     (void)labels;

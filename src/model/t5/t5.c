@@ -1,5 +1,4 @@
 /* T5, T5 v1.1 and mT5. ByT5 is v1.1 with another tokenizer. */
-#include "model/t5/generation.h"
 #include "model/t5/stack.h"
 #include "model/t5/weights.h"
 
@@ -14,7 +13,7 @@ static Cost cost(const ModelConfig *config, MicroStep step) {
     .embeddings_module = "shared", .form = FORM_ENCODER_DECODER, .overflows_in_fp16 = true,        \
     .own_config_size = sizeof(T5Config), .read_config = t5_read_config,                            \
     .hash_config = t5_hash_config, .complete_saved_config = t5_complete_saved_config,              \
-    .body = t5_body, .heads = {[HEAD_SEQ2SEQ] = t5_logits}, .generation = &T5_GENERATION,          \
+    .body = encoder_decoder_body, .heads = {[HEAD_SEQ2SEQ] = t5_logits}, .stacks = &T5_STACKS,     \
     .cost = cost, .find_stored = t5_find_stored, .find_tie = t5_find_tie,                          \
     .layer_lists = t5_layer_lists, .initialise = t5_initialise
 

@@ -15,7 +15,7 @@ static bool check_tokenizer(const Seq2Seq *seq2seq, Error *error) {
         return FAIL_INPUT(error,
                           "the tokenizer is not one of %s's, which end a text with </s> and "
                           "add nothing else; use the model's own tokenizer",
-                          family_with_head(HEAD_SEQ2SEQ)->name);
+                          setup->model->config.family->name);
     }
     Bytes ids = {0};
     bool ok = tokenizer_decode(setup->tokenizer, NULL, 0, false, &ids, error);
@@ -88,6 +88,7 @@ bool seq2seq_frame_target(const Task *task, const Row *row, size_t index, size_t
                           Framed *framed, Error *error) {
     const json_t *targets = row->cells[SEQ2SEQ_TARGETS];
     TaskSetup setup = task->setup;
+    setup.tokenizer = tokenizer_for_targets(setup.tokenizer);
     setup.max_length = limit;
     setup.truncation = TRUNCATE_RIGHT; /* a model must learn to write from the start */
     if (targets && !row->tokens) {

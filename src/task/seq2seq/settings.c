@@ -40,6 +40,20 @@ static void recall_languages(Seq2Seq *seq2seq, ConfigReader *stored) {
     }
 }
 
+/* No more than the model has positions. There is a warning if that overrules the `flag`, which may
+ * be NULL. */
+static size_t within_positions(const TaskSetup *setup, size_t length, const char *flag) {
+    size_t positions = setup->model ? model_max_length(setup->model) : 0;
+    if (positions == 0 || length <= positions) {
+        return length;
+    }
+    if (flag && options_given(setup->options, flag)) {
+        event_warning(setup->listener, "--%s %zu is more than the model has positions; using %zu",
+                      flag, length, positions);
+    }
+    return positions;
+}
+
 static void recall_lengths(Seq2Seq *seq2seq, ConfigReader *stored) {
     TaskSetup *setup = &seq2seq->task.setup;
     const Options *options = setup->options;
@@ -56,9 +70,11 @@ static void recall_lengths(Seq2Seq *seq2seq, ConfigReader *stored) {
         later = config_count(stored, "val_max_target_length", options->max_target_length, 2,
                              LONGEST_TEXT);
     }
-    seq2seq->target_lengths[SPLIT_TRAIN] = (size_t)options->max_target_length;
-    seq2seq->target_lengths[SPLIT_EVAL] = (size_t)later;
-    seq2seq->target_lengths[SPLIT_PREDICT] = (size_t)later;
+    setup->max_length = within_positions(setup, setup->max_length, "max_source_length");
+    seq2seq->target_lengths[SPLIT_TRAIN] =
+        within_positions(setup, (size_t)options->max_target_length, "max_target_length");
+    seq2seq->target_lengths[SPLIT_EVAL] = seq2seq->target_lengths[SPLIT_PREDICT] =
+        within_positions(setup, (size_t)later, "val_max_target_length");
 }
 
 bool seq2seq_recall_settings(Seq2Seq *seq2seq, Error *error) {
@@ -114,7 +130,7 @@ bool seq2seq_fit_lengths(Seq2Seq *seq2seq, Error *error) {
     bytes_free(&framed.tokens);
     for (Split split = 0; split < (options->val_max_target_length > 0 ? SPLIT_EVAL : SPLIT_COUNT);
          split++) {
-        seq2seq->target_lengths[split] = length;
+        seq2seq->target_lengths[split] = within_positions(&task->setup, length, NULL);
     }
     return ok;
 }

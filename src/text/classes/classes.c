@@ -24,6 +24,9 @@ static const TokenizerClass CLASSES[] = {
      .model_types = {"distilbert"}},
     {"ElectraTokenizer", bert_describe, .vocabulary = FILE_VOCABULARY, .gives_types = true},
     {"MPNetTokenizer", mpnet_describe, .vocabulary = FILE_VOCABULARY, .model_types = {"mpnet"}},
+    {"MarianTokenizer", marian_describe, .vocabulary = FILE_SOURCE_SENTENCEPIECE,
+     .model_types = {"marian"}, .has_language_codes = true,
+     .describe_targets = marian_describe_targets},
     {"RobertaTokenizer", roberta_describe, .vocabulary = FILE_BPE_VOCABULARY,
      .model_types = {"roberta"}},
     {"XLMRobertaTokenizer", xlm_roberta_describe, .vocabulary = FILE_SENTENCEPIECE,
@@ -109,8 +112,12 @@ bool class_rules_out(const TokenizerFolder *folder, TokenizerFile file) {
         return class && class->vocabulary != FILE_TOKENIZER_JSON &&
                class->vocabulary != FILE_BPE_VOCABULARY;
     }
-    if (file == FILE_DEBERTA_SENTENCEPIECE) { /* its models always name their type */
-        return !class || class->vocabulary != file;
+    vocabulary = file == FILE_TARGET_SENTENCEPIECE ? FILE_SOURCE_SENTENCEPIECE : vocabulary;
+    if (vocabulary == FILE_DEBERTA_SENTENCEPIECE || vocabulary == FILE_SOURCE_SENTENCEPIECE) {
+        return !class || class->vocabulary != vocabulary; /* their models always name their type */
+    }
+    if (file == FILE_BPE_VOCABULARY && class && class->vocabulary == FILE_SOURCE_SENTENCEPIECE) {
+        return false; /* it has the pieces' ids */
     }
     return class && class->vocabulary != FILE_TOKENIZER_JSON && vocabulary != class->vocabulary &&
            FILE_VOCABULARY <= file && file <= FILE_T5_SENTENCEPIECE;
@@ -135,7 +142,7 @@ const TokenizerClass *class_find(const TokenizerFolder *folder, Error *error) {
     if (class) {
         const char *other =
             class->vocabulary == FILE_TOKENIZER_JSON ? NULL : TOKENIZER_FILES[class->vocabulary];
-        return stored || class->vocabulary == FILE_SETTINGS ||
+        return stored || class->vocabulary == FILE_SETTINGS || class->describe_targets ||
                        folder->content[class->vocabulary].data
                    ? class
                    : refuse_absent(folder, other, error);

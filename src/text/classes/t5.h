@@ -1,4 +1,4 @@
-/* What ByT5's class shares with T5's. */
+/* What other classes share with T5's. */
 #ifndef PACKTRAIN_TEXT_CLASSES_T5_H
 #define PACKTRAIN_TEXT_CLASSES_T5_H
 

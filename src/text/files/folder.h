@@ -21,6 +21,8 @@ typedef enum {
     FILE_SENTENCEPIECE,
     FILE_T5_SENTENCEPIECE,
     FILE_DEBERTA_SENTENCEPIECE,
+    FILE_SOURCE_SENTENCEPIECE,
+    FILE_TARGET_SENTENCEPIECE,
     FILE_CHAT_TEMPLATE,
     FILE_MODEL_CONFIG, /* read for the tokenizer's class; the model owns it, so it is not saved */
     FILE_COUNT,

@@ -16,7 +16,15 @@ enum {
 enum { PIECE_TEXT = 1 << 3 | SIZED, PIECE_SCORE = 2 << 3 | FIXED32, PIECE_TYPE = 3 << 3 | VARINT };
 enum { TRAINER_ALGORITHM = 3 << 3 | VARINT, NORMALIZER_TABLE = 2 << 3 | SIZED };
 
-enum { ALGORITHM_UNIGRAM = 1, TYPE_CONTROL = 3, TYPE_BYTE = 6 };
+enum {
+    TRAINER_SPACE_IS_SUFFIX = 24 << 3 | VARINT,
+    NORMALIZER_PREPENDS = 3 << 3 | VARINT,
+    NORMALIZER_TRIMS = 4 << 3 | VARINT,
+    NORMALIZER_MARKS_SPACES = 5 << 3 | VARINT
+};
+
+enum { ALGORITHM_UNIGRAM = 1 };
+enum { TYPE_ORDINARY = 1, TYPE_CONTROL = 3, TYPE_USER_DEFINED = 4, TYPE_BYTE = 6 };
 
 typedef struct {
     uint64_t key;
@@ -73,7 +81,8 @@ static bool refuse_damaged(Error *error) {
 }
 
 static bool add_piece(SentencePiece *model, Text message, bool allows_bytes, Error *error) {
-    Field text = {.key = PIECE_TEXT}, score = {.key = PIECE_SCORE}, type = {.key = PIECE_TYPE};
+    Field text = {.key = PIECE_TEXT}, score = {.key = PIECE_SCORE},
+          type = {.key = PIECE_TYPE, .number = TYPE_ORDINARY};
     if (!find_field(message, &text) || !find_field(message, &score) ||
         !find_field(message, &type)) {
         return refuse_damaged(error);
@@ -89,14 +98,22 @@ static bool add_piece(SentencePiece *model, Text message, bool allows_bytes, Err
                           "this class does not support byte fallback; use a tokenizer without it");
     }
     json_t *row = json_pack("[s%, f]", text.bytes.data, text.bytes.size, (double)value);
+    model->is_plain &= type.number != TYPE_USER_DEFINED;
     return (json_array_append_new(model->pieces, row) == 0 &&
+            (type.number != TYPE_ORDINARY || json_array_append(model->ordinary, row) == 0) &&
             (type.number != TYPE_CONTROL ||
              json_array_append(model->controls, json_array_get(row, 0)) == 0)) ||
            FAIL_MEMORY(error);
 }
 
+static bool keeps_default(Text message, uint64_t key, uint64_t usual) {
+    Field field = {.key = key, .number = usual};
+    return find_field(message, &field) && field.number == usual;
+}
+
 bool sentencepiece_read(SentencePiece *model, Text file, bool allows_bytes, Error *error) {
-    *model = (SentencePiece){.pieces = json_array(), .controls = json_array()};
+    *model =
+        (SentencePiece){.pieces = json_array(), .ordinary = json_array(), .controls = json_array()};
     Field trainer = {.key = MODEL_TRAINER}, normalizer = {.key = MODEL_NORMALIZER};
     Field algorithm = {.key = TRAINER_ALGORITHM, .number = ALGORITHM_UNIGRAM};
     Field table = {.key = NORMALIZER_TABLE};
@@ -108,6 +125,10 @@ bool sentencepiece_read(SentencePiece *model, Text file, bool allows_bytes, Erro
     if (algorithm.number != ALGORITHM_UNIGRAM) {
         return FAIL_INPUT(error, "only SentencePiece's Unigram models are supported; use one");
     }
+    model->is_plain = keeps_default(trainer.bytes, TRAINER_SPACE_IS_SUFFIX, false) &&
+                      keeps_default(normalizer.bytes, NORMALIZER_PREPENDS, true) &&
+                      keeps_default(normalizer.bytes, NORMALIZER_TRIMS, true) &&
+                      keeps_default(normalizer.bytes, NORMALIZER_MARKS_SPACES, true);
     for (Field field; take_field(&file, &field);) {
         if (field.key == MODEL_PIECE && !add_piece(model, field.bytes, allows_bytes, error)) {
             return false;
@@ -119,6 +140,7 @@ bool sentencepiece_read(SentencePiece *model, Text file, bool allows_bytes, Erro
 
 void sentencepiece_free(SentencePiece *model) {
     json_decref(model->pieces);
+    json_decref(model->ordinary);
     json_decref(model->controls);
     json_decref(model->normalizer);
     *model = (SentencePiece){0};

@@ -7,7 +7,13 @@
 
 #include "text/common/tokenizer_json.h"
 
-enum { REPLACEMENT_LIMIT = 128, WHOLE_GRAPHEME_BYTES = 5, HAS_LEAF = 1 << 8, WIDE = 1 << 9 };
+enum {
+    RULE_LIMIT = 128,
+    REPLACEMENT_LIMIT = 128,
+    WHOLE_GRAPHEME_BYTES = 5,
+    HAS_LEAF = 1 << 8,
+    WIDE = 1 << 9
+};
 
 /* Such a unit holds the offset of a replacement. Any other holds its byte, and leads to a block of
  * 256 units with its children and its leaf. */
@@ -64,7 +70,8 @@ static bool read_table(Charsmap *map, Text table, Arena *arena, Error *error) {
 }
 
 bool charsmap_load(Charsmap *map, const json_t *step, Arena *arena, Error *error) {
-    *map = (Charsmap){.growth = 1};
+    *map = (Charsmap){.growth = 1,
+                      .takes_longest = json_is_true(json_object_get(step, "longest_match"))};
     json_t *value = json_object_get(step, "precompiled_charsmap");
     Text encoded = tokenizer_json_text(value);
     if (json_is_null(value) || (json_is_string(value) && encoded.size == 0)) {
@@ -94,8 +101,10 @@ json_t *charsmap_describe(Text table) {
     return step;
 }
 
-/* The replacement of the shortest rule that `text` starts with, or NULL. */
-static const char *find_rule(const Charsmap *map, Text text) {
+/* The replacement of the shortest rule that `text` starts with, or NULL. With `longest` it is that
+ * of the longest, whose size goes there. */
+static const char *find_rule(const Charsmap *map, Text text, size_t *longest) {
+    const char *rule = NULL;
     size_t block = block_of(map, 0);
     for (size_t i = 0; i < text.size && text.data[i]; i++) {
         uint8_t byte = (uint8_t)text.data[i];
@@ -104,11 +113,19 @@ static const char *find_rule(const Charsmap *map, Text text) {
             break;
         }
         block = block_of(map, block ^ byte);
-        if (unit & HAS_LEAF) {
-            return map->replacements + (map->units[block] & ~IS_LEAF);
+        if (!(unit & HAS_LEAF)) {
+            continue;
+        }
+        const char *found = map->replacements + (map->units[block] & ~IS_LEAF);
+        if (!longest) {
+            return found;
+        }
+        if (i + 1 == text.size || !text_is_inside_character(text.data[i + 1])) {
+            rule = found;
+            *longest = i + 1;
         }
     }
-    return NULL;
+    return rule;
 }
 
 /* Each character of the replacement takes the origin of the one in its place, or of the last. */
@@ -130,7 +147,7 @@ static void put_rule(Rewrite *rewrite, size_t start, size_t end, const char *rul
 static void apply_to_grapheme(const Charsmap *map, Rewrite *rewrite, size_t start, size_t end) {
     Text text = rewrite->in.text;
     bool is_short = end - start <= WHOLE_GRAPHEME_BYTES;
-    const char *rule = is_short ? find_rule(map, text_slice(text, start, end)) : NULL;
+    const char *rule = is_short ? find_rule(map, text_slice(text, start, end), NULL) : NULL;
     if (rule) {
         put_rule(rewrite, start, end, rule);
         return;
@@ -138,17 +155,37 @@ static void apply_to_grapheme(const Charsmap *map, Rewrite *rewrite, size_t star
     for (size_t at = start, next = start; at < end; at = next) {
         text_next(text, &next);
         bool was_tried = is_short && at == start;
-        rule = was_tried ? NULL : find_rule(map, text_slice(text, at, next));
+        rule = was_tried ? NULL : find_rule(map, text_slice(text, at, next), NULL);
         if (rule) {
             put_rule(rewrite, at, next, rule);
         }
     }
 }
 
+/* Returns where the next rule may start. The limit bounds the work for a trie with a cycle. */
+static size_t apply_longest(const Charsmap *map, Rewrite *rewrite, size_t start) {
+    Text text = rewrite->in.text;
+    size_t next = start, size = 0;
+    text_next(text, &next);
+    size_t limit = text.size - start > RULE_LIMIT ? start + RULE_LIMIT : text.size;
+    while (limit < text.size && text_is_inside_character(text.data[limit])) {
+        limit--;
+    }
+    const char *rule = find_rule(map, text_slice(text, start, limit), &size);
+    if (rule) {
+        put_rule(rewrite, start, start + size, rule);
+    }
+    return rule ? start + size : next;
+}
+
 void charsmap_apply(const Charsmap *map, Rewrite *rewrite) {
     Text text = rewrite->in.text;
     for (size_t start = 0, end; map->units && start < text.size; start = end) {
-        end = text_grapheme_end(text, start);
-        apply_to_grapheme(map, rewrite, start, end);
+        if (map->takes_longest) {
+            end = apply_longest(map, rewrite, start);
+        } else {
+            end = text_grapheme_end(text, start);
+            apply_to_grapheme(map, rewrite, start, end);
+        }
     }
 }

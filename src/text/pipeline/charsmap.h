@@ -1,4 +1,5 @@
-/* SentencePiece's stored normalization table, applied as the tokenizers package applies it. */
+/* SentencePiece's stored normalization table, applied as the tokenizers package applies it or, with
+ * our own setting "longest_match", as SentencePiece does. */
 #ifndef PACKTRAIN_TEXT_CHARSMAP_H
 #define PACKTRAIN_TEXT_CHARSMAP_H
 
@@ -11,6 +12,7 @@ typedef struct {
     const uint32_t *units;    /* a double-array trie over bytes; NULL for an empty table */
     const char *replacements; /* each is ended by a NUL */
     size_t growth;            /* the most bytes that one byte can become; at least 1 */
+    bool takes_longest;
 } Charsmap;
 
 /* From a "Precompiled" normalizer. Checks the whole table, so that no lookup can leave it. */

@@ -1,5 +1,6 @@
 /* One text on its way through a pipeline. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "text/pipeline/pipeline.h"
 
@@ -81,8 +82,24 @@ static void pre_tokenize(Encoding *encoding, Piece piece) {
     stage_take(encoding->stages, piece);
 }
 
+/* Returns what follows it. */
+static Piece take_language_code(Encoding *encoding, Piece piece) {
+    const SubwordModel *model = &encoding->pipeline->model;
+    Text text = piece.text;
+    const char *closing =
+        text_starts_with(text, TEXT_OF(">>")) ? memmem(text.data, text.size, "<<", 2) : NULL;
+    if (!closing) {
+        return piece;
+    }
+    size_t end = (size_t)(closing - text.data) + 2;
+    int32_t id = vocabulary_find(&model->vocabulary, text_slice(text, 0, end));
+    take_added_token(encoding, piece_slice(piece, 0, end), id < 0 ? model->unknown : id);
+    return piece_slice(piece, end, text.size);
+}
+
 static void normalize(Encoding *encoding, Piece piece) {
     const Pipeline *pipeline = encoding->pipeline;
+    piece = pipeline->has_language_codes ? take_language_code(encoding, piece) : piece;
     piece =
         normalizers_apply(&pipeline->normalizers, piece, encoding->normalized, &encoding->guard);
     split_at_added(encoding, &pipeline->after_normalizing, piece, pre_tokenize);

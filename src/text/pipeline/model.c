@@ -12,6 +12,7 @@ static const ModelType TYPES[] = {
     {"Unigram", "unk_id", unigram_load},
     {"BPE", "merges", bpe_load},
     {"WordPiece", "max_input_chars_per_word", wordpiece_load},
+    {"SentencePiece", "pieces", renumbered_load},
 };
 
 static const ModelType *find_type(const json_t *settings, Error *error) {

@@ -38,13 +38,14 @@ struct SubwordModel {
     /* Scores count as written, as in Transformers' classes, not as the tokenizers package reads
      * them. */
     bool has_exact_scores;
+    bool sums_in_f32; /* as SentencePiece does, which decides between splits that tie */
 };
 
 /* Whether the "model" of a tokenizer.json is of a known type. */
 bool subword_model_check_type(const json_t *settings, Error *error);
 
 /* `settings` is that "model", with a checked vocabulary. `model` comes with only
- * `has_exact_scores` set. Fills in the text of each id in `tokens`. The arena owns all. */
+ * the last two members set. Fills in the text of each id in `tokens`. The arena owns all. */
 bool subword_model_load(SubwordModel *model, json_t *settings, Text *tokens, Arena *arena,
                         Error *error);
 
@@ -53,6 +54,6 @@ bool subword_model_has_bytes(const SubwordModel *model, Text text);
 
 /* The rest of subword_model_load, once the vocabulary is there. */
 typedef bool LoadModel(SubwordModel *model, json_t *settings, Arena *arena, Error *error);
-LoadModel wordpiece_load, bpe_load, unigram_load;
+LoadModel wordpiece_load, bpe_load, unigram_load, renumbered_load;
 
 #endif

@@ -70,6 +70,7 @@ bool pipeline_load(Pipeline *pipeline, json_t *description, PipelineSettings set
                    Error *error) {
     StepMemory *memory = &pipeline->memory;
     pipeline->model.has_exact_scores = settings.has_exact_scores;
+    pipeline->has_language_codes = settings.has_language_codes;
     return create_tables(pipeline, description, error) &&
            subword_model_load(&pipeline->model, json_object_get(description, "model"),
                               pipeline->tokens, &memory->arena, error) &&

@@ -24,13 +24,15 @@ typedef struct {
     SubwordModel model;
     PostProcessors post_processors;
     Decoders decoders;
+    bool has_language_codes;
 } Pipeline;
 
 /* What Transformers decides beside the file. */
 typedef struct {
     bool splits_special_tokens;
     bool gives_types;
-    bool has_exact_scores; /* see SubwordModel */
+    bool has_exact_scores;   /* see SubwordModel */
+    bool has_language_codes; /* a start such as ">>fra<<" is one token, known or not */
 } PipelineSettings;
 
 /* The "added_tokens" of `description` are checked, and have all their flags. `pipeline` starts

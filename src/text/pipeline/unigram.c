@@ -20,8 +20,8 @@ typedef struct {
 } Ending;
 
 /* Of equal scores the first stays, which has the longer last piece. */
-static void offer(Ending *from, size_t size, int32_t id, double score) {
-    score += from->score;
+static void offer(const SubwordModel *model, Ending *from, size_t size, int32_t id, double score) {
+    score = model->sums_in_f32 ? (float)score + (float)from->score : score + from->score;
     if (from[size].size == 0 || score > from[size].score) {
         from[size] = (Ending){score, id, (uint32_t)size};
     }
@@ -35,11 +35,11 @@ static void find_endings(const SubwordModel *model, Text word, Ending *endings) 
         bool known = false;
         PrefixSearch search = {.text = text_slice(word, start, word.size)};
         while (vocabulary_next_prefix(&model->vocabulary, &search)) {
-            offer(endings + start, search.size, search.value, unigram->scores[search.value]);
+            offer(model, endings + start, search.size, search.value, unigram->scores[search.value]);
             known = known || start + search.size == next;
         }
         if (!known) {
-            offer(endings + start, next - start, model->unknown, unigram->unknown_score);
+            offer(model, endings + start, next - start, model->unknown, unigram->unknown_score);
         }
     }
 }

@@ -35,10 +35,9 @@ static void check_row(bool decodes) {
     ModelConfig config = {.heads = HEADS,
                           .own = &(T5Config){.buckets = BUCKETS, .max_distance = 128}};
     static float bias[CELLS + HEADS];
-    evaluate_once(
-        t5_row_bias(parameters_bind(&parameters, (Scope){.graph = graph, .weights = &table}),
-                    &config, decodes, LENGTH),
-        bias);
+    Scope stack = parameters_bind(&parameters, (Scope){.graph = graph, .weights = &table});
+    Tensor by_head = t5_bias_at(stack, &config, decodes, attention_offsets(graph, LENGTH), LENGTH);
+    evaluate_once(tensor_transpose(by_head, DIMS(1, 0)), bias);
     for (int64_t i = 0; i < CELLS; i++) {
         int64_t offset = i / HEADS + 1 - LENGTH;
         int64_t index = expected_bucket(decodes, offset) * HEADS + i % HEADS;
