@@ -76,6 +76,7 @@ def test_an_older_folder(packtrain, data, tmp_path):
     uses = ("model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight")
     weights = START | dict.fromkeys([*uses, "lm_head.weight"], START[TABLE])
     old = {"normalize_before": False, "static_position_embeddings": True, "_num_labels": 3}
+    old |= {"num_hidden_layers": 2, "encoder_layers": 1}  # the first wins in Transformers
     keys = ("bad_words_ids", "num_beams", "renormalize_logits")
     search = {key: read_json(MARIAN / "generation_config.json")[key] for key in keys}
     model = copy_model(tmp_path / "m", MARIAN, weights | {POSITIONS: sinusoids()}, **old | search)

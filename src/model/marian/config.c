@@ -39,6 +39,11 @@ static void refuse_unsupported(ConfigReader *reader) {
     }
 }
 
+/* Transformers lets the name that all models share win, and older files have both. */
+static const char *alias_or(const ConfigReader *reader, const char *alias, const char *key) {
+    return config_value(reader, alias) ? alias : key;
+}
+
 static int64_t read_heads(ConfigReader *reader, const char *key, int64_t hidden) {
     int64_t heads = config_count(reader, key, 16, 1, MAX_WIDTH);
     if (reader->ok && hidden % heads != 0) {
@@ -60,9 +65,12 @@ bool marian_read_config(ConfigReader *reader, ModelConfig *config) {
     MarianConfig *marian = config->own;
     refuse_unsupported(reader);
     config->vocabulary = config_count(reader, "vocab_size", USUAL_VOCABULARY, 2, MAX_ROWS);
-    config->embedding_size = config->hidden = config_count(reader, "d_model", 1024, 1, MAX_WIDTH);
-    config->layers = config_count(reader, "encoder_layers", 12, 1, MAX_LAYERS);
-    config->heads = read_heads(reader, "encoder_attention_heads", config->hidden);
+    config->embedding_size = config->hidden =
+        config_count(reader, alias_or(reader, "hidden_size", "d_model"), 1024, 1, MAX_WIDTH);
+    config->layers = config_count(reader, alias_or(reader, "num_hidden_layers", "encoder_layers"),
+                                  12, 1, MAX_LAYERS);
+    config->heads = read_heads(
+        reader, alias_or(reader, "num_attention_heads", "encoder_attention_heads"), config->hidden);
     config->intermediate = config_count(reader, "encoder_ffn_dim", 4096, 1, MAX_WIDTH);
     marian->decoder_layers = config_count(reader, "decoder_layers", 12, 1, MAX_LAYERS);
     marian->decoder_heads = read_heads(reader, "decoder_attention_heads", config->hidden);
