@@ -243,7 +243,7 @@ JOBS = {
         model="sentence-transformers/all-MiniLM-L6-v2",
         dataset=STSB,
         batch=32,
-        recipe=("--learning_rate=2e-5",),
+        recipe=("--learning_rate=1e-4", "--warmup_steps=0.1"),
         steps=24,
         epochs=1,
         metric="eval_spearman_cosine",

@@ -48,7 +48,7 @@ class StepClock(transformers.TrainerCallback):  # type: ignore[misc]  # the chec
         tokens = state.num_input_tokens_seen
         if self.trainer.args.torch_compile:  # one graph for all lengths, but for this batch size
             for tensor in inputs.values():
-                if tensor.dim() == 2:
+                if torch.is_tensor(tensor) and tensor.dim() == 2:
                     torch._dynamo.maybe_mark_dynamic(tensor, 1)
         loss = self.compute_gradients(model, dict(inputs), *args, **kwargs)
         if self.steps and graphs_compiled() == graphs:

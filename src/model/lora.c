@@ -227,7 +227,7 @@ static bool target_by_tensors(Model *model, Error *error) {
 static void settle_targets(Model *model) {
     Adapter *adapter = model->adapter;
     json_t *whole = json_array();
-    bool is_exact = true;
+    bool is_exact = adapter->targets != NULL;
     for (size_t i = 0; i < parameters_count(&model->parameters); i++) {
         const Parameter *parameter = parameters_at(&model->parameters, i);
         is_exact &= !can_adapt(parameter) ||

@@ -106,8 +106,7 @@ typedef struct {
     size_t labels;
     Rank *ranks; /* as many as pairs, and a query's in the same places */
     float *outputs, *losses;
-    float
-        *columns; /* for each QUERIES_AT_ONCE queries, their vectors as [width, QUERIES_AT_ONCE] */
+    float *columns; /* the queries' vectors, in blocks of [width, QUERIES_AT_ONCE] */
 } Search;
 
 /* A query on its way through the documents. */

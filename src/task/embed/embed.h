@@ -30,6 +30,11 @@ extern const ColumnRole EMBED_ROLES[];
 void embed_name_columns(const ColumnQuestion *question, json_t *named);
 bool embed_choose_columns(ColumnSearch *search, Error *error);
 
+/* rows.c */
+bool embed_read(Task *task, Split split, size_t limit, Error *error);
+bool embed_settle(Task *task, Error *error);
+bool embed_is_whole_pair(const Row *row);
+
 /* prompts.c */
 bool embed_gather_prompts(Embed *embed, Error *error);
 bool embed_choose_prompts(Embed *embed, Split split, Error *error); /* for the task's columns */
