@@ -125,8 +125,9 @@ FILE *copies_open_renumbering(json_t *copies, const char *files, FILE *out) {
         return NULL;
     }
     *stream = (Renumbering){.copy = numbering_of(copies, files), .out = out};
-    FILE *file = fopencookie(
-        stream, "w", (cookie_io_functions_t){.write = write_renumbered, .close = close_renumbering});
+    FILE *file =
+        fopencookie(stream, "w",
+                    (cookie_io_functions_t){.write = write_renumbered, .close = close_renumbering});
     if (!file) {
         free(stream);
     }

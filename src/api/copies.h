@@ -1,8 +1,9 @@
 /* Private to src/api. The Python package copies data sets, Parquet files and sheets to files that
  * the library reads. These functions put the user's names and rows back into what a run tells.
  *
- * `copies` has an object for each such file's path: its "name" for the user, and either "is_indexed"
- * if row N, from 0, is on line N + 1, or the sorted lines that "continue" a row of a sheet. */
+ * `copies` has an object for each such file's path: its "name" for the user, and either
+ * "is_indexed" if row N, from 0, is on line N + 1, or the sorted lines that "continue" a row of a
+ * sheet. */
 #ifndef PACKTRAIN_API_COPIES_H
 #define PACKTRAIN_API_COPIES_H
 

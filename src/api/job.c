@@ -99,7 +99,8 @@ void packtrain_job_on_metric(packtrain_job *job, packtrain_metric_callback callb
     job->metric_context = context;
 }
 
-void packtrain_job_on_python(packtrain_job *job, packtrain_python_callback callback, void *context) {
+void packtrain_job_on_python(packtrain_job *job, packtrain_python_callback callback,
+                             void *context) {
     job->on_python = callback;
     job->python_context = context;
 }

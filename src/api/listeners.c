@@ -49,7 +49,8 @@ static void notify_all(void *context, const Event *event) {
 }
 
 Listener listeners_open(Listeners *listeners, packtrain_job *job) {
-    *listeners = (Listeners){.job = job, .console = job->report ? open_console(job) : NULL, .python.job = job};
+    *listeners = (Listeners){
+        .job = job, .console = job->report ? open_console(job) : NULL, .python.job = job};
     return (Listener){notify_all, listeners};
 }
 

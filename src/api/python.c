@@ -53,10 +53,10 @@ static json_t *describe_command(const char *command, const TaskKind *kind, Optio
                                                 : json_object();
     json_t *message = model ? options_for_python(options, kind->name, error) : NULL;
     bool joins_rows = kind->head == HEAD_MASKED || kind->head == HEAD_NEXT_TOKEN;
-    json_object_update_new(message, json_pack("{s:s, s:s, s:s, s:b, s:b, s:O?}", "stage", "start",
-                                              "command", command, "task", kind->name, "has_labels",
-                                              has_labels(kind), "joins_rows", joins_rows, "model",
-                                              model));
+    json_object_update_new(message,
+                           json_pack("{s:s, s:s, s:s, s:b, s:b, s:O?}", "stage", "start", "command",
+                                     command, "task", kind->name, "has_labels", has_labels(kind),
+                                     "joins_rows", joins_rows, "model", model));
     json_decref(model);
     return message;
 }

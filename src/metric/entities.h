@@ -1,5 +1,5 @@
-/* Entity precision, recall and F1: of tags as seqeval's default mode (and conlleval) gives them, and
- * of spans by their exact places. */
+/* Entity precision, recall and F1: of tags as seqeval's default mode (and conlleval) gives them,
+ * and of spans by their exact places. */
 #ifndef PACKTRAIN_METRIC_ENTITIES_H
 #define PACKTRAIN_METRIC_ENTITIES_H
 

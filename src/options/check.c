@@ -274,7 +274,8 @@ bool options_check(Options *options, const char *task, Listener listener, Error 
         !complete_regression(options, task, error) || !complete_device(options, error) ||
         !complete_optimizer(options, error) || !complete_intervals(options, error) ||
         !complete_saving(options, error) || !lists_check_labels(options, error) ||
-        !task_rules_check(options, task, error) || !python_flags_check(options, task, error) || !complete_actions(options, error)) {
+        !task_rules_check(options, task, error) || !python_flags_check(options, task, error) ||
+        !complete_actions(options, error)) {
         return false;
     }
     report_overruled(options, listener);

@@ -6,11 +6,12 @@
 #include "task/task.h"
 #include "task/windows.h"
 
-/* A row's cells: a list of words and a string for each word or token, or a raw text and its spans. */
+/* A row's cells: a list of words and a string for each word or token, or a raw text and its spans.
+ */
 enum { NER_WORDS = ROLE_INPUT, NER_TAGS };
 
-/* An Objective's outputs: a class and its probability. The logits follow only for a user's metric or
- * a mean of models. */
+/* An Objective's outputs: a class and its probability. The logits follow only for a user's metric
+ * or a mean of models. */
 enum { NER_BEST_CLASS, NER_SCORE, NER_LOGITS };
 
 /* What gets a tag in a raw text. A model reads it in the way that it was trained. */
@@ -26,7 +27,8 @@ typedef struct {
     bool has_checked_tags;
     Units units;
     SpanReader span_readers[SPLIT_COUNT];
-    json_t *span_tags; /* NULL, or for each label of a span, the tags of its first and later words */
+    json_t
+        *span_tags; /* NULL, or for each label of a span, the tags of its first and later words */
 } Ner;
 
 /* columns.c */
@@ -49,7 +51,7 @@ bool ner_tag_is_label(const char *tag);
 typedef struct {
     const char *text;    /* NULL in a tokenized row, where each token is a word */
     const char *tag;     /* NULL unless it is a label */
-    TextSpan place; /* in the raw text, or in the words with a space between them */
+    TextSpan place;      /* in the raw text, or in the words with a space between them */
     Span span;           /* of its tokens, among the sentence's */
     size_t target;       /* its first, among the sentence's; training leaves out untagged words */
     size_t target_count; /* 0 for a word that has no tokens */

@@ -39,7 +39,8 @@ static bool compare_sentence(Taggings *taggings, const Task *task, RowOutputs ou
     bytes_truncate(&taggings->predicted, 0);
     for (size_t i = 0; i < taggings->sentence.count; i++) {
         Word word = taggings->sentence.words[i];
-        for (size_t piece = 0; word.tag && piece < larger(word.target_count, !word.is_silent); piece++) {
+        for (size_t piece = 0; word.tag && piece < larger(word.target_count, !word.is_silent);
+             piece++) {
             BYTES_PUSH(&taggings->gold, const char *, ner_gold_tag(task, word, piece));
             BYTES_PUSH(&taggings->predicted, const char *,
                        ner_predicted_tag(task, outputs, word, piece));
@@ -55,7 +56,8 @@ static bool compare_sentence(Taggings *taggings, const Task *task, RowOutputs ou
     taggings->scored += count;
     return taggings->gold.failed || taggings->predicted.failed || taggings->verdicts.failed
                ? FAIL_MEMORY(error)
-               : ner_has_spans(outputs.row) ? compare_spans(taggings, task, outputs, error)
+           : ner_has_spans(outputs.row)
+               ? compare_spans(taggings, task, outputs, error)
                : entities_add(taggings->scorer, BYTES_ITEMS(&taggings->gold, const char *),
                               BYTES_ITEMS(&taggings->predicted, const char *), count, error);
 }

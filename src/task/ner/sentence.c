@@ -8,17 +8,17 @@ static bool split_text(Sentence *sentence, const Task *task, const json_t *raw, 
     Units units = ((const Ner *)task)->units;
     Bytes *places = &sentence->places;
     sentence->texts = json_checked(json_array(), error);
-    bool ok = sentence->texts &&
-              (units == UNITS_LONE_WORDS
-                   ? tokenizer_split_words(task->setup.tokenizer, text, json_string_length(raw),
-                                           places, error)
-                   : pieces_split_text(&sentence->pieces, raw, units == UNITS_TOKENS, &task->setup,
-                                       places, error));
+    bool ok =
+        sentence->texts && (units == UNITS_LONE_WORDS
+                                ? tokenizer_split_words(task->setup.tokenizer, text,
+                                                        json_string_length(raw), places, error)
+                                : pieces_split_text(&sentence->pieces, raw, units == UNITS_TOKENS,
+                                                    &task->setup, places, error));
     for (size_t i = 0; ok && i < BYTES_COUNT(places, TextSpan); i++) {
         TextSpan place = BYTES_ITEMS(places, TextSpan)[i];
         ok = place.start == place.end ||
-             json_array_append_new(sentence->texts,
-                                   json_stringn(text + place.start, place.end - place.start)) == 0 ||
+             json_array_append_new(
+                 sentence->texts, json_stringn(text + place.start, place.end - place.start)) == 0 ||
              FAIL_MEMORY(error);
     }
     return ok && (units != UNITS_LONE_WORDS ||
@@ -46,8 +46,9 @@ static void tag_by_spans(Sentence *sentence, const Task *task, const json_t *spa
         if (!is_tagged) {
             continue;
         }
-        while (next < sentence->count && (words[next].is_silent ? words[next].place.end < span.end
-                                                                : words[next].place.end <= span.start)) {
+        while (next < sentence->count &&
+               (words[next].is_silent ? words[next].place.end < span.end
+                                      : words[next].place.end <= span.start)) {
             next++;
         }
         size_t first = next;
@@ -74,7 +75,8 @@ bool sentence_read(Sentence *sentence, const Task *task, const Row *row, Error *
     json_decref(sentence->texts);
     bytes_truncate(&sentence->places, 0);
     sentence->count = sentence->cut_count = 0;
-    if (!(is_raw ? split_text(sentence, task, cell, error) : take_words(sentence, task, row, error))) {
+    if (!(is_raw ? split_text(sentence, task, cell, error)
+                 : take_words(sentence, task, row, error))) {
         return false;
     }
     size_t count = BYTES_COUNT(&pieces->spans, Span);
