@@ -93,7 +93,9 @@ static void add_cell(Survey *survey, Column *column, json_t *cell) {
     if (is_number) {
         memcpy(&hash, &number, sizeof hash);
     } else {
-        survey->memory += add_items(column, list ? list : cell, &hash);
+        /* A printed list of objects, such as a chat, is also a text. */
+        bool has_items = list && !(json_is_string(cell) && json_is_object(json_array_get(list, 0)));
+        survey->memory += add_items(column, has_items ? list : cell, &hash);
     }
     if (column->distinct < MOST_DISTINCT) {
         add_distinct(column, hash);

@@ -195,7 +195,7 @@ def test_rows_with_an_empty_side(packtrain, data):
         ([PAIR | {"prompt": chat("Who?")["messages"]}], {}, ":1: the prompt and the completion"),
         ([chat("Who?"), {"messages": []}], {}, ':2: "messages" must be a list of messages'),
         (
-            [{"dialog": str(chat("Who?")["messages"])}],
+            [{"dialog": str(chat("Who?")["messages"])[:-2]}],
             {},
             ':1: "dialog" must be a list of messages',
         ),
@@ -236,3 +236,13 @@ def test_an_encoder_is_refused(packtrain, data):
     refuses(packtrain, "clm needs", train_file=data(PAIR), model_name_or_path=BERT)
     scratch = {"model_name_or_path": None, "model_type": "bert", "tokenizer_name": LLAMA}
     refuses(packtrain, "--model_type: bert", train_file=data(PAIR), **scratch)
+
+
+def test_a_chat_that_python_printed_is_a_chat(packtrain, data):
+    row = chat(ASKED, SAID)
+    printed = data({"dialog": str(row["messages"])}, name="printed.json")
+    found, expected = (
+        examples(packtrain, model_name_or_path=LLAMA, train_file=file)
+        for file in (printed, data(row))
+    )
+    assert tokens(found) == tokens(expected)

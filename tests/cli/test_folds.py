@@ -202,7 +202,7 @@ def test_tags_are_averaged_too(packtrain):
     right = [found == tag for sentence in pairs for found, tag in sentence]
     assert run.results["eval_accuracy"] == pytest.approx(np.mean(right))
     each = [load_file(run.folder / name / "predict_outputs.safetensors") for name in FOLDS[:2]]
-    chances = np.exp([stored["outputs"][:, 1:] for stored in each])
+    chances = np.exp([stored["outputs"][:, 2:] for stored in each])  # after the tag and its score
     best = (chances / chances.sum(-1, keepdims=True)).mean(0).argmax(-1)
     names = read_json(run.folder / "fold-0/config.json")["id2label"]
     assert [tag for tags in run.tags for tag in tags] == [names[str(index)] for index in best]
