@@ -58,7 +58,8 @@ def assert_near(ours, theirs, tolerance):
 def change_by(packtrain, case, start, output, *flags):
     folders = f"--model_name_or_path={start}", f"--output_dir={output}"
     files = f"--train_file={FIXTURES / case.train_file}"
-    packtrain(case.task, *folders, files, *case.flags, "--do_train", DEVICE, *flags)
+    whole = "--validation_split_percentage=0"  # or mlm would hold out its first rows
+    packtrain(case.task, *folders, files, whole, *case.flags, "--do_train", DEVICE, *flags)
     first, last = (load_file(each / "model.safetensors") for each in (start, output))
     return {name: value - first[name] for name, value in last.items()}
 
@@ -67,18 +68,20 @@ def by_name(tensors, prefix):
     return {key.removeprefix(prefix): tensors[key] for key in tensors if key.startswith(prefix)}
 
 
-def check_gradients(packtrain, case, start):
+def check_gradients(packtrain, case, start, zero=()):
     """Returns the trainer, which has not trained yet, and what it computed."""
     trainer = training.build_trainer(case, start)
     before = training.before_training(trainer)
     change = change_by(packtrain, case, start, start.parent / "step", *ONE_PLAIN_STEP)
     gradients = {name: value / -RATE for name, value in change.items()}
+    for name in [name for name in gradients if name.endswith(zero)]:
+        assert max(before.pop(f"gradient/{name}").norm(), gradients[name].norm()) < 1e-6
     assert_near(gradients, by_name(before, "gradient/"), 1e-4)
     return trainer, before
 
 
-def check_training(packtrain, case, start):
-    trainer, before = check_gradients(packtrain, case, start)
+def check_training(packtrain, case, start, zero=()):
+    trainer, before = check_gradients(packtrain, case, start, zero)
     first, output = load_file(start / "model.safetensors"), start.parent / "trained"
     final = by_name(training.updates(trainer, before), "final/")
     expected = {name: value - first[name] for name, value in final.items()}
@@ -96,7 +99,9 @@ def test_an_encoder_learns_the_same(name, packtrain, tmp_path):
     model = getattr(transformers, config.architectures[0])(config)
     tiny_models.randomize(model, tiny_models.WEIGHTS, seed=1)
     model.save_pretrained(start)
-    check_training(packtrain, case, start)
+    # Without p2c, these shift all of a query's scores alike.
+    zero = ("key_proj.bias", "deberta.encoder.LayerNorm.bias")
+    check_training(packtrain, case, start, zero if overrides.get("pos_att_type") == ["c2p"] else ())
 
 
 def test_byt5_learns_and_generates_the_same(packtrain, tmp_path):
@@ -127,9 +132,9 @@ def test_byt5_learns_and_generates_the_same(packtrain, tmp_path):
 def test_published_weights_give_the_same_logits_and_gradients(name, packtrain, tmp_path):
     """The long text passes ModernBERT's window and MPNet's last bucket."""
     lines = (FIXTURES / "training/train.txt").read_text().splitlines()
-    texts, labels = [*lines[1:4], " ".join(lines[4:18])], ("a", "b", "c")
+    texts, labels = [*lines[1:4], " ".join(lines[4:21])], ("a", "b", "c")
     file, start = tmp_path / "rows.jsonl", tmp_path / "start"
-    rows = ({"text": text, "label": labels[i % 3]} for i, text in enumerate(texts))
+    rows = ({"sentence": text, "label": labels[i % 3]} for i, text in enumerate(texts))
     file.write_text("".join(json.dumps(row) + "\n" for row in rows))
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     assert 140 < len(tokenizer(texts[-1]).input_ids) < 256
