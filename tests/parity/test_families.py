@@ -68,9 +68,10 @@ def by_name(tensors, prefix):
     return {key.removeprefix(prefix): tensors[key] for key in tensors if key.startswith(prefix)}
 
 
-def check_gradients(packtrain, case, start, zero=()):
+def check_gradients(packtrain, case, start, zero=(), dtype=torch.float32):
     """Returns the trainer, which has not trained yet, and what it computed."""
     trainer = training.build_trainer(case, start)
+    trainer.model.to(dtype)
     before = training.before_training(trainer)
     change = change_by(packtrain, case, start, start.parent / "step", *ONE_PLAIN_STEP)
     gradients = {name: value / -RATE for name, value in change.items()}
@@ -148,7 +149,8 @@ def test_published_weights_give_the_same_logits_and_gradients(name, packtrain, t
 
     flags = [*training.RECIPE, "--max_seq_length=256"]
     case = replace(CASES["bert-classify"], flags=flags, train_file=file, validation_file=file)
-    logits = check_gradients(packtrain, case, start)[1]["logits"].detach()
+    # In so many layers, PyTorch's own rounding in f32 would use up much of the tolerance.
+    logits = check_gradients(packtrain, case, start, dtype=torch.float64)[1]["logits"].detach()
     predicted = predict(packtrain, start, file, tmp_path / "predicted", flags[-1])
     ours = torch.tensor(np.log([[row["scores"][key] for key in labels] for row in predicted]))
     centred = (each - each.mean(dim=1, keepdim=True) for each in (ours, logits))
