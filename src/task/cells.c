@@ -49,6 +49,14 @@ bool cell_number(const json_t *cell, double *number) {
            isfinite(*number);
 }
 
+bool cell_integer(const json_t *cell, json_int_t *integer) {
+    double number = 0;
+    bool ok = !json_is_boolean(cell) && cell_number(cell, &number) && number == floor(number) &&
+              fabs(number) < 1e15;
+    *integer = ok ? (json_int_t)number : 0;
+    return ok;
+}
+
 /* `at` follows a backslash in a string as Python prints it. Returns what follows the escape. */
 static const char *append_escaped(const char *at, Bytes *text) {
     size_t digits = *at == 'x' ? 2 : *at == 'u' ? 4 : *at == 'U' ? 8 : 0;

@@ -15,6 +15,9 @@ bool cell_is_empty(const json_t *cell);
 /* From a number, a truth value, or a string that spells one of those. */
 bool cell_number(const json_t *cell, double *number);
 
+/* From a whole number of at most 15 digits, or a string that spells one. */
+bool cell_integer(const json_t *cell, json_int_t *integer);
+
 /* A new reference to the cell with a point for its comma, or NULL if that makes no number. */
 json_t *cell_with_point(const json_t *cell);
 

@@ -4,6 +4,7 @@
 
 #include "base/sizes.h"
 #include "metric/entities.h"
+#include "text/common/unicode.h"
 
 enum { LONGEST_EXCERPT = 600, CONTEXT = 100 };
 
@@ -49,7 +50,7 @@ static void merge_spans(const Mistake *mistake, Bytes *highlights) {
 }
 
 static size_t character_start(const char *text, size_t at) {
-    while (at > 0 && (text[at] & 0xc0) == 0x80) {
+    while (at > 0 && text_is_inside_character(text[at])) {
         at--;
     }
     return at;

@@ -1,5 +1,4 @@
 /* The forms in which doccano, Prodigy, Label Studio and spaCy write a row's spans. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/strings.h"
@@ -19,21 +18,13 @@ static json_t *member(const json_t *object, const char *const *keys) {
 
 #define MEMBER(object, ...) member(object, (const char *const[]){__VA_ARGS__, NULL})
 
-static bool read_whole(const json_t *value, json_int_t *whole) {
-    double number = 0;
-    bool ok = !json_is_boolean(value) && cell_number(value, &number) && number == floor(number) &&
-              fabs(number) < 1e15;
-    *whole = ok ? (json_int_t)number : 0;
-    return ok;
-}
-
 static json_t *label_name(const json_t *label) {
     json_int_t number = 0;
     size_t size = 0;
     const char *name = json_is_string(label) ? string_trim(json_string_value(label), &size) : NULL;
-    return size > 0                     ? json_stringn(name, size)
-           : read_whole(label, &number) ? json_sprintf("%" JSON_INTEGER_FORMAT, number)
-                                        : NULL;
+    return size > 0                       ? json_stringn(name, size)
+           : cell_integer(label, &number) ? json_sprintf("%" JSON_INTEGER_FORMAT, number)
+                                          : NULL;
 }
 
 static bool fail_span(const SpanReader *reader, const json_t *item, Error *error) {
@@ -56,9 +47,9 @@ static bool add_span(const SpanReader *reader, const json_t *item, json_t *spans
     json_int_t start = 0;
     json_int_t end = 0;
     bool ok =
-        read_whole(is_triple ? json_array_get(item, 0) : MEMBER(item, "start", "start_offset"),
-                   &start) &&
-        read_whole(is_triple ? json_array_get(item, 1) : MEMBER(item, "end", "end_offset"), &end);
+        cell_integer(is_triple ? json_array_get(item, 0) : MEMBER(item, "start", "start_offset"),
+                     &start) &&
+        cell_integer(is_triple ? json_array_get(item, 1) : MEMBER(item, "end", "end_offset"), &end);
     for (size_t i = 0; ok && (i == 0 || i < json_array_size(labels)); i++) {
         json_t *label = label_name(json_is_array(labels) ? json_array_get(labels, i) : labels);
         ok = label != NULL;

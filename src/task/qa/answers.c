@@ -147,9 +147,8 @@ static bool locate(const CellSource *source, const char *text, const json_t *sta
                            is_ambiguous && source->split == SPLIT_TRAIN, source->row);
         return *first != NOWHERE || fail_misplaced(context, text, 0, error);
     }
-    double number = 0;
-    if (json_is_boolean(start) || !cell_number(start, &number) || number != floor(number) ||
-        fabs(number) > 1e15) {
+    json_int_t number = 0;
+    if (!cell_integer(start, &number)) {
         return FAIL_INPUT(error, ANSWER_STARTS " must be a whole number");
     }
     /* A table is read with \n for the \r\n that its writer may have counted. */
@@ -161,7 +160,7 @@ static bool locate(const CellSource *source, const char *text, const json_t *sta
             return true;
         }
     }
-    return fail_misplaced(context, text, number, error);
+    return fail_misplaced(context, text, (double)number, error);
 }
 
 static bool fail_form(const CellSource *source, Error *error) {
